@@ -1,0 +1,83 @@
+"""Partwise runs a job when the partitions that it reads are complete, and names the missing batch when they are not.
+
+The names below, `partwise.client` and `partwise.testing` are public. Every other module is internal.
+"""
+
+from partwise.authoring.asset_functions import asset
+from partwise.authoring.assets import Asset
+from partwise.authoring.context import get_current_context
+from partwise.authoring.dags import DAG, dag
+from partwise.authoring.tasks import task
+from partwise.authoring.timetables import (
+    BaseTimetable,
+    CronPartitionTimetable,
+    PartitionAtRuntime,
+    PartitionedAssetTimetable,
+    PartitionedAtRuntime,
+)
+from partwise.errors import PartwiseError
+from partwise.partitions.composite_mappers import ChainMapper, FanOutMapper, ProductMapper, RollupMapper
+from partwise.partitions.mappers import AllowedKeyMapper, FixedKeyMapper, IdentityMapper, PartitionMapper
+from partwise.partitions.policies import After, MarkStale, MinimumCount, Rerun, WaitForAll
+from partwise.partitions.time_mappers import (
+    StartOfDayMapper,
+    StartOfHourMapper,
+    StartOfMonthMapper,
+    StartOfQuarterMapper,
+    StartOfWeekMapper,
+    StartOfYearMapper,
+)
+from partwise.partitions.windows import (
+    DayWindow,
+    HourWindow,
+    MonthWindow,
+    QuarterWindow,
+    RuntimeWindow,
+    SegmentWindow,
+    WeekWindow,
+    Window,
+    YearWindow,
+)
+
+__all__ = [
+    "DAG",
+    "After",
+    "AllowedKeyMapper",
+    "Asset",
+    "BaseTimetable",
+    "ChainMapper",
+    "CronPartitionTimetable",
+    "DayWindow",
+    "FanOutMapper",
+    "FixedKeyMapper",
+    "HourWindow",
+    "IdentityMapper",
+    "MarkStale",
+    "MinimumCount",
+    "MonthWindow",
+    "PartitionAtRuntime",
+    "PartitionMapper",
+    "PartitionedAssetTimetable",
+    "PartitionedAtRuntime",
+    "PartwiseError",
+    "ProductMapper",
+    "QuarterWindow",
+    "Rerun",
+    "RollupMapper",
+    "RuntimeWindow",
+    "SegmentWindow",
+    "StartOfDayMapper",
+    "StartOfHourMapper",
+    "StartOfMonthMapper",
+    "StartOfQuarterMapper",
+    "StartOfWeekMapper",
+    "StartOfYearMapper",
+    "WaitForAll",
+    "WeekWindow",
+    "Window",
+    "YearWindow",
+    "asset",
+    "dag",
+    "get_current_context",
+    "task",
+]

@@ -1,0 +1,90 @@
+"""`@asset` and `@asset.multi`: a Dag of one task, named after its function."""
+
+import inspect
+from collections.abc import Callable, Collection, Mapping
+from typing import Any, overload
+
+from partwise.authoring.assets import Asset, AssetRef, as_assets
+from partwise.authoring.dags import DAG, DAG_OPTIONS
+from partwise.authoring.tasks import Task, check_function
+from partwise.errors import InvalidType, InvalidValue, refuse_unsupported
+
+_ASSET_OPTIONS = ["name", "uri", "group", "extra", "writers"]
+_RESERVED = ("self", "context", "outlet_events")
+
+
+class AssetDefinition(Asset):
+    """An asset together with the Dag that writes it."""
+
+    def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
+        own = {name: options[name] for name in _ASSET_OPTIONS if name in options}
+        super().__init__(**{**own, "name": own.get("name") or function.__name__})
+        self.function = function
+        dag_options = {name: value for name, value in options.items() if name not in own}
+        self.dag = _dag_of(function, [self], self.name, {"dag_id": self.name, **dag_options})
+
+
+class MultiAssetDefinition:
+    """A Dag whose one task writes several assets."""
+
+    def __init__(self, function: Callable[..., Any], outlets: list[Asset | AssetRef], options: dict[str, Any]) -> None:
+        self.function = function
+        self.dag = _dag_of(function, outlets, None, {"dag_id": function.__name__, **options})
+
+
+class _AssetDecorator:
+    """Define an asset and the Dag that writes it. Takes the arguments of `Asset` and of `DAG`.
+
+    The parameters `self`, `context` and `outlet_events` are injected. Any other without a default names an inlet asset.
+    """
+
+    @overload
+    def __call__(self, function: Callable[..., Any], /) -> AssetDefinition: ...
+    @overload
+    def __call__(self, **options: Any) -> Callable[[Callable[..., Any]], AssetDefinition]: ...
+    def __call__(self, function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
+        _check_options("@asset", options, [*DAG_OPTIONS, "dag_id", *_ASSET_OPTIONS])
+
+        def define(function: Callable[..., Any]) -> AssetDefinition:
+            return AssetDefinition(check_function(function, "@asset"), options)
+
+        return define if function is None else define(function)
+
+    def multi(
+        self, *, outlets: Collection[Asset | AssetRef], **options: Any
+    ) -> Callable[[Callable[..., Any]], MultiAssetDefinition]:
+        """Define a Dag whose one task writes all of `outlets`."""
+        _check_options("@asset.multi", options, [*DAG_OPTIONS, "dag_id"])
+        if not (assets := as_assets(outlets, "outlets")):
+            raise InvalidValue("@asset.multi needs at least one asset in outlets.")
+        return lambda function: MultiAssetDefinition(check_function(function, "@asset.multi"), assets, options)
+
+
+asset = _AssetDecorator()
+
+
+def _check_options(decorator: str, options: dict[str, Any], supported: list[str]) -> None:
+    refuse_unsupported(decorator, [name for name in options if name not in supported], supported)
+
+
+def _dag_of(
+    function: Callable[..., Any], outlets: list[Asset | AssetRef], own_name: str | None, options: dict[str, Any]
+) -> DAG:
+    parameters = inspect.signature(function).parameters.values()
+    if any(parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY) for parameter in parameters):
+        raise InvalidType(f"{function.__name__} gets its arguments by name, so it cannot take *args, **kwargs or '/'.")
+    reserved = [parameter.name for parameter in parameters if parameter.name in _RESERVED]
+    inlets = [p.name for p in parameters if p.name not in _RESERVED and p.default is p.empty]
+    if "self" in reserved and own_name is None:
+        raise InvalidType(
+            f"{function.__name__} takes 'self', but @asset.multi has no single asset. "
+            "Remove it, and use outlet_events[asset] for each outlet."
+        )
+
+    def body(context: Mapping[str, Any], _: Mapping[str, Any], assets: Mapping[str, Asset]) -> Any:
+        values = {"self": assets.get(own_name or ""), "context": context, "outlet_events": context["outlet_events"]}
+        return function(**{name: values[name] for name in reserved}, **{name: assets[name] for name in inlets})
+
+    dag = DAG(**options)
+    Task(dag, function.__name__, body, {"outlets": outlets, "inlets": [AssetRef(name) for name in inlets]})
+    return dag

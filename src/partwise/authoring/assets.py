@@ -1,0 +1,114 @@
+"""Assets, references to them, and conditions over them."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from partwise import limits
+from partwise.authoring.collecting import announce
+from partwise.errors import InvalidType, InvalidValue, refuse_unsupported, shown
+
+
+class AssetCondition:
+    """An asset, or several joined by `&` (all of them) and `|` (any of them)."""
+
+    def leaves(self) -> Iterator["Asset | AssetRef"]:
+        raise NotImplementedError
+
+    def __and__(self, other: "AssetCondition") -> "AssetCondition":
+        return Joined("all", (self, other)) if isinstance(other, AssetCondition) else NotImplemented
+
+    def __or__(self, other: "AssetCondition") -> "AssetCondition":
+        return Joined("any", (self, other)) if isinstance(other, AssetCondition) else NotImplemented
+
+
+@dataclass(frozen=True)
+class Joined(AssetCondition):
+    operator: str
+    conditions: tuple[AssetCondition, ...]
+
+    def leaves(self) -> Iterator["Asset | AssetRef"]:
+        return (leaf for condition in self.conditions for leaf in condition.leaves())
+
+
+@dataclass(frozen=True)
+class AssetRef(AssetCondition):
+    """An asset that is defined elsewhere, found by its name or its URI when deployed."""
+
+    name: str = ""
+    uri: str = ""
+
+    def leaves(self) -> Iterator["AssetRef"]:
+        yield self
+
+
+class Asset(AssetCondition):
+    """A named data set. `writers` names the producers that each report a watermark of their own."""
+
+    def __init__(
+        self,
+        name: str | None = None,
+        uri: str | None = None,
+        *,
+        group: str | None = None,
+        extra: dict[str, Any] | None = None,
+        writers: Iterable[str] | None = None,
+        **unsupported: object,
+    ) -> None:
+        refuse_unsupported("Asset", unsupported, ["name", "uri", "group", "extra", "writers"])
+        if name is None and uri is None:
+            raise InvalidType("An Asset needs a name or a uri, as in Asset('orders').")
+        if isinstance(writers, str):
+            raise InvalidType(f"writers takes a list of names. Write writers=[{writers!r}].")
+        self.name = limits.check_text(str(uri) if name is None else name, "An asset's name")
+        self.uri = self.name if uri is None else limits.check_text(str(uri), "An asset's uri", 1500)
+        self.group = "asset" if group is None else limits.check_text(group, "An asset's group")
+        self.extra = {} if extra is None else extra
+        limits.encode_extra(self.extra)
+        self.writers = tuple(dict.fromkeys(limits.check_text(writer, "A writer") for writer in writers or ()))
+        announce(self)
+
+    @staticmethod
+    def ref(*, name: str = "", uri: str = "") -> AssetRef:
+        """Refer to an asset that another file defines."""
+        if bool(name) == bool(uri):
+            raise InvalidType("Asset.ref takes either name= or uri=.")
+        limits.check_text(name or uri, "The reference", limits.KEY_LENGTH if name else 1500)
+        return AssetRef(name, uri)
+
+    def leaves(self) -> Iterator["Asset"]:
+        yield self
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Asset) and (self.name, self.uri) == (other.name, other.uri)
+
+    def __hash__(self) -> int:
+        return hash(self.name)
+
+    def __repr__(self) -> str:
+        return f"Asset({self.name!r})" if self.uri == self.name else f"Asset({self.name!r}, {self.uri!r})"
+
+
+def as_condition(assets: object, argument: str) -> AssetCondition:
+    """A list of assets means all of them."""
+    if isinstance(assets, AssetCondition):
+        return assets
+    if isinstance(assets, (list, tuple, set)) and all(isinstance(item, AssetCondition) for item in assets):
+        if not assets:
+            raise InvalidValue(f"{argument} is empty. Name at least one asset.")
+        return Joined("all", tuple(assets))
+    raise InvalidType(f"{argument} must be an Asset, or several joined by & or |, not {shown(assets)}.")
+
+
+def as_assets(assets: object, argument: str) -> list[Asset | AssetRef]:
+    items = list(assets) if isinstance(assets, (list, tuple, set)) else [] if assets is None else [assets]
+    if not all(isinstance(item, (Asset, AssetRef)) for item in items):
+        raise InvalidType(f"{argument} must be a list of assets such as [Asset('orders')], not {shown(assets)}.")
+    return items
+
+
+def find_asset(wanted: object, among: Iterable[Asset]) -> Asset | None:
+    """The asset that a task means by an `Asset`, a reference or a name."""
+    name = wanted if isinstance(wanted, str) else getattr(wanted, "name", "")
+    uri = getattr(wanted, "uri", None)
+    return next((asset for asset in among if (asset.name == name if name else asset.uri == uri)), None)

@@ -1,0 +1,57 @@
+"""`outlet_events`: where a task says which keys it wrote."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from partwise import limits
+from partwise.authoring.assets import Asset, find_asset
+from partwise.errors import InvalidType, PartwiseError, shown
+
+
+class UnknownAsset(PartwiseError, KeyError):
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+
+class OutletEvent:
+    """The events that one outlet gets if the task succeeds: one for each key, all with the same `extra`."""
+
+    __slots__ = ("_keys", "extra")
+
+    def __init__(self) -> None:
+        self.extra: dict[str, Any] = {}
+        self._keys: set[str] = set()
+
+    @property
+    def partition_keys(self) -> set[str]:
+        return self._keys
+
+    @partition_keys.setter
+    def partition_keys(self, keys: str | Iterable[str]) -> None:
+        self._keys = checked_keys(keys)
+
+    def add_partitions(self, keys: str | Iterable[str]) -> None:
+        """Add one key, or any iterable of keys."""
+        self._keys |= checked_keys(keys)
+
+
+class OutletEvents(Mapping[Asset, OutletEvent]):
+    def __init__(self, outlets: Iterable[Asset]) -> None:
+        self._events = {asset: OutletEvent() for asset in outlets}
+
+    def __getitem__(self, wanted: object) -> OutletEvent:
+        if (asset := find_asset(wanted, self._events)) is None:
+            raise UnknownAsset(f"{shown(wanted)} is not an outlet of this task. Add it to outlets=[...].")
+        return self._events[asset]
+
+    def __iter__(self) -> Iterator[Asset]:
+        return iter(self._events)
+
+    def __len__(self) -> int:
+        return len(self._events)
+
+
+def checked_keys(keys: str | Iterable[str]) -> set[str]:
+    if not isinstance(keys, Iterable):
+        raise InvalidType(f"Partition keys are strings, not {shown(keys)}. Pass one string, or several in a list.")
+    return {limits.check_text(key, "A partition key") for key in ([keys] if isinstance(keys, str) else keys)}

@@ -1,0 +1,80 @@
+"""Timetables: what starts a Dag's runs."""
+
+from collections.abc import Mapping
+from datetime import timedelta, tzinfo
+
+from partwise import limits
+from partwise.authoring.assets import Asset, AssetCondition, AssetRef, as_condition
+from partwise.errors import InvalidType, InvalidValue, shown
+from partwise.partitions.cron import Cron
+from partwise.partitions.formats import TimeFormat
+from partwise.partitions.instants import check_duration
+from partwise.partitions.mappers import IdentityMapper, PartitionMapper, check_mapper
+from partwise.partitions.policies import LatePolicy, Rerun
+from partwise.partitions.zones import zone_of
+
+
+class BaseTimetable:
+    """The base of all timetables. `partitioned_at_runtime` says whether the tasks choose the keys."""
+
+    partitioned_at_runtime: bool = False
+
+
+class PartitionAtRuntime(BaseTimetable):
+    """Never schedules itself: trigger the Dag, and its tasks add the keys that they find."""
+
+    partitioned_at_runtime = True
+
+
+PartitionedAtRuntime = PartitionAtRuntime
+
+
+class CronPartitionTimetable(BaseTimetable):
+    """One partition for each tick. Its key is the tick `run_offset` ticks away, printed with `key_format`."""
+
+    def __init__(
+        self,
+        cron: str,
+        *,
+        timezone: str | tzinfo,
+        run_offset: int | None = None,
+        run_immediately: bool | timedelta = False,
+        key_format: str = "%Y-%m-%dT%H:%M:%S",
+    ) -> None:
+        zone = zone_of(timezone)
+        self.expression = Cron(cron, zone).expression
+        self.timezone = zone.name
+        if run_offset is not None and (type(run_offset) is not int or abs(run_offset) > 10_000):
+            raise InvalidValue(f"run_offset counts ticks, up to 10,000 either way, as in -1. Got {shown(run_offset)}.")
+        self.run_offset = run_offset or 0
+        if not isinstance(run_immediately, bool):
+            check_duration(run_immediately, "run_immediately, if not True or False,")
+        self.run_immediately = run_immediately
+        limits.check_text(TimeFormat(key_format, "key_format").print(zone.moment(0)), "What key_format prints")
+        self.key_format = key_format
+
+
+class PartitionedAssetTimetable(BaseTimetable):
+    """Runs a partition when its inputs are ready. Each asset uses its entry in `partition_mapper_config`, or the default."""
+
+    def __init__(
+        self,
+        assets: AssetCondition,
+        partition_mapper_config: Mapping[Asset | AssetRef, PartitionMapper] | None = None,
+        default_partition_mapper: PartitionMapper | None = None,
+        *,
+        on_late: LatePolicy | None = None,
+        overdue_after: timedelta | None = None,
+    ) -> None:
+        self.asset_condition = as_condition(assets, "assets")
+        self.partition_mapper_config = dict(partition_mapper_config or {})
+        for asset, mapper in self.partition_mapper_config.items():
+            if not isinstance(asset, (Asset, AssetRef)):
+                raise InvalidType(f"The keys of partition_mapper_config must be assets, not {shown(asset)}.")
+            check_mapper(mapper, f"partition_mapper_config[{asset!r}]")
+        default = IdentityMapper() if default_partition_mapper is None else default_partition_mapper
+        self.default_partition_mapper = check_mapper(default, "default_partition_mapper")
+        if on_late is not None and not isinstance(on_late, LatePolicy):
+            raise InvalidType(f"on_late must be Rerun() or MarkStale(), not {shown(on_late)}.")
+        self.on_late = on_late or Rerun()
+        self.overdue_after = None if overdue_after is None else check_duration(overdue_after, "overdue_after")

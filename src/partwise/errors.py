@@ -1,0 +1,63 @@
+"""Every error that Partwise raises on purpose. Each message names the cause and the fix."""
+
+from collections.abc import Iterable
+
+
+class PartwiseError(Exception):
+    """The root of all Partwise errors."""
+
+
+class InvalidValue(PartwiseError, ValueError):
+    """An argument or a field has a value that cannot be used."""
+
+    def __init__(self, message: str, *, field: str | None = None) -> None:
+        super().__init__(message)
+        self.field = field
+
+
+class InvalidType(PartwiseError, TypeError):
+    """An argument has the wrong type, or is not supported."""
+
+
+class NotFound(InvalidValue):
+    """A name or an id refers to nothing."""
+
+
+class Conflict(InvalidValue):
+    """The operation does not fit the present state of a partition or a run."""
+
+
+class TooLarge(InvalidValue):
+    """A request is past a size limit."""
+
+
+class Unavailable(PartwiseError):
+    """The database or the server cannot be used now. Trying again later is safe."""
+
+
+def shown(value: object, width: int = 80) -> str:
+    """A value as it appears in a message: quoted, escaped and cut short."""
+    text = repr(value)
+    return text if len(text) <= width else f"{text[: width - 1]}…"
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest known name, or lists some."""
+    import difflib
+
+    names = sorted(known)
+    by_lower_case = {candidate.lower(): candidate for candidate in names}
+    if close := difflib.get_close_matches(name[:250].lower(), by_lower_case, n=1):
+        return f"Did you mean {by_lower_case[close[0]]!r}?"
+    if not names:
+        return "None is defined."
+    return f"Choose from: {', '.join(names[:10])}{', …' if len(names) > 10 else ''}."
+
+
+def unknown(kind: str, name: str, known: Iterable[str], *, field: str | None = None) -> NotFound:
+    return NotFound(f"Unknown {kind} {shown(name)}. {suggestion(name, known)}", field=field)
+
+
+def refuse_unsupported(owner: str, arguments: Iterable[str], supported: Iterable[str]) -> None:
+    if names := ", ".join(map(repr, arguments)):
+        raise InvalidType(f"{owner} does not support {names}. Remove it; it takes {', '.join(supported)}.")

@@ -1,0 +1,64 @@
+"""The limits on what users send, and the checks that hold them."""
+
+import json
+import re
+from typing import Any
+
+from partwise.errors import InvalidValue, shown
+
+KEY_LENGTH = 250
+EXTRA_BYTES = 64 * 1024
+EXTRA_DEPTH = 32
+REQUEST_EVENTS = 10_000
+REQUEST_BYTES = 16 * 1024 * 1024
+WINDOW_MEMBERS = 1_000_000
+DOWNSTREAM_KEYS = 1_000
+LISTED_MISSING = 1_000
+WATERMARK_LEAD_SECONDS = 600
+RETURN_VALUE_BYTES = 1024 * 1024
+OUTPUT_BYTES = 32 * 1024 * 1024
+
+# Lone surrogates are in the set because no database can store them.
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+_encode = json.JSONEncoder(separators=(",", ":"), allow_nan=False, ensure_ascii=False).encode
+
+
+def check_text(value: object, field: str = "key", length: int = KEY_LENGTH) -> str:
+    """Return a key, a name or an id, or raise if it is not one."""
+    if not isinstance(value, str):
+        raise InvalidValue(f"{field} must be a string, not {shown(value)}. Put it in quotes.", field=field)
+    if len(value) > length:
+        raise InvalidValue(f"{field} has {len(value):,} characters; the limit is {length:,}. Shorten it.", field=field)
+    if not value or value.isspace():
+        raise InvalidValue(f"{field} is blank. Give it a value.", field=field)
+    if not value.isprintable() and (found := _CONTROL.search(value)):
+        raise InvalidValue(f"{field} {shown(value)} holds the control character {found[0]!r}. Remove it.", field=field)
+    return value
+
+
+def encode_extra(extra: object) -> str:
+    """Return `extra` as JSON text, or raise if it cannot be stored."""
+    if not isinstance(extra, dict):
+        raise InvalidValue(f'extra must be an object such as {{"rows": 3}}, not {shown(extra)}.', field="extra")
+    if _deeper_than(extra, EXTRA_DEPTH):
+        raise InvalidValue(f"extra is nested more than {EXTRA_DEPTH} levels deep. Flatten it.", field="extra")
+    try:
+        text = _encode(extra)
+        size = len(text.encode())
+    except (TypeError, ValueError) as error:
+        raise InvalidValue(f"extra must hold only JSON values: {error}.", field="extra") from None
+    if size > EXTRA_BYTES:
+        raise InvalidValue(
+            f"extra takes {size:,} bytes; the limit is 64 KiB. Store the data elsewhere and send its location.",
+            field="extra",
+        )
+    return text
+
+
+def _deeper_than(container: Any, levels: int) -> bool:
+    if levels == 0:
+        return True
+    for value in container.values() if isinstance(container, dict) else container:
+        if isinstance(value, (dict, list, tuple)) and _deeper_than(value, levels - 1):
+            return True
+    return False

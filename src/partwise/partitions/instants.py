@@ -1,0 +1,76 @@
+"""Time as integers: an *instant* is microseconds since 1970 in UTC, a *wall* time is the same count on a local clock."""
+
+from datetime import UTC, datetime, timedelta
+
+from partwise.errors import InvalidType, InvalidValue, shown
+
+SECOND = 1_000_000
+MINUTE = 60 * SECOND
+HOUR = 60 * MINUTE
+DAY = 24 * HOUR
+
+ALWAYS = -(2**62)
+NEVER = 2**62
+
+# Far enough from datetime's own limits that a window around any accepted time can be computed.
+FIRST_YEAR, LAST_YEAR = 1002, 9996
+
+_MICROSECOND = timedelta(microseconds=1)
+_WALL_EPOCH = datetime(1970, 1, 1)
+_EPOCH = _WALL_EPOCH.replace(tzinfo=UTC)
+
+
+def micros(duration: timedelta) -> int:
+    return duration // _MICROSECOND
+
+
+def to_instant(moment: datetime) -> int:
+    return (moment - _EPOCH) // _MICROSECOND
+
+
+def to_wall(moment: datetime) -> int:
+    return ((moment if moment.tzinfo is None else moment.replace(tzinfo=None)) - _WALL_EPOCH) // _MICROSECOND
+
+
+def from_instant(instant: int) -> datetime:
+    return _EPOCH + timedelta(0, 0, instant)
+
+
+def from_wall(wall: int) -> datetime:
+    return _WALL_EPOCH + timedelta(0, 0, wall)
+
+
+def iso(instant: int) -> str:
+    return f"{from_wall(instant).isoformat()}Z"
+
+
+def optional_iso(instant: int | None) -> str | None:
+    return None if instant is None else iso(instant)
+
+
+def parse_instant(value: object, field: str) -> int:
+    """Read an ISO 8601 string or a datetime. It must carry an offset, since guessing a zone moves data silently."""
+    try:
+        moment = value if isinstance(value, datetime) else datetime.fromisoformat(value)  # type: ignore[arg-type]
+    except (TypeError, ValueError):
+        raise InvalidValue(
+            f"{field} {shown(value)} is not an ISO 8601 time. Write it like 2026-10-06T10:05:00Z.", field=field
+        ) from None
+    if moment.utcoffset() is None:
+        raise InvalidValue(
+            f"{field} {moment.isoformat()!r} has no offset. Add Z for UTC, or an offset such as +02:00.", field=field
+        )
+    if not FIRST_YEAR <= moment.year <= LAST_YEAR:
+        raise InvalidValue(
+            f"{field} {moment.isoformat()!r} is outside the years {FIRST_YEAR} to {LAST_YEAR}. Send a real time.",
+            field=field,
+        )
+    return to_instant(moment)
+
+
+def check_duration(value: object, name: str) -> timedelta:
+    if not isinstance(value, timedelta):
+        raise InvalidType(f"{name} must be a timedelta such as timedelta(minutes=5), not {shown(value)}.")
+    if not timedelta(0) <= value <= timedelta(days=36_500):
+        raise InvalidValue(f"{name} must lie between zero and 100 years, not {value}.")
+    return value

@@ -1,0 +1,141 @@
+"""What every route can do, and the values that it answers with."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
+
+from partwise import limits
+from partwise.errors import InvalidValue, shown
+from partwise.partitions.policies import WaitPolicy
+from partwise.partitions.slots import Slots
+from partwise.partitions.time_mappers import TimeMapper
+from partwise.partitions.zones import Zone
+
+OFF_GRID = "off_grid"
+UNMAPPABLE = "unmappable"
+FAN_OUT_EXCEEDED = "fan_out_exceeded"
+COARSE_KEY = "coarse_key"
+AMBIGUOUS_TIME = "ambiguous_time"
+
+
+class Notice(NamedTuple):
+    code: str
+    message: str
+
+
+class Hit(NamedTuple):
+    """One member of one partition that an event feeds. For a stretch of time, the first slot of its lane."""
+
+    partition: str
+    member: int
+    identity: str  # the same for every spelling of one upstream key
+    notice: Notice | None = None
+
+
+class FanOutExceeded(InvalidValue):
+    def __init__(self, limit: int) -> None:
+        super().__init__(f"It feeds more than {limit:,} partitions. Raise max_downstream_keys if that is meant.")
+
+
+class Dating(NamedTuple):
+    """Where a partition lies in time. `date` is the instant that its key names."""
+
+    date: int
+    start: int
+    end: int
+    zone: Zone
+
+
+@dataclass(frozen=True, slots=True)
+class Layout:
+    """The members of one input of one partition, numbered from zero.
+
+    With a composite key, each value of the other parts is a *lane* through the slots, and the slots of a lane lie
+    `stride` members apart. `label(member, time)` prints a member; `time`, if given, replaces the part that names the slot.
+    """
+
+    count: int
+    label: Callable[[int, str | None], str]
+    dating: Dating | None = None
+    slots: Slots | None = None
+    stride: int = 1
+
+    def slot_of(self, member: int) -> int:
+        return member // self.stride % self.slots.count if self.slots else 0
+
+    def lane_of(self, member: int) -> int:
+        return member - self.slot_of(member) * self.stride
+
+
+def single_member(label: str, dating: Dating | None = None) -> Layout:
+    return Layout(1, lambda _, time: time or label, dating)
+
+
+class Part(NamedTuple):
+    """How one part of a key treats time, for the checks that compare a producer with its consumers."""
+
+    reader: TimeMapper | None = None
+    printed_zone: Zone | None = None  # set if it prints a time with no offset
+    unchanged: bool = False
+
+
+class Route:
+    """Methods raise `ValueError` for a key that they cannot use."""
+
+    policy: WaitPolicy | None = None
+    declared_by: str | None = None  # the asset whose keys are the members
+    reach: int | None = None  # no window is longer; None if the members are not slots of time
+    dated = False  # whether its partitions lie in time
+    most_members = 1  # as far as is known without listing them
+
+    def __init__(self, limit: int) -> None:
+        self.limit = limit
+        self.layout = lru_cache(maxsize=4096)(self._checked_layout)
+
+    def locate(self, key: str) -> list[Hit]:
+        raise NotImplementedError
+
+    def locate_stretch(self, key: str | None, start: int, end: int) -> list[Hit]:
+        raise InvalidValue("It has no time window, so it needs events with a key and no start or end.")
+
+    def locate_declared(self, key: str) -> list[Hit]:
+        raise NotImplementedError
+
+    def fixed_keys(self) -> list[str] | None:
+        """Every partition's key, if there is a fixed set."""
+        return None
+
+    def keys_over(self, start: int, end: int) -> Iterator[tuple[int, list[str]]]:
+        """The partitions over `[start, end)` whose keys follow from time alone, each with the start of its window."""
+        return iter(())
+
+    def time_part(self, instant: int) -> str | None:
+        """The part of a partition's key that names this instant."""
+        return None
+
+    def slots_at(self, instant: int) -> list[Slots]:
+        """The windows that hold an instant, whatever the other parts of their keys."""
+        return []
+
+    def parts(self) -> list[Part]:
+        return [Part()]
+
+    def lay_out(self, partition: str) -> Layout:
+        raise NotImplementedError
+
+    def capped(self, keys: Iterable[str]) -> list[str]:
+        distinct: dict[str, None] = {}
+        for key in keys:
+            distinct[key] = None
+            if len(distinct) > self.limit:
+                raise FanOutExceeded(self.limit)
+        return list(distinct)
+
+    def _checked_layout(self, partition: str) -> Layout:
+        layout = self.lay_out(limits.check_text(partition, "The partition's key"))
+        if layout.count > limits.WINDOW_MEMBERS:
+            raise InvalidValue(
+                f"The window of {shown(partition)} has more than {limits.WINDOW_MEMBERS:,} members. Roll up in two steps."
+            )
+        return layout

@@ -1,0 +1,182 @@
+"""Routes made of other routes: side by side for the parts of a key, or one after another."""
+
+from collections.abc import Iterator
+from itertools import product
+from math import prod
+
+from partwise.errors import InvalidValue, shown
+from partwise.partitions.routes.base import OFF_GRID, FanOutExceeded, Hit, Layout, Part, Route, single_member
+from partwise.partitions.slots import Slots
+
+
+def split_key(key: str, delimiter: str, count: int) -> list[str]:
+    pieces = key.split(delimiter)
+    if len(pieces) != count:
+        raise InvalidValue(f"{shown(key)} must have {count} parts joined by {delimiter!r}, not {len(pieces)}.")
+    return pieces
+
+
+class ProductRoute(Route):
+    """The members are the cross product of the parts' members. The first part with a time window carries the time."""
+
+    def __init__(self, routes: list[Route], delimiter: str, limit: int, *, rolls_up: bool) -> None:
+        super().__init__(limit)
+        self._routes = routes
+        self._delimiter = delimiter
+        self._rolls_up = rolls_up
+        timed = [place for place, route in enumerate(routes) if route.reach is not None]
+        self._time = next(iter(timed or [place for place, route in enumerate(routes) if route.dated]), None)
+        self.policy = next((route.policy for route in routes if route.policy is not None), None)
+        self.reach = routes[timed[0]].reach if timed else None
+        self.dated = self._time is not None
+        self.most_members = prod(route.most_members for route in routes)
+
+    def locate(self, key: str) -> list[Hit]:
+        pieces = split_key(key, self._delimiter, len(self._routes))
+        return self._combine([route.locate(piece) for route, piece in zip(self._routes, pieces, strict=True)])
+
+    def locate_stretch(self, key: str | None, start: int, end: int) -> list[Hit]:
+        if self.reach is None or self._time is None:
+            return super().locate_stretch(key, start, end)
+        if key is None:
+            raise InvalidValue("Its keys have several parts, so a stretch of time needs a key that says whose it is.")
+        pieces = key.split(self._delimiter)
+        if len(pieces) == len(self._routes) - 1:
+            pieces.insert(self._time, "")
+        else:
+            pieces = split_key(key, self._delimiter, len(self._routes))
+        return self._combine(
+            [
+                route.locate_stretch(piece, start, end) if place == self._time else route.locate(piece)
+                for place, (route, piece) in enumerate(zip(self._routes, pieces, strict=True))
+            ]
+        )
+
+    def _combine(self, choices: list[list[Hit]]) -> list[Hit]:
+        if prod(map(len, choices)) > self.limit:
+            if prod(len({hit.partition for hit in hits}) for hits in choices) > self.limit:
+                raise FanOutExceeded(self.limit)
+        combined = []
+        for hits in product(*choices):
+            member, notice = 0, None
+            for route, hit in zip(self._routes, hits, strict=True):
+                if self._rolls_up:
+                    member = member * route.layout(hit.partition).count + hit.member
+                if hit.notice and (notice is None or hit.notice.code == OFF_GRID):
+                    notice = hit.notice
+            join = self._delimiter.join
+            combined.append(Hit(join([h.partition for h in hits]), member, join([h.identity for h in hits]), notice))
+        return combined
+
+    def lay_out(self, partition: str) -> Layout:
+        if not self._rolls_up and partition.count(self._delimiter) >= len(self._routes):
+            return single_member(partition)  # a part prints the delimiter, which only a rollup cannot bear
+        pieces = split_key(partition, self._delimiter, len(self._routes))
+        layouts = [route.layout(piece) for route, piece in zip(self._routes, pieces, strict=True)]
+
+        def label(member: int, time: str | None) -> str:
+            labels = []
+            for place in reversed(range(len(layouts))):
+                member, own = divmod(member, layouts[place].count)
+                labels.append(layouts[place].label(own, time if place == self._time else None))
+            return self._delimiter.join(reversed(labels))
+
+        count = prod(layout.count for layout in layouts)
+        if self._time is None:
+            return Layout(count, label, next((layout.dating for layout in layouts if layout.dating), None))
+        timed = layouts[self._time]
+        stride = timed.stride * prod(layout.count for layout in layouts[self._time + 1 :])
+        return Layout(count, label, timed.dating, timed.slots, stride)
+
+    def fixed_keys(self) -> list[str] | None:
+        return self._keys_with(None, [])
+
+    def keys_over(self, start: int, end: int) -> Iterator[tuple[int, list[str]]]:
+        if self._time is not None and self._keys_with(self._time, []) is not None:
+            for window_start, times in self._routes[self._time].keys_over(start, end):
+                yield window_start, self._keys_with(self._time, times) or []
+
+    def _keys_with(self, given: int | None, values: list[str]) -> list[str] | None:
+        choices = []
+        for place, route in enumerate(self._routes):
+            if (keys := values if place == given else route.fixed_keys()) is None:
+                return None
+            choices.append(keys)
+        return [self._delimiter.join(pieces) for pieces in product(*choices)]
+
+    def time_part(self, instant: int) -> str | None:
+        return None if self._time is None else self._routes[self._time].time_part(instant)
+
+    def slots_at(self, instant: int) -> list[Slots]:
+        return [] if self._time is None else self._routes[self._time].slots_at(instant)
+
+    def parts(self) -> list[Part]:
+        return [part for route in self._routes for part in route.parts()]
+
+
+class ChainRoute(Route):
+    """Each link maps the keys of the one before. The partitions and their members are those of the last."""
+
+    def __init__(self, links: list[Route], limit: int) -> None:
+        super().__init__(limit)
+        self._links = links
+        self._last = last = links[-1]
+        self.policy, self.declared_by, self.reach = last.policy, last.declared_by, last.reach
+        self.dated, self.most_members = last.dated, last.most_members
+
+    def locate(self, key: str) -> list[Hit]:
+        hits = self._links[0].locate(key)
+        for link in self._links[1:]:
+            hits = self._through(link, hits)
+        return hits
+
+    def _through(self, link: Route, earlier: list[Hit]) -> list[Hit]:
+        # Declared members are matched by identity, so there the last link's own is the one that counts.
+        hits = [
+            hit if link.declared_by else hit._replace(identity=source.identity)
+            for source in earlier
+            for hit in link.locate(source.partition)
+        ]
+        self.capped(hit.partition for hit in hits)
+        return list(dict.fromkeys(hits))
+
+    def locate_stretch(self, key: str | None, start: int, end: int) -> list[Hit]:
+        if key is None or len(self._last.parts()) == 1:
+            return self._last.locate_stretch(None, start, end)
+        keys = [key]
+        for link in self._links[:-1]:
+            keys = self.capped(hit.partition for each in keys for hit in link.locate(each))
+        return [hit for each in keys for hit in self._last.locate_stretch(each, start, end)]
+
+    def locate_declared(self, key: str) -> list[Hit]:
+        return self._last.locate_declared(key)
+
+    def lay_out(self, partition: str) -> Layout:
+        return self._last.layout(partition)
+
+    def fixed_keys(self) -> list[str] | None:
+        return self._last.fixed_keys()
+
+    def keys_over(self, start: int, end: int) -> Iterator[tuple[int, list[str]]]:
+        return self._last.keys_over(start, end)
+
+    def time_part(self, instant: int) -> str | None:
+        return self._last.time_part(instant)
+
+    def slots_at(self, instant: int) -> list[Slots]:
+        return self._last.slots_at(instant)
+
+    def parts(self) -> list[Part]:
+        parts = self._links[0].parts()
+        for link in self._links[1:]:
+            following = link.parts()
+            if len(following) != len(parts):
+                return [Part(part.reader) for part in parts]
+            parts = [_in_sequence(first, second) for first, second in zip(parts, following, strict=True)]
+        return parts
+
+
+def _in_sequence(first: Part, second: Part) -> Part:
+    if first.unchanged or second.unchanged:
+        return second if first.unchanged else first
+    return Part(first.reader, second.printed_zone)

@@ -1,0 +1,139 @@
+"""Routes of rollups whose members are listed: segments, custom windows, and keys declared at run time."""
+
+from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime
+from functools import lru_cache
+from itertools import islice
+
+from partwise import limits
+from partwise.errors import InvalidValue, shown
+from partwise.partitions.calendars import Period
+from partwise.partitions.instants import DAY, from_wall, to_instant, to_wall
+from partwise.partitions.routes.base import OFF_GRID, Hit, Layout, Notice, Part, Route
+from partwise.partitions.routes.plain import PeriodRoute
+from partwise.partitions.time_mappers import TimeMapper
+from partwise.partitions.windows import Window
+
+
+class _RollupRoute(Route):
+    """Its partitions are those of the upstream mapper's route."""
+
+    def __init__(self, upstream: Route) -> None:
+        super().__init__(upstream.limit)
+        self._upstream = upstream
+        self.dated = upstream.dated
+
+    def fixed_keys(self) -> list[str] | None:
+        return self._upstream.fixed_keys()
+
+    def keys_over(self, start: int, end: int) -> Iterator[tuple[int, list[str]]]:
+        return self._upstream.keys_over(start, end)
+
+    def time_part(self, instant: int) -> str | None:
+        return self._upstream.time_part(instant)
+
+    def parts(self) -> list[Part]:
+        return self._upstream.parts()
+
+
+class ListedRoute(_RollupRoute):
+    """Members are matched by their text."""
+
+    def __init__(self, upstream: Route, list_members: Callable[[str], Iterable[str]]) -> None:
+        super().__init__(upstream)
+        self._list_members = list_members
+        self._members = lru_cache(maxsize=256)(self._number_members)
+
+    def locate(self, key: str) -> list[Hit]:
+        partitions = [hit.partition for hit in self._upstream.locate(key)]
+        hits = [Hit(found, self._members(found)[key], key) for found in partitions if key in self._members(found)]
+        if partitions and not hits:
+            expected = list(islice(self._members(partitions[0]), 20))
+            raise InvalidValue(f"{shown(key)} is not a member of the window, which expects {shown(expected, 200)}.")
+        return hits
+
+    def lay_out(self, partition: str) -> Layout:
+        dating = self._upstream.layout(partition).dating
+        members = list(self._members(partition))
+        return Layout(len(members), lambda member, _: members[member], dating)
+
+    def _number_members(self, partition: str) -> dict[str, int]:
+        # Sorted, because a window may yield a set, whose order differs between processes.
+        members = sorted(set(islice(self._list_members(partition), limits.WINDOW_MEMBERS + 1)))
+        return {limits.check_text(member, "A member"): number for number, member in enumerate(members)}
+
+
+class ListedTimeRoute(_RollupRoute):
+    """A custom window over a time mapper. Members are matched by instant, and may lie outside the mapper's period."""
+
+    def __init__(self, mapper: TimeMapper, window: Window, limit: int) -> None:
+        super().__init__(PeriodRoute(mapper, limit))
+        self._mapper = mapper
+        self._window = window
+        self._members = lru_cache(maxsize=256)(self._number_members)
+        self._spread = lru_cache(maxsize=256)(self._measure_spread)
+
+    def locate(self, key: str) -> list[Hit]:
+        mapper, calendar = self._mapper, self._mapper.calendar
+        instants, _ = mapper.read(key)
+        hits = []
+        for instant in instants:
+            earliest, latest = self._spread(calendar.period_at(instant))
+            wall = mapper.zone.wall(instant)
+            for period in calendar.periods(wall - latest, wall - earliest):
+                if (member := self._members(period).get(instant)) is not None:
+                    hits.append(Hit(mapper.key_of(period), member, str(instant)))
+        self.capped(hit.partition for hit in hits)
+        return hits or self._off_grid(key, instants[0])
+
+    def _off_grid(self, key: str, instant: int) -> list[Hit]:
+        period = self._mapper.calendar.period_at(instant)
+        members = list(self._members(period))
+        before = [member for member in members if member < instant]
+        nearest = " and ".join(repr(self._mapper.print_upstream(at)) for at in members[max(0, len(before) - 1) :][:2])
+        message = f"{shown(key)} is not a member of {type(self._window).__name__}. The nearest: {nearest or 'none'}."
+        if not 0 < len(before) < len(members):
+            raise InvalidValue(message)
+        return [Hit(self._mapper.key_of(period), len(before) - 1, str(instant), Notice(OFF_GRID, message))]
+
+    def lay_out(self, partition: str) -> Layout:
+        dating = self._upstream.layout(partition).dating
+        members = list(self._members(self._mapper.period_of(partition)))
+        return Layout(len(members), lambda member, time: time or self._mapper.print_upstream(members[member]), dating)
+
+    def _number_members(self, period: Period) -> dict[int, int]:
+        found: set[int] = set()
+        for moment in islice(self._window.to_upstream(from_wall(period.wall)), limits.WINDOW_MEMBERS + 1):
+            if not isinstance(moment, datetime):
+                raise InvalidValue(f"{type(self._window).__name__} yielded {shown(moment)}. It must yield datetimes.")
+            found.update([to_instant(moment)] if moment.tzinfo else self._instants(to_wall(moment)))
+        return {instant: number for number, instant in enumerate(sorted(found))}
+
+    def _instants(self, wall: int) -> list[int]:
+        return [self._mapper.zone.reaches(wall)] if wall % DAY == 0 else self._mapper.zone.instants(wall)
+
+    def _measure_spread(self, period: Period) -> tuple[int, int]:
+        """How far members lie from their anchor, over enough neighbours to cover a window that depends on the weekday."""
+        unit, zone = self._mapper.unit, self._mapper.zone
+        distances = [0]
+        for other in self._mapper.calendar.periods(unit.shift(period.wall, -3), unit.shift(period.wall, 4)):
+            if members := self._members(other):
+                distances += [zone.wall(at) - other.wall for at in (next(iter(members)), next(reversed(members)))]
+        return min(distances), max(distances)
+
+
+class RuntimeRoute(_RollupRoute):
+    """The ledger numbers the members as their keys appear, so hits and layouts carry no member."""
+
+    def __init__(self, upstream: Route, declared_by: str) -> None:
+        super().__init__(upstream)
+        self.declared_by = declared_by
+
+    def locate(self, key: str) -> list[Hit]:
+        return self._upstream.locate(key)
+
+    def locate_declared(self, key: str) -> list[Hit]:
+        return self._upstream.locate(key)
+
+    def lay_out(self, partition: str) -> Layout:
+        return Layout(0, lambda *_: partition, self._upstream.layout(partition).dating)

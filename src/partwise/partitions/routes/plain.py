@@ -1,0 +1,144 @@
+"""Routes of mappers that wait for no window: any one key that maps to a partition completes the input."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+from partwise.errors import InvalidValue, shown
+from partwise.partitions.instants import to_instant, to_wall
+from partwise.partitions.mappers import AllowedKeyMapper, FixedKeyMapper, IdentityMapper, PartitionMapper, as_keys
+from partwise.partitions.routes.base import Dating, Hit, Layout, Part, Route, single_member
+from partwise.partitions.time_mappers import TimeMapper
+from partwise.partitions.timeline import Timeline
+from partwise.partitions.zones import zone_of
+
+
+class PlainRoute(Route):
+    def __init__(self, mapper: PartitionMapper, limit: int) -> None:
+        super().__init__(limit)
+        self._mapper = mapper
+
+    def locate(self, key: str) -> list[Hit]:
+        return [Hit(partition, 0, key) for partition in self.capped(as_keys(self._mapper.to_downstream(key)))]
+
+    def lay_out(self, partition: str) -> Layout:
+        if (fixed := self.fixed_keys()) is not None and partition not in fixed:
+            raise InvalidValue(f"{shown(partition)} is not one of {shown(fixed, 200)}.")
+        return single_member(partition, dating_by(self._mapper, partition))
+
+    def fixed_keys(self) -> list[str] | None:
+        if type(self._mapper) is FixedKeyMapper:
+            return [self._mapper.downstream_key]
+        return self._mapper.allowed_keys if type(self._mapper) is AllowedKeyMapper else None
+
+    def parts(self) -> list[Part]:
+        return [Part(unchanged=type(self._mapper) in (IdentityMapper, AllowedKeyMapper))]
+
+
+def dating_by(mapper: PartitionMapper, partition: str) -> Dating | None:
+    """A custom mapper tells only when a partition starts."""
+    if (date := mapper.to_partition_date(partition)) is None:
+        return None
+    zone = zone_of(date.tzinfo or "UTC")
+    instant = to_instant(date.replace(tzinfo=date.tzinfo or zone.info))
+    return Dating(instant, instant, instant, zone)
+
+
+class PeriodRoute(Route):
+    """A time mapper on its own."""
+
+    dated = True
+
+    def __init__(self, mapper: TimeMapper, limit: int) -> None:
+        super().__init__(limit)
+        self._mapper = mapper
+
+    def locate(self, key: str) -> list[Hit]:
+        mapper = self._mapper
+        return [Hit(mapper.key_of(mapper.calendar.period_at(at)), 0, str(at)) for at in mapper.read(key)[0]]
+
+    def lay_out(self, partition: str) -> Layout:
+        mapper = self._mapper
+        try:
+            mapper.check_keys_name_periods()
+        except InvalidValue:
+            return single_member(partition)
+        period = mapper.period_of(partition)
+        check_spelling(partition, mapper.key_of(period))
+        dating = Dating(period.start, period.start, period.end, mapper.zone)
+        return single_member(mapper.print_upstream(period.start), dating)
+
+    def keys_over(self, start: int, end: int) -> Iterator[tuple[int, list[str]]]:
+        calendar = self._mapper.calendar
+        for period in calendar.periods(calendar.period_at(start).wall, calendar.zone.wall(end)):
+            if period.start < end and period.end > start:
+                yield period.start, [self._mapper.key_of(period)]
+
+    def time_part(self, instant: int) -> str:
+        return self._mapper.key_of(self._mapper.calendar.period_at(instant))
+
+    def parts(self) -> list[Part]:
+        return [Part(self._mapper, None if self._mapper.output.has_offset else self._mapper.zone)]
+
+
+def check_spelling(partition: str, canonical: str) -> None:
+    if partition != canonical:
+        raise InvalidValue(f"{shown(partition)} is not how the mapper prints its keys. Write {canonical!r}.")
+
+
+class FanOutRoute(Route):
+    """One upstream key feeds a partition for each member of its window."""
+
+    def __init__(self, upstream: Route, expand: Callable[[str], Iterable[str]], limit: int) -> None:
+        super().__init__(limit)
+        self._upstream = upstream
+        self._expand = expand
+
+    def locate(self, key: str) -> list[Hit]:
+        identity = self._upstream.locate(key)[0].identity
+        return [Hit(partition, 0, identity) for partition in self.capped(self._expand(key))]
+
+    def lay_out(self, partition: str) -> Layout:
+        return single_member(partition)
+
+    def parts(self) -> list[Part]:
+        return [Part(part.reader) for part in self._upstream.parts()]
+
+
+class SlotFanOutRoute(FanOutRoute):
+    """A fan-out whose partitions are slots, printed on the upstream mapper's clock in the downstream mapper's format."""
+
+    dated = True
+
+    def __init__(
+        self,
+        mappers: tuple[TimeMapper, TimeMapper],
+        timeline: Timeline,
+        expand: Callable[[str], Iterable[str]],
+        limit: int,
+    ) -> None:
+        self._reader, self._output = mappers[0], mappers[1].output
+        super().__init__(PeriodRoute(self._reader, limit), expand, limit)
+        self._timeline = timeline
+
+    def lay_out(self, partition: str) -> Layout:
+        moment, resolution = self._output.read(partition)
+        zone, wall = self._reader.zone, to_wall(moment)
+        start = to_instant(moment) if moment.tzinfo else zone.reaches(wall)
+        end = zone.reaches(resolution.shift(wall, 1))
+        frames = list(self._timeline.frames_over(start, max(end, start + 1)))
+        if not frames:
+            return single_member(partition)
+        last = frames[0].slots.overlapping(start, max(end, start + 1))[-1]
+        dating = Dating(start, start, frames[0].slots.span(last)[1], zone)
+        return single_member(self._reader.print_upstream(frames[0].period.start), dating)
+
+    def keys_over(self, start: int, end: int) -> Iterator[tuple[int, list[str]]]:
+        for frame in self._timeline.frames_over(start, end):
+            for slot in frame.slots.overlapping(start, end):
+                first = frame.slots.span(slot)[0]
+                yield first, [self.time_part(first)]
+
+    def time_part(self, instant: int) -> str:
+        return self._output.print(self._reader.zone.moment(instant))
+
+    def parts(self) -> list[Part]:
+        return [Part(self._reader, None if self._output.has_offset else self._reader.zone)]

@@ -1,0 +1,104 @@
+"""Mappers, windows and policies as JSON. A built-in class goes by its name, a user's by `module:class`."""
+
+import hashlib
+import importlib
+import inspect
+import json
+from typing import Any, Self, TypeVar
+
+from partwise.errors import InvalidValue
+
+_classes: dict[str, type["Serializable"]] = {}
+_Kind = TypeVar("_Kind", bound="Serializable")
+
+
+class Serializable:
+    """A value that `deserialize(serialize())` builds again. Two are equal when they serialize alike."""
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if _is_built_in(cls):
+            _classes[cls.__name__] = cls
+
+    def serialize(self) -> dict[str, Any]:
+        return {}
+
+    @classmethod
+    def deserialize(cls, data: dict[str, Any]) -> Self:
+        return cls(**data)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Serializable) and type(other) is type(self) and other.serialize() == self.serialize()
+
+    def __hash__(self) -> int:
+        return hash(type(self))
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({', '.join(f'{name}={value!r}' for name, value in self.serialize().items())})"
+
+
+def without_none(**options: Any) -> dict[str, Any]:
+    """Options that are not set stay out, so that adding an option to Partwise changes no fingerprint."""
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def encode(value: Serializable) -> dict[str, Any]:
+    cls = type(value)
+    if _is_built_in(cls):
+        return {"type": cls.__name__, "options": value.serialize()}
+    name = f"{cls.__module__}:{cls.__qualname__}"
+    _classes[name] = cls  # a class defined inside a function cannot be imported
+    try:
+        options = json.loads(json.dumps(value.serialize(), allow_nan=False))
+        cls.deserialize(options)
+    except Exception as error:
+        raise InvalidValue(
+            f"{cls.__name__} cannot be stored and built again ({type(error).__name__}: {error}). Give it a serialize() "
+            "that returns its arguments as JSON values, and a deserialize(data) class method that takes them."
+        ) from error
+    # A user's serialize() need not know of the cap, so it travels beside the options.
+    cap = getattr(value, "max_downstream_keys", None)
+    return without_none(type=name, options=options, code=_code_digest(cls), max_downstream_keys=cap)
+
+
+def decode(data: dict[str, Any], kind: type[_Kind]) -> _Kind:
+    value = _class_named(data["type"]).deserialize(data["options"])
+    if not isinstance(value, kind):
+        raise InvalidValue(f"{data['type']}.deserialize() returned {value!r}. It must return a {kind.__name__}.")
+    if "max_downstream_keys" in data:
+        vars(value)["max_downstream_keys"] = data["max_downstream_keys"]
+    return value
+
+
+def forget_modules(names: set[str]) -> None:
+    """Drop the classes of modules that are about to be imported again."""
+    for name in [name for name in _classes if name.partition(":")[0] in names and ":" in name]:
+        del _classes[name]
+
+
+def overrides(value: object, base: type, *methods: str) -> bool:
+    """Whether a user's subclass replaces any of these methods, so that built-in arithmetic no longer speaks for it."""
+    return any(getattr(type(value), method) is not getattr(base, method) for method in methods)
+
+
+def _class_named(name: str) -> type[Serializable]:
+    if name in _classes:
+        return _classes[name]
+    module, _, path = name.partition(":")
+    found: Any = importlib.import_module(module)
+    for attribute in path.split("."):
+        found = getattr(found, attribute)
+    return found  # type: ignore[no-any-return]
+
+
+def _is_built_in(cls: type) -> bool:
+    return cls.__module__.startswith("partwise.partitions.")
+
+
+def _code_digest(cls: type) -> str | None:
+    """Editing a custom class can change its members, so its text is part of the fingerprint."""
+    try:
+        own = [base for base in cls.__mro__ if issubclass(base, Serializable) and not _is_built_in(base)]
+        return hashlib.sha256("".join(map(inspect.getsource, own)).encode()).hexdigest()[:16]
+    except (OSError, TypeError):
+        return None

@@ -1,0 +1,60 @@
+"""The slots of one window, held as a few runs of equal slots, so that 10,080 of them cost what 12 do."""
+
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
+from itertools import accumulate
+
+from partwise.partitions.spans import Span
+
+Run = tuple[int, int, int]  # start, length of each slot, count
+
+
+class Slots:
+    """Slots in order of time, numbered from zero. There is at least one, and there may be gaps between them."""
+
+    __slots__ = ("_before", "_runs", "_starts", "count", "end", "start")
+
+    def __init__(self, runs: Iterable[Run]) -> None:
+        self._runs = [run for run in runs if run[2] > 0]
+        self._starts = [start for start, _, _ in self._runs]
+        *self._before, self.count = accumulate((count for _, _, count in self._runs), initial=0)
+        self.start = self._starts[0]
+        self.end = self.span(self.count - 1)[1]
+
+    def span(self, index: int) -> Span:
+        run = bisect_right(self._before, index) - 1
+        start, length, _ = self._runs[run]
+        start += (index - self._before[run]) * length
+        return start, start + length
+
+    def starts(self) -> Iterator[int]:
+        return (start + index * length for start, length, count in self._runs for index in range(count))
+
+    def holding(self, instant: int) -> tuple[int, bool] | None:
+        """The slot that holds an instant, and whether it starts at that instant."""
+        run = bisect_right(self._starts, instant) - 1
+        if run < 0:
+            return None
+        start, length, count = self._runs[run]
+        index, rest = divmod(instant - start, length)
+        return (self._before[run] + index, rest == 0) if index < count else None
+
+    def ended_by(self, instant: int) -> int:
+        """How many slots end at or before an instant."""
+        return self._count_through(instant, 0)
+
+    def started_before(self, instant: int) -> int:
+        return self._count_through(instant - 1, 1)
+
+    def overlapping(self, start: int, end: int) -> range:
+        return range(self.ended_by(start), self.started_before(end))
+
+    def within(self, start: int, end: int) -> range:
+        return range(self.started_before(start), self.ended_by(end))
+
+    def _count_through(self, instant: int, current: int) -> int:
+        run = bisect_right(self._starts, instant) - 1
+        if run < 0:
+            return 0
+        start, length, count = self._runs[run]
+        return self._before[run] + min(count, (instant - start) // length + current)

@@ -1,0 +1,23 @@
+"""Sets of time, as sorted lists of half-open spans that neither overlap nor touch."""
+
+from collections.abc import Iterable
+
+Span = tuple[int, int]
+
+
+def merge(spans: Iterable[Span]) -> list[Span]:
+    merged: list[Span] = []
+    for start, end in sorted(spans):
+        if merged and start <= merged[-1][1]:
+            merged[-1] = (merged[-1][0], max(end, merged[-1][1]))
+        elif start < end:
+            merged.append((start, end))
+    return merged
+
+
+def clip(spans: Iterable[Span], start: int, end: int) -> list[Span]:
+    return [(max(first, start), min(last, end)) for first, last in spans if first < end and last > start]
+
+
+def covers(spans: Iterable[Span], start: int, end: int) -> bool:
+    return any(first <= start and end <= last for first, last in spans)

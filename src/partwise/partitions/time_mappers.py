@@ -1,0 +1,164 @@
+"""Mappers that send a time to the hour, day, week, month, quarter or year that holds it."""
+
+from datetime import datetime, tzinfo
+from functools import lru_cache
+from typing import Any, ClassVar
+
+from partwise.errors import InvalidValue, shown
+from partwise.partitions import calendars
+from partwise.partitions.calendars import Calendar, Period, Unit
+from partwise.partitions.formats import TimeFormat, read_iso
+from partwise.partitions.instants import DAY, from_wall, to_instant, to_wall
+from partwise.partitions.mappers import PartitionMapper, one_or_list
+from partwise.partitions.serialization import overrides, without_none
+from partwise.partitions.zones import Zone, zone_of
+
+
+class SkippedTime(InvalidValue):
+    """A key names a wall time that the clock jumped over."""
+
+
+class TimeMapper(PartitionMapper):
+    """Reads a key as a time, and prints the start of the period that holds it on the clock of `timezone`."""
+
+    expected_decoded_type = datetime
+    unit: ClassVar[Unit]
+    default_output_format: ClassVar[str]
+
+    def __init__(
+        self,
+        *,
+        timezone: str | tzinfo = "UTC",
+        input_format: str | None = None,
+        output_format: str | None = None,
+        input_timezone: str | tzinfo | None = None,
+        max_downstream_keys: int | None = None,
+    ) -> None:
+        super().__init__(max_downstream_keys=max_downstream_keys)
+        self.zone = zone_of(timezone)
+        self.input_zone = self.zone if input_timezone is None else zone_of(input_timezone, "input_timezone")
+        self.input_timezone = None if input_timezone is None else self.input_zone.name
+        self.input_format = input_format
+        self.output_format = self.default_output_format if output_format is None else output_format
+        self.output = TimeFormat(self.output_format, "output_format")
+        self.calendar = Calendar(self.unit, self.zone, split_repeats=self.output.has_offset)
+        self.key_of = lru_cache(maxsize=4096)(self._key_of)
+        self._input = None if input_format is None else TimeFormat(input_format, "input_format")
+
+    def to_downstream(self, key: str) -> str | list[str]:
+        return one_or_list(self.key_of(self.calendar.period_at(instant)) for instant in self.read(key)[0])
+
+    def decode_downstream(self, downstream_key: str) -> datetime:
+        return from_wall(self.period_of(downstream_key).wall)
+
+    def encode_upstream(self, decoded: datetime) -> str:
+        return self.print_upstream(to_instant(decoded) if decoded.tzinfo else self.zone.reaches(to_wall(decoded)))
+
+    def to_partition_date(self, downstream_key: str) -> datetime:
+        return self.zone.moment(self.period_of(downstream_key).start)
+
+    def read(self, key: str, *, whole_days: bool = True) -> tuple[list[int], Unit]:
+        """The instants that an upstream key names (two where the clock repeats), and the finest unit that it spells."""
+        moment, resolution = read_iso(key) if self._input is None else self._input.read(key)
+        if moment.tzinfo is not None:
+            return [to_instant(moment)], resolution
+        wall = to_wall(moment)
+        found = self.input_zone.instants(wall)
+        if len(found) != 1:
+            names_a_day = resolution.length >= DAY or (whole_days and wall % DAY == 0)
+            found = _on_the_clock(self.input_zone, wall, resolution, names_a_day=names_a_day)
+        if not found:
+            raise SkippedTime(f"{shown(key)} names a time that the clocks of {self.input_zone.name} skipped.")
+        return found, resolution
+
+    def print_upstream(self, instant: int) -> str:
+        moment = self.input_zone.moment(instant)
+        if self._input is not None:
+            return self._input.print(moment)
+        repeats = len(self.input_zone.instants(to_wall(moment))) > 1
+        return (moment if repeats else moment.replace(tzinfo=None)).isoformat()
+
+    def period_of(self, downstream_key: str) -> Period:
+        moment, _ = self.output.read(downstream_key)
+        if moment.tzinfo is not None:
+            return self.calendar.period_at(to_instant(moment))
+        if periods := self.calendar.periods_from(self.unit.floor(to_wall(moment))):
+            return periods[0]
+        raise SkippedTime(f"{shown(downstream_key)} names a time that the clocks of {self.zone.name} skipped.")
+
+    def check_keys_name_periods(self) -> None:
+        """A rollup finds its window from its key, so no two periods may print alike."""
+        for sample in ("2024-12-30T13:00Z", "2026-01-01T23:00Z", "2027-08-17T14:00Z"):
+            period = self.calendar.period_at(to_instant(datetime.fromisoformat(sample)))
+            try:
+                if self.period_of(self.key_of(period)) == period:
+                    continue
+            except InvalidValue:
+                pass
+            raise InvalidValue(
+                f"output_format {self.output_format!r} does not tell one {self.unit.name} from another, so a rollup "
+                f"cannot find its window. Use a format such as {self.default_output_format!r}."
+            )
+
+    def serialize(self) -> dict[str, Any]:
+        return super().serialize() | without_none(
+            timezone=self.zone.name,
+            input_format=self.input_format,
+            output_format=self.output_format,
+            input_timezone=self.input_timezone,
+        )
+
+    def _key_of(self, period: Period) -> str:
+        return self.output.print(self.zone.moment(period.start))
+
+
+def _on_the_clock(zone: Zone, wall: int, resolution: Unit, *, names_a_day: bool) -> list[int]:
+    """A day, or an hour that a half-hour change cut short, starts at its first instant even if that is not on the dot."""
+    if names_a_day:
+        return [start for start, _ in zone.spans(wall, wall + max(DAY, resolution.length))[:1]]
+    found = zone.instants(wall)
+    if not found and resolution is calendars.HOUR:
+        return [start for start, _ in zone.spans(wall, wall + resolution.length)]
+    return found
+
+
+def as_time_mapper(mapper: PartitionMapper | None) -> TimeMapper | None:
+    """The mapper, if it behaves as the built-in time mappers do."""
+    hooks = ("to_downstream", "decode_downstream", "encode_upstream")
+    return mapper if isinstance(mapper, TimeMapper) and not overrides(mapper, TimeMapper, *hooks) else None
+
+
+class StartOfHourMapper(TimeMapper):
+    """`2026-10-06T10:05:00` feeds `2026-10-06T10`."""
+
+    unit, default_output_format = calendars.HOUR, "%Y-%m-%dT%H"
+
+
+class StartOfDayMapper(TimeMapper):
+    """`2026-10-06T10:05:00` feeds `2026-10-06`."""
+
+    unit, default_output_format = calendars.DAY, "%Y-%m-%d"
+
+
+class StartOfWeekMapper(TimeMapper):
+    """`2026-10-06T10:05:00` feeds `2026-10-05 (W41)`. Weeks start on Monday."""
+
+    unit, default_output_format = calendars.WEEK, "%Y-%m-%d (W%V)"
+
+
+class StartOfMonthMapper(TimeMapper):
+    """`2026-10-06T10:05:00` feeds `2026-10`."""
+
+    unit, default_output_format = calendars.MONTH, "%Y-%m"
+
+
+class StartOfQuarterMapper(TimeMapper):
+    """`2026-10-06T10:05:00` feeds `2026-Q4`."""
+
+    unit, default_output_format = calendars.QUARTER, "%Y-Q{quarter}"
+
+
+class StartOfYearMapper(TimeMapper):
+    """`2026-10-06T10:05:00` feeds `2026`."""
+
+    unit, default_output_format = calendars.YEAR, "%Y"

@@ -1,0 +1,108 @@
+"""Time zones as stretches of constant offset, which turns every question about a clock change into arithmetic."""
+
+import re
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from functools import cache, lru_cache
+from zoneinfo import ZoneInfo, available_timezones
+
+from partwise.errors import InvalidType, InvalidValue, shown, suggestion
+from partwise.partitions.instants import DAY, SECOND, from_instant, micros
+from partwise.partitions.spans import Span, merge
+
+Stretch = tuple[int, int, int]  # start, end, offset
+
+_CHUNK = 64 * DAY
+_FIXED = re.compile(r"[+-]\d\d:\d\d")
+
+
+class Zone:
+    def __init__(self, name: str, info: tzinfo) -> None:
+        self.name = name
+        self.info = info
+        fixed = info.utcoffset(None)
+        self._fixed = None if fixed is None else micros(fixed)
+        self._chunk = lru_cache(maxsize=1024)(self._find_stretches)
+
+    def offset(self, instant: int) -> int:
+        if self._fixed is not None:
+            return self._fixed
+        return next(offset for _, end, offset in self._chunk(instant // _CHUNK) if instant < end)
+
+    def wall(self, instant: int) -> int:
+        return instant + self.offset(instant)
+
+    def moment(self, instant: int) -> datetime:
+        return from_instant(instant).astimezone(self.info)
+
+    def stretches(self, start: int, end: int) -> list[Stretch]:
+        """`[start, end)` cut at each clock change."""
+        if self._fixed is not None:
+            return [(start, end, self._fixed)]
+        found: list[Stretch] = []
+        for chunk in range(start // _CHUNK, (end - 1) // _CHUNK + 1):
+            for first, last, offset in self._chunk(chunk):
+                if first < end and last > start:
+                    begin = found.pop()[0] if found and found[-1][2] == offset else max(first, start)
+                    found.append((begin, min(last, end), offset))
+        return found
+
+    def instants(self, wall: int) -> list[int]:
+        """When the clock shows `wall`: never if it was skipped, twice if it repeats."""
+        if self._fixed is not None:
+            return [wall - self._fixed]
+        nearby = self.stretches(wall - DAY, wall + DAY)
+        return [wall - offset for start, end, offset in nearby if start <= wall - offset < end]
+
+    def spans(self, first_wall: int, end_wall: int) -> list[Span]:
+        """All the time in which the clock shows `[first_wall, end_wall)`."""
+        return merge(
+            (max(start, first_wall - offset), min(end, end_wall - offset))
+            for start, end, offset in self.stretches(first_wall - DAY, end_wall + DAY)
+        )
+
+    def reaches(self, wall: int) -> int:
+        """The first instant at which the clock shows `wall` or later."""
+        return self.spans(wall, wall + 2 * DAY)[0][0]
+
+    def _find_stretches(self, chunk: int) -> list[Stretch]:
+        # zoneinfo does not list its transitions, so probe each day and bisect where the offset differs.
+        start, end = chunk * _CHUNK, (chunk + 1) * _CHUNK
+        found, offset = [], self._probe(start)
+        for day in range(start, end, DAY):
+            if self._probe(day + DAY) == offset:
+                continue
+            before, after = day // SECOND, (day + DAY) // SECOND
+            while after - before > 1:
+                middle = (before + after) // 2
+                before, after = (middle, after) if self._probe(middle * SECOND) == offset else (before, middle)
+            found.append((start, after * SECOND, offset))
+            start, offset = after * SECOND, self._probe(after * SECOND)
+        return [*found, (start, end, offset)] if start < end else found
+
+    def _probe(self, instant: int) -> int:
+        return micros(self.moment(instant).utcoffset() or timedelta(0))
+
+
+def zone_of(value: object, argument: str = "timezone") -> Zone:
+    """The zone for an IANA name, an offset such as `+05:30`, or a tzinfo that is one of those."""
+    if isinstance(value, tzinfo):
+        if key := getattr(value, "key", None):
+            value = key
+        elif (offset := value.utcoffset(None)) is not None:
+            value = timezone(offset).tzname(None).removeprefix("UTC") or "UTC"
+    if not isinstance(value, str):
+        raise InvalidType(f"{argument} must be a name such as 'Europe/Berlin' or a ZoneInfo, not {shown(value)}.")
+    try:
+        return _named(value)
+    except (KeyError, ValueError, OSError):
+        advice = suggestion(value, available_timezones())
+        raise InvalidValue(f"{argument} {shown(value)} is not a known time zone. {advice}") from None
+
+
+@cache
+def _named(name: str) -> Zone:
+    if name.upper() == "UTC":
+        return Zone("UTC", UTC)
+    if _FIXED.fullmatch(name):
+        return Zone(name, datetime.strptime(name, "%z").tzinfo or UTC)
+    return Zone(name, ZoneInfo(name))
