@@ -8,6 +8,8 @@ from partwise import limits
 from partwise.authoring.collecting import announce
 from partwise.errors import InvalidType, InvalidValue, refuse_unsupported, shown
 
+_SEVERAL = (list, tuple, set)
+
 
 class AssetCondition:
     """An asset, or several joined by `&` (all of them) and `|` (any of them)."""
@@ -93,18 +95,23 @@ def as_condition(assets: object, argument: str) -> AssetCondition:
     """A list of assets means all of them."""
     if isinstance(assets, AssetCondition):
         return assets
-    if isinstance(assets, (list, tuple, set)) and all(isinstance(item, AssetCondition) for item in assets):
+    if isinstance(assets, _SEVERAL) and all(isinstance(item, AssetCondition) for item in assets):
         if not assets:
             raise InvalidValue(f"{argument} is empty. Name at least one asset.")
-        return Joined("all", tuple(assets))
+        return Joined("all", tuple(_ordered(assets)))
     raise InvalidType(f"{argument} must be an Asset, or several joined by & or |, not {shown(assets)}.")
 
 
 def as_assets(assets: object, argument: str) -> list[Asset | AssetRef]:
-    items = list(assets) if isinstance(assets, (list, tuple, set)) else [] if assets is None else [assets]
+    items: list[Any] = [] if assets is None else _ordered(assets) if isinstance(assets, _SEVERAL) else [assets]
     if not all(isinstance(item, (Asset, AssetRef)) for item in items):
         raise InvalidType(f"{argument} must be a list of assets such as [Asset('orders')], not {shown(assets)}.")
     return items
+
+
+def _ordered(assets: Iterable[Any]) -> list[Any]:
+    # A set's order differs between processes, and would change the fingerprint.
+    return sorted(assets, key=repr) if isinstance(assets, set) else list(assets)
 
 
 def find_asset(wanted: object, among: Iterable[Asset]) -> Asset | None:

@@ -51,7 +51,18 @@ class Task:
             raise InvalidValue(
                 f"{earlier.task_id!r} and {self.task_id!r} are in different Dags. Join Dags with an asset instead."
             )
+        if self.task_id in earlier._lineage():
+            raise InvalidValue(
+                f"Running {self.task_id!r} after {earlier.task_id!r} makes a cycle. Remove one of its >> or <<."
+            )
         self.upstream.add(earlier.task_id)
+
+    def _lineage(self) -> set[str]:
+        """This task and all that run before it."""
+        found, newest = {self.task_id}, {self.task_id}
+        while newest := {earlier for each in newest for earlier in self.dag.task_dict[each].upstream} - found:
+            found |= newest
+        return found
 
 
 class TaskResult:
@@ -72,6 +83,9 @@ class TaskResult:
 
     def __iter__(self) -> Any:
         raise InvalidType(f"The result of {self.task.task_id!r} is known only at run time. Loop over it inside a task.")
+
+    def __format__(self, _: str) -> str:
+        raise InvalidType(f"The result of {self.task.task_id!r} is known only at run time. Format it inside a task.")
 
     def __rshift__(self, later: _Other) -> _Other:
         for task in _tasks_in(later):
@@ -137,7 +151,7 @@ def task(function: Callable[..., Any], /) -> TaskFunction: ...
 @overload
 def task(**options: Any) -> Callable[[Callable[..., Any]], TaskFunction]: ...
 def task(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
-    """Make a function a task. Takes `task_id`, `outlets`, `inlets`, `retries`, `retry_delay` and `execution_timeout`."""
+    """Make a function a task. Takes `task_id`, `outlets`, `inlets`, `retries`, `retry_delay`, `execution_timeout`."""
     refuse_unsupported("@task", [name for name in options if name not in TASK_OPTIONS], TASK_OPTIONS)
     return functools.partial(TaskFunction, options=options) if function is None else TaskFunction(function, options)
 
@@ -145,6 +159,8 @@ def task(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
 def check_function(function: Callable[..., Any], decorator: str) -> Callable[..., Any]:
     if not callable(function):
         raise InvalidType(f"{decorator} takes keyword arguments only, not {shown(function)}.")
+    if not hasattr(function, "__name__"):
+        raise InvalidType(f"{decorator} needs a function with a name, not {shown(function)}. Wrap it in a def.")
     if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
         raise InvalidType(f"{function.__name__} yields, which {decorator} does not support. Use outlet_events instead.")
     return function

@@ -55,7 +55,7 @@ class CronPartitionTimetable(BaseTimetable):
 
 
 class PartitionedAssetTimetable(BaseTimetable):
-    """Runs a partition when its inputs are ready. Each asset uses its entry in `partition_mapper_config`, or the default."""
+    """Runs a partition when its inputs are ready. An asset not in `partition_mapper_config` has the default mapper."""
 
     def __init__(
         self,

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from datetime import datetime
+from itertools import groupby
 
 from cronsim import CronSim, CronSimError
 
 from partwise.errors import InvalidType, InvalidValue, shown
-from partwise.partitions.instants import HOUR, to_instant
+from partwise.partitions.instants import DAY, SECOND, from_wall, to_wall
 from partwise.partitions.zones import Zone
 
 _PRESETS = {
@@ -22,6 +23,10 @@ _PRESETS = {
 
 
 class Cron:
+    """With a `*` in its minute or hour, it ticks whenever the clock matches. A fixed time ticks once, even if the clock
+    repeats or skips it.
+    """
+
     def __init__(self, expression: object, zone: Zone) -> None:
         if not isinstance(expression, str):
             raise InvalidType(f"A cron expression is a string such as '*/5 * * * *', not {shown(expression)}.")
@@ -36,15 +41,15 @@ class Cron:
         except (CronSimError, StopIteration) as error:
             cause = str(error).lower() or "it never ticks"
             raise InvalidValue(f"The cron expression {shown(expression)} is not valid: {cause}. {advice}") from None
+        self._fixed_time = not any(field.startswith("*") for field in self.expression.split()[:2])
 
     def after(self, instant: int) -> Iterator[int]:
         """The ticks later than an instant, in order."""
-        return (tick for tick in self._ticks(self._clear_of_changes(instant, -1), reverse=False) if tick > instant)
+        return self._once_each(instant, 1) if self._fixed_time else self._each_match(instant, 1)
 
     def before(self, instant: int) -> Iterator[int]:
         """The ticks earlier than an instant, latest first."""
-        start = self._clear_of_changes(instant + 1_000_000, 1)
-        return (tick for tick in self._ticks(start, reverse=True) if tick < instant)
+        return self._once_each(instant, -1) if self._fixed_time else self._each_match(instant, -1)
 
     def shift(self, tick: int, count: int) -> int:
         """The tick `count` ticks later, or earlier."""
@@ -53,14 +58,27 @@ class Cron:
             tick = next(ticks)
         return tick
 
-    def _ticks(self, start: int, *, reverse: bool) -> Iterator[int]:
-        last = None
-        for tick in map(to_instant, CronSim(self.expression, self.zone.moment(start), reverse=reverse)):
-            if tick != last:
-                yield tick
-            last = tick
+    def _walls(self, wall: int, direction: int) -> Iterator[int]:
+        # cronsim is given no zone: going back over a skipped time, it would answer with the same tick forever.
+        whole_second = direction * (direction * wall // SECOND) * SECOND
+        return map(to_wall, CronSim(self.expression, from_wall(whole_second), reverse=direction < 0))
 
-    def _clear_of_changes(self, instant: int, direction: int) -> int:
-        # Started inside a repeated hour, cronsim can answer with a tick on the wrong side.
-        near_a_change = len(self.zone.stretches(instant - 2 * HOUR, instant + 2 * HOUR)) > 1
-        return instant + direction * 5 * HOUR if near_a_change else instant
+    def _once_each(self, instant: int, direction: int) -> Iterator[int]:
+        offsets = [offset for _, _, offset in self.zone.stretches(instant - DAY, instant + 1)]
+        walls = self._walls(instant + (offsets[-1] if direction > 0 else max(offsets)), direction)
+        return (tick for tick, _ in groupby(map(self.zone.reaches, walls)) if (tick - instant) * direction > 0)
+
+    def _each_match(self, instant: int, direction: int) -> Iterator[int]:
+        while True:
+            offset = self.zone.offset(instant + direction)
+            for wall in self._walls(instant + offset, direction):
+                first, last = sorted((instant + direction, wall - offset))
+                if len(stretches := self.zone.stretches(first, last + 1)) > 1:
+                    instant = stretches[0][1] - 1 if direction > 0 else stretches[-1][0]
+                    break  # the clock changes first, so count again from there
+                instant = wall - offset
+                yield instant
+                if self.zone.offset(instant + direction) != offset:
+                    break
+            else:
+                return

@@ -60,8 +60,19 @@ class TimeFormat:
             if self.resolution is calendars.QUARTER:
                 moment = moment.replace(month=3 * quarter - 2)
             return _in_range(key, moment), self.resolution
-        example = self.print(datetime.fromisoformat("2026-10-05T10:05:00Z"))
-        raise InvalidValue(f"{shown(key)} does not match the format {self.pattern!r}, as {example!r} does.")
+        raise InvalidValue(f"{shown(key)} does not match the format {self.pattern!r}, as {self.example!r} does.")
+
+    @property
+    def example(self) -> str:
+        return self.print(datetime.fromisoformat("2026-10-05T10:05:00Z"))
+
+    def check_readable(self, argument: str) -> None:
+        try:
+            self.read(self.example)
+        except InvalidValue:
+            raise InvalidValue(
+                f"{argument} {shown(self.pattern)} can read no key. Use the directives of strptime, as in '%Y-%m-%d'."
+            ) from None
 
 
 _DEFAULT_OUTPUTS = [

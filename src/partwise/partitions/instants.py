@@ -1,4 +1,4 @@
-"""Time as integers: an *instant* is microseconds since 1970 in UTC, a *wall* time is the same count on a local clock."""
+"""Time as integers: an *instant* is microseconds since 1970 in UTC, a *wall* time is that count on a local clock."""
 
 from datetime import UTC, datetime, timedelta
 

@@ -95,6 +95,8 @@ def check_mapper(value: object, argument: str) -> PartitionMapper:
         raise InvalidType(f"{argument} must be a mapper such as StartOfHourMapper(), not {shown(value)}.{hint}")
     if not overrides(value, PartitionMapper, "to_downstream"):
         raise InvalidType(f"{type(value).__name__} must define to_downstream(key).")
+    if value.is_rollup and not hasattr(value, "to_upstream"):
+        raise InvalidType(f"{type(value).__name__} sets is_rollup, so it must define to_upstream(downstream_key).")
     return value
 
 

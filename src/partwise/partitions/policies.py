@@ -18,7 +18,7 @@ class Wait(NamedTuple):
     window_end: int | None
 
     def after(self, delay: int) -> int:
-        """`delay` after the window's end; or after the opening, for old data being loaded and for windows without time."""
+        """`delay` after the window's end; or after the opening, for old data and for windows without time."""
         if self.window_end is None or self.opened_at > self.window_end + delay:
             return self.opened_at + delay
         return self.window_end + delay
@@ -154,7 +154,7 @@ class MarkStale(LatePolicy):
 
 @dataclass(frozen=True)
 class Rerun(LatePolicy):
-    """Late data causes one new run, `delay` after the first of it, unless it comes more than `within` after the first run."""
+    """Late data causes one new run after `delay`, unless it comes more than `within` after the first run."""
 
     delay: timedelta = timedelta(seconds=30)
     within: timedelta | None = None

@@ -4,6 +4,8 @@ import hashlib
 import importlib
 import inspect
 import json
+from copy import deepcopy
+from datetime import timedelta
 from typing import Any, Self, TypeVar
 
 from partwise.errors import InvalidValue
@@ -50,7 +52,7 @@ def encode(value: Serializable) -> dict[str, Any]:
     _classes[name] = cls  # a class defined inside a function cannot be imported
     try:
         options = json.loads(json.dumps(value.serialize(), allow_nan=False))
-        cls.deserialize(options)
+        _check_arguments_kept(value, cls.deserialize(deepcopy(options)))
     except Exception as error:
         raise InvalidValue(
             f"{cls.__name__} cannot be stored and built again ({type(error).__name__}: {error}). Give it a serialize() "
@@ -62,7 +64,8 @@ def encode(value: Serializable) -> dict[str, Any]:
 
 
 def decode(data: dict[str, Any], kind: type[_Kind]) -> _Kind:
-    value = _class_named(data["type"]).deserialize(data["options"])
+    cls = _class_named(data["type"])
+    value = cls.deserialize(data["options"] if _is_built_in(cls) else deepcopy(data["options"]))  # it may pop them
     if not isinstance(value, kind):
         raise InvalidValue(f"{data['type']}.deserialize() returned {value!r}. It must return a {kind.__name__}.")
     if "max_downstream_keys" in data:
@@ -81,13 +84,27 @@ def overrides(value: object, base: type, *methods: str) -> bool:
     return any(getattr(type(value), method) is not getattr(base, method) for method in methods)
 
 
+def _check_arguments_kept(value: Serializable, rebuilt: object) -> None:
+    """An argument with a default that `serialize()` forgets would fall back to that default without a word."""
+    for name in inspect.signature(type(value)).parameters.keys() - {"max_downstream_keys"}:
+        for attribute in (name, f"_{name}"):
+            given = getattr(value, attribute, None)
+            if isinstance(given, (str, int, float, timedelta)) and getattr(rebuilt, attribute, None) != given:
+                raise ValueError(f"it comes back without {name}={given!r}")
+
+
 def _class_named(name: str) -> type[Serializable]:
     if name in _classes:
         return _classes[name]
     module, _, path = name.partition(":")
-    found: Any = importlib.import_module(module)
-    for attribute in path.split("."):
-        found = getattr(found, attribute)
+    try:
+        found: Any = importlib.import_module(module)
+        for attribute in path.split("."):
+            found = getattr(found, attribute)
+    except (ImportError, AttributeError) as error:
+        raise InvalidValue(
+            f"The class {name!r} cannot be loaded ({error}). Define it at the top level of a module, and deploy again."
+        ) from error
     return found  # type: ignore[no-any-return]
 
 

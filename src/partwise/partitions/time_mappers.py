@@ -4,7 +4,8 @@ from datetime import datetime, tzinfo
 from functools import lru_cache
 from typing import Any, ClassVar
 
-from partwise.errors import InvalidValue, shown
+from partwise import limits
+from partwise.errors import InvalidType, InvalidValue, shown
 from partwise.partitions import calendars
 from partwise.partitions.calendars import Calendar, Period, Unit
 from partwise.partitions.formats import TimeFormat, read_iso
@@ -25,6 +26,15 @@ class TimeMapper(PartitionMapper):
     unit: ClassVar[Unit]
     default_output_format: ClassVar[str]
 
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        # Airflow's time mappers have these hooks. Ignoring one would send keys to the wrong partitions.
+        if hook := next((name for name in ("normalize", "format") if hasattr(cls, name)), None):
+            raise InvalidType(
+                f"{cls.__name__} defines {hook}(), which Partwise does not call. "
+                "Give an output_format, or subclass PartitionMapper and write to_downstream(key)."
+            )
+
     def __init__(
         self,
         *,
@@ -44,6 +54,9 @@ class TimeMapper(PartitionMapper):
         self.calendar = Calendar(self.unit, self.zone, split_repeats=self.output.has_offset)
         self.key_of = lru_cache(maxsize=4096)(self._key_of)
         self._input = None if input_format is None else TimeFormat(input_format, "input_format")
+        limits.check_text(self.output.example, "What output_format prints")
+        if self._input is not None:
+            self._input.check_readable("input_format")
 
     def to_downstream(self, key: str) -> str | list[str]:
         return one_or_list(self.key_of(self.calendar.period_at(instant)) for instant in self.read(key)[0])
@@ -80,9 +93,12 @@ class TimeMapper(PartitionMapper):
 
     def period_of(self, downstream_key: str) -> Period:
         moment, _ = self.output.read(downstream_key)
+        periods = self.calendar.periods_from(self.unit.floor(to_wall(moment)))
         if moment.tzinfo is not None:
-            return self.calendar.period_at(to_instant(moment))
-        if periods := self.calendar.periods_from(self.unit.floor(to_wall(moment))):
+            # A period whose start the clock skipped prints a time that, with its offset, lies in the period before.
+            printed = (period for period in periods if self.key_of(period) == downstream_key)
+            return next(printed, None) or self.calendar.period_at(to_instant(moment))
+        if periods:
             return periods[0]
         raise SkippedTime(f"{shown(downstream_key)} names a time that the clocks of {self.zone.name} skipped.")
 
@@ -113,7 +129,7 @@ class TimeMapper(PartitionMapper):
 
 
 def _on_the_clock(zone: Zone, wall: int, resolution: Unit, *, names_a_day: bool) -> list[int]:
-    """A day, or an hour that a half-hour change cut short, starts at its first instant even if that is not on the dot."""
+    """A day, or an hour that a half-hour change cut short, starts at its first instant, even if not on the dot."""
     if names_a_day:
         return [start for start, _ in zone.spans(wall, wall + max(DAY, resolution.length))[:1]]
     found = zone.instants(wall)

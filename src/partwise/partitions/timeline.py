@@ -35,6 +35,7 @@ class Timeline:
         self.shape = shape
         self.frame = lru_cache(maxsize=4096)(self._frame)
         self._zone = calendar.zone
+        self._whole_days = shape.step.length % DAY == 0
         self._tiles = shape.period is calendar.unit and shape.origin is None and not shape.backward
 
     @property
@@ -78,13 +79,23 @@ class Timeline:
         start, end = time[0][0], time[-1][1]
         if self.shape.origin is not None:
             runs = self._from_origin(self.shape.origin, time)
+        elif self._whole_days:
+            # Where the clock goes back across midnight, the next period's first slot starts before this period ends.
+            runs = self._calendar_grid(period.wall, start, self._zone.reaches(end_wall))
         else:
             runs = self._grid(period.wall, start, end, (period.wall, end_wall))
         return Frame(period, Slots(runs), start, end)
 
     def _trailing(self, period: Period) -> Frame | None:
         """The slots that start after the anchor one period earlier, up to the one that starts at this anchor."""
-        after, anchor = self._anchor_before(period), self.calendar.last_anchor(period)
+        if self._whole_days and self.shape.origin is None and self.calendar.unit.length < DAY:
+            # Each day has one slot at this hour, even if the clock skips the hour or repeats it.
+            after = self._zone.reaches(self.shape.period.shift(period.wall, -1))
+            anchor = self._zone.reaches(period.wall)
+            if self._zone.wall(after) >= self.shape.period.shift(period.wall, -1) + DAY:
+                after -= 1  # that whole day was skipped, so the slot found is already the next day's
+        else:
+            after, anchor = self._anchor_before(period), self.calendar.last_anchor(period)
         if self.shape.origin is not None:
             runs = self._from_origin(self.shape.origin, [(after, anchor + 1)])
         else:
@@ -116,7 +127,7 @@ class Timeline:
     def _grid(self, phase: int, start: int, end: int, walls: Span) -> list[Run]:
         """Slots over `[start, end)`: one at `start`, then one whenever the clock is whole steps from `phase`."""
         step = self.shape.step
-        if step.length % DAY == 0:
+        if self._whole_days:
             return self._calendar_grid(phase, start, end)
         # (first instant, count, is it ours): where the clock goes back, a neighbour's slots can lie between ours.
         marks: list[tuple[int, int, bool]] = []

@@ -52,7 +52,8 @@ class Layout:
     """The members of one input of one partition, numbered from zero.
 
     With a composite key, each value of the other parts is a *lane* through the slots, and the slots of a lane lie
-    `stride` members apart. `label(member, time)` prints a member; `time`, if given, replaces the part that names the slot.
+    `stride` members apart. `label(member, time)` prints a member; `time`, if given, replaces the part that names
+    the slot.
     """
 
     count: int
@@ -136,6 +137,7 @@ class Route:
         layout = self.lay_out(limits.check_text(partition, "The partition's key"))
         if layout.count > limits.WINDOW_MEMBERS:
             raise InvalidValue(
-                f"The window of {shown(partition)} has more than {limits.WINDOW_MEMBERS:,} members. Roll up in two steps."
+                f"The window of {shown(partition)} has more than {limits.WINDOW_MEMBERS:,} members. "
+                "Roll up in two steps."
             )
         return layout

@@ -53,9 +53,9 @@ class ProductRoute(Route):
         )
 
     def _combine(self, choices: list[list[Hit]]) -> list[Hit]:
-        if prod(map(len, choices)) > self.limit:
-            if prod(len({hit.partition for hit in hits}) for hits in choices) > self.limit:
-                raise FanOutExceeded(self.limit)
+        many = prod(map(len, choices)) > self.limit
+        if many and prod(len({hit.partition for hit in hits}) for hits in choices) > self.limit:
+            raise FanOutExceeded(self.limit)
         combined = []
         for hits in product(*choices):
             member, notice = 0, None

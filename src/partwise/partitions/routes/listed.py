@@ -8,7 +8,7 @@ from itertools import islice
 from partwise import limits
 from partwise.errors import InvalidValue, shown
 from partwise.partitions.calendars import Period
-from partwise.partitions.instants import DAY, from_wall, to_instant, to_wall
+from partwise.partitions.instants import DAY, NEVER, from_wall, to_instant, to_wall
 from partwise.partitions.routes.base import OFF_GRID, Hit, Layout, Notice, Part, Route
 from partwise.partitions.routes.plain import PeriodRoute
 from partwise.partitions.time_mappers import TimeMapper
@@ -71,16 +71,14 @@ class ListedTimeRoute(_RollupRoute):
         self._mapper = mapper
         self._window = window
         self._members = lru_cache(maxsize=256)(self._number_members)
-        self._spread = lru_cache(maxsize=256)(self._measure_spread)
+        self._fed_by = lru_cache(maxsize=256)(self._find_fed_by)
 
     def locate(self, key: str) -> list[Hit]:
         mapper, calendar = self._mapper, self._mapper.calendar
         instants, _ = mapper.read(key)
         hits = []
         for instant in instants:
-            earliest, latest = self._spread(calendar.period_at(instant))
-            wall = mapper.zone.wall(instant)
-            for period in calendar.periods(wall - latest, wall - earliest):
+            for period in self._fed_by(calendar.period_at(instant)):
                 if (member := self._members(period).get(instant)) is not None:
                     hits.append(Hit(mapper.key_of(period), member, str(instant)))
         self.capped(hit.partition for hit in hits)
@@ -112,14 +110,27 @@ class ListedTimeRoute(_RollupRoute):
     def _instants(self, wall: int) -> list[int]:
         return [self._mapper.zone.reaches(wall)] if wall % DAY == 0 else self._mapper.zone.instants(wall)
 
-    def _measure_spread(self, period: Period) -> tuple[int, int]:
-        """How far members lie from their anchor, over enough neighbours to cover a window that depends on the weekday."""
-        unit, zone = self._mapper.unit, self._mapper.zone
-        distances = [0]
-        for other in self._mapper.calendar.periods(unit.shift(period.wall, -3), unit.shift(period.wall, 4)):
-            if members := self._members(other):
-                distances += [zone.wall(at) - other.wall for at in (next(iter(members)), next(reversed(members)))]
-        return min(distances), max(distances)
+    def _find_fed_by(self, source: Period) -> list[Period]:
+        """The periods whose windows reach into `source`.
+
+        A window cannot be run backwards. So measure how far members lie from their anchor nearby, look at the anchors
+        that this points to, and go on while they point further, as those of a month to date do.
+        """
+        calendar, unit, zone = self._mapper.calendar, self._mapper.unit, self._mapper.zone
+        horizon = limits.DOWNSTREAM_KEYS if self.limit == NEVER else self.limit
+        bounds: dict[Period, tuple[int, int] | None] = {}
+        first = last = source.wall
+        # The margin covers a window that depends on the weekday.
+        while fresh := [p for p in calendar.periods(unit.shift(first, -3), unit.shift(last, 4)) if p not in bounds]:
+            enough = len(bounds) > horizon
+            for period in fresh:
+                members = self._members(period)
+                bounds[period] = (next(iter(members)), next(reversed(members))) if members else None
+            distances = [zone.wall(at) - period.wall for period, ends in bounds.items() for at in ends or ()]
+            if enough or not distances:
+                break
+            first, last = unit.floor(source.wall - max(distances)), unit.shift(source.wall, 1) - min(distances)
+        return sorted(p for p, ends in bounds.items() if ends and ends[0] < source.end and ends[1] >= source.start)
 
 
 class RuntimeRoute(_RollupRoute):

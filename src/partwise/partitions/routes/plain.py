@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 
 from partwise.errors import InvalidValue, shown
-from partwise.partitions.instants import to_instant, to_wall
+from partwise.partitions.instants import DAY, to_instant, to_wall
 from partwise.partitions.mappers import AllowedKeyMapper, FixedKeyMapper, IdentityMapper, PartitionMapper, as_keys
 from partwise.partitions.routes.base import Dating, Hit, Layout, Part, Route, single_member
 from partwise.partitions.time_mappers import TimeMapper
@@ -68,7 +68,10 @@ class PeriodRoute(Route):
 
     def keys_over(self, start: int, end: int) -> Iterator[tuple[int, list[str]]]:
         calendar = self._mapper.calendar
-        for period in calendar.periods(calendar.period_at(start).wall, calendar.zone.wall(end)):
+        # Where the clock goes back, the earliest and latest wall times need not be those at the two ends.
+        stretches = calendar.zone.stretches(start, end)
+        walls = [edge + offset for first, last, offset in stretches for edge in (first, last - 1)]
+        for period in calendar.periods(min(walls), max(walls)) if start < end else ():
             if period.start < end and period.end > start:
                 yield period.start, [self._mapper.key_of(period)]
 
@@ -93,7 +96,7 @@ class FanOutRoute(Route):
         self._expand = expand
 
     def locate(self, key: str) -> list[Hit]:
-        identity = self._upstream.locate(key)[0].identity
+        identity = next((hit.identity for hit in self._upstream.locate(key)), key)
         return [Hit(partition, 0, identity) for partition in self.capped(self._expand(key))]
 
     def lay_out(self, partition: str) -> Layout:
@@ -104,7 +107,7 @@ class FanOutRoute(Route):
 
 
 class SlotFanOutRoute(FanOutRoute):
-    """A fan-out whose partitions are slots, printed on the upstream mapper's clock in the downstream mapper's format."""
+    """A fan-out into slots, printed on the upstream mapper's clock in the downstream mapper's format."""
 
     dated = True
 
@@ -122,12 +125,15 @@ class SlotFanOutRoute(FanOutRoute):
     def lay_out(self, partition: str) -> Layout:
         moment, resolution = self._output.read(partition)
         zone, wall = self._reader.zone, to_wall(moment)
-        start = to_instant(moment) if moment.tzinfo else zone.reaches(wall)
-        end = zone.reaches(resolution.shift(wall, 1))
-        frames = list(self._timeline.frames_over(start, max(end, start + 1)))
-        if not frames:
+        time = zone.spans(wall, resolution.shift(wall, 1))
+        if moment.tzinfo and resolution.length < DAY:
+            offset = wall - to_instant(moment)
+            stretches = (stretch for span in time for stretch in zone.stretches(*span))
+            time = [(first, last) for first, last, own in stretches if own == offset]
+        if not time or not (frames := list(self._timeline.frames_over(time[0][0], time[-1][1]))):
             return single_member(partition)
-        last = frames[0].slots.overlapping(start, max(end, start + 1))[-1]
+        start, end = time[0][0], time[-1][1]
+        last = frames[0].slots.overlapping(start, end)[-1]
         dating = Dating(start, start, frames[0].slots.span(last)[1], zone)
         return single_member(self._reader.print_upstream(frames[0].period.start), dating)
 
@@ -135,9 +141,14 @@ class SlotFanOutRoute(FanOutRoute):
         for frame in self._timeline.frames_over(start, end):
             for slot in frame.slots.overlapping(start, end):
                 first = frame.slots.span(slot)[0]
-                yield first, [self.time_part(first)]
+                yield first, [self._print(first)]
 
     def time_part(self, instant: int) -> str:
+        for frame in self._timeline.frames_at(instant):
+            return self._print(frame.slots.span(frame.slots.ended_by(instant))[0])
+        return self._print(instant)
+
+    def _print(self, instant: int) -> str:
         return self._output.print(self._reader.zone.moment(instant))
 
     def parts(self) -> list[Part]:

@@ -1,0 +1,119 @@
+from datetime import datetime, timedelta
+from functools import partial
+
+import pytest
+
+import partwise as pw
+from partwise.authoring.outlets import OutletEvents
+
+ORDERS = pw.Asset("orders")
+
+
+@pw.task
+def step(value=None, partition_key=None):
+    return value, partition_key
+
+
+def cycle():
+    first = step()
+    first >> step() >> step() >> first
+
+
+def across_dags():
+    with pw.DAG("other"):
+        elsewhere = step()
+    step(elsewhere)
+
+
+def yields():
+    yield
+
+
+BAD_VALUES = {
+    "name is blank": lambda: pw.Asset(" "),
+    "only letters": lambda: pw.DAG("a b"),
+    "before start_date": lambda: pw.DAG("d", start_date=datetime(2026, 2, 1), end_date=datetime(2026, 1, 1)),
+    "max_active_runs must be": lambda: pw.DAG("d", max_active_runs=0),
+    "schedule is empty": lambda: pw.DAG("d", schedule=[]),
+    "run_offset counts ticks": lambda: pw.CronPartitionTimetable("@daily", timezone="UTC", run_offset=0.5),
+    "key_format prints is blank": lambda: pw.CronPartitionTimetable("@daily", timezone="UTC", key_format=""),
+    "retries must be": lambda: step.override(retries=-1)(),
+    "longer than zero": lambda: step.override(execution_timeout=timedelta(0))(),
+    "makes a cycle": cycle,
+    "different Dags": across_dags,
+    "at least one asset": lambda: pw.asset.multi(outlets=[]),
+    "partition key is blank": lambda: OutletEvents([ORDERS])[ORDERS].add_partitions(["a", ""]),
+}
+BAD_TYPES = {
+    "needs a name or a uri": pw.Asset,
+    "writers takes a list": lambda: pw.Asset("a", writers="w"),
+    "either name= or uri=": pw.Asset.ref,
+    "support 'params'": lambda: pw.dag(params={}),
+    "support 'owner'": lambda: pw.DAG("d", default_args={"owner": "me"}),
+    "support 'pool'": lambda: pw.task(pool="p"),
+    "support 'hook'": lambda: pw.asset(hook=1),
+    "Give None, a cron string": lambda: pw.DAG("d", schedule=timedelta(days=1)),
+    "catchup must be": lambda: pw.DAG("d", catchup="no"),
+    "tags takes a list": lambda: pw.DAG("d", tags="t"),
+    "description must be": lambda: pw.DAG("d", description=1),
+    "start_date must be": lambda: pw.DAG("d", start_date="2026-01-01"),
+    "assets must be an Asset": lambda: pw.PartitionedAssetTimetable("orders"),
+    "config must be assets": lambda: pw.PartitionedAssetTimetable(ORDERS, {"orders": pw.IdentityMapper()}),
+    "on_late must be": lambda: pw.PartitionedAssetTimetable(ORDERS, on_late="rerun"),
+    "overdue_after must be": lambda: pw.PartitionedAssetTimetable(ORDERS, overdue_after=5),
+    "outlets must be": lambda: step.override(outlets=["orders"])(),
+    "keyword arguments only": lambda: pw.task("name"),
+    "function with a name": lambda: pw.task(partial(print)),
+    "yields": lambda: pw.task(yields),
+    "does not fit": lambda: step(other=1),
+    "parameter 'ds'": lambda: pw.task(lambda ds=None: ds)(),
+    "add_partitions": step.expand,
+    "Loop over it": lambda: list(step()),
+    "Format it inside": lambda: f"{step()}",
+    "Call each task first": lambda: step() >> step,
+    "no single asset": lambda: pw.asset.multi(outlets=[ORDERS])(lambda self: None),
+    "arguments by name": lambda: pw.asset(lambda *inlets: None),
+    "keys are strings": lambda: OutletEvents([ORDERS])[ORDERS].add_partitions(5),
+}
+
+
+@pytest.mark.parametrize("message", [*BAD_VALUES, *BAD_TYPES])
+def test_a_bad_definition_is_refused_with_its_cause(message):
+    with pw.DAG("example"), pytest.raises(ValueError if message in BAD_VALUES else TypeError, match=message) as caught:
+        (BAD_VALUES | BAD_TYPES)[message]()
+    assert isinstance(caught.value, pw.PartwiseError)
+
+
+def test_tasks_and_contexts_exist_only_inside_a_dag_or_a_run():
+    with pytest.raises(ValueError, match="outside a Dag"):
+        step()
+    with pytest.raises(pw.PartwiseError, match="only while a task runs"):
+        pw.get_current_context()
+
+
+def test_results_and_context_values_become_arguments():
+    @pw.dag(default_args={"retries": 2})
+    def pipeline():
+        step([step()["rows"]])
+
+    second = pipeline().task_dict["step__1"]
+    assert (second.upstream, second.retries) == ({"step"}, 2)
+    assert second.body({"partition_key": "eu"}, {"step": {"rows": 3}}, {}) == ([3], "eu")
+
+
+def test_an_asset_function_gets_itself_its_inlets_and_its_outlet_events():
+    @pw.asset(schedule=pw.PartitionAtRuntime())
+    def totals(self, orders, outlet_events, suffix="!"):
+        outlet_events[self].add_partitions(orders.name + suffix)
+        outlet_events[self].add_partitions(iter(["eu", "eu"]))
+
+    events = OutletEvents([totals])
+    totals.dag.task_dict["totals"].body({"outlet_events": events}, {}, {"totals": totals, "orders": ORDERS})
+    assert events[pw.Asset.ref(name="totals")].partition_keys == {"orders!", "eu"}
+    with pytest.raises(KeyError, match="not an outlet"):
+        events[ORDERS]
+
+
+def test_a_set_of_assets_has_the_same_order_in_every_process():
+    schedule = pw.DAG("d", schedule={pw.Asset(name) for name in "hgfedcba"}).schedule
+    assert [asset.name for asset in schedule.leaves()] == list("abcdefgh")
