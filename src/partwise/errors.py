@@ -35,6 +35,10 @@ class Unavailable(PartwiseError):
     """The database or the server cannot be used now. Trying again later is safe."""
 
 
+class Overloaded(Unavailable):
+    """The server has more events waiting than it takes on."""
+
+
 def shown(value: object, width: int = 80) -> str:
     """A value as it appears in a message: quoted, escaped and cut short."""
     text = repr(value)

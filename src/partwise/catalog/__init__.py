@@ -1,0 +1,1 @@
+"""From definition files to serialized definitions, their fingerprints, and the checks of a deploy."""

@@ -1,0 +1,153 @@
+"""Dags and assets as JSON. Assets appear in a Dag as references, which linking resolves across files."""
+
+from collections.abc import Iterable, Iterator
+from datetime import timedelta
+from graphlib import CycleError, TopologicalSorter
+from typing import Any
+
+from partwise.authoring.asset_functions import AssetDefinition, MultiAssetDefinition
+from partwise.authoring.assets import Asset, AssetCondition, AssetRef, Joined
+from partwise.authoring.dags import DAG
+from partwise.authoring.tasks import Task
+from partwise.authoring.timetables import BaseTimetable, CronPartitionTimetable, PartitionedAssetTimetable
+from partwise.catalog.problems import DefinitionError, Problem
+from partwise.errors import InvalidType, InvalidValue, shown
+from partwise.partitions.composite_mappers import walk
+from partwise.partitions.cron import Cron
+from partwise.partitions.instants import micros, to_instant
+from partwise.partitions.serialization import encode, without_none
+
+FORMAT = 1
+
+Document = dict[str, Any]
+
+
+def dags_among(definitions: Iterable[object]) -> list[DAG]:
+    dags: dict[int, DAG] = {}
+    for definition in definitions:
+        found = definition.dag if isinstance(definition, (AssetDefinition, MultiAssetDefinition)) else definition
+        if isinstance(found, DAG):
+            dags[id(found)] = found
+        elif not isinstance(found, Asset):
+            hint = " A @dag function builds its Dag when called: add ()." if callable(found) else ""
+            raise InvalidType(f"A definition is a Dag, an @asset function or an Asset, not {shown(found)}.{hint}")
+    return list(dags.values())
+
+
+def describe(definitions: list[object], file: str | None = None) -> Document:
+    """The document of one file's definitions."""
+    dags = dags_among(definitions)
+    mentioned = [*definitions, *(asset for dag in dags for asset in _assets_in(dag))]
+    assets = {id(asset): asset_document(asset) for asset in mentioned if isinstance(asset, Asset)}
+    documents = []
+    for dag in dags:
+        line = dag.line if file else None
+        try:
+            documents.append({"file": file, "line": line, **_dag_document(dag)})
+        except InvalidValue as error:
+            raise DefinitionError([Problem(f"Dag {dag.dag_id!r}: {error}", file, line)]) from error
+    return {"format": FORMAT, "assets": list(assets.values()), "dags": documents}
+
+
+def asset_document(asset: Asset) -> Document:
+    """Only what was given, so that a bare `Asset(name)` in another file agrees with the full definition."""
+    return without_none(
+        name=asset.name,
+        uri=None if asset.uri == asset.name else asset.uri,
+        group=None if asset.group == "asset" else asset.group,
+        extra=asset.extra or None,
+        writers=sorted(asset.writers) or None,
+    )
+
+
+def _assets_in(dag: DAG) -> Iterator[object]:
+    for task in dag.task_dict.values():
+        yield from (*task.outlets, *task.inlets)
+    schedule = dag.schedule
+    if isinstance(schedule, AssetCondition):
+        yield from schedule.leaves()
+    elif isinstance(schedule, PartitionedAssetTimetable):
+        yield from schedule.asset_condition.leaves()
+        for mapper in (schedule.default_partition_mapper, *schedule.partition_mapper_config.values()):
+            yield from (getattr(getattr(part, "window", None), "declared_by", None) for part in walk(mapper))
+
+
+def _dag_document(dag: DAG) -> Document:
+    try:
+        TopologicalSorter({name: task.upstream for name, task in dag.task_dict.items()}).prepare()
+    except CycleError as error:
+        raise InvalidValue(f"its tasks wait for each other: {' >> '.join(error.args[1])}. Remove one link.") from None
+    return without_none(
+        id=dag.dag_id,
+        description=dag.description,
+        tags=dag.tags,
+        start_date=dag.start_date and to_instant(dag.start_date),
+        end_date=dag.end_date and to_instant(dag.end_date),
+        catchup=dag.catchup,
+        max_active_runs=dag.max_active_runs,
+        schedule=_schedule_document(dag.schedule),
+        tasks=[_task_document(task) for task in dag.task_dict.values()],
+    )
+
+
+def _task_document(task: Task) -> Document:
+    return without_none(
+        id=task.task_id,
+        upstream=sorted(task.upstream),
+        reads=sorted(task.reads),
+        outlets=[_reference(asset) for asset in task.outlets],
+        inlets=[_reference(asset) for asset in task.inlets],
+        retries=task.retries,
+        retry_delay=micros(task.retry_delay),
+        timeout=_optional_micros(task.execution_timeout),
+    )
+
+
+def _schedule_document(schedule: BaseTimetable | AssetCondition | Cron | None) -> Document:
+    if isinstance(schedule, Cron):
+        return {"kind": "cron", "expression": schedule.expression, "timezone": schedule.zone.name}
+    if isinstance(schedule, AssetCondition):
+        return {"kind": "assets", "condition": _condition_document(schedule)}
+    if isinstance(schedule, CronPartitionTimetable):
+        immediately = schedule.run_immediately
+        return {
+            "kind": "cron",
+            "expression": schedule.expression,
+            "timezone": schedule.timezone,
+            "key_format": schedule.key_format,
+            "run_offset": schedule.run_offset,
+            "run_immediately": immediately if isinstance(immediately, bool) else micros(immediately),
+        }
+    if isinstance(schedule, PartitionedAssetTimetable):
+        return without_none(
+            kind="partitioned_assets",
+            condition=_condition_document(schedule.asset_condition),
+            default_mapper=encode(schedule.default_partition_mapper),
+            mappers=[[_reference(asset), encode(mapper)] for asset, mapper in schedule.partition_mapper_config.items()],
+            on_late=encode(schedule.on_late),
+            overdue_after=_optional_micros(schedule.overdue_after),
+        )
+    return {"kind": "manual", "partitioned_at_runtime": bool(schedule and schedule.partitioned_at_runtime)}
+
+
+def _condition_document(condition: AssetCondition) -> Document:
+    if not isinstance(condition, Joined):
+        return _reference(next(condition.leaves()))
+    parts: list[Document] = []
+    # `a & b & c & ...` nests to the left, as deep as it is long.
+    pending = list(condition.conditions)
+    while pending:
+        part = pending.pop()
+        if isinstance(part, Joined) and part.operator == condition.operator:
+            pending += part.conditions
+        else:
+            parts.append(_condition_document(part))
+    return {condition.operator: parts[::-1]}
+
+
+def _reference(asset: Asset | AssetRef) -> Document:
+    return {"name": asset.name} if asset.name else {"uri": asset.uri}
+
+
+def _optional_micros(duration: timedelta | None) -> int | None:
+    return None if duration is None else micros(duration)

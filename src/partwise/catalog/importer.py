@@ -1,0 +1,75 @@
+"""The child process that imports a user's files, so that a bad file cannot stop its parent.
+
+It reads one request from standard input, and answers in lines of JSON on the descriptor that its argument names.
+"""
+
+import json
+import os
+import signal
+import sys
+import traceback
+from pathlib import Path
+from typing import Any, TextIO
+
+from partwise.catalog.documents import describe
+from partwise.catalog.problems import DefinitionError, Problem
+from partwise.catalog.sources import Sources
+from partwise.errors import PartwiseError
+
+
+class _TooSlow(BaseException):
+    """Not an `Exception`, so that a retry loop in the file does not swallow it."""
+
+
+def too_slow(seconds: float) -> str:
+    return (
+        f"Importing the file took more than {seconds:g} s. Move slow work into a task, "
+        "or raise PARTWISE_IMPORT_TIMEOUT."
+    )
+
+
+def import_all(request: dict[str, Any], answers: TextIO) -> None:
+    def give_up(*_: object) -> None:
+        raise _TooSlow(too_slow(request["seconds"]))
+
+    sources, errors = Sources(request["root"], {}), {}
+    signal.signal(signal.SIGALRM, give_up)
+    with sources.active():
+        for file in request["files"]:
+            print(json.dumps({"importing": file}), file=answers, flush=True)
+            signal.setitimer(signal.ITIMER_REAL, request["seconds"])
+            try:
+                sources.import_file(file)
+            except BaseException as error:
+                errors[file] = _locate(error, file, sources).to_json()
+            signal.setitimer(signal.ITIMER_REAL, 0)
+        documents = {}
+        for file, created in list(sources.created.items()):
+            try:
+                documents[file] = describe(created, file)
+            except Exception as error:
+                errors[file] = _locate(error, file, sources).to_json()
+    print(json.dumps({"documents": documents, "errors": errors, "texts": sources.texts}), file=answers, flush=True)
+
+
+def _locate(error: BaseException, file: str, sources: Sources) -> Problem:
+    """Point at the deepest line of the user's own code."""
+    if isinstance(error, DefinitionError):
+        return error.problems[0]
+    places = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
+    message = str(error) if isinstance(error, (PartwiseError, _TooSlow)) else f"{type(error).__name__}: {error}"
+    if isinstance(error, SyntaxError):
+        places.append((error.filename or "", error.lineno))
+        message = f"{type(error).__name__}: {error.msg}"
+    elif isinstance(error, SystemExit):
+        message = "The file exits while it is imported. Put that code under `if __name__ == '__main__':`."
+    own = {str(Path(sources.root, name)): name for name in sources.texts}
+    return next(
+        (Problem(message, own[path], line) for path, line in reversed(places) if path in own), Problem(message, file)
+    )
+
+
+if __name__ == "__main__":
+    os.set_inheritable(int(sys.argv[1]), False)
+    import_all(json.load(sys.stdin), os.fdopen(int(sys.argv[1]), "w"))
+    os._exit(0)  # a thread that a file started must not keep the process alive

@@ -1,0 +1,100 @@
+"""Finds the definition files, and has a child process import them."""
+
+import json
+import os
+import select
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from partwise.catalog.documents import Document, describe
+from partwise.catalog.importer import too_slow
+from partwise.catalog.problems import Problem
+from partwise.catalog.sources import Sources
+from partwise.errors import InvalidValue
+from partwise.settings import positive_number
+
+_GRACE_SECONDS = 3
+
+
+@dataclass
+class Loaded:
+    """What the files hold now. A file is in `documents` or in `errors`."""
+
+    documents: dict[str, Document]
+    errors: dict[str, Problem]
+    sources: Sources | None
+
+
+def load_objects(definitions: list[object]) -> Loaded:
+    return Loaded({"": describe(definitions)}, {}, None)
+
+
+def load_files(path: Path) -> Loaded:
+    root, files = find_files(path)
+    seconds = positive_number("PARTWISE_IMPORT_TIMEOUT", 30)
+    fatal: dict[str, Problem] = {}
+    while True:
+        answer = _ask_child({"root": str(root), "files": [f for f in files if f not in fatal], "seconds": seconds})
+        if isinstance(answer, dict):
+            errors = {file: Problem(**error) for file, error in answer["errors"].items()} | fatal
+            documents = {file: document for file, document in answer["documents"].items() if file not in errors}
+            return Loaded(documents, errors, Sources(str(root), answer["texts"]))
+        if answer.file is None:
+            raise InvalidValue(f"The process that imports definitions does not start. {answer.message}")
+        fatal[answer.file] = answer
+
+
+def find_files(path: Path) -> tuple[Path, list[str]]:
+    """The folder that imports start from, and the files to load, relative to it."""
+    if path.is_file() and path.suffix == ".py":
+        return path.parent.resolve(), [path.name]
+    if not path.is_dir():
+        problem = "is not a Python file" if path.exists() else "does not exist"
+        raise InvalidValue(f"{path} {problem}. Give a .py file of definitions, or a folder of them.")
+    files = []
+    for folder, folders, names in os.walk(path):
+        folders[:] = [
+            n for n in folders if not n.startswith((".", "__")) and not Path(folder, n, "pyvenv.cfg").exists()
+        ]
+        files += [Path(folder, name) for name in names if name.endswith(".py") and not name.startswith((".", "__"))]
+    return path.resolve(), sorted(file.relative_to(path).as_posix() for file in files)
+
+
+def _ask_child(request: dict[str, Any]) -> dict[str, Any] | Problem:
+    """The child's last answer, or the problem of the file that killed it or hung it."""
+    reading, writing = os.pipe()
+    child = subprocess.Popen(
+        [sys.executable, "-P", "-m", "partwise.catalog.importer", str(writing)],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        pass_fds=[writing],
+        start_new_session=True,
+    )
+    os.close(writing)
+    file, received = None, bytearray()
+    try:
+        assert child.stdin is not None
+        with suppress(BrokenPipeError), child.stdin:
+            child.stdin.write(json.dumps(request).encode())
+        while select.select([reading], [], [], request["seconds"] + _GRACE_SECONDS)[0]:
+            if not (chunk := os.read(reading, 1 << 20)):
+                return Problem(f"Importing the file ended the process, with status {child.wait()}.", file)
+            received += chunk
+            if b"\n" in chunk:
+                *lines, received = received.split(b"\n")
+                for answer in map(json.loads, lines):
+                    if "documents" in answer:
+                        return dict(answer)
+                    file = answer["importing"]
+        return Problem(too_slow(request["seconds"]), file)
+    finally:
+        os.close(reading)
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(child.pid, signal.SIGKILL)
+        child.wait()

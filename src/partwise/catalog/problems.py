@@ -1,0 +1,34 @@
+"""What is wrong with some definitions, and where."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from partwise.errors import InvalidValue
+
+
+@dataclass(frozen=True)
+class Problem:
+    message: str
+    file: str | None = None
+    line: int | None = None
+    dag: str | None = None
+    also_in: tuple[str, ...] = ()  # other files that take part in it
+
+    def to_json(self) -> dict[str, Any]:
+        return {"message": self.message, "file": self.file, "line": self.line, "dag": self.dag}
+
+    def __str__(self) -> str:
+        place = f"{self.file}, line {self.line}" if self.file and self.line else self.file
+        return f"{place}: {self.message}" if place else self.message
+
+
+def about(dag: dict[str, Any], message: str, *others: dict[str, Any]) -> Problem:
+    """A problem that points at a serialized Dag."""
+    return Problem(message, dag["file"], dag["line"], dag["id"], tuple(other["file"] for other in others))
+
+
+class DefinitionError(InvalidValue):
+    def __init__(self, problems: Iterable[Problem]) -> None:
+        self.problems = list(problems)
+        super().__init__("\n".join(map(str, self.problems)))

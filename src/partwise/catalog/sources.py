@@ -1,0 +1,107 @@
+"""Imports a user's modules from the text that was deployed, so that a file being edited changes no running Dag."""
+
+import importlib
+import linecache
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from importlib.machinery import ModuleSpec, PathFinder
+from importlib.util import decode_source
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from partwise.authoring.collecting import collecting
+from partwise.catalog.linking import digest
+
+# Before the name of a file that an installed module would shadow, such as calendar.py, or that has a dot in it.
+_ALIAS = "partwise_file_"
+
+
+class Sources:
+    """The text of the modules under `root`, by relative path. One that is not known yet is read from disk and kept."""
+
+    def __init__(self, root: str, texts: dict[str, str]) -> None:
+        self.root = root
+        self.texts = texts
+        self.created: dict[str, list[object]] = {}  # by file: the Dags and assets that importing it created
+        self._modules: dict[str, ModuleType] = {}
+        self._names: set[str] = set()
+
+    def to_json(self) -> dict[str, Any]:
+        return {"root": self.root, "texts": self.texts}
+
+    @property
+    def digest(self) -> str:
+        return digest(self.to_json())
+
+    @contextmanager
+    def active(self) -> Iterator[None]:
+        """Inside, imports find these modules. Outside, another version of the same modules may be active."""
+        sys.modules.update(self._modules)
+        sys.meta_path.insert(0, self)
+        sys.path.append(self.root)
+        try:
+            yield
+        finally:
+            sys.meta_path.remove(self)
+            if self.root in sys.path:
+                sys.path.remove(self.root)
+            self._modules = {name: sys.modules.pop(name) for name in self._names if name in sys.modules}
+
+    def import_file(self, file: str) -> None:
+        parts = file.removesuffix(".py").split("/")
+        plain = not any("." in part for part in parts) and self._is_ours(parts[0])
+        importlib.import_module(".".join(parts) if plain else _ALIAS + file.encode().hex())
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
+        if name.startswith(_ALIAS):
+            return self._spec(name, bytes.fromhex(name.removeprefix(_ALIAS)).decode())
+        top, folder = name.partition(".")[0], name.replace(".", "/")
+        if top not in self._names and not (self._exists(top) and self._is_ours(top)):
+            return None
+        for file in (f"{folder}/__init__.py", f"{folder}.py"):
+            if file in self.texts or Path(self.root, file).is_file():
+                return self._spec(name, file)
+        return self._spec(name, f"{folder}/") if self._exists(folder) else None
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, module: ModuleType) -> None:
+        assert module.__spec__ is not None
+        file = module.__spec__.loader_state
+        if file.endswith("/"):
+            return
+        path = Path(self.root, file)
+        if file not in self.texts:
+            self.texts[file] = decode_source(path.read_bytes())
+        text = self.texts[file]
+        linecache.cache[str(path)] = (len(text), None, text.splitlines(keepends=True), str(path))
+        with collecting() as created:
+            exec(compile(text, path, "exec", dont_inherit=True), vars(module))
+        self.created[file] = created
+
+    def _spec(self, name: str, file: str) -> ModuleSpec:
+        self._names.add(name)
+        path = Path(self.root, file)
+        spec = ModuleSpec(name, self, origin=str(path), loader_state=file)  # type: ignore[arg-type]
+        spec.has_location = not file.endswith("/")
+        if file.endswith(("/", "/__init__.py")):
+            spec.submodule_search_locations = [str(path.parent if spec.has_location else path)]
+        return spec
+
+    def _exists(self, stem: str) -> bool:
+        if f"{stem}.py" in self.texts or Path(self.root, f"{stem}.py").is_file() or Path(self.root, stem).is_dir():
+            return True
+        return any(file.startswith(f"{stem}/") for file in self.texts)
+
+    def _is_ours(self, top: str) -> bool:
+        """Installed modules win, so that a file called json.py cannot break the process that imports it."""
+        if top in self._names:
+            return True
+        if top in sys.stdlib_module_names or top in sys.modules:
+            return False
+        return (
+            PathFinder.find_spec(top, [entry for entry in sys.path if str(Path(entry).resolve()) != self.root]) is None
+        )

@@ -1,0 +1,190 @@
+"""Serialized definitions, made ready for the engine to ask questions of."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from partwise.catalog.documents import Document
+from partwise.catalog.linking import Condition, assets_of, describe_condition
+from partwise.errors import InvalidValue
+from partwise.partitions.composite_mappers import route_of, walk
+from partwise.partitions.cron import Cron
+from partwise.partitions.formats import TimeFormat
+from partwise.partitions.instants import to_instant, to_wall
+from partwise.partitions.mappers import PartitionMapper
+from partwise.partitions.policies import LatePolicy, MarkStale, WaitForAll, WaitPolicy
+from partwise.partitions.routes.base import Dating, Layout, Route, single_member
+from partwise.partitions.serialization import decode
+from partwise.partitions.windows import TimeWindow
+from partwise.partitions.zones import zone_of
+
+# A Dag that is scheduled on assets without partitions gathers its events under this key until the run starts.
+NEXT_RUN = "(next run)"
+
+
+class AssetSpec(NamedTuple):
+    name: str
+    uri: str
+    writers: tuple[str, ...]
+    document: Document
+
+    @classmethod
+    def of(cls, document: Document) -> "AssetSpec":
+        name: str = document["name"]
+        return cls(name, document.get("uri", name), tuple(document.get("writers", ())), document)
+
+
+@dataclass(frozen=True, slots=True)
+class TaskSpec:
+    id: str
+    upstream: list[str]
+    reads: list[str]
+    outlets: list[str]
+    inlets: list[str]
+    retries: int
+    retry_delay: int
+    timeout: int | None = None
+
+
+class Input:
+    """One upstream asset of a Dag. `route` is None if the Dag has no partitions, so that any event will do."""
+
+    def __init__(self, asset: str, mapper: PartitionMapper | None) -> None:
+        self.asset = asset
+        self.route = route = None if mapper is None else route_of(mapper)
+        windows = [getattr(part, "window", None) for part in walk(mapper)] if mapper else []
+        shapes = [window.shape for window in windows if isinstance(window, TimeWindow)]
+        # How far slots can reach past their partition's bounds.
+        self.overhang = max((shape.step.length for shape in shapes if shape.origin is not None), default=0)
+        self.policy: WaitPolicy = WaitForAll() if route is None or route.policy is None else route.policy
+        self.declared_by = route.declared_by if route else None
+        self.timed = route is not None and route.reach is not None
+
+    def layout(self, key: str) -> Layout:
+        """A partition that another input opened may have a key that this one never prints. Then it waits, visibly."""
+        if self.route is None:
+            return single_member("(any event)")
+        try:
+            return self.route.layout(key)
+        except Exception:
+            return single_member(key)
+
+
+class CronSpec:
+    def __init__(self, schedule: Document) -> None:
+        self.cron = Cron(schedule["expression"], zone_of(schedule["timezone"]))
+        self.format = TimeFormat(schedule["key_format"], "key_format") if "key_format" in schedule else None
+        self.run_offset: int = schedule.get("run_offset", 0)
+        self.run_immediately: bool | int = schedule.get("run_immediately", False)
+
+    def key_at(self, instant: int) -> str:
+        assert self.format is not None
+        return self.format.print(self.cron.zone.moment(instant))
+
+    def partition_of(self, tick: int) -> tuple[str, Dating]:
+        date = self.cron.shift(tick, self.run_offset)
+        return self.key_at(date), Dating(date, date, self.cron.shift(date, 1), self.cron.zone)
+
+    def dating(self, key: str) -> Dating:
+        assert self.format is not None
+        moment, _ = self.format.read(key)
+        named = to_instant(moment) if moment.tzinfo else self.cron.zone.reaches(to_wall(moment))
+        ticks = self.cron.after(named - 1)
+        if self.key_at(tick := next(ticks)) == key:
+            return Dating(tick, tick, next(ticks), self.cron.zone)
+        return Dating(named, named, tick, self.cron.zone)
+
+
+class DagSpec:
+    """`error` is set if a custom mapper cannot be imported here. Such a Dag has no inputs until it can."""
+
+    def __init__(self, document: Document) -> None:
+        self.document = document
+        self.name: str = document["id"]
+        self.tasks = {task["id"]: TaskSpec(**task) for task in document["tasks"]}
+        self.start_date: int | None = document.get("start_date")
+        self.end_date: int | None = document.get("end_date")
+        self.catchup: bool = document["catchup"]
+        self.max_active_runs: int = document["max_active_runs"]
+        schedule = document["schedule"]
+        self.partitioned_at_runtime: bool = schedule.get("partitioned_at_runtime", False)
+        self.cron = CronSpec(schedule) if schedule["kind"] == "cron" else None
+        self.condition: Condition | None = schedule.get("condition")
+        self.maps_keys = "inputs" in schedule
+        self.overdue_after: int | None = schedule.get("overdue_after")
+        self.on_late = decode(schedule["on_late"], LatePolicy) if "on_late" in schedule else MarkStale()
+        self.input_assets = list(dict.fromkeys(assets_of(self.condition))) if self.condition else []
+        self.inputs: dict[str, Input] = {}
+        self.error: str | None = None
+        try:
+            mappers = schedule.get("inputs")
+            self.inputs = {
+                name: Input(name, decode(mappers[name], PartitionMapper) if mappers else None)
+                for name in self.input_assets
+            }
+        except (Exception, SystemExit) as error:
+            self.error = f"The mappers of Dag {self.name!r} cannot be loaded: {type(error).__name__}: {error}"
+
+    @cached_property
+    def outlets(self) -> list[str]:
+        return list(dict.fromkeys(name for task in self.tasks.values() for name in task.outlets))
+
+    @cached_property
+    def routes(self) -> list[Route]:
+        return [source.route for source in self.inputs.values() if source.route]
+
+    @cached_property
+    def upstream_assets(self) -> list[str]:
+        """Its inputs, and the assets that declare their members."""
+        declaring = [source.declared_by for source in self.inputs.values() if source.declared_by]
+        return list(dict.fromkeys([*self.input_assets, *declaring]))
+
+    @cached_property
+    def opens_by_clock(self) -> bool:
+        watches_time = self.overdue_after is not None or any(
+            source.policy.uses_clock for source in self.inputs.values()
+        )
+        return watches_time and any(route.dated for route in self.routes)
+
+    def keys_over(self, start: int, end: int) -> Iterator[tuple[int, list[str]]]:
+        """The partitions over `[start, end)` whose keys follow from time alone, each with its start."""
+        if self.cron and self.cron.format:
+            for tick in self.cron.cron.after(start - 1):
+                if tick >= end:
+                    return
+                yield tick, [self.cron.key_at(tick)]
+        for route in sorted(self.routes, key=lambda route: route.reach is None):
+            if next(route.keys_over(start, end), None):
+                yield from route.keys_over(start, end)
+                return
+
+    def time_part(self, instant: int) -> str | None:
+        if self.cron and self.cron.format:
+            return self.cron.key_at(instant)
+        return next(filter(None, (route.time_part(instant) for route in self.routes)), None)
+
+    def check_key(self, key: str) -> None:
+        """Raise unless this Dag can have a partition with the key."""
+        if self.cron and self.cron.format:
+            self.cron.dating(key)
+        failures = []
+        for route in self.routes:
+            try:
+                route.layout(key)
+                return
+            except Exception as error:
+                failures.append(error)
+        if failures:
+            raise InvalidValue(str(failures[0]), field="key")
+
+    def describe_schedule(self) -> str:
+        if self.cron:
+            return f"{self.cron.cron.expression} ({self.cron.cron.zone.name})"
+        if self.condition:
+            return describe_condition(self.condition)
+        return "keys at run time" if self.partitioned_at_runtime else "by hand"
+
+    def covers(self, date: int) -> bool:
+        """Whether a time lies between `start_date` and `end_date`."""
+        return (self.start_date is None or date >= self.start_date) and (self.end_date is None or date <= self.end_date)
