@@ -1,0 +1,181 @@
+"""The statements that scheduling runs. Each reads through an index, and a bounded number of rows."""
+
+from typing import Any
+
+from sqlalchemy import ColumnElement, Table, bindparam, func, literal_column, select, tuple_
+
+from partwise.ledger import schema
+from partwise.ledger.dialects import OneOf
+from partwise.ledger.schema import attempts, backfills, dag_states, events, links, members, partitions, runs, turns
+from partwise.ledger.statements import Statement
+
+
+def matching(table: Table, *names: str) -> list[ColumnElement[bool]]:
+    """Each of these columns equals the parameter of its name."""
+    return [table.c[name] == bindparam(name) for name in names]
+
+
+def in_state(table: Table, state: str) -> ColumnElement[bool]:
+    """Spelled out, since a partial index is used only if the statement repeats its condition."""
+    return table.c.state == literal_column(f"'{state}'")
+
+
+def _delete(table: Table, *names: str) -> Statement:
+    return Statement(table.delete().where(*matching(table, *names)))
+
+
+def _update(table: Table, by: list[str], names: list[str], **computed: Any) -> Statement:
+    """Sets each of `names` to the parameter of its name, where the `by` columns equal the parameters `of_...`."""
+    where = [table.c[name] == bindparam(f"of_{name}") for name in by]
+    return Statement(table.update().where(*where).values({name: bindparam(name) for name in names} | computed))
+
+
+def _due(table: Table) -> Statement:
+    return Statement(select(table).where(table.c.due_at <= bindparam("now")).order_by(table.c.due_at).limit(LIMIT))
+
+
+def _earliest(table: Table, *where: ColumnElement[bool]) -> Any:
+    return select(func.min(table.c.due_at)).where(table.c.due_at.is_not(None), *where).scalar_subquery()
+
+
+LIMIT = bindparam("limit", type_=schema.counters.c.id.type)
+
+# Definitions
+
+ALL_ASSETS = Statement(select(schema.assets).order_by(schema.assets.c.name))
+ALL_DAGS = Statement(select(schema.dags).order_by(schema.dags.c.name))
+ALL_FILES = Statement(select(schema.files))
+FILE_ERRORS = Statement(
+    select(schema.files.c.error).where(schema.files.c.error.is_not(None)).order_by(schema.files.c.path)
+)
+ALL_SOURCE_SETS = Statement(select(schema.source_sets))
+SOURCE_SET_DIGESTS = Statement(select(schema.source_sets.c.digest))
+DELETE_FILE = _delete(schema.files, "path")
+DELETE_SOURCE_SET = _delete(schema.source_sets, "digest")
+UPDATE_ASSET = _update(schema.assets, ["id"], ["document", "active"])
+UPDATE_DAG = _update(schema.dags, ["id"], ["document", "fingerprint", "sources", "warnings", "active"])
+
+# Events
+
+STORED_IDS = Statement(
+    select(events.c.external_id).where(
+        *matching(events, "asset_id"), events.c.external_id.is_not(None), OneOf(events.c.external_id, "ids")
+    )
+)
+EVENTS_AFTER = Statement(
+    select(events)
+    .where(*matching(events, "asset_id"), events.c.id > bindparam("after"))
+    .order_by(events.c.id)
+    .limit(LIMIT)
+)
+EVENTS_BY_ID = Statement(select(events).where(OneOf(events.c.id, "ids")).order_by(events.c.id))
+LINKS_BEHIND = Statement(
+    select(links.c.event_id, links.c.identity, links.c.supersedes)
+    .where(*matching(links, "partition_id", "generation", "asset_id"), links.c.event_id <= bindparam("last_event"))
+    .order_by(links.c.event_id.desc())
+)
+DELETE_LINKS = _delete(links, "partition_id")
+WATERMARKS = Statement(select(schema.watermarks).where(*matching(schema.watermarks, "asset_id")))
+UPDATE_WATERMARK = _update(schema.watermarks, ["asset_id", "writer"], ["through", "reported_at"])
+COUNT_WARNING = _update(
+    schema.warnings,
+    ["dag_id", "asset", "code"],
+    ["key", "message", "last_at"],
+    count=schema.warnings.c["count"] + bindparam("more"),
+)
+DELETE_WARNINGS = _delete(schema.warnings, "dag_id")
+
+# Partitions
+
+PARTITION_BY_KEY = Statement(select(partitions).where(*matching(partitions, "dag_id", "key")))
+PARTITIONS_BY_KEY = Statement(
+    select(partitions).where(*matching(partitions, "dag_id"), OneOf(partitions.c.key, "keys"))
+)
+PARTITIONS_DUE = _due(partitions)
+PARTITIONS_IN_STATE = Statement(
+    select(partitions)
+    .where(*matching(partitions, "dag_id", "state"), partitions.c.key > bindparam("after"))
+    .order_by(partitions.c.key)
+    .limit(LIMIT)
+)
+PARTITIONS_BY_KEY_RANGE = Statement(
+    select(partitions)
+    .where(*matching(partitions, "dag_id"), partitions.c.key.between(bindparam("first"), bindparam("last")))
+    .order_by(partitions.c.key)
+    .limit(LIMIT)
+)
+PARTITIONS_BY_DATE = Statement(
+    select(partitions)
+    .where(
+        *matching(partitions, "dag_id"),
+        partitions.c.date < bindparam("end"),
+        tuple_(partitions.c.date, partitions.c.id) > tuple_(bindparam("after_date"), bindparam("after_id")),
+    )
+    .order_by(partitions.c.date, partitions.c.id)
+    .limit(LIMIT)
+)
+WAITING_BY_END = Statement(
+    select(partitions)
+    .where(
+        *matching(partitions, "dag_id"),
+        in_state(partitions, "waiting"),
+        tuple_(partitions.c.end_at, partitions.c.id) > tuple_(bindparam("after_end"), bindparam("after_id")),
+        partitions.c.end_at <= bindparam("last_end"),
+        partitions.c.start_at < bindparam("starts_before"),
+    )
+    .order_by(partitions.c.end_at, partitions.c.id)
+    .limit(LIMIT)
+)
+RERUNS_PENDING = Statement(
+    select(partitions).where(partitions.c.due_at.is_not(None), partitions.c.rerun_at.is_not(None))
+)
+DELETE_PARTITION = _delete(partitions, "id")
+MEMBER_NUMBER = Statement(select(members.c.number).where(*matching(members, "partition_id", "asset_id", "identity")))
+MEMBER_LABELS = Statement(
+    select(members.c.number, members.c.label).where(*matching(members, "partition_id", "asset_id"))
+)
+DELETE_MEMBERS = _delete(members, "partition_id")
+WAIVERS = Statement(
+    select(schema.waivers).where(*matching(schema.waivers, "partition_id")).order_by(schema.waivers.c.id)
+)
+DELETE_WAIVERS = _delete(schema.waivers, "partition_id")
+DAGS_DUE = _due(dag_states)
+BACKFILLS_DUE = _due(backfills)
+
+# Runs
+
+RUN_BY_REVISION = Statement(select(runs).where(*matching(runs, "partition_id", "revision")))
+NEXT_QUEUED = Statement(
+    select(runs)
+    .where(*matching(runs, "dag_id", "priority"), in_state(runs, "queued"))
+    .order_by(runs.c.sort_at, runs.c.id)
+    .limit(1)
+)
+RUNNING_COUNT = Statement(select(func.count()).where(*matching(runs, "dag_id"), in_state(runs, "running")))
+RUNNING_RUNS = Statement(select(runs).where(*matching(runs, "dag_id"), in_state(runs, "running")))
+BACKFILL_RUNS = Statement(select(runs).where(*matching(runs, "backfill_id", "state")))
+BACKFILL_RUN_COUNT = Statement(select(func.count()).where(*matching(runs, "backfill_id", "state")))
+DELETE_RUN = _delete(runs, "id")
+NEXT_TURN = Statement(select(turns.c.dag_id).where(*matching(turns, "priority")).order_by(turns.c.turn).limit(1))
+HAS_TURN = Statement(select(turns.c.turn).where(*matching(turns, "dag_id", "priority")))
+MOVE_TURN = _update(turns, ["dag_id", "priority"], ["turn"])
+DELETE_TURN = _delete(turns, "dag_id", "priority")
+ATTEMPTS_OF_RUN = Statement(select(attempts).where(*matching(attempts, "run_id")).order_by(attempts.c.id))
+ATTEMPTS_READY = Statement(
+    select(attempts)
+    .where(in_state(attempts, "ready"), *matching(attempts, "priority"), attempts.c.due_at <= bindparam("now"))
+    .order_by(attempts.c.due_at)
+    .limit(LIMIT)
+)
+ATTEMPTS_RUNNING = Statement(select(attempts).where(in_state(attempts, "running")))
+
+AGENDA = Statement(
+    select(
+        *(_earliest(table) for table in (partitions, dag_states, backfills)),
+        *(
+            _earliest(attempts, in_state(attempts, "ready"), attempts.c.priority == literal_column(priority))
+            for priority in ("0", "1")
+        ),
+        select(turns.c.dag_id).exists(),
+    )
+)
