@@ -1,0 +1,1 @@
+"""Runs tasks in worker processes. Nothing here opens the database."""

@@ -1,0 +1,101 @@
+"""Runs one attempt in this process."""
+
+import inspect
+import json
+import traceback
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import partwise.authoring
+from partwise import limits
+from partwise.authoring.assets import Asset
+from partwise.authoring.context import DagRun, PartitionInfo, running_with
+from partwise.authoring.dags import DAG
+from partwise.authoring.outlets import OutletEvents, checked_keys
+from partwise.errors import InvalidValue
+from partwise.execution.triggering import FetchPage, TriggeringEvents
+from partwise.execution.wire import Assignment, Report
+from partwise.partitions.zones import zone_of
+
+_OWN_FRAMES = (__file__, str(Path(partwise.authoring.__file__).parent))
+
+
+def run_attempt(assignment: Assignment, dags: Mapping[str, DAG], fetch: FetchPage) -> Report:
+    report = Report(assignment.attempt, assignment.token)
+    try:
+        dag = dags.get(assignment.dag)
+        if dag is None or assignment.task not in dag.task_dict:
+            raise InvalidValue(
+                f"Importing the definitions here gave no task {assignment.task!r} in a Dag {assignment.dag!r}. "
+                "A file must define the same Dags and tasks each time that it is imported."
+            )
+        assets = {name: _asset(document) for name, document in assignment.assets.items()}
+        outlets = OutletEvents(assets[name] for name in assignment.outlets)
+        context = _context(assignment, outlets, TriggeringEvents([assets[name] for name in assignment.inputs], fetch))
+        with running_with(context):
+            try:
+                result = dag.task_dict[assignment.task].body(context, assignment.results, assets)
+                if inspect.iscoroutine(result):
+                    import asyncio
+
+                    result = asyncio.run(result)
+            except SystemExit as stop:
+                if stop.code:
+                    raise
+                result = None
+        report.result = _checked_result(result) if assignment.keeps_result else None
+        report.events = payloads(outlets, assignment)
+    except (Exception, SystemExit) as error:
+        _print_traceback(error)
+        report.error = f"{type(error).__name__}: {error}"
+    return report
+
+
+def payloads(outlets: OutletEvents, assignment: Assignment) -> list[dict[str, Any]]:
+    """One payload for each key of each outlet. An outlet with no keys of its own gets the run's."""
+    own_key = [assignment.partition_key] if assignment.partition_key or assignment.emits_without_key else []
+    found = []
+    for asset, event in outlets.items():
+        extra = json.loads(limits.encode_extra(event.extra))
+        keys: list[Any] = sorted(checked_keys(event.partition_keys)) or own_key
+        destination = {"name": asset.name, "uri": asset.uri}
+        found += [{"dest_asset_key": destination, "extra": extra, "partition_key": key} for key in keys]
+    return found
+
+
+def _asset(document: dict[str, Any]) -> Asset:
+    return Asset(**{name: document.get(name) for name in ("name", "uri", "group", "extra", "writers")})
+
+
+def _context(assignment: Assignment, outlets: OutletEvents, triggering: TriggeringEvents) -> dict[str, Any]:
+    zone, key = zone_of(assignment.timezone), assignment.partition_key
+    times = (assignment.date, assignment.start, assignment.end)
+    date, start, end = (None if instant is None else zone.moment(instant) for instant in times)
+    return {
+        "dag_run": DagRun(assignment.dag, str(assignment.run), key, date),
+        "partition_key": key,
+        "partition_date": date,
+        "partition": PartitionInfo(key, start, end, assignment.missing, assignment.partial, assignment.revision),
+        "outlet_events": outlets,
+        "triggering_asset_events": triggering,
+    }
+
+
+def _checked_result(result: object) -> Any:
+    try:
+        text = json.dumps(result, allow_nan=False)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise InvalidValue(f"Another task reads this task's return value, so it must be JSON: {error}.") from None
+    if len(text) > limits.RETURN_VALUE_BYTES:
+        raise InvalidValue(
+            f"The return value takes {len(text):,} bytes; the limit is 1 MiB. Store the data and return its location."
+        )
+    return json.loads(text)
+
+
+def _print_traceback(error: BaseException) -> None:
+    frames = error.__traceback__
+    while frames and frames.tb_frame.f_code.co_filename.startswith(_OWN_FRAMES):
+        frames = frames.tb_next
+    traceback.print_exception(type(error), error, frames)

@@ -1,0 +1,117 @@
+"""The messages between a scheduler and a worker: one line of JSON each, with the version of the format.
+
+Times are microseconds since 1970. A field may be added without a new version if leaving it out keeps the old meaning.
+"""
+
+import json
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from partwise.errors import InvalidValue
+
+VERSION = 1
+
+
+@dataclass
+class Definitions:
+    """To the worker: import these `files` from these `texts`, and keep their Dags under `digest`."""
+
+    digest: str
+    root: str
+    texts: dict[str, str]
+    files: list[str]
+
+
+@dataclass
+class Assignment:
+    """To the worker: run one attempt."""
+
+    attempt: int
+    token: str
+    definitions: str | None  # the digest of the sources that define the Dag
+    dag: str
+    task: str
+    run: int
+    revision: int
+    partition_key: str | None
+    date: int | None
+    start: int | None
+    end: int | None
+    timezone: str
+    missing: dict[str, list[str]]
+    partial: bool
+    inputs: list[str]
+    outlets: list[str]
+    assets: dict[str, dict[str, Any]]  # the documents of all the assets named here
+    results: dict[str, Any]  # the return values of the tasks that this one reads
+    keeps_result: bool
+    emits_without_key: bool
+    timeout: int | None
+
+
+@dataclass
+class Started:
+    """From the worker: the definitions are imported, and the task's own time starts."""
+
+    attempt: int
+
+
+@dataclass
+class PageRequest:
+    """From the worker: send the triggering events of one asset, from `offset` on."""
+
+    attempt: int
+    token: str
+    asset: str
+    offset: int
+
+
+@dataclass
+class Page:
+    total: int
+    events: list[dict[str, Any]]
+    error: str | None = None
+
+
+@dataclass
+class Report:
+    """From the worker: how an attempt ended. `events` holds one payload for each key of each outlet."""
+
+    attempt: int
+    token: str
+    error: str | None = None
+    events: list[dict[str, Any]] = field(default_factory=list)
+    result: Any = None
+    spent: bool = False  # the worker must not be used again
+
+
+Message = Definitions | Assignment | Started | PageRequest | Page | Report
+
+_TYPES: dict[str, type[Message]] = {
+    "definitions": Definitions,
+    "assignment": Assignment,
+    "started": Started,
+    "page_request": PageRequest,
+    "page": Page,
+    "report": Report,
+}
+_NAMES = {kind: name for name, kind in _TYPES.items()}
+_FIELDS = {kind: {each.name for each in fields(kind)} for kind in _NAMES}
+
+
+def encode(message: Message) -> bytes:
+    return json.dumps({"version": VERSION, "type": _NAMES[type(message)], **vars(message)}).encode() + b"\n"
+
+
+def decode(line: bytes | bytearray) -> Message:
+    try:
+        data = json.loads(line)
+        if data["version"] == VERSION:
+            kind = _TYPES[data["type"]]
+            return kind(**{name: value for name, value in data.items() if name in _FIELDS[kind]})
+    except (ValueError, TypeError, KeyError) as error:
+        raise InvalidValue(f"This is not a Partwise message ({type(error).__name__}: {error}).") from None
+    raise InvalidValue(
+        f"The message has wire version {data['version']!r}, and this release speaks version {VERSION}. "
+        "Install the same release of Partwise on servers and workers."
+    )
