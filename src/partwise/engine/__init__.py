@@ -1,0 +1,1 @@
+"""The operations. Each takes the `Work` of one transaction, so several can share a commit."""

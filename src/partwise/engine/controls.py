@@ -1,0 +1,244 @@
+"""What an operator can do to a Dag, a partition or a run. Each is written to the audit trail."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from partwise import limits
+from partwise.catalog.specs import NEXT_RUN, DagSpec, Input
+from partwise.engine.decisions import decide, latest_run, queue_keyless_run, queue_run, ready_from
+from partwise.engine.dispatch import release
+from partwise.engine.replay import is_rebuilding
+from partwise.engine.runs import end_run
+from partwise.engine.tally import Tally
+from partwise.engine.work import Work
+from partwise.errors import Conflict, InvalidValue, NotFound, shown, suggestion
+from partwise.ledger import schema
+from partwise.ledger.records import CANCELLED, QUEUED, RUNNING, SKIPPED, WAITING, Partition, Run
+from partwise.ledger.store import to_json
+from partwise.partitions import bits
+from partwise.partitions.routes.base import Layout
+
+_REASON_LENGTH = 2_000
+
+
+def trigger(work: Work, actor: str, dag_name: str, key: str | None, *, force: bool = False) -> Run:
+    dag = work.registry.graph.dag(dag_name)
+    if key is None and dag.cron and dag.cron.format:
+        key, _ = dag.cron.partition_of(next(dag.cron.cron.before(work.now + 1)))
+    if key is None and dag.maps_keys:
+        raise InvalidValue(f"Dag {dag.name!r} runs one partition at a time. Give the partition's key.", field="key")
+    if key is None:
+        run = queue_keyless_run(work, work.registry.dag_ids[dag.name], "trigger")
+    else:
+        tally = _tally_to_change(work, dag, key)
+        _refuse_if_live(tally)
+        if dag.maps_keys and not force and not is_runnable(tally):
+            raise Conflict(
+                f"The partition {key!r} of Dag {dag.name!r} is still waiting for {_awaited(tally)}. "
+                "To run it with what it has, use force (--force).",
+                field="force",
+            )
+        tally.open().store()
+        run = queue_run(work, tally.partition, "trigger")
+    work.audit(actor, "trigger", dag.name, key, run=run.id, force=force)
+    return run
+
+
+def is_runnable(tally: Tally) -> bool:
+    """Whether a run by hand needs no force: its inputs are ready, or it has had a run before."""
+    return tally.partition.revision > 0 or not tally.dag.maps_keys or ready_from(tally) <= tally.work.now
+
+
+def rerun(work: Work, actor: str, dag_name: str, key: str) -> Run:
+    tally = _tally_to_change(work, work.registry.graph.dag(dag_name), key)
+    _refuse_if_live(tally)
+    if not tally.is_open or not is_runnable(tally):
+        raise Conflict(
+            f"The partition {key!r} of Dag {dag_name!r} has not run yet. Trigger it, with force if it waits.",
+            field="key",
+        )
+    run = queue_run(work, tally.partition, "rerun")
+    work.audit(actor, "rerun", dag_name, key, run=run.id)
+    return run
+
+
+def cancel_run(work: Work, actor: str, run_id: int) -> Run:
+    run = find_run(work, run_id)
+    if run.state not in (QUEUED, RUNNING):
+        raise Conflict(f"Run {run.id} has already ended as {run.state}, so there is nothing to cancel.", field="run")
+    if run.partition_id is not None and (partition := work.partitions[run.partition_id]).key == NEXT_RUN:
+        _close_next_run(work, partition)
+    end_run(work, run, CANCELLED, f"Cancelled by {actor}.")
+    work.audit(actor, "cancel", work.registry.dag_names[run.dag_id], run.key, run=run.id)
+    return run
+
+
+def cancel_partition(work: Work, actor: str, dag_name: str, key: str) -> Partition:
+    """Cancel its run, or its pending re-run, or give up waiting for it."""
+    partition = find_partition(work, dag_name, key)
+    if partition.state in (QUEUED, RUNNING):
+        cancel_run(work, actor, latest_run(work, partition).id)
+        return partition
+    if partition.state != WAITING and partition.rerun_at is None:
+        raise Conflict(f"The partition {key!r} is {partition.state}, so there is nothing to cancel.", field="key")
+    if partition.state == WAITING:
+        partition.state, partition.overdue = CANCELLED, False
+    if key == NEXT_RUN:
+        _close_next_run(work, partition)
+    partition.due_at = partition.rerun_at = None
+    work.audit(actor, "cancel", dag_name, key)
+    return work.partitions.save(partition)
+
+
+def set_paused(work: Work, actor: str, dag_name: str, *, paused: bool) -> None:
+    state = work.state_of(work.registry.graph.dag(dag_name))
+    work.dag_states.save(state).paused = paused
+    if not paused:
+        release(work, state)
+    work.audit(actor, "pause" if paused else "resume", dag_name)
+
+
+def waive(
+    work: Work, actor: str, dag_name: str, key: str, members: Sequence[str] | None, asset: str | None, reason: str
+) -> Tally:
+    """Excuse these members, or all that are missing."""
+    dag = work.registry.graph.dag(dag_name)
+    limits.check_text(" ".join(reason.split()) if isinstance(reason, str) else reason, "reason", _REASON_LENGTH)
+    if not dag.maps_keys:
+        raise InvalidValue(f"Dag {dag.name!r} waits for no partitions, so it has nothing to waive.", field="dag")
+    if asset is not None and asset not in dag.inputs:
+        advice = suggestion(asset, dag.inputs)
+        raise InvalidValue(f"{shown(asset)} is not an input of Dag {dag.name!r}. {advice}", field="asset")
+    tally = _tally_to_change(work, dag, key).open()
+    tally.renew()
+    sources = list(dag.inputs.values()) if asset is None else [dag.inputs[asset]]
+    if members is None:
+        chosen = {source.asset: tally.standing(source.asset).missing for source in sources}
+    else:
+        chosen = _named_members(tally, sources, members)
+    if not any(chosen.values()):
+        subject = "Nothing" if members is None else "None of these members"
+        raise Conflict(
+            f"{subject} is missing from the partition {key!r}, so there is nothing to waive.", field="members"
+        )
+    for name, waived in chosen.items():
+        if waived:
+            entries = _waiver_entries(tally, name, waived)
+            tally.progress[name].done |= waived
+            row = (work.next_id("other"), tally.partition.id, name, to_json(entries), reason, actor, work.now)
+            work.new_rows(schema.waivers).append(row)
+            first = [entry["key"] for entry in entries[:20]]
+            work.audit(
+                actor, "waive", dag.name, key, asset=name, count=waived.bit_count(), members=first, reason=reason
+            )
+    tally.partition.frozen = None
+    decide(tally)
+    return tally
+
+
+def find_run(work: Work, run_id: int) -> Run:
+    if not 0 < run_id < 2**62 or (run := work.runs.find(run_id)) is None:
+        raise NotFound(f"There is no run {run_id}. List them with `partwise runs`.", field="run")
+    return run
+
+
+def find_partition(work: Work, dag_name: str, key: str) -> Partition:
+    if (partition := work.find_partition(work.registry.id_of(dag_name), limits.check_text(key))) is None:
+        raise NotFound(
+            f"Dag {dag_name!r} has no partition {key!r}. List them with `partwise status {dag_name}`.", field="key"
+        )
+    return partition
+
+
+def _tally_to_change(work: Work, dag: DagSpec, key: str) -> Tally:
+    if dag.error:
+        raise Conflict(dag.error, field="dag")
+    if is_rebuilding(work.state_of(dag)):
+        raise Conflict(
+            f"Dag {dag.name!r} has changed, and its progress is being worked out again. Try again when "
+            "`partwise status` no longer shows it as replaying.",
+            field="dag",
+        )
+    if limits.check_text(key) == NEXT_RUN:
+        raise InvalidValue(f"{NEXT_RUN!r} is not a partition's key. Leave the key out.", field="key")
+    tally = Tally.of(work, dag, key)
+    if not tally.is_open:
+        try:
+            dag.check_key(key)
+        except InvalidValue as error:
+            raise InvalidValue(f"Dag {dag.name!r} cannot have the partition {key!r}. {error}", field="key") from None
+    return tally
+
+
+def _refuse_if_live(tally: Tally) -> None:
+    partition = tally.partition
+    if partition.state in (QUEUED, RUNNING):
+        run = latest_run(tally.work, partition)
+        raise Conflict(
+            f"The partition {partition.key!r} is already {partition.state}, as run {run.id}. Wait for it, or cancel it.",
+            field="key",
+        )
+
+
+def _close_next_run(work: Work, partition: Partition) -> None:
+    work.partitions.save(partition).key = None
+    work.name_partition(partition.dag_id, NEXT_RUN, None)
+
+
+def _awaited(tally: Tally) -> str:
+    missing = tally.missing(4)
+    if not missing:
+        return "its keys to be declared" if tally.partition.state != SKIPPED else "data"
+    asset, keys = next(iter(missing.items()))
+    return f"{', '.join(keys[:3])}{', …' if len(keys) > 3 else ''} of {asset!r}"
+
+
+def _named_members(tally: Tally, sources: list[Input], members: Sequence[str]) -> dict[str, int]:
+    """A key that several inputs expect is waived on each one that misses it."""
+    standings = {source.asset: tally.standing(source.asset) for source in sources}
+    chosen = dict.fromkeys(standings, 0)
+    for name in [members] if isinstance(members, str) else members:
+        limits.check_text(name, "members")
+        found = {
+            s.asset: sum(1 << m for m in set(tally.members_named(s, name))) & standings[s.asset].expected
+            for s in sources
+        }
+        if not any(found.values()):
+            raise InvalidValue(
+                f"The partition {tally.partition.key!r} does not expect {name!r}. It misses: "
+                f"{', '.join(next(iter(tally.missing(3).values()), ['there is none']))}.",
+                field="members",
+            )
+        for asset, named in found.items():
+            chosen[asset] |= named & standings[asset].missing
+    return chosen
+
+
+def _waiver_entries(tally: Tally, asset: str, waived: int) -> list[dict[str, Any]]:
+    layout, label = tally.layouts[asset], tally.labeller(asset)
+    if layout.slots is None:
+        return [{"key": label(member)} for member in bits.indexes(waived)]
+    return [
+        {
+            "key": label(first),
+            "start": layout.slots.span(layout.slot_of(first))[0],
+            "end": layout.slots.span(layout.slot_of(last))[1],
+        }
+        for first, last in slot_ranges(layout, waived)
+    ]
+
+
+def slot_ranges(layout: Layout, members: int) -> list[tuple[int, int]]:
+    """The first and last member of each unbroken stretch of slots in one lane."""
+    assert layout.slots is not None
+    if layout.stride == 1:
+        size = layout.slots.count
+        return [
+            (max(first, lane * size), min(stop, (lane + 1) * size) - 1)
+            for first, stop in bits.ranges(members)
+            for lane in range(first // size, (stop - 1) // size + 1)
+        ]
+    found: dict[int, int] = {}  # by last member: the first
+    for member in bits.indexes(members):
+        found[member] = found.pop(member - layout.stride, member) if layout.slot_of(member) else member
+    return sorted((first, last) for last, first in found.items())

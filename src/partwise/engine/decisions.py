@@ -1,0 +1,122 @@
+"""Decides what becomes of a partition now, and when to look at it again."""
+
+from partwise.catalog.specs import NEXT_RUN
+from partwise.engine.tally import Tally
+from partwise.engine.work import Work
+from partwise.ledger import queries, schema
+from partwise.ledger.records import BACKFILL, FAILED, LIVE, QUEUED, SKIPPED, SUCCESS, WAITING, Partition, Run
+from partwise.partitions.instants import NEVER
+from partwise.planning.readiness import input_ready_at, overdue_at, ready_at
+
+
+def decide(tally: Tally) -> None:
+    partition, work = tally.partition, tally.work
+    history, partition.history, partition.due_at = partition.history, False, None
+    if partition.state == WAITING:
+        _decide_waiting(tally, history=history)
+    elif partition.rerun_at is not None and partition.state in (SUCCESS, FAILED):
+        if not work.is_due(partition.rerun_at):
+            partition.due_at = work.timekeeping.held(partition.rerun_at)
+        elif not awaits_declared_keys(tally):
+            queue_run(work, partition, "schedule" if tally.dag.cron else "late_data")
+    tally.store()
+
+
+def _decide_waiting(tally: Tally, *, history: bool) -> None:
+    partition, work, dag = tally.partition, tally.work, tally.dag
+    ready = ready_from(tally)
+    date = work.now if partition.key == NEXT_RUN else partition.date
+    if date is not None and not dag.covers(date):
+        if partition.key != NEXT_RUN:
+            _skip(partition)
+    elif not work.is_due(ready):
+        overdue = overdue_at(dag, tally.layouts, partition.opened_at)
+        partition.overdue = work.is_due(overdue) or (partition.overdue and overdue <= work.now)
+        due = min(ready, NEVER if partition.overdue else overdue)
+        partition.due_at = None if due == NEVER else work.timekeeping.held(due)
+    elif history and not dag.catchup:
+        _skip(partition)
+    else:
+        queue_run(work, partition, "ready")
+
+
+def _skip(partition: Partition) -> None:
+    partition.state, partition.overdue = SKIPPED, False
+
+
+def ready_from(tally: Tally) -> int:
+    """The instant from which the partition's inputs are ready, if nothing else arrives."""
+    if tally.dag.condition is None or not tally.is_current:
+        return NEVER
+    return ready_at(tally.dag.condition, {asset: input_ready_from(tally, asset) for asset in tally.dag.inputs})
+
+
+def input_ready_from(tally: Tally, asset: str) -> int:
+    source = tally.dag.inputs[asset]
+    return input_ready_at(source, tally.layouts[asset], tally.standing(asset), tally.partition.opened_at)
+
+
+def awaits_declared_keys(tally: Tally) -> bool:
+    """A key that was declared after the run holds the re-run back until it has arrived."""
+    return tally.is_current and any(
+        source.declared_by and tally.progress[asset].declared and input_ready_from(tally, asset) == NEVER
+        for asset, source in tally.dag.inputs.items()
+    )
+
+
+def note_late_data(tally: Tally) -> None:
+    """Data has come for a partition that is no longer waiting."""
+    partition, work = tally.partition, tally.work
+    partition.frozen = None
+    if partition.state == QUEUED:
+        run = latest_run(work, partition)
+        if run.priority == BACKFILL:
+            run.priority = LIVE
+            give_turn(work, work.runs.save(run))
+    elif partition.first_started_at is not None:
+        partition.stale = True
+        if partition.rerun_at is None:
+            partition.rerun_at = tally.dag.on_late.rerun_at(work.now, partition.first_started_at)
+
+
+def queue_run(work: Work, partition: Partition, cause: str, backfill_id: int | None = None) -> Run:
+    partition.revision += 1
+    run = Run(
+        id=work.next_id("run"),
+        dag_id=partition.dag_id,
+        partition_id=partition.id,
+        key=None if partition.key == NEXT_RUN else partition.key,
+        revision=partition.revision,
+        cause=cause,
+        priority=LIVE if backfill_id is None else BACKFILL,
+        sort_at=partition.opened_at if partition.date is None else partition.date,
+        queued_at=work.now,
+        backfill_id=backfill_id,
+        state_before=partition.state,
+    )
+    partition.state, partition.overdue, partition.due_at, partition.rerun_at = QUEUED, False, None, None
+    work.partitions.save(partition)
+    give_turn(work, work.runs.save(run))
+    return run
+
+
+def queue_keyless_run(work: Work, dag_id: int, cause: str) -> Run:
+    run = Run(work.next_id("run"), dag_id, None, None, 1, cause, LIVE, work.now, work.now)
+    give_turn(work, work.runs.save(run))
+    return run
+
+
+def latest_run(work: Work, partition: Partition) -> Run:
+    return work.runs.select(queries.RUN_BY_REVISION, partition_id=partition.id, revision=partition.revision)[0]
+
+
+def give_turn(work: Work, run: Run) -> None:
+    join_turns(work, run.dag_id, run.priority)
+
+
+def join_turns(work: Work, dag_id: int, priority: int) -> None:
+    """Put a Dag in line for a worker, unless it is there already."""
+    if (dag_id, priority) not in work.turns:
+        work.turns.add((dag_id, priority))
+        if work.tx.value(queries.HAS_TURN, dag_id=dag_id, priority=priority) is None:
+            work.new_rows(schema.turns).append((dag_id, priority, work.counters.start))

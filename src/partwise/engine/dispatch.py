@@ -1,0 +1,134 @@
+"""Starts runs and hands their attempts to workers. A run starts only when a worker is free for it."""
+
+import secrets
+
+from partwise.catalog.specs import NEXT_RUN, DagSpec
+from partwise.engine.decisions import join_turns
+from partwise.engine.runs import advance_run, end_run
+from partwise.engine.tally import Tally
+from partwise.engine.work import Work
+from partwise.execution.wire import Assignment
+from partwise.ledger import queries
+from partwise.ledger.records import BACKFILL, CANCELLED, FAILED, LIVE, READY, RUNNING, SUCCESS, Attempt, DagState, Run
+from partwise.partitions.instants import NEVER
+
+_ROUNDS = 500  # bounds a transaction when many runs end without needing a worker
+
+
+def claim(work: Work, owner: int, count: int) -> list[Assignment]:
+    """Up to `count` attempts. Live work goes first, and runs that have started go before those that have not."""
+    claimed: list[Assignment] = []
+    for priority in (LIVE, BACKFILL):
+        for _ in range(_ROUNDS):
+            if len(claimed) == count:
+                return claimed
+            ready = work.attempts.select(
+                queries.ATTEMPTS_READY, priority=priority, now=work.now, limit=count - len(claimed)
+            )
+            if not ready and not _start_next_run(work, priority):
+                break
+            claimed += filter(None, (_assign(work, attempt, owner) for attempt in ready))
+        else:
+            break
+    return claimed
+
+
+def release(work: Work, state: DagState) -> None:
+    """Let a Dag start what it held back while it was paused, replaying or at its limit."""
+    for priority in (LIVE, BACKFILL):
+        if work.runs.select(queries.NEXT_QUEUED, dag_id=state.id, priority=priority):
+            join_turns(work, state.id, priority)
+    for run in work.runs.select(queries.RUNNING_RUNS, dag_id=state.id):
+        release_attempts(work, run)
+
+
+def release_attempts(work: Work, run: Run) -> None:
+    for attempt in work.attempts.select(queries.ATTEMPTS_OF_RUN, run_id=run.id):
+        if attempt.state == READY and attempt.due_at == NEVER:
+            work.attempts.save(attempt).due_at = work.now
+
+
+def _start_next_run(work: Work, priority: int) -> bool:
+    """Give the Dag whose turn it is its chance. Returns False if no Dag is in line."""
+    if (dag_id := work.value(queries.NEXT_TURN, priority=priority)) is None:
+        return False
+    dag, state, queued = work.registry.dag_by_id(dag_id), work.dag_states[dag_id], []
+    if dag and not state.paused and state.replay is None:
+        queued = work.runs.select(queries.NEXT_QUEUED, dag_id=dag_id, priority=priority)
+    if dag and queued and work.tx.value(queries.RUNNING_COUNT, dag_id=dag_id) < dag.max_active_runs:
+        work.tx.change(queries.MOVE_TURN, of_dag_id=dag_id, of_priority=priority, turn=work.next_id("start"))
+        _start(work, dag, queued[0])
+    else:
+        work.tx.change(queries.DELETE_TURN, dag_id=dag_id, priority=priority)
+        work.turns.discard((dag_id, priority))
+    return True
+
+
+def _start(work: Work, dag: DagSpec, run: Run) -> None:
+    run.state, run.started_at, run.start_order = RUNNING, work.now, work.counters.start
+    run.last_event = work.counters.event
+    if run.partition_id is not None:
+        partition = work.partitions.save(work.partitions[run.partition_id])
+        tally = Tally(work, dag, partition)
+        run.generation = partition.generation
+        if tally.is_current:
+            run.missing = (tally.missing() or None) if dag.maps_keys else None
+            run.partial = bool(run.missing) or any(progress.partial for progress in tally.progress.values())
+            partition.frozen = None
+        partition.state, partition.stale, partition.rerun_at = RUNNING, False, None
+        partition.partial |= run.partial
+        if partition.first_started_at is None:
+            partition.first_started_at = work.now
+        if partition.key == NEXT_RUN:
+            partition.key = None
+            work.name_partition(partition.dag_id, NEXT_RUN, None)
+        work.partitions.save(partition)
+    if run.backfill_id is not None and (backfill := work.backfills[run.backfill_id]).state == "planning":
+        work.backfills.save(backfill).due_at = work.now
+    advance_run(work, work.runs.save(run), [])
+
+
+def _assign(work: Work, attempt: Attempt, owner: int) -> Assignment | None:
+    run = work.runs[work.attempts.save(attempt).run_id]
+    dag = work.registry.dag_by_id(run.dag_id)
+    if dag is None:
+        end_run(work, run, FAILED, "The Dag was removed while this run was in flight.")
+    elif attempt.task not in dag.tasks:
+        attempt.state, attempt.ended_at, attempt.error = CANCELLED, work.now, "The task was removed from the Dag."
+        advance_run(work, run)
+    elif work.dag_states[run.dag_id].paused:
+        attempt.due_at = NEVER
+    elif attempt.state == READY:
+        attempt.state, attempt.token, attempt.owner = RUNNING, secrets.token_urlsafe(18), owner
+        attempt.started_at = work.now
+        return assignment_of(work, dag, run, attempt)
+    return None
+
+
+def assignment_of(work: Work, dag: DagSpec, run: Run, attempt: Attempt) -> Assignment:
+    task, graph = dag.tasks[attempt.task], work.registry.graph
+    partition = None if run.partition_id is None else work.partitions[run.partition_id]
+    earlier = work.attempts.select(queries.ATTEMPTS_OF_RUN, run_id=run.id) if task.reads else []
+    return Assignment(
+        attempt=attempt.id,
+        token=attempt.token or "",
+        definitions=work.registry.sources_of[dag.name],
+        dag=dag.name,
+        task=task.id,
+        run=run.id,
+        revision=run.revision,
+        partition_key=run.key,
+        date=partition.date if partition else None,
+        start=partition.start_at if partition else None,
+        end=partition.end_at if partition else None,
+        timezone=(partition and partition.zone) or "UTC",
+        missing=run.missing or {},
+        partial=run.partial,
+        inputs=dag.input_assets,
+        outlets=task.outlets,
+        assets={name: graph.assets[name].document for name in (*dag.input_assets, *task.outlets, *task.inlets)},
+        results={each.task: each.result for each in earlier if each.state == SUCCESS and each.task in task.reads},
+        keeps_result=any(task.id in other.reads for other in dag.tasks.values()),
+        emits_without_key=not dag.partitioned_at_runtime,
+        timeout=task.timeout,
+    )

@@ -1,0 +1,232 @@
+"""What users see, as the JSON that the HTTP API answers with."""
+
+import json
+from typing import Any
+
+from partwise import limits
+from partwise.engine.backfill import PLANNING
+from partwise.engine.causes import Cause, why
+from partwise.engine.decisions import latest_run, ready_from
+from partwise.engine.deploy import read_errors
+from partwise.engine.tally import Tally
+from partwise.engine.watermarks import OWN
+from partwise.engine.work import Work
+from partwise.ledger import listings, queries, schema
+from partwise.ledger.records import (
+    CANCELLED,
+    FLAGS,
+    PARTITION_STATES,
+    QUEUED,
+    RUN_STATES,
+    RUNNING,
+    WAITING,
+    Attempt,
+    Backfill,
+    Partition,
+    Run,
+)
+from partwise.ledger.statements import Row
+from partwise.partitions.instants import ALWAYS, NEVER, iso, optional_iso
+
+Json = dict[str, Any]
+
+_LISTED_CAUSES = 200
+
+
+def partition_view(work: Work, partition: Partition) -> Json:
+    dag = work.registry.dag_by_id(partition.dag_id)
+    tally = Tally(work, dag, partition) if dag else None
+    if tally and tally.is_current and partition.frozen is None:
+        counts, missing = tally.counts(), tally.missing(limits.LISTED_MISSING)
+    else:
+        # Counted under mappers that are gone. Only its last run still knows the names of what was missing.
+        counts = partition.frozen or {asset: stored["counts"] for asset, stored in partition.progress.items()}
+        short = {asset for asset, (received, excused, required) in counts.items() if received + excused < required}
+        missing = _listed(latest_run(work, partition).missing) if short and partition.revision else {}
+    inputs = [
+        dict(zip(("asset", "received", "excused", "required"), (a, *each), strict=True)) for a, each in counts.items()
+    ]
+    return {
+        "dag": work.registry.dag_names[partition.dag_id],
+        "key": partition.key,
+        "state": partition.state,
+        **{name: sum(each[name] for each in inputs) for name in ("received", "excused", "required")},
+        "stale": partition.stale,
+        "overdue": partition.overdue,
+        "partial": partition.partial,
+        "missing": missing,
+        "inputs": inputs,
+        "start": optional_iso(partition.start_at),
+        "end": optional_iso(partition.end_at),
+        "revision": partition.revision,
+    }
+
+
+def explanation(work: Work, dag_name: str, key: str) -> Json:
+    """A partition, open or not, with the causes of its wait, its runs and its waivers."""
+    partition = work.find_partition(work.registry.id_of(dag_name), limits.check_text(key))
+    dag = work.registry.graph.dags.get(dag_name) if partition else work.registry.graph.dag(dag_name)
+    causes = why(work, dag, key) if dag else []
+    ready = NEVER
+    if dag:
+        tally = Tally.of(work, dag, key)
+        partition, ready = tally.partition, ready_from(tally) if tally.partition.state == WAITING else NEVER
+    assert partition is not None
+    runs = work.runs.select(
+        listings.page_by_id(schema.runs, ("partition_id",), reverse=True),
+        partition_id=partition.id,
+        after=NEVER,
+        limit=20,
+    )
+    return partition_view(work, partition) | {
+        "opened": partition.id != 0,
+        "runs_at": optional_iso(ready if ALWAYS < ready < NEVER else partition.rerun_at if partition.due_at else None),
+        "causes": [_cause_view(cause) for cause in causes[:_LISTED_CAUSES]],
+        "more_causes": max(0, len(causes) - _LISTED_CAUSES),
+        "runs": [run_view(work, run) for run in reversed(runs)],
+        "waivers": [_waiver_view(row) for row in work.rows(queries.WAIVERS, partition_id=partition.id)],
+    }
+
+
+def _cause_view(cause: Cause) -> Json:
+    fields = {name: getattr(cause, name) for name in ("kind", "asset", "key", "count", "message", "commands")}
+    return fields | {"last_key": cause.last_key or cause.key, "path": [{"dag": d, "key": key} for d, key in cause.path]}
+
+
+def _waiver_view(row: Row) -> Json:
+    _, _, asset, members, reason, actor, made_at = row
+    entries = [
+        {"key": entry["key"], "start": optional_iso(entry.get("start")), "end": optional_iso(entry.get("end"))}
+        for entry in json.loads(members)[: limits.LISTED_MISSING]
+    ]
+    return {"asset": asset, "members": entries, "reason": reason, "actor": actor, "at": iso(made_at)}
+
+
+def run_view(work: Work, run: Run) -> Json:
+    return {
+        "id": run.id,
+        "dag": work.registry.dag_names[run.dag_id],
+        "partition_key": run.key,
+        "state": run.state,
+        "revision": run.revision,
+        "cause": run.cause,
+        "partial": run.partial,
+        "missing": _listed(run.missing),
+        "error": run.error,
+        "queued_at": iso(run.queued_at),
+        "started_at": optional_iso(run.started_at),
+        "ended_at": optional_iso(run.ended_at),
+    }
+
+
+def run_detail(work: Work, run: Run) -> Json:
+    attempts = work.attempts.select(queries.ATTEMPTS_OF_RUN, run_id=run.id)
+    return run_view(work, run) | {"attempts": [_attempt_view(attempt) for attempt in attempts]}
+
+
+def _attempt_view(attempt: Attempt) -> Json:
+    return {
+        "id": attempt.id,
+        "task": attempt.task,
+        "number": attempt.number,
+        "state": attempt.state,
+        "error": attempt.error,
+        "output_size": attempt.output_size,
+        "due_at": iso(attempt.due_at) if attempt.started_at is None and attempt.due_at != NEVER else None,
+        "started_at": optional_iso(attempt.started_at),
+        "ended_at": optional_iso(attempt.ended_at),
+    }
+
+
+def event_view(row: Row, asset: str) -> Json:
+    _, _, key, start, end, final, through, writer, external_id, extra, partial, stored_at, run_id, *_ = row
+    return {
+        "asset": asset,
+        "key": key,
+        "start": optional_iso(start),
+        "end": optional_iso(end),
+        "final": bool(final),
+        "complete_through": optional_iso(through),
+        "writer": writer,
+        "id": external_id,
+        "extra": json.loads(extra or "{}"),
+        "partial": bool(partial),
+        "stored_at": iso(stored_at),
+        "run": run_id,
+    }
+
+
+def audit_view(row: Row) -> Json:
+    _, at, actor, action, dag, key, detail = row
+    return {"at": iso(at), "actor": actor, "action": action, "dag": dag, "key": key, "detail": json.loads(detail)}
+
+
+def backfill_view(work: Work, backfill: Backfill) -> Json:
+    runs = dict.fromkeys(RUN_STATES, 0) | dict(work.rows(listings.BACKFILL_STATES, backfill_id=backfill.id))
+    active = backfill.state == PLANNING or runs[QUEUED] + runs[RUNNING] > 0
+    return {
+        "id": backfill.id,
+        "dag": work.registry.dag_names[backfill.dag_id],
+        "state": CANCELLED if backfill.state == CANCELLED else RUNNING if active else "done",
+        **{name: backfill.selection.get(name) for name in ("first", "last", "which", "force")},
+        "runs": runs,
+        "not_ready": backfill.not_ready,
+        "created_at": iso(backfill.created_at),
+    }
+
+
+def overview(work: Work) -> Json:
+    """Every Dag with its counts and warnings, every asset with its watermarks, and the files that do not load."""
+    registry = work.registry
+    counts = {dag_id: dict.fromkeys((*PARTITION_STATES, *FLAGS), 0) for dag_id in registry.dag_names}
+    for dag_id, state, count in work.rows(listings.STATE_COUNTS):
+        counts[dag_id][state] = count
+    for dag_id, *flagged in work.rows(listings.FLAG_COUNTS):
+        counts[dag_id].update(zip(FLAGS, flagged, strict=True))
+    warnings: dict[int, list[Json]] = {dag_id: [] for dag_id in registry.dag_names}
+    for dag_id, asset, code, count, key, message, last_at in work.rows(listings.ALL_WARNINGS):
+        warnings[dag_id].append(
+            {"code": code, "message": message, "asset": asset, "key": key, "count": count, "at": iso(last_at)}
+        )
+    work.dag_states.preload(registry.dag_names)
+    dags = []
+    for name in registry.graph.order:
+        dag, dag_id = registry.graph.dags[name], registry.dag_ids[name]
+        state = work.dag_states[dag_id]
+        last = work.runs.select(
+            listings.page_by_id(schema.runs, ("dag_id",), reverse=True), dag_id=dag_id, after=NEVER, limit=1
+        )
+        deployed = [*registry.dag_warnings[name], *filter(None, [dag.error])]
+        dags.append(
+            {
+                "dag": name,
+                "description": dag.document.get("description"),
+                "tags": dag.document["tags"],
+                "schedule": dag.describe_schedule(),
+                "inputs": dag.upstream_assets,
+                "outlets": dag.outlets,
+                "paused": state.paused,
+                "replaying": state.replay is not None,
+                "partitions": counts[dag_id],
+                "last_run": run_view(work, last[0]) if last else None,
+                "warnings": [{"code": "definition", "message": message} for message in deployed] + warnings[dag_id],
+            }
+        )
+    assets = [asset_view(work, name) for name in sorted(registry.graph.assets)]
+    return {"dags": dags, "assets": assets, "errors": [error.to_json() for error in read_errors(work)]}
+
+
+def asset_view(work: Work, name: str) -> Json:
+    asset = work.registry.graph.asset(name)
+    marks = {row[1]: row[2:] for row in work.rows(queries.WATERMARKS, asset_id=work.registry.asset_ids[name])}
+
+    def watermark(writer: str) -> Json:
+        through, reported_at = marks.get(writer, (None, None))
+        return {"complete_through": optional_iso(through), "reported_at": optional_iso(reported_at)}
+
+    writers = [{"writer": writer, **watermark(writer)} for writer in asset.writers]
+    return {"asset": name, "uri": asset.uri, **watermark(OWN), "writers": writers}
+
+
+def _listed(missing: dict[str, list[str]] | None) -> dict[str, list[str]]:
+    return {asset: keys[: limits.LISTED_MISSING] for asset, keys in (missing or {}).items()}

@@ -1,0 +1,48 @@
+"""Which tasks of a run may start, and how the run ends."""
+
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple, Protocol
+
+from partwise.catalog.specs import TaskSpec
+
+# An attempt that was interrupted is not the task's fault and uses up no retry, but a task that takes its server down
+# with it must stop at some point.
+_MOST_INTERRUPTIONS = 20
+
+
+class Tried(Protocol):
+    task: str
+    number: int
+    state: str
+
+
+class NextAttempt(NamedTuple):
+    task: str
+    number: int
+    delay: int
+
+
+class Next(NamedTuple):
+    attempts: list[NextAttempt]
+    outcome: str | None  # "success" or "failed", once nothing is left to try
+
+
+def next_steps(tasks: Mapping[str, TaskSpec], attempts: Iterable[Tried]) -> Next:
+    """Works from today's tasks, so that a run in flight follows a deploy that adds, removes or renames some."""
+    history: dict[str, list[str]] = {}
+    for attempt in sorted(attempts, key=lambda attempt: attempt.number):
+        history.setdefault(attempt.task, []).append(attempt.state)
+    succeeded = {name for name, states in history.items() if states[-1] == "success"}
+    starting = []
+    for name, task in tasks.items():
+        states = history.get(name, [])
+        if not states:
+            if succeeded.issuperset(task.upstream):
+                starting.append(NextAttempt(name, 1, 0))
+        elif states[-1] == "failed" and states.count("failed") <= task.retries:
+            starting.append(NextAttempt(name, len(states) + 1, task.retry_delay))
+        elif states[-1] == "interrupted" and states.count("interrupted") < _MOST_INTERRUPTIONS:
+            starting.append(NextAttempt(name, len(states) + 1, 0))
+    if starting or any(states[-1] in ("ready", "running") for states in history.values()):
+        return Next(starting, None)
+    return Next([], "success" if succeeded.issuperset(tasks) else "failed")

@@ -1,0 +1,32 @@
+"""What a producer hears back."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True)
+class EventWarning:
+    """The event was stored, but one Dag cannot use it as it is."""
+
+    code: str
+    message: str
+    dag: str
+    asset: str
+    key: str | None
+
+
+@dataclass
+class Receipt:
+    accepted: int = 0
+    duplicates: int = 0
+    warnings: list[EventWarning] = field(default_factory=list)
+
+    def add(self, reply: dict[str, Any]) -> None:
+        """Count in the reply to one more request."""
+        self.accepted += reply["accepted"]
+        self.duplicates += reply["duplicates"]
+        names = EventWarning.__annotations__
+        self.warnings += [EventWarning(**{name: each.get(name) for name in names}) for each in reply["warnings"]]
+
+    def to_json(self) -> dict[str, Any]:
+        return {"accepted": self.accepted, "duplicates": self.duplicates, "warnings": list(map(vars, self.warnings))}
