@@ -1,0 +1,41 @@
+"""The producers' client."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, Self
+
+from partwise.connection import Connection, request_bodies, with_id
+from partwise.receipts import Receipt
+
+__all__ = ["Client"]
+
+
+class Client:
+    """Sends events to a server. Each gets an `id`, so a request whose reply was lost is sent again and counts once.
+
+    A refused event raises `ValueError`. A server that cannot be reached for `retry_for` seconds
+    raises `PartwiseError`.
+    """
+
+    def __init__(self, url: str, token: str | None = None, *, retry_for: float = 30) -> None:
+        self._connection = Connection(url, token)
+        self._retry_for = retry_for
+
+    def emit(self, asset: object, key: str | None = None, **fields: Any) -> Receipt:
+        """Send one event. `fields` are `start`, `end`, `final`, `complete_through`, `writer`, `id` and `extra`."""
+        return self.emit_many([{"asset": asset, "key": key, **fields}])
+
+    def emit_many(self, events: Iterable[Mapping[str, Any]]) -> Receipt:
+        """Send events, each a mapping of fields. Up to 10,000 go in one request, stored whole or not at all."""
+        receipt = Receipt()
+        for body in request_bodies(map(with_id, events)):
+            receipt.add(self._connection.request("POST", "/v1/events", body=body, retry_for=self._retry_for))
+        return receipt
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

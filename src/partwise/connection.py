@@ -1,0 +1,114 @@
+"""HTTP requests to a Partwise server, for the client and the command line."""
+
+import json
+import random
+import time
+import uuid
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import datetime
+from typing import Any
+from urllib.parse import urlsplit
+
+from partwise import limits
+from partwise.errors import Conflict, InvalidValue, NotFound, TooLarge, Unavailable, shown
+
+_REFUSALS = {404: NotFound, 409: Conflict, 413: TooLarge}
+_TRY_AGAIN = {429, 502, 503, 504}
+
+
+class Connection:
+    def __init__(self, url: str, token: str | None, timeout: float = 60) -> None:
+        import httpx  # not at the top: it imports command-line libraries if they are installed
+
+        try:
+            address = urlsplit(url)
+            self.address = f"{address.scheme}://{address.netloc.rpartition('@')[2]}"  # without a password
+            if address.scheme not in ("http", "https") or not address.hostname:
+                raise ValueError
+            headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {token}"} if token else {})
+            self._http = httpx.Client(base_url=url, headers=headers, timeout=timeout)
+        except (ValueError, httpx.InvalidURL):
+            raise InvalidValue("The server's address must be a URL such as http://127.0.0.1:8765.") from None
+        self._transport_error = httpx.TransportError
+
+    def request(
+        self,
+        method: str,
+        path: str,
+        *,
+        query: Mapping[str, Any] | None = None,
+        body: bytes | None = None,
+        retry_for: float = 0,
+    ) -> Any:
+        """Give `retry_for` only for a request that is safe to repeat."""
+        deadline, pause = time.monotonic() + retry_for, 0.05
+        while True:
+            asked_for = 0.0
+            try:
+                reply = self._http.request(method, path, params=query, content=body)
+            except self._transport_error as error:
+                problem = f"Cannot reach {self.address}: {error or type(error).__name__}. Is `partwise serve` running?"
+            else:
+                if reply.status_code not in _TRY_AGAIN:
+                    return self._answer(reply)
+                problem = f"{self.address} answered {reply.status_code}: {_message(reply)[0]}"
+                asked_for = float(wait) if (wait := reply.headers.get("Retry-After", "")).isdecimal() else 0.0
+            pause = min(2 * pause, 5.0)
+            if time.monotonic() + (delay := max(asked_for, random.uniform(pause / 2, pause))) > deadline:
+                raise Unavailable(problem)
+            time.sleep(delay)
+
+    def close(self) -> None:
+        self._http.close()
+
+    def _answer(self, reply: Any) -> Any:
+        if reply.is_success and reply.headers.get("Content-Type", "").startswith("application/json"):
+            return reply.json()
+        message, field = _message(reply)
+        if reply.is_client_error:
+            raise _REFUSALS.get(reply.status_code, InvalidValue)(message, field=field)
+        raise Unavailable(f"{self.address} answered {reply.status_code}: {message}")
+
+
+def _message(reply: Any) -> tuple[str, str | None]:
+    try:
+        error = reply.json()
+        return error["message"], error.get("field")
+    except (ValueError, KeyError, TypeError):
+        return f"{shown(reply.text)} is not a Partwise reply. Check the server's address.", None
+
+
+def with_id(event: Mapping[str, Any]) -> dict[str, Any]:
+    if not isinstance(event, Mapping):
+        raise InvalidValue(f"An event is a mapping such as {{'asset': 'orders', 'key': 'eu'}}, not {shown(event)}.")
+    fields = {name: value for name, value in event.items() if value is not None}
+    if "asset" in fields:
+        fields["asset"] = getattr(fields["asset"], "name", fields["asset"])
+    return fields if "id" in fields else fields | {"id": uuid.uuid4().hex}
+
+
+def to_body(value: object) -> bytes:
+    try:
+        return json.dumps(value, default=_plain, allow_nan=False, separators=(",", ":")).encode()
+    except (TypeError, ValueError, RecursionError) as error:
+        raise InvalidValue(f"An event must hold only JSON values: {error}.") from None
+
+
+def request_bodies(events: Iterable[Mapping[str, Any]]) -> Iterator[bytes]:
+    """As few requests as the limits allow."""
+    parts: list[bytes] = []
+    size = 2
+    for part in map(to_body, events):
+        if parts and (len(parts) == limits.REQUEST_EVENTS or size + len(part) >= limits.REQUEST_BYTES):
+            yield b"[%s]" % b",".join(parts)
+            parts, size = [], 2
+        parts.append(part)
+        size += len(part) + 1
+    if parts:
+        yield parts[0] if len(parts) == 1 else b"[%s]" % b",".join(parts)
+
+
+def _plain(value: object) -> str:
+    if isinstance(value, datetime):
+        return value.isoformat()
+    raise TypeError(f"{shown(value)} is not one")

@@ -1,0 +1,171 @@
+"""The `/v1` routes. Each hands its arguments to an operation. Keys travel in bodies and queries, never in paths."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Query, Request, Response
+
+from partwise.engine.pages import DEFAULT_LIMIT
+from partwise.server import models
+from partwise.server.errors import json_reply
+from partwise.server.models import Page
+from partwise.service.operations import Operations
+
+Json = dict[str, Any]
+
+
+async def _operations(request: Request) -> Operations:
+    return request.app.state.operations  # type: ignore[no-any-return]
+
+
+async def _paging(
+    limit: Annotated[int, Query(ge=1, description="A page holds at most 1,000 items.")] = DEFAULT_LIMIT,
+    cursor: str | None = None,
+    reverse: Annotated[bool, Query(description="Start from the last item.")] = False,
+) -> Json:
+    return {"limit": limit, "cursor": cursor, "reverse": reverse}
+
+
+Use = Annotated[Operations, Depends(_operations)]
+Paging = Annotated[Json, Depends(_paging)]
+
+router = APIRouter(prefix="/v1", responses={"4XX": {"model": models.Error}, 503: {"model": models.Error}})
+
+
+@router.post("/events", response_model=models.Receipt)
+def send_events(body: models.Event | list[models.Event], operations: Use) -> Response:
+    """Store one event or up to 10,000. The reply comes after the commit. One malformed event refuses them all."""
+    raise AssertionError("server.intake answers this route; it is declared here for the OpenAPI document")
+
+
+@router.get("/events", response_model=Page[Json])
+def list_events(asset: str, paging: Paging, operations: Use) -> Response:
+    """An asset's events, oldest first."""
+    return json_reply(operations.events(asset=asset, **paging))
+
+
+@router.get("/status", response_model=Json)
+def get_status(operations: Use) -> Response:
+    """Every Dag with its counts and warnings, every asset, and the definition files that do not load."""
+    return json_reply(operations.status())
+
+
+@router.get("/assets", response_model=Page[Json])
+def list_assets(operations: Use) -> Response:
+    """The assets, with their watermarks."""
+    return json_reply(operations.assets())
+
+
+@router.get("/partitions", response_model=Page[models.Partition])
+def list_partitions(
+    paging: Paging,
+    operations: Use,
+    dag: str | None = None,
+    key: str | None = None,
+    state: Annotated[str | None, Query(description="A state, or stale, overdue or partial.")] = None,
+) -> Response:
+    """Partitions with their progress, by key."""
+    return json_reply(operations.partitions(dag=dag, key=key, state=state, **paging))
+
+
+@router.get("/partitions/why", response_model=models.Explanation)
+def explain_partition(dag: str, key: str, operations: Use) -> Response:
+    """A partition, open or not, with the root causes of its wait and the commands that would release it."""
+    return json_reply(operations.why(dag, key))
+
+
+@router.post("/partitions/rerun", response_model=models.Run)
+def rerun_partition(body: models.PartitionRequest, operations: Use) -> Response:
+    """Run a partition again."""
+    return json_reply(operations.rerun(body.dag, body.key))
+
+
+@router.post("/partitions/cancel", response_model=models.Partition)
+def cancel_partition(body: models.PartitionRequest, operations: Use) -> Response:
+    """Cancel a partition's run or its pending re-run, or give up waiting for it."""
+    return json_reply(operations.cancel_partition(body.dag, body.key))
+
+
+@router.post("/partitions/waive", response_model=models.Partition)
+def waive_members(body: models.WaiverRequest, operations: Use) -> Response:
+    """Excuse missing members of one partition."""
+    return json_reply(operations.waive(**dict(body)))
+
+
+@router.get("/runs", response_model=Page[models.Run])
+def list_runs(
+    paging: Paging, operations: Use, dag: str | None = None, key: str | None = None, state: str | None = None
+) -> Response:
+    """Runs, oldest first."""
+    return json_reply(operations.runs(dag=dag, key=key, state=state, **paging))
+
+
+@router.post("/runs", response_model=models.Run)
+def trigger_run(body: models.TriggerRequest, operations: Use) -> Response:
+    """Queue a run."""
+    return json_reply(operations.trigger(**dict(body)))
+
+
+@router.get("/runs/{run}", response_model=models.RunDetail)
+def get_run(run: int, operations: Use) -> Response:
+    """A run with its attempts."""
+    return json_reply(operations.run(run))
+
+
+@router.get("/runs/{run}/logs", response_model=models.Output)
+def get_logs(run: int, attempt: int, operations: Use, offset: int = 0) -> Response:
+    """What an attempt printed, from a byte offset on."""
+    return json_reply(operations.logs(run, attempt, offset))
+
+
+@router.post("/runs/{run}/cancel", response_model=models.Run)
+def cancel_run(run: int, operations: Use) -> Response:
+    """Cancel a queued or running run."""
+    return json_reply(operations.cancel_run(run))
+
+
+@router.post("/dags/pause", response_model=Json)
+def pause_dag(body: models.DagRequest, operations: Use) -> Response:
+    """Start nothing more. The Dag keeps its progress."""
+    return json_reply(operations.pause(body.dag))
+
+
+@router.post("/dags/resume", response_model=Json)
+def resume_dag(body: models.DagRequest, operations: Use) -> Response:
+    """Start what became ready while the Dag was paused, oldest first."""
+    return json_reply(operations.resume(body.dag))
+
+
+@router.post("/backfills/preview", response_model=models.BackfillPreview)
+def preview_backfill(body: models.BackfillRequest, operations: Use) -> Response:
+    """What a backfill would run. Changes nothing."""
+    return json_reply(operations.preview_backfill(**dict(body)))
+
+
+@router.post("/backfills", response_model=models.Backfill)
+def start_backfill(body: models.BackfillRequest, operations: Use) -> Response:
+    """Run a range of partitions, behind live work."""
+    return json_reply(operations.backfill(**dict(body)))
+
+
+@router.get("/backfills", response_model=Page[models.Backfill])
+def list_backfills(paging: Paging, operations: Use, dag: str | None = None) -> Response:
+    """Backfills, oldest first."""
+    return json_reply(operations.backfills(dag=dag, **paging))
+
+
+@router.get("/backfills/{backfill_id}", response_model=models.Backfill)
+def get_backfill(backfill_id: int, operations: Use) -> Response:
+    """A backfill's progress."""
+    return json_reply(operations.backfill_progress(backfill_id))
+
+
+@router.post("/backfills/{backfill_id}/cancel", response_model=models.Backfill)
+def cancel_backfill(backfill_id: int, operations: Use) -> Response:
+    """Withdraw the runs of a backfill that have not started."""
+    return json_reply(operations.cancel_backfill(backfill_id))
+
+
+@router.get("/audit", response_model=Page[Json])
+def list_audit(paging: Paging, operations: Use, dag: str | None = None) -> Response:
+    """What operators did, oldest first."""
+    return json_reply(operations.audit(dag=dag, **paging))

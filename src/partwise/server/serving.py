@@ -1,0 +1,120 @@
+"""`partwise serve`: HTTP on the main thread, and the scheduler and the reloader on one thread each."""
+
+import logging
+import socket
+import sys
+import threading
+import time
+from pathlib import Path
+from types import FrameType
+
+import structlog
+import uvicorn
+
+from partwise.catalog.loading import load_files
+from partwise.engine.core import Engine
+from partwise.engine.work import Timekeeping
+from partwise.errors import InvalidValue
+from partwise.ledger.records import FAILED, Run
+from partwise.server.app import build_app
+from partwise.server.gate import is_loopback
+from partwise.service.reloader import Reloader, stamps_of
+from partwise.service.scheduler import Scheduler
+from partwise.settings import positive_number
+
+log = structlog.get_logger()
+
+
+def listen(host: str, port: int) -> socket.socket:
+    if not is_loopback(host):
+        raise InvalidValue(f"The server has no sign-in, so it listens on loopback only, not on {host}. Use 127.0.0.1.")
+    try:
+        return socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=2048
+        )
+    except OSError as error:
+        raise InvalidValue(f"Cannot listen on {host}:{port}: {error.strerror}. Choose another --port.") from None
+
+
+def address_of(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+class _Server(uvicorn.Server):
+    signals = 0
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        """The first signal drains and the second stops at once. Unlike uvicorn's own, it is not raised again."""
+        self.signals += 1
+        self.should_exit, self.force_exit = True, self.signals > 1
+
+
+def serve(engine: Engine, definitions: Path, listener: socket.socket, workers: int) -> None:
+    # The threads hand over to each other at every statement and request. The default lets one keep the lock for 5 ms.
+    sys.setswitchinterval(0.0005)
+    drain_seconds = positive_number("PARTWISE_DRAIN_SECONDS", 20)
+    stamps = stamps_of(definitions)
+    loaded = load_files(definitions)
+    engine.timekeeping = Timekeeping(fires=True, holds_before=engine.clock())
+    scheduler = Scheduler(engine, workers, _log_run)
+    reloader = Reloader(definitions, engine, scheduler.inbox.write, scheduler.renew_workers)
+    stopping, stopped = threading.Event(), threading.Event()
+    loop = threading.Thread(target=_schedule_until, args=(scheduler, stopped), name="scheduler")
+    scheduler.claims = False  # until the definitions are this server's own
+    loop.start()
+    try:
+        reloader.deploy(loaded, stamps)
+        scheduler.claims = True
+        scheduler.inbox.wake()
+        threading.Thread(target=reloader.watch, args=(stopping,), name="reloader", daemon=True).start()
+        server = _Server(_config(engine, scheduler))
+        log.info("listening", url=address_of(listener), workers=workers)
+        with server.capture_signals():
+            server.run([listener])
+            stopping.set()
+            _drain(scheduler, server, drain_seconds)
+    finally:
+        stopped.set()
+        scheduler.inbox.wake()
+        loop.join()
+
+
+def _config(engine: Engine, scheduler: Scheduler) -> uvicorn.Config:
+    return uvicorn.Config(
+        build_app(engine, scheduler),
+        interface="asgi3",
+        lifespan="off",
+        ws="none",
+        access_log=False,
+        log_level=logging.ERROR,
+        proxy_headers=False,
+        server_header=False,
+        timeout_keep_alive=75,
+        timeout_graceful_shutdown=5,
+    )
+
+
+def _schedule_until(scheduler: Scheduler, stopped: threading.Event) -> None:
+    try:
+        while not stopped.is_set():
+            scheduler.step()
+    finally:
+        scheduler.healthy = False
+        scheduler.close()
+
+
+def _drain(scheduler: Scheduler, server: _Server, seconds: float) -> None:
+    scheduler.claims = False
+    deadline = time.monotonic() + seconds
+    if scheduler.busy:
+        log.info("waiting for running tasks; signal again to stop them", tasks=scheduler.busy, seconds=seconds)
+    while scheduler.busy and server.signals < 2 and time.monotonic() < deadline:
+        time.sleep(0.05)
+
+
+def _log_run(dag: str, run: Run) -> None:
+    if run.state == FAILED:
+        log.warning("run failed", dag=dag, key=run.key, run=run.id, error=run.error)
+    else:
+        log.info("run succeeded", dag=dag, key=run.key, run=run.id)

@@ -1,0 +1,1 @@
+"""What keeps running: the scheduler's loop and the reloading of definitions, and the operations that they serve."""

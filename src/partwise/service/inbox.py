@@ -1,0 +1,77 @@
+"""Where other threads leave operations for the scheduler's next transaction."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from typing import Any, NamedTuple, TypeVar
+
+from partwise import limits
+from partwise.engine.work import Work
+from partwise.errors import Overloaded, Unavailable
+
+Result = TypeVar("Result")
+
+_MOST_WAITING = 10 * limits.REQUEST_EVENTS
+
+
+class Job(NamedTuple):
+    operation: Callable[[Work], Any]
+    succeed: Callable[[Any], None]  # called once the transaction is durable
+    fail: Callable[[Exception], None]
+    weight: int = 1  # in events
+
+
+class Inbox:
+    def __init__(self) -> None:
+        self.descriptor, self._signal = os.pipe()  # readable while there may be something to take
+        os.set_blocking(self.descriptor, False)
+        os.set_blocking(self._signal, False)
+        self._jobs: deque[Job] = deque()
+        self._weight = 0
+        self._lock = threading.Lock()
+        self._closed = False
+
+    def __bool__(self) -> bool:
+        return bool(self._jobs)
+
+    def put(self, job: Job) -> None:
+        with self._lock:
+            if self._closed:
+                raise Unavailable("The server is shutting down. Send the request again.")
+            if self._weight + job.weight > _MOST_WAITING:
+                raise Overloaded("The server has too many events waiting to be stored. Send the request again shortly.")
+            self._jobs.append(job)
+            self._weight += job.weight
+            first = len(self._jobs) == 1
+        if first:
+            self.wake()
+
+    def write(self, operation: Callable[[Work], Result], /) -> Result:
+        done: Future[Result] = Future()
+        self.put(Job(operation, done.set_result, done.set_exception))
+        return done.result()
+
+    def wake(self) -> None:
+        with suppress(BlockingIOError):
+            os.write(self._signal, b"!")
+
+    def take(self) -> list[Job]:
+        """The jobs for one transaction: as many as fit in the largest request."""
+        with suppress(BlockingIOError):
+            os.read(self.descriptor, 4096)
+        taken, weight = [], 0
+        with self._lock:
+            while self._jobs and weight < limits.REQUEST_EVENTS:
+                taken.append(self._jobs.popleft())
+                weight += taken[-1].weight
+            self._weight -= weight
+        return taken
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+        while self._jobs:
+            self._jobs.popleft().fail(Unavailable("The server is shutting down. Send the request again."))

@@ -1,0 +1,65 @@
+"""Runs what is ready until nothing is left, for `partwise run` and the demo."""
+
+from collections.abc import Callable
+
+from partwise.engine.core import Engine
+from partwise.engine.timers import fire_due, hurry_reruns
+from partwise.engine.work import Timekeeping
+from partwise.errors import Unavailable
+from partwise.ledger import listings
+from partwise.ledger.records import FAILED, Run
+from partwise.partitions.instants import SECOND
+from partwise.service.scheduler import Scheduler
+
+# Long enough for a passing fault to pass, and short enough to wait for at a terminal.
+_LONGEST_RETRY_DELAY = 10 * SECOND
+_OUTAGE_PATIENCE = 30 * SECOND
+
+TIMEKEEPING = Timekeeping(fires=True, longest_retry_delay=_LONGEST_RETRY_DELAY)
+
+
+def catch_up(engine: Engine) -> None:
+    """Finish replays and sweeps, starting no run."""
+    while True:
+        with engine.write() as work:
+            fire_due(work)
+            if work.agenda().timers > work.now:
+                return
+
+
+def run_until_idle(engine: Engine, workers: int, on_progress: Callable[[int, int], None]) -> list[tuple[str, Run]]:
+    """Returns the runs that failed, with their Dags, unless a later run of the partition made up for it.
+
+    `on_progress` is told now and then how many runs have ended, and how many are queued.
+    """
+    ended, next_report = 0, 0
+    latest: dict[object, tuple[str, Run]] = {}
+
+    def note(dag: str, run: Run) -> None:
+        nonlocal ended
+        ended += 1
+        if run.state == FAILED:
+            latest[run.partition_id or -run.id] = (dag, run)
+        else:
+            latest.pop(run.partition_id, None)
+
+    scheduler, last_healthy = Scheduler(engine, workers, note), engine.clock()
+    try:
+        while True:
+            scheduler.step()
+            now, agenda = engine.clock(), scheduler.agenda
+            last_healthy = now if scheduler.healthy else last_healthy
+            if now - last_healthy > _OUTAGE_PATIENCE:
+                raise Unavailable("The database has been unavailable for 30 s. Run the command again once it is back.")
+            if scheduler.healthy and now >= next_report:
+                next_report = now + SECOND // 2
+                with engine.read() as work:
+                    on_progress(ended, scheduler.busy + work.value(listings.QUEUED_COUNT))
+            if scheduler.busy or agenda.timers <= now or agenda.attempts <= now + _LONGEST_RETRY_DELAY:
+                continue
+            with engine.write() as work:
+                if not hurry_reruns(work):
+                    return list(latest.values())
+                scheduler.agenda = work.agenda()._replace(revocations=agenda.revocations)
+    finally:
+        scheduler.close()

@@ -1,0 +1,242 @@
+"""The scheduler's loop. Each pass is one transaction that stores what came in and claims what can start.
+
+So concurrent requests share a commit, and the event that completes a partition starts its task with no second one.
+"""
+
+import secrets
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import structlog
+
+from partwise.engine.core import Engine
+from partwise.engine.dispatch import claim
+from partwise.engine.inputs import InputPages
+from partwise.engine.runs import Outcome, finish, interrupt, keep_output, orphans
+from partwise.engine.timers import fire_due
+from partwise.engine.work import Agenda, Work
+from partwise.errors import InvalidValue, Unavailable
+from partwise.execution.supervisor import Supervisor
+from partwise.execution.wire import Assignment, Report
+from partwise.ledger import queries
+from partwise.ledger.records import Run
+from partwise.partitions.instants import ALWAYS, SECOND
+from partwise.service.inbox import Inbox, Job
+
+log = structlog.get_logger()
+
+_POLL_SECONDS = 0.2  # how soon another process's write is noticed
+_RECOVERY_SECONDS = 2.0
+_OUTPUT_SECONDS = 0.2
+_OUTPUT_BYTES = 1 << 20
+_PAUSE_SECONDS = 0.5
+
+
+class Scheduler:
+    """`inbox` and `renew_workers` are for other threads; all else belongs to the thread that calls `step`."""
+
+    def __init__(self, engine: Engine, workers: int, on_run_end: Callable[[str, Run], None]) -> None:
+        self.inbox = Inbox()
+        self.agenda = Agenda(ALWAYS, ALWAYS, -1, -1)
+        self.claims = True
+        self.healthy = True
+        self._engine = engine
+        self._on_run_end = on_run_end
+        self._owner = secrets.randbelow(2**31 - 1) + 1
+        self._workers = Supervisor(workers, InputPages(engine))
+        self._workers.wake_on(self.inbox.descriptor)
+        self._renewing = self._closed = False
+        self._next_poll = self._next_recovery = self._next_output = self._paused_until = 0.0
+        engine.database.announce(self._owner)
+
+    @property
+    def busy(self) -> int:
+        return self._workers.busy + len(self._workers.reports)
+
+    def renew_workers(self) -> None:
+        """For a change to a module that tasks import only when they run."""
+        self._renewing = True
+        self.inbox.wake()
+
+    def step(self) -> None:
+        """Wait for something to do, briefly, and do it."""
+        if self._renewing:
+            self._renewing = False
+            self._workers.use([])
+        self._workers.use(self._engine.registry.definitions)
+        self._workers.wait(self._seconds_to_wait())
+        jobs = self.inbox.take()
+        try:
+            if jobs or time.monotonic() >= self._paused_until:
+                self._pass(jobs)
+        except Unavailable as error:
+            if self.healthy:
+                log.error("database unavailable", cause=str(error))
+            self.healthy = False
+            self._paused_until, self._next_recovery = time.monotonic() + _PAUSE_SECONDS, 0.0
+        except Exception:
+            log.exception("scheduling failed")
+            self._paused_until = time.monotonic() + _PAUSE_SECONDS
+
+    def close(self) -> None:
+        """Attempts that are still running are given up, to be run again by the next scheduler."""
+        self.inbox.close()
+        self._workers.close()
+        self._closed = True
+        try:
+            self._next_output = 0.0
+            self._commit(self._workers_jobs(), schedules=False)
+            with self._engine.write() as work:
+                mine = [each for each in work.attempts.select(queries.ATTEMPTS_RUNNING) if each.owner == self._owner]
+                interrupt(work, mine, "The scheduler was stopped.")
+        except Unavailable as error:
+            log.warning("database unavailable", cause=str(error))
+
+    def _seconds_to_wait(self) -> float:
+        clock = time.monotonic()
+        if self.inbox:
+            return 0.0
+        if clock < self._paused_until:
+            return self._paused_until - clock
+        if self._workers.reports:
+            return 0.0
+        return min(self._next_poll - clock, (self._due() - self._engine.clock()) / SECOND)
+
+    def _due(self) -> int:
+        can_start = self.claims and self._workers.free
+        return min(self.agenda.timers, self.agenda.attempts) if can_start else self.agenda.timers
+
+    def _pass(self, jobs: list[Job]) -> None:
+        if jobs := jobs + self._workers_jobs():
+            self._commit(jobs)
+        elif self._due() <= self._engine.clock():
+            self._commit([])
+        if (clock := time.monotonic()) >= self._next_poll:
+            self._next_poll = clock + _POLL_SECONDS
+            self._look_around(recover=clock >= self._next_recovery)
+        if not self.healthy and time.monotonic() >= self._paused_until:
+            self._commit([])
+
+    def _look_around(self, *, recover: bool) -> None:
+        """Notice what other processes wrote, and the attempts of schedulers that have died."""
+        with self._engine.read() as work:
+            if work.counters.changes != self.agenda.changes:
+                self._follow(work.agenda(), self._still_mine(work))
+            running = work.attempts.select(queries.ATTEMPTS_RUNNING) if recover else []
+        if recover:
+            self._next_recovery = time.monotonic() + _RECOVERY_SECONDS
+        held = {each.attempt for each in self._workers.running} | {each.attempt for each in self._workers.reports}
+        if any(attempt.id not in held for attempt in running):
+
+            def recover_orphans(work: Work) -> None:
+                lost = orphans(work, self._engine.database.schedulers(), self._owner, held)
+                interrupt(work, lost, "Its scheduler ended while it was running.")
+
+            self._commit([Job(recover_orphans, _ignore, _raise)])
+
+    def _workers_jobs(self) -> list[Job]:
+        workers, clock, jobs = self._workers, time.monotonic(), []
+        if workers.reports or clock >= self._next_output or sum(map(len, workers.output.values())) > _OUTPUT_BYTES:
+            self._next_output = clock + _OUTPUT_SECONDS
+            for attempt, printed in workers.output.items():
+                store = partial(keep_output, attempt_id=attempt, printed=bytes(printed))
+                kept = partial(self._output_kept, attempt, len(printed))
+                jobs.append(Job(store, kept, partial(self._output_lost, attempt, len(printed))))
+        for report in workers.reports:
+            outcome = Outcome(report, self._engine.registry)
+            jobs.append(
+                Job(partial(finish, outcome=outcome), partial(self._reported, report), partial(self._refused, report))
+            )
+        return jobs
+
+    def _commit(self, jobs: list[Job], *, schedules: bool = True) -> None:
+        try:
+            with self._engine.write() as work:
+                results = [job.operation(work) for job in jobs]
+                assignments = self._schedule(work) if schedules else []
+                agenda, mine = work.agenda(), self._still_mine(work)
+        except Unavailable as error:
+            for job in jobs:
+                job.fail(error)
+            raise
+        except Exception as error:
+            self._commit_apart(jobs, error, schedules=schedules)
+            return
+        if not (self.healthy or self._closed):
+            log.info("database available")
+            self.healthy = True
+        self._follow(agenda, mine)
+        try:
+            if assignments:
+                self._workers.use(work.registry.definitions)
+            for assignment in assignments:
+                self._workers.start(assignment)
+        finally:
+            for job, result in zip(jobs, results, strict=True):
+                job.succeed(result)
+
+    def _commit_apart(self, jobs: list[Job], error: Exception, *, schedules: bool) -> None:
+        """One of the things in a transaction was refused. Do each alone, so that it is the only one that fails."""
+        if not jobs:
+            raise error
+        if len(jobs) == 1 and (isinstance(error, InvalidValue) or not schedules):
+            jobs[0].fail(error)
+            return
+        outage = None
+        for job in jobs:
+            try:
+                self._commit([job], schedules=False)
+            except Unavailable as failure:
+                outage = failure
+        if outage:
+            raise outage
+
+    def _schedule(self, work: Work) -> list[Assignment]:
+        if self.agenda.timers <= work.now:
+            fire_due(work)
+        if not (self.claims and self._workers.free and work.agenda().attempts <= work.now):
+            return []
+        return claim(work, self._owner, self._workers.free)
+
+    def _still_mine(self, work: Work) -> set[int] | None:
+        """The attempts that this scheduler should be running, or None if none can have been taken from it."""
+        if work.counters.revocations == self.agenda.revocations:
+            return None
+        return {each.id for each in work.attempts.select(queries.ATTEMPTS_RUNNING) if each.owner == self._owner}
+
+    def _follow(self, agenda: Agenda, mine: set[int] | None) -> None:
+        self.agenda = agenda
+        if mine is not None and not self._closed:
+            self._workers.keep_only(mine)
+
+    def _output_kept(self, attempt: int, size: int, _: None = None) -> None:
+        del self._workers.output[attempt][:size]
+        if not self._workers.output[attempt]:
+            del self._workers.output[attempt]
+
+    def _output_lost(self, attempt: int, size: int, error: Exception) -> None:
+        if not isinstance(error, Unavailable):
+            log.error("output could not be stored", attempt=attempt, exc_info=error)
+            self._output_kept(attempt, size)
+
+    def _reported(self, report: Report, run: Run | None) -> None:
+        self._workers.reports.remove(report)
+        if run is not None:
+            self._on_run_end(self._engine.registry.dag_names[run.dag_id], run)
+
+    def _refused(self, report: Report, error: Exception) -> None:
+        if not isinstance(error, Unavailable):
+            log.error("a result could not be stored", attempt=report.attempt, exc_info=error)
+            self._workers.reports.remove(report)
+            if report.error is None:
+                self._workers.reports.append(replace(report, error=f"The result could not be stored: {error}"))
+
+
+def _ignore(_: object) -> None:
+    pass
+
+
+def _raise(error: Exception) -> None:
+    raise error
