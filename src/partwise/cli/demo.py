@@ -1,0 +1,111 @@
+"""`partwise demo`: runs examples/orders.py in a scratch folder, with one batch held back."""
+
+import shutil
+import tempfile
+from contextlib import chdir
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from partwise.catalog.loading import load_files
+from partwise.catalog.problems import DefinitionError
+from partwise.cli import options, tables
+from partwise.cli.backends import Local, open_engine
+from partwise.cli.deploying import run_ready
+from partwise.cli.output import say, text
+
+if TYPE_CHECKING:
+    from partwise.engine.core import Engine
+
+_PIPELINE = Path(__file__).with_name("demo_files") / "orders.py"
+_DAY, _HOUR, _BATCH = "2026-10-06", "2026-10-06T10", "2026-10-06T10:35:00"
+_HELD_BACK = Path("held-back.txt")
+_WORKERS = 2
+
+
+def demo(
+    serve: Annotated[bool, typer.Option("--serve", help="Stop at the missing batch, and serve from there.")] = False,
+    port: options.Port = 8765,
+) -> None:
+    """Run a complete example in a scratch folder: five-minute order files, totalled by hour and by day."""
+    with (
+        tempfile.TemporaryDirectory(prefix="partwise-demo-") as folder,
+        chdir(folder),
+        open_engine(options.DEFAULT_HOME, None, create=True) as engine,
+    ):
+        definitions = Path(shutil.copy(_PIPELINE, folder))
+        _deploy(engine, definitions)
+        _hold_back_one_batch(engine)
+        if serve:
+            _serve(engine, definitions, port)
+        else:
+            _deliver_it(engine)
+
+
+def _deploy(engine: "Engine", definitions: Path) -> None:
+    from partwise.engine.deploy import deploy, plan
+    from partwise.service import one_shot
+
+    engine.timekeeping = one_shot.TIMEKEEPING
+    deployment = plan(engine, load_files(definitions))
+    if deployment.errors:
+        raise DefinitionError(deployment.errors)
+    with engine.write() as work:
+        deploy(work, deployment)
+
+
+def _hold_back_one_batch(engine: "Engine") -> None:
+    _heading("1. A producer writes a day of five-minute order files, but one batch is held back")
+    _HELD_BACK.write_text(_BATCH)
+    backend = _run_producer(engine)
+    _command("status")
+    tables.print_overview(backend.call("status"))
+    _heading("2. The other hours have run. This one waits, and names its missing batch")
+    _command("status hourly_totals --state waiting")
+    tables.print_partitions(backend.items("partitions", dag="hourly_totals", state="waiting"))
+    say()
+    _command(f"status daily_totals {_DAY}")
+    tables.print_explanation(backend.call("why", dag="daily_totals", key=_DAY))
+
+
+def _deliver_it(engine: "Engine") -> None:
+    _heading("3. The batch arrives. Its hour runs, once, and then the day")
+    _HELD_BACK.unlink()
+    backend = _run_producer(engine)
+    items = [backend.call("why", dag="hourly_totals", key=_HOUR), backend.call("why", dag="daily_totals", key=_DAY)]
+    tables.print_attention(items)
+    _heading("4. The totals")
+    for item in items:
+        run = backend.call("run", run=item["runs"][-1]["id"])
+        say(backend.call("logs", run=run["id"], attempt=run["attempts"][-1]["id"])["text"].strip())
+    say("\nThe pipeline is examples/orders.py. docs/quickstart.md builds one of your own.")
+
+
+def _serve(engine: "Engine", definitions: Path, port: int) -> None:
+    from partwise.server import serving
+    from partwise.service import logs
+
+    with serving.listen("127.0.0.1", port) as listener:
+        address = serving.address_of(listener)
+        _heading(f"3. Serving at {address}. To deliver the batch, from another terminal:")
+        _HELD_BACK.unlink()
+        _command(f"trigger orders --server {address}")
+        logs.configure()
+        serving.serve(engine, definitions, listener, _WORKERS)
+
+
+def _run_producer(engine: "Engine") -> Local:
+    backend = Local(engine)
+    backend.call("trigger", dag="orders")
+    if not run_ready(engine, _WORKERS):
+        raise typer.Exit(1)
+    return backend
+
+
+def _heading(title: str) -> None:
+    say(text(f"\n{title}\n", "bold"))
+
+
+def _command(arguments: str) -> None:
+    say(text(f"$ partwise {arguments}", "cyan"))

@@ -1,0 +1,126 @@
+"""The commands that take definitions: `check`, `run` and `serve`."""
+
+import logging
+import signal
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from partwise.catalog.deployment import plan_deployment
+from partwise.catalog.loading import find_files, load_files
+from partwise.cli import options, tables
+from partwise.cli.backends import Local, open_engine
+from partwise.cli.event_files import open_event_file
+from partwise.cli.looking import show_overview
+from partwise.cli.output import complain, count, print_json, print_table, progress_bars, say, text
+from partwise.cli.sending import check_file, send_events
+from partwise.errors import InvalidValue
+
+if TYPE_CHECKING:
+    from partwise.engine.core import Engine
+
+_FAILURES_NAMED = 5
+
+
+def check(definitions: options.Definitions, as_json: options.AsJson = False) -> None:
+    """Load and validate definitions. Changes nothing."""
+    deployment = plan_deployment(load_files(definitions), {})
+    dags = [deployment.graph.dags[name] for name in deployment.graph.order]
+    if as_json:
+        problems = {"errors": deployment.errors, "warnings": deployment.warnings}
+        found = {"dags": [dag.name for dag in dags], "assets": sorted(deployment.graph.assets)}
+        print_json(found | {kind: [each.to_json() for each in listed] for kind, listed in problems.items()})
+    else:
+        if dags:
+            rows = [
+                [d.name, d.describe_schedule(), len(d.tasks), ", ".join(d.outlets), d.document["file"]] for d in dags
+            ]
+            print_table(["Dag", "Schedule", "Tasks", "Writes", "File"], rows, right=["Tasks"])
+        tables.print_definition_problems(deployment.errors, deployment.warnings)
+        if not deployment.errors:
+            say(
+                text("OK: ", "bold green"),
+                f"{count(len(dags), 'Dag')} and {count(len(deployment.graph.assets), 'asset')}.",
+            )
+    raise typer.Exit(1 if deployment.errors else 0)
+
+
+def run(
+    definitions: options.Definitions,
+    events: Annotated[
+        Path | None, typer.Option(help="A CSV or JSON Lines file of events; - is standard input.")
+    ] = None,
+    trigger: Annotated[list[str] | None, typer.Option(metavar="DAG", help="Trigger this Dag. May be repeated.")] = None,
+    workers: options.Workers = options.DEFAULT_WORKERS,
+    home: options.Home = options.DEFAULT_HOME,
+    db: options.Db = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Deploy, take the events, run what is ready until idle, print the status and exit."""
+    from partwise.engine.deploy import deploy, plan
+    from partwise.service import one_shot
+
+    loaded = load_files(definitions)
+    with ExitStack() as stack:
+        engine = stack.enter_context(open_engine(home, db, create=True))
+        engine.timekeeping, backend = one_shot.TIMEKEEPING, Local(engine)
+        deployment = plan(engine, loaded)
+        tables.print_definition_problems(deployment.errors, ())
+        if not deployment.graph.assets and not deployment.graph.dags:
+            if deployment.errors:
+                raise typer.Exit(2)
+            raise InvalidValue(f"{definitions} defines no Dag and no asset. If it has a @dag function, call it.")
+        for name in trigger or ():
+            deployment.graph.dag(name)
+        file = stack.enter_context(open_event_file(events)) if events else None
+        total = check_file(file, deployment.graph) if file else 0
+        with engine.write() as work:
+            deploy(work, deployment)
+        with progress_bars() as bars:
+            bars.add_task("Working out progress", total=None)
+            one_shot.catch_up(engine)
+        if file:
+            tables.print_receipt(send_events(backend, file.events(), total), errors=as_json)
+        for name in trigger or ():
+            backend.call("trigger", dag=name)
+        succeeded = run_ready(engine, workers)
+        show_overview(backend, as_json)
+    raise typer.Exit(2 if deployment.errors else 0 if succeeded else 1)
+
+
+def run_ready(engine: "Engine", workers: int) -> bool:
+    """Returns whether all runs succeeded."""
+    from partwise.service import logs, one_shot
+
+    logs.configure(logging.WARNING)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with progress_bars() as bars:
+        bar = bars.add_task("Running", total=None)
+        failed = one_shot.run_until_idle(
+            engine, workers, lambda done, left: bars.update(bar, completed=done, total=done + left)
+        )
+    for dag, each in failed[:_FAILURES_NAMED]:
+        complain(f"{' '.join(filter(None, [dag, each.key]))} failed. {each.error}\n  See `partwise logs {each.id}`.")
+    if len(failed) > _FAILURES_NAMED:
+        complain(f"{count(len(failed) - _FAILURES_NAMED, 'more run')} failed. See `partwise runs --state failed`.")
+    return not failed
+
+
+def serve(
+    definitions: options.Definitions,
+    host: Annotated[str, typer.Option(help="The loopback address to listen on.")] = "127.0.0.1",
+    port: options.Port = 8765,
+    workers: options.Workers = options.DEFAULT_WORKERS,
+    home: options.Home = options.DEFAULT_HOME,
+    db: options.Db = None,
+) -> None:
+    """Run the scheduler, its workers and the HTTP API. Changed definitions are deployed as they are saved."""
+    from partwise.server import serving
+    from partwise.service import logs
+
+    find_files(definitions)
+    logs.configure()
+    with serving.listen(host, port) as listener, open_engine(home, db, create=True) as engine:
+        serving.serve(engine, definitions, listener, workers)

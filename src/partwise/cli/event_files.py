@@ -1,0 +1,164 @@
+"""Reads event files, CSV or JSON Lines, one row at a time."""
+
+import csv
+import hashlib
+import json
+import re
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+from partwise.catalog.graph import Graph
+from partwise.errors import InvalidValue, shown
+from partwise.planning.events import FIELDS, parse_event
+
+Json = dict[str, Any]
+
+_HEADER_WITHIN = 100  # lines
+_FIELD_NAMES = {name.replace("_", ""): name for name in FIELDS} | {"partitionkey": "key"}
+_SAYS_SOMETHING = {"key", "start", "end", "complete_through"}
+_TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+_canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
+
+
+class EventFile:
+    def __init__(self, path: Path, name: str) -> None:
+        self._path = path
+        self._name = name
+
+    def check(self, graph: Graph, now: int) -> Iterator[None]:
+        """Yields once for each good row, and raises at the first bad one. Run it to the end before storing any."""
+        for line, fields in self._rows():
+            try:
+                parse_event(fields, graph, now)
+            except InvalidValue as error:
+                raise self._refusal(line, str(error)) from None
+            yield
+
+    def events(self) -> Iterator[Json]:
+        """A row with no id gets one from its content, and from how often that content came earlier in the file."""
+        earlier: dict[bytes, int] = {}
+        for _, fields in self._rows():
+            if "id" not in fields:
+                content = hashlib.blake2b(_canonical(fields).encode(), digest_size=12).digest()
+                earlier[content] = copies = earlier.get(content, 0) + 1
+                fields["id"] = f"{content.hex()}-{copies}"
+            yield fields
+
+    def _rows(self) -> Iterator[tuple[int, Json]]:
+        try:
+            with self._path.open(encoding="utf-8-sig", newline="") as file:
+                head = list(islice(file, _HEADER_WITHIN))
+                first = next((line.strip() for line in head if line.strip()), "")
+                if first.startswith("["):
+                    raise InvalidValue(f"{self._name} holds a JSON array. Write one event on each line, with no [ ].")
+                rows = self._json_rows(chain(head, file)) if first[:1] in ("{", "") else self._csv_rows(head, file)
+                for line, fields in rows:
+                    yield line, self._event(line, fields)
+        except UnicodeDecodeError:
+            raise InvalidValue(f"{self._name} is not UTF-8 text. Save it as UTF-8 ('CSV UTF-8' in Excel).") from None
+        except OSError as error:
+            raise InvalidValue(f"Cannot read {self._name}: {error.strerror}. Give a CSV or JSON Lines file.") from None
+
+    def _json_rows(self, lines: Iterable[str]) -> Iterator[tuple[int, Json]]:
+        for line, text in enumerate(lines, 1):
+            if not text.strip():
+                continue
+            try:
+                fields = json.loads(text)
+            except (ValueError, RecursionError) as error:
+                cause = (
+                    error.msg if isinstance(error, json.JSONDecodeError) else "nested too deeply, or too long a number"
+                )
+                raise self._refusal(line, f"This is not JSON ({cause}). Write one whole event on each line.") from None
+            if not isinstance(fields, dict):
+                raise self._refusal(line, f"An event is a JSON object, not {shown(fields)}.")
+            yield line, {_field_named(name) or name: value for name, value in fields.items() if value is not None}
+
+    def _csv_rows(self, head: list[str], rest: Iterable[str]) -> Iterator[tuple[int, Json]]:
+        above, delimiter = self._find_header(head)
+        reader = csv.reader(chain(head[above:], rest), delimiter=delimiter, skipinitialspace=True)
+        line = above + 1
+        try:
+            header = next(reader)
+            names = self._column_names(header, line)
+            line = above + reader.line_num + 1
+            for row in reader:
+                cells = [cell.strip() for cell in row]
+                if any(cells[len(names) :]):
+                    advice = f"Put quotes around a cell that holds {delimiter!r}."
+                    raise self._refusal(line, f"The row has {len(cells)} cells, and the header {len(names)}. {advice}")
+                if any(cells) and row != header:
+                    yield (
+                        line,
+                        self._typed(line, {name: cell for name, cell in zip(names, cells, strict=False) if cell}),
+                    )
+                line = above + reader.line_num + 1
+        except csv.Error as error:
+            raise self._refusal(
+                line, f"The row cannot be read: {error}. Look for a quote that is not closed."
+            ) from None
+
+    def _find_header(self, head: list[str]) -> tuple[int, str]:
+        for number, text in enumerate(head):
+            for delimiter in ",;\t|":
+                names = {_field_named(cell) for cell in text.split(delimiter)}
+                if "asset" in names and names & _SAYS_SOMETHING:
+                    return number, delimiter
+        raise InvalidValue(
+            f"{self._name} has no header with the column asset and one of key, start or complete_through. "
+            "Start it with a line such as: asset,key"
+        )
+
+    def _column_names(self, header: list[str], line: int) -> list[str]:
+        names = [
+            _field_named(cell) or "_".join(cell.lower().split()) or f"column_{place}"
+            for place, cell in enumerate(header, 1)
+        ]
+        if repeated := next((name for name in names if names.count(name) > 1), None):
+            raise self._refusal(line, f"The header has the column {repeated!r} twice. Rename or remove one.")
+        return names
+
+    def _typed(self, line: int, cells: Json) -> Json:
+        if "final" in cells:
+            cells["final"] = _TRUTHS.get(cells["final"].lower(), cells["final"])
+        if "extra" in cells:
+            try:
+                cells["extra"] = json.loads(cells["extra"])
+            except (ValueError, RecursionError):
+                raise self._refusal(line, f"extra must be a JSON object, not {shown(cells['extra'])}.") from None
+        return cells
+
+    def _event(self, line: int, fields: Json) -> Json:
+        if _SAYS_SOMETHING.isdisjoint(fields):
+            raise self._refusal(line, "The row has no key. Give it a key, a start and an end, or complete_through.")
+        others = {name: fields.pop(name) for name in list(fields) if name not in FIELDS}
+        if others and isinstance(extra := fields.get("extra", {}), dict):
+            if both := sorted(others.keys() & extra.keys()):
+                raise self._refusal(line, f"{both[0]!r} is both a column and a field of extra. Rename one.")
+            fields["extra"] = extra | others
+        return fields
+
+    def _refusal(self, line: int, message: str) -> InvalidValue:
+        return InvalidValue(f"{self._name}, line {line}: {message} Nothing was stored.")
+
+
+def _field_named(heading: str) -> str | None:
+    return heading if heading in FIELDS else _FIELD_NAMES.get(re.sub(r"""[\s_"'-]""", "", heading).lower())
+
+
+@contextmanager
+def open_event_file(path: Path) -> Iterator[EventFile]:
+    """Standard input and pipes are copied first, since a file is read twice: to check it, and to store it."""
+    if str(path) != "-" and not (path.is_fifo() or path.is_char_device()):
+        yield EventFile(path, str(path))
+        return
+    with tempfile.NamedTemporaryFile() as copy, sys.stdin.buffer if str(path) == "-" else path.open("rb") as stream:
+        shutil.copyfileobj(stream, copy)
+        copy.flush()
+        yield EventFile(Path(copy.name), "Standard input" if str(path) == "-" else str(path))

@@ -1,0 +1,66 @@
+"""The `partwise` command."""
+
+import os
+import sys
+from collections.abc import Callable
+from typing import Annotated
+
+import typer
+
+from partwise.cli import demo, deploying, looking, operating, sending
+from partwise.cli.output import complain
+from partwise.errors import InvalidType, InvalidValue, PartwiseError
+
+app = typer.Typer(
+    help="Runs each job when its inputs are complete, and names the batch that is missing. Start with `partwise demo`.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode="markdown",
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+_COMMANDS: dict[str, list[Callable[..., None]]] = {
+    "Run": [demo.demo, deploying.check, deploying.run, deploying.serve, sending.emit],
+    "Look": [looking.status, looking.runs, looking.logs, looking.audit],
+    "Operate": [
+        *(operating.trigger, operating.rerun, operating.cancel, operating.waive),
+        *(operating.backfill, operating.pause, operating.resume),
+    ],
+}
+for _panel, _commands in _COMMANDS.items():
+    for _command in _commands:
+        app.command(rich_help_panel=_panel)(_command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"partwise {version('partwise')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    pass
+
+
+def _options_after_command(arguments: list[str]) -> list[str]:
+    """`partwise --home x status` means `partwise status --home x`."""
+    leading = 0
+    while leading < len(arguments) and arguments[leading].partition("=")[0] in ("--home", "--db", "--server", "--json"):
+        leading += 1 if "=" in arguments[leading] or arguments[leading] == "--json" else 2
+    return [*arguments[leading : leading + 1], *arguments[:leading], *arguments[leading + 1 :]]
+
+
+def main() -> None:
+    try:
+        app(_options_after_command(sys.argv[1:]), prog_name="partwise")
+    except PartwiseError as error:
+        complain(str(error))
+        sys.exit(2 if isinstance(error, (InvalidValue, InvalidType)) else 1)
+    except BrokenPipeError:
+        os._exit(0)  # as in `partwise runs | head`

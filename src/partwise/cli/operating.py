@@ -1,0 +1,205 @@
+"""The commands that act: `trigger`, `rerun`, `cancel`, `waive`, `backfill`, `pause` and `resume`."""
+
+import time
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from partwise.cli import options, tables
+from partwise.cli.backends import Backend, Json, connect
+from partwise.cli.looking import run_number
+from partwise.cli.output import count, print_json, progress_bars, say
+from partwise.errors import InvalidValue
+
+_Force = Annotated[bool, typer.Option("--force", help="Run even if inputs are missing. The run is marked partial.")]
+_STOPPED = "No scheduler is running: it starts with the next `partwise run` or `partwise serve`."
+_PREVIEWED = 20
+_FOLLOW_SECONDS = 0.3
+
+
+class Which(StrEnum):
+    MISSING = "missing"
+    FAILED = "failed"
+    ALL = "all"
+
+
+def trigger(
+    dag: options.Dag,
+    key: options.OptionalKey = None,
+    force: _Force = False,
+    home: options.Home = options.DEFAULT_HOME,
+    db: options.Db = None,
+    server: options.Server = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Queue a run."""
+    with connect(home, db, server) as backend:
+        _report_queued(backend, backend.call("trigger", dag=dag, key=key, force=force), as_json)
+
+
+def rerun(
+    dag: options.Dag,
+    key: options.Key,
+    home: options.Home = options.DEFAULT_HOME,
+    db: options.Db = None,
+    server: options.Server = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Run a partition again. Its events are late data for the Dags downstream."""
+    with connect(home, db, server) as backend:
+        _report_queued(backend, backend.call("rerun", dag=dag, key=key), as_json)
+
+
+def _report_queued(backend: Backend, run: Json, as_json: bool) -> None:
+    if as_json:
+        print_json(run)
+        return
+    say(f"Queued run {run['id']}: {' '.join(filter(None, [run['dag'], run['partition_key']]))}.")
+    say(f"To watch it: partwise logs {run['id']} --follow" if backend.has_scheduler() else _STOPPED)
+
+
+def cancel(
+    target: Annotated[str | None, typer.Argument(metavar="[RUN | DAG]", help="A run's number, or a Dag's id.")] = None,
+    key: options.OptionalKey = None,
+    backfill: Annotated[int | None, typer.Option(metavar="ID", help="Withdraw a backfill's queued runs.")] = None,
+    home: options.Home = options.DEFAULT_HOME,
+    db: options.Db = None,
+    server: options.Server = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Cancel a run, a partition or a backfill. A running task is stopped, with its child processes."""
+    if (target is None) == (backfill is None) or (target and key is None and not target.isdigit()):
+        raise InvalidValue("Say what to cancel: a run's number, a Dag and a key, or --backfill ID.")
+    with connect(home, db, server) as backend:
+        if target is None:
+            result, what = backend.call("cancel_backfill", backfill_id=backfill), f"backfill {backfill}"
+        elif key is None:
+            result, what = backend.call("cancel_run", run=run_number(target)), f"run {target}"
+        else:
+            result = backend.call("cancel_partition", dag=target, key=key)
+            what = f"{'' if result['state'] == 'cancelled' else 'the pending re-run of '}{target} {key}"
+    _report(result, f"Cancelled {what}.", as_json)
+
+
+def waive(
+    dag: options.Dag,
+    key: options.Key,
+    reason: Annotated[str, typer.Option(help="Why. It is kept.")],
+    member: Annotated[
+        list[str] | None, typer.Option(help="An upstream key. May be repeated. Default: all missing.")
+    ] = None,
+    asset: Annotated[str | None, typer.Option(help="Only members of this input.")] = None,
+    home: options.Home = options.DEFAULT_HOME,
+    db: options.Db = None,
+    server: options.Server = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Excuse what a partition is missing, so that it runs without it."""
+    with connect(home, db, server) as backend:
+        item = backend.call("waive", dag=dag, key=key, reason=reason, members=member or None, asset=asset)
+        note = f" {_STOPPED}" if item["state"] == "queued" and not backend.has_scheduler() else ""
+    _report(
+        item, f"{dag} {key} is {item['state']}: {tables.progress(item)}, {item['excused']:,} excused.{note}", as_json
+    )
+
+
+def pause(
+    dag: options.Dag,
+    home: options.Home = options.DEFAULT_HOME,
+    db: options.Db = None,
+    server: options.Server = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Start no more of a Dag's tasks. It keeps taking events."""
+    with connect(home, db, server) as backend:
+        _report(backend.call("pause", dag=dag), f"Paused {dag}. It keeps its progress and starts nothing.", as_json)
+
+
+def resume(
+    dag: options.Dag,
+    home: options.Home = options.DEFAULT_HOME,
+    db: options.Db = None,
+    server: options.Server = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Let a paused Dag go on, oldest partition first."""
+    with connect(home, db, server) as backend:
+        _report(backend.call("resume", dag=dag), f"Resumed {dag}.", as_json)
+
+
+def backfill(
+    dag: options.Dag,
+    keys: Annotated[
+        list[str] | None, typer.Argument(metavar="[KEY]...", help="Partitions, instead of a range.")
+    ] = None,
+    first: Annotated[str | None, typer.Option("--from", help="The first key, or a time.")] = None,
+    last: Annotated[str | None, typer.Option("--to", help="The last key, or a time. It is included.")] = None,
+    which: Annotated[Which, typer.Option(help="Those that have not run, those that failed, or all.")] = Which.MISSING,
+    force: _Force = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="List what would run, and change nothing.")] = False,
+    wait: Annotated[bool, typer.Option(help="Follow it to its end, if a scheduler is running.")] = True,
+    home: options.Home = options.DEFAULT_HOME,
+    db: options.Db = None,
+    server: options.Server = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Run a range of partitions, behind live work. It goes on if this command or the server is stopped."""
+    wanted = {"dag": dag, "keys": keys or None, "first": first, "last": last, "which": which.value, "force": force}
+    with connect(home, db, server) as backend:
+        preview = backend.call("preview_backfill", **wanted)
+        if dry_run or not (preview["total"] or as_json):
+            (print_json if as_json else _print_preview)(preview)
+            return
+        started = backend.call("backfill", **wanted)
+        if not as_json:
+            say(f"Backfill {started['id']}: {count(preview['total'], 'partition')} of {dag}.{_not_ready(preview)}")
+        if not (wait and backend.has_scheduler()):
+            _report(
+                started,
+                f"To stop it: partwise cancel --backfill {started['id']}" if backend.has_scheduler() else _STOPPED,
+                as_json,
+            )
+            return
+        ended = _follow(backend, started, preview["total"])
+    outcome = f"{ended['runs']['success']:,} succeeded, {ended['runs']['failed']:,} failed"
+    _report(
+        ended,
+        f"Backfill {ended['id']} is {ended['state']}: {outcome}.",
+        as_json,
+    )
+    raise typer.Exit(1 if ended["runs"]["failed"] else 0)
+
+
+def _follow(backend: Backend, backfill: Json, total: int) -> Json:
+    with progress_bars() as bars:
+        bar = bars.add_task("Backfilling", total=total)
+        try:
+            while backfill["state"] == "running":
+                time.sleep(_FOLLOW_SECONDS)
+                backfill = backend.call("backfill_progress", backfill_id=backfill["id"])
+                bars.update(bar, completed=sum(backfill["runs"][state] for state in ("success", "failed", "cancelled")))
+        except KeyboardInterrupt:
+            say(f"The backfill goes on. To stop it: partwise cancel --backfill {backfill['id']}", errors=True)
+            raise
+    return backfill
+
+
+def _print_preview(preview: Json) -> None:
+    for key in preview["keys"][:_PREVIEWED]:
+        say(key)
+    if preview["total"] > _PREVIEWED:
+        say(f"… and {preview['total'] - _PREVIEWED:,} more")
+    hint = "" if preview["total"] or preview["not_ready"] else " --which all includes those that succeeded."
+    say(f"{count(preview['total'], 'partition')} of {preview['dag']} would run.{_not_ready(preview)}{hint}")
+
+
+def _not_ready(preview: Json) -> str:
+    return f" {preview['not_ready']:,} more lack input; --force runs those too." if preview["not_ready"] else ""
+
+
+def _report(result: Json, sentence: str, as_json: bool) -> None:
+    if as_json:
+        print_json(result)
+    else:
+        say(sentence)

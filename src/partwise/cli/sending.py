@@ -1,0 +1,94 @@
+"""`partwise emit`."""
+
+import json
+import time
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from partwise.catalog.graph import Graph
+from partwise.catalog.specs import AssetSpec
+from partwise.cli import options, tables
+from partwise.cli.backends import Backend, connect
+from partwise.cli.event_files import EventFile, open_event_file
+from partwise.cli.output import print_json, progress_bars
+from partwise.errors import InvalidValue, shown
+from partwise.planning.events import parse_request
+from partwise.receipts import Receipt
+
+_Time = Annotated[str | None, typer.Option(metavar="TIME", help="One end of a stretch of time, with its offset.")]
+
+
+def emit(
+    asset: Annotated[str | None, typer.Argument(metavar="[ASSET]", help="The asset that was written.")] = None,
+    keys: Annotated[list[str] | None, typer.Argument(metavar="[KEY]...", help="One event for each.")] = None,
+    file: Annotated[Path | None, typer.Option(help="A CSV or JSON Lines file of events; - is standard input.")] = None,
+    start: _Time = None,
+    end: _Time = None,
+    final: Annotated[bool, typer.Option(help="--no-final says that the data was touched and more may come.")] = True,
+    complete_through: Annotated[str | None, typer.Option(metavar="TIME", help="A watermark.")] = None,
+    writer: Annotated[str | None, typer.Option(help="Whose watermark it is.")] = None,
+    event_id: Annotated[str | None, typer.Option("--id", help="Makes sending the event again harmless.")] = None,
+    extra: Annotated[str | None, typer.Option(metavar="JSON", help="An object that tasks can read.")] = None,
+    home: options.Home = options.DEFAULT_HOME,
+    db: options.Db = None,
+    server: options.Server = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Send events: keys, a stretch of time, a watermark, or a file of them."""
+    given = {"start": start, "end": end, "complete_through": complete_through, "writer": writer, "id": event_id}
+    fields = {name: value for name, value in given.items() if value is not None} | _final_and_extra(final, extra)
+    if (file is None) == (asset is None) or (file and fields):
+        raise InvalidValue("Give either an asset with its keys and options, or --file with all of them as columns.")
+    if event_id is not None and len(keys or ()) > 1:
+        raise InvalidValue("--id names one event, so all keys but the first would be duplicates. Send them one by one.")
+    with connect(home, db, server) as backend:
+        graph = _assets_of(backend)
+        if file:
+            with open_event_file(file) as events:
+                receipt = send_events(backend, events.events(), check_file(events, graph))
+        else:
+            listed = [{"asset": asset, "key": key, **fields} for key in keys or ()] or [{"asset": asset, **fields}]
+            parse_request(listed[0] if len(listed) == 1 else listed, graph, _now())
+            receipt = send_events(backend, listed, len(listed))
+    if as_json:
+        print_json(receipt.to_json())
+    else:
+        tables.print_receipt(receipt)
+
+
+def check_file(events: EventFile, graph: Graph) -> int:
+    """Returns how many events the file has."""
+    with progress_bars() as bars:
+        return sum(1 for _ in bars.track(events.check(graph, _now()), description="Checking events"))
+
+
+def send_events(backend: Backend, events: Iterable[dict[str, Any]], total: int) -> Receipt:
+    receipt = Receipt()
+    with progress_bars() as bars:
+        bar = bars.add_task("Storing events", total=total)
+        for reply in backend.emit(events):
+            receipt.add(reply)
+            bars.update(bar, completed=receipt.accepted + receipt.duplicates)
+    return receipt
+
+
+def _assets_of(backend: Backend) -> Graph:
+    documents = (
+        {"name": asset["asset"], "writers": [each["writer"] for each in asset["writers"]]}
+        for asset in backend.call("assets")["items"]
+    )
+    return Graph(map(AssetSpec.of, documents), ())
+
+
+def _final_and_extra(final: bool, extra: str | None) -> dict[str, Any]:
+    try:
+        return ({} if final else {"final": False}) | ({} if extra is None else {"extra": json.loads(extra)})
+    except (ValueError, RecursionError):
+        raise InvalidValue(f"""--extra {shown(extra)} is not JSON. Write it like '{{"rows": 3}}'.""") from None
+
+
+def _now() -> int:
+    return time.time_ns() // 1000
