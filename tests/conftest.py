@@ -1,0 +1,40 @@
+from contextlib import ExitStack, closing
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support.commands import Project
+from tests.support.rig import Rig
+from tests.support.services import Postgres
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres() as cluster:
+        yield cluster
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database_url(request, tmp_path):
+    """An empty database of each kind."""
+    if request.param == "sqlite":
+        return f"sqlite:///{tmp_path / 'ledger.db'}"
+    return request.getfixturevalue("postgres").new_database()
+
+
+@pytest.fixture
+def simulate(database_url):
+    """`simulate(*definitions, now=...)` gives a `Rig`, once on each database."""
+    with ExitStack() as stack:
+        yield lambda *definitions, **options: stack.enter_context(Rig(database_url, *definitions, **options))
+
+
+@pytest.fixture
+def project(tmp_path):
+    with closing(Project(tmp_path)) as started:
+        yield started

@@ -1,0 +1,88 @@
+"""Drives the installed `partwise` command in a scratch folder."""
+
+import json
+import os
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import httpx
+
+from tests.support.services import free_port, wait_for
+
+PARTWISE = Path(sys.executable).with_name("partwise")
+
+
+class Project:
+    """A folder with `pipeline.py` in it, and the servers started there."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.env = {name: value for name, value in os.environ.items() if not name.startswith("PARTWISE_")}
+        self._servers = []
+
+    def write(self, source, name="pipeline.py"):
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(textwrap.dedent(source))
+        return path
+
+    def run(self, *arguments, expect=0, stdin=None):
+        command = [PARTWISE, *map(str, arguments)]
+        done = subprocess.run(command, cwd=self.folder, env=self.env, input=stdin, capture_output=True, text=True)
+        assert done.returncode == expect, done.stdout + done.stderr
+        return done
+
+    def json(self, *arguments):
+        return json.loads(self.run(*arguments, "--json").stdout)
+
+    def serve(self, *arguments, definitions="pipeline.py", port=None, wait=True):
+        server = Server(self, [definitions, *arguments], port or free_port())
+        self._servers.append(server)
+        return server.wait_until_healthy() if wait else server
+
+    def close(self):
+        for server in self._servers:
+            server.kill()
+
+
+class Server:
+    def __init__(self, project, arguments, port):
+        self.port, self.url = port, f"http://127.0.0.1:{port}"
+        self.http = httpx.Client(base_url=self.url, timeout=60, trust_env=False)
+        self._log = project.folder / f"server-{port}.log"
+        command = [PARTWISE, "serve", "--port", str(port), "--workers", "2", *map(str, arguments)]
+        with self._log.open("a") as log:
+            self.process = subprocess.Popen(command, cwd=project.folder, env=project.env, stdout=log, stderr=log)
+
+    @property
+    def log(self):
+        return self._log.read_text()
+
+    def wait_until_healthy(self):
+        def healthy():
+            assert self.process.poll() is None, self.log
+            try:
+                return self.http.get("/healthz").status_code == 200
+            except httpx.TransportError:
+                return False
+
+        wait_for(healthy, what="/healthz")
+        return self
+
+    def get(self, path, **query):
+        return self.http.get(path, params=query).raise_for_status().json()
+
+    def post(self, path, body=None):
+        return self.http.post(path, json=body).raise_for_status().json()
+
+    def send(self, asset, keys):
+        return self.post("/v1/events", [{"asset": asset, "key": key} for key in keys])
+
+    def runs(self, dag, **filters):
+        return self.get("/v1/runs", dag=dag, limit=1000, **filters)["items"]
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()

@@ -1,0 +1,50 @@
+"""A `Simulation` on a real database, with the operations that only the command line and HTTP offer."""
+
+from partwise.engine.core import Engine
+from partwise.engine.inputs import InputPages
+from partwise.engine.work import Timekeeping
+from partwise.ledger.database import Database
+from partwise.service.operations import Operations
+from partwise.testing import Simulation
+
+NOW = "2026-10-06T10:00:00Z"
+
+
+class Rig(Simulation):
+    def __init__(self, location, *definitions, now=NOW):
+        self._location = location
+        super().__init__(*definitions, now=now)
+
+    def _open_database(self):
+        return Database.at(self._location)
+
+    @property
+    def engine(self):
+        return self._engine
+
+    def call(self, operation, *arguments, settle=True, **keywords):
+        """Call a method of `Operations`, and then do all that is due."""
+        result = getattr(Operations(self._engine, "tester"), operation)(*arguments, **keywords)
+        if settle:
+            self._settle()
+        return result
+
+    def send(self, asset, keys):
+        """One request."""
+        return self.call("emit", [{"asset": asset, "key": key} for key in keys])
+
+    def restart(self, down_for=None):
+        """Start again from what the database holds, as a server does."""
+        self.close()
+        self._now += int(down_for.total_seconds() * 1e6) if down_for else 0
+        self._engine = Engine(self._open_database(), lambda: self._now)
+        self._engine.timekeeping = Timekeeping(fires=True, holds_before=self._now)
+        self._pages = InputPages(self._engine)
+        self._settle()
+
+    def ran(self, dag):
+        return [run.partition_key for run in self.runs(dag) if run.state != "queued"]
+
+    def progress(self, dag, key):
+        partition = self.partition(dag, key)
+        return partition.state, partition.received, partition.excused, partition.required

@@ -1,0 +1,96 @@
+"""Real services for the tests, started on loopback from the system's binaries."""
+
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+import uuid
+from pathlib import Path
+
+import pytest
+
+
+def wait_for(condition, seconds=60, what=None):
+    """Returns the condition's first true value."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"timed out waiting for {what or condition}"
+        time.sleep(0.02)
+    return value
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def needs(found, name):
+    """A developer may lack a service; CI may not."""
+    if not found:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
+    return found
+
+
+def postgres_binaries():
+    debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"), key=lambda path: float(path.parts[-3]))
+    initdb = debian[-1] if debian else shutil.which("initdb")
+    return Path(initdb).resolve().parent if initdb else None
+
+
+class Postgres:
+    """A cluster of its own in a scratch folder. It refuses to run as root, so then it runs as `postgres`."""
+
+    def __init__(self, *, durable=False):
+        self._bin = needs(postgres_binaries(), "PostgreSQL")
+        self._folder = Path(tempfile.mkdtemp(prefix="partwise-postgres-"))
+        self._user = {"user": "postgres", "group": "postgres", "extra_groups": []} if os.geteuid() == 0 else {}
+        self._durable = durable
+        self.port = free_port()
+        self.process = None
+        if self._user:
+            shutil.chown(self._folder, "postgres", "postgres")
+        command = [self._bin / "initdb", "-D", "data", "-U", "partwise", "-A", "trust", "-E", "UTF8", "--no-sync"]
+        subprocess.run(command, cwd=self._folder, check=True, capture_output=True, **self._user)
+
+    def start(self):
+        options = ["-D", "data", "-h", "127.0.0.1", "-p", str(self.port), "-k", "", *([] if self._durable else ["-F"])]
+
+        def accepts_connections():
+            # After a kill, a start fails until the last of the old processes has gone.
+            if self.process is None or self.process.poll() is not None:
+                with (self._folder / "log").open("a") as log:
+                    self.process = subprocess.Popen(
+                        [self._bin / "postgres", *options], cwd=self._folder, stdout=log, stderr=log, **self._user
+                    )
+            probe = [self._bin / "pg_isready", "-q", "-h", "127.0.0.1", "-p", str(self.port), "-U", "partwise"]
+            return subprocess.run(probe).returncode == 0
+
+        wait_for(accepts_connections, what="PostgreSQL")
+        return self
+
+    def stop(self):
+        if self.process:
+            self.process.send_signal(signal.SIGQUIT)
+            self.process.wait()
+
+    def new_database(self):
+        """The URL of an empty database."""
+        import psycopg
+
+        name = f"test_{uuid.uuid4().hex}"
+        with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+        return self.url(name)
+
+    def url(self, name):
+        return f"postgresql://partwise@127.0.0.1:{self.port}/{name}"
+
+    def __enter__(self):
+        return self.start()
+
+    def __exit__(self, *_):
+        self.stop()
+        shutil.rmtree(self._folder)
