@@ -11,19 +11,21 @@ from pathlib import Path
 from partwise.execution import wire
 
 _READ_SIZE = 1 << 16
+_KEEPER = Path(__file__).with_name("keeper.py")
+_KEEPER_SECONDS = 5
 
 
 class WorkerProcess:
-    """Started fresh and not forked, in a process group of its own. No call here waits for it."""
+    """Started fresh under a keeper, in a process group of its own. Only `kill` waits for it."""
 
     def __init__(self, definitions: list[wire.Definitions], folder: Path) -> None:
         self.channel, theirs = socket.socketpair()
         self.output, printing = os.pipe()
-        watching, self._lifeline = os.pipe()
-        passed = [theirs.fileno(), watching]
-        with theirs:
+        self._lifeline, watching = socket.socketpair()
+        passed = [theirs.fileno(), watching.fileno()]
+        with theirs, watching:
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-u", "-m", "partwise.execution.worker", *map(str, passed)],
+                [sys.executable, "-P", "-u", _KEEPER, *map(str, passed)],
                 stdin=subprocess.DEVNULL,
                 stdout=printing,
                 stderr=printing,
@@ -33,7 +35,6 @@ class WorkerProcess:
                 start_new_session=True,
             )
         os.close(printing)
-        os.close(watching)
         self.channel.setblocking(False)
         os.set_blocking(self.output, False)
         self.unsent = bytearray(b"".join(map(wire.encode, definitions)))
@@ -77,14 +78,19 @@ class WorkerProcess:
         except BlockingIOError:
             return b""
 
-    def has_ended(self) -> bool:
-        return self._process.poll() is not None
-
     def kill(self) -> str:
         """End it and all its children, and say how it ended."""
+        self._lifeline.settimeout(_KEEPER_SECONDS)
+        with suppress(OSError):
+            self._lifeline.shutdown(socket.SHUT_WR)
+        try:
+            told = self._lifeline.recv(16)
+        except OSError:
+            told = b""
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(self._process.pid, signal.SIGKILL)
-        status = self._process.wait()
+        keepers = self._process.wait()
+        status = int(told) if told else keepers
         if status >= 0:
             return f"exited with status {status}"
         hint = (
@@ -95,4 +101,4 @@ class WorkerProcess:
     def close(self) -> None:
         self.channel.close()
         os.close(self.output)
-        os.close(self._lifeline)
+        self._lifeline.close()

@@ -3,7 +3,7 @@
 import inspect
 import json
 import traceback
-from collections.abc import Mapping
+from collections.abc import Coroutine, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -37,9 +37,7 @@ def run_attempt(assignment: Assignment, dags: Mapping[str, DAG], fetch: FetchPag
             try:
                 result = dag.task_dict[assignment.task].body(context, assignment.results, assets)
                 if inspect.iscoroutine(result):
-                    import asyncio
-
-                    result = asyncio.run(result)
+                    result = _awaited(result)
             except SystemExit as stop:
                 if stop.code:
                     raise
@@ -62,6 +60,15 @@ def payloads(outlets: OutletEvents, assignment: Assignment) -> list[dict[str, An
         destination = {"name": asset.name, "uri": asset.uri}
         found += [{"dest_asset_key": destination, "extra": extra, "partition_key": key} for key in keys]
     return found
+
+
+def _awaited(coroutine: Coroutine[Any, Any, Any]) -> Any:
+    import asyncio
+
+    try:
+        return asyncio.run(coroutine)
+    except asyncio.CancelledError as error:  # not an `Exception`, so it would end the worker
+        raise RuntimeError("The task's coroutine raised CancelledError.") from error
 
 
 def _asset(document: dict[str, Any]) -> Asset:

@@ -14,9 +14,6 @@ from partwise.execution.process import WorkerProcess
 from partwise.partitions.instants import SECOND
 from partwise.settings import positive_number
 
-# A forked child can keep a dead worker's socket open, so the process itself is looked at this often.
-_LIVENESS_SECONDS = 0.5
-
 
 class Supervisor:
     """Driven by one thread, which calls `wait` and then takes what gathered in `reports` and `output`."""
@@ -33,7 +30,6 @@ class Supervisor:
         self._idle: list[WorkerProcess] = []
         self._busy: dict[int, WorkerProcess] = {}
         self._selector = selectors.DefaultSelector()
-        self._next_liveness = 0.0
 
     @property
     def free(self) -> int:
@@ -76,7 +72,7 @@ class Supervisor:
 
     def wait(self, seconds: float) -> None:
         now = time.monotonic()
-        deadlines = [self._next_liveness, *(worker.deadline for worker in self._busy.values())] if self._busy else []
+        deadlines = [worker.deadline for worker in self._busy.values()]
         for key, events in self._selector.select(max(0.0, min([now + seconds, *deadlines]) - now)):
             if (worker := key.data) and self._selector.get_map().get(key.fd, key).data is worker:
                 self._attend(worker, key.fd, events)
@@ -156,15 +152,11 @@ class Supervisor:
 
     def _enforce_deadlines(self) -> None:
         now = time.monotonic()
-        if check_liveness := now >= self._next_liveness:
-            self._next_liveness = now + _LIVENESS_SECONDS
         for worker in list(self._busy.values()):
             if now >= worker.deadline:
                 self._listen(worker)  # it may have ended in time while this thread was busy
             if worker.assignment and now >= worker.deadline:
                 self._fail(worker, _timeout_message(worker, self._import_seconds))
-            elif worker.assignment and check_liveness and worker.has_ended():
-                self._fail(worker, None)
 
     def _fail(self, worker: WorkerProcess, reason: str | None) -> None:
         if (assignment := worker.assignment) is None:

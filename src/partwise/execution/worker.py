@@ -1,8 +1,6 @@
-"""A worker process: imports the definitions once, then runs one attempt after another.
+"""A worker process: imports the definitions once, then runs one attempt after another."""
 
-Its arguments are two descriptors: a socket to its supervisor, and a pipe that closes when the supervisor is gone.
-"""
-
+import faulthandler
 import logging
 import os
 import signal
@@ -75,7 +73,8 @@ class Worker:
             report = run_attempt(assignment, imported.dags, fetch)
         if os.getpid() != self._pid:
             os._exit(0)  # a copy that the task forked must not answer for it
-        report.spent = _end_children() or threading.active_count() > threads
+        mute = sys.stdout.closed or sys.stderr.closed
+        report.spent = _end_children() or mute or threading.active_count() > threads
         return report
 
 
@@ -119,22 +118,8 @@ def _end_children() -> bool:
     return False
 
 
-def _end_with_supervisor(lifeline: int) -> None:
-    os.read(lifeline, 1)
-    os.killpg(0, signal.SIGKILL)
-
-
-def main(channel: int, lifeline: int) -> None:
-    if os.getpgrp() != os.getpid():
-        sys.exit("A worker signals its whole process group, so only its supervisor may start it.")
-    for descriptor in (channel, lifeline):
-        os.set_inheritable(descriptor, False)
-    threading.Thread(target=_end_with_supervisor, args=(lifeline,), daemon=True).start()
+def main(channel: socket.socket) -> None:
+    faulthandler.enable()  # a crash leaves its line in the attempt's output
     logging.basicConfig(level=logging.INFO, format="%(levelname)s %(name)s: %(message)s")
     with suppress(ConnectionError):
-        Worker(socket.socket(fileno=channel)).serve()
-    os.killpg(0, signal.SIGKILL)
-
-
-if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+        Worker(channel).serve()
