@@ -20,6 +20,8 @@ class Connection:
     def __init__(self, url: str, token: str | None, timeout: float = 60) -> None:
         import httpx  # not at the top: it imports command-line libraries if they are installed
 
+        if token and not (token.isascii() and token.isprintable() and token == token.strip()):
+            raise InvalidValue("The token holds a line break, a stray space or a letter outside ASCII. Copy it again.")
         try:
             address = urlsplit(url)
             self.address = f"{address.scheme}://{address.netloc.rpartition('@')[2]}"  # without a password
@@ -40,19 +42,21 @@ class Connection:
         body: bytes | None = None,
         retry_for: float = 0,
     ) -> Any:
-        """Give `retry_for` only for a request that is safe to repeat."""
-        deadline, pause = time.monotonic() + retry_for, 0.05
+        """Give `retry_for` only for a request that is safe to repeat. It counts from the first failure."""
+        deadline, pause = None, 0.05
         while True:
             asked_for = 0.0
             try:
                 reply = self._http.request(method, path, params=query, content=body)
             except self._transport_error as error:
-                problem = f"Cannot reach {self.address}: {error or type(error).__name__}. Is `partwise serve` running?"
+                cause = str(error).rstrip(".") or type(error).__name__
+                problem = f"Cannot reach {self.address}: {cause}. Is `partwise serve` running?"
             else:
                 if reply.status_code not in _TRY_AGAIN:
                     return self._answer(reply)
                 problem = f"{self.address} answered {reply.status_code}: {_message(reply)[0]}"
                 asked_for = float(wait) if (wait := reply.headers.get("Retry-After", "")).isdecimal() else 0.0
+            deadline = deadline or time.monotonic() + retry_for
             pause = min(2 * pause, 5.0)
             if time.monotonic() + (delay := max(asked_for, random.uniform(pause / 2, pause))) > deadline:
                 raise Unavailable(problem)

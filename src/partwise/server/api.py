@@ -88,7 +88,7 @@ def cancel_partition(body: models.PartitionRequest, operations: Use) -> Response
 @router.post("/partitions/waive", response_model=models.Partition)
 def waive_members(body: models.WaiverRequest, operations: Use) -> Response:
     """Excuse missing members of one partition."""
-    return json_reply(operations.waive(**dict(body)))
+    return json_reply(operations.waive(**body.model_dump()))
 
 
 @router.get("/runs", response_model=Page[models.Run])
@@ -102,7 +102,7 @@ def list_runs(
 @router.post("/runs", response_model=models.Run)
 def trigger_run(body: models.TriggerRequest, operations: Use) -> Response:
     """Queue a run."""
-    return json_reply(operations.trigger(**dict(body)))
+    return json_reply(operations.trigger(**body.model_dump()))
 
 
 @router.get("/runs/{run}", response_model=models.RunDetail)
@@ -138,13 +138,13 @@ def resume_dag(body: models.DagRequest, operations: Use) -> Response:
 @router.post("/backfills/preview", response_model=models.BackfillPreview)
 def preview_backfill(body: models.BackfillRequest, operations: Use) -> Response:
     """What a backfill would run. Changes nothing."""
-    return json_reply(operations.preview_backfill(**dict(body)))
+    return json_reply(operations.preview_backfill(**body.model_dump()))
 
 
 @router.post("/backfills", response_model=models.Backfill)
 def start_backfill(body: models.BackfillRequest, operations: Use) -> Response:
     """Run a range of partitions, behind live work."""
-    return json_reply(operations.backfill(**dict(body)))
+    return json_reply(operations.backfill(**body.model_dump()))
 
 
 @router.get("/backfills", response_model=Page[models.Backfill])

@@ -22,7 +22,7 @@ class Gate:
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
-        self._good_host = b""
+        self._good_host = b"localhost"
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         headers = dict(scope["headers"])
@@ -34,7 +34,9 @@ class Gate:
         except TooLarge as error:
             await reply_to(error)(scope, receive, send)
             return
-        if body is not None:
+        if body and scope["path"].startswith("/v1/") and not _is_json(headers.get(b"content-type")):
+            await refusal(415, "The body must be JSON. Send Content-Type: application/json.")(scope, receive, send)
+        elif body is not None:
             pending: list[Message] = [{"type": "http.request", "body": body, "more_body": False}]
 
             async def replay() -> Message:
@@ -54,6 +56,10 @@ class Gate:
         if origin is not None and origin.partition(b"://")[2] != host:
             return "A page on another site may not use this server. Send the request without an Origin."
         return None
+
+
+def _is_json(content_type: bytes | None) -> bool:
+    return content_type is None or content_type.partition(b";")[0].strip().lower() == b"application/json"
 
 
 async def _read_body(receive: Receive, declared: int) -> bytes | None:

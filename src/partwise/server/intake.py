@@ -10,7 +10,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from partwise.engine.ingest import Batch, ingest
 from partwise.errors import InvalidValue, PartwiseError
 from partwise.receipts import Receipt
-from partwise.server.errors import json_reply, reply_to
+from partwise.server.errors import fault, json_reply, reply_to
 from partwise.service.inbox import Inbox, Job
 from partwise.service.operations import Operations
 
@@ -35,6 +35,9 @@ class Intake:
             reply = json_reply((await self._store(batch)).to_json())
         except PartwiseError as error:
             reply = reply_to(error)
+        except Exception:
+            await fault()(scope, receive, send)
+            raise
         await reply(scope, receive, send)
 
     def _prepare(self, body: bytes) -> Batch:

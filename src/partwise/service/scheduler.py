@@ -109,7 +109,13 @@ class Scheduler:
         return min(self.agenda.timers, self.agenda.attempts) if can_start else self.agenda.timers
 
     def _pass(self, jobs: list[Job]) -> None:
-        if jobs := jobs + self._workers_jobs():
+        try:
+            jobs = jobs + self._workers_jobs()
+        except Exception as error:
+            for job in jobs:  # their senders are waiting
+                job.fail(error)
+            raise
+        if jobs:
             self._commit(jobs)
         elif self._due() <= self._engine.clock():
             self._commit([])
