@@ -1,21 +1,21 @@
 """Runs a range of a Dag's partitions, behind live work. It queues a few hundred at a time, and survives a restart."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import islice
 from typing import Any
 
 from partwise import limits
 from partwise.catalog.specs import DagSpec
 from partwise.engine.controls import is_runnable
-from partwise.engine.decisions import queue_run
+from partwise.engine.decisions import coming_tick, queue_run
 from partwise.engine.replay import is_rebuilding
 from partwise.engine.tally import Tally
 from partwise.engine.work import Work
 from partwise.errors import Conflict, InvalidValue, NotFound, shown
 from partwise.ledger import queries
-from partwise.ledger.records import CANCELLED, FAILED, QUEUED, SKIPPED, SUCCESS, WAITING, Backfill
+from partwise.ledger.records import BACKFILL, CANCELLED, FAILED, QUEUED, SKIPPED, SUCCESS, WAITING, Backfill, Run
 from partwise.partitions.formats import read_iso
-from partwise.partitions.instants import DAY, SECOND, to_instant, to_wall
+from partwise.partitions.instants import ALWAYS, DAY, NEVER, SECOND, to_instant, to_wall
 from partwise.partitions.zones import Zone, zone_of
 
 PLANNING, PLANNED = "planning", "planned"
@@ -27,6 +27,8 @@ STATES_BY_CHOICE = {
 _STEP = 250
 _MOST_PREVIEWED = 2_000_000
 
+# `which` and `force`, with either `keys` or the range `first` to `last`. A range of time also has `start` and `end`,
+# and `lane` if both its ends have the same other parts.
 Selection = dict[str, Any]
 
 
@@ -55,7 +57,7 @@ def select(
         raise InvalidValue("A backfill takes either keys, or both ends of a range (--from and --to).", field="first")
     ends = {"first": limits.check_text(first, "first"), "last": limits.check_text(last, "last")}
     selection |= ends | _time_range(work, dag, first, last)
-    if selection.get("start", first) > selection.get("end", last):
+    if selection["start"] >= selection["end"] if "start" in selection else first > last:
         raise InvalidValue(f"The range ends at {last!r}, before it starts at {first!r}. Swap them.", field="last")
     return selection
 
@@ -64,25 +66,24 @@ def _time_range(work: Work, dag: DagSpec, first: str, last: str) -> Selection:
     """Empty for a Dag whose keys have no time: its range is one of keys, in alphabetical order."""
     graph = work.registry.graph
     if (one := graph.dating(dag, first)) and (other := graph.dating(dag, last)):
-        lanes = {key.replace(dag.time_part(d.date) or key, "") for key, d in ((first, one), (last, other))}
+        lanes = {_lane(dag, first, one.date), _lane(dag, last, other.date)}
         return {"start": one.date, "end": other.date + 1, "lane": lanes.pop() if len(lanes) == 1 else ""}
     if (zone := _zone(work, dag)) is None:
         return {}
     return {"start": _bound(work, dag, first, zone, "first"), "end": _bound(work, dag, last, zone, "last")}
 
 
+def _lane(dag: DagSpec, key: str, date: int) -> str:
+    """A key without the part that names its time."""
+    return key.replace(dag.time_part(date) or key, "")
+
+
 def _zone(work: Work, dag: DagSpec) -> Zone | None:
     if dag.cron and dag.cron.format:
         return dag.cron.cron.zone
     readers = [part.reader for route in dag.routes for part in route.parts() if part.reader]
-    dated = work.partitions.select(
-        queries.PARTITIONS_BY_DATE,
-        dag_id=work.registry.dag_ids[dag.name],
-        after_date=-(2**62),
-        after_id=0,
-        end=2**62,
-        limit=1,
-    )
+    ever = {"after_date": ALWAYS, "after_id": 0, "end": NEVER}
+    dated = work.partitions.select(queries.PARTITIONS_BY_DATE, dag_id=work.registry.dag_ids[dag.name], **ever, limit=1)
     return zone_of(dated[0].zone) if dated else readers[-1].zone if readers else None
 
 
@@ -132,13 +133,14 @@ def step(work: Work, backfill: Backfill) -> None:
         backfill.state = CANCELLED
     elif dag.error or is_rebuilding(work.state_of(dag)):
         backfill.due_at = work.now + SECOND
-    # Otherwise it is due again when one of its runs starts.
+    # With enough runs queued it rests, and is due again when one of them starts.
     elif work.value(queries.BACKFILL_RUN_COUNT, backfill_id=backfill.id, state=QUEUED) < _STEP:
         tallies, backfill.cursor = _next_targets(work, dag, backfill.selection, backfill.cursor)
         wanted, held = _sort_out(tallies, backfill.selection)
         for tally in wanted:
+            state_before = tally.partition.state if tally.is_open else None
             tally.open().store()
-            queue_run(work, tally.partition, "backfill", backfill.id)
+            queue_run(work, tally.partition, "backfill", backfill.id).state_before = state_before
         backfill.not_ready += held
         backfill.state, backfill.due_at = (PLANNED, None) if backfill.cursor is None else (PLANNING, work.now)
     work.backfills.save(backfill)
@@ -151,17 +153,38 @@ def cancel(work: Work, actor: str, backfill_id: int) -> Backfill:
     if backfill.state != PLANNING and not queued:
         raise Conflict(f"Backfill {backfill.id} has nothing left to start.", field="backfill")
     for run in queued:
-        if run.priority and run.partition_id is not None:
-            partition = work.partitions.save(work.partitions[run.partition_id])
-            partition.state, partition.revision = run.state_before or SKIPPED, run.revision - 1
-            if partition.state == WAITING:
-                dag = work.registry.dag_by_id(run.dag_id)
-                partition.state, partition.due_at = (WAITING, work.now) if dag and dag.maps_keys else (SKIPPED, None)
-            work.tx.change(queries.DELETE_RUN, id=run.id)
-            work.runs.forget(run)
+        if run.priority == BACKFILL:  # the others have become live work
+            _withdraw(work, run)
     backfill.state, backfill.due_at = CANCELLED, None
     work.audit(actor, "cancel", work.registry.dag_names[backfill.dag_id], backfill=backfill.id)
     return work.backfills.save(backfill)
+
+
+def _withdraw(work: Work, run: Run) -> None:
+    assert run.partition_id is not None
+    partition, dag = work.partitions.save(work.partitions[run.partition_id]), work.registry.dag_by_id(run.dag_id)
+    partition.state, partition.revision = run.state_before or WAITING, run.revision - 1
+    work.tx.change(queries.DELETE_RUN, id=run.id)
+    work.runs.forget(run)
+    if run.state_before is None and dag and not _open_anyway(tally := Tally(work, dag, partition)):
+        tally.drop()
+    elif partition.state == WAITING:
+        partition.due_at = work.now
+
+
+def _open_anyway(tally: Tally) -> bool:
+    """Whether data, a waiver, a watermark or the clock would have opened the partition by now."""
+    partition, state = tally.partition, tally.state
+    if not tally.is_current or tally.has_waivers():
+        return True
+    if any(progress.touched or progress.declared for progress in tally.progress.values()):
+        return True
+    if partition.start_at is None or partition.end_at is None:
+        return False
+    passed = [(marks["floor"], marks["opened"]) for marks in state.feeds.values() if "through" in marks]
+    if state.clock_since is not None:
+        passed.append((state.clock_since, tally.work.now + 1))
+    return any(start < partition.end_at and partition.start_at < end for start, end in passed)
 
 
 def find(work: Work, backfill_id: int) -> Backfill:
@@ -171,10 +194,10 @@ def find(work: Work, backfill_id: int) -> Backfill:
 
 
 def _sort_out(tallies: list[Tally], selection: Selection) -> tuple[list[Tally], int]:
-    """The partitions to run, and how many more would be if their inputs were ready."""
+    """The partitions to run, and how many more would be if their inputs were ready or their tick had come."""
     states = STATES_BY_CHOICE[selection["which"]]
     chosen = [tally for tally in tallies if tally.partition.state in states]
-    wanted = [tally for tally in chosen if selection["force"] or is_runnable(tally)]
+    wanted = [tally for tally in chosen if selection["force"] or (is_runnable(tally) and not coming_tick(tally))]
     return wanted, len(chosen) - len(wanted)
 
 
@@ -206,7 +229,7 @@ def _keys_in_time(work: Work, dag: DagSpec, selection: Selection, cursor: Any) -
         )
         return [each.key for each in found], [found[-1].date, found[-1].id] if len(found) == _STEP else None
     resumed = isinstance(cursor, int)
-    later: Iterator[tuple[int, list[str]]] = dag.keys_over(max(start, cursor) if resumed else start, end)
+    later = dag.keys_over(max(start, cursor) if resumed else start, end)
     windows = list(islice(((at, keys) for at, keys in later if not resumed or at >= cursor), _STEP + 1))
     keys: list[str] = []
     for at, more in windows:
@@ -220,4 +243,4 @@ def _in_range(tally: Tally, selection: Selection) -> bool:
     date, key = tally.partition.date, tally.partition.key or ""
     if date is None or not selection["start"] <= date < selection["end"]:
         return False
-    return not selection.get("lane") or key.replace(tally.dag.time_part(date) or key, "") == selection["lane"]
+    return not selection.get("lane") or _lane(tally.dag, key, date) == selection["lane"]

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from shlex import join
+from typing import NamedTuple
 
 from partwise.catalog.specs import NEXT_RUN, DagSpec
-from partwise.engine.controls import slot_ranges
-from partwise.engine.decisions import awaits_declared_keys, input_ready_from, latest_run, ready_from
+from partwise.engine.controls import is_runnable, slot_ranges
+from partwise.engine.decisions import awaits_declared_keys, coming_tick, input_ready_from, latest_run, ready_from
 from partwise.engine.tally import Tally
 from partwise.engine.watermarks import OWN
 from partwise.engine.work import Work
@@ -14,9 +16,22 @@ from partwise.ledger import queries
 from partwise.ledger.records import CANCELLED, FAILED, QUEUED, RUNNING, SKIPPED, SUCCESS, WAITING
 from partwise.partitions import bits
 from partwise.partitions.instants import iso
+from partwise.planning.readiness import holding_back
 
 # Past this many upstream partitions the rest are named but not followed, so that an answer always comes quickly.
 _MOST_FOLLOWED = 1_000
+
+
+class _Gap(NamedTuple):
+    lane: str  # its key, with `*` for the time
+    start: int
+    end: int
+
+
+class _Hold(NamedTuple):
+    kind: str
+    message: str
+    commands: list[str]
 
 
 @dataclass
@@ -32,7 +47,7 @@ class Cause:
     last_key: str | None = None
     count: int = 1
     members: list[Callable[[], Iterator[str]]] = field(default_factory=list)  # lists each key of the range
-    span: tuple[str, int, int] | None = None  # its lane and its time, for joining it to the next range
+    gap: _Gap | None = None  # for joining it to the next range
 
     def each_key(self) -> Sequence[str | None]:
         return [key for members in self.members for key in members()] or (self.key,)
@@ -62,21 +77,18 @@ class _Search:
             return
         self._visited.add((dag.name, partition.key))
         path = [*path, (dag.name, partition.key or "")]
-        if (
-            tally.state.paused
-            and partition.state in (WAITING, QUEUED, RUNNING)
-            and self._first_time("paused", dag.name)
-        ):
+        held_by_pause = tally.state.paused and partition.state in (WAITING, QUEUED, RUNNING)
+        if held_by_pause and self._first_time("paused", dag.name):
             command = join(["partwise", "resume", dag.name])
             self.causes.append(Cause("paused", asset, member, f"Dag {dag.name!r} is paused.", [command], path))
-        if found := _own_cause(tally, upstream=asset is not None):
-            self.causes.append(Cause(found[0], asset, member, found[1], found[2], path))
+        if hold := _own_hold(tally, upstream=asset is not None):
+            self.causes.append(Cause(hold.kind, asset, member, hold.message, hold.commands, path))
         elif partition.state == WAITING or (partition.rerun_at is not None and awaits_declared_keys(tally)):
             self._follow_inputs(tally, path)
 
     def _follow_inputs(self, tally: Tally, path: list[tuple[str, str]]) -> None:
-        for asset, source in tally.dag.inputs.items():
-            standing = tally.standing(asset)
+        for asset in _inputs_awaited(tally):
+            source, standing = tally.dag.inputs[asset], tally.standing(asset)
             if source.declared_by and not standing.expected:
                 producers = self._work.registry.graph.producers.get(source.declared_by, ())
                 commands = [
@@ -84,7 +96,7 @@ class _Search:
                 ]
                 message = f"{source.declared_by!r} has declared no key for it yet."
                 self.causes.append(Cause("undeclared", source.declared_by, None, message, commands, path))
-            elif standing.missing and input_ready_from(tally, asset) > self._work.now:
+            elif standing.missing:
                 unexplained = self._follow_producers(tally, asset, standing.missing, path)
                 self.causes += _missing_ranges(tally, asset, unexplained, path)
                 if unexplained:
@@ -125,77 +137,95 @@ class _Search:
         return new
 
 
-def _own_cause(tally: Tally, *, upstream: bool) -> tuple[str, str, list[str]] | None:
-    """The kind, message and commands for a partition that is held by its own state and not by its inputs."""
-    work, dag, partition = tally.work, tally.dag, tally.partition
+def _inputs_awaited(tally: Tally) -> list[str]:
+    now, condition = tally.work.now, tally.dag.condition
+    ready = {asset: input_ready_from(tally, asset) for asset in tally.dag.inputs}
+    if condition is None or tally.partition.state != WAITING:
+        return [asset for asset in ready if ready[asset] > now]
+    awaited = holding_back(condition, ready, now)
+    return [asset for asset in ready if asset in awaited]
+
+
+def _own_hold(tally: Tally, *, upstream: bool) -> _Hold | None:
+    """What holds a partition, if that is its own state and not its inputs."""
+    dag, partition = tally.dag, tally.partition
     name, key = dag.name, partition.key or ""
     subject = f"{name} {key}"
     if dag.error:
-        return "broken", dag.error, []
-    if tally.state.replay and partition.state == WAITING:
-        return "replaying", f"Dag {name!r} has changed, and its progress is being worked out again.", []
+        return _Hold("broken", dag.error, [])
     if partition.state == WAITING:
-        if not dag.maps_keys and key != NEXT_RUN:
-            if (
-                partition.date is not None
-                and dag.cron
-                and (tick := dag.cron.cron.shift(partition.date, -dag.cron.run_offset)) > work.now
-            ):
-                return "scheduled", f"{subject} runs at {iso(tick)}.", []
-            return "not_run", f"{subject} has never run.", [_command("trigger", name, key)]
-        if ready_from(tally) > work.now:
-            return None
-        return "queued", f"{subject} is ready, and starts once a scheduler sees it.", []
+        return _hold_of_waiting(tally, subject)
     if partition.state == SKIPPED:
         message = f"{subject} was skipped: it was complete before the Dag was deployed, or is outside the Dag's dates."
-        return "skipped", message, [_command("trigger", name, key)]
+        return _Hold("skipped", message, [_command("trigger", name, key)])
     if partition.state == CANCELLED:
-        return (
-            "cancelled",
-            f"{subject} was cancelled.",
-            [_command("rerun" if partition.revision else "trigger", name, key)],
-        )
-    run = latest_run(work, partition)
+        forced = [] if is_runnable(tally) else ["--force"]
+        command = _command("rerun" if partition.revision else "trigger", name, key, *forced)
+        return _Hold("cancelled", f"{subject} was cancelled.", [command])
+    run = latest_run(tally.work, partition)
     if partition.state == FAILED:
         message = f"{subject} failed in run {run.id}: {run.error}"
-        return "failed", message, [f"partwise logs {run.id}", _command("rerun", name, key)]
+        return _Hold("failed", message, [f"partwise logs {run.id}", _command("rerun", name, key)])
     if partition.state == RUNNING:
-        return "running", f"{subject} is running, as run {run.id}.", [f"partwise logs {run.id} --follow"]
+        return _Hold("running", f"{subject} is running, as run {run.id}.", [f"partwise logs {run.id} --follow"])
     if partition.state == QUEUED and not tally.state.paused:
-        at_limit = work.value(queries.RUNNING_COUNT, dag_id=partition.dag_id) >= dag.max_active_runs
+        at_limit = tally.work.value(queries.RUNNING_COUNT, dag_id=partition.dag_id) >= dag.max_active_runs
         reason = f"the Dag is at its max_active_runs of {dag.max_active_runs}" if at_limit else "it waits for a worker"
-        return "queued", f"{subject} is queued: {reason}.", []
+        return _Hold("queued", f"{subject} is queued: {reason}.", [])
     if partition.state == SUCCESS and upstream:
-        return "not_emitted", f"{subject} succeeded without emitting this key.", [_command("rerun", name, key)]
+        return _Hold("not_emitted", f"{subject} succeeded without emitting this key.", [_command("rerun", name, key)])
+    return None
+
+
+def _hold_of_waiting(tally: Tally, subject: str) -> _Hold | None:
+    dag, key = tally.dag, tally.partition.key or ""
+    if tally.state.replay:
+        return _Hold("replaying", f"Dag {dag.name!r} has changed, and its progress is being worked out again.", [])
+    if tick := coming_tick(tally):
+        return _Hold("scheduled", f"{subject} runs at {iso(tick)}.", [])
+    if not dag.maps_keys and key != NEXT_RUN:
+        return _Hold("not_run", f"{subject} has never run.", [_command("trigger", dag.name, key)])
+    if ready_from(tally) <= tally.work.now:
+        return _Hold("queued", f"{subject} is ready, and starts once a scheduler sees it.", [])
     return None
 
 
 def _partition_that_writes(tally: Tally, asset: str, member: int, label: str, producer: DagSpec) -> Tally | None:
     """The producer spells the member's time its own way, so try that spelling, and check that it leads back here."""
-    layout, source = tally.layouts[asset], tally.dag.inputs[asset]
-    instant = layout.slots.span(layout.slot_of(member))[0] if layout.slots else layout.dating and layout.dating.date
-    time = producer.time_part(instant) if isinstance(instant, int) and not source.declared_by else None
-    if time is None and isinstance(instant, int) and not source.declared_by:
-        passed_on = (
-            each for own in producer.inputs.values() for each in tally.work.registry.graph.passes_keys_from(own)
-        )
-        time = next(filter(None, (each.time_part(instant) for each in passed_on)), None)
-    for key in dict.fromkeys([layout.label(member, time), label] if time else [label]):
+    time = _time_as_spelled_by(producer, tally, asset, member)
+    for key in dict.fromkeys([tally.layouts[asset].label(member, time), label] if time else [label]):
         upstream = Tally.of(tally.work, producer, key)
-        if not upstream.is_open:
-            if not (producer.maps_keys or (producer.cron and producer.cron.format)):
-                continue
-            try:
-                producer.check_key(key)
-            except ValueError:
-                continue
-            if producer.cron and upstream.partition.start_at != next(
-                producer.cron.cron.after((upstream.partition.date or 0) - 1)
-            ):
-                continue
-        if key == label or member in tally.members_named(source, key):
+        exists = upstream.is_open or _could_open(upstream)
+        if exists and (key == label or member in tally.members_named(tally.dag.inputs[asset], key)):
             return upstream
     return None
+
+
+def _time_as_spelled_by(producer: DagSpec, tally: Tally, asset: str, member: int) -> str | None:
+    layout, graph = tally.layouts[asset], tally.work.registry.graph
+    if tally.dag.inputs[asset].declared_by:
+        return None
+    if layout.slots:
+        instant = layout.slots.span(layout.slot_of(member))[0]
+    elif layout.dating:
+        instant = layout.dating.date
+    else:
+        return None
+    # A producer that passes its keys on unchanged spells them as the Dags before it do.
+    spellers = [producer, *(each for own in producer.inputs.values() for each in graph.passes_keys_from(own))]
+    return next(filter(None, (each.time_part(instant) for each in spellers)), None)
+
+
+def _could_open(tally: Tally) -> bool:
+    """Whether the Dag's own schedule can lead to this partition."""
+    dag, partition = tally.dag, tally.partition
+    if not (dag.maps_keys or (dag.cron and dag.cron.format)):
+        return False
+    try:
+        dag.check_key(partition.key or "")
+    except ValueError:
+        return False
+    return dag.cron is None or partition.start_at == next(dag.cron.cron.after((partition.date or 0) - 1))
 
 
 def _missing_ranges(tally: Tally, asset: str, missing: int, path: list[tuple[str, str]]) -> Iterator[Cause]:
@@ -205,10 +235,10 @@ def _missing_ranges(tally: Tally, asset: str, missing: int, path: list[tuple[str
     for first, last in ranges if layout.slots else sorted(ranges, key=lambda each: label(each[0])):
         members = range(first, last + 1, layout.stride)
         cause = Cause("missing", asset, label(first), "", [], path, label(last), len(members))
-        cause.members.append(lambda members=members: map(label, members))  # type: ignore[misc]
+        cause.members.append(partial(map, label, members))
         if layout.slots:
             start, end = layout.slots.span(layout.slot_of(first))[0], layout.slots.span(layout.slot_of(last))[1]
-            cause.span = (layout.label(first, "*"), start, end)
+            cause.gap = _Gap(layout.label(first, "*"), start, end)
         if key == NEXT_RUN:
             cause.commands = [join(["partwise", "emit", asset])]
         else:
@@ -226,17 +256,17 @@ def _join_ranges(causes: list[Cause]) -> list[Cause]:
     joined: list[Cause] = []
     open_ends: dict[tuple[object, ...], Cause] = {}
     for cause in causes:
-        place = (cause.asset, cause.path[-1][0], cause.span[0]) if cause.span else ()
-        earlier = open_ends.pop((*place, cause.span[1]), None) if cause.span else None
-        if earlier and earlier.span and cause.span:
+        if (gap := cause.gap) is None:
+            joined.append(cause)
+            continue
+        place = (cause.asset, cause.path[-1][0], gap.lane)
+        if (earlier := open_ends.pop((*place, gap.start), None)) and earlier.gap:
             earlier.last_key, earlier.count = cause.last_key, earlier.count + cause.count
-            earlier.span = (*earlier.span[:2], cause.span[2])
+            earlier.gap = earlier.gap._replace(end=gap.end)
             earlier.members += cause.members
-            cause = earlier
         else:
             joined.append(cause)
-        if cause.span:
-            open_ends[*place, cause.span[2]] = cause
+        open_ends[*place, gap.end] = earlier or cause
     for cause in joined:
         if cause.kind == "missing":
             _describe_gap(cause)
@@ -248,8 +278,8 @@ def _describe_gap(cause: Cause) -> None:
         cause.message = f"{cause.asset} {cause.key} has not arrived."
         return
     cause.message = f"{cause.asset} {cause.key} to {cause.last_key} ({cause.count:,} slots) have not arrived."
-    if cause.span:
-        lane, start, end = cause.span
+    if cause.gap:
+        lane, start, end = cause.gap
         whose = [cause.key or ""] if lane != "*" else []
         cause.commands[0] = _command("emit", cause.asset or "", *whose, "--start", iso(start), "--end", iso(end))
 

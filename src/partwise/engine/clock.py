@@ -1,7 +1,7 @@
 """What the clock starts: cron ticks, and the partitions of Dags that must notice a silent producer."""
 
 from partwise.catalog.specs import CronSpec, DagSpec
-from partwise.engine.decisions import decide, queue_keyless_run, queue_run
+from partwise.engine.decisions import decide, latest_run, make_live, queue_keyless_run, queue_run
 from partwise.engine.tally import Tally
 from partwise.engine.watermarks import STEP
 from partwise.engine.work import Work
@@ -68,7 +68,9 @@ def _run_tick(tally: Tally, *, wanted: bool) -> None:
         partition.state = SKIPPED if partition.state == WAITING else partition.state
     elif partition.state == RUNNING:
         partition.rerun_at = tally.work.now
-    elif partition.state != QUEUED:
+    elif partition.state == QUEUED:
+        make_live(tally.work, latest_run(tally.work, partition))
+    else:
         queue_run(tally.work, partition, "schedule")
     tally.store()
 

@@ -123,14 +123,7 @@ def waive(
         )
     for name, waived in chosen.items():
         if waived:
-            entries = _waiver_entries(tally, name, waived)
-            tally.progress[name].done |= waived
-            row = (work.next_id("other"), tally.partition.id, name, to_json(entries), reason, actor, work.now)
-            work.new_rows(schema.waivers).append(row)
-            first = [entry["key"] for entry in entries[:20]]
-            work.audit(
-                actor, "waive", dag.name, key, asset=name, count=waived.bit_count(), members=first, reason=reason
-            )
+            _keep_waiver(tally, name, waived, actor, reason)
     tally.partition.frozen = None
     decide(tally)
     return tally
@@ -175,7 +168,7 @@ def _refuse_if_live(tally: Tally) -> None:
     if partition.state in (QUEUED, RUNNING):
         run = latest_run(tally.work, partition)
         raise Conflict(
-            f"The partition {partition.key!r} is already {partition.state}, as run {run.id}. Wait for it, or cancel it.",
+            f"The partition {partition.key!r} is already {partition.state}, as run {run.id}. Wait, or cancel it.",
             field="key",
         )
 
@@ -199,10 +192,7 @@ def _named_members(tally: Tally, sources: list[Input], members: Sequence[str]) -
     chosen = dict.fromkeys(standings, 0)
     for name in [members] if isinstance(members, str) else members:
         limits.check_text(name, "members")
-        found = {
-            s.asset: sum(1 << m for m in set(tally.members_named(s, name))) & standings[s.asset].expected
-            for s in sources
-        }
+        found = {each.asset: _bits_named(tally, each, name) & standings[each.asset].expected for each in sources}
         if not any(found.values()):
             raise InvalidValue(
                 f"The partition {tally.partition.key!r} does not expect {name!r}. It misses: "
@@ -212,6 +202,19 @@ def _named_members(tally: Tally, sources: list[Input], members: Sequence[str]) -
         for asset, named in found.items():
             chosen[asset] |= named & standings[asset].missing
     return chosen
+
+
+def _bits_named(tally: Tally, source: Input, key: str) -> int:
+    return sum(1 << member for member in set(tally.members_named(source, key)))
+
+
+def _keep_waiver(tally: Tally, asset: str, waived: int, actor: str, reason: str) -> None:
+    work, partition, entries = tally.work, tally.partition, _waiver_entries(tally, asset, waived)
+    tally.progress[asset].done |= waived
+    row = (work.next_id("other"), partition.id, asset, to_json(entries), reason, actor, work.now)
+    work.new_rows(schema.waivers).append(row)
+    detail = {"asset": asset, "count": waived.bit_count(), "members": [entry["key"] for entry in entries[:20]]}
+    work.audit(actor, "waive", tally.dag.name, partition.key, **detail, reason=reason)
 
 
 def _waiver_entries(tally: Tally, asset: str, waived: int) -> list[dict[str, Any]]:

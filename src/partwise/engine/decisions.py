@@ -4,7 +4,7 @@ from partwise.catalog.specs import NEXT_RUN
 from partwise.engine.tally import Tally
 from partwise.engine.work import Work
 from partwise.ledger import queries, schema
-from partwise.ledger.records import BACKFILL, FAILED, LIVE, QUEUED, SKIPPED, SUCCESS, WAITING, Partition, Run
+from partwise.ledger.records import BACKFILL, CANCELLED, FAILED, LIVE, QUEUED, SKIPPED, SUCCESS, WAITING, Partition, Run
 from partwise.partitions.instants import NEVER
 from partwise.planning.readiness import input_ready_at, overdue_at, ready_at
 
@@ -56,6 +56,15 @@ def input_ready_from(tally: Tally, asset: str) -> int:
     return input_ready_at(source, tally.layouts[asset], tally.standing(asset), tally.partition.opened_at)
 
 
+def coming_tick(tally: Tally) -> int | None:
+    """When the clock will run a cron Dag's partition, if that is still to come."""
+    spec, date = tally.dag.cron, tally.partition.date
+    if spec is None or date is None:
+        return None
+    tick = spec.cron.shift(date, -spec.run_offset)
+    return tick if tick > tally.work.now else None
+
+
 def awaits_declared_keys(tally: Tally) -> bool:
     """A key that was declared after the run holds the re-run back until it has arrived."""
     return tally.is_current and any(
@@ -68,18 +77,27 @@ def note_late_data(tally: Tally) -> None:
     """Data has come for a partition that is no longer waiting."""
     partition, work = tally.partition, tally.work
     partition.frozen = None
-    if partition.state == QUEUED:
-        run = latest_run(work, partition)
-        if run.priority == BACKFILL:
-            run.priority = LIVE
-            give_turn(work, work.runs.save(run))
-    elif partition.first_started_at is not None:
-        partition.stale = True
-        if partition.rerun_at is None:
-            partition.rerun_at = tally.dag.on_late.rerun_at(work.now, partition.first_started_at)
+    if partition.state != QUEUED:
+        _mark_stale(tally)
+    elif (run := latest_run(work, partition)).priority == BACKFILL:
+        # A backfill may be withdrawn, so it must not stand in for a run that this data calls for.
+        if run.state_before in (SUCCESS, FAILED):
+            _mark_stale(tally)
+        if partition.rerun_at is not None or (run.state_before in (WAITING, None) and ready_from(tally) <= work.now):
+            make_live(work, run)
+
+
+def _mark_stale(tally: Tally) -> None:
+    partition = tally.partition
+    if partition.first_started_at is None:
+        return
+    partition.stale = True
+    if partition.rerun_at is None and partition.state != CANCELLED:
+        partition.rerun_at = tally.dag.on_late.rerun_at(tally.work.now, partition.first_started_at)
 
 
 def queue_run(work: Work, partition: Partition, cause: str, backfill_id: int | None = None) -> Run:
+    """A backfill's run that takes the place of a pending re-run is live work."""
     partition.revision += 1
     run = Run(
         id=work.next_id("run"),
@@ -88,7 +106,7 @@ def queue_run(work: Work, partition: Partition, cause: str, backfill_id: int | N
         key=None if partition.key == NEXT_RUN else partition.key,
         revision=partition.revision,
         cause=cause,
-        priority=LIVE if backfill_id is None else BACKFILL,
+        priority=LIVE if backfill_id is None or partition.rerun_at is not None else BACKFILL,
         sort_at=partition.opened_at if partition.date is None else partition.date,
         queued_at=work.now,
         backfill_id=backfill_id,
@@ -108,6 +126,12 @@ def queue_keyless_run(work: Work, dag_id: int, cause: str) -> Run:
 
 def latest_run(work: Work, partition: Partition) -> Run:
     return work.runs.select(queries.RUN_BY_REVISION, partition_id=partition.id, revision=partition.revision)[0]
+
+
+def make_live(work: Work, run: Run) -> None:
+    """For a queued run that the schedule now calls for, so that it no longer depends on its backfill."""
+    run.priority = LIVE
+    give_turn(work, work.runs.save(run))
 
 
 def give_turn(work: Work, run: Run) -> None:

@@ -126,6 +126,9 @@ def _adjust(work: Work, dag: DagSpec, old: Document | None) -> None:
         replay.decide_again(work, state)
         if state.tick_at is None or not (dag.cron or dag.opens_by_clock) or state.tick_at > work.now:
             clock.start(work, dag, state, is_new=False)
+    if old == {}:  # its timers were dropped while it was removed
+        for partition in work.partitions.select(queries.RERUNS_WITHOUT_TIMER, dag_id=state.id):
+            work.partitions.save(partition).due_at = partition.rerun_at
     set_due(work, state)
     release(work, work.dag_states.save(state))
 

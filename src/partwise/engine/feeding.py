@@ -37,8 +37,10 @@ def feed(work: Work, stored: Sequence[Stored], *, replaying: bool = False) -> No
     for tally in feeder.tallies.values():
         if replaying:
             tally.store()
-        else:
-            decide(tally)
+            continue
+        if tally.partition.id in feeder.late:
+            note_late_data(tally)
+        decide(tally)
     _count_warnings(work, stored)
 
 
@@ -55,10 +57,10 @@ def _preload(work: Work, stored: Sequence[Stored]) -> None:
 class _Feeder:
     def __init__(self, work: Work, replaying: bool) -> None:
         self.tallies: dict[tuple[str, str], Tally] = {}
+        self.late: set[int] = set()  # the partitions that got data when they were no longer waiting
         self._work = work
         self._replaying = replaying
         self._links = work.new_rows(schema.links)
-        self._late: set[int] = set()
 
     def apply(self, stored: Stored, placement: Placement) -> None:
         (feed, hits, _), event = placement, stored.event
@@ -79,9 +81,8 @@ class _Feeder:
                 continue
             if stored.history:
                 partition.history = partition.state == WAITING
-            elif partition.state != WAITING and partition.id not in self._late:
-                self._late.add(partition.id)
-                note_late_data(tally)
+            elif partition.state != WAITING:
+                self.late.add(partition.id)
         if source.timed and "through" not in tally.state.feeds.get(source.asset, ()):
             watermarks.note_data(self._work, placement, event)
 

@@ -31,8 +31,16 @@ def start_over(work: Work, dag: DagSpec, state: DagState) -> None:
     # Events that an unfinished replay still owes to the Dag stay live ones.
     until = _live_after(work, state)
     state.feeds = {}
-    state.replay = {"phase": HISTORY, "cursor": 0 if dag.maps_keys else until, "until": until, "after": ""}
+    cursor = 0 if dag.maps_keys else _before_next_run(work, state, until)
+    state.replay = {"phase": HISTORY, "cursor": cursor, "until": until, "after": ""}
     work.tx.change(queries.DELETE_WARNINGS, dag_id=state.id)
+
+
+def _before_next_run(work: Work, state: DagState, until: int) -> int:
+    """A Dag without partitions has used its earlier events up. Only those gathered for its next run still count."""
+    gathering = work.find_partition(state.id, NEXT_RUN)
+    first = work.value(queries.FIRST_LINK, partition_id=gathering.id) if gathering else None
+    return until if first is None else int(first) - 1
 
 
 def decide_again(work: Work, state: DagState) -> None:
@@ -111,7 +119,7 @@ def _settle_some(work: Work, dag: DagSpec, state: DagState, replay: dict[str, An
         untouched = not tally.is_current
         tally.renew()
         if untouched and not _still_belongs(tally):
-            _drop(tally)
+            tally.drop()
         else:
             decide(tally)
     if len(waiting) == watermarks.STEP:
@@ -129,13 +137,4 @@ def _still_belongs(tally: Tally) -> bool:
         dag.check_key(key)
     except InvalidValue:
         return False
-    return dag.opens_by_clock or any(tally.standing(asset).done for asset in dag.inputs)
-
-
-def _drop(tally: Tally) -> None:
-    work, partition = tally.work, tally.partition
-    for statement in (queries.DELETE_WAIVERS, queries.DELETE_MEMBERS):
-        work.change(statement, partition_id=partition.id)
-    work.change(queries.DELETE_PARTITION, id=partition.id)
-    work.partitions.forget(partition)
-    work.name_partition(partition.dag_id, partition.key or "", None)
+    return dag.opens_by_clock or tally.has_waivers() or any(tally.standing(asset).done for asset in dag.inputs)

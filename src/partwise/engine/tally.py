@@ -55,6 +55,18 @@ class Tally:
             self.work.partitions.save(self.partition)
         return self
 
+    def drop(self) -> None:
+        """Close a partition that has had no run, as if it had never been open."""
+        work, partition = self.work, self.partition
+        for statement in (queries.DELETE_WAIVERS, queries.DELETE_MEMBERS):
+            work.change(statement, partition_id=partition.id)
+        work.change(queries.DELETE_PARTITION, id=partition.id)
+        work.partitions.forget(partition)
+        work.name_partition(partition.dag_id, partition.key or "", None)
+
+    def has_waivers(self) -> bool:
+        return bool(self.work.rows(queries.WAIVERS, partition_id=self.partition.id))
+
     def renew(self) -> None:
         """Start again under the present mappers, from nothing but its waivers."""
         partition, work = self.partition, self.work

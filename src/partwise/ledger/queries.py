@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import ColumnElement, Table, bindparam, func, literal_column, select, tuple_
+from sqlalchemy import ColumnElement, Table, bindparam, func, literal_column, select, text, tuple_
 
 from partwise.ledger import schema
 from partwise.ledger.dialects import OneOf
@@ -74,6 +74,7 @@ LINKS_BEHIND = Statement(
     .where(*matching(links, "partition_id", "generation", "asset_id"), links.c.event_id <= bindparam("last_event"))
     .order_by(links.c.event_id.desc())
 )
+FIRST_LINK = Statement(select(func.min(links.c.event_id)).where(*matching(links, "partition_id")))
 DELETE_LINKS = _delete(links, "partition_id")
 WATERMARKS = Statement(select(schema.watermarks).where(*matching(schema.watermarks, "asset_id")))
 UPDATE_WATERMARK = _update(schema.watermarks, ["asset_id", "writer"], ["through", "reported_at"])
@@ -128,6 +129,14 @@ WAITING_BY_END = Statement(
 )
 RERUNS_PENDING = Statement(
     select(partitions).where(partitions.c.due_at.is_not(None), partitions.c.rerun_at.is_not(None))
+)
+RERUNS_WITHOUT_TIMER = Statement(
+    select(partitions).where(
+        *matching(partitions, "dag_id"),
+        text(schema.FLAGGED),
+        partitions.c.rerun_at.is_not(None),
+        partitions.c.due_at.is_(None),
+    )
 )
 DELETE_PARTITION = _delete(partitions, "id")
 MEMBER_NUMBER = Statement(select(members.c.number).where(*matching(members, "partition_id", "asset_id", "identity")))

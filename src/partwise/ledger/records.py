@@ -75,7 +75,7 @@ class Run:
     sort_at: int
     queued_at: int
     backfill_id: int | None = None
-    state_before: str | None = None  # its partition's
+    state_before: str | None = None  # its partition's; None if a backfill opened it
     state: str = QUEUED
     started_at: int | None = None
     ended_at: int | None = None

@@ -25,6 +25,16 @@ def ready_at(condition: Condition, inputs: Mapping[str, int]) -> int:
     return (max if operator == "all" else min)(ready_at(part, inputs) for part in parts)
 
 
+def holding_back(condition: Condition, inputs: Mapping[str, int], now: int) -> set[str]:
+    """The inputs that are not ready, apart from those whose `|` another input has satisfied."""
+    if ready_at(condition, inputs) <= now:
+        return set()
+    if isinstance(condition, str):
+        return {condition}
+    (parts,) = condition.values()
+    return {asset for part in parts for asset in holding_back(part, inputs, now)}
+
+
 def overdue_at(dag: DagSpec, layouts: Mapping[str, Layout], opened_at: int) -> int:
     if dag.overdue_after is None:
         return NEVER

@@ -1,0 +1,66 @@
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
+
+import partwise as pw
+from partwise.engine.core import Engine
+from partwise.engine.ingest import Batch, ingest
+from partwise.errors import InvalidValue
+from partwise.ledger.database import Database
+from partwise.planning.events import Event
+from partwise.service.operations import Operations
+from tests.support.pipelines import reader
+from tests.support.scenes import HOUR, SLOTS, counts, hourly
+
+
+def test_a_transaction_that_fails_leaves_nothing(simulate):
+    sim = simulate(hourly())
+
+    def store_and_fail():
+        with sim.engine.write() as work:
+            ingest(work, Batch([Event("orders", key, id=key) for key in SLOTS], work.registry))
+            work.flush()
+            raise KeyError
+
+    with pytest.raises(KeyError):
+        store_and_fail()
+    assert sim.events("orders") == sim.partitions("hourly") == sim.runs("hourly") == []
+    assert sim.emit("orders", SLOTS[0], id=SLOTS[0]).accepted == 1
+
+
+def test_a_reader_sees_one_moment(simulate):
+    sim = simulate(hourly())
+    with sim.engine.read() as work:
+        sim.emit("orders", SLOTS[0])
+        assert work.find_partition(work.registry.id_of("hourly"), HOUR) is None
+    assert sim.partition("hourly", HOUR).received == 1
+
+
+def test_two_connections_that_race_make_one_run_for_each_partition(simulate, database_url):
+    sim = simulate(reader("both", pw.Asset("a") & pw.Asset("b")))
+
+    def send(asset):
+        with closing(Database.at(database_url)) as database:
+            engine = Engine(database)
+            engine.refresh()
+            for number in range(30):
+                Operations(engine, "tester").emit({"asset": asset, "key": str(number)})
+
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(send, "ab"))
+    assert (counts(sim, "both"), len(sim.runs("both"))) == ({"queued": 30}, 30)
+
+
+@pytest.mark.parametrize("url", ["soup", "mysql://host/name", "sqlite://"])
+def test_an_unsupported_url_gets_examples(url):
+    with pytest.raises(InvalidValue, match="Write postgresql://"):
+        Database.at(url)
+
+
+def test_a_file_that_is_no_database_is_refused_and_kept(tmp_path):
+    path = tmp_path / "notes.txt"
+    path.write_text("my notes\n" * 100)
+    with pytest.raises(InvalidValue, match="not a Partwise database"):
+        Database.at(path)
+    assert path.read_text() == "my notes\n" * 100
