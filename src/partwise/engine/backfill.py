@@ -169,7 +169,7 @@ def _withdraw(work: Work, run: Run) -> None:
     if run.state_before is None and dag and not _open_anyway(tally := Tally(work, dag, partition)):
         tally.drop()
     elif partition.state == WAITING:
-        partition.due_at = work.now
+        work.partitions.save(partition).due_at = work.now
 
 
 def _open_anyway(tally: Tally) -> bool:

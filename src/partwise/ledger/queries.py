@@ -101,7 +101,9 @@ PARTITIONS_IN_STATE = Statement(
 )
 PARTITIONS_BY_KEY_RANGE = Statement(
     select(partitions)
-    .where(*matching(partitions, "dag_id"), partitions.c.key.between(bindparam("first"), bindparam("last")))
+    .where(
+        *matching(partitions, "dag_id"), partitions.c.key >= bindparam("first"), partitions.c.key <= bindparam("last")
+    )
     .order_by(partitions.c.key)
     .limit(LIMIT)
 )
