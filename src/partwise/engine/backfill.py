@@ -139,8 +139,8 @@ def step(work: Work, backfill: Backfill) -> None:
         wanted, held = _sort_out(tallies, backfill.selection)
         for tally in wanted:
             state_before = tally.partition.state if tally.is_open else None
-            tally.open().store()
-            queue_run(work, tally.partition, "backfill", backfill.id).state_before = state_before
+            queue_run(work, tally.open().partition, "backfill", backfill.id).state_before = state_before
+            tally.store()
         backfill.not_ready += held
         backfill.state, backfill.due_at = (PLANNED, None) if backfill.cursor is None else (PLANNING, work.now)
     work.backfills.save(backfill)

@@ -7,7 +7,7 @@ from shlex import join
 from typing import NamedTuple
 
 from partwise.catalog.specs import NEXT_RUN, DagSpec
-from partwise.engine.controls import is_runnable, slot_ranges
+from partwise.engine.controls import is_runnable
 from partwise.engine.decisions import awaits_declared_keys, coming_tick, input_ready_from, latest_run, ready_from
 from partwise.engine.tally import Tally
 from partwise.engine.watermarks import OWN
@@ -16,6 +16,7 @@ from partwise.ledger import queries
 from partwise.ledger.records import CANCELLED, FAILED, QUEUED, RUNNING, SKIPPED, SUCCESS, WAITING
 from partwise.partitions import bits
 from partwise.partitions.instants import iso
+from partwise.planning.progress import slot_ranges
 from partwise.planning.readiness import holding_back
 
 # Past this many upstream partitions the rest are named but not followed, so that an answer always comes quickly.

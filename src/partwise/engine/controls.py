@@ -16,7 +16,7 @@ from partwise.ledger import schema
 from partwise.ledger.records import CANCELLED, QUEUED, RUNNING, SKIPPED, WAITING, Partition, Run
 from partwise.ledger.store import to_json
 from partwise.partitions import bits
-from partwise.partitions.routes.base import Layout
+from partwise.planning.progress import slot_ranges
 
 _REASON_LENGTH = 2_000
 
@@ -38,8 +38,8 @@ def trigger(work: Work, actor: str, dag_name: str, key: str | None, *, force: bo
                 "To run it with what it has, use force (--force).",
                 field="force",
             )
-        tally.open().store()
-        run = queue_run(work, tally.partition, "trigger")
+        run = queue_run(work, tally.open().partition, "trigger")
+        tally.store()
     work.audit(actor, "trigger", dag.name, key, run=run.id, force=force)
     return run
 
@@ -83,6 +83,8 @@ def cancel_partition(work: Work, actor: str, dag_name: str, key: str) -> Partiti
         raise Conflict(f"The partition {key!r} is {partition.state}, so there is nothing to cancel.", field="key")
     if partition.state == WAITING:
         partition.state, partition.overdue = CANCELLED, False
+        if dag := work.registry.dag_by_id(partition.dag_id):
+            Tally(work, dag, partition).store()
     if key == NEXT_RUN:
         _close_next_run(work, partition)
     partition.due_at = partition.rerun_at = None
@@ -229,19 +231,3 @@ def _waiver_entries(tally: Tally, asset: str, waived: int) -> list[dict[str, Any
         }
         for first, last in slot_ranges(layout, waived)
     ]
-
-
-def slot_ranges(layout: Layout, members: int) -> list[tuple[int, int]]:
-    """The first and last member of each unbroken stretch of slots in one lane."""
-    assert layout.slots is not None
-    if layout.stride == 1:
-        size = layout.slots.count
-        return [
-            (max(first, lane * size), min(stop, (lane + 1) * size) - 1)
-            for first, stop in bits.ranges(members)
-            for lane in range(first // size, (stop - 1) // size + 1)
-        ]
-    found: dict[int, int] = {}  # by last member: the first
-    for member in bits.indexes(members):
-        found[member] = found.pop(member - layout.stride, member) if layout.slot_of(member) else member
-    return sorted((first, last) for last, first in found.items())

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import Any
 
+from partwise import limits
 from partwise.catalog.specs import DagSpec, Input
 from partwise.engine.work import Work
 from partwise.ledger import queries, schema
@@ -12,6 +13,8 @@ from partwise.ledger.records import RUNNING, WAITING, Partition
 from partwise.partitions import bits
 from partwise.partitions.routes.base import OFF_GRID, Hit, Layout
 from partwise.planning.progress import Progress, Standing, Watermark
+
+Summary = dict[str, dict[str, Any]]
 
 
 class Tally:
@@ -73,7 +76,7 @@ class Tally:
         if self.is_current:
             return
         if partition.state != WAITING and partition.frozen is None:
-            partition.frozen = self.stored_counts()
+            partition.frozen = stored_summary(partition)
         if partition.state != RUNNING:  # a running task still reads the events that it was given
             work.tx.change(queries.DELETE_LINKS, partition_id=partition.id)
         work.tx.change(queries.DELETE_MEMBERS, partition_id=partition.id)
@@ -90,12 +93,14 @@ class Tally:
         declared = self.dag.inputs[asset].declared_by is not None
         return self.progress[asset].standing(self.layouts[asset], watermark, declared=declared)
 
-    def counts(self) -> dict[str, list[int]]:
-        standings = {asset: self.standing(asset) for asset in self.dag.inputs}
-        return {asset: [each.received, each.excused, each.required] for asset, each in standings.items()}
-
-    def stored_counts(self) -> dict[str, list[int]]:
-        return {asset: stored["counts"] for asset, stored in self.partition.progress.items()}
+    def summary(self, *, with_names: bool = True) -> Summary:
+        """By input: `counts` (received, excused, required), and the first of what is `missing`."""
+        missing = self.missing(limits.LISTED_MISSING) if with_names else {}
+        return {
+            asset: {"counts": [each.received, each.excused, each.required]}
+            | ({"missing": missing[asset]} if asset in missing else {})
+            for asset, each in ((asset, self.standing(asset)) for asset in self.dag.inputs)
+        }
 
     def labeller(self, asset: str) -> Callable[[int], str]:
         if self.dag.inputs[asset].declared_by is None:
@@ -161,11 +166,20 @@ class Tally:
 
     def store(self) -> None:
         if self.is_current:
-            counts = self.counts()
-            self.partition.progress = {a: each.to_json() | {"counts": counts[a]} for a, each in self.progress.items()}
+            # Once it no longer waits, this is what it will show if its mappers change and can no longer name members.
+            summary = self.summary(with_names=self.partition.state != WAITING)
+            self.partition.progress = {asset: each.to_json() | summary[asset] for asset, each in self.progress.items()}
         self.work.partitions.save(self.partition)
 
     def _locate_in_time(self) -> None:
         partition, dating = self.partition, self.work.registry.graph.dating(self.dag, self.partition.key or "")
         partition.date, partition.start_at, partition.end_at = dating[:3] if dating else (None, None, None)
         partition.zone = dating.zone.name if dating else None
+
+
+def stored_summary(partition: Partition) -> Summary:
+    """A partition as it was last counted, for when the mappers that counted it are gone."""
+    return partition.frozen or {
+        asset: {name: stored[name] for name in ("counts", "missing") if name in stored}
+        for asset, stored in partition.progress.items()
+    }

@@ -6,9 +6,9 @@ from typing import Any
 from partwise import limits
 from partwise.engine.backfill import PLANNING
 from partwise.engine.causes import Cause, why
-from partwise.engine.decisions import latest_run, ready_from
+from partwise.engine.decisions import ready_from
 from partwise.engine.deploy import read_errors
-from partwise.engine.tally import Tally
+from partwise.engine.tally import Tally, stored_summary
 from partwise.engine.watermarks import OWN
 from partwise.engine.work import Work
 from partwise.ledger import listings, queries, schema
@@ -31,26 +31,20 @@ from partwise.partitions.instants import ALWAYS, NEVER, iso, optional_iso
 Json = dict[str, Any]
 
 _LISTED_CAUSES = 200
+_COUNTS = ("received", "excused", "required")
 
 
 def partition_view(work: Work, partition: Partition) -> Json:
     dag = work.registry.dag_by_id(partition.dag_id)
     tally = Tally(work, dag, partition) if dag else None
-    if tally and tally.is_current and partition.frozen is None:
-        counts, missing = tally.counts(), tally.missing(limits.LISTED_MISSING)
-    else:
-        # Counted under mappers that are gone. Only its last run still knows the names of what was missing.
-        counts = partition.frozen or {asset: stored["counts"] for asset, stored in partition.progress.items()}
-        short = {asset for asset, (received, excused, required) in counts.items() if received + excused < required}
-        missing = _listed(latest_run(work, partition).missing) if short and partition.revision else {}
-    inputs = [
-        dict(zip(("asset", "received", "excused", "required"), (a, *each), strict=True)) for a, each in counts.items()
-    ]
+    summary = tally.summary() if tally and tally.is_current and partition.frozen is None else stored_summary(partition)
+    missing = {asset: each["missing"] for asset, each in summary.items() if "missing" in each}
+    inputs = [{"asset": asset, **dict(zip(_COUNTS, each["counts"], strict=True))} for asset, each in summary.items()]
     return {
         "dag": work.registry.dag_names[partition.dag_id],
         "key": partition.key,
         "state": partition.state,
-        **{name: sum(each[name] for each in inputs) for name in ("received", "excused", "required")},
+        **{name: sum(each[name] for each in inputs) for name in _COUNTS},
         "stale": partition.stale,
         "overdue": partition.overdue,
         "partial": partition.partial,

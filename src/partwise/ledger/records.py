@@ -59,7 +59,7 @@ class Partition:
     overdue: bool = False
     partial: bool = False
     history: bool = False  # if it is ready at its next decision, it is skipped
-    frozen: dict[str, list[int]] | None = None  # the counts that it had under earlier mappers, until new data comes
+    frozen: dict[str, dict[str, Any]] | None = None  # how it stood under earlier mappers, until new data comes
     progress: dict[str, dict[str, Any]] = field(default_factory=dict)
 
 

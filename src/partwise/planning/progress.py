@@ -122,6 +122,22 @@ class Progress:
         )
 
 
+def slot_ranges(layout: Layout, members: int) -> list[tuple[int, int]]:
+    """The first and last member of each unbroken stretch of slots in one lane."""
+    assert layout.slots is not None
+    if layout.stride == 1:
+        size = layout.slots.count
+        return [
+            (max(first, lane * size), min(stop, (lane + 1) * size) - 1)
+            for first, stop in bits.ranges(members)
+            for lane in range(first // size, (stop - 1) // size + 1)
+        ]
+    found: dict[int, int] = {}  # by last member: the first
+    for member in bits.indexes(members):
+        found[member] = found.pop(member - layout.stride, member) if layout.slot_of(member) else member
+    return sorted((first, last) for last, first in found.items())
+
+
 def _in_lane(layout: Layout, lane: int, slots: range) -> int:
     if layout.stride == 1:
         return bits.between(lane + slots.start, lane + slots.stop)
