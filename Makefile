@@ -1,14 +1,19 @@
 PYTHON ?= python3
 VENV ?= .venv
+AIRFLOW_VENV ?= .venv-airflow
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint format clean
+.PHONY: demo test interop lint format clean
 
 demo: $(VENV)/.runtime
 	@$(BIN)/partwise demo
 
 test: $(VENV)/.dev
-	$(BIN)/pytest -q -n auto --maxprocesses 4
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --ignore tests/interop
+
+# Spark needs Java. Airflow gets a venv of its own, since its pins are not ours.
+interop: $(VENV)/.spark $(AIRFLOW_VENV)/.installed
+	AIRFLOW_VENV=$(abspath $(AIRFLOW_VENV)) $(BIN)/pytest -q tests/interop
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -34,3 +39,12 @@ $(VENV)/.runtime: pyproject.toml constraints.txt | $(BIN)/python
 $(VENV)/.dev: pyproject.toml constraints.txt | $(BIN)/python
 	$(BIN)/python -m pip install --quiet -c constraints.txt -e '.[dev]'
 	@touch $@ $(VENV)/.runtime
+
+$(VENV)/.spark: $(VENV)/.dev
+	$(BIN)/python -m pip install --quiet -c constraints.txt -e '.[spark]'
+	@touch $@
+
+$(AIRFLOW_VENV)/.installed:
+	$(PYTHON) -m venv $(AIRFLOW_VENV)
+	$(AIRFLOW_VENV)/bin/python -m pip install --quiet 'apache-airflow[postgres]==3.3.2'
+	@touch $@

@@ -15,6 +15,15 @@ from partwise.authoring.timetables import (
     PartitionedAssetTimetable,
     PartitionedAtRuntime,
 )
+from partwise.authoring.watchers import (
+    DeltaWatcher,
+    DirectoryWatcher,
+    IcebergWatcher,
+    OnCommit,
+    OnMarker,
+    OnQuiet,
+    OnWatermark,
+)
 from partwise.errors import PartwiseError
 from partwise.partitions.composite_mappers import ChainMapper, FanOutMapper, ProductMapper, RollupMapper
 from partwise.partitions.mappers import AllowedKeyMapper, FixedKeyMapper, IdentityMapper, PartitionMapper
@@ -48,13 +57,20 @@ __all__ = [
     "ChainMapper",
     "CronPartitionTimetable",
     "DayWindow",
+    "DeltaWatcher",
+    "DirectoryWatcher",
     "FanOutMapper",
     "FixedKeyMapper",
     "HourWindow",
+    "IcebergWatcher",
     "IdentityMapper",
     "MarkStale",
     "MinimumCount",
     "MonthWindow",
+    "OnCommit",
+    "OnMarker",
+    "OnQuiet",
+    "OnWatermark",
     "PartitionAtRuntime",
     "PartitionMapper",
     "PartitionedAssetTimetable",

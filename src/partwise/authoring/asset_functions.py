@@ -9,7 +9,7 @@ from partwise.authoring.dags import DAG, DAG_OPTIONS
 from partwise.authoring.tasks import Task, check_function
 from partwise.errors import InvalidType, InvalidValue, refuse_unsupported
 
-_ASSET_OPTIONS = ["name", "uri", "group", "extra", "writers"]
+_ASSET_OPTIONS = ["name", "uri", "group", "extra", "writers", "watchers"]
 _RESERVED = ("self", "context", "outlet_events")
 
 
@@ -86,5 +86,10 @@ def _dag_of(
         return function(**{name: values[name] for name in reserved}, **{name: assets[name] for name in inlets})
 
     dag = DAG(**options)
-    Task(dag, function.__name__, body, {"outlets": outlets, "inlets": [AssetRef(name) for name in inlets]})
+    Task(
+        dag,
+        function.__name__ if function.__name__.isidentifier() else dag.dag_id,
+        body,
+        {"outlets": outlets, "inlets": [AssetRef(name) for name in inlets]},
+    )
     return dag

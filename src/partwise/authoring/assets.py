@@ -6,6 +6,7 @@ from typing import Any
 
 from partwise import limits
 from partwise.authoring.collecting import announce
+from partwise.authoring.watchers import OnWatermark, Watcher
 from partwise.errors import InvalidType, InvalidValue, refuse_unsupported, shown
 
 _SEVERAL = (list, tuple, set)
@@ -55,9 +56,10 @@ class Asset(AssetCondition):
         group: str | None = None,
         extra: dict[str, Any] | None = None,
         writers: Iterable[str] | None = None,
+        watchers: Iterable[Watcher] | None = None,
         **unsupported: object,
     ) -> None:
-        refuse_unsupported("Asset", unsupported, ["name", "uri", "group", "extra", "writers"])
+        refuse_unsupported("Asset", unsupported, ["name", "uri", "group", "extra", "writers", "watchers"])
         if name is None and uri is None:
             raise InvalidType("An Asset needs a name or a uri, as in Asset('orders').")
         if isinstance(writers, str):
@@ -68,7 +70,21 @@ class Asset(AssetCondition):
         self.extra = {} if extra is None else extra
         limits.encode_extra(self.extra)
         self.writers = tuple(dict.fromkeys(limits.check_text(writer, "A writer") for writer in writers or ()))
+        self.watchers = [watchers] if isinstance(watchers, Watcher) else list(watchers or ())
+        for watcher in self.watchers:
+            self._check_watcher(watcher)
         announce(self)
+
+    def _check_watcher(self, watcher: object) -> None:
+        if not isinstance(watcher, Watcher):
+            raise InvalidType(
+                f"watchers takes DirectoryWatcher, DeltaWatcher and IcebergWatcher, not {shown(watcher)}."
+            )
+        if isinstance(rule := watcher.complete, OnWatermark) and rule.writer not in (self.writers or (None,)):
+            raise InvalidValue(
+                f"{watcher!r} reports a watermark as the writer {rule.writer!r}, but the asset {self.name!r} declares "
+                f"{list(self.writers)}. Make OnWatermark's writer= one of the asset's writers, or give neither."
+            )
 
     @staticmethod
     def ref(*, name: str = "", uri: str = "") -> AssetRef:

@@ -57,6 +57,7 @@ def asset_document(asset: Asset) -> Document:
         group=None if asset.group == "asset" else asset.group,
         extra=asset.extra or None,
         writers=sorted(asset.writers) or None,
+        watchers=[watcher.serialize() for watcher in asset.watchers] or None,
     )
 
 

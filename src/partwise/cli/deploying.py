@@ -60,8 +60,9 @@ def run(
 ) -> None:
     """Deploy, take the events, run what is ready until idle, print the status and exit."""
     from partwise.engine.deploy import deploy, plan
-    from partwise.service import one_shot
+    from partwise.service import logs, one_shot, watching
 
+    logs.configure(logging.ERROR)
     loaded = load_files(definitions)
     with ExitStack() as stack:
         engine = stack.enter_context(open_engine(home, db, create=True))
@@ -81,13 +82,14 @@ def run(
         with progress_bars() as bars:
             bars.add_task("Working out progress", total=None)
             one_shot.catch_up(engine)
+        polled = watching.poll_once(engine)
         if file:
             tables.print_receipt(send_events(backend, file.events(), total), errors=as_json)
         for name in trigger or ():
             backend.call("trigger", dag=name)
         succeeded = run_ready(engine, workers)
         show_overview(backend, as_json)
-    raise typer.Exit(2 if deployment.errors else 0 if succeeded else 1)
+    raise typer.Exit(2 if deployment.errors else 0 if succeeded and polled else 1)
 
 
 def run_ready(engine: "Engine", workers: int) -> bool:

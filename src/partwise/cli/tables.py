@@ -72,6 +72,15 @@ def print_problems(status: Json, dag: str | None = None) -> None:
                 else ""
             )
             say(text(f"Warning ({warning['code']}): ", "bold yellow"), about, warning["message"])
+    read = next((each["inputs"] for each in status["dags"] if each["dag"] == dag), None)
+    for asset in (asset for asset in status["assets"] if read is None or asset["asset"] in read):
+        for watcher in asset["watchers"]:
+            for kind, heading, style in (
+                ("error", "Watcher failing", "bold red"),
+                ("warning", "Warning", "bold yellow"),
+            ):
+                if watcher[kind]:
+                    say(text(f"{heading}: ", style), f"{asset['asset']} ({watcher['location']}): {watcher[kind]}")
     for error in status["errors"]:
         say(text("Not loaded: ", "bold red"), Problem(**error))
 

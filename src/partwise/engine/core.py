@@ -4,11 +4,14 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import TypeVar
 
 from partwise.engine.registry import Registry, read_registry
 from partwise.engine.work import Timekeeping, Work
 from partwise.ledger.database import Database
 from partwise.ledger.statements import Transaction
+
+Result = TypeVar("Result")
 
 # Importing users' modules changes `sys.modules` for the whole process.
 IMPORTING = threading.RLock()
@@ -37,6 +40,10 @@ class Engine:
     def read(self) -> Iterator[Work]:
         with self.database.read() as tx:
             yield self._begin(tx)
+
+    def transact(self, operation: Callable[[Work], Result], /) -> Result:
+        with self.write() as work:
+            return operation(work)
 
     def refresh(self) -> Registry:
         with self.read() as work:

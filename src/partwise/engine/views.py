@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from partwise import limits
+from partwise.engine import watching
 from partwise.engine.backfill import PLANNING
 from partwise.engine.causes import Cause, why
 from partwise.engine.decisions import ready_from
@@ -11,6 +12,7 @@ from partwise.engine.deploy import read_errors
 from partwise.engine.tally import Tally, stored_summary
 from partwise.engine.watermarks import OWN
 from partwise.engine.work import Work
+from partwise.errors import without_secrets
 from partwise.ledger import listings, queries, schema
 from partwise.ledger.records import (
     CANCELLED,
@@ -26,11 +28,12 @@ from partwise.ledger.records import (
     Run,
 )
 from partwise.ledger.statements import Row
-from partwise.partitions.instants import ALWAYS, NEVER, iso, optional_iso
+from partwise.partitions.instants import ALWAYS, DAY, NEVER, iso, optional_iso
 
 Json = dict[str, Any]
 
 _LISTED_CAUSES = 200
+_WATCHER_WARNING_LASTS = 7 * DAY
 _COUNTS = ("received", "excused", "required")
 
 
@@ -219,7 +222,20 @@ def asset_view(work: Work, name: str) -> Json:
         return {"complete_through": optional_iso(through), "reported_at": optional_iso(reported_at)}
 
     writers = [{"writer": writer, **watermark(writer)} for writer in asset.writers]
-    return {"asset": name, "uri": asset.uri, **watermark(OWN), "writers": writers}
+    watchers = [_watcher_view(work, *watcher) for watcher in watching.watchers_of(asset).items()]
+    return {"asset": name, "uri": asset.uri, **watermark(OWN), "writers": writers, "watchers": watchers}
+
+
+def _watcher_view(work: Work, name: str, document: Json) -> Json:
+    state = watching.state_of(work, name)
+    return {
+        "kind": document["kind"],
+        "location": without_secrets(document["location"]),
+        "polled_at": optional_iso(state.polled_at),
+        "error": state.error,
+        "failing_since": optional_iso(state.failing_since),
+        "warning": state.warning if work.now - (state.warned_at or ALWAYS) < _WATCHER_WARNING_LASTS else None,
+    }
 
 
 def _listed(missing: dict[str, list[str]] | None) -> dict[str, list[str]]:

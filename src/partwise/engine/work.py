@@ -49,6 +49,7 @@ class Work:
         self.runs = Store(tx, store.RUNS)
         self.attempts = Store(tx, store.ATTEMPTS)
         self.backfills = Store(tx, store.BACKFILLS)
+        self.watchers = Store(tx, store.WATCHERS)
         self.turns: set[tuple[int, int]] = set()  # known to be in the table
         self._by_key: dict[tuple[int, str], Partition | None] = {}
         self._new_rows: dict[Table, list[Row]] = defaultdict(list)
@@ -108,7 +109,7 @@ class Work:
         return Agenda(_earliest(timers), attempts, self.counters.changes + self.tx.wrote, self.counters.revocations)
 
     def flush(self) -> None:
-        for records in (self.dag_states, self.partitions, self.runs, self.attempts, self.backfills):
+        for records in (self.dag_states, self.partitions, self.runs, self.attempts, self.backfills, self.watchers):
             records.flush()
         for table, rows in self._new_rows.items():
             if rows:

@@ -84,6 +84,7 @@ COUNT_WARNING = _update(
     ["key", "message", "last_at"],
     count=schema.warnings.c["count"] + bindparam("more"),
 )
+WATCHER_BY_NAME = Statement(select(schema.watchers).where(*matching(schema.watchers, "name")))
 DELETE_WARNINGS = _delete(schema.warnings, "dag_id")
 
 # Partitions

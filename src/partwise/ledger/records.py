@@ -115,3 +115,15 @@ class Backfill:
     cursor: Any = None
     state: str = "planning"  # then "planned" or "cancelled"
     not_ready: int = 0
+
+
+@dataclass(slots=True)
+class WatcherState:
+    id: int
+    name: str
+    polled_at: int | None = None
+    failing_since: int | None = None
+    error: str | None = None
+    warned_at: int | None = None
+    warning: str | None = None
+    cursor: dict[str, Any] | None = None

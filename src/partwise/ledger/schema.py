@@ -93,6 +93,20 @@ watermarks = Table(
     _required("reported_at", _Number),
 )
 
+watchers = Table(
+    "watchers",
+    metadata,
+    _id(),
+    _required("name", _Key),
+    Column("polled_at", _Number),
+    Column("failing_since", _Number),
+    Column("error", Text),
+    Column("warned_at", _Number),
+    Column("warning", Text),
+    Column("cursor", Text),
+    UniqueConstraint("name"),
+)
+
 dags = Table(
     "dags",
     metadata,

@@ -70,6 +70,7 @@ DAG_STATES = Mapping(schema.dag_states, records.DagState, "feeds", "replay")
 PARTITIONS = Mapping(schema.partitions, records.Partition, "frozen", "progress")
 RUNS = Mapping(schema.runs, records.Run, "missing")
 ATTEMPTS = Mapping(schema.attempts, records.Attempt, "result")
+WATCHERS = Mapping(schema.watchers, records.WatcherState, "cursor")
 BACKFILLS = Mapping(schema.backfills, records.Backfill, "selection", "cursor")
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from partwise.catalog.graph import Feed
 from partwise.catalog.specs import NEXT_RUN
+from partwise.errors import printable
 from partwise.partitions.routes.base import FAN_OUT_EXCEEDED, OFF_GRID, UNMAPPABLE, FanOutExceeded, Hit, Notice
 from partwise.partitions.time_mappers import SkippedTime
 from partwise.planning.events import Event
@@ -38,11 +39,7 @@ def place(event: Event, feed: Feed) -> Placement:
     except SkippedTime as error:
         return Placement(feed, (), Notice(OFF_GRID, f"{error} Send keys in UTC, or with their offset."))
     except ValueError as error:
-        return Placement(feed, (), Notice(UNMAPPABLE, _printable(str(error))))
+        return Placement(feed, (), Notice(UNMAPPABLE, printable(str(error))))
     except (Exception, SystemExit) as error:
-        return Placement(feed, (), Notice(UNMAPPABLE, _printable(f"Its mapper raised {type(error).__name__}: {error}")))
+        return Placement(feed, (), Notice(UNMAPPABLE, printable(f"Its mapper raised {type(error).__name__}: {error}")))
     return Placement(feed, hits, notice)
-
-
-def _printable(message: str) -> str:
-    return "".join(char if char.isprintable() else " " for char in message[:1000])

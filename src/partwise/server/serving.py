@@ -20,6 +20,7 @@ from partwise.server.app import build_app
 from partwise.server.gate import is_loopback
 from partwise.service.reloader import Reloader, stamps_of
 from partwise.service.scheduler import Scheduler
+from partwise.service.watching import keep_watching
 from partwise.settings import positive_number
 
 log = structlog.get_logger()
@@ -68,6 +69,8 @@ def serve(engine: Engine, definitions: Path, listener: socket.socket, workers: i
         scheduler.claims = True
         scheduler.inbox.wake()
         threading.Thread(target=reloader.watch, args=(stopping,), name="reloader", daemon=True).start()
+        watched = (engine, scheduler.inbox.write, stopping)
+        threading.Thread(target=keep_watching, args=watched, name="watchers", daemon=True).start()
         server = _Server(_config(engine, scheduler))
         log.info("listening", url=address_of(listener), workers=workers)
         with server.capture_signals():

@@ -23,7 +23,7 @@ class Operations:
     def __init__(self, engine: Engine, actor: str, write: Writer | None = None) -> None:
         self._engine = engine
         self._actor = actor
-        self._write: Writer = write or self._write_directly
+        self._write: Writer = write or engine.transact
 
     def prepare_events(self, body: object) -> Batch:
         registry = self._engine.registry
@@ -125,7 +125,3 @@ class Operations:
     def _read(self, view: Callable[..., Json], *arguments: Any, **keywords: Any) -> Json:
         with self._engine.read() as work:
             return view(work, *arguments, **keywords)
-
-    def _write_directly(self, operation: Callable[[Work], Result], /) -> Result:
-        with self._engine.write() as work:
-            return operation(work)

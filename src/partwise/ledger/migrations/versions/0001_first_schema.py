@@ -162,6 +162,19 @@ def upgrade() -> None:
     )
     op.create_index("ix_turns_order", "turns", ["priority", "turn"])
     op.create_table(
+        "watchers",
+        sa.Column("id", Number, autoincrement=False, nullable=False),
+        sa.Column("name", Key, nullable=False),
+        sa.Column("polled_at", Number),
+        sa.Column("failing_since", Number),
+        sa.Column("error", sa.Text()),
+        sa.Column("warned_at", Number),
+        sa.Column("warning", sa.Text()),
+        sa.Column("cursor", sa.Text()),
+        sa.PrimaryKeyConstraint("id", name="pk_watchers"),
+        sa.UniqueConstraint("name", name="uq_watchers_name"),
+    )
+    op.create_table(
         "backfills",
         sa.Column("id", Number, autoincrement=False, nullable=False),
         sa.Column("dag_id", Number, nullable=False),

@@ -1,0 +1,1 @@
+"""Ready-made links to other systems. `partwise.integrations.spark` and `.airflow` are public."""

@@ -1,0 +1,1 @@
+"""Reads folders, Delta logs and Iceberg snapshots, and turns what changed into events."""
