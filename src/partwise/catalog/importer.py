@@ -1,8 +1,10 @@
 """The child process that imports a user's files, so that a bad file cannot stop its parent.
 
-It reads one request from standard input, and answers in lines of JSON on the descriptor that its argument names.
+It reads one request from standard input, and answers in lines of JSON on the descriptor that its first argument names.
+The second is where a crash leaves its traceback.
 """
 
+import faulthandler
 import json
 import os
 import signal
@@ -71,5 +73,6 @@ def _locate(error: BaseException, file: str, sources: Sources) -> Problem:
 
 if __name__ == "__main__":
     os.set_inheritable(int(sys.argv[1]), False)
+    faulthandler.enable(int(sys.argv[2]))
     import_all(json.load(sys.stdin), os.fdopen(int(sys.argv[1]), "w"))
     os._exit(0)  # a thread that a file started must not keep the process alive

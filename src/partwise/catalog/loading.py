@@ -2,14 +2,16 @@
 
 import json
 import os
-import select
+import re
+import selectors
 import signal
 import subprocess
 import sys
+import tempfile
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from partwise.catalog.documents import Document, describe
 from partwise.catalog.importer import too_slow
@@ -39,7 +41,10 @@ def load_files(path: Path) -> Loaded:
     seconds = positive_number("PARTWISE_IMPORT_TIMEOUT", 30)
     fatal: dict[str, Problem] = {}
     while True:
-        answer = _ask_child({"root": str(root), "files": [f for f in files if f not in fatal], "seconds": seconds})
+        with tempfile.TemporaryFile() as crash_report:
+            answer = _ask_child(
+                crash_report, {"root": str(root), "files": [f for f in files if f not in fatal], "seconds": seconds}
+            )
         if isinstance(answer, dict):
             errors = {file: Problem(**error) for file, error in answer["errors"].items()} | fatal
             documents = {file: document for file, document in answer["documents"].items() if file not in errors}
@@ -65,26 +70,29 @@ def find_files(path: Path) -> tuple[Path, list[str]]:
     return path.resolve(), sorted(file.relative_to(path).as_posix() for file in files)
 
 
-def _ask_child(request: dict[str, Any]) -> dict[str, Any] | Problem:
+def _ask_child(crash_report: IO[bytes], request: dict[str, Any]) -> dict[str, Any] | Problem:
     """The child's last answer, or the problem of the file that killed it or hung it."""
     reading, writing = os.pipe()
     child = subprocess.Popen(
-        [sys.executable, "-P", "-m", "partwise.catalog.importer", str(writing)],
+        [sys.executable, "-P", "-m", "partwise.catalog.importer", str(writing), str(crash_report.fileno())],
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
-        pass_fds=[writing],
+        pass_fds=[writing, crash_report.fileno()],
         start_new_session=True,
     )
     os.close(writing)
     file, received = None, bytearray()
+    selector = selectors.DefaultSelector()
+    selector.register(reading, selectors.EVENT_READ)
     try:
         assert child.stdin is not None
         with suppress(BrokenPipeError), child.stdin:
             child.stdin.write(json.dumps(request).encode())
-        while select.select([reading], [], [], request["seconds"] + _GRACE_SECONDS)[0]:
+        while selector.select(request["seconds"] + _GRACE_SECONDS):
             if not (chunk := os.read(reading, 1 << 20)):
-                return Problem(f"Importing the file ended the process, with status {child.wait()}.", file)
+                message = f"Importing the file ended the process, with status {child.wait()}."
+                return Problem(message, file, _crashed_line(crash_report, Path(request["root"], file or "")))
             received += chunk
             if b"\n" in chunk:
                 *lines, received = received.split(b"\n")
@@ -94,7 +102,15 @@ def _ask_child(request: dict[str, Any]) -> dict[str, Any] | Problem:
                     file = answer["importing"]
         return Problem(too_slow(request["seconds"]), file)
     finally:
+        selector.close()
         os.close(reading)
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(child.pid, signal.SIGKILL)
         child.wait()
+
+
+def _crashed_line(report: IO[bytes], file: Path) -> int | None:
+    """From what `faulthandler` wrote as the child died."""
+    report.seek(0)
+    found = re.search(rb'File "%s", line (\d+)' % re.escape(bytes(file)), report.read())
+    return int(found[1]) if found else None

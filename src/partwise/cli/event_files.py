@@ -26,6 +26,16 @@ _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0
 _canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
 
 
+class _Lines:
+    def __init__(self, lines: Iterable[str]) -> None:
+        self._lines = lines
+        self.ended = False
+
+    def __iter__(self) -> Iterator[str]:
+        yield from self._lines
+        self.ended = True
+
+
 class EventFile:
     def __init__(self, path: Path, name: str) -> None:
         self._path = path
@@ -55,7 +65,7 @@ class EventFile:
             with self._path.open(encoding="utf-8-sig", newline="") as file:
                 head = list(islice(file, _HEADER_WITHIN))
                 first = next((line.strip() for line in head if line.strip()), "")
-                if first.startswith("["):
+                if re.match(r"\[\s*(\{|\]|$)", first):
                     raise InvalidValue(f"{self._name} holds a JSON array. Write one event on each line, with no [ ].")
                 rows = self._json_rows(chain(head, file)) if first[:1] in ("{", "") else self._csv_rows(head, file)
                 for line, fields in rows:
@@ -82,13 +92,16 @@ class EventFile:
 
     def _csv_rows(self, head: list[str], rest: Iterable[str]) -> Iterator[tuple[int, Json]]:
         above, delimiter = self._find_header(head)
-        reader = csv.reader(chain(head[above:], rest), delimiter=delimiter, skipinitialspace=True)
+        lines = _Lines(chain(head[above:], rest))
+        reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
         line = above + 1
         try:
             header = next(reader)
             names = self._column_names(header, line)
             line = above + reader.line_num + 1
             for row in reader:
+                if lines.ended:  # the reader hands over a quoted cell that swallowed the rest of the file
+                    raise csv.Error("it runs to the end of the file")
                 cells = [cell.strip() for cell in row]
                 if any(cells[len(names) :]):
                     advice = f"Put quotes around a cell that holds {delimiter!r}."
