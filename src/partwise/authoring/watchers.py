@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import timedelta
@@ -125,7 +126,7 @@ class DirectoryWatcher(Watcher):
         options = {"lookback": micros(check_duration(lookback, "lookback")), "options": _settings(storage_options)}
         super().__init__(path, key, complete, every, layout=layout, **options)
         if layout is not None:
-            named = columns_in(limits.check_text(layout, "layout"), "layout")
+            named = _layout_columns(limits.check_text(layout, "layout"))
             if absent := [column for column in columns_in(key, "key") if column not in named]:
                 raise InvalidValue(
                     f"key names the column {absent[0]!r}, which layout {layout!r} does not have. Add it."
@@ -176,6 +177,20 @@ def columns_in(template: str, argument: str) -> list[str]:
     if not all(names):
         raise InvalidValue(f"Each {{}} in {argument} {template!r} must name a partition column, as in '{{dt}}'.")
     return names
+
+
+def _layout_columns(layout: str) -> list[str]:
+    named = columns_in(layout, "layout")
+    open_ended = False
+    for literal, column, width, _ in Formatter().parse(layout):
+        if width and not re.fullmatch("0?[1-9][0-9]?", width):
+            raise InvalidValue(f"In layout {layout!r}, only a number of digits may follow a colon, as in '{{h:02}}'.")
+        if open_ended and not literal and not width:
+            raise InvalidValue(
+                f"layout {layout!r} does not say where {column!r} begins. Give widths, as in '{{y:04}}{{m:02}}'."
+            )
+        open_ended = column is not None and not width
+    return named
 
 
 def _settings(given: Mapping[str, Any] | None) -> Any:

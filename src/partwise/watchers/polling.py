@@ -43,13 +43,17 @@ class Poller:
                 parse_event({"asset": self._asset, **fields}, graph, now)
             )
 
-        unsettled: dict[str, list[Any]] = dict(cursor.get("unsettled", {})) if cursor else {}
+        # After a change of rule, what was waiting for quiet must not pass for marked or under the watermark.
+        waits = self._rule["on"] in ("quiet", "commit")
+        unsettled: dict[str, list[Any]] = dict(cursor.get("unsettled", {})) if cursor and waits else {}
         for key, (written_at, final, extra) in self._by_key(findings, poll, add).items():
             if self._rule["on"] == "quiet":
                 # Counted from when this poll saw it: a file can show up long after the time that it bears.
                 unsettled[key] = [now if cursor else min(now, written_at), extra]
                 if unsettled[key][0] + self._rule["period"] <= now:
                     continue
+            else:
+                unsettled.pop(key, None)
             add(written_at, {"key": key, "final": final, "extra": extra})
         for key, (written_at, extra) in list(unsettled.items()):
             if not findings.more and written_at + self._rule.get("period", 0) <= now:

@@ -1,0 +1,83 @@
+"""Lists folders on any fsspec file system, and tells data from the rest."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from fsspec.core import url_to_fs
+
+from partwise.errors import shown, without_secrets
+from partwise.partitions.instants import SECOND
+from partwise.watchers.source import WatcherError, missing_extra
+
+_NOT_DATA_PREFIXES = ("_", ".")
+_NOT_DATA_SUFFIXES = ("._COPYING_", "_$folder$")  # Hadoop's copies in progress, and its stand-ins for folders
+
+
+class File(NamedTuple):
+    path: str
+    written_at: int
+    version: str  # differs when the file is written again
+
+
+class Listing(NamedTuple):
+    folders: list[str]
+    data: list[File]
+    marker: File | None
+
+
+class Folders:
+    def __init__(self, location: str, options: Mapping[str, Any], marker: str | None) -> None:
+        self.location = without_secrets(location)
+        self._marker = marker
+        try:
+            self._fs, root = url_to_fs(
+                location, **{**options, "use_listings_cache": False, "skip_instance_cache": True}
+            )
+        except (ImportError, ValueError) as error:
+            if isinstance(error, ImportError) and location.startswith(("s3://", "s3a://")):
+                raise missing_extra("A DirectoryWatcher on S3", "s3") from None
+            raise WatcherError(
+                f"{shown(self.location, 300)} cannot be opened: {error}. "
+                "Check the URL and storage_options, and install fsspec's package for that file system."
+            ) from None
+        self._root = root.rstrip("/")
+
+    def list(self, path: str) -> Listing | None:
+        """What is in the folder at this path from the root, or None if there is no such folder."""
+        whole = f"{self._root}/{path}".rstrip("/")
+        try:
+            entries = self._fs.ls(whole, detail=True)
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        except PermissionError as error:
+            raise WatcherError(
+                f"{shown(f'{self.location}/{path}', 300)} cannot be listed: {error}. "
+                "Let Partwise read it, or check the credentials."
+            ) from None
+        folders, data, marker = [], [], None
+        for entry in entries:
+            if entry["name"] == whole and entry["type"] == "file":
+                return None
+            if entry["name"].rstrip("/") == whole:
+                continue  # an object that stands for the folder itself
+            name = entry["name"].rstrip("/").rpartition("/")[2]
+            if name != self._marker and (name.startswith(_NOT_DATA_PREFIXES) or name.endswith(_NOT_DATA_SUFFIXES)):
+                continue
+            with suppress(FileNotFoundError):  # gone since it was listed
+                info = self._fs.info(entry["name"]) if entry.get("islink") else entry
+                if info["type"] == "directory":
+                    folders.append(name)
+                elif name == self._marker:
+                    marker = self._file(f"{path}/{name}", info)
+                else:
+                    data.append(self._file(f"{path}/{name}", info))
+        return Listing(sorted(folders), data, marker)
+
+    def _file(self, path: str, info: Mapping[str, Any]) -> File:
+        modified = info.get("mtime", info.get("LastModified"))
+        if not isinstance(modified, int | float | datetime):
+            modified = self._fs.modified(info["name"])
+        seconds = modified.timestamp() if isinstance(modified, datetime) else modified
+        return File(path, int(seconds * SECOND), f"{seconds} {info['size']} {info.get('ETag')}")

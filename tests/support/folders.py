@@ -1,0 +1,39 @@
+"""Writes partition folders, and polls them as a restarted server would."""
+
+import json
+import os
+import time
+
+from partwise import DirectoryWatcher, OnMarker
+from partwise.watchers.directory import DirectorySource
+from partwise.watchers.keys import print_key
+
+HOURLY = "{dt}T{hour:02}"
+
+
+def write(root, *paths, at=None, text="row"):
+    for path in paths:
+        (file := root / path).parent.mkdir(parents=True, exist_ok=True)
+        (draft := file.with_name(".draft")).write_text(text)
+        if at is not None:
+            os.utime(draft, (at, at))
+        draft.replace(file)  # so that a poll never sees half a file
+
+
+class Watched:
+    """Each poll has a new source, and a cursor that has been through JSON."""
+
+    def __init__(self, path, key=HOURLY, complete=None, **options):
+        self.document = DirectoryWatcher(path, key=key, complete=complete or OnMarker(), **options).serialize()
+        self.cursor = None
+
+    def findings(self, now=None):
+        found = DirectorySource(self.document).poll(self.cursor, int((now or time.time()) * 1e6))
+        self.cursor, self.warning = json.loads(json.dumps(found.cursor)), found.warning
+        return found
+
+    def poll(self, now=None):
+        """The changes, as sorted pairs of a key and whether it was marked."""
+        return sorted(
+            (print_key(self.document["key"], each.values), each.marked) for each in self.findings(now).changes
+        )

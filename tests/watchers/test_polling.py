@@ -1,0 +1,157 @@
+"""Polls real folders into a real ledger, on a virtual clock."""
+
+from datetime import datetime, timedelta
+
+import pytest
+
+from partwise import (
+    DAG,
+    Asset,
+    DirectoryWatcher,
+    OnCommit,
+    OnMarker,
+    OnQuiet,
+    PartitionedAssetTimetable,
+    StartOfHourMapper,
+    task,
+)
+from partwise.engine import watching
+from partwise.engine.ingest import Batch
+from partwise.service.watching import poll_once
+from tests.support.folders import Watched, write
+from tests.support.rig import NOW
+
+MINUTE = timedelta(minutes=1)
+LONG_AGO = datetime.fromisoformat(NOW).timestamp() - 3600
+
+
+@pytest.fixture
+def lake(tmp_path):
+    (tmp_path / "lake").mkdir()
+    return tmp_path / "lake"
+
+
+def pipeline(path, complete, key="{n}", catchup=False):
+    orders = Asset("orders", watchers=[DirectoryWatcher(path, key=key, complete=complete)])
+    with DAG("load", schedule=PartitionedAssetTimetable(assets=orders), catchup=catchup) as dag:
+        task(task_id="load")(lambda: None)()
+    return dag
+
+
+def poll(sim, after=MINUTE):
+    sim.advance(after)
+    polled = poll_once(sim.engine)
+    sim.advance(MINUTE)  # past the delay of a re-run
+    return polled
+
+
+def watcher_status(sim):
+    return sim.call("status")["assets"][0]["watchers"][0]
+
+
+@pytest.mark.parametrize("catchup", [False, True])
+@pytest.mark.parametrize("rule", [OnMarker(), OnCommit(), OnQuiet(MINUTE)])
+def test_the_first_poll_is_history(simulate, lake, rule, catchup):
+    write(lake, "n=1/a", "n=1/_SUCCESS", at=LONG_AGO)
+    sim = simulate(pipeline(lake, rule, catchup=catchup))
+    poll(sim)
+    assert sim.partition("load", "1").state == ("success" if catchup else "skipped")
+    write(lake, "n=2/a", "n=2/_SUCCESS", at=LONG_AGO)
+    poll(sim)
+    poll(sim)
+    assert sim.ran("load") == ["1"] * catchup + ["2"]
+
+
+def test_a_marker_completes_and_whatever_follows_is_late(simulate, lake):
+    sim = simulate(pipeline(lake, OnMarker()))
+    poll(sim)
+    for runs, name in enumerate(["a", "_SUCCESS", "_SUCCESS", "a"]):
+        write(lake / "n=1", name, at=LONG_AGO + runs)
+        poll(sim)
+        sim.restart()
+        poll(sim)
+        assert sim.ran("load") == ["1"] * runs
+
+
+def test_quiet_counts_from_the_last_file_seen_and_outlasts_a_restart(simulate, lake):
+    sim = simulate(pipeline(lake, OnQuiet(15 * MINUTE)))
+    poll(sim)
+    for name in "ab":
+        write(lake / "n=1", name, at=LONG_AGO)
+        poll(sim)
+        poll(sim, after=10 * MINUTE)
+    sim.restart()
+    assert sim.ran("load") == []
+    poll(sim, after=5 * MINUTE)
+    poll(sim, after=60 * MINUTE)
+    assert sim.ran("load") == ["1"]
+
+
+def test_a_folder_that_waited_for_quiet_needs_a_marker_once_the_rule_says_so(simulate, lake):
+    sim = simulate(pipeline(lake, OnQuiet(15 * MINUTE)))
+    poll(sim)
+    write(lake, "n=1/a")
+    poll(sim)
+    sim.deploy(pipeline(lake, OnMarker()))
+    poll(sim, after=60 * MINUTE)
+    assert sim.ran("load") == []
+
+
+def test_a_folder_that_waited_for_a_marker_is_completed_by_the_next_rule(simulate, lake):
+    sim = simulate(pipeline(lake, OnMarker()))
+    poll(sim)
+    write(lake, "n=1/a", "n=1/_SUCCESS", "n=2/a", "_SUCCESS")
+    poll(sim)
+    assert sim.ran("load") == ["1"]
+    sim.deploy(pipeline(lake, OnCommit()))
+    poll(sim)
+    poll(sim)
+    assert sim.ran("load") == ["1", "2"]
+
+
+def test_a_timestamp_folder_feeds_a_time_mapper(tmp_path):
+    write(tmp_path, "ts=2026-03-10 09%3A05%3A00/a")
+    ((key, _),) = Watched(tmp_path, "{ts}").poll()
+    assert StartOfHourMapper().to_downstream(key) == "2026-03-10T09"
+
+
+@pytest.mark.parametrize("worked_before", [False, True])
+def test_a_key_that_names_no_column_loses_nothing_once_mended(simulate, lake, worked_before):
+    write(lake, "n=1/a", at=LONG_AGO)
+    sim = simulate(pipeline(lake, OnCommit()))
+    if worked_before:
+        poll(sim)
+    sim.deploy(pipeline(lake, OnCommit(), key="{number}"))
+    assert not poll(sim)
+    write(lake, "n=2/a", at=sim.now.timestamp())
+    assert not poll(sim)
+    assert "names 'number', which is not a partition column" in watcher_status(sim)["error"]
+    sim.deploy(pipeline(lake, OnCommit()))
+    assert poll(sim)
+    assert [event.partition_key for event in sim.events("orders")] == ["1", "2"]
+    assert (sim.ran("load"), watcher_status(sim)["error"]) == (["2"], None)
+
+
+@pytest.mark.parametrize(
+    ("folder", "value", "warning"),
+    [("__HIVE_DEFAULT_PARTITION__", None, "has a null 'n'"), ("soon", "soon", "cannot be printed as :02")],
+)
+def test_a_value_with_no_key_is_kept_and_holds_up_nothing(simulate, lake, folder, value, warning):
+    sim = simulate(pipeline(lake, OnCommit(), key="{n:02}"))
+    poll(sim)
+    write(lake, f"n={folder}/a", "n=1/a")
+    assert poll(sim)
+    assert sim.ran("load") == ["01"]
+    assert [each.extra["partition"] for each in sim.events("orders") if each.partition_key is None] == [{"n": value}]
+    assert warning in watcher_status(sim)["warning"]
+
+
+def test_a_poll_that_another_scheduler_overtook_stores_nothing(simulate, lake):
+    sim = simulate(pipeline(lake, OnCommit()))
+    with sim.engine.read() as work:
+        (name,) = watching.watchers_in(work.registry.graph)
+        seen, nothing = watching.state_of(work, name), Batch([], work.registry)
+    poll(sim)
+    with sim.engine.write() as work:
+        assert not watching.record_poll(work, seen, {"source": "stale"}, nothing, nothing, None)
+        assert watching.state_of(work, name).cursor != {"source": "stale"}
