@@ -1,0 +1,258 @@
+import json
+import shutil
+import subprocess
+import sys
+import time
+from datetime import UTC, date, datetime
+from decimal import Decimal
+
+import boto3
+import pyarrow as pa
+import pytest
+from deltalake import CommitProperties, DeltaTable, write_deltalake
+from moto.server import ThreadedMotoServer
+
+from partwise import DeltaWatcher, OnWatermark
+from partwise.watchers import delta, delta_log
+from partwise.watchers.source import WatcherError
+
+
+class Lake:
+    """A real table partitioned by `hour`, and a reader that starts afresh from its stored cursor at each poll."""
+
+    def __init__(self, path, options=None):
+        self.path, self.options, self.cursor = path, options, None
+
+    def write(self, *hours, info=None, mode="append", **options):
+        rows = pa.table({"hour": pa.array(hours, pa.int32()), "cents": range(len(hours))})
+        options = {"partition_by": ["hour"], "storage_options": self.options, **options}
+        write_deltalake(self.path, rows, mode=mode, commit_properties=CommitProperties(info), **options)
+
+    @property
+    def table(self):
+        return DeltaTable(self.path, storage_options=self.options)
+
+    def poll(self):
+        watcher = DeltaWatcher(self.path, key="{hour}", complete=OnWatermark("through"), storage_options=self.options)
+        self.found = delta.DeltaSource(watcher.serialize()).poll(self.cursor, time.time_ns() // 1000)
+        self.cursor = json.loads(json.dumps(self.found.cursor))
+        return [dict(change.values) for change in self.found.changes]
+
+    def hours(self):
+        return sorted(values["hour"] for values in self.poll())
+
+    def log(self, version):
+        return self.path / "_delta_log" / f"{version:020}.json"
+
+    def edit(self, version, change):
+        actions = [json.loads(line) for line in self.log(version).read_text().splitlines()]
+        for action in actions:
+            change(action)
+        self.log(version).write_text("\n".join(map(json.dumps, actions)))
+
+    def clean_log(self):
+        self.table.create_checkpoint()
+        self.table.cleanup_metadata()
+
+
+SHORT_LOG = {"delta.logRetentionDuration": "interval 0 seconds"}
+
+
+@pytest.fixture
+def lake(tmp_path):
+    return Lake(tmp_path / "trades 100%")
+
+
+def test_appends_overwrites_and_deletes_are_changes_and_compaction_is_not(lake):
+    lake.write(1, 2, 3)
+    assert lake.hours() == [1, 2, 3]
+    assert lake.hours() == []
+    lake.write(1)
+    assert lake.hours() == [1]
+    assert lake.found.changes[0].extra == {"version": 1}
+    assert lake.table.optimize.compact()["numFilesRemoved"] == 2
+    lake.table.vacuum(0, dry_run=False, enforce_retention_duration=False)
+    assert lake.hours() == []
+    lake.write(2, mode="overwrite", predicate="hour = 2")
+    assert lake.hours() == [2]
+    lake.table.delete("hour = 3")
+    assert lake.hours() == [3]
+    lake.write(7, mode="overwrite")
+    assert lake.hours() == [1, 2, 7]
+    lake.table.restore(lake.table.version() - 1)
+    assert lake.hours() == [1, 2, 7]
+    assert lake.found.warning is None
+
+
+@pytest.mark.parametrize("mapping", [None, {"delta.columnMapping.mode": "name"}])
+def test_a_first_poll_and_a_commit_spell_values_alike(lake, mapping):
+    columns = {
+        "ts": (datetime(2026, 3, 10, 9, 5, tzinfo=UTC), "2026-03-10T09:05:00Z"),
+        "wall": (datetime(2026, 3, 10, 9, 5), "2026-03-10T09:05:00"),
+        "day": (date(2026, 3, 10), "2026-03-10"),
+        "text": ("a b/%3A:", "a b/%3A:"),
+        "flag": (True, "true"),
+        "rate": (Decimal("1.50"), "1.5"),
+        "n": (9, 9),
+    }
+    rows = pa.table({"cents": [1, 2], **{name: [value, None] for name, (value, _) in columns.items()}})
+    expected = [{name: printed for name, (_, printed) in columns.items()}, dict.fromkeys(columns)]
+    for _ in range(2):
+        write_deltalake(lake.path, rows, partition_by=list(columns), mode="append", configuration=mapping)
+        assert sorted(lake.poll(), key=lambda values: values["n"] is None) == expected
+    assert ('"col-' in lake.log(1).read_text()) == bool(mapping)
+
+
+@pytest.mark.parametrize("spelling", ["2026-03-10 09:05:00", "2026-03-10 09:05:00.000000"])
+def test_each_spelling_of_a_timestamp_gives_one_value(lake, spelling):
+    rows = pa.table({"ts": [datetime(2026, 3, 10, 9, 5, tzinfo=UTC)], "cents": [1]})
+    for version in range(2):
+        write_deltalake(lake.path, rows, partition_by=["ts"], mode="append")
+        lake.edit(version, lambda action: action.get("add", {}).update(partitionValues={"ts": spelling}))
+        assert lake.poll() == [{"ts": "2026-03-10T09:05:00Z"}]
+
+
+def test_a_removal_without_partition_values_is_looked_up(lake):
+    write_deltalake(lake.path, pa.table({"shop": ["a b%", "c"], "cents": [1, 2]}), partition_by=["shop"])
+    lake.poll()
+    lake.table.delete("cents = 1")
+    lake.edit(1, lambda action: action.get("remove", {}).pop("partitionValues", None))
+    assert lake.poll() == [{"shop": "a b%"}]
+
+
+def test_the_watermark_is_the_named_field_and_nothing_else(lake):
+    lake.write(1, info={"through": "2026-03-10T01:00Z"})
+    lake.write(2, info={"through": "2026-03-10T02:00Z"})
+    lake.write(3)
+    lake.poll()
+    assert lake.found.watermark[0] == "2026-03-10T02:00Z"
+    for info in (None, {"userMetadata": "nightly load"}, {"userMetadata": "[1]"}):
+        lake.write(3, info=info)
+    assert (lake.hours(), lake.found.watermark) == ([3], None)
+    lake.write(4, info={"userMetadata": json.dumps({"through": "2026-03-10T04:00Z"})})
+    lake.write(5)
+    assert (lake.hours(), lake.found.watermark[0]) == ([4, 5], "2026-03-10T04:00Z")
+
+
+def test_later_polls_come_in_batches_and_the_watermark_keeps_to_its_batch(lake, monkeypatch):
+    monkeypatch.setattr(delta, "COMMITS_PER_POLL", 2)
+    lake.write(0)
+    lake.poll()
+    for hour in (1, 2, 3):
+        lake.write(hour, info={"through": f"2026-03-10T0{hour}:00Z"})
+    assert (lake.hours(), lake.found.more, lake.found.watermark[0]) == ([1, 2], True, "2026-03-10T02:00Z")
+    assert (lake.hours(), lake.found.more) == ([3], False)
+
+
+def test_a_cleaned_log_skips_nothing_and_repeats_nothing(lake):
+    lake.write(1, 2, 3, configuration=SHORT_LOG)
+    lake.write(1)
+    lake.poll()
+    lake.write(4)
+    lake.edit(2, lambda action: action.get("add", {}).update(modificationTime=1000))  # a slow writer's file
+    lake.table.delete("hour = 2")
+    lake.write(5, info={"through": "2026-03-10T05:00Z"})
+    lake.clean_log()
+    assert not lake.log(3).exists()
+    lake.table.optimize.compact()
+    lake.write(6)
+    assert (lake.hours(), lake.found.more, lake.found.watermark[0]) == ([2, 4, 5], True, "2026-03-10T05:00Z")
+    assert "cleaned its log" in lake.found.warning
+    assert (lake.hours(), lake.found.warning) == ([6], None)
+
+
+def test_files_too_many_to_remember_are_told_by_their_time(lake, monkeypatch):
+    monkeypatch.setattr(delta, "_REMEMBERED_FILES", 1)
+    lake.write(1, 2, 3, configuration=SHORT_LOG)
+    lake.poll()
+    lake.write(4)
+    lake.write(5)
+    lake.clean_log()
+    assert lake.hours() == [4, 5]
+
+
+def test_a_log_cleaned_up_to_the_cursor_is_no_gap(lake):
+    lake.write(1, configuration=SHORT_LOG)
+    lake.poll()
+    lake.write(2)
+    lake.clean_log()
+    assert not lake.log(0).exists()
+    assert (lake.hours(), lake.found.warning) == ([2], None)
+
+
+@pytest.mark.parametrize("commits", [1, 2, 3])
+def test_a_recreated_table_is_read_from_its_start(lake, commits):
+    lake.write(1)
+    lake.write(2)
+    lake.poll()
+    shutil.rmtree(lake.path)
+    with pytest.raises(WatcherError, match="no Delta table"):
+        lake.poll()
+    for hour in range(commits):
+        lake.write(hour)
+    assert lake.hours() == list(range(commits))
+    assert "recreated" in lake.found.warning
+    assert lake.hours() == []
+
+
+def test_an_idle_poll_makes_two_reads_whatever_the_history(lake, monkeypatch):
+    calls = []
+
+    class Counting(delta_log.DeltaStorageHandler):
+        def __getattribute__(self, name):
+            if not name.startswith("_"):
+                calls.append(name)
+            return super().__getattribute__(name)
+
+    for commits in (1, 25):
+        for hour in range(commits):
+            lake.write(hour)
+        lake.poll()
+        with monkeypatch.context() as patch:
+            patch.setattr(delta_log, "DeltaStorageHandler", Counting)
+            patch.setattr(delta_log, "DeltaTable", lambda *_: calls.append("load"))
+            calls.clear()
+            assert lake.poll() == []
+        assert calls == ["open_input_file"] * 2
+
+
+def test_a_missing_or_unpartitioned_table_is_named_with_the_fix(lake):
+    with pytest.raises(WatcherError, match=r"no Delta table at .*_delta_log"):
+        lake.poll()
+    assert not lake.path.exists()
+    lake.write(1, partition_by=None)
+    with pytest.raises(WatcherError, match=r"not partitioned.*Partition it"):
+        lake.poll()
+
+
+def test_a_missing_extra_is_named():
+    code = "import sys; sys.modules['deltalake'] = None; import partwise.watchers.delta"
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert "WatcherError: DeltaWatcher needs the delta extra" in done.stderr
+
+
+def test_a_table_on_s3_is_reached_through_storage_options(monkeypatch):
+    """The store is a thread of this process, so it can answer only if a poll lets other threads run."""
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+    server.start()
+    try:
+        url = f"http://127.0.0.1:{server.get_host_and_port()[1]}"
+        keys = {"aws_access_key_id": "testing", "aws_secret_access_key": "testing"}
+        boto3.client("s3", "us-east-1", endpoint_url=url, **keys).create_bucket(Bucket="delta")
+        options = {**keys, "aws_endpoint_url": url, "aws_region": "us-east-1", "aws_allow_http": "true"}
+        lake = Lake("s3://delta/trades", options)
+        with pytest.raises(WatcherError, match="no Delta table"):
+            lake.poll()
+        lake.write(1, configuration=SHORT_LOG)
+        assert (lake.hours(), lake.hours()) == ([1], [])
+        lake.write(2)
+        assert lake.hours() == [2]
+        lake.write(3)
+        lake.write(4)
+        lake.clean_log()
+        assert lake.hours() == [3, 4]
+        assert "cleaned its log" in lake.found.warning
+    finally:
+        server.stop()
