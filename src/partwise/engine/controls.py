@@ -5,7 +5,7 @@ from typing import Any
 
 from partwise import limits
 from partwise.catalog.specs import NEXT_RUN, DagSpec, Input
-from partwise.engine.decisions import decide, latest_run, queue_keyless_run, queue_run, ready_from
+from partwise.engine.decisions import decide, hold_run, latest_run, queue_keyless_run, queue_run, ready_from
 from partwise.engine.dispatch import release
 from partwise.engine.replay import is_rebuilding
 from partwise.engine.runs import end_run
@@ -21,7 +21,8 @@ from partwise.planning.progress import slot_ranges
 _REASON_LENGTH = 2_000
 
 
-def trigger(work: Work, actor: str, dag_name: str, key: str | None, *, force: bool = False) -> Run:
+def trigger(work: Work, actor: str, dag_name: str, key: str | None, *, force: bool = False, hold: bool = False) -> Run:
+    """With `hold`, a partition that is queued or running is not refused: the new run follows the live one."""
     dag = work.registry.graph.dag(dag_name)
     if key is None and dag.cron and dag.cron.format:
         key, _ = dag.cron.partition_of(next(dag.cron.cron.before(work.now + 1)))
@@ -29,8 +30,9 @@ def trigger(work: Work, actor: str, dag_name: str, key: str | None, *, force: bo
         raise InvalidValue(f"Dag {dag.name!r} runs one partition at a time. Give the partition's key.", field="key")
     if key is None:
         run = queue_keyless_run(work, work.registry.dag_ids[dag.name], "trigger")
+    elif (tally := _tally_to_change(work, dag, key)).partition.state in (QUEUED, RUNNING) and hold:
+        run = hold_run(work, tally.partition, "trigger")
     else:
-        tally = _tally_to_change(work, dag, key)
         _refuse_if_live(tally)
         if dag.maps_keys and not force and not is_runnable(tally):
             raise Conflict(

@@ -4,7 +4,19 @@ from partwise.catalog.specs import NEXT_RUN
 from partwise.engine.tally import Tally
 from partwise.engine.work import Work
 from partwise.ledger import queries, schema
-from partwise.ledger.records import BACKFILL, CANCELLED, FAILED, LIVE, QUEUED, SKIPPED, SUCCESS, WAITING, Partition, Run
+from partwise.ledger.records import (
+    BACKFILL,
+    CANCELLED,
+    FAILED,
+    HELD,
+    LIVE,
+    QUEUED,
+    SKIPPED,
+    SUCCESS,
+    WAITING,
+    Partition,
+    Run,
+)
 from partwise.partitions.instants import NEVER
 from partwise.planning.readiness import input_ready_at, overdue_at, ready_at
 
@@ -107,15 +119,44 @@ def queue_run(work: Work, partition: Partition, cause: str, backfill_id: int | N
         revision=partition.revision,
         cause=cause,
         priority=LIVE if backfill_id is None or partition.rerun_at is not None else BACKFILL,
-        sort_at=partition.opened_at if partition.date is None else partition.date,
+        sort_at=_sort_at(partition),
         queued_at=work.now,
         backfill_id=backfill_id,
         state_before=partition.state,
     )
+    _make_current(work, partition, run)
+    return run
+
+
+def hold_run(work: Work, partition: Partition, cause: str) -> Run:
+    """A run that follows the partition's live one. It gets its revision when its turn comes."""
+    if (live := latest_run(work, partition)).state == QUEUED and live.priority == BACKFILL:
+        make_live(work, live)  # if it were withdrawn, nothing would end to release the held run
+    run = Run(work.next_id("run"), partition.dag_id, None, partition.key, 0, cause, HELD, _sort_at(partition), work.now)
+    return work.runs.save(run)
+
+
+def held_runs(work: Work, partition: Partition) -> list[Run]:
+    return work.runs.select(queries.QUEUED_OF_KEY, dag_id=partition.dag_id, priority=HELD, key=partition.key)
+
+
+def release_held_run(work: Work, partition: Partition) -> None:
+    """Queue the oldest run that was held behind the one that has ended."""
+    for run in held_runs(work, partition)[:1]:
+        partition.revision += 1
+        run.partition_id, run.revision, run.priority = partition.id, partition.revision, LIVE
+        run.state_before = partition.state
+        _make_current(work, partition, run)
+
+
+def _make_current(work: Work, partition: Partition, run: Run) -> None:
     partition.state, partition.overdue, partition.due_at, partition.rerun_at = QUEUED, False, None, None
     work.partitions.save(partition)
     give_turn(work, work.runs.save(run))
-    return run
+
+
+def _sort_at(partition: Partition) -> int:
+    return partition.opened_at if partition.date is None else partition.date
 
 
 def queue_keyless_run(work: Work, dag_id: int, cause: str) -> Run:

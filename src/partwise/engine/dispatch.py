@@ -131,4 +131,5 @@ def assignment_of(work: Work, dag: DagSpec, run: Run, attempt: Attempt) -> Assig
         keeps_result=any(task.id in other.reads for other in dag.tasks.values()),
         emits_without_key=not dag.partitioned_at_runtime,
         timeout=task.timeout,
+        run_name=run.name,
     )

@@ -6,11 +6,12 @@ from typing import Any, TypeVar
 
 from partwise import limits
 from partwise.engine import views
+from partwise.engine.decisions import held_runs
 from partwise.engine.views import Json
 from partwise.engine.work import Work
 from partwise.errors import InvalidValue, NotFound, shown
 from partwise.ledger import listings, schema
-from partwise.ledger.records import FLAGS, PARTITION_STATES, READY, RUN_STATES, RUNNING
+from partwise.ledger.records import FLAGS, PARTITION_STATES, QUEUED, READY, RUN_STATES, RUNNING
 from partwise.partitions.instants import NEVER
 
 DEFAULT_LIMIT, MOST_ITEMS = 100, 1_000
@@ -52,11 +53,15 @@ def runs(
     reverse: bool = False,
 ) -> Json:
     filters = _filters(work, dag, key=key, state=_one_of(state, RUN_STATES))
+    after, held = _after(cursor, reverse), []
     if dag is not None and key is not None:
         partition = work.find_partition(filters.pop("dag_id"), filters.pop("key"))
         filters["partition_id"] = partition.id if partition else 0
+        held = held_runs(work, partition) if partition and state in (None, QUEUED) else []
     statement = listings.page_by_id(schema.runs, tuple(filters), reverse=reverse)
-    found = work.runs.select(statement, **filters, after=_after(cursor, reverse), limit=_more(limit))
+    found = work.runs.select(statement, **filters, after=after, limit=_more(limit))
+    found += [run for run in held if (run.id < after if reverse else run.id > after)]
+    found.sort(key=lambda run: run.id, reverse=reverse)
     return _page(found, limit, lambda run: views.run_view(work, run), lambda run: str(run.id))
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Container, Sequence
 
 from partwise import limits
-from partwise.engine.decisions import decide, join_turns
+from partwise.engine.decisions import decide, join_turns, release_held_run
 from partwise.engine.ingest import Batch, ingest
 from partwise.engine.registry import Registry
 from partwise.engine.tally import Tally
@@ -103,6 +103,7 @@ def end_run(work: Work, run: Run, state: str, error: str | None = None) -> None:
             partition.partial = run.partial
         elif state == CANCELLED:
             partition.rerun_at = None
+        release_held_run(work, partition)
         if partition.rerun_at is not None and (dag := work.registry.dag_by_id(run.dag_id)):
             decide(Tally(work, dag, partition))
     for priority in (LIVE, BACKFILL):

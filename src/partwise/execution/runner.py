@@ -80,7 +80,7 @@ def _context(assignment: Assignment, outlets: OutletEvents, triggering: Triggeri
     times = (assignment.date, assignment.start, assignment.end)
     date, start, end = (None if instant is None else zone.moment(instant) for instant in times)
     return {
-        "dag_run": DagRun(assignment.dag, str(assignment.run), key, date),
+        "dag_run": DagRun(assignment.dag, assignment.run_name or str(assignment.run), key, date),
         "partition_key": key,
         "partition_date": date,
         "partition": PartitionInfo(key, start, end, assignment.missing, assignment.partial, assignment.revision),

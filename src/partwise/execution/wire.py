@@ -47,6 +47,7 @@ class Assignment:
     keeps_result: bool
     emits_without_key: bool
     timeout: int | None
+    run_name: str | None = None
 
 
 @dataclass

@@ -157,6 +157,16 @@ BACKFILLS_DUE = _due(backfills)
 # Runs
 
 RUN_BY_REVISION = Statement(select(runs).where(*matching(runs, "partition_id", "revision")))
+RUN_BY_NAME = Statement(select(runs).where(*matching(runs, "dag_id", "name"), runs.c.name.is_not(None)))
+QUEUED_OF_KEY = Statement(
+    select(runs).where(*matching(runs, "dag_id", "priority", "key"), in_state(runs, "queued")).order_by(runs.c.id)
+)
+FIRST_RUN_TO_SEE = Statement(
+    select(runs)
+    .where(*matching(runs, "partition_id"), runs.c.last_event >= bindparam("event_id"))
+    .order_by(runs.c.revision)
+    .limit(1)
+)
 NEXT_QUEUED = Statement(
     select(runs)
     .where(*matching(runs, "dag_id", "priority"), in_state(runs, "queued"))

@@ -11,6 +11,7 @@ RUN_STATES = (QUEUED, RUNNING, SUCCESS, FAILED, CANCELLED)
 FLAGS = ("stale", "overdue", "partial")
 
 LIVE, BACKFILL = 0, 1  # priorities
+HELD = 2  # the priority of a run that waits for its partition's live run to end, and has no partition_id until then
 
 
 @dataclass(slots=True)
@@ -85,6 +86,7 @@ class Run:
     partial: bool = False
     error: str | None = None
     missing: dict[str, list[str]] | None = None
+    name: str | None = None  # given by whoever triggered it, and unique in its Dag
 
 
 @dataclass(slots=True)

@@ -8,6 +8,8 @@ from starlette.types import ASGIApp
 from partwise.engine.core import Engine
 from partwise.errors import Unavailable
 from partwise.server import api, errors
+from partwise.server.airflow import routes as airflow
+from partwise.server.airflow.service import Service
 from partwise.server.gate import Gate
 from partwise.server.intake import Intake
 from partwise.service.operations import Operations
@@ -20,6 +22,9 @@ def build_app(engine: Engine, scheduler: Scheduler) -> ASGIApp:
     app.state.operations = operations = Operations(engine, "http", scheduler.inbox.write)
     errors.install(app)
     app.include_router(api.router)
+    app.state.airflow = Service(engine, operations, scheduler.inbox.write)
+    app.include_router(airflow.login)
+    app.include_router(airflow.router)
 
     @app.get("/healthz")
     async def healthz() -> Response:

@@ -1,4 +1,4 @@
-"""Errors as JSON: `{message, field}`."""
+"""Errors as JSON: `{message, field}`, or `{detail}` under Airflow's routes."""
 
 import json
 from collections.abc import Mapping
@@ -9,6 +9,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from partwise.errors import Conflict, InvalidValue, NotFound, Overloaded, PartwiseError, TooLarge, Unavailable
+from partwise.server.airflow import details
 
 _STATUSES = [(NotFound, 404), (Conflict, 409), (TooLarge, 413), (Overloaded, 429), (Unavailable, 503)]
 
@@ -17,31 +18,37 @@ def json_reply(content: Any, status: int = 200, headers: Mapping[str, str] | Non
     return Response(json.dumps(content, separators=(",", ":")), status, headers, "application/json")
 
 
-def refusal(status: int, message: str, field: str | None = None, headers: Mapping[str, str] | None = None) -> Response:
+def refusal(
+    status: int, message: str, field: str | None = None, headers: Mapping[str, str] | None = None, *, path: str = ""
+) -> Response:
+    if details.applies_to(path):
+        return json_reply({"detail": details.of_refusal(status, message, field)}, status, headers)
     return json_reply({"message": message, "field": field}, status, headers)
 
 
-def reply_to(error: PartwiseError) -> Response:
+def reply_to(error: PartwiseError, path: str = "") -> Response:
     status = next((status for kind, status in _STATUSES if isinstance(error, kind)), 422)
     headers = {"Retry-After": "1"} if isinstance(error, Unavailable) else None
-    return refusal(status, str(error), error.field if isinstance(error, InvalidValue) else None, headers)
+    return refusal(status, str(error), error.field if isinstance(error, InvalidValue) else None, headers, path=path)
 
 
-def fault() -> Response:
-    return refusal(500, "The server failed on this request. Its log has the cause.")
+def fault(path: str = "") -> Response:
+    return refusal(500, "The server failed on this request. Its log has the cause.", path=path)
 
 
 def install(app: FastAPI) -> None:
     @app.exception_handler(PartwiseError)
-    async def refused(_: Request, error: PartwiseError) -> Response:
-        return reply_to(error)
+    async def refused(request: Request, error: PartwiseError) -> Response:
+        return reply_to(error, request.scope["path"])
 
     @app.exception_handler(Exception)
-    async def failed(_: Request, __: Exception) -> Response:
-        return fault()
+    async def failed(request: Request, _: Exception) -> Response:
+        return fault(request.scope["path"])
 
     @app.exception_handler(RequestValidationError)
-    async def malformed(_: Request, error: RequestValidationError) -> Response:
+    async def malformed(request: Request, error: RequestValidationError) -> Response:
+        if details.applies_to(request.scope["path"]):
+            return json_reply({"detail": details.of_validation(error.errors())}, 422)
         first = error.errors()[0]
         if not (field := next((part for part in first["loc"][1:] if isinstance(part, str)), None)):
             return refusal(422, "The body must be a JSON object, sent with Content-Type: application/json.")
@@ -50,7 +57,11 @@ def install(app: FastAPI) -> None:
 
     @app.exception_handler(HTTPException)
     async def unrouted(request: Request, error: HTTPException) -> Response:
+        path = request.scope["path"]
+        if error.status_code == 401:
+            return refusal(401, error.detail, headers=error.headers, path=path)
         if error.status_code == 400:  # how FastAPI reports a body that its parser gave up on
-            return refusal(422, "The body is nested too deeply, holds a huge number or is not UTF-8. Send plain JSON.")
-        message = f"{error.detail}: {request.method} {request.scope['path'][:200]}. /openapi.json lists the routes."
-        return refusal(error.status_code, message, headers=error.headers)
+            message = "The body is nested too deeply, holds a huge number or is not UTF-8. Send plain JSON."
+            return refusal(422, message, path=path)
+        message = f"{error.detail}: {request.method} {path[:200]}. /openapi.json lists the routes."
+        return refusal(error.status_code, message, headers=error.headers, path=path)

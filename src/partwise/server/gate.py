@@ -27,12 +27,12 @@ class Gate:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         headers = dict(scope["headers"])
         if problem := self._foreign(headers.get(b"host", b"localhost"), headers.get(b"origin")):
-            await refusal(403, problem)(scope, receive, send)
+            await refusal(403, problem, path=scope["path"])(scope, receive, send)
             return
         try:
             body = await _read_body(receive, int(headers.get(b"content-length", 0)))
         except TooLarge as error:
-            await reply_to(error)(scope, receive, send)
+            await reply_to(error, scope["path"])(scope, receive, send)
             return
         if body and scope["path"].startswith("/v1/") and not _is_json(headers.get(b"content-type")):
             await refusal(415, "The body must be JSON. Send Content-Type: application/json.")(scope, receive, send)

@@ -226,6 +226,7 @@ def upgrade() -> None:
         sa.Column("partial", sa.Boolean(), nullable=False),
         sa.Column("error", sa.Text()),
         sa.Column("missing", sa.Text()),
+        sa.Column("name", Key),
         sa.ForeignKeyConstraint(
             ["partition_id"], ["partitions.id"], name="fk_runs_partition_id", initially="DEFERRED", deferrable=True
         ),
@@ -237,6 +238,7 @@ def upgrade() -> None:
     op.create_index("ix_runs_queued", "runs", ["dag_id", "priority", "sort_at", "id"], **where("state = 'queued'"))
     op.create_index("ix_runs_running", "runs", ["dag_id"], **where("state = 'running'"))
     op.create_index("uq_runs_live", "runs", ["partition_id"], unique=True, **where("state IN ('queued', 'running')"))
+    op.create_index("uq_runs_name", "runs", ["dag_id", "name"], unique=True, **where("name IS NOT NULL"))
     op.create_table(
         "waivers",
         sa.Column("id", Number, autoincrement=False, nullable=False),

@@ -1,0 +1,97 @@
+"""Assets, as Airflow shows them."""
+
+import json
+from operator import attrgetter
+from typing import Any, NamedTuple
+
+from partwise.engine.views import Json
+from partwise.engine.work import Work
+from partwise.errors import NotFound
+from partwise.ledger import queries, schema
+from partwise.ledger.searches import Search
+from partwise.partitions.instants import iso, optional_iso
+from partwise.server.airflow.filters import matches, ordering
+from partwise.server.airflow.requests import AssetQuery
+
+# Clients require these times, and the ledger does not keep them.
+_UNKNOWN_TIME = iso(0)
+_UNDATED = {"created_at": _UNKNOWN_TIME, "updated_at": _UNKNOWN_TIME}
+
+
+class StoredAsset(NamedTuple):
+    id: int
+    name: str
+    uri: str
+    active: bool
+    document: dict[str, Any]
+
+    def identity(self) -> Json:
+        return {"name": self.name, "uri": self.uri, "group": self.document.get("group", "asset")}
+
+
+def stored_assets(work: Work) -> dict[int, StoredAsset]:
+    """Removed ones too, since their events stay."""
+    assets = {}
+    for asset_id, name, text, active in work.rows(queries.ALL_ASSETS):
+        document = json.loads(text)
+        assets[asset_id] = StoredAsset(asset_id, name, document.get("uri", name), bool(active), document)
+    return assets
+
+
+def no_such_asset(asset_id: int) -> NotFound:
+    return NotFound(f"Asset with ID: `{asset_id}` was not found")
+
+
+def get_asset(work: Work, asset_id: int) -> Json:
+    if (asset := stored_assets(work).get(asset_id)) is None:
+        raise no_such_asset(asset_id)
+    return _view(work, asset)
+
+
+def list_assets(work: Work, query: AssetQuery) -> Json:
+    dags = [dag for name, dag in work.registry.graph.dags.items() if name in query.dag_ids]
+    used = {
+        name
+        for dag in dags
+        for task in dag.tasks.values()
+        for name in (*dag.upstream_assets, *task.outlets, *task.inlets)
+    }
+    found = [
+        asset
+        for _, asset in sorted(stored_assets(work).items())
+        if (asset.active or not query.only_active)
+        and (asset.name in used or not query.dag_ids)
+        and matches(asset.name, query.name_pattern, query.name_prefix_pattern)
+        and matches(asset.uri, query.uri_pattern, query.uri_prefix_pattern)
+    ]
+    for field, descends in reversed(ordering(query.order_by, {})):
+        found.sort(key=attrgetter(field), reverse=descends)
+    page = found[query.offset : query.offset + query.limit]
+    return {"assets": [_view(work, asset) for asset in page], "total_entries": len(found)}
+
+
+def _view(work: Work, asset: StoredAsset) -> Json:
+    dags = sorted(work.registry.graph.dags.values(), key=attrgetter("name"))
+    tasks = [
+        (task, {"dag_id": dag.name, "task_id": task.id, **_UNDATED}) for dag in dags for task in dag.tasks.values()
+    ]
+    return {
+        "id": asset.id,
+        **asset.identity(),
+        "extra": asset.document.get("extra", {}),
+        **_UNDATED,
+        "scheduled_dags": [{"dag_id": dag.name, **_UNDATED} for dag in dags if asset.name in dag.upstream_assets],
+        "producing_tasks": [reference for task, reference in tasks if asset.name in task.outlets],
+        "consuming_tasks": [reference for task, reference in tasks if asset.name in task.inlets],
+        "aliases": [],
+        "watchers": [],
+        "last_asset_event": _last_event(work, asset.id),
+    }
+
+
+def _last_event(work: Work, asset_id: int) -> Json:
+    search = Search(schema.events)
+    search.one_of("asset_id", [asset_id])
+    newest = next(iter(search.rows(work.tx, [("id", True)], 1, 0)), ())
+    event = dict(zip(schema.events.columns.keys(), newest, strict=False))
+    return {"id": event.get("id"), "timestamp": optional_iso(event.get("stored_at"))}

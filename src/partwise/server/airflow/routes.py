@@ -1,0 +1,68 @@
+"""`/auth/token` and the `/api/v2` routes."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Query, Request, Response
+
+from partwise.engine.views import Json
+from partwise.server.airflow import assets, events, requests, runs, tokens
+from partwise.server.airflow.service import Service
+from partwise.server.errors import json_reply
+
+
+async def _service(request: Request) -> Service:
+    return request.app.state.airflow  # type: ignore[no-any-return]
+
+
+Use = Annotated[Service, Depends(_service)]
+
+login = APIRouter(prefix="/auth", tags=["Airflow"])
+router = APIRouter(prefix="/api/v2", tags=["Airflow"], dependencies=[Depends(tokens.require_token)])
+
+
+@login.post("/token", response_model=Json, status_code=201)
+def create_token(body: requests.Login) -> Response:
+    """A token for the `/api/v2` routes."""
+    return json_reply({"access_token": tokens.token_for(body.username, body.password)}, 201)
+
+
+@router.get("/assets", response_model=Json)
+def get_assets(query: Annotated[requests.AssetQuery, Query()], service: Use) -> Response:
+    """The assets, with the ids that events are posted to."""
+    return json_reply(service.read(assets.list_assets, query))
+
+
+@router.post("/assets/events", response_model=Json)
+def create_asset_event(body: requests.NewAssetEvent, service: Use) -> Response:
+    """Store one event. The reply comes after the commit."""
+    return json_reply(service.post_event(body))
+
+
+@router.get("/assets/events", response_model=Json)
+def get_asset_events(query: Annotated[requests.EventQuery, Query()], service: Use) -> Response:
+    """Events, oldest first."""
+    return json_reply(service.read(events.list_events, query))
+
+
+@router.get("/assets/{asset_id}", response_model=Json)
+def get_asset(asset_id: int, service: Use) -> Response:
+    """One asset."""
+    return json_reply(service.read(assets.get_asset, asset_id))
+
+
+@router.post("/dags/{dag_id}/dagRuns", response_model=Json)
+def trigger_dag_run(dag_id: str, body: requests.NewDagRun, service: Use) -> Response:
+    """Queue a run. If its partition is queued or running, it starts after that run has ended."""
+    return json_reply(service.trigger(dag_id, body))
+
+
+@router.get("/dags/{dag_id}/dagRuns", response_model=Json)
+def get_dag_runs(dag_id: str, query: Annotated[requests.RunQuery, Query()], service: Use) -> Response:
+    """A Dag's runs, or with `~` every Dag's, oldest first."""
+    return json_reply(service.read(runs.list_runs, dag_id, query))
+
+
+@router.get("/dags/{dag_id}/dagRuns/{dag_run_id:path}", response_model=Json)
+def get_dag_run(dag_id: str, dag_run_id: requests.Name, service: Use) -> Response:
+    """One run."""
+    return json_reply(service.read(runs.get_run, dag_id, dag_run_id))
