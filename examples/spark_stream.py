@@ -29,17 +29,18 @@ def stream(url):
     from partwise.integrations.spark import WatermarkListener
 
     settings = {"spark.sql.session.timeZone": "UTC", "spark.ui.enabled": "false", "spark.sql.shuffle.partitions": "1"}
+    settings |= {"spark.driver.host": "127.0.0.1", "spark.driver.bindAddress": "127.0.0.1"}
     spark = SparkSession.builder.master("local[1]").config(map=settings).getOrCreate()
     spark.streams.addListener(WatermarkListener(url, "clicks", query="clicks"))
     partwise = Client(url, retry_for=600)
 
-    def write(batch, number):
+    def write(batch, _):
         slot = functions.timestamp_seconds(functions.floor(functions.unix_timestamp("at") / 300) * 300)
         rows = batch.withColumn("slot", functions.date_format(slot, "yyyy-MM-dd'T'HH:mm")).persist()
         rows.write.mode("append").partitionBy("slot").json("clicks")
         # Touches: only the watermark says that a slot is complete. Sent inside the batch, they arrive before it.
         touched = [row.slot for row in rows.select("slot").distinct().collect()]
-        partwise.emit_many({"asset": "clicks", "key": key, "final": False, "id": f"{number}/{key}"} for key in touched)
+        partwise.emit_many({"asset": "clicks", "key": key, "final": False} for key in touched)
         rows.unpersist()
 
     Path("incoming").mkdir(exist_ok=True)

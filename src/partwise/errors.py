@@ -27,6 +27,10 @@ class NotFound(InvalidValue):
     """A name or an id refers to nothing."""
 
 
+class Forbidden(InvalidValue):
+    """The request may not do this."""
+
+
 class Conflict(InvalidValue):
     """The operation does not fit the present state of a partition or a run."""
 

@@ -4,6 +4,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -12,6 +13,36 @@ import pytest
 from tests.support.services import needs, wait_for
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "spark_stream.py"
+WINDOWED = """
+import json, logging, sys
+import httpx
+from pyspark.sql import SparkSession, functions
+from partwise.integrations.spark import WatermarkListener
+
+logging.basicConfig()
+url = sys.argv[1]
+settings = {"spark.sql.session.timeZone": "UTC", "spark.ui.enabled": "false", "spark.sql.shuffle.partitions": "1"}
+settings |= {"spark.driver.host": "127.0.0.1", "spark.driver.bindAddress": "127.0.0.1"}
+spark = SparkSession.builder.master("local[1]").config(map=settings).getOrCreate()
+listener = WatermarkListener(url, "clicks", query="counts")
+spark.streams.addListener(listener)
+spark.streams.addListener(WatermarkListener(url, "views"))
+spark.streams.addListener(WatermarkListener(url, "misspelt", query="counts"))
+
+def write(batch, _):
+    ends = [row[0] for row in batch.select(functions.date_format("window.end", "HH:mm")).collect()]
+    listener.flush()
+    heard = httpx.get(f"{url}/v1/events", params={"asset": "clicks"}).json()["items"]
+    with open("batches.jsonl", "a") as log:
+        print(json.dumps({"ends": ends, "heard": [each["complete_through"][11:16] for each in heard]}), file=log)
+
+clicks = spark.readStream.schema("at timestamp").option("maxFilesPerTrigger", 1).json("incoming")
+other = clicks.where("minute(at) < 5").withWatermark("at", "1 hour").writeStream.queryName("other").format("noop")
+other.option("checkpointLocation", "other").trigger(availableNow=True).start().awaitTermination()
+counts = clicks.withWatermark("at", "2 minutes").groupBy(functions.window("at", "5 minutes")).count()
+writer = counts.writeStream.queryName("counts").outputMode("append").foreachBatch(write)
+writer.option("checkpointLocation", "checkpoint").trigger(availableNow=True).start().awaitTermination()
+"""
 
 pytestmark = pytest.mark.timeout(600)
 
@@ -21,16 +52,17 @@ def start_stream(project):
     needs(shutil.which("java") and find_spec("pyspark"), "Spark")
     started = []
 
-    def start(url):
-        env = project.env | {"SPARK_LOCAL_IP": "127.0.0.1", "PYSPARK_PYTHON": sys.executable}
+    def start(url, script="pipeline.py"):
+        env = project.env | {"SPARK_LOCAL_IP": "127.0.0.1", "PYSPARK_PYTHON": sys.executable, "no_proxy": "127.0.0.1"}
         with (project.folder / "spark.log").open("w") as log:
             options = {"cwd": project.folder, "env": env, "stdout": log, "stderr": log, "start_new_session": True}
-            started.append(subprocess.Popen([sys.executable, "pipeline.py", url], **options))
+            started.append(subprocess.Popen([sys.executable, script, url], **options))
         return started[-1]
 
     yield start
     for process in started:
-        os.killpg(process.pid, signal.SIGKILL)
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
         process.wait()
 
 
@@ -73,3 +105,24 @@ def test_a_stream_drives_a_rollup_through_a_quiet_slot_a_late_row_and_a_restart(
     wait_for(lambda: len(totals()) == 3)
     assert totals() == [("10", 11), ("10", 12), ("11", 1)]
     assert len(server.runs("hourly_clicks")) == 3
+
+
+def test_in_append_mode_a_watermark_follows_its_windows_and_the_last_is_sent_at_exit(project, start_stream):
+    project.write("from partwise import Asset\nclicks, views = Asset('clicks'), Asset('views')")
+    project.write(WINDOWED, "windowed.py")
+    for number, time in enumerate(["10:01", "10:09", "10:23"]):
+        file = project.write(json.dumps({"at": f"2024-05-06T{time}:00Z"}), f"incoming/{number}.json")
+        os.utime(file, (1000 + number, 1000 + number))  # Spark reads the oldest first
+    server = project.serve()
+    status = start_stream(server.url, "windowed.py").wait()
+    log = (project.folder / "spark.log").read_text()
+    assert status == 0, log
+
+    batches = list(map(json.loads, (project.folder / "batches.jsonl").read_text().splitlines()))
+    assert [batch["ends"] for batch in batches] == [[], [], ["10:05"], ["10:10"]]
+    assert all(heard < end for batch in batches for heard in batch["heard"] for end in batch["ends"])
+    heard = [each["complete_through"][11:16] for each in server.get("/v1/events", asset="clicks")["items"]]
+    assert "10:21" in heard and set(heard) <= {"09:59", "10:07", "10:21"}
+    assert {each["complete_through"][11:16] for each in server.get("/v1/events", asset="views")["items"]} == {"09:01"}
+    assert log.count("The query counts is ignored") == 1
+    assert "Unknown asset 'misspelt'" in log and "watermark 1970" not in log

@@ -79,7 +79,7 @@ def _deliver_it(engine: "Engine") -> None:
     for item in items:
         run = backend.call("run", run=item["runs"][-1]["id"])
         say(backend.call("logs", run=run["id"], attempt=run["attempts"][-1]["id"])["text"].strip())
-    say("\nThe pipeline is examples/orders.py. docs/quickstart.md builds one of your own.")
+    say(f"\nThe pipeline is {_PIPELINE.resolve()}. To see it in a browser: partwise demo --serve")
 
 
 def _serve(engine: "Engine", definitions: Path, port: int) -> None:
@@ -88,7 +88,7 @@ def _serve(engine: "Engine", definitions: Path, port: int) -> None:
 
     with serving.listen("127.0.0.1", port) as listener:
         address = serving.address_of(listener)
-        _heading(f"3. Serving at {address}. To deliver the batch, from another terminal:")
+        _heading(f"3. Open {address} to see it, and to waive the batch. To deliver it instead, from another terminal:")
         _HELD_BACK.unlink()
         _command(f"trigger orders --server {address}")
         logs.configure()

@@ -115,14 +115,23 @@ def serve(
     host: Annotated[str, typer.Option(help="The loopback address to listen on.")] = "127.0.0.1",
     port: options.Port = 8765,
     workers: options.Workers = options.DEFAULT_WORKERS,
+    alert: Annotated[
+        list[str] | None,
+        typer.Option(envvar="PARTWISE_ALERT", metavar="URL", help="Send alerts to this Apprise URL. May be repeated."),
+    ] = None,
+    public_url: Annotated[
+        str | None, typer.Option(envvar="PARTWISE_PUBLIC_URL", metavar="URL", help="The address in alerts' links.")
+    ] = None,
+    json_logs: options.JsonLogs = False,
     home: options.Home = options.DEFAULT_HOME,
     db: options.Db = None,
 ) -> None:
-    """Run the scheduler, its workers and the HTTP API. Changed definitions are deployed as they are saved."""
+    """Run the scheduler, its workers, the HTTP API and the web pages. Definitions are deployed as they are saved."""
     from partwise.server import serving
-    from partwise.service import logs
+    from partwise.service import alerting, logs
 
     find_files(definitions)
-    logs.configure()
+    logs.configure(as_json=json_logs)
+    alerters = [alerting.Alerter(url) for url in dict.fromkeys(alert or ())]
     with serving.listen(host, port) as listener, open_engine(home, db, create=True) as engine:
-        serving.serve(engine, definitions, listener, workers)
+        serving.serve(engine, definitions, listener, workers, alerters=alerters, public_url=public_url)

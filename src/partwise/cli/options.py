@@ -30,5 +30,8 @@ Server = Annotated[
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print what the HTTP API would, with all pages in one document.")]
 Workers = Annotated[int, typer.Option(min=1, max=256, help="How many tasks run at once.")]
+JsonLogs = Annotated[
+    bool, typer.Option("--json-logs", envvar="PARTWISE_JSON_LOGS", help="Log one JSON object on each line.")
+]
 Port = Annotated[int, typer.Option(min=0, max=65535, help="The port to listen on; 0 takes a free one.")]
 Limit = Annotated[int | None, typer.Option(min=1, help="Show the last N. Tables show 50 unless told.", metavar="N")]

@@ -15,7 +15,7 @@ from partwise.engine.work import Work
 from partwise.ledger import queries
 from partwise.ledger.records import CANCELLED, FAILED, QUEUED, RUNNING, SKIPPED, SUCCESS, WAITING
 from partwise.partitions import bits
-from partwise.partitions.instants import iso
+from partwise.partitions.instants import MINUTE, iso
 from partwise.planning.progress import slot_ranges
 from partwise.planning.readiness import holding_back
 
@@ -123,13 +123,14 @@ class _Search:
         if layout.slots is None or not writers:
             return
         needed = layout.slots.span(layout.slot_of(next(bits.indexes(missing))))[1]
+        through = min(layout.slots.end, self._work.now - self._work.now % MINUTE)
         rows = self._work.rows(queries.WATERMARKS, asset_id=self._work.registry.asset_ids[asset])
         marks = {writer: (through, at) for _, writer, through, at in rows if writer != OWN and writer in writers}
-        for writer in writers if any(through >= needed for through, _ in marks.values()) else ():
+        for writer in writers if any(mark >= needed for mark, _ in marks.values()) else ():
             if (writer not in marks or marks[writer][0] < needed) and self._first_time(asset, writer):
                 state = f"is at {iso(marks[writer][0])}" if writer in marks else "has never reported"
                 message = f"The writer {writer!r} of {asset!r} {state}, which holds the watermark back."
-                command = ["partwise", "emit", asset, "--writer", writer, "--complete-through", iso(layout.slots.end)]
+                command = ["partwise", "emit", asset, "--writer", writer, "--complete-through", iso(through)]
                 self.causes.append(Cause("writer", asset, None, message, [join(command)], path))
 
     def _first_time(self, kind: str, name: str) -> bool:

@@ -1,6 +1,7 @@
 """Decides what becomes of a partition now, and when to look at it again."""
 
 from partwise.catalog.specs import NEXT_RUN
+from partwise.engine.outbox import note_overdue
 from partwise.engine.tally import Tally
 from partwise.engine.work import Work
 from partwise.ledger import queries, schema
@@ -43,6 +44,8 @@ def _decide_waiting(tally: Tally, *, history: bool) -> None:
             _skip(partition)
     elif not work.is_due(ready):
         overdue = overdue_at(dag, tally.layouts, partition.opened_at)
+        if work.is_due(overdue) and not partition.overdue:
+            note_overdue(work, partition, has_data=any(progress.touched for progress in tally.progress.values()))
         partition.overdue = work.is_due(overdue) or (partition.overdue and overdue <= work.now)
         due = min(ready, NEVER if partition.overdue else overdue)
         partition.due_at = None if due == NEVER else work.timekeeping.held(due)

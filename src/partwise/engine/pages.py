@@ -30,6 +30,7 @@ def partitions(
     limit: int = DEFAULT_LIMIT,
     cursor: str | None = None,
     reverse: bool = False,
+    containing: str | None = None,
 ) -> Json:
     """By key. `state` may also be a flag."""
     flag = state if _one_of(state, (*PARTITION_STATES, *FLAGS)) in FLAGS else None
@@ -38,7 +39,8 @@ def partitions(
     if cursor is not None:
         number, _, after_key = limits.check_text(cursor, "cursor", 300).partition(":")
         after_dag = _position(number)
-    statement = listings.partitions_page(tuple(filters), flag, reverse=reverse)
+    statement = listings.partitions_page(tuple(filters), flag, reverse=reverse, search=containing is not None)
+    filters["containing"] = containing and limits.check_text(containing, "search")
     found = work.partitions.select(statement, **filters, after_dag=after_dag, after_key=after_key, limit=_more(limit))
     return _page(found, limit, lambda each: views.partition_view(work, each), lambda each: f"{each.dag_id}:{each.key}")
 

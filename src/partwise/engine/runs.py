@@ -5,6 +5,7 @@ from collections.abc import Container, Sequence
 from partwise import limits
 from partwise.engine.decisions import decide, join_turns, release_held_run
 from partwise.engine.ingest import Batch, ingest
+from partwise.engine.outbox import note_run_end
 from partwise.engine.registry import Registry
 from partwise.engine.tally import Tally
 from partwise.engine.work import Work
@@ -96,8 +97,9 @@ def end_run(work: Work, run: Run, state: str, error: str | None = None) -> None:
         if attempt.state in (READY, RUNNING):
             work.counters.revocations += attempt.state == RUNNING
             _end_attempt(work, attempt, CANCELLED, error)
-    if run.partition_id is not None:
-        partition = work.partitions.save(work.partitions[run.partition_id])
+    partition = None if run.partition_id is None else work.partitions.save(work.partitions[run.partition_id])
+    note_run_end(work, run, partition)
+    if partition is not None:
         partition.state = state
         if state == SUCCESS:
             partition.partial = run.partial

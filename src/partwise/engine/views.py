@@ -172,7 +172,7 @@ def backfill_view(work: Work, backfill: Backfill) -> Json:
     }
 
 
-def overview(work: Work) -> Json:
+def overview(work: Work, only: str | None = None) -> Json:
     """Every Dag with its counts and warnings, every asset with its watermarks, and the files that do not load."""
     registry = work.registry
     counts = {dag_id: dict.fromkeys((*PARTITION_STATES, *FLAGS), 0) for dag_id in registry.dag_names}
@@ -181,13 +181,11 @@ def overview(work: Work) -> Json:
     for dag_id, *flagged in work.rows(listings.FLAG_COUNTS):
         counts[dag_id].update(zip(FLAGS, flagged, strict=True))
     warnings: dict[int, list[Json]] = {dag_id: [] for dag_id in registry.dag_names}
-    for dag_id, asset, code, count, key, message, last_at in work.rows(listings.ALL_WARNINGS):
-        warnings[dag_id].append(
-            {"code": code, "message": message, "asset": asset, "key": key, "count": count, "at": iso(last_at)}
-        )
+    for dag_id, *row in work.rows(listings.ALL_WARNINGS):
+        warnings[dag_id].append(warning_view(row))
     work.dag_states.preload(registry.dag_names)
     dags = []
-    for name in registry.graph.order:
+    for name in registry.graph.order if only is None else [only]:
         dag, dag_id = registry.graph.dags[name], registry.dag_ids[name]
         state = work.dag_states[dag_id]
         last = work.runs.select(
@@ -209,8 +207,13 @@ def overview(work: Work) -> Json:
                 "warnings": [{"code": "definition", "message": message} for message in deployed] + warnings[dag_id],
             }
         )
-    assets = [asset_view(work, name) for name in sorted(registry.graph.assets)]
+    assets = [asset_view(work, name) for name in sorted(registry.graph.assets) if only is None]
     return {"dags": dags, "assets": assets, "errors": [error.to_json() for error in read_errors(work)]}
+
+
+def warning_view(row: list[Any]) -> Json:
+    asset, code, count, key, message, last_at = row
+    return {"code": code, "message": message, "asset": asset, "key": key, "count": count, "at": iso(last_at)}
 
 
 def asset_view(work: Work, name: str) -> Json:

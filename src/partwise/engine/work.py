@@ -50,6 +50,16 @@ class Work:
         self.attempts = Store(tx, store.ATTEMPTS)
         self.backfills = Store(tx, store.BACKFILLS)
         self.watchers = Store(tx, store.WATCHERS)
+        self.destinations = Store(tx, store.DESTINATIONS)
+        self._stores = (
+            self.dag_states,
+            self.partitions,
+            self.runs,
+            self.attempts,
+            self.backfills,
+            self.watchers,
+            self.destinations,
+        )
         self.turns: set[tuple[int, int]] = set()  # known to be in the table
         self._by_key: dict[tuple[int, str], Partition | None] = {}
         self._new_rows: dict[Table, list[Row]] = defaultdict(list)
@@ -109,7 +119,7 @@ class Work:
         return Agenda(_earliest(timers), attempts, self.counters.changes + self.tx.wrote, self.counters.revocations)
 
     def flush(self) -> None:
-        for records in (self.dag_states, self.partitions, self.runs, self.attempts, self.backfills, self.watchers):
+        for records in self._stores:
             records.flush()
         for table, rows in self._new_rows.items():
             if rows:

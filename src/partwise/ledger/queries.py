@@ -85,6 +85,7 @@ COUNT_WARNING = _update(
     count=schema.warnings.c["count"] + bindparam("more"),
 )
 WATCHER_BY_NAME = Statement(select(schema.watchers).where(*matching(schema.watchers, "name")))
+DESTINATION_BY_NAME = Statement(select(schema.destinations).where(*matching(schema.destinations, "name")))
 DELETE_WARNINGS = _delete(schema.warnings, "dag_id")
 
 # Partitions
@@ -129,6 +130,11 @@ WAITING_BY_END = Statement(
     )
     .order_by(partitions.c.end_at, partitions.c.id)
     .limit(LIMIT)
+)
+OVERDUE_ENDING_AT = Statement(
+    select(partitions)
+    .where(*matching(partitions, "dag_id", "end_at"), in_state(partitions, "waiting"), partitions.c.overdue)
+    .limit(1)
 )
 RERUNS_PENDING = Statement(
     select(partitions).where(partitions.c.due_at.is_not(None), partitions.c.rerun_at.is_not(None))

@@ -60,6 +60,7 @@ class Partition:
     overdue: bool = False
     partial: bool = False
     history: bool = False  # if it is ready at its next decision, it is skipped
+    alerted: bool = False  # it was overdue or failed, so its next success is news
     frozen: dict[str, dict[str, Any]] | None = None  # how it stood under earlier mappers, until new data comes
     progress: dict[str, dict[str, Any]] = field(default_factory=dict)
 
@@ -129,3 +130,14 @@ class WatcherState:
     warned_at: int | None = None
     warning: str | None = None
     cursor: dict[str, Any] | None = None
+
+
+@dataclass(slots=True)
+class Destination:
+    """Of alerts."""
+
+    id: int
+    name: str
+    sent_through: int  # its place in the outbox
+    busy_until: int = 0  # a scheduler is sending to it, or it failed and is left alone for a while
+    failures: int = 0

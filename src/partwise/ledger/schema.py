@@ -178,6 +178,7 @@ partitions = Table(
     _required("overdue", Boolean),
     _required("partial", Boolean),
     _required("history", Boolean),
+    _required("alerted", Boolean),
     Column("frozen", Text),
     _required("progress", Text),
     UniqueConstraint("dag_id", "key"),
@@ -319,6 +320,28 @@ backfills = Table(
     _required("state", Text),
     _required("not_ready", _Number),
     _index_where("ix_backfills_due", "due_at IS NOT NULL", "due_at"),
+)
+
+outbox = Table(
+    "outbox",
+    metadata,
+    _id(),
+    _required("at", _Number),
+    _required("kind", Text),
+    _required("dag_id", _Number),
+    Column("key", Text),
+    Column("run_id", _Number),
+)
+
+destinations = Table(
+    "destinations",
+    metadata,
+    _id(),
+    _required("name", _Key),
+    _required("sent_through", _Number),
+    _required("busy_until", _Number),
+    _required("failures", _Number),
+    UniqueConstraint("name"),
 )
 
 audit = Table(

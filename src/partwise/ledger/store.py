@@ -71,6 +71,7 @@ PARTITIONS = Mapping(schema.partitions, records.Partition, "frozen", "progress")
 RUNS = Mapping(schema.runs, records.Run, "missing")
 ATTEMPTS = Mapping(schema.attempts, records.Attempt, "result")
 WATCHERS = Mapping(schema.watchers, records.WatcherState, "cursor")
+DESTINATIONS = Mapping(schema.destinations, records.Destination)
 BACKFILLS = Mapping(schema.backfills, records.Backfill, "selection", "cursor")
 
 

@@ -68,6 +68,14 @@ def parse_instant(value: object, field: str) -> int:
     return to_instant(moment)
 
 
+def spoken(duration: timedelta) -> str:
+    """Such as "5 minutes", in the largest unit that fits evenly."""
+    for size, unit in ((DAY, "day"), (HOUR, "hour"), (MINUTE, "minute")):
+        if duration and micros(duration) % size == 0:
+            return f"{micros(duration) // size} {unit}{'' if micros(duration) == size else 's'}"
+    return f"{duration.total_seconds():g} second{'' if micros(duration) == SECOND else 's'}"
+
+
 def check_duration(value: object, name: str) -> timedelta:
     if not isinstance(value, timedelta):
         raise InvalidType(f"{name} must be a timedelta such as timedelta(minutes=5), not {shown(value)}.")

@@ -5,7 +5,7 @@ from datetime import timedelta
 from typing import Any, NamedTuple, Self
 
 from partwise.errors import InvalidType, InvalidValue, shown
-from partwise.partitions.instants import ALWAYS, NEVER, check_duration, micros
+from partwise.partitions.instants import ALWAYS, NEVER, check_duration, micros, spoken
 from partwise.partitions.serialization import Serializable, decode, encode, without_none
 
 
@@ -102,7 +102,7 @@ class After(WaitPolicy):
         return cls(timedelta(seconds=data["delay"]))
 
     def __str__(self) -> str:
-        return f"{self.delay} after the window's end"
+        return f"{spoken(self.delay)} after the window's end"
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from partwise import limits
 from partwise.errors import InvalidType, InvalidValue, refuse_unsupported, shown
 from partwise.partitions import calendars
 from partwise.partitions.calendars import Calendar, Period, Unit
-from partwise.partitions.instants import micros, parse_instant, to_instant, to_wall
+from partwise.partitions.instants import micros, parse_instant, spoken, to_instant, to_wall
 from partwise.partitions.serialization import Serializable, without_none
 from partwise.partitions.timeline import Shape, Timeline
 from partwise.partitions.zones import zone_of
@@ -49,7 +49,7 @@ class TimeWindow(Window):
 
     @property
     def shape(self) -> Shape:
-        step = self.default_step if self.step is None else Unit(str(self.step), micros(self.step))
+        step = self.default_step if self.step is None else Unit(spoken(self.step), micros(self.step))
         origin = None if self.origin is None else to_instant(self.origin)
         return Shape(self.period, step, origin, self.direction is Window.Direction.BACKWARD)
 

@@ -3,6 +3,7 @@
 from importlib.metadata import version
 
 from fastapi import FastAPI, Response
+from fastapi.responses import PlainTextResponse
 from starlette.types import ASGIApp
 
 from partwise.engine.core import Engine
@@ -12,19 +13,28 @@ from partwise.server.airflow import routes as airflow
 from partwise.server.airflow.service import Service
 from partwise.server.gate import Gate
 from partwise.server.intake import Intake
+from partwise.server.metrics import CONTENT_TYPE, Metrics
+from partwise.server.web import routes as web
 from partwise.service.operations import Operations
 from partwise.service.scheduler import Scheduler
 
 
-def build_app(engine: Engine, scheduler: Scheduler) -> ASGIApp:
+def build_app(engine: Engine, scheduler: Scheduler, metrics: Metrics) -> ASGIApp:
     # FastAPI's own documentation pages load scripts from other sites.
     app = FastAPI(title="Partwise", version=version("partwise"), docs_url=None, redoc_url=None)
     app.state.operations = operations = Operations(engine, "http", scheduler.inbox.write)
+    app.state.engine, app.state.scheduler = engine, scheduler
     errors.install(app)
     app.include_router(api.router)
     app.state.airflow = Service(engine, operations, scheduler.inbox.write)
     app.include_router(airflow.login)
     app.include_router(airflow.router)
+    app.include_router(web.router)
+
+    @app.get("/metrics", response_class=PlainTextResponse)
+    def get_metrics() -> Response:
+        """For Prometheus."""
+        return Response(metrics.render(), media_type=CONTENT_TYPE)
 
     @app.get("/healthz")
     async def healthz() -> Response:
@@ -33,4 +43,4 @@ def build_app(engine: Engine, scheduler: Scheduler) -> ASGIApp:
             raise Unavailable("The database cannot be used now. The server's log has the cause.")
         return errors.json_reply({"status": "ok"})
 
-    return Gate(Intake(app, operations, scheduler.inbox))
+    return Gate(Intake(app, operations, scheduler.inbox, metrics))

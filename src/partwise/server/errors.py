@@ -1,4 +1,4 @@
-"""Errors as JSON: `{message, field}`, or `{detail}` under Airflow's routes."""
+"""Errors in the form that each caller expects: `{message, field}`, Airflow's `{detail}`, or a page."""
 
 import json
 from collections.abc import Mapping
@@ -8,10 +8,20 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
-from partwise.errors import Conflict, InvalidValue, NotFound, Overloaded, PartwiseError, TooLarge, Unavailable
+from partwise.errors import (
+    Conflict,
+    Forbidden,
+    InvalidValue,
+    NotFound,
+    Overloaded,
+    PartwiseError,
+    TooLarge,
+    Unavailable,
+)
 from partwise.server.airflow import details
+from partwise.server.web import rendering
 
-_STATUSES = [(NotFound, 404), (Conflict, 409), (TooLarge, 413), (Overloaded, 429), (Unavailable, 503)]
+_STATUSES = [(Forbidden, 403), (NotFound, 404), (Conflict, 409), (TooLarge, 413), (Overloaded, 429), (Unavailable, 503)]
 
 
 def json_reply(content: Any, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
@@ -23,6 +33,8 @@ def refusal(
 ) -> Response:
     if details.applies_to(path):
         return json_reply({"detail": details.of_refusal(status, message, field)}, status, headers)
+    if rendering.is_page(path):
+        return rendering.error_page(status, message, headers)
     return json_reply({"message": message, "field": field}, status, headers)
 
 
@@ -52,8 +64,10 @@ def install(app: FastAPI) -> None:
         first = error.errors()[0]
         if not (field := next((part for part in first["loc"][1:] if isinstance(part, str)), None)):
             return refusal(422, "The body must be a JSON object, sent with Content-Type: application/json.")
-        field = field[:100]
-        return refusal(422, f"{field}: {first['msg']}. /openapi.json describes each field.", field)
+        field, path = field[:100], request.scope["path"]
+        cause = first["msg"].removeprefix("Value error, ").rstrip(".")
+        advice = "Check the address." if rendering.is_page(path) else "/openapi.json describes each field."
+        return refusal(422, f"{field}: {cause}. {advice}", field, path=path)
 
     @app.exception_handler(HTTPException)
     async def unrouted(request: Request, error: HTTPException) -> Response:

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import time
 from functools import partial
 from typing import Any
 
@@ -11,6 +12,7 @@ from partwise.engine.ingest import Batch, ingest
 from partwise.errors import InvalidValue, PartwiseError
 from partwise.receipts import Receipt
 from partwise.server.errors import fault, json_reply, reply_to
+from partwise.server.metrics import Metrics
 from partwise.service.inbox import Inbox, Job
 from partwise.service.operations import Operations
 
@@ -20,7 +22,8 @@ _INLINE_BYTES = 32 * 1024  # a larger body is read in a thread, so that it holds
 
 
 class Intake:
-    def __init__(self, app: ASGIApp, operations: Operations, inbox: Inbox) -> None:
+    def __init__(self, app: ASGIApp, operations: Operations, inbox: Inbox, metrics: Metrics) -> None:
+        self._metrics = metrics
         self._app = app
         self._operations = operations
         self._inbox = inbox
@@ -29,12 +32,15 @@ class Intake:
         if scope["path"] != PATH or scope["method"] != "POST":
             await self._app(scope, receive, send)
             return
-        body = (await receive())["body"]
+        body, began = (await receive())["body"], time.perf_counter()
         try:
             batch = self._prepare(body) if len(body) < _INLINE_BYTES else await asyncio.to_thread(self._prepare, body)
-            reply = json_reply((await self._store(batch)).to_json())
+            receipt = await self._store(batch)
+            self._metrics.ingested(receipt, time.perf_counter() - began)
+            reply = json_reply(receipt.to_json())
         except PartwiseError as error:
             reply = reply_to(error)
+            self._metrics.refused(reply.status_code)
         except Exception:
             await fault()(scope, receive, send)
             raise

@@ -1,15 +1,17 @@
 """`partwise serve`: HTTP on the main thread, and the scheduler and the reloader on one thread each."""
 
-import logging
 import socket
 import sys
 import threading
 import time
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from types import FrameType
 
 import structlog
 import uvicorn
+from starlette.types import ASGIApp
 
 from partwise.catalog.loading import load_files
 from partwise.engine.core import Engine
@@ -18,6 +20,8 @@ from partwise.errors import InvalidValue
 from partwise.ledger.records import FAILED, Run
 from partwise.server.app import build_app
 from partwise.server.gate import is_loopback
+from partwise.server.metrics import Metrics
+from partwise.service.alerting import Alerter
 from partwise.service.reloader import Reloader, stamps_of
 from partwise.service.scheduler import Scheduler
 from partwise.service.watching import keep_watching
@@ -51,14 +55,25 @@ class _Server(uvicorn.Server):
         self.should_exit, self.force_exit = True, self.signals > 1
 
 
-def serve(engine: Engine, definitions: Path, listener: socket.socket, workers: int) -> None:
+def serve(
+    engine: Engine,
+    definitions: Path,
+    listener: socket.socket,
+    workers: int,
+    *,
+    alerters: Sequence[Alerter] = (),
+    public_url: str | None = None,
+) -> None:
     # The threads hand over to each other at every statement and request. The default lets one keep the lock for 5 ms.
     sys.setswitchinterval(0.0005)
     drain_seconds = positive_number("PARTWISE_DRAIN_SECONDS", 20)
+    for alerter in alerters:
+        alerter.register(engine.transact)
     stamps = stamps_of(definitions)
     loaded = load_files(definitions)
     engine.timekeeping = Timekeeping(fires=True, holds_before=engine.clock())
-    scheduler = Scheduler(engine, workers, _log_run)
+    metrics = Metrics(engine)
+    scheduler = Scheduler(engine, workers, partial(_note_run, metrics))
     reloader = Reloader(definitions, engine, scheduler.inbox.write, scheduler.renew_workers)
     stopping, stopped = threading.Event(), threading.Event()
     loop = threading.Thread(target=_schedule_until, args=(scheduler, stopped), name="scheduler")
@@ -71,7 +86,10 @@ def serve(engine: Engine, definitions: Path, listener: socket.socket, workers: i
         threading.Thread(target=reloader.watch, args=(stopping,), name="reloader", daemon=True).start()
         watched = (engine, scheduler.inbox.write, stopping)
         threading.Thread(target=keep_watching, args=watched, name="watchers", daemon=True).start()
-        server = _Server(_config(engine, scheduler))
+        for alerter in alerters:
+            sending = (engine, scheduler.inbox.write, (public_url or address_of(listener)).rstrip("/"), stopping)
+            threading.Thread(target=alerter.keep_sending, args=sending, name="alerts", daemon=True).start()
+        server = _Server(_config(build_app(engine, scheduler, metrics)))
         log.info("listening", url=address_of(listener), workers=workers)
         with server.capture_signals():
             server.run([listener])
@@ -83,14 +101,14 @@ def serve(engine: Engine, definitions: Path, listener: socket.socket, workers: i
         loop.join()
 
 
-def _config(engine: Engine, scheduler: Scheduler) -> uvicorn.Config:
+def _config(app: ASGIApp) -> uvicorn.Config:
     return uvicorn.Config(
-        build_app(engine, scheduler),
+        app,
         interface="asgi3",
         lifespan="off",
         ws="none",
         access_log=False,
-        log_level=logging.ERROR,
+        log_config=None,
         proxy_headers=False,
         server_header=False,
         timeout_keep_alive=75,
@@ -116,7 +134,8 @@ def _drain(scheduler: Scheduler, server: _Server, seconds: float) -> None:
         time.sleep(0.05)
 
 
-def _log_run(dag: str, run: Run) -> None:
+def _note_run(metrics: Metrics, dag: str, run: Run) -> None:
+    metrics.run_ended(dag, run)
     if run.state == FAILED:
         log.warning("run failed", dag=dag, key=run.key, run=run.id, error=run.error)
     else:

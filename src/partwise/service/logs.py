@@ -1,21 +1,40 @@
-"""The server's own log."""
+"""The log of a server or a worker: text for people, or one JSON object on each line."""
 
 import logging
 import sys
+from typing import Any
 
 import structlog
+from structlog.typing import EventDict
+
+from partwise.errors import without_secrets
 
 
-def configure(level: int = logging.INFO) -> None:
+def configure(level: int = logging.INFO, *, as_json: bool = False) -> None:
+    # Tracebacks become text first. Structlog's own would print local variables, which may hold passwords.
+    steps: list[Any] = [
+        structlog.processors.add_log_level,
+        structlog.processors.TimeStamper(fmt="iso" if as_json else "%Y-%m-%dT%H:%M:%SZ"),
+        structlog.processors.format_exc_info,
+        _hide_secrets,
+    ]
+    text = structlog.dev.ConsoleRenderer(
+        colors=sys.stderr.isatty(), sort_keys=False, exception_formatter=structlog.dev.plain_traceback
+    )
+    renderer = structlog.processors.JSONRenderer() if as_json else text
     structlog.configure(
-        processors=[
-            structlog.processors.add_log_level,
-            structlog.processors.TimeStamper(fmt="%Y-%m-%dT%H:%M:%SZ"),
-            # The default formatter prints local variables, which may hold passwords.
-            structlog.dev.ConsoleRenderer(
-                colors=sys.stderr.isatty(), sort_keys=False, exception_formatter=structlog.dev.plain_traceback
-            ),
-        ],
+        processors=[*steps, renderer],
         wrapper_class=structlog.make_filtering_bound_logger(level),
         logger_factory=structlog.WriteLoggerFactory(sys.stderr),
     )
+    libraries = logging.StreamHandler(sys.stderr)
+    libraries.setFormatter(structlog.stdlib.ProcessorFormatter(processor=renderer, foreign_pre_chain=steps))
+    logging.basicConfig(level=logging.ERROR, handlers=[libraries], force=True)
+    logging.captureWarnings(True)
+
+
+def _hide_secrets(_: object, __: str, event: EventDict) -> EventDict:
+    return {
+        name: without_secrets(value) if isinstance(value, str) and "://" in value else value
+        for name, value in event.items()
+    }

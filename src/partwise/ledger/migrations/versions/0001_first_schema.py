@@ -65,6 +65,16 @@ def upgrade() -> None:
         sa.UniqueConstraint("name", name="uq_dags_name"),
     )
     op.create_table(
+        "destinations",
+        sa.Column("id", Number, autoincrement=False, nullable=False),
+        sa.Column("name", Key, nullable=False),
+        sa.Column("sent_through", Number, nullable=False),
+        sa.Column("busy_until", Number, nullable=False),
+        sa.Column("failures", Number, nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_destinations"),
+        sa.UniqueConstraint("name", name="uq_destinations_name"),
+    )
+    op.create_table(
         "events",
         sa.Column("id", Number, autoincrement=False, nullable=False),
         sa.Column("asset_id", Number, nullable=False),
@@ -118,6 +128,16 @@ def upgrade() -> None:
         sqlite_with_rowid=False,
     )
     op.create_table(
+        "outbox",
+        sa.Column("id", Number, autoincrement=False, nullable=False),
+        sa.Column("at", Number, nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("dag_id", Number, nullable=False),
+        sa.Column("key", sa.Text()),
+        sa.Column("run_id", Number),
+        sa.PrimaryKeyConstraint("id", name="pk_outbox"),
+    )
+    op.create_table(
         "partitions",
         sa.Column("id", Number, autoincrement=False, nullable=False),
         sa.Column("dag_id", Number, nullable=False),
@@ -137,6 +157,7 @@ def upgrade() -> None:
         sa.Column("overdue", sa.Boolean(), nullable=False),
         sa.Column("partial", sa.Boolean(), nullable=False),
         sa.Column("history", sa.Boolean(), nullable=False),
+        sa.Column("alerted", sa.Boolean(), nullable=False),
         sa.Column("frozen", sa.Text()),
         sa.Column("progress", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("id", name="pk_partitions"),

@@ -1,0 +1,29 @@
+"""Reads a posted form, once it is known to come from one of our own pages."""
+
+import secrets
+from typing import Annotated
+from urllib.parse import parse_qsl
+
+from fastapi import Depends, Request
+from fastapi.responses import RedirectResponse
+
+from partwise.errors import Forbidden
+from partwise.server.web.rendering import FORM_COOKIE
+
+
+async def _fields(request: Request) -> dict[str, str]:
+    fields = dict(parse_qsl((await request.body()).decode(errors="replace")))
+    expected, given = request.cookies.get(FORM_COOKIE, ""), fields.pop("form_token", "")
+    from_here = request.headers.get("sec-fetch-site", "same-origin") == "same-origin"
+    if not (expected and from_here and secrets.compare_digest(expected.encode(), given.encode())):
+        raise Forbidden("This form did not come from one of this server's pages. Reload the page, and send it again.")
+    return fields
+
+
+Form = Annotated[dict[str, str], Depends(_fields)]
+
+
+def go_to(path: str | None, otherwise: str) -> RedirectResponse:
+    """Only ever to a page of this server."""
+    is_local = path and path.startswith("/") and path[1:2] not in ("/", "\\") and path.isprintable()
+    return RedirectResponse(path if path and is_local else otherwise, 303)

@@ -1,0 +1,93 @@
+"""One input of one partition: a square for each member or, where there are thousands, the gaps as ranges."""
+
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import NamedTuple
+
+from partwise.engine.tally import Tally
+from partwise.partitions import bits
+from partwise.partitions.instants import DAY, MINUTE
+from partwise.partitions.routes.base import Layout
+from partwise.planning.progress import Standing, slot_ranges
+
+_MOST_SQUARES = 1_500
+_MOST_CAPTIONED = 120
+_MOST_GAPS = 100
+_BAR_WIDTH = 1_000
+
+
+class Member(NamedTuple):
+    key: str
+    caption: str
+    look: str  # received, excused, or one of the ways to be missing: touched, ahead of the clock, or plainly missing
+
+
+class Gap(NamedTuple):
+    first: str
+    last: str
+    size: int
+
+
+@dataclass
+class InputView:
+    asset: str
+    policy: str
+    standing: Standing
+    zone: str | None
+    lanes: list[tuple[str, list[Member]]] = field(default_factory=list)
+    gaps: list[Gap] = field(default_factory=list)
+    more_gaps: int = 0
+    ahead_from: int = _BAR_WIDTH  # where the clock stands on the bar
+    bar: list[tuple[float, float]] = field(default_factory=list)  # where the gaps lie, in thousandths
+
+
+def input_views(tally: Tally) -> list[InputView]:
+    """Empty for a partition that was counted under mappers that are gone."""
+    if not tally.is_current or tally.partition.frozen is not None:
+        return []
+    return [_input_view(tally, asset) for asset in tally.dag.inputs]
+
+
+def _input_view(tally: Tally, asset: str) -> InputView:
+    layout, standing, label = tally.layouts[asset], tally.standing(asset), tally.labeller(asset)
+    zone = layout.dating.zone.name if layout.slots and layout.dating else None
+    view = InputView(asset, str(tally.dag.inputs[asset].policy), standing, zone)
+    if standing.required <= _MOST_SQUARES:
+        lanes: dict[int, list[Member]] = {}
+        for member in bits.indexes(standing.expected):
+            caption = _caption(layout, member) or label(member) if standing.required <= _MOST_CAPTIONED else ""
+            lane = layout.lane_of(member) if layout.slots else 0
+            lanes.setdefault(lane, []).append(Member(label(member), caption, _look(tally, layout, standing, member)))
+        view.lanes = [(layout.label(lane, "…") if len(lanes) > 1 else "", row) for lane, row in lanes.items()]
+        return view
+    gaps = slot_ranges(layout, standing.missing) if layout.slots else [(m, m) for m in bits.indexes(standing.missing)]
+    view.gaps = [Gap(label(a), label(b), (b - a) // layout.stride + 1) for a, b in gaps[:_MOST_GAPS]]
+    view.more_gaps = len(gaps) - len(view.gaps)
+    if layout.slots:
+        scale = _BAR_WIDTH / layout.slots.count
+        view.ahead_from = int(layout.slots.ended_by(tally.work.now) * scale)
+        spans = ((int(layout.slot_of(a) * scale), int(layout.slot_of(b) * scale) + 2) for a, b in gaps)
+        view.bar = [(start, end - start) for start, end in islice(dict.fromkeys(spans), 2 * _BAR_WIDTH)]
+    return view
+
+
+def _look(tally: Tally, layout: Layout, standing: Standing, member: int) -> str:
+    touched = standing.touched >> member & 1
+    if standing.done >> member & 1:
+        return "received" if touched else "excused"
+    if touched:
+        return "touched"
+    return "ahead" if layout.slots and layout.slots.span(layout.slot_of(member))[1] > tally.work.now else "missing"
+
+
+def _caption(layout: Layout, member: int) -> str:
+    if layout.slots is None or layout.dating is None:
+        return ""
+    start, end = layout.slots.span(layout.slot_of(member))
+    moment = layout.dating.zone.moment(start)
+    if end - start >= 27 * DAY:
+        return f"{moment:%b}"
+    if end - start >= DAY * 11 // 12:
+        return f"{moment:%b %d}"
+    weekday = f"{moment:%a} " if layout.slots.end - layout.slots.start > 2 * DAY else ""
+    return f"{weekday}{moment:%H:%M:%S}" if (end - start) % MINUTE else f"{weekday}{moment:%H:%M}"

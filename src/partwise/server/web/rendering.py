@@ -1,0 +1,132 @@
+"""Templates, and the headers that every page carries."""
+
+import json
+import secrets
+from collections.abc import Mapping
+from datetime import datetime
+from http import HTTPStatus
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, urlencode
+
+from fastapi import Request, Response
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from partwise.partitions.zones import zone_of
+from partwise.server.web import cells, diagram
+
+FORM_COOKIE = "partwise_form"
+HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+        "form-action 'self'; frame-ancestors 'none'; base-uri 'none'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+# Every state has a sign of its own, so that colour is never the only cue.
+SIGNS = {
+    "success": "✓",
+    "failed": "✕",
+    "overdue": "!",
+    "waiting": "…",
+    "stale": "↻",
+    "partial": "◐",
+    "running": "▸",
+    "queued": "○",
+    "cancelled": "⊘",
+    "skipped": "»",
+    "paused": "‖",
+    "ready": "○",
+    "interrupted": "↯",
+    "done": "✓",
+    "received": "✓",
+    "excused": "≈",
+    "missing": "✕",
+    "touched": "◔",
+    "warning": "!",
+    "none": "·",
+    "ahead": "·",
+}
+
+
+def link(path: str, **query: object) -> str:
+    given = {name: value for name, value in query.items() if value not in (None, "")}
+    return f"{path}?{urlencode(given, quote_via=quote, safe=':')}" if given else path
+
+
+def dag_link(dag: str, page: str = "", **query: object) -> str:
+    return link(f"/dags/{quote(dag, safe='')}{page}", **query)
+
+
+def partition_link(dag: str, key: str) -> str:
+    return dag_link(dag, "/partition", key=key)
+
+
+def _time(moment: str | None, zone: str = "UTC") -> str:
+    if not moment:
+        return ""
+    local = datetime.fromisoformat(moment).astimezone(zone_of(zone).info)
+    return f"{local:%Y-%m-%d %H:%M:%S %Z}"
+
+
+def _between(start: str | None, end: str | datetime | None) -> str:
+    if not start or not end:
+        return ""
+    later = datetime.fromisoformat(end) if isinstance(end, str) else end
+    seconds = max(0.0, (later - datetime.fromisoformat(start)).total_seconds())
+    for size, unit, least in ((86_400, "days", 2), (3_600, "h", 2), (60, "min", 2)):
+        if seconds >= least * size:
+            return f"{seconds // size:,.0f} {unit}"
+    return f"{seconds:.2f} s" if seconds < 10 else f"{seconds:.0f} s"
+
+
+_templates = Environment(
+    loader=FileSystemLoader(Path(__file__).with_name("templates")),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_templates.filters.update(
+    time=_time,
+    until=_between,
+    number=lambda value: f"{value:,}",
+    json=lambda value: json.dumps(value, ensure_ascii=False),
+)
+_templates.globals.update(
+    link=link,
+    dag_link=dag_link,
+    partition_link=partition_link,
+    asset_link=lambda name, **query: link("/asset", name=name, **query),
+    look_of=cells.look_of,
+    SIGNS=SIGNS,
+    LOOKS=cells.LOOKS,
+    NODE=(diagram.NODE_WIDTH, diagram.NODE_HEIGHT),
+)
+
+
+def is_page(path: str) -> bool:
+    return path == "/" or path.startswith(("/dags/", "/runs", "/asset", "/backfills/", "/sign-"))
+
+
+def error_page(status: int, message: str, headers: Mapping[str, str] | None) -> Response:
+    return _page("error.html", {"title": HTTPStatus(status).phrase, "message": message}, status, headers)
+
+
+def _page(template: str, content: dict[str, Any], status: int, headers: Mapping[str, str] | None = None) -> Response:
+    page = _templates.get_template(template).render({"version": "", **content})
+    return Response(page.encode(errors="backslashreplace"), status, {**HEADERS, **(headers or {})}, "text/html")
+
+
+def render(request: Request, template: str, content: dict[str, Any], status: int = 200) -> Response:
+    """`form_token` goes into every form, and must come back together with its cookie, which other sites cannot read."""
+    token = request.cookies.get(FORM_COOKIE) or secrets.token_urlsafe(24)
+    query = request.scope["query_string"].decode("latin-1")
+    here = quote(request.scope["path"]) + (f"?{query}" if query else "")
+    response = _page(template, {"form_token": token, "here": here, **content}, status)
+    if FORM_COOKIE not in request.cookies:
+        response.set_cookie(FORM_COOKIE, token, httponly=True, samesite="lax")
+    return response
