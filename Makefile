@@ -3,7 +3,7 @@ VENV ?= .venv
 AIRFLOW_VENV ?= .venv-airflow
 BIN := $(VENV)/bin
 
-.PHONY: demo test interop lint format clean
+.PHONY: demo test interop chaos lint format clean
 
 demo: $(VENV)/.runtime
 	@$(BIN)/partwise demo
@@ -14,6 +14,9 @@ test: $(VENV)/.dev
 # Spark needs Java. Airflow gets a venv of its own, since its pins are not ours.
 interop: $(VENV)/.spark $(AIRFLOW_VENV)/.installed
 	AIRFLOW_VENV=$(abspath $(AIRFLOW_VENV)) $(BIN)/pytest -q tests/interop
+
+chaos: $(VENV)/.dev
+	CHAOS=full $(BIN)/pytest -q -s tests/production/test_chaos.py
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

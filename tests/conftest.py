@@ -5,7 +5,7 @@ from hypothesis import HealthCheck, settings
 
 from tests.support.commands import Project
 from tests.support.rig import Rig
-from tests.support.services import Postgres
+from tests.support.services import Postgres, Redis
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
@@ -38,3 +38,9 @@ def simulate(database_url):
 def project(tmp_path):
     with closing(Project(tmp_path)) as started:
         yield started
+
+
+@pytest.fixture
+def redis():
+    with Redis() as broker:
+        yield broker

@@ -27,6 +27,10 @@ class NotFound(InvalidValue):
     """A name or an id refers to nothing."""
 
 
+class Unauthorized(InvalidValue):
+    """The request has no token that is known."""
+
+
 class Forbidden(InvalidValue):
     """The request may not do this."""
 

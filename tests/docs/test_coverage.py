@@ -67,6 +67,6 @@ def test_reference_names_every_route():
 
 def test_reference_names_every_setting():
     sources = "".join(path.read_text() for path in (ROOT / "src").rglob("*.py"))
-    settings = set(re.findall(r'"(PARTWISE_[A-Z_]+)"', sources)) - {"PARTWISE_TOKEN"}  # no server reads it
+    settings = set(re.findall(r'"(PARTWISE_[A-Z_]+)"', sources))
     assert settings
     assert unnamed(settings, reference("command-line")) == []

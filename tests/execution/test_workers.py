@@ -1,5 +1,6 @@
 import json
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -14,7 +15,7 @@ from tests.execution.watching import (
     start,
     wait_until_gone,
 )
-from tests.support.services import wait_for
+from tests.support.services import Redis, wait_for
 
 PIPELINE = """
 import asyncio, ctypes, json, multiprocessing, os, subprocess, sys, time
@@ -135,9 +136,15 @@ def hourly(context):
 """
 
 
-@pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    with shared_server(tmp_path_factory.mktemp("workers"), PIPELINE, PARTWISE_OUTPUT_LIMIT_MB="2") as started:
+@pytest.fixture(scope="module", params=["local", "celery"])
+def server(request, tmp_path_factory):
+    with ExitStack() as stack:
+        broker = stack.enter_context(Redis()) if request.param == "celery" else None
+        options = ["--executor", "celery", "--broker", broker.url] if broker else []
+        folder = tmp_path_factory.mktemp("workers")
+        started = stack.enter_context(shared_server(folder, PIPELINE, *options, PARTWISE_OUTPUT_LIMIT_MB="2"))
+        if broker:
+            started.project.work(broker, started)
         yield started
 
 

@@ -42,23 +42,44 @@ class Project:
         self._servers.append(server)
         return server.wait_until_healthy() if wait else server
 
+    def work(self, broker, *servers, definitions="pipeline.py", workers=2):
+        """Start a Celery worker."""
+        addresses = [part for server in servers for part in ("--server", server.url)]
+        arguments = ["worker", definitions, "--broker", broker.url, "--workers", workers, *addresses]
+        self._servers.append(Process(self, arguments, f"worker-{len(self._servers)}.log"))
+        return self._servers[-1]
+
     def close(self):
         for server in self._servers:
             server.kill()
 
 
-class Server:
-    def __init__(self, project, arguments, port):
-        self.port, self.url = port, f"http://127.0.0.1:{port}"
-        self.http = httpx.Client(base_url=self.url, timeout=60, trust_env=False)
-        self._log = project.folder / f"server-{port}.log"
-        command = [PARTWISE, "serve", "--port", str(port), "--workers", "2", *map(str, arguments)]
+class Process:
+    def __init__(self, project, arguments, log_name):
+        self._project, self._log = project, project.folder / log_name
+        self._command, self._env = [PARTWISE, *map(str, arguments)], dict(project.env)
+        self.start()
+
+    def start(self):
         with self._log.open("a") as log:
-            self.process = subprocess.Popen(command, cwd=project.folder, env=project.env, stdout=log, stderr=log)
+            self.process = subprocess.Popen(
+                self._command, cwd=self._project.folder, env=self._env, stdout=log, stderr=log
+            )
 
     @property
     def log(self):
         return self._log.read_text()
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+
+class Server(Process):
+    def __init__(self, project, arguments, port):
+        self.port, self.url = port, f"http://127.0.0.1:{port}"
+        self.http = httpx.Client(base_url=self.url, timeout=60, trust_env=False)
+        super().__init__(project, ["serve", "--port", port, "--workers", 2, *arguments], f"server-{port}.log")
 
     def wait_until_healthy(self):
         def healthy():
@@ -82,7 +103,3 @@ class Server:
 
     def runs(self, dag, **filters):
         return self.get("/v1/runs", dag=dag, limit=1000, **filters)["items"]
-
-    def kill(self):
-        self.process.kill()
-        self.process.wait()

@@ -8,6 +8,7 @@ import subprocess
 import tempfile
 import time
 import uuid
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -76,6 +77,16 @@ class Postgres:
             self.process.send_signal(signal.SIGQUIT)
             self.process.wait()
 
+    def kill(self):
+        """SIGKILL for the postmaster and each of its children."""
+        self.process.send_signal(signal.SIGSTOP)  # so that it starts no more of them
+        for stat in Path("/proc").glob("[0-9]*/stat"):
+            with suppress(OSError):
+                if stat.read_text().rpartition(")")[2].split()[1] == str(self.process.pid):
+                    os.kill(int(stat.parent.name), signal.SIGKILL)
+        self.process.kill()
+        self.process.wait()
+
     def new_database(self):
         """The URL of an empty database."""
         import psycopg
@@ -94,3 +105,33 @@ class Postgres:
     def __exit__(self, *_):
         self.stop()
         shutil.rmtree(self._folder)
+
+
+class Redis:
+    """It keeps nothing on disk, so a kill loses every message."""
+
+    def __init__(self):
+        self._program = needs(shutil.which("redis-server"), "Redis")
+        self.port = free_port()
+        self.url = f"redis://:hunter2@127.0.0.1:{self.port}/0"
+
+    def start(self):
+        options = ["--bind", "127.0.0.1", "--port", str(self.port), "--save", "", "--requirepass", "hunter2"]
+        self.process = subprocess.Popen([self._program, *options], cwd=tempfile.gettempdir(), stdout=subprocess.DEVNULL)
+
+        def listens():
+            with suppress(OSError), socket.create_connection(("127.0.0.1", self.port)):
+                return True
+
+        wait_for(listens, what="Redis")
+        return self
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def __enter__(self):
+        return self.start()
+
+    def __exit__(self, *_):
+        self.kill()

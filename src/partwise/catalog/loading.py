@@ -114,3 +114,20 @@ def _crashed_line(report: IO[bytes], file: Path) -> int | None:
     report.seek(0)
     found = re.search(rb'File "%s", line (\d+)' % re.escape(bytes(file)), report.read())
     return int(found[1]) if found else None
+
+
+Stamps = dict[Path, tuple[int, int, int]]
+
+
+def stamps_of(path: Path, imported: Loaded | None = None) -> Stamps:
+    """What tells whether the files changed: those to load, the modules that they imported, and their neighbours."""
+    root, names = find_files(path)
+    files = {root / name for name in (*names, *(imported.sources.texts if imported and imported.sources else ()))}
+    stamps = {}
+    for file in files.union(root.glob("*.py")):
+        try:
+            status = file.stat()
+        except OSError:
+            continue
+        stamps[file] = (status.st_mtime_ns, status.st_size, status.st_ino)
+    return stamps

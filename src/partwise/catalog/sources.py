@@ -105,3 +105,8 @@ class Sources:
         return (
             PathFinder.find_spec(top, [entry for entry in sys.path if str(Path(entry).resolve()) != self.root]) is None
         )
+
+
+def content_digest(texts: dict[str, str]) -> str:
+    """The same for the same files on any machine."""
+    return digest(texts)

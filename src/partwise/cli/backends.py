@@ -73,7 +73,7 @@ class Local(Backend):
         from partwise.service.operations import Operations
 
         self._engine = engine
-        self._operations = Operations(engine, _user())
+        self._operations = Operations(engine, user_name())
 
     def call(self, operation: str, **arguments: Any) -> Json:
         return getattr(self._operations, operation)(**arguments)  # type: ignore[no-any-return]
@@ -130,7 +130,7 @@ def connect(home: Path, db: str | None, server: str | None) -> Iterator[Backend]
             yield Local(engine)
 
 
-def _user() -> str:
+def user_name() -> str:
     try:
         return getpass.getuser()
     except (KeyError, OSError):  # a container may run as an id that has no name

@@ -86,7 +86,7 @@ def _serve(engine: "Engine", definitions: Path, port: int) -> None:
     from partwise.server import serving
     from partwise.service import logs
 
-    with serving.listen("127.0.0.1", port) as listener:
+    with serving.listen("127.0.0.1", port, engine) as listener:
         address = serving.address_of(listener)
         _heading(f"3. Open {address} to see it, and to waive the batch. To deliver it instead, from another terminal:")
         _HELD_BACK.unlink()

@@ -1,4 +1,4 @@
-"""The commands that take definitions: `check`, `run` and `serve`."""
+"""`partwise check` and `partwise run`."""
 
 import logging
 import signal
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from partwise.catalog.deployment import plan_deployment
-from partwise.catalog.loading import find_files, load_files
+from partwise.catalog.loading import load_files
 from partwise.cli import options, tables
 from partwise.cli.backends import Local, open_engine
 from partwise.cli.event_files import open_event_file
@@ -108,30 +108,3 @@ def run_ready(engine: "Engine", workers: int) -> bool:
     if len(failed) > _FAILURES_NAMED:
         complain(f"{count(len(failed) - _FAILURES_NAMED, 'more run')} failed. See `partwise runs --state failed`.")
     return not failed
-
-
-def serve(
-    definitions: options.Definitions,
-    host: Annotated[str, typer.Option(help="The loopback address to listen on.")] = "127.0.0.1",
-    port: options.Port = 8765,
-    workers: options.Workers = options.DEFAULT_WORKERS,
-    alert: Annotated[
-        list[str] | None,
-        typer.Option(envvar="PARTWISE_ALERT", metavar="URL", help="Send alerts to this Apprise URL. May be repeated."),
-    ] = None,
-    public_url: Annotated[
-        str | None, typer.Option(envvar="PARTWISE_PUBLIC_URL", metavar="URL", help="The address in alerts' links.")
-    ] = None,
-    json_logs: options.JsonLogs = False,
-    home: options.Home = options.DEFAULT_HOME,
-    db: options.Db = None,
-) -> None:
-    """Run the scheduler, its workers, the HTTP API and the web pages. Definitions are deployed as they are saved."""
-    from partwise.server import serving
-    from partwise.service import alerting, logs
-
-    find_files(definitions)
-    logs.configure(as_json=json_logs)
-    alerters = [alerting.Alerter(url) for url in dict.fromkeys(alert or ())]
-    with serving.listen(host, port) as listener, open_engine(home, db, create=True) as engine:
-        serving.serve(engine, definitions, listener, workers, alerters=alerters, public_url=public_url)

@@ -7,9 +7,9 @@ from typing import Annotated
 
 import typer
 
-from partwise.cli import demo, deploying, looking, operating, sending
+from partwise.cli import demo, deploying, looking, maintaining, operating, sending, serving, tokens
 from partwise.cli.output import complain
-from partwise.errors import InvalidType, InvalidValue, PartwiseError
+from partwise.errors import InvalidType, InvalidValue, PartwiseError, without_secrets
 
 app = typer.Typer(
     help="Runs each job when its inputs are complete, and names the batch that is missing. Start with `partwise demo`.",
@@ -21,7 +21,8 @@ app = typer.Typer(
 )
 
 _COMMANDS: dict[str, list[Callable[..., None]]] = {
-    "Run": [demo.demo, deploying.check, deploying.run, deploying.serve, sending.emit],
+    "Run": [demo.demo, deploying.check, deploying.run, serving.serve, serving.worker, sending.emit],
+    "Maintain": [maintaining.prune, maintaining.backup],
     "Look": [looking.status, looking.runs, looking.logs, looking.audit],
     "Operate": [
         *(operating.trigger, operating.rerun, operating.cancel, operating.waive),
@@ -31,6 +32,7 @@ _COMMANDS: dict[str, list[Callable[..., None]]] = {
 for _panel, _commands in _COMMANDS.items():
     for _command in _commands:
         app.command(rich_help_panel=_panel)(_command)
+app.add_typer(tokens.app, name="token", rich_help_panel="Maintain")
 
 
 def _print_version(wanted: bool) -> None:
@@ -53,14 +55,15 @@ def _options_after_command(arguments: list[str]) -> list[str]:
     leading = 0
     while leading < len(arguments) and arguments[leading].partition("=")[0] in ("--home", "--db", "--server", "--json"):
         leading += 1 if "=" in arguments[leading] or arguments[leading] == "--json" else 2
-    return [*arguments[leading : leading + 1], *arguments[:leading], *arguments[leading + 1 :]]
+    end = leading + (2 if arguments[leading : leading + 1] == ["token"] else 1)
+    return [*arguments[leading:end], *arguments[:leading], *arguments[end:]]
 
 
 def main() -> None:
     try:
         app(_options_after_command(sys.argv[1:]), prog_name="partwise")
     except PartwiseError as error:
-        complain(str(error))
+        complain(without_secrets(str(error)))
         sys.exit(2 if isinstance(error, (InvalidValue, InvalidType)) else 1)
     except BrokenPipeError:
         os._exit(0)  # as in `partwise runs | head`

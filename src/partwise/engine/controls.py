@@ -35,6 +35,7 @@ def trigger(work: Work, actor: str, dag_name: str, key: str | None, *, force: bo
     else:
         _refuse_if_live(tally)
         if dag.maps_keys and not force and not is_runnable(tally):
+            _refuse_if_pruned(tally)
             raise Conflict(
                 f"The partition {key!r} of Dag {dag.name!r} is still waiting for {_awaited(tally)}. "
                 "To run it with what it has, use force (--force).",
@@ -47,13 +48,16 @@ def trigger(work: Work, actor: str, dag_name: str, key: str | None, *, force: bo
 
 
 def is_runnable(tally: Tally) -> bool:
-    """Whether a run by hand needs no force: its inputs are ready, or it has had a run before."""
+    """Whether a run by hand needs no force: its inputs are ready, or it has run before and has its events."""
+    if tally.partition.pruned and tally.dag.maps_keys:
+        return False
     return tally.partition.revision > 0 or not tally.dag.maps_keys or ready_from(tally) <= tally.work.now
 
 
 def rerun(work: Work, actor: str, dag_name: str, key: str) -> Run:
     tally = _tally_to_change(work, work.registry.graph.dag(dag_name), key)
     _refuse_if_live(tally)
+    _refuse_if_pruned(tally)
     if not tally.is_open or not is_runnable(tally):
         raise Conflict(
             f"The partition {key!r} of Dag {dag_name!r} has not run yet. Trigger it, with force if it waits.",
@@ -165,6 +169,15 @@ def _tally_to_change(work: Work, dag: DagSpec, key: str) -> Tally:
         except InvalidValue as error:
             raise InvalidValue(f"Dag {dag.name!r} cannot have the partition {key!r}. {error}", field="key") from None
     return tally
+
+
+def _refuse_if_pruned(tally: Tally) -> None:
+    if tally.partition.pruned and tally.dag.maps_keys:
+        raise Conflict(
+            f"The events behind {tally.partition.key!r} were pruned, so its tasks would not see them. "
+            "To run it all the same, trigger it with force (--force).",
+            field="force",
+        )
 
 
 def _refuse_if_live(tally: Tally) -> None:

@@ -91,7 +91,8 @@ def awaits_declared_keys(tally: Tally) -> bool:
 def note_late_data(tally: Tally) -> None:
     """Data has come for a partition that is no longer waiting."""
     partition, work = tally.partition, tally.work
-    partition.frozen = None
+    if not partition.pruned:
+        partition.frozen = None
     if partition.state != QUEUED:
         _mark_stale(tally)
     elif (run := latest_run(work, partition)).priority == BACKFILL:
@@ -107,7 +108,7 @@ def _mark_stale(tally: Tally) -> None:
     if partition.first_started_at is None:
         return
     partition.stale = True
-    if partition.rerun_at is None and partition.state != CANCELLED:
+    if partition.rerun_at is None and partition.state != CANCELLED and not partition.pruned:
         partition.rerun_at = tally.dag.on_late.rerun_at(tally.work.now, partition.first_started_at)
 
 

@@ -77,11 +77,13 @@ def _store_files(work: Work, deployment: Deployment) -> dict[str, str | None]:
 
 def _store_assets(work: Work, deployment: Deployment) -> None:
     wanted = {name: to_json(asset.document) for name, asset in deployment.graph.assets.items()}
-    for asset_id, name, document, active in work.tx.rows(queries.ALL_ASSETS):
+    for asset_id, name, document, active, *_ in work.tx.rows(queries.ALL_ASSETS):
         new = {"document": wanted.get(name, document), "active": wanted.pop(name, None) is not None}
         if (document, active) != tuple(new.values()):
             work.tx.change(queries.UPDATE_ASSET, of_id=asset_id, **new)
-    work.new_rows(schema.assets).extend((work.next_id("other"), *asset, True) for asset in wanted.items())
+    work.new_rows(schema.assets).extend(
+        (work.next_id("other"), *asset, True, work.now, None) for asset in wanted.items()
+    )
 
 
 def _store_dags(

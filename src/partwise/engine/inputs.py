@@ -45,11 +45,11 @@ class InputPages:
     def __call__(self, request: PageRequest) -> Page:
         try:
             with self._engine.read() as work:
-                return self._page(work, request)
+                return self.page(work, request)
         except Unavailable as error:
             return Page(0, [], str(error))
 
-    def _page(self, work: Work, request: PageRequest) -> Page:
+    def page(self, work: Work, request: PageRequest) -> Page:
         attempt = work.attempts.find(request.attempt)
         if attempt is None or attempt.state != RUNNING or attempt.token != request.token:
             return Page(0, [], "This attempt is no longer running: it was cancelled, or given to another worker.")

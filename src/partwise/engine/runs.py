@@ -27,6 +27,8 @@ from partwise.ledger.records import (
 from partwise.planning.events import Event
 from partwise.planning.task_order import next_steps
 
+REMOTE = 0  # the owner of an attempt on another machine, which a lease guards instead of a scheduler
+
 _CHUNK = 1 << 18
 
 
@@ -115,17 +117,19 @@ def end_run(work: Work, run: Run, state: str, error: str | None = None) -> None:
             join_turns(work, run.dag_id, priority)
 
 
-def orphans(work: Work, schedulers: Container[int], owner: int, held: Container[int]) -> list[Attempt]:
-    """The running attempts that no worker has: their scheduler is gone, or is `owner` and does not hold them."""
-    running = work.attempts.select(queries.ATTEMPTS_RUNNING)
-    return [each for each in running if (each.id not in held if each.owner == owner else each.owner not in schedulers)]
+def is_orphan(attempt: Attempt, schedulers: Container[int], owner: int, held: Container[int], leases_by: int) -> bool:
+    """Whether no worker has a running attempt: its lease ended, its scheduler is gone, or `owner` does not hold it."""
+    if attempt.owner == REMOTE:
+        return attempt.due_at < leases_by
+    return attempt.id not in held if attempt.owner == owner else attempt.owner not in schedulers
 
 
-def interrupt(work: Work, attempts: Sequence[Attempt], reason: str) -> None:
+def interrupt(work: Work, attempts: Sequence[Attempt]) -> None:
     """Give these attempts' tasks another try, which uses up no retry."""
     for attempt in attempts:
         if attempt.state == RUNNING:
             work.counters.revocations += 1
+            reason = "Its worker was lost." if attempt.owner == REMOTE else "Its scheduler ended while it was running."
             _end_attempt(work, attempt, INTERRUPTED, reason)
             advance_run(work, work.runs[attempt.run_id])
 

@@ -9,7 +9,7 @@ from partwise import limits
 from partwise.catalog.specs import DagSpec, Input
 from partwise.engine.work import Work
 from partwise.ledger import queries, schema
-from partwise.ledger.records import RUNNING, WAITING, Partition
+from partwise.ledger.records import RUNNING, SKIPPED, WAITING, Partition
 from partwise.partitions import bits
 from partwise.partitions.routes.base import OFF_GRID, Hit, Layout
 from partwise.planning.progress import Progress, Standing, Watermark
@@ -54,6 +54,9 @@ class Tally:
     def open(self) -> "Tally":
         if not self.is_open:
             self.partition.id = self.work.next_id("partition")
+            horizons, start = self.work.registry.horizons, self.partition.start_at
+            if horizons and start is not None and any(start < horizons.get(a, start) for a in self.dag.upstream_assets):
+                self.partition.state, self.partition.pruned = SKIPPED, True
             self.work.name_partition(self.partition.dag_id, self.partition.key or "", self.partition)
             self.work.partitions.save(self.partition)
         return self

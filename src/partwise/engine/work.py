@@ -34,6 +34,7 @@ class Agenda(NamedTuple):
     attempts: int  # `ALWAYS` if a run may be waiting for a worker
     changes: int
     revocations: int
+    starts: int
 
 
 class Work:
@@ -116,7 +117,13 @@ class Work:
         """Call it last: it counts the change that this transaction is about to commit."""
         *timers, live, backfill, has_turns = self.rows(queries.AGENDA)[0]
         attempts = ALWAYS if has_turns else _earliest([live, backfill])
-        return Agenda(_earliest(timers), attempts, self.counters.changes + self.tx.wrote, self.counters.revocations)
+        return Agenda(
+            _earliest(timers),
+            attempts,
+            self.counters.changes + self.tx.wrote,
+            self.counters.revocations,
+            self.counters.start,
+        )
 
     def flush(self) -> None:
         for records in self._stores:

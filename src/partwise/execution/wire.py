@@ -5,7 +5,7 @@ Times are microseconds since 1970. A field may be added without a new version if
 
 import json
 from dataclasses import dataclass, field, fields
-from typing import Any
+from typing import Any, TypeVar
 
 from partwise.errors import InvalidValue
 
@@ -87,6 +87,7 @@ class Report:
 
 
 Message = Definitions | Assignment | Started | PageRequest | Page | Report
+_Kind = TypeVar("_Kind", bound=Message)
 
 _TYPES: dict[str, type[Message]] = {
     "definitions": Definitions,
@@ -97,7 +98,7 @@ _TYPES: dict[str, type[Message]] = {
     "report": Report,
 }
 _NAMES = {kind: name for name, kind in _TYPES.items()}
-_FIELDS = {kind: {each.name for each in fields(kind)} for kind in _NAMES}
+_FIELDS: dict[type, set[str]] = {kind: {each.name for each in fields(kind)} for kind in _NAMES}
 
 
 def encode(message: Message) -> bytes:
@@ -108,11 +109,18 @@ def decode(line: bytes | bytearray) -> Message:
     try:
         data = json.loads(line)
         if data["version"] == VERSION:
-            kind = _TYPES[data["type"]]
-            return kind(**{name: value for name, value in data.items() if name in _FIELDS[kind]})
+            return from_fields(_TYPES[data["type"]], data)
     except (ValueError, TypeError, KeyError) as error:
         raise InvalidValue(f"This is not a Partwise message ({type(error).__name__}: {error}).") from None
-    raise InvalidValue(
-        f"The message has wire version {data['version']!r}, and this release speaks version {VERSION}. "
+    raise unknown_version(data["version"])
+
+
+def from_fields(kind: type[_Kind], data: dict[str, Any]) -> _Kind:
+    return kind(**{name: value for name, value in data.items() if name in _FIELDS[kind]})
+
+
+def unknown_version(version: object) -> InvalidValue:
+    return InvalidValue(
+        f"The message has wire version {version!r}, and this release speaks version {VERSION}. "
         "Install the same release of Partwise on servers and workers."
     )

@@ -148,6 +148,14 @@ class SQLite(Backend):
         self._lock = self._presence = None
 
 
+# A database whose machine has vanished must become an error, not a wait without end.
+_PATIENCE = {
+    "connect_timeout": 10,
+    "keepalives_idle": 15,
+    "keepalives_interval": 5,
+    "keepalives_count": 3,
+    "tcp_user_timeout": 30_000,
+}
 _WRITER_LOCK, _PRESENCE_LOCKS = 0x70617274, 0x77697365
 
 
@@ -174,13 +182,19 @@ class PostgreSQL(Backend):
 
     def connect(self, *, writer: bool) -> Any:
         given = self._url.translate_connect_args(username="user", database="dbname") | dict(self._url.query)
-        options: dict[str, Any] = {"connect_timeout": 10, "application_name": "partwise", **given}
+        options: dict[str, Any] = {"application_name": "partwise", **_PATIENCE, **given}
         connection = self._driver.connect(autocommit=True, client_encoding="utf8", **options)
         # Every statement has an index. A plan made while a table was empty must not scan it once it is large.
         connection.execute("SET enable_seqscan = off; SET jit = off")
         if writer:
             # A frozen server must not hold the writers' lock for ever.
             connection.execute("SET idle_in_transaction_session_timeout = '60s'")
+            # Nor may one whose machine has vanished go on counting as alive.
+            connection.execute(
+                "SET tcp_keepalives_idle = 15; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3"
+            )
+            if connection.execute("SHOW synchronous_commit").fetchone() == ("off",):
+                connection.execute("SET synchronous_commit = on")
         return connection
 
     def engine(self, connection: Any) -> Engine:

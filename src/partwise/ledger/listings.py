@@ -8,7 +8,7 @@ from sqlalchemy import Integer, Select, Table, bindparam, cast, func, select, te
 from partwise.ledger import schema
 from partwise.ledger.queries import LIMIT, in_state, matching
 from partwise.ledger.records import FLAGS
-from partwise.ledger.schema import FLAGGED, audit, backfills, events, output, partitions, runs
+from partwise.ledger.schema import FLAGGED, output, partitions, runs
 from partwise.ledger.statements import Statement
 
 STATE_COUNTS = Statement(
@@ -56,7 +56,6 @@ def partitions_page(filters: tuple[str, ...], flag: str | None, *, reverse: bool
 @cache
 def page_by_id(table: Table, filters: tuple[str, ...], *, reverse: bool) -> Statement:
     """In the order in which the rows were made, beyond the id `after`."""
-    assert table in (runs, events, audit, backfills, schema.outbox)
     query: Select[Any] = select(table).where(*matching(table, *filters))
     if reverse:
         return Statement(query.where(table.c.id < bindparam("after")).order_by(table.c.id.desc()).limit(LIMIT))

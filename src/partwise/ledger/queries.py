@@ -55,6 +55,9 @@ DELETE_SOURCE_SET = _delete(schema.source_sets, "digest")
 UPDATE_ASSET = _update(schema.assets, ["id"], ["document", "active"])
 UPDATE_DAG = _update(schema.dags, ["id"], ["document", "fingerprint", "sources", "warnings", "active"])
 
+ALL_TOKENS = Statement(select(schema.tokens).order_by(schema.tokens.c.name))
+DELETE_TOKEN = _delete(schema.tokens, "name")
+
 # Events
 
 STORED_IDS = Statement(

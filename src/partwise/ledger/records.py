@@ -61,6 +61,7 @@ class Partition:
     partial: bool = False
     history: bool = False  # if it is ready at its next decision, it is skipped
     alerted: bool = False  # it was overdue or failed, so its next success is news
+    pruned: bool = False  # its events may be gone, so only force runs it again
     frozen: dict[str, dict[str, Any]] | None = None  # how it stood under earlier mappers, until new data comes
     progress: dict[str, dict[str, Any]] = field(default_factory=dict)
 
@@ -97,7 +98,7 @@ class Attempt:
     task: str
     number: int
     priority: int
-    due_at: int
+    due_at: int  # when it may start; once it runs on another machine, when its lease ends
     state: str = READY
     token: str | None = None
     owner: int | None = None

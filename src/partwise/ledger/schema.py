@@ -80,6 +80,8 @@ assets = Table(
     _required("name", _Key),
     _required("document", Text),
     _required("active", Boolean),
+    _required("created_at", _Number),
+    Column("horizon", _Number),  # its events from before this may have been pruned
     UniqueConstraint("name"),
 )
 
@@ -179,6 +181,7 @@ partitions = Table(
     _required("partial", Boolean),
     _required("history", Boolean),
     _required("alerted", Boolean),
+    _required("pruned", Boolean),
     Column("frozen", Text),
     _required("progress", Text),
     UniqueConstraint("dag_id", "key"),
@@ -342,6 +345,16 @@ destinations = Table(
     _required("busy_until", _Number),
     _required("failures", _Number),
     UniqueConstraint("name"),
+)
+
+tokens = Table(
+    "tokens",
+    metadata,
+    _required("name", _Key, key=True),
+    _required("hash", _Key),
+    _required("scopes", Text),
+    _required("created_at", _Number),
+    UniqueConstraint("hash"),
 )
 
 audit = Table(

@@ -6,6 +6,7 @@ from fastapi import APIRouter, Depends, Query, Request, Response
 
 from partwise.engine.pages import DEFAULT_LIMIT
 from partwise.server import models
+from partwise.server.access import ACTOR
 from partwise.server.errors import json_reply
 from partwise.server.models import Page
 from partwise.service.operations import Operations
@@ -14,7 +15,8 @@ Json = dict[str, Any]
 
 
 async def _operations(request: Request) -> Operations:
-    return request.app.state.operations  # type: ignore[no-any-return]
+    state = request.app.state
+    return Operations(state.engine, request.scope.get(ACTOR, "http"), state.scheduler.inbox.write)
 
 
 async def _paging(

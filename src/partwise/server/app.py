@@ -8,28 +8,29 @@ from starlette.types import ASGIApp
 
 from partwise.engine.core import Engine
 from partwise.errors import Unavailable
-from partwise.server import api, errors
+from partwise.server import api, errors, execution
+from partwise.server.access import Access
 from partwise.server.airflow import routes as airflow
-from partwise.server.airflow.service import Service
 from partwise.server.gate import Gate
 from partwise.server.intake import Intake
 from partwise.server.metrics import CONTENT_TYPE, Metrics
 from partwise.server.web import routes as web
+from partwise.server.web import signing_in
 from partwise.service.operations import Operations
 from partwise.service.scheduler import Scheduler
 
 
-def build_app(engine: Engine, scheduler: Scheduler, metrics: Metrics) -> ASGIApp:
+def build_app(engine: Engine, scheduler: Scheduler, metrics: Metrics, access: Access) -> ASGIApp:
     # FastAPI's own documentation pages load scripts from other sites.
     app = FastAPI(title="Partwise", version=version("partwise"), docs_url=None, redoc_url=None)
-    app.state.operations = operations = Operations(engine, "http", scheduler.inbox.write)
-    app.state.engine, app.state.scheduler = engine, scheduler
+    app.state.engine, app.state.scheduler, app.state.access = engine, scheduler, access
     errors.install(app)
     app.include_router(api.router)
-    app.state.airflow = Service(engine, operations, scheduler.inbox.write)
     app.include_router(airflow.login)
     app.include_router(airflow.router)
+    app.include_router(execution.router)
     app.include_router(web.router)
+    app.include_router(signing_in.router)
 
     @app.get("/metrics", response_class=PlainTextResponse)
     def get_metrics() -> Response:
@@ -43,4 +44,4 @@ def build_app(engine: Engine, scheduler: Scheduler, metrics: Metrics) -> ASGIApp
             raise Unavailable("The database cannot be used now. The server's log has the cause.")
         return errors.json_reply({"status": "ok"})
 
-    return Gate(Intake(app, operations, scheduler.inbox, metrics))
+    return Gate(Intake(app, Operations(engine, "http"), scheduler.inbox, metrics), access)

@@ -16,12 +16,21 @@ from partwise.errors import (
     Overloaded,
     PartwiseError,
     TooLarge,
+    Unauthorized,
     Unavailable,
 )
 from partwise.server.airflow import details
 from partwise.server.web import rendering
 
-_STATUSES = [(Forbidden, 403), (NotFound, 404), (Conflict, 409), (TooLarge, 413), (Overloaded, 429), (Unavailable, 503)]
+_STATUSES = [
+    (Unauthorized, 401),
+    (Forbidden, 403),
+    (NotFound, 404),
+    (Conflict, 409),
+    (TooLarge, 413),
+    (Overloaded, 429),
+    (Unavailable, 503),
+]
 
 
 def json_reply(content: Any, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
@@ -40,7 +49,9 @@ def refusal(
 
 def reply_to(error: PartwiseError, path: str = "") -> Response:
     status = next((status for kind, status in _STATUSES if isinstance(error, kind)), 422)
-    headers = {"Retry-After": "1"} if isinstance(error, Unavailable) else None
+    headers = (
+        {"Retry-After": "1"} if status in (429, 503) else {"WWW-Authenticate": "Bearer"} if status == 401 else None
+    )
     return refusal(status, str(error), error.field if isinstance(error, InvalidValue) else None, headers, path=path)
 
 
@@ -72,8 +83,6 @@ def install(app: FastAPI) -> None:
     @app.exception_handler(HTTPException)
     async def unrouted(request: Request, error: HTTPException) -> Response:
         path = request.scope["path"]
-        if error.status_code == 401:
-            return refusal(401, error.detail, headers=error.headers, path=path)
         if error.status_code == 400:  # how FastAPI reports a body that its parser gave up on
             message = "The body is nested too deeply, holds a huge number or is not UTF-8. Send plain JSON."
             return refusal(422, message, path=path)

@@ -1,13 +1,19 @@
-"""What every request passes first."""
+"""What every request passes first: where it comes from, who sends it, and how large it is."""
 
 from ipaddress import ip_address
-from urllib.parse import urlsplit
+from urllib.parse import urlencode, urlsplit
 
+from starlette.requests import cookie_parser
+from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from partwise import limits
-from partwise.errors import TooLarge
+from partwise.errors import Forbidden, PartwiseError, TooLarge, Unauthorized
+from partwise.server.access import ACTOR, SESSION_COOKIE, Access, scopes_for
 from partwise.server.errors import refusal, reply_to
+from partwise.server.web.rendering import address_of, is_page
+
+Headers = dict[bytes, bytes]
 
 
 def is_loopback(host: str | None) -> bool:
@@ -18,23 +24,20 @@ def is_loopback(host: str | None) -> bool:
 
 
 class Gate:
-    """Keeps web pages on other sites from using a server on loopback, and reads each body up to the limit."""
-
-    def __init__(self, app: ASGIApp) -> None:
+    def __init__(self, app: ASGIApp, access: Access) -> None:
         self._app = app
+        self._access = access
         self._good_host = b"localhost"
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        headers = dict(scope["headers"])
-        if problem := self._foreign(headers.get(b"host", b"localhost"), headers.get(b"origin")):
-            await refusal(403, problem, path=scope["path"])(scope, receive, send)
-            return
+        headers, path = dict(scope["headers"]), scope["path"]
         try:
+            await self._admit(scope, headers)
             body = await _read_body(receive, int(headers.get(b"content-length", 0)))
-        except TooLarge as error:
-            await reply_to(error, scope["path"])(scope, receive, send)
+        except PartwiseError as error:
+            await _turn_away(scope, error)(scope, receive, send)
             return
-        if body and scope["path"].startswith("/v1/") and not _is_json(headers.get(b"content-type")):
+        if body and path.startswith("/v1/") and not _is_json(headers.get(b"content-type")):
             await refusal(415, "The body must be JSON. Send Content-Type: application/json.")(scope, receive, send)
         elif body is not None:
             pending: list[Message] = [{"type": "http.request", "body": body, "more_body": False}]
@@ -44,18 +47,43 @@ class Gate:
 
             await self._app(scope, replay, send)
 
-    def _foreign(self, host: bytes, origin: bytes | None) -> str | None:
+    async def _admit(self, scope: Scope, headers: Headers) -> None:
+        host, origin = headers.get(b"host", b"localhost"), headers.get(b"origin")
+        if origin is not None and origin.partition(b"://")[2] != host:
+            raise Forbidden(
+                "A page on another site may not use this server. A proxy in front must pass on the Host header."
+            )
+        if scope["path"] != "/healthz":
+            await self._access.refresh()
+        if not self._access.needs_token:
+            self._check_host(host)
+        elif scopes := scopes_for(scope["method"], scope["path"]):
+            scope[ACTOR] = self._access.admit(_token_in(headers, scope["path"]), scopes).name
+
+    def _check_host(self, host: bytes) -> None:
+        """With no token, only this stops a site whose name has been pointed at 127.0.0.1."""
         if host != self._good_host:
             try:
                 name = urlsplit(f"//{host.decode('latin-1')}").hostname
             except ValueError:
                 name = None
             if not is_loopback(name):
-                return "This server answers only to localhost. Use http://127.0.0.1 as its address."
+                raise Forbidden("Until it has a token, this server answers only to localhost. Use http://127.0.0.1.")
             self._good_host = host
-        if origin is not None and origin.partition(b"://")[2] != host:
-            return "A page on another site may not use this server. Send the request without an Origin."
-        return None
+
+
+def _token_in(headers: Headers, path: str) -> str | None:
+    """The cookie counts only for pages, whose forms are guarded against other sites."""
+    scheme, _, token = headers.get(b"authorization", b"").decode("latin-1").partition(" ")
+    if scheme.lower() == "bearer":
+        return token.strip()
+    return cookie_parser(headers.get(b"cookie", b"").decode("latin-1")).get(SESSION_COOKIE) if is_page(path) else None
+
+
+def _turn_away(scope: Scope, error: PartwiseError) -> Response:
+    if isinstance(error, Unauthorized) and scope["method"] == "GET" and is_page(scope["path"]):
+        return RedirectResponse(f"/sign-in?{urlencode({'back': address_of(scope)})}", 303)
+    return reply_to(error, scope["path"])
 
 
 def _is_json(content_type: bytes | None) -> bool:

@@ -13,16 +13,18 @@ import structlog
 import uvicorn
 from starlette.types import ASGIApp
 
-from partwise.catalog.loading import load_files
+from partwise.catalog.loading import load_files, stamps_of
 from partwise.engine.core import Engine
 from partwise.engine.work import Timekeeping
 from partwise.errors import InvalidValue
 from partwise.ledger.records import FAILED, Run
+from partwise.remote.broker import Caller
+from partwise.server.access import Access
 from partwise.server.app import build_app
 from partwise.server.gate import is_loopback
 from partwise.server.metrics import Metrics
 from partwise.service.alerting import Alerter
-from partwise.service.reloader import Reloader, stamps_of
+from partwise.service.reloader import Reloader
 from partwise.service.scheduler import Scheduler
 from partwise.service.watching import keep_watching
 from partwise.settings import positive_number
@@ -30,9 +32,12 @@ from partwise.settings import positive_number
 log = structlog.get_logger()
 
 
-def listen(host: str, port: int) -> socket.socket:
-    if not is_loopback(host):
-        raise InvalidValue(f"The server has no sign-in, so it listens on loopback only, not on {host}. Use 127.0.0.1.")
+def listen(host: str, port: int, engine: Engine) -> socket.socket:
+    if not is_loopback(host) and not Access(engine, on_loopback=True).needs_token:
+        raise InvalidValue(
+            f"With no token, anyone who can reach {host} could run tasks, so the server listens on loopback only. "
+            "Make one first: partwise token create NAME --scope read"
+        )
     try:
         return socket.create_server(
             (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=2048
@@ -63,6 +68,7 @@ def serve(
     *,
     alerters: Sequence[Alerter] = (),
     public_url: str | None = None,
+    caller: Caller | None = None,
 ) -> None:
     # The threads hand over to each other at every statement and request. The default lets one keep the lock for 5 ms.
     sys.setswitchinterval(0.0005)
@@ -76,7 +82,7 @@ def serve(
     scheduler = Scheduler(engine, workers, partial(_note_run, metrics))
     reloader = Reloader(definitions, engine, scheduler.inbox.write, scheduler.renew_workers)
     stopping, stopped = threading.Event(), threading.Event()
-    loop = threading.Thread(target=_schedule_until, args=(scheduler, stopped), name="scheduler")
+    loop = threading.Thread(target=_schedule_until, args=(engine, scheduler, caller, stopped), name="scheduler")
     scheduler.claims = False  # until the definitions are this server's own
     loop.start()
     try:
@@ -89,7 +95,13 @@ def serve(
         for alerter in alerters:
             sending = (engine, scheduler.inbox.write, (public_url or address_of(listener)).rstrip("/"), stopping)
             threading.Thread(target=alerter.keep_sending, args=sending, name="alerts", daemon=True).start()
-        server = _Server(_config(build_app(engine, scheduler, metrics)))
+        server = _Server(
+            _config(
+                build_app(
+                    engine, scheduler, metrics, Access(engine, on_loopback=is_loopback(listener.getsockname()[0]))
+                )
+            )
+        )
         log.info("listening", url=address_of(listener), workers=workers)
         with server.capture_signals():
             server.run([listener])
@@ -116,10 +128,12 @@ def _config(app: ASGIApp) -> uvicorn.Config:
     )
 
 
-def _schedule_until(scheduler: Scheduler, stopped: threading.Event) -> None:
+def _schedule_until(engine: Engine, scheduler: Scheduler, caller: Caller | None, stopped: threading.Event) -> None:
     try:
         while not stopped.is_set():
             scheduler.step()
+            if caller:
+                caller.notify(scheduler.agenda.starts if scheduler.agenda.attempts <= engine.clock() else None)
     finally:
         scheduler.healthy = False
         scheduler.close()

@@ -2,12 +2,22 @@
 
 import logging
 import sys
+from contextlib import suppress
 from typing import Any
 
 import structlog
 from structlog.typing import EventDict
 
 from partwise.errors import without_secrets
+
+
+class _StandardError:
+    def write(self, line: str) -> None:
+        with suppress(OSError):  # a log on a full disk must not stop the thread that reports the full disk
+            sys.stderr.write(f"{line}\n")
+            sys.stderr.flush()
+
+    debug = info = warning = error = critical = exception = write
 
 
 def configure(level: int = logging.INFO, *, as_json: bool = False) -> None:
@@ -25,7 +35,7 @@ def configure(level: int = logging.INFO, *, as_json: bool = False) -> None:
     structlog.configure(
         processors=[*steps, renderer],
         wrapper_class=structlog.make_filtering_bound_logger(level),
-        logger_factory=structlog.WriteLoggerFactory(sys.stderr),
+        logger_factory=lambda *_: _StandardError(),
     )
     libraries = logging.StreamHandler(sys.stderr)
     libraries.setFormatter(structlog.stdlib.ProcessorFormatter(processor=renderer, foreign_pre_chain=steps))

@@ -22,7 +22,7 @@ class Writer(Protocol):
 class Operations:
     def __init__(self, engine: Engine, actor: str, write: Writer | None = None) -> None:
         self._engine = engine
-        self._actor = actor
+        self.actor = actor
         self._write: Writer = write or engine.transact
 
     def prepare_events(self, body: object) -> Batch:
@@ -71,24 +71,22 @@ class Operations:
         return self._read(lambda work: views.backfill_view(work, backfill.find(work, backfill_id)))
 
     def trigger(self, dag: str, key: str | None = None, force: bool = False) -> Json:
-        return self._write(
-            lambda work: views.run_view(work, controls.trigger(work, self._actor, dag, key, force=force))
-        )
+        return self._write(lambda work: views.run_view(work, controls.trigger(work, self.actor, dag, key, force=force)))
 
     def rerun(self, dag: str, key: str) -> Json:
-        return self._write(lambda work: views.run_view(work, controls.rerun(work, self._actor, dag, key)))
+        return self._write(lambda work: views.run_view(work, controls.rerun(work, self.actor, dag, key)))
 
     def cancel_run(self, run: int) -> Json:
-        return self._write(lambda work: views.run_view(work, controls.cancel_run(work, self._actor, run)))
+        return self._write(lambda work: views.run_view(work, controls.cancel_run(work, self.actor, run)))
 
     def cancel_partition(self, dag: str, key: str) -> Json:
         def cancel(work: Work) -> Json:
-            return views.partition_view(work, controls.cancel_partition(work, self._actor, dag, key)) | {"key": key}
+            return views.partition_view(work, controls.cancel_partition(work, self.actor, dag, key)) | {"key": key}
 
         return self._write(cancel)
 
     def cancel_backfill(self, backfill_id: int) -> Json:
-        return self._write(lambda work: views.backfill_view(work, backfill.cancel(work, self._actor, backfill_id)))
+        return self._write(lambda work: views.backfill_view(work, backfill.cancel(work, self.actor, backfill_id)))
 
     def waive(
         self, dag: str, key: str, reason: str, members: Sequence[str] | None = None, asset: str | None = None
@@ -98,17 +96,17 @@ class Operations:
 
         def waive(work: Work) -> Json:
             return views.partition_view(
-                work, controls.waive(work, self._actor, dag, key, members, asset, reason).partition
+                work, controls.waive(work, self.actor, dag, key, members, asset, reason).partition
             )
 
         return self._write(waive)
 
     def pause(self, dag: str) -> Json:
-        self._write(lambda work: controls.set_paused(work, self._actor, dag, paused=True))
+        self._write(lambda work: controls.set_paused(work, self.actor, dag, paused=True))
         return {"dag": dag, "paused": True}
 
     def resume(self, dag: str) -> Json:
-        self._write(lambda work: controls.set_paused(work, self._actor, dag, paused=False))
+        self._write(lambda work: controls.set_paused(work, self.actor, dag, paused=False))
         return {"dag": dag, "paused": False}
 
     def preview_backfill(self, dag: str, **wanted: Any) -> Json:
@@ -117,7 +115,7 @@ class Operations:
     def backfill(self, dag: str, **wanted: Any) -> Json:
         def create(work: Work) -> Json:
             return views.backfill_view(
-                work, backfill.create(work, self._actor, dag, backfill.select(work, dag, **wanted))
+                work, backfill.create(work, self.actor, dag, backfill.select(work, dag, **wanted))
             )
 
         return self._write(create)

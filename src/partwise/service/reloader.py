@@ -7,7 +7,7 @@ from pathlib import Path
 
 import structlog
 
-from partwise.catalog.loading import Loaded, find_files, load_files
+from partwise.catalog.loading import Loaded, Stamps, load_files, stamps_of
 from partwise.engine.core import Engine
 from partwise.engine.deploy import deploy, plan
 from partwise.errors import PartwiseError
@@ -18,22 +18,6 @@ log = structlog.get_logger()
 # Looking at the files works on network mounts and through swapped symbolic links, where notifications do not.
 _LOOK_SECONDS = 0.5
 _SETTLE_SECONDS = 0.15
-
-Stamps = dict[Path, tuple[int, int, int]]
-
-
-def stamps_of(path: Path, imported: Loaded | None = None) -> Stamps:
-    """What tells whether the files changed: those to load, the modules that they imported, and their neighbours."""
-    root, names = find_files(path)
-    files = {root / name for name in (*names, *(imported.sources.texts if imported and imported.sources else ()))}
-    stamps = {}
-    for file in files.union(root.glob("*.py")):
-        try:
-            status = file.stat()
-        except OSError:
-            continue
-        stamps[file] = (status.st_mtime_ns, status.st_size, status.st_ino)
-    return stamps
 
 
 class Reloader:

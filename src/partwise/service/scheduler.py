@@ -14,16 +14,17 @@ import structlog
 from partwise.engine.core import Engine
 from partwise.engine.dispatch import claim
 from partwise.engine.inputs import InputPages
-from partwise.engine.runs import Outcome, finish, interrupt, keep_output, orphans
+from partwise.engine.runs import Outcome, finish, interrupt, is_orphan, keep_output
 from partwise.engine.timers import fire_due
 from partwise.engine.work import Agenda, Work
 from partwise.errors import InvalidValue, Unavailable
 from partwise.execution.supervisor import Supervisor
 from partwise.execution.wire import Assignment, Report
 from partwise.ledger import queries
-from partwise.ledger.records import Run
+from partwise.ledger.records import Attempt, Run
 from partwise.partitions.instants import ALWAYS, SECOND
 from partwise.service.inbox import Inbox, Job
+from partwise.settings import positive_number
 
 log = structlog.get_logger()
 
@@ -35,20 +36,23 @@ _PAUSE_SECONDS = 0.5
 
 
 class Scheduler:
-    """`inbox` and `renew_workers` are for other threads; all else belongs to the thread that calls `step`."""
+    """`step` and `close` belong to one thread. The rest is for any."""
 
     def __init__(self, engine: Engine, workers: int, on_run_end: Callable[[str, Run], None]) -> None:
+        self.pages = InputPages(engine)
+        self.lease = int(positive_number("PARTWISE_LEASE_SECONDS", 30) * SECOND)
         self.inbox = Inbox()
-        self.agenda = Agenda(ALWAYS, ALWAYS, -1, -1)
+        self.agenda = Agenda(ALWAYS, ALWAYS, -1, -1, -1)
         self.claims = True
         self.healthy = True
         self._engine = engine
         self._on_run_end = on_run_end
         self._owner = secrets.randbelow(2**31 - 1) + 1
-        self._workers = Supervisor(workers, InputPages(engine))
+        self._workers = Supervisor(workers, self.pages)
         self._workers.wake_on(self.inbox.descriptor)
         self._renewing = self._closed = False
         self._next_poll = self._next_recovery = self._next_output = self._paused_until = 0.0
+        self._up_since = engine.clock()
         engine.database.announce(self._owner)
 
     @property
@@ -59,6 +63,10 @@ class Scheduler:
         """For a change to a module that tasks import only when they run."""
         self._renewing = True
         self.inbox.wake()
+
+    def run_ended(self, run: Run | None) -> None:
+        if run is not None:
+            self._on_run_end(self._engine.registry.dag_names[run.dag_id], run)
 
     def step(self) -> None:
         """Wait for something to do, briefly, and do it."""
@@ -90,7 +98,7 @@ class Scheduler:
             self._commit(self._workers_jobs(), schedules=False)
             with self._engine.write() as work:
                 mine = [each for each in work.attempts.select(queries.ATTEMPTS_RUNNING) if each.owner == self._owner]
-                interrupt(work, mine, "The scheduler was stopped.")
+                interrupt(work, mine)
         except Unavailable as error:
             log.warning("database unavailable", cause=str(error))
 
@@ -123,7 +131,7 @@ class Scheduler:
             self._next_poll = clock + _POLL_SECONDS
             self._look_around(recover=clock >= self._next_recovery)
         if not self.healthy and time.monotonic() >= self._paused_until:
-            self._commit([])
+            self._commit([Job(lambda work: work.next_id("changes"), _ignore, _ignore)])  # a full disk can still be read
 
     def _look_around(self, *, recover: bool) -> None:
         """Notice what other processes wrote, and the attempts of schedulers that have died."""
@@ -134,13 +142,20 @@ class Scheduler:
         if recover:
             self._next_recovery = time.monotonic() + _RECOVERY_SECONDS
         held = {each.attempt for each in self._workers.running} | {each.attempt for each in self._workers.reports}
-        if any(attempt.id not in held for attempt in running):
+        if self._orphans(running, held, work.now):
 
             def recover_orphans(work: Work) -> None:
-                lost = orphans(work, self._engine.database.schedulers(), self._owner, held)
-                interrupt(work, lost, "Its scheduler ended while it was running.")
+                interrupt(work, self._orphans(work.attempts.select(queries.ATTEMPTS_RUNNING), held, work.now))
 
             self._commit([Job(recover_orphans, _ignore, _raise)])
+
+    def _orphans(self, running: list[Attempt], held: set[int], now: int) -> list[Attempt]:
+        if all(attempt.id in held for attempt in running):
+            return []
+        # A worker could not renew its lease while no server was up, so it gets a whole one from then.
+        leases_by = now if self.healthy and now >= self._up_since + self.lease else ALWAYS
+        schedulers = self._engine.database.schedulers()
+        return [attempt for attempt in running if is_orphan(attempt, schedulers, self._owner, held, leases_by)]
 
     def _workers_jobs(self) -> list[Job]:
         workers, clock, jobs = self._workers, time.monotonic(), []
@@ -170,9 +185,9 @@ class Scheduler:
         except Exception as error:
             self._commit_apart(jobs, error, schedules=schedules)
             return
-        if not (self.healthy or self._closed):
+        if jobs and not (self.healthy or self._closed):
             log.info("database available")
-            self.healthy = True
+            self.healthy, self._up_since = True, work.now
         self._follow(agenda, mine)
         try:
             if assignments:
@@ -229,8 +244,7 @@ class Scheduler:
 
     def _reported(self, report: Report, run: Run | None) -> None:
         self._workers.reports.remove(report)
-        if run is not None:
-            self._on_run_end(self._engine.registry.dag_names[run.dag_id], run)
+        self.run_ended(run)
 
     def _refused(self, report: Report, error: Exception) -> None:
         if not isinstance(error, Unavailable):

@@ -13,10 +13,6 @@ from partwise.partitions.instants import iso, optional_iso
 from partwise.server.airflow.filters import matches, ordering
 from partwise.server.airflow.requests import AssetQuery
 
-# Clients require these times, and the ledger does not keep them.
-_UNKNOWN_TIME = iso(0)
-_UNDATED = {"created_at": _UNKNOWN_TIME, "updated_at": _UNKNOWN_TIME}
-
 
 class StoredAsset(NamedTuple):
     id: int
@@ -24,6 +20,7 @@ class StoredAsset(NamedTuple):
     uri: str
     active: bool
     document: dict[str, Any]
+    created_at: int
 
     def identity(self) -> Json:
         return {"name": self.name, "uri": self.uri, "group": self.document.get("group", "asset")}
@@ -32,9 +29,9 @@ class StoredAsset(NamedTuple):
 def stored_assets(work: Work) -> dict[int, StoredAsset]:
     """Removed ones too, since their events stay."""
     assets = {}
-    for asset_id, name, text, active in work.rows(queries.ALL_ASSETS):
+    for asset_id, name, text, active, created_at, _ in work.rows(queries.ALL_ASSETS):
         document = json.loads(text)
-        assets[asset_id] = StoredAsset(asset_id, name, document.get("uri", name), bool(active), document)
+        assets[asset_id] = StoredAsset(asset_id, name, document.get("uri", name), bool(active), document, created_at)
     return assets
 
 
@@ -71,16 +68,15 @@ def list_assets(work: Work, query: AssetQuery) -> Json:
 
 
 def _view(work: Work, asset: StoredAsset) -> Json:
+    dates = dict.fromkeys(("created_at", "updated_at"), iso(asset.created_at))
     dags = sorted(work.registry.graph.dags.values(), key=attrgetter("name"))
-    tasks = [
-        (task, {"dag_id": dag.name, "task_id": task.id, **_UNDATED}) for dag in dags for task in dag.tasks.values()
-    ]
+    tasks = [(task, {"dag_id": dag.name, "task_id": task.id, **dates}) for dag in dags for task in dag.tasks.values()]
     return {
         "id": asset.id,
         **asset.identity(),
         "extra": asset.document.get("extra", {}),
-        **_UNDATED,
-        "scheduled_dags": [{"dag_id": dag.name, **_UNDATED} for dag in dags if asset.name in dag.upstream_assets],
+        **dates,
+        "scheduled_dags": [{"dag_id": dag.name, **dates} for dag in dags if asset.name in dag.upstream_assets],
         "producing_tasks": [reference for task, reference in tasks if asset.name in task.outlets],
         "consuming_tasks": [reference for task, reference in tasks if asset.name in task.inlets],
         "aliases": [],

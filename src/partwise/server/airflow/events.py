@@ -24,7 +24,7 @@ def store_event(work: Work, batch: Batch) -> Json:
     ingest(work, batch)
     (event,) = batch.events
     spec = work.registry.graph.asset(event.asset)
-    asset = StoredAsset(work.registry.asset_ids[spec.name], spec.name, spec.uri, True, spec.document)
+    asset = StoredAsset(work.registry.asset_ids[spec.name], spec.name, spec.uri, True, spec.document, work.now)
     return _view(work.counters.event, asset, event, work.now)
 
 

@@ -5,13 +5,14 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Query, Request, Response
 
 from partwise.engine.views import Json
+from partwise.server import api
 from partwise.server.airflow import assets, events, requests, runs, tokens
 from partwise.server.airflow.service import Service
 from partwise.server.errors import json_reply
 
 
-async def _service(request: Request) -> Service:
-    return request.app.state.airflow  # type: ignore[no-any-return]
+async def _service(request: Request, operations: api.Use) -> Service:
+    return Service(request.app.state.engine, operations, request.app.state.scheduler.inbox.write)
 
 
 Use = Annotated[Service, Depends(_service)]
@@ -21,9 +22,9 @@ router = APIRouter(prefix="/api/v2", tags=["Airflow"], dependencies=[Depends(tok
 
 
 @login.post("/token", response_model=Json, status_code=201)
-def create_token(body: requests.Login) -> Response:
+def create_token(body: requests.Login, request: Request) -> Response:
     """A token for the `/api/v2` routes."""
-    return json_reply({"access_token": tokens.token_for(body.username, body.password)}, 201)
+    return json_reply({"access_token": tokens.token_for(request.app.state.access, body.password)}, 201)
 
 
 @router.get("/assets", response_model=Json)

@@ -35,14 +35,14 @@ def number_in(dag_run_id: str) -> int | None:
     return int(found[1]) if found else None
 
 
-def trigger(work: Work, dag: str, wanted: NewDagRun) -> Json:
+def trigger(work: Work, actor: str, dag: str, wanted: NewDagRun) -> Json:
     """As in Airflow, the run waits for no input, and each new dag_run_id is a new run."""
     if wanted.dag_run_id and _find(work, dag, wanted.dag_run_id):
         raise Conflict(f"Dag {dag!r} already has the run {wanted.dag_run_id!r}. For a new run, send a new dag_run_id.")
     if wanted.run_after and to_instant(wanted.run_after) > work.now + _CLOCK_SKEW:
         raise InvalidValue("run_after is in the future. Trigger the run when it should start.", field="run_after")
     try:
-        run = controls.trigger(work, "http", dag, wanted.partition_key, force=True, hold=True)
+        run = controls.trigger(work, actor, dag, wanted.partition_key, force=True, hold=True)
     except Conflict as error:
         # A producer takes 409 to mean that its run exists, and would not send it again.
         raise Unavailable(str(error)) from None

@@ -31,4 +31,4 @@ class Service:
         return self._write(lambda work: events.store_event(work, batch))
 
     def trigger(self, dag: str, wanted: NewDagRun) -> Json:
-        return self._write(lambda work: runs.trigger(work, dag, wanted))
+        return self._write(lambda work: runs.trigger(work, self._operations.actor, dag, wanted))

@@ -1,20 +1,25 @@
-"""Who may use these routes. The server listens on loopback only and has no accounts, so everyone may."""
+"""Airflow's login, over Partwise's tokens. The gate has already checked the token of every other request."""
 
-import secrets
 from typing import Annotated
 
-from fastapi import Depends, HTTPException
+from fastapi import Depends
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
+from partwise.errors import Unauthorized
+from partwise.server.access import Access
 
-def token_for(username: str, password: str) -> str:
-    """Any login gets a token."""
-    return secrets.token_urlsafe(24)
+
+def token_for(access: Access, password: str) -> str:
+    """The password is a Partwise token. On a server that asks for none, any login will do."""
+    if not access.needs_token:
+        return "not-needed"
+    access.holder_of(password)
+    return password
 
 
 async def require_token(
     bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))],
 ) -> None:
-    """Any token is accepted."""
+    """As in Airflow, a request needs some token even then."""
     if bearer is None:
-        raise HTTPException(401, "Not authenticated", {"WWW-Authenticate": "Bearer"})
+        raise Unauthorized("Not authenticated")

@@ -11,8 +11,10 @@ from urllib.parse import quote, urlencode
 
 from fastapi import Request, Response
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from starlette.types import Scope
 
 from partwise.partitions.zones import zone_of
+from partwise.server.access import ACTOR
 from partwise.server.web import cells, diagram
 
 FORM_COOKIE = "partwise_form"
@@ -108,6 +110,11 @@ _templates.globals.update(
 )
 
 
+def address_of(scope: Scope) -> str:
+    query = scope["query_string"].decode("latin-1")
+    return quote(scope["path"], errors="replace") + (f"?{query}" if query else "")
+
+
 def is_page(path: str) -> bool:
     return path == "/" or path.startswith(("/dags/", "/runs", "/asset", "/backfills/", "/sign-"))
 
@@ -117,16 +124,18 @@ def error_page(status: int, message: str, headers: Mapping[str, str] | None) -> 
 
 
 def _page(template: str, content: dict[str, Any], status: int, headers: Mapping[str, str] | None = None) -> Response:
-    page = _templates.get_template(template).render({"version": "", **content})
+    page = _templates.get_template(template).render({"version": "", "user": None, **content})
     return Response(page.encode(errors="backslashreplace"), status, {**HEADERS, **(headers or {})}, "text/html")
 
 
 def render(request: Request, template: str, content: dict[str, Any], status: int = 200) -> Response:
     """`form_token` goes into every form, and must come back together with its cookie, which other sites cannot read."""
     token = request.cookies.get(FORM_COOKIE) or secrets.token_urlsafe(24)
-    query = request.scope["query_string"].decode("latin-1")
-    here = quote(request.scope["path"]) + (f"?{query}" if query else "")
-    response = _page(template, {"form_token": token, "here": here, **content}, status)
+    response = _page(
+        template,
+        {"form_token": token, "here": address_of(request.scope), "user": request.scope.get(ACTOR), **content},
+        status,
+    )
     if FORM_COOKIE not in request.cookies:
         response.set_cookie(FORM_COOKIE, token, httponly=True, samesite="lax")
     return response

@@ -23,6 +23,8 @@ def upgrade() -> None:
         sa.Column("name", Key, nullable=False),
         sa.Column("document", sa.Text(), nullable=False),
         sa.Column("active", sa.Boolean(), nullable=False),
+        sa.Column("created_at", Number, nullable=False),
+        sa.Column("horizon", Number),
         sa.PrimaryKeyConstraint("id", name="pk_assets"),
         sa.UniqueConstraint("name", name="uq_assets_name"),
     )
@@ -158,6 +160,7 @@ def upgrade() -> None:
         sa.Column("partial", sa.Boolean(), nullable=False),
         sa.Column("history", sa.Boolean(), nullable=False),
         sa.Column("alerted", sa.Boolean(), nullable=False),
+        sa.Column("pruned", sa.Boolean(), nullable=False),
         sa.Column("frozen", sa.Text()),
         sa.Column("progress", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("id", name="pk_partitions"),
@@ -173,6 +176,15 @@ def upgrade() -> None:
         sa.Column("digest", Key, nullable=False),
         sa.Column("content", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("digest", name="pk_source_sets"),
+    )
+    op.create_table(
+        "tokens",
+        sa.Column("name", Key, nullable=False),
+        sa.Column("hash", Key, nullable=False),
+        sa.Column("scopes", sa.Text(), nullable=False),
+        sa.Column("created_at", Number, nullable=False),
+        sa.PrimaryKeyConstraint("name", name="pk_tokens"),
+        sa.UniqueConstraint("hash", name="uq_tokens_hash"),
     )
     op.create_table(
         "turns",

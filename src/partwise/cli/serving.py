@@ -1,0 +1,74 @@
+"""The commands that keep running: `serve` and `worker`."""
+
+import os
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from partwise.catalog.loading import find_files
+from partwise.cli import options
+from partwise.cli.backends import open_engine
+from partwise.errors import InvalidValue
+
+_BROKER = typer.Option(
+    envvar="PARTWISE_BROKER", metavar="URL", help="Celery's broker, such as redis://127.0.0.1:6379/0."
+)
+
+
+class Executor(StrEnum):
+    LOCAL = "local"
+    CELERY = "celery"
+
+
+def serve(
+    definitions: options.Definitions,
+    host: Annotated[
+        str, typer.Option(help="The address to listen on. Beyond loopback it needs a token.")
+    ] = "127.0.0.1",
+    port: options.Port = 8765,
+    workers: options.Workers = options.DEFAULT_WORKERS,
+    executor: Annotated[Executor, typer.Option(envvar="PARTWISE_EXECUTOR", help="Where tasks run.")] = Executor.LOCAL,
+    broker: Annotated[str | None, _BROKER] = None,
+    alert: Annotated[
+        list[str] | None,
+        typer.Option(envvar="PARTWISE_ALERT", metavar="URL", help="Send alerts to this Apprise URL. May be repeated."),
+    ] = None,
+    public_url: Annotated[
+        str | None, typer.Option(envvar="PARTWISE_PUBLIC_URL", metavar="URL", help="The address in alerts' links.")
+    ] = None,
+    json_logs: options.JsonLogs = False,
+    home: options.Home = options.DEFAULT_HOME,
+    db: options.Db = None,
+) -> None:
+    """Run the scheduler, its workers, the HTTP API and the web pages. Definitions are deployed as they are saved."""
+    from partwise.remote.broker import Caller
+    from partwise.server import serving
+    from partwise.service import alerting, logs
+
+    find_files(definitions)
+    if (executor is Executor.CELERY) != bool(broker):
+        raise InvalidValue("--executor celery and --broker URL go together. Give both, or neither.")
+    logs.configure(as_json=json_logs)
+    alerters = [alerting.Alerter(url) for url in dict.fromkeys(alert or ())]
+    caller = Caller(broker) if broker else None
+    with open_engine(home, db, create=True) as engine, serving.listen(host, port, engine) as listener:
+        own = 0 if caller else workers
+        serving.serve(engine, definitions, listener, own, alerters=alerters, public_url=public_url, caller=caller)
+
+
+def worker(
+    definitions: options.Definitions,
+    broker: Annotated[str, _BROKER],
+    server: Annotated[list[str], typer.Option(envvar="PARTWISE_SERVER", metavar="URL", help="May be repeated.")],
+    workers: options.Workers = options.DEFAULT_WORKERS,
+    json_logs: options.JsonLogs = False,
+) -> None:
+    """Run tasks for servers that use Celery. It needs no database, only PARTWISE_TOKEN if they ask for tokens."""
+    from partwise.remote.servers import Servers
+    from partwise.remote.worker import run_worker
+    from partwise.service import logs
+
+    logs.configure(as_json=json_logs)
+    # Taken out of the environment, which tasks inherit.
+    run_worker(definitions, broker, Servers(server, os.environ.pop("PARTWISE_TOKEN", None)), workers)

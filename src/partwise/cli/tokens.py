@@ -1,0 +1,69 @@
+"""`partwise token`. It works on the ledger itself, so that a token can never be used to make another."""
+
+import time
+from typing import Annotated
+
+import typer
+
+from partwise.cli import options
+from partwise.cli.backends import open_engine, user_name
+from partwise.cli.output import print_json, print_table, say
+from partwise.cli.tables import time_of
+
+app = typer.Typer(help="Make, list and revoke access tokens.", no_args_is_help=True)
+
+_Name = Annotated[str, typer.Argument(metavar="NAME", help="Whose token it is. The audit trail shows this name.")]
+
+
+@app.command()
+def create(
+    name: _Name,
+    scope: Annotated[
+        list[str], typer.Option(help="read, emit, operate or work. May be repeated, or joined by commas.")
+    ],
+    home: options.Home = options.DEFAULT_HOME,
+    db: options.Db = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Make a token, and print it once. From the first one on, every request to a server needs a token."""
+    from partwise.engine import tokens
+
+    scopes = [each.strip() for given in scope for each in given.split(",")]
+    with open_engine(home, db, create=True) as engine, engine.write() as work:
+        made = tokens.create(work, user_name(), name, scopes)
+    time.sleep(tokens.REMEMBERED_SECONDS)  # until every running server knows
+    if as_json:
+        print_json(made)
+    else:
+        print(made["token"])
+        say("Keep it now: only its hash is stored.", errors=True)
+
+
+@app.command("list")
+def list_tokens(
+    home: options.Home = options.DEFAULT_HOME, db: options.Db = None, as_json: options.AsJson = False
+) -> None:
+    """List the tokens in force."""
+    from partwise.engine import tokens
+
+    with open_engine(home, db, create=False) as engine, engine.read() as work:
+        items = tokens.listing(work)
+    if as_json:
+        print_json({"items": items, "next": None})
+    elif items:
+        rows = [[each["name"], ", ".join(each["scopes"]), time_of(each["created_at"])] for each in items]
+        print_table(["Name", "Scopes", "Made (UTC)"], rows)
+    else:
+        say("There is no token, so servers listen on loopback only and ask for none.")
+
+
+@app.command()
+def revoke(name: _Name, home: options.Home = options.DEFAULT_HOME, db: options.Db = None) -> None:
+    """Revoke a token. Running servers refuse it by the time that this returns."""
+    from partwise.engine import tokens
+
+    with open_engine(home, db, create=False) as engine, engine.write() as work:
+        tokens.revoke(work, user_name(), name)
+        left = tokens.listing(work)
+    time.sleep(tokens.REMEMBERED_SECONDS)
+    say(f"Revoked {name}.", "" if left else " It was the last: a server on loopback now asks for none.")

@@ -1,0 +1,41 @@
+"""Copies a ledger, as it is at one moment, into an empty one of either kind. That is a backup, a restore and a move."""
+
+from collections.abc import Iterator
+
+from sqlalchemy import Boolean, Table, bindparam, select, tuple_
+
+from partwise.errors import Conflict
+from partwise.ledger import schema
+from partwise.ledger.database import Database
+from partwise.ledger.statements import Row, Statement, Transaction
+from partwise.ledger.store import insert_into
+
+_ROWS = 5_000
+_OUTPUT_ROWS = 100  # each holds up to 256 KiB
+
+
+def copy_ledger(source: Database, target: Database) -> Iterator[int]:
+    """Yields the number of rows in each step. The target gets all of them or, if this fails, none."""
+    with source.read() as reading, target.write() as writing:
+        if writing.value(Statement(select(schema.counters.c.changes))):
+            raise Conflict("The target already holds Partwise's data. Give a new file, or an empty database.")
+        writing.change(Statement(schema.counters.delete()))
+        for table in schema.metadata.sorted_tables:
+            flags = {place for place, column in enumerate(table.columns) if isinstance(column.type, Boolean)}
+            for rows in _pages(reading, table):
+                # SQLite has no booleans, and PostgreSQL takes no number for one.
+                typed = [
+                    tuple(bool(value) if place in flags else value for place, value in enumerate(row)) for row in rows
+                ]
+                writing.change_many(insert_into(table), typed)
+                yield len(rows)
+
+
+def _pages(tx: Transaction, table: Table) -> Iterator[list[Row]]:
+    key = list(table.primary_key.columns)
+    first = select(table).order_by(*key).limit(_OUTPUT_ROWS if table is schema.output else _ROWS)
+    following = Statement(first.where(tuple_(*key) > tuple_(*(bindparam(column.name) for column in key))))
+    rows = tx.rows(Statement(first))
+    while rows:
+        yield rows
+        rows = tx.rows(following, **dict(zip(table.columns.keys(), rows[-1], strict=True)))

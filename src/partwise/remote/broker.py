@@ -1,0 +1,84 @@
+"""The Celery application, and the server's side of it.
+
+A message names no task. It says only "there is work", and the worker that gets it claims whatever is next. So a message
+that is lost, repeated or late can do no harm, and priorities and limits stay in the ledger.
+"""
+
+import threading
+import time
+from typing import Any
+
+import structlog
+
+from partwise.errors import InvalidValue, without_secrets
+
+log = structlog.get_logger()
+
+CALL_TO_WORK = "partwise.work"
+
+_FIRST_RESEND_SECONDS, _LAST_RESEND_SECONDS = 1.0, 5.0
+
+
+def celery_app(broker: str) -> Any:
+    try:
+        import redis  # noqa: F401
+        from celery import Celery
+    except ImportError:
+        raise InvalidValue(
+            "Celery needs the celery extra. Install Partwise with it: pip install '.[celery]'."
+        ) from None
+    if not broker.startswith(("redis://", "rediss://", "redis+socket://", "sentinel://", "amqp://", "amqps://")):
+        raise InvalidValue("--broker must be a URL such as redis://127.0.0.1:6379/0.")
+    app = Celery("partwise", broker=broker, set_as_current=False)
+    app.conf.update(
+        task_default_queue="partwise",
+        accept_content=["json"],
+        task_ignore_result=True,
+        # Late acknowledgement would run a long task twice. The lease covers a worker that dies.
+        task_acks_late=False,
+        task_publish_retry=False,
+        worker_prefetch_multiplier=1,
+        worker_enable_remote_control=False,
+        worker_hijack_root_logger=False,
+        worker_redirect_stdouts=False,
+        broker_connection_retry_on_startup=True,
+        broker_connection_max_retries=None,
+        broker_transport_options={"socket_connect_timeout": 5, "socket_timeout": 10, "socket_keepalive": True},
+    )
+    return app
+
+
+class Caller:
+    """Calls one more worker whenever work is ready and the last call was answered, and again while none answers."""
+
+    def __init__(self, broker: str) -> None:
+        self._app = celery_app(broker)
+        self._changed = threading.Event()
+        self._claims: int | None = None
+        threading.Thread(target=self._keep_calling, name="broker", daemon=True).start()
+
+    def notify(self, claims: int | None) -> None:
+        """`claims` differs after each claim, and is None while nothing is ready. Never waits for the broker."""
+        if claims != self._claims:
+            self._claims = claims
+            self._changed.set()
+
+    def _keep_calling(self) -> None:
+        pause, reachable = _FIRST_RESEND_SECONDS, True
+        while True:
+            changed = self._changed.wait(None if self._claims is None else pause)
+            self._changed.clear()
+            pause = _FIRST_RESEND_SECONDS if changed else min(2 * pause, _LAST_RESEND_SECONDS)
+            if self._claims is None:
+                continue
+            try:
+                self._app.send_task(CALL_TO_WORK)
+            except Exception as error:
+                if reachable:
+                    log.error("broker unavailable", cause=without_secrets(str(error)))
+                reachable = False
+                time.sleep(_FIRST_RESEND_SECONDS)
+            else:
+                if not reachable:
+                    log.info("broker available")
+                reachable = True

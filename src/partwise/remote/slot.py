@@ -1,0 +1,103 @@
+"""One of a remote worker's places for a task: claims an attempt, runs it in a warm process, and reports."""
+
+import base64
+import time
+from dataclasses import replace
+from typing import Any
+
+import structlog
+
+from partwise.errors import Conflict, InvalidValue, Unavailable
+from partwise.execution import wire
+from partwise.execution.supervisor import Supervisor
+from partwise.remote.servers import Servers
+
+log = structlog.get_logger()
+
+_TICK_SECONDS = 0.25
+_HEARTBEAT_SECONDS = 3.0  # also how soon a cancelled task is stopped
+_OUTPUT_SECONDS = 1.0
+_OUTPUT_BYTES = 4 << 20
+_PAGE_PATIENCE_SECONDS = 300
+
+
+class Slot:
+    def __init__(self, servers: Servers) -> None:
+        self._servers = servers
+        self._workers = Supervisor(1, self._page)
+        self._imported: list[str] = []
+        self._sent = 0  # bytes of the attempt's output
+
+    def run_next(self, root: str, definitions: str) -> bool:
+        """Returns False if nothing is ready."""
+        reply = self._servers.ask("claim", definitions=definitions, imported=self._imported)
+        if reply["version"] != wire.VERSION:
+            raise wire.unknown_version(reply["version"])
+        if reply["definitions"] is not None:
+            in_force = [replace(wire.from_fields(wire.Definitions, each), root=root) for each in reply["definitions"]]
+            self._workers.use(in_force)
+            self._imported = [each.digest for each in in_force]
+        if reply["assignment"] is None:
+            return False
+        assignment = wire.from_fields(wire.Assignment, reply["assignment"])
+        about = {"dag": assignment.dag, "key": assignment.partition_key, "task": assignment.task, "run": assignment.run}
+        try:
+            error = self._run(assignment, reply["lease_seconds"])
+            log.info("task failed" if error else "task succeeded", **about)
+        except Conflict:
+            log.warning("task dropped: it was cancelled, or its lease had ended", **about)
+        finally:
+            self._workers.keep_only(())
+            self._workers.reports.clear()
+            self._workers.output.clear()
+        return True
+
+    def _run(self, assignment: wire.Assignment, lease_seconds: float) -> str | None:
+        """While no server answers the task goes on, since a restart of the servers must not cost hours of work."""
+        workers, self._sent, renewed = self._workers, 0, time.monotonic()
+        held = {"attempt": assignment.attempt, "token": assignment.token}
+        workers.wait(0)  # notices a process that died while it was idle
+        workers.start(assignment)
+        while True:
+            if not workers.reports:
+                workers.wait(_TICK_SECONDS)
+            printed = workers.output.get(assignment.attempt, bytearray())
+            waited = time.monotonic() - renewed
+            try:
+                if waited > min(lease_seconds / 3, _HEARTBEAT_SECONDS) or (
+                    printed and (workers.reports or waited > _OUTPUT_SECONDS)
+                ):
+                    self._heartbeat(held, printed)
+                    renewed = time.monotonic()
+                elif workers.reports:
+                    return self._report(held, workers.reports[0])
+            except Unavailable:
+                time.sleep(_TICK_SECONDS)
+
+    def _heartbeat(self, held: dict[str, Any], printed: bytearray) -> None:
+        chunk = printed[:_OUTPUT_BYTES]
+        self._servers.ask("heartbeat", **held, offset=self._sent, output=base64.b64encode(chunk).decode())
+        self._sent += len(chunk)
+        del printed[: len(chunk)]
+
+    def _report(self, held: dict[str, Any], report: wire.Report) -> str | None:
+        try:
+            self._servers.ask(
+                "report", **held, error=report.error and report.error[:2000], events=report.events, result=report.result
+            )
+        except InvalidValue as refusal:
+            if isinstance(refusal, Conflict) or not (report.events or report.result):
+                raise
+            error = f"The server refused the task's result and events: {refusal}"
+            return self._report(held, wire.Report(report.attempt, report.token, error))
+        return report.error
+
+    def _page(self, request: wire.PageRequest) -> wire.Page:
+        deadline = time.monotonic() + _PAGE_PATIENCE_SECONDS
+        while True:
+            try:
+                return wire.from_fields(wire.Page, self._servers.ask("events", **vars(request)))
+            except (InvalidValue, Unavailable) as error:
+                if isinstance(error, InvalidValue) or time.monotonic() > deadline:
+                    return wire.Page(0, [], str(error))
+                time.sleep(_TICK_SECONDS)

@@ -1,0 +1,104 @@
+"""`partwise worker`: a Celery worker that answers each call by running attempts until none is ready."""
+
+import logging
+import queue
+import threading
+from pathlib import Path
+from typing import Any
+
+import structlog
+
+from partwise.catalog.loading import find_files, load_files, stamps_of
+from partwise.catalog.problems import DefinitionError
+from partwise.catalog.sources import content_digest
+from partwise.errors import Conflict, PartwiseError
+from partwise.remote.broker import CALL_TO_WORK, celery_app
+from partwise.remote.servers import Servers
+from partwise.remote.slot import Slot
+
+log = structlog.get_logger()
+
+
+class OwnDefinitions:
+    """The digest of this worker's files, which the server compares with what is deployed."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path.absolute()
+        self._lock = threading.Lock()
+        self.root = str(find_files(path)[0])
+        self._load()
+        if self._loaded.errors and not self._loaded.documents:
+            raise DefinitionError(self._loaded.errors.values())
+
+    def reload_if_changed(self) -> bool:
+        """Called only when the server disagrees, so a file that breaks here and there keeps its last good digest."""
+        with self._lock:
+            if changed := stamps_of(self._path, self._loaded) != self._stamps:
+                self._load()
+            return changed
+
+    def _load(self) -> None:
+        before = stamps_of(self._path)
+        self._loaded = load_files(self._path)
+        self._stamps = stamps_of(self._path, self._loaded) | before
+        self.digest = content_digest(self._loaded.sources.texts if self._loaded.sources else {})
+        for error in self._loaded.errors.values():
+            log.error("definitions not loaded", problem=str(error))
+
+
+class Worker:
+    def __init__(self, definitions: Path, servers: Servers, size: int) -> None:
+        self.stopping = False
+        self._own = OwnDefinitions(definitions)
+        self._slots: queue.LifoQueue[Slot] = queue.LifoQueue()  # the one used last is the warmest
+        for _ in range(size):
+            self._slots.put(Slot(servers))
+        self._complaint: str | None = None
+
+    def work(self) -> None:
+        slot = self._slots.get()
+        try:
+            while not self.stopping and self._run_next(slot):
+                self._complaint = None
+        except PartwiseError as error:
+            if str(error) != self._complaint:
+                log.error("running nothing", cause=str(error))
+            self._complaint = str(error)
+        finally:
+            self._slots.put(slot)
+
+    def _run_next(self, slot: Slot) -> bool:
+        try:
+            return slot.run_next(self._own.root, self._own.digest)
+        except Conflict:
+            if self._own.reload_if_changed():
+                return True
+            raise
+
+
+def run_worker(definitions: Path, broker: str, servers: Servers, size: int) -> None:
+    """Returns after SIGTERM, once the running tasks have ended."""
+    app = celery_app(broker)
+    from celery import signals
+
+    worker = Worker(definitions, servers, size)
+
+    def work() -> None:
+        worker.work()
+
+    def drain(**_: Any) -> None:
+        worker.stopping = True
+
+    def announce(**_: Any) -> None:
+        log.info("waiting for work", workers=size)
+
+    def keep_our_logging(**_: Any) -> None:
+        logging.getLogger().setLevel(logging.ERROR)
+
+    app.task(name=CALL_TO_WORK)(work)
+    signals.worker_shutting_down.connect(drain)
+    signals.worker_ready.connect(announce)
+    signals.setup_logging.connect(keep_our_logging)
+    # Threads, since each only supervises: tasks run in processes of their own, which may start more.
+    options = {"without_gossip": True, "without_mingle": True, "without_heartbeat": True, "quiet": True}
+    app.Worker(pool="threads", concurrency=size, **options).start()

@@ -1,0 +1,74 @@
+"""Who may do what. Once there is a token, or the server listens beyond loopback, every request needs one."""
+
+import asyncio
+import time
+
+from partwise.engine import tokens
+from partwise.engine.core import Engine
+from partwise.engine.tokens import EMIT, OPERATE, READ, WORK, Holder
+from partwise.errors import Forbidden, Unauthorized
+
+SESSION_COOKIE = "partwise_session"
+ACTOR = "partwise.actor"  # where a request carries the name of its token
+
+_OPEN = {"/healthz", "/sign-in", "/sign-out", "/auth/token"}
+_EVENTS = {"/v1/events", "/api/v2/assets/events"}
+_ASSET_LISTS = {"/v1/assets", "/api/v2/assets"}  # a producer looks its asset up before it writes
+
+
+def scopes_for(method: str, path: str) -> tuple[str, ...]:
+    """Any one of these lets a request in. A new route is covered without being listed."""
+    if path in _OPEN or path.startswith("/static/"):
+        return ()
+    if path.startswith("/v1/execution/"):
+        return (WORK,)
+    if method in ("GET", "HEAD"):
+        return (READ, EMIT) if path in _ASSET_LISTS else (READ,)
+    return (EMIT,) if path in _EVENTS else (OPERATE,)
+
+
+class Access:
+    def __init__(self, engine: Engine, *, on_loopback: bool) -> None:
+        self._engine = engine
+        self._on_loopback = on_loopback
+        self._holders = self._read()
+        self._good_until = 0.0
+        self._reading: asyncio.Future[None] | None = None
+
+    @property
+    def needs_token(self) -> bool:
+        return bool(self._holders) or not self._on_loopback
+
+    async def refresh(self) -> None:
+        """Requests share one read, which is off the event loop since the database may be slow to answer."""
+        if time.monotonic() >= self._good_until:
+            if self._reading is None or self._reading.done():
+                self._reading = asyncio.ensure_future(asyncio.to_thread(self._renew))
+            await asyncio.shield(self._reading)
+
+    def holder_of(self, token: str | None) -> Holder:
+        if not token:
+            raise Unauthorized(
+                "This server needs a token. Send it as `Authorization: Bearer TOKEN`, or set PARTWISE_TOKEN. "
+                "`partwise token create` makes one."
+            )
+        if (holder := self._holders.get(tokens.hashed(token))) is None:
+            raise Unauthorized(
+                "The token is not known: it is mistyped or revoked. `partwise token list` names those in force."
+            )
+        return holder
+
+    def admit(self, token: str | None, scopes: tuple[str, ...]) -> Holder:
+        holder = self.holder_of(token)
+        if holder.scopes.isdisjoint(scopes):
+            raise Forbidden(f"The token {holder.name!r} lacks the scope {scopes[0]!r}. Use a token that has it.")
+        return holder
+
+    def _renew(self) -> None:
+        began = time.monotonic()
+        self._holders = self._read()
+        self._good_until = began + tokens.REMEMBERED_SECONDS
+
+    def _read(self) -> dict[str, Holder]:
+        with self._engine.read() as work:
+            return tokens.holders(work)

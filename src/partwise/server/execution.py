@@ -1,0 +1,120 @@
+"""The execution API, through which workers on other machines claim attempts and report on them."""
+
+import base64
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Request, Response
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+from partwise.engine import leases
+from partwise.engine.runs import Outcome, finish
+from partwise.engine.work import Work
+from partwise.errors import InvalidValue
+from partwise.execution import wire
+from partwise.ledger.records import Run
+from partwise.partitions.instants import NEVER, SECOND
+from partwise.server import models
+from partwise.server.errors import json_reply
+from partwise.service.scheduler import Scheduler
+
+Json = dict[str, Any]
+
+router = APIRouter(prefix="/v1/execution", responses={"4XX": {"model": models.Error}, 503: {"model": models.Error}})
+
+
+def _known(version: int) -> int:
+    if version != wire.VERSION:
+        raise wire.unknown_version(version)
+    return version
+
+
+class Message(BaseModel):
+    model_config = ConfigDict(strict=True)  # unknown fields pass, so that a later release can add some
+
+    version: Annotated[int, AfterValidator(_known)] = Field(description="The wire format's.", examples=[wire.VERSION])
+
+
+class Claim(Message):
+    definitions: str = Field(description="The digest of the worker's files.")
+    imported: list[str] = Field([], description="The digests of the sources that it has been sent.")
+
+
+class AboutAttempt(Message):
+    attempt: int = Field(ge=1, lt=NEVER)
+    token: str = Field(description="From the claim. It is good for this attempt alone.")
+
+
+class Heartbeat(AboutAttempt):
+    offset: int = Field(0, ge=0, lt=NEVER)
+    output: str = Field("", description="What the task printed from `offset` on, in base64.")
+
+
+class PageRequest(AboutAttempt):
+    asset: models.Key
+    offset: int = Field(ge=0, lt=NEVER)
+
+
+class Report(AboutAttempt):
+    error: str | None = None
+    events: list[Json] = []
+    result: Any = None
+
+
+def _scheduler(request: Request) -> Scheduler:
+    return request.app.state.scheduler  # type: ignore[no-any-return]
+
+
+@router.post("/claim", response_model=Json)
+def claim_attempt(body: Claim, request: Request) -> Response:
+    """The next attempt, if one is ready, under a lease. `definitions` is sent if the worker lacks them."""
+    scheduler = _scheduler(request)
+
+    def claim(work: Work) -> Json:
+        assignment = leases.lease_next(work, body.definitions, scheduler.lease)
+        in_force = work.registry.definitions
+        return {
+            "version": wire.VERSION,
+            "assignment": assignment and vars(assignment),
+            "definitions": None if [each.digest for each in in_force] == body.imported else list(map(vars, in_force)),
+            "lease_seconds": scheduler.lease / SECOND,
+        }
+
+    return json_reply(scheduler.inbox.write(claim))
+
+
+@router.post("/heartbeat", response_model=Json)
+def renew_lease(body: Heartbeat, request: Request) -> Response:
+    """Renew the lease and store more output. 409 means that the worker must stop the task."""
+    scheduler = _scheduler(request)
+    try:
+        printed = base64.b64decode(body.output, validate=True)
+    except ValueError:
+        raise InvalidValue("output is not base64. Encode the bytes that the task printed.", field="output") from None
+    if not scheduler.inbox.write(
+        lambda work: leases.renew(work, body.attempt, body.token, scheduler.lease, body.offset, printed)
+    ):
+        raise leases.taken_away()
+    return json_reply({})
+
+
+@router.post("/events", response_model=Json)
+def triggering_events(body: PageRequest, request: Request) -> Response:
+    """One page of the events behind the attempt's partition."""
+    with request.app.state.engine.read() as work:
+        leases.held(work, body.attempt, body.token)
+        page = _scheduler(request).pages.page(work, wire.PageRequest(body.attempt, body.token, body.asset, body.offset))
+    return json_reply(vars(page))
+
+
+@router.post("/report", response_model=Json)
+def report_result(body: Report, request: Request) -> Response:
+    """Store how the attempt ended, with its events. A result that comes after the lease was taken away gets 409."""
+    scheduler, engine = _scheduler(request), request.app.state.engine
+    outcome = Outcome(wire.Report(body.attempt, body.token, body.error, body.events, body.result), engine.registry)
+
+    def store(work: Work) -> Run | None:
+        leases.held(work, body.attempt, body.token)
+        return finish(work, outcome)
+
+    scheduler.run_ended(scheduler.inbox.write(store))
+    return json_reply({})

@@ -1,0 +1,39 @@
+"""Sign-in. The token is kept in a cookie that scripts cannot read, so revoking it ends the session."""
+
+from fastapi import APIRouter, Request, Response
+
+from partwise.engine.tokens import READ
+from partwise.errors import Forbidden, Unauthorized
+from partwise.server.access import SESSION_COOKIE, Access
+from partwise.server.web.forms import Form, go_to
+from partwise.server.web.rendering import render
+
+router = APIRouter(include_in_schema=False)
+
+
+@router.get("/sign-in")
+def sign_in_page(request: Request, back: str = "/") -> Response:
+    if not request.app.state.access.needs_token:
+        return go_to(back, "/")
+    return render(request, "sign_in.html", {"back": back, "problem": None})
+
+
+@router.post("/sign-in")
+def sign_in(request: Request, form: Form) -> Response:
+    access: Access = request.app.state.access
+    token = form.get("token", "").strip()
+    try:
+        access.admit(token or "?", (READ,))
+    except (Unauthorized, Forbidden) as error:
+        return render(request, "sign_in.html", {"back": form.get("back", "/"), "problem": str(error)}, 401)
+    response = go_to(form.get("back"), "/")
+    secure = request.headers.get("origin", "").startswith("https://")  # a proxy in front ends TLS
+    response.set_cookie(SESSION_COOKIE, token, httponly=True, samesite="lax", secure=secure)
+    return response
+
+
+@router.post("/sign-out")
+def sign_out(form: Form) -> Response:
+    response = go_to(None, "/sign-in")
+    response.delete_cookie(SESSION_COOKIE)
+    return response

@@ -1,0 +1,114 @@
+"""What is particular to workers on other machines. tests/execution runs the executor suite on them too."""
+
+import signal
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from types import SimpleNamespace
+
+import pytest
+
+from tests.execution.watching import ended, output, pids_in, run_of, start, wait_until_gone
+from tests.support.services import wait_for
+
+PIPELINE = """
+    import os, time
+    from pathlib import Path
+    from partwise import *
+
+    @asset(schedule=PartitionAtRuntime())
+    def job(self, outlet_events):
+        print("version one", os.environ.get("PARTWISE_TOKEN"))
+        first = not Path("pid").exists()
+        Path("pid").write_text(str(os.getpid()))
+        while first and Path("hold").exists():
+            time.sleep(0.02)
+        outlet_events[self].add_partitions("first" if first else "again")
+"""
+
+
+@pytest.fixture
+def server(project, redis):
+    project.write(PIPELINE)
+    project.env["PARTWISE_LEASE_SECONDS"] = "2"
+    return project.serve("--executor", "celery", "--broker", redis.url)
+
+
+def held_run(project, server):
+    (project.folder / "hold").touch()
+    return start(server, "job"), pids_in(project.folder / "pid")
+
+
+def states(run):
+    return [attempt["state"] for attempt in run["attempts"]]
+
+
+def test_a_lost_workers_task_is_retried_and_its_late_result_is_rejected(project, redis, server):
+    frozen = project.work(redis, server)
+    run, _ = held_run(project, server)
+    frozen.process.send_signal(signal.SIGSTOP)
+    (project.folder / "hold").unlink()
+    project.work(redis, server)
+    assert states(ended(server, run)) == ["interrupted", "success"]
+    frozen.process.send_signal(signal.SIGCONT)
+    wait_for(lambda: "task dropped" in frozen.log)
+    assert [event["key"] for event in server.get("/v1/events", asset="job")["items"]] == ["again"]
+
+
+def test_a_task_outlasts_its_lease_a_server_restart_and_sigterm(project, redis, server):
+    worker = project.work(redis, server)
+    run, pids = held_run(project, server)
+    server.kill()
+    server.start()
+    server.wait_until_healthy()
+    other = run_of(server, "job")
+    worker.process.terminate()
+    (project.folder / "hold").unlink()
+    assert states(ended(server, run)) == states(other) == ["success"]
+    assert worker.process.wait() == 0
+    wait_until_gone(pids)
+
+
+def test_a_message_that_the_broker_lost_is_sent_again(project, redis, server):
+    redis.kill()
+    run = start(server, "job")
+    wait_for(lambda: "broker unavailable" in server.log)
+    redis.start()
+    wait_for(lambda: "broker available" in server.log)
+    redis.kill()
+    redis.start()
+    worker = project.work(redis, server)
+    assert ended(server, run)["state"] == "success"
+    assert "hunter2" not in server.log + worker.log
+
+
+def test_a_worker_with_other_definitions_runs_nothing_until_it_has_the_same(project, redis, server):
+    project.write(PIPELINE.replace("one", "two", 1), "elsewhere/pipeline.py")
+    project.env["PARTWISE_TOKEN"] = project.json("token", "create", "all", "--scope", "read,operate,work")["token"]
+    server.http.headers["Authorization"] = f"Bearer {project.env['PARTWISE_TOKEN']}"
+    worker = project.work(redis, server, definitions="elsewhere/pipeline.py")
+    run = start(server, "job")
+    wait_for(lambda: "other definitions" in worker.log)
+    assert server.get(f"/v1/runs/{run}")["state"] == "queued"
+    project.write(PIPELINE, "elsewhere/pipeline.py")
+    assert output(server, ended(server, run)) == "version one None\n"
+
+
+def test_an_unknown_wire_version_is_named_by_either_side(project, redis, server):
+    reply = server.http.post("/v1/execution/claim", json={"version": 2, "definitions": "x"})
+    assert reply.status_code == 422 and "wire version 2" in reply.text
+
+    class Newer(BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            self.send_response(200)
+            self.send_header("Content-Type", "application/json")
+            self.end_headers()
+            self.wfile.write(b'{"version": 2}')
+
+    with HTTPServer(("127.0.0.1", 0), Newer) as newer:
+        threading.Thread(target=newer.serve_forever, daemon=True).start()
+        worker = project.work(redis, SimpleNamespace(url=f"http://127.0.0.1:{newer.server_port}"))
+        start(server, "job")
+        wait_for(lambda: "wire version 2" in worker.log)
+        newer.shutdown()
+    assert not (project.folder / "pid").exists()
