@@ -125,3 +125,23 @@ def test_cancelling_it_closes_what_it_opened_so_that_no_deadline_runs_it(simulat
     sim.resume("hourly")
     sim.advance(60 * MINUTE)
     assert sim.ran("hourly") == ["2026-10-06T08", HOUR]
+
+
+def test_what_a_backfill_causes_downstream_yields_to_live_work_too(simulate):
+    job = reader("job", ORDERS)
+    sim = simulate(ORDERS)
+    sim.send("orders", ["a", "b", "c"])
+    sim.deploy(job, reader("report", job))
+    sim.pause("report")
+    sim.call("backfill", "job", keys=["a", "b"])
+    sim.emit("orders", "z")
+    sim.resume("report")
+    assert sim.ran("report") == ["z", "a", "b"]
+
+    sim.pause("report")
+    sim.call("backfill", "job", keys=["a", "b"], which="all")
+    sim.advance(MINUTE)
+    sim.send("orders", ["b", "y"])
+    sim.advance(5 * MINUTE)
+    sim.resume("report")
+    assert sim.ran("report")[3:] == ["b", "y", "a"]

@@ -95,7 +95,10 @@ def note_late_data(tally: Tally) -> None:
         partition.frozen = None
     if partition.state != QUEUED:
         _mark_stale(tally)
-    elif (run := latest_run(work, partition)).priority == BACKFILL:
+    elif (run := latest_run(work, partition)).priority == BACKFILL and run.backfill_id is None:
+        if not partition.background:
+            make_live(work, run)
+    elif run.priority == BACKFILL:
         # A backfill may be withdrawn, so it must not stand in for a run that this data calls for.
         if run.state_before in (SUCCESS, FAILED):
             _mark_stale(tally)
@@ -114,6 +117,9 @@ def _mark_stale(tally: Tally) -> None:
 
 def queue_run(work: Work, partition: Partition, cause: str, backfill_id: int | None = None) -> Run:
     """A backfill's run that takes the place of a pending re-run is live work."""
+    yields = (
+        partition.background and cause in ("ready", "late_data") if backfill_id is None else partition.rerun_at is None
+    )
     partition.revision += 1
     run = Run(
         id=work.next_id("run"),
@@ -122,7 +128,7 @@ def queue_run(work: Work, partition: Partition, cause: str, backfill_id: int | N
         key=None if partition.key == NEXT_RUN else partition.key,
         revision=partition.revision,
         cause=cause,
-        priority=LIVE if backfill_id is None or partition.rerun_at is not None else BACKFILL,
+        priority=BACKFILL if yields else LIVE,
         sort_at=_sort_at(partition),
         queued_at=work.now,
         backfill_id=backfill_id,

@@ -24,7 +24,7 @@ class Stored(NamedTuple):
     placements: Sequence[Placement]
 
 
-def feed(work: Work, stored: Sequence[Stored], *, replaying: bool = False) -> None:
+def feed(work: Work, stored: Sequence[Stored], *, replaying: bool = False, background: bool = False) -> None:
     """Apply all the events, then decide each partition once. While replaying history, decisions are left for later."""
     _preload(work, stored)
     feeder = _Feeder(work, replaying)
@@ -38,9 +38,12 @@ def feed(work: Work, stored: Sequence[Stored], *, replaying: bool = False) -> No
         if replaying:
             tally.store()
             continue
-        if tally.partition.id in feeder.late:
+        partition = tally.partition
+        partition.background = background and (partition.background or partition.rerun_at is None)
+        if partition.id in feeder.late:
             note_late_data(tally)
         decide(tally)
+        partition.background &= partition.rerun_at is not None
     _count_warnings(work, stored)
 
 

@@ -8,6 +8,7 @@ from partwise.engine.feeding import Stored, feed
 from partwise.engine.registry import Registry
 from partwise.engine.work import Work
 from partwise.ledger import queries, schema
+from partwise.ledger.records import BACKFILL, Run
 from partwise.planning.events import Event
 from partwise.planning.placement import Placement, place
 from partwise.receipts import EventWarning, Receipt
@@ -29,13 +30,13 @@ class Batch:
         return [[place(event, each) for each in feeds.get(event.asset, ())] for event in self.events]
 
 
-def ingest(
-    work: Work, batch: Batch, *, run_id: int | None = None, partial: bool = False, history: bool = False
-) -> Receipt:
+def ingest(work: Work, batch: Batch, *, run: Run | None = None, history: bool = False) -> Receipt:
     """Store the events, update the partitions that they feed, and queue the runs of those that become ready.
 
-    `history` marks events that were found rather than seen to happen: what they complete is skipped.
+    `run` is the run that emitted them. `history` marks events that were found rather than seen to happen: what
+    they complete is skipped.
     """
+    run_id, partial = (run.id, run.partial) if run else (None, False)
     registry, receipt, stored = work.registry, Receipt(), []
     assets = {event.asset for event in batch.events}
     behind = _consumers_behind(work, assets)
@@ -64,7 +65,7 @@ def ingest(
         stored.append(Stored(event_id, event, moved, history, placements))
     receipt.accepted, work.counters.event = len(rows), event_id
     work.new_rows(schema.events).extend(rows)
-    feed(work, stored)
+    feed(work, stored, background=run is not None and run.priority == BACKFILL)
     for asset, each in marks.items():
         each.store()
         for dag in {use.dag for use in registry.graph.feeds.get(asset, ()) if use.dag.name not in behind}:

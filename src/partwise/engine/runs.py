@@ -68,7 +68,7 @@ def finish(work: Work, outcome: Outcome) -> Run | None:
     if not outcome.error:
         attempt.result = outcome.report.result
         if outcome.batch.events:
-            ingest(work, outcome.batch, run_id=run.id, partial=run.partial)
+            ingest(work, outcome.batch, run=run)
     work.attempts.save(attempt)
     advance_run(work, run)
     return None if run.state == RUNNING else run

@@ -62,6 +62,7 @@ class Partition:
     history: bool = False  # if it is ready at its next decision, it is skipped
     alerted: bool = False  # it was overdue or failed, so its next success is news
     pruned: bool = False  # its events may be gone, so only force runs it again
+    background: bool = False  # only a backfill upstream calls for its next run, which so yields to live work
     frozen: dict[str, dict[str, Any]] | None = None  # how it stood under earlier mappers, until new data comes
     progress: dict[str, dict[str, Any]] = field(default_factory=dict)
 

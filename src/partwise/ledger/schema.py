@@ -182,6 +182,7 @@ partitions = Table(
     _required("history", Boolean),
     _required("alerted", Boolean),
     _required("pruned", Boolean),
+    _required("background", Boolean),
     Column("frozen", Text),
     _required("progress", Text),
     UniqueConstraint("dag_id", "key"),

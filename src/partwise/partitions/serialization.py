@@ -73,12 +73,6 @@ def decode(data: dict[str, Any], kind: type[_Kind]) -> _Kind:
     return value
 
 
-def forget_modules(names: set[str]) -> None:
-    """Drop the classes of modules that are about to be imported again."""
-    for name in [name for name in _classes if name.partition(":")[0] in names and ":" in name]:
-        del _classes[name]
-
-
 def overrides(value: object, base: type, *methods: str) -> bool:
     """Whether a user's subclass replaces any of these methods, so that built-in arithmetic no longer speaks for it."""
     return any(getattr(type(value), method) is not getattr(base, method) for method in methods)

@@ -161,6 +161,7 @@ def upgrade() -> None:
         sa.Column("history", sa.Boolean(), nullable=False),
         sa.Column("alerted", sa.Boolean(), nullable=False),
         sa.Column("pruned", sa.Boolean(), nullable=False),
+        sa.Column("background", sa.Boolean(), nullable=False),
         sa.Column("frozen", sa.Text()),
         sa.Column("progress", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("id", name="pk_partitions"),
