@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -131,3 +132,12 @@ def stamps_of(path: Path, imported: Loaded | None = None) -> Stamps:
             continue
         stamps[file] = (status.st_mtime_ns, status.st_size, status.st_ino)
     return stamps
+
+
+def start_loading(path: Path) -> "Future[tuple[Loaded, Stamps]]":
+    """Load while the caller does its own importing. The stamps are from before, so an edit made meanwhile shows."""
+    stamps, loader = stamps_of(path), ThreadPoolExecutor(1)
+    try:
+        return loader.submit(lambda: (load_files(path), stamps))
+    finally:
+        loader.shutdown(wait=False)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from partwise.catalog.loading import load_files
+from partwise.catalog.loading import load_files, start_loading
 from partwise.catalog.problems import DefinitionError
 from partwise.cli import options, tables
 from partwise.cli.backends import Local, open_engine
@@ -92,7 +92,7 @@ def _serve(engine: "Engine", definitions: Path, port: int) -> None:
         _HELD_BACK.unlink()
         _command(f"trigger orders --server {address}")
         logs.configure()
-        serving.serve(engine, definitions, listener, _WORKERS)
+        serving.serve(engine, listener, serving.Setup(definitions, start_loading(definitions), _WORKERS))
 
 
 def _run_producer(engine: "Engine") -> Local:

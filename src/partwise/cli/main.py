@@ -1,5 +1,6 @@
 """The `partwise` command."""
 
+import gc
 import os
 import sys
 from collections.abc import Callable
@@ -60,6 +61,8 @@ def _options_after_command(arguments: list[str]) -> list[str]:
 
 
 def main() -> None:
+    # Importing, and a large request, make objects by the ten thousand and few cycles. The default collects every 700.
+    gc.set_threshold(50_000)
     try:
         app(_options_after_command(sys.argv[1:]), prog_name="partwise")
     except PartwiseError as error:

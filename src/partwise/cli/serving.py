@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from partwise.catalog.loading import find_files
+from partwise.catalog.loading import start_loading
 from partwise.cli import options
 from partwise.cli.backends import open_engine
 from partwise.errors import InvalidValue
@@ -42,19 +42,18 @@ def serve(
     db: options.Db = None,
 ) -> None:
     """Run the scheduler, its workers, the HTTP API and the web pages. Definitions are deployed as they are saved."""
+    if (executor is Executor.CELERY) != bool(broker):
+        raise InvalidValue("--executor celery and --broker URL go together. Give both, or neither.")
+    first_load = start_loading(definitions)
     from partwise.remote.broker import Caller
     from partwise.server import serving
     from partwise.service import alerting, logs
 
-    find_files(definitions)
-    if (executor is Executor.CELERY) != bool(broker):
-        raise InvalidValue("--executor celery and --broker URL go together. Give both, or neither.")
     logs.configure(as_json=json_logs)
     alerters = [alerting.Alerter(url) for url in dict.fromkeys(alert or ())]
-    caller = Caller(broker) if broker else None
+    setup = serving.Setup(definitions, first_load, workers, Caller(broker) if broker else None, alerters, public_url)
     with open_engine(home, db, create=True) as engine, serving.listen(host, port, engine) as listener:
-        own = 0 if caller else workers
-        serving.serve(engine, definitions, listener, own, alerters=alerters, public_url=public_url, caller=caller)
+        serving.serve(engine, listener, setup)
 
 
 def worker(

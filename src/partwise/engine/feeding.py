@@ -61,6 +61,7 @@ class _Feeder:
     def __init__(self, work: Work, replaying: bool) -> None:
         self.tallies: dict[tuple[str, str], Tally] = {}
         self.late: set[int] = set()  # the partitions that got data when they were no longer waiting
+        self._noted: set[tuple[int, int]] = set()  # partitions and assets that `note_data` has heard of
         self._work = work
         self._replaying = replaying
         self._links = work.new_rows(schema.links)
@@ -86,7 +87,8 @@ class _Feeder:
                 partition.history = partition.state == WAITING
             elif partition.state != WAITING:
                 self.late.add(partition.id)
-        if source.timed and "through" not in tally.state.feeds.get(source.asset, ()):
+        if source.timed and (event.start is not None or (partition.id, asset_id) not in self._noted):
+            self._noted.add((partition.id, asset_id))
             watermarks.note_data(self._work, placement, event)
 
     def _open(self, feed: Feed, key: str) -> Tally:

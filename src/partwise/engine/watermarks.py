@@ -61,11 +61,13 @@ class AssetWatermarks:
 def note_data(work: Work, placement: Placement, event: Event) -> None:
     """Remember the window of the earliest data, since that is where watermarks will begin."""
     dag, source, _ = placement.feed
-    assert source.route is not None
+    state = work.state_of(dag)
+    if source.route is None or "through" in state.feeds.get(source.asset, ()):
+        return
     windows = source.route.slots_at(event.start) if event.start is not None else []
     windows = windows or [slots for hit in placement.hits if (slots := source.route.layout(hit.partition).slots)]
     # Of the sliding windows that hold the data, the latest, so that no time before it is excused.
-    start, state = max(slots.start for slots in windows), work.state_of(dag)
+    start = max(slots.start for slots in windows)
     if start < state.feeds.setdefault(source.asset, {}).get("earliest", start + 1):
         state.feeds[source.asset]["earliest"] = start
         work.dag_states.save(state)

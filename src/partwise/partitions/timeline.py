@@ -36,7 +36,8 @@ class Timeline:
         self.frame = lru_cache(maxsize=4096)(self._frame)
         self._zone = calendar.zone
         self._whole_days = shape.step.length % DAY == 0
-        self._tiles = shape.period is calendar.unit and shape.origin is None and not shape.backward
+        # Whether each instant lies in one window only.
+        self.tiles = shape.period is calendar.unit and shape.origin is None and not shape.backward
 
     @property
     def reach(self) -> int:
@@ -44,7 +45,7 @@ class Timeline:
         return self.shape.period.length + 2 * self.shape.step.length + DAY
 
     def frames_at(self, instant: int) -> list[Frame]:
-        if self._tiles:
+        if self.tiles:
             frame = self.frame(self.calendar.period_at(instant))
             if frame and frame.slots.holding(instant):
                 return [frame]

@@ -1,10 +1,14 @@
-"""`partwise serve`: HTTP on the main thread, and the scheduler and the reloader on one thread each."""
+"""`partwise serve`: HTTP on the main thread, and each of the other loops on a thread of its own."""
 
+import asyncio
+import gc
 import socket
 import sys
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from types import FrameType
@@ -13,7 +17,7 @@ import structlog
 import uvicorn
 from starlette.types import ASGIApp
 
-from partwise.catalog.loading import load_files, stamps_of
+from partwise.catalog.loading import Loaded, Stamps
 from partwise.engine.core import Engine
 from partwise.engine.work import Timekeeping
 from partwise.errors import InvalidValue
@@ -51,58 +55,60 @@ def address_of(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
+@dataclass
+class Setup:
+    """How a server runs, beyond its database and its address."""
+
+    definitions: Path
+    first_load: "Future[tuple[Loaded, Stamps]]"
+    workers: int
+    caller: Caller | None = None  # set if tasks run on Celery workers
+    alerters: Sequence[Alerter] = ()
+    public_url: str | None = None
+
+
 class _Server(uvicorn.Server):
     signals = 0
+    _stop: Callable[[], object] | None = None
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         """The first signal drains and the second stops at once. Unlike uvicorn's own, it is not raised again."""
         self.signals += 1
         self.should_exit, self.force_exit = True, self.signals > 1
+        if self._stop:
+            self._stop()
+
+    async def main_loop(self) -> None:
+        """Uvicorn's own wakes ten times a second, which would be most of what an idle server does."""
+        stop = asyncio.Event()
+        self._stop = partial(asyncio.get_running_loop().call_soon_threadsafe, stop.set)
+        if not self.should_exit:
+            await stop.wait()
+        self._stop = None
 
 
-def serve(
-    engine: Engine,
-    definitions: Path,
-    listener: socket.socket,
-    workers: int,
-    *,
-    alerters: Sequence[Alerter] = (),
-    public_url: str | None = None,
-    caller: Caller | None = None,
-) -> None:
+def serve(engine: Engine, listener: socket.socket, setup: Setup) -> None:
     # The threads hand over to each other at every statement and request. The default lets one keep the lock for 5 ms.
     sys.setswitchinterval(0.0005)
     drain_seconds = positive_number("PARTWISE_DRAIN_SECONDS", 20)
-    for alerter in alerters:
+    for alerter in setup.alerters:
         alerter.register(engine.transact)
-    stamps = stamps_of(definitions)
-    loaded = load_files(definitions)
     engine.timekeeping = Timekeeping(fires=True, holds_before=engine.clock())
-    metrics = Metrics(engine)
-    scheduler = Scheduler(engine, workers, partial(_note_run, metrics))
-    reloader = Reloader(definitions, engine, scheduler.inbox.write, scheduler.renew_workers)
+    metrics, access = Metrics(engine), Access(engine, on_loopback=is_loopback(listener.getsockname()[0]))
+    scheduler = Scheduler(engine, 0 if setup.caller else setup.workers, partial(_note_run, metrics))
+    server = _Server(_config(build_app(engine, scheduler, metrics, access)))
+    reloader = Reloader(setup.definitions, engine, scheduler.inbox.write, scheduler.renew_workers)
+    reloader.deploy(*setup.first_load.result(), write=engine.transact)
     stopping, stopped = threading.Event(), threading.Event()
-    loop = threading.Thread(target=_schedule_until, args=(engine, scheduler, caller, stopped), name="scheduler")
-    scheduler.claims = False  # until the definitions are this server's own
-    loop.start()
+    loop = _start("scheduler", _schedule_until, engine, scheduler, setup.caller, stopped)
     try:
-        reloader.deploy(loaded, stamps)
-        scheduler.claims = True
-        scheduler.inbox.wake()
-        threading.Thread(target=reloader.watch, args=(stopping,), name="reloader", daemon=True).start()
-        watched = (engine, scheduler.inbox.write, stopping)
-        threading.Thread(target=keep_watching, args=watched, name="watchers", daemon=True).start()
-        for alerter in alerters:
-            sending = (engine, scheduler.inbox.write, (public_url or address_of(listener)).rstrip("/"), stopping)
-            threading.Thread(target=alerter.keep_sending, args=sending, name="alerts", daemon=True).start()
-        server = _Server(
-            _config(
-                build_app(
-                    engine, scheduler, metrics, Access(engine, on_loopback=is_loopback(listener.getsockname()[0]))
-                )
-            )
-        )
-        log.info("listening", url=address_of(listener), workers=workers)
+        _start("reloader", reloader.watch, stopping)
+        _start("watchers", keep_watching, engine, scheduler.inbox.write, stopping)
+        address = (setup.public_url or address_of(listener)).rstrip("/")
+        for alerter in setup.alerters:
+            _start("alerts", alerter.keep_sending, engine, scheduler.inbox.write, address, stopping)
+        log.info("listening", url=address_of(listener), executor="celery" if setup.caller else "local")
+        gc.freeze()  # all that is loaded by now lives as long as the server, so no collection need look at it again
         with server.capture_signals():
             server.run([listener])
             stopping.set()
@@ -111,6 +117,12 @@ def serve(
         stopped.set()
         scheduler.inbox.wake()
         loop.join()
+
+
+def _start(name: str, work: Callable[..., None], *arguments: object) -> threading.Thread:
+    thread = threading.Thread(target=work, args=arguments, name=name, daemon=True)
+    thread.start()
+    return thread
 
 
 def _config(app: ASGIApp) -> uvicorn.Config:

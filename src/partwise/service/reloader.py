@@ -16,7 +16,7 @@ from partwise.service.operations import Writer
 log = structlog.get_logger()
 
 # Looking at the files works on network mounts and through swapped symbolic links, where notifications do not.
-_LOOK_SECONDS = 0.5
+_LOOK_SECONDS = 1.0
 _SETTLE_SECONDS = 0.15
 
 
@@ -29,10 +29,9 @@ class Reloader:
         self._loaded: Loaded | None = None
         self._stamps: Stamps = {}
 
-    def deploy(self, loaded: Loaded, stamps: Stamps) -> None:
-        """`stamps` were taken before loading, so that an edit made meanwhile is still noticed."""
+    def deploy(self, loaded: Loaded, stamps: Stamps, write: Writer) -> None:
         deployment = plan(self._engine, loaded)
-        self._write(lambda work: deploy(work, deployment))
+        write(lambda work: deploy(work, deployment))
         self._loaded, self._stamps = loaded, stamps_of(self._path, loaded) | stamps
         for error in deployment.errors:
             log.error("definitions not loaded", problem=str(error))
@@ -63,5 +62,5 @@ class Reloader:
             return
         loaded = load_files(self._path)
         if stamps_of(self._path, self._loaded) == stamps:
-            self.deploy(loaded, stamps)
+            self.deploy(loaded, stamps, self._write)
             self._on_deploy()

@@ -28,7 +28,7 @@ from partwise.settings import positive_number
 
 log = structlog.get_logger()
 
-_POLL_SECONDS = 0.2  # how soon another process's write is noticed
+_POLL_SECONDS = 0.4  # how soon another process's write is noticed
 _RECOVERY_SECONDS = 2.0
 _OUTPUT_SECONDS = 0.2
 _OUTPUT_BYTES = 1 << 20

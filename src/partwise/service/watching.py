@@ -17,7 +17,7 @@ from partwise.watchers.polling import Poller
 
 log = structlog.get_logger()
 
-_LOOK_SECONDS = 0.5
+_LOOK_SECONDS = 1.0
 _LONGEST_BACKOFF = 60.0
 
 

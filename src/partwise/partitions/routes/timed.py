@@ -32,11 +32,16 @@ class SlotRoute(Route):
         self._step = shape.step
         self._whole_days = shape.step.length % DAY == 0
         self._timeline = Timeline(mapper.calendar, shape)
+        self._last: tuple[Slots, str] | None = None  # the next key is nearly always in the same window
         self.reach = self._timeline.reach
         self.most_members = -(-shape.period.length // shape.step.length)
 
     def locate(self, key: str) -> list[Hit]:
         instants, resolution = self._mapper.read(key, whole_days=self._whole_days)
+        if self._last and len(instants) == 1 and resolution.length <= self._step.length:
+            slots, partition = self._last
+            if (found := slots.holding(instants[0])) and found[1]:
+                return [Hit(partition, found[0], str(instants[0]))]
         named: list[Hit] = []
         near: list[tuple[Frame, int, int]] = []
         for instant in instants:
@@ -44,6 +49,7 @@ class SlotRoute(Route):
                 slot, starts_here = frame.slots.holding(instant) or (0, False)
                 if starts_here:
                     named.append(Hit(self._mapper.key_of(frame.period), slot, str(instant)))
+                    self._last = (frame.slots, named[-1].partition) if self._timeline.tiles else None
                 else:
                     near.append((frame, slot, instant))
         if len(named) == 1 and resolution.length <= self._step.length:
