@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.services import needs
+
 CHECKOUT = Path(__file__).parents[2]
 
 
@@ -29,6 +31,7 @@ def test_the_demo_runs_once_installed(source, tmp_path):
         run(sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path, cwd=copy)  # by way of the sdist
         wanted = next(tmp_path.glob("*.whl"))
     else:
+        needs(shutil.which("git"), "git")
         author = ["-c", "user.name=test", "-c", "user.email=test@example.org"]
         for arguments in (["init", "-q"], ["add", "."], [*author, "commit", "-qm", "Copy"]):
             run("git", *arguments, cwd=copy)

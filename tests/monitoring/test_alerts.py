@@ -11,13 +11,13 @@ from tests.support.pipelines import hours, keys_from, reader
 from tests.support.services import wait_for
 
 PIPELINE = """
-    from datetime import timedelta
+    from datetime import datetime, timedelta
     from partwise import *
 
     by_hour = RollupMapper(upstream_mapper=StartOfHourMapper(), window=HourWindow(step=timedelta(minutes=30)))
-    late = timedelta(milliseconds=100)
+    schedule = PartitionedAssetTimetable(Asset("orders"), None, by_hour, overdue_after=timedelta(milliseconds=100))
 
-    @asset(schedule=PartitionedAssetTimetable(Asset("orders"), default_partition_mapper=by_hour, overdue_after=late))
+    @asset(schedule=schedule, end_date=datetime(2025, 1, 1))  # so that the clock opens no hour of today
     def hourly():
         pass
 """
@@ -48,7 +48,7 @@ def webhook():
 
 def test_two_servers_send_one_alert_and_one_recovery_to_a_webhook_that_fails_at_first(project, database_url, webhook):
     project.write(PIPELINE)
-    project.env |= {"PARTWISE_ALERT_DELAY_SECONDS": "1", "no_proxy": "127.0.0.1"}
+    project.env |= {"PARTWISE_ALERT_DELAY_SECONDS": "3", "no_proxy": "127.0.0.1"}
     options = ["--db", database_url, "--alert", webhook.url, "--public-url", "https://partwise.example/"]
     servers, webhook.refusals = [project.serve(*options) for _ in range(2)], 1
     servers[0].send("orders", ["2024-05-06T10:00", "2024-05-06T11:00"])

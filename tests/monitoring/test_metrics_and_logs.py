@@ -18,7 +18,7 @@ def test_metrics_and_json_logs(project, database_url):
     values = {
         (s.name.removeprefix("partwise_"), *sorted(s.labels.values())): s.value for f in families for s in f.samples
     }
-    assert values["partitions_waiting", "hourly"] == 2  # the clock has opened the present hour
+    assert values["partitions_waiting", "hourly"] == 1
     assert values["partitions_overdue", "hourly"] == values["runs_total", "hourly", "success"] == 1
     assert values["ingest_events_total", "accepted"] == 5 and values["events_stored_total",] == 6
     assert values["ingest_refusals_total", "404"] == values["ingest_warnings_total", "hourly", "unmappable"] == 1

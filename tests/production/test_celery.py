@@ -1,7 +1,9 @@
 """What is particular to workers on other machines. tests/execution runs the executor suite on them too."""
 
 import signal
+import sqlite3
 import threading
+from contextlib import closing
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from types import SimpleNamespace
 
@@ -10,6 +12,7 @@ import pytest
 from tests.execution.watching import ended, output, pids_in, run_of, start, wait_until_gone
 from tests.support.services import wait_for
 
+LEASE = 5
 PIPELINE = """
     import os, time
     from pathlib import Path
@@ -29,7 +32,7 @@ PIPELINE = """
 @pytest.fixture
 def server(project, redis):
     project.write(PIPELINE)
-    project.env["PARTWISE_LEASE_SECONDS"] = "2"
+    project.env["PARTWISE_LEASE_SECONDS"] = str(LEASE)
     return project.serve("--executor", "celery", "--broker", redis.url)
 
 
@@ -61,6 +64,9 @@ def test_a_task_outlasts_its_lease_a_server_restart_and_sigterm(project, redis, 
     server.start()
     server.wait_until_healthy()
     other = run_of(server, "job")
+    with closing(sqlite3.connect(project.folder / ".partwise" / "ledger.db")) as ledger:
+        granted = "SELECT max(due_at - started_at) / 1e6 FROM attempts"
+        wait_for(lambda: ledger.execute(granted).fetchall()[0][0] > 2 * LEASE, what="the first lease to be over")
     worker.process.terminate()
     (project.folder / "hold").unlink()
     assert states(ended(server, run)) == states(other) == ["success"]
