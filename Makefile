@@ -3,12 +3,13 @@ VENV ?= .venv
 AIRFLOW_VENV ?= .venv-airflow
 BIN := $(VENV)/bin
 
-.PHONY: demo test interop chaos lint format clean
+.PHONY: demo test interop chaos bench bench-quick lint format clean
 
 demo: $(VENV)/.runtime
 	@$(BIN)/partwise demo
 
 test: $(VENV)/.dev
+	@$(BIN)/python -m compileall -q src
 	$(BIN)/pytest -q -n auto --maxprocesses 4 --ignore tests/interop
 
 # Spark needs Java. Airflow gets a venv of its own, since its pins are not ours.
@@ -17,6 +18,12 @@ interop: $(VENV)/.spark $(AIRFLOW_VENV)/.installed
 
 chaos: $(VENV)/.dev
 	CHAOS=full $(BIN)/pytest -q -s tests/production/test_chaos.py
+
+bench: $(VENV)/.dev $(AIRFLOW_VENV)/.installed
+	AIRFLOW_VENV=$(abspath $(AIRFLOW_VENV)) $(BIN)/python -m bench
+
+bench-quick: $(VENV)/.dev
+	$(BIN)/python -m bench --quick
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
