@@ -107,7 +107,7 @@ def test_only_the_newest_attempt_of_an_interrupted_task_counts(simulate):
     emit_only(sim, "orders", SLOTS)
     (lost,) = take(sim, 1)
     with sim.engine.write() as work:
-        interrupt(work, [work.attempts[lost.attempt]], "The server stopped.")
+        interrupt(work, [work.attempts[lost.attempt]])
     sim._run(lost)
     assert sim.events("hourly") == []
     sim.restart()

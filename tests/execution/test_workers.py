@@ -206,10 +206,12 @@ def test_each_attempt_keeps_its_output(server):
 
 
 def test_a_worker_is_reused_and_each_task_starts_afresh(server):
-    before = json.loads(printed_by(server, "whoami"))
-    printed_by(server, "meddles")
-    assert json.loads(printed_by(server, "whoami")) == before
-    assert before[1:] == [str(server.project.folder), None]
+    seen = []
+    for _ in range(4):
+        printed_by(server, "meddles")
+        seen.append(json.loads(printed_by(server, "whoami")))
+    assert len({pid for pid, *_ in seen}) <= 2  # the size of the pool
+    assert [state for _, *state in seen] == [[str(server.project.folder), None]] * 4
 
 
 def test_a_task_that_closes_its_output_does_not_fail_the_next(server):
