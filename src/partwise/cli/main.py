@@ -23,12 +23,12 @@ app = typer.Typer(
 
 _COMMANDS: dict[str, list[Callable[..., None]]] = {
     "Run": [demo.demo, deploying.check, deploying.run, serving.serve, serving.worker, sending.emit],
-    "Maintain": [maintaining.prune, maintaining.backup],
     "Look": [looking.status, looking.runs, looking.logs, looking.audit],
     "Operate": [
         *(operating.trigger, operating.rerun, operating.cancel, operating.waive),
         *(operating.backfill, operating.pause, operating.resume),
     ],
+    "Maintain": [maintaining.prune, maintaining.backup],
 }
 for _panel, _commands in _COMMANDS.items():
     for _command in _commands:
