@@ -1,8 +1,9 @@
 """Work at a usual size and at ten times that: neither time nor memory may grow faster than it does."""
 
-import os
+import re
 import subprocess
 import time
+from pathlib import Path
 
 from bench import workload
 from tests.support.commands import PARTWISE
@@ -40,10 +41,14 @@ def run(folder, definitions, *arguments):
     (folder / "pipeline.py").write_text(definitions)
     began = time.perf_counter()
     process = subprocess.Popen([PARTWISE, "run", "pipeline.py", *arguments], cwd=folder, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = status
-    assert status == 0, f"partwise run failed in {folder}"
-    return time.perf_counter() - began, usage.ru_maxrss / 1024
+    # Not ru_maxrss, which starts from the size of the process that spawned it.
+    peak = 0
+    while process.poll() is None:
+        found = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())
+        peak = int(found[1]) if found else peak
+        time.sleep(0.02)
+    assert process.returncode == 0, f"partwise run failed in {folder}"
+    return time.perf_counter() - began, peak / 1024
 
 
 def write_events(folder, rows):
