@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, ClassVar
 
-from sqlalchemy import URL, Boolean, ColumnElement, Dialect, Engine, bindparam, create_engine
+from sqlalchemy import URL, Boolean, Column, ColumnElement, Dialect, Engine, and_, bindparam, create_engine
 from sqlalchemy.dialects import sqlite
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.pool import NullPool, StaticPool
@@ -41,6 +41,32 @@ def _one_of_in_sqlite(element: OneOf, compiler: Any, **options: Any) -> str:
 @compiles(OneOf, "postgresql")
 def _one_of_in_postgresql(element: OneOf, compiler: Any, **options: Any) -> str:
     return f"{compiler.process(element.column, **options)} = ANY({compiler.process(element.values, **options)})"
+
+
+class OneOfKeys(OneOf):
+    """`OneOf` for the second column of a unique index, whose first column equals the parameter of its name."""
+
+    inherit_cache = False
+
+    def __init__(self, first: Column[Any], column: Column[Any], name: str) -> None:
+        super().__init__(column, name)
+        self.table = column.table
+        self.scope = and_(first == bindparam(first.name), column.is_not(None))
+
+
+@compiles(OneOfKeys, "sqlite")
+def _one_of_keys_in_sqlite(element: OneOfKeys, compiler: Any, **options: Any) -> str:
+    return f"{compiler.process(element.scope, **options)} AND {_one_of_in_sqlite(element, compiler, **options)}"
+
+
+@compiles(OneOfKeys, "postgresql")
+def _one_of_keys_in_postgresql(element: OneOfKeys, compiler: Any, **options: Any) -> str:
+    # With ANY on the second column, a plan made while the table was small reads all the rows that match the first.
+    scope, column, values = (
+        compiler.process(part, **options) for part in (element.scope, element.column, element.values)
+    )
+    lookup = f"SELECT id FROM {element.table.name} WHERE {scope} AND {column} = wanted"
+    return f"id = ANY(ARRAY(SELECT ({lookup}) FROM unnest({values}::text[]) AS wanted))"
 
 
 class Backend:

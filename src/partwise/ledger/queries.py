@@ -5,7 +5,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Table, bindparam, func, literal_column, select, text, tuple_
 
 from partwise.ledger import schema
-from partwise.ledger.dialects import OneOf
+from partwise.ledger.dialects import OneOf, OneOfKeys
 from partwise.ledger.schema import attempts, backfills, dag_states, events, links, members, partitions, runs, turns
 from partwise.ledger.statements import Statement
 
@@ -60,11 +60,7 @@ DELETE_TOKEN = _delete(schema.tokens, "name")
 
 # Events
 
-STORED_IDS = Statement(
-    select(events.c.external_id).where(
-        *matching(events, "asset_id"), events.c.external_id.is_not(None), OneOf(events.c.external_id, "ids")
-    )
-)
+STORED_IDS = Statement(select(events.c.external_id).where(OneOfKeys(events.c.asset_id, events.c.external_id, "ids")))
 EVENTS_AFTER = Statement(
     select(events)
     .where(*matching(events, "asset_id"), events.c.id > bindparam("after"))
@@ -94,9 +90,7 @@ DELETE_WARNINGS = _delete(schema.warnings, "dag_id")
 # Partitions
 
 PARTITION_BY_KEY = Statement(select(partitions).where(*matching(partitions, "dag_id", "key")))
-PARTITIONS_BY_KEY = Statement(
-    select(partitions).where(*matching(partitions, "dag_id"), OneOf(partitions.c.key, "keys"))
-)
+PARTITIONS_BY_KEY = Statement(select(partitions).where(OneOfKeys(partitions.c.dag_id, partitions.c.key, "keys")))
 PARTITIONS_DUE = _due(partitions)
 PARTITIONS_IN_STATE = Statement(
     select(partitions)
@@ -167,8 +161,11 @@ BACKFILLS_DUE = _due(backfills)
 
 RUN_BY_REVISION = Statement(select(runs).where(*matching(runs, "partition_id", "revision")))
 RUN_BY_NAME = Statement(select(runs).where(*matching(runs, "dag_id", "name"), runs.c.name.is_not(None)))
+# In the order of the index of queued runs. Ordered by id, it would be answered from all the runs of the Dag.
 QUEUED_OF_KEY = Statement(
-    select(runs).where(*matching(runs, "dag_id", "priority", "key"), in_state(runs, "queued")).order_by(runs.c.id)
+    select(runs)
+    .where(*matching(runs, "dag_id", "priority", "key"), in_state(runs, "queued"))
+    .order_by(runs.c.sort_at, runs.c.id)
 )
 FIRST_RUN_TO_SEE = Statement(
     select(runs)
