@@ -1,11 +1,11 @@
 """What the clock starts: cron ticks, and the partitions of Dags that must notice a silent producer."""
 
 from partwise.catalog.specs import CronSpec, DagSpec
+from partwise.engine import turns
 from partwise.engine.decisions import decide, latest_run, make_live, queue_keyless_run, queue_run
 from partwise.engine.tally import Tally
 from partwise.engine.watermarks import STEP
 from partwise.engine.work import Work
-from partwise.ledger import queries
 from partwise.ledger.records import LIVE, QUEUED, RUNNING, SKIPPED, WAITING, DagState
 from partwise.partitions.instants import ALWAYS, DAY
 
@@ -57,7 +57,7 @@ def _tick(work: Work, dag: DagSpec, spec: CronSpec, state: DagState, first: int)
                 tally.partition.date, tally.partition.start_at, tally.partition.end_at = dating[:3]
                 tally.partition.zone = dating.zone.name
             _run_tick(tally.open(), wanted=dag.covers(date))
-        elif dag.covers(date) and (dag.catchup or not work.rows(queries.NEXT_QUEUED, dag_id=state.id, priority=LIVE)):
+        elif dag.covers(date) and (dag.catchup or LIVE not in turns.priorities_queued(work, state.id)):
             queue_keyless_run(work, state.id, "schedule")
 
 

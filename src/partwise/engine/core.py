@@ -50,8 +50,7 @@ class Engine:
             return work.registry
 
     def _begin(self, tx: Transaction) -> Work:
-        work = Work(tx, self.clock(), self.timekeeping)
-        work.registry = self.registry
+        work = Work(tx, self.clock(), self.timekeeping, self.registry)
         if work.registry.version != work.counters.catalog:
             with IMPORTING:
                 known = self.registry.version == work.counters.catalog

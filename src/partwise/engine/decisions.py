@@ -1,10 +1,11 @@
 """Decides what becomes of a partition now, and when to look at it again."""
 
 from partwise.catalog.specs import NEXT_RUN
+from partwise.engine import turns
 from partwise.engine.outbox import note_overdue
 from partwise.engine.tally import Tally
 from partwise.engine.work import Work
-from partwise.ledger import queries, schema
+from partwise.ledger import queries
 from partwise.ledger.records import (
     BACKFILL,
     CANCELLED,
@@ -162,7 +163,7 @@ def release_held_run(work: Work, partition: Partition) -> None:
 def _make_current(work: Work, partition: Partition, run: Run) -> None:
     partition.state, partition.overdue, partition.due_at, partition.rerun_at = QUEUED, False, None, None
     work.partitions.save(partition)
-    give_turn(work, work.runs.save(run))
+    _line_up(work, run)
 
 
 def _sort_at(partition: Partition) -> int:
@@ -171,7 +172,7 @@ def _sort_at(partition: Partition) -> int:
 
 def queue_keyless_run(work: Work, dag_id: int, cause: str) -> Run:
     run = Run(work.next_id("run"), dag_id, None, None, 1, cause, LIVE, work.now, work.now)
-    give_turn(work, work.runs.save(run))
+    _line_up(work, run)
     return run
 
 
@@ -182,16 +183,9 @@ def latest_run(work: Work, partition: Partition) -> Run:
 def make_live(work: Work, run: Run) -> None:
     """For a queued run that the schedule now calls for, so that it no longer depends on its backfill."""
     run.priority = LIVE
-    give_turn(work, work.runs.save(run))
+    _line_up(work, run)
 
 
-def give_turn(work: Work, run: Run) -> None:
-    join_turns(work, run.dag_id, run.priority)
-
-
-def join_turns(work: Work, dag_id: int, priority: int) -> None:
-    """Put a Dag in line for a worker, unless it is there already."""
-    if (dag_id, priority) not in work.turns:
-        work.turns.add((dag_id, priority))
-        if work.tx.value(queries.HAS_TURN, dag_id=dag_id, priority=priority) is None:
-            work.new_rows(schema.turns).append((dag_id, priority, work.counters.start))
+def _line_up(work: Work, run: Run) -> None:
+    work.runs.save(run)
+    turns.join(work, run.dag_id, run.priority)

@@ -3,13 +3,13 @@
 import secrets
 
 from partwise.catalog.specs import NEXT_RUN, DagSpec
-from partwise.engine.decisions import join_turns
-from partwise.engine.runs import advance_run, end_run
+from partwise.engine import turns
+from partwise.engine.runs import advance_run
 from partwise.engine.tally import Tally
 from partwise.engine.work import Work
 from partwise.execution.wire import Assignment
 from partwise.ledger import queries
-from partwise.ledger.records import BACKFILL, CANCELLED, FAILED, LIVE, READY, RUNNING, SUCCESS, Attempt, DagState, Run
+from partwise.ledger.records import CANCELLED, READY, RUNNING, SUCCESS, Attempt, DagState, Run
 from partwise.partitions.instants import NEVER
 
 _ROUNDS = 500  # bounds a transaction when many runs end without needing a worker
@@ -18,26 +18,16 @@ _ROUNDS = 500  # bounds a transaction when many runs end without needing a worke
 def claim(work: Work, owner: int, count: int) -> list[Assignment]:
     """Up to `count` attempts. Live work goes first, and runs that have started go before those that have not."""
     claimed: list[Assignment] = []
-    for priority in (LIVE, BACKFILL):
-        for _ in range(_ROUNDS):
-            if len(claimed) == count:
-                return claimed
-            ready = work.attempts.select(
-                queries.ATTEMPTS_READY, priority=priority, now=work.now, limit=count - len(claimed)
-            )
-            if not ready and not _start_next_run(work, priority):
-                break
-            claimed += filter(None, (_assign(work, attempt, owner) for attempt in ready))
-        else:
+    for _ in range(_ROUNDS):
+        if len(claimed) == count or (attempts := _next_attempts(work, count - len(claimed))) is None:
             break
+        claimed += filter(None, (_assign(work, attempt, owner) for attempt in attempts))
     return claimed
 
 
 def release(work: Work, state: DagState) -> None:
     """Let a Dag start what it held back while it was paused, replaying or at its limit."""
-    for priority in (LIVE, BACKFILL):
-        if work.runs.select(queries.NEXT_QUEUED, dag_id=state.id, priority=priority):
-            join_turns(work, state.id, priority)
+    turns.rejoin(work, state.id)
     for run in work.runs.select(queries.RUNNING_RUNS, dag_id=state.id):
         release_attempts(work, run)
 
@@ -48,24 +38,31 @@ def release_attempts(work: Work, run: Run) -> None:
             work.attempts.save(attempt).due_at = work.now
 
 
-def _start_next_run(work: Work, priority: int) -> bool:
-    """Give the Dag whose turn it is its chance. Returns False if no Dag is in line."""
-    if (dag_id := work.value(queries.NEXT_TURN, priority=priority)) is None:
-        return False
+def _next_attempts(work: Work, most: int) -> list[Attempt] | None:
+    """None if nothing waits for a worker. It may be empty though more does."""
+    for priority, attempt_at, dag_id in work.lines():
+        if attempt_at <= work.now:
+            return work.attempts.select(queries.ATTEMPTS_READY, priority=priority, now=work.now, limit=most)
+        if dag_id is not None:
+            return _take_turn(work, dag_id, priority)[:most]
+    return None
+
+
+def _take_turn(work: Work, dag_id: int, priority: int) -> list[Attempt]:
+    """Start the Dag's next run, if it may. It stays in line only if it has another."""
     dag, state, queued = work.registry.dag_by_id(dag_id), work.dag_states[dag_id], []
     if dag and not state.paused and state.replay is None:
-        queued = work.runs.select(queries.NEXT_QUEUED, dag_id=dag_id, priority=priority)
-    if dag and queued and work.tx.value(queries.RUNNING_COUNT, dag_id=dag_id) < dag.max_active_runs:
-        work.tx.change(queries.MOVE_TURN, of_dag_id=dag_id, of_priority=priority, turn=work.next_id("start"))
-        _start(work, dag, queued[0])
-    else:
-        work.tx.change(queries.DELETE_TURN, dag_id=dag_id, priority=priority)
-        work.turns.discard((dag_id, priority))
-    return True
+        queued = work.runs.select(queries.NEXT_QUEUED, dag_id=dag_id, priority=priority, limit=2)
+    if not (dag and queued) or work.tx.value(queries.RUNNING_COUNT, dag_id=dag_id) >= dag.max_active_runs:
+        turns.leave(work, dag_id, priority)
+        return []
+    queued[0].start_order = work.next_id("start")
+    (turns.go_to_back if queued[1:] else turns.leave)(work, dag_id, priority)
+    return _start(work, dag, queued[0])
 
 
-def _start(work: Work, dag: DagSpec, run: Run) -> None:
-    run.state, run.started_at, run.start_order = RUNNING, work.now, work.counters.start
+def _start(work: Work, dag: DagSpec, run: Run) -> list[Attempt]:
+    run.state, run.started_at = RUNNING, work.now
     run.last_event = work.counters.event
     if run.partition_id is not None:
         partition = work.partitions.save(work.partitions[run.partition_id])
@@ -85,14 +82,14 @@ def _start(work: Work, dag: DagSpec, run: Run) -> None:
         work.partitions.save(partition)
     if run.backfill_id is not None and (backfill := work.backfills[run.backfill_id]).state == "planning":
         work.backfills.save(backfill).due_at = work.now
-    advance_run(work, work.runs.save(run), [])
+    return advance_run(work, work.runs.save(run), [])
 
 
 def _assign(work: Work, attempt: Attempt, owner: int) -> Assignment | None:
     run = work.runs[work.attempts.save(attempt).run_id]
     dag = work.registry.dag_by_id(run.dag_id)
     if dag is None:
-        end_run(work, run, FAILED, "The Dag was removed while this run was in flight.")
+        advance_run(work, run)  # which fails it
     elif attempt.task not in dag.tasks:
         attempt.state, attempt.ended_at, attempt.error = CANCELLED, work.now, "The task was removed from the Dag."
         advance_run(work, run)
@@ -101,11 +98,11 @@ def _assign(work: Work, attempt: Attempt, owner: int) -> Assignment | None:
     elif attempt.state == READY:
         attempt.state, attempt.token, attempt.owner = RUNNING, secrets.token_urlsafe(18), owner
         attempt.started_at = work.now
-        return assignment_of(work, dag, run, attempt)
+        return _assignment(work, dag, run, attempt)
     return None
 
 
-def assignment_of(work: Work, dag: DagSpec, run: Run, attempt: Attempt) -> Assignment:
+def _assignment(work: Work, dag: DagSpec, run: Run, attempt: Attempt) -> Assignment:
     task, graph = dag.tasks[attempt.task], work.registry.graph
     partition = None if run.partition_id is None else work.partitions[run.partition_id]
     earlier = work.attempts.select(queries.ATTEMPTS_OF_RUN, run_id=run.id) if task.reads else []

@@ -36,41 +36,50 @@ def ingest(work: Work, batch: Batch, *, run: Run | None = None, history: bool = 
     `run` is the run that emitted them. `history` marks events that were found rather than seen to happen: what
     they complete is skipped.
     """
+    return ingest_together(work, [batch], run=run, history=history)[0]
+
+
+def ingest_together(
+    work: Work, batches: Sequence[Batch], *, run: Run | None = None, history: bool = False
+) -> list[Receipt]:
+    """As `ingest` for each in turn, but a partition that several feed is read, decided and written once."""
     run_id, partial = (run.id, run.partial) if run else (None, False)
-    registry, receipt, stored = work.registry, Receipt(), []
-    assets = {event.asset for event in batch.events}
-    behind = _consumers_behind(work, assets)
-    seen = _stored_ids(work, batch.events)
+    registry, receipts, stored = work.registry, [Receipt() for _ in batches], []
+    events = [event for batch in batches for event in batch.events]
+    behind = _consumers_behind(work, {event.asset for event in events})
+    seen = _stored_ids(work, events)
     marks: dict[str, watermarks.AssetWatermarks] = {}
     rows, event_id = [], work.counters.event
-    for event, placements in zip(batch.events, batch.placements(registry), strict=True):
-        if event.id is not None:
-            if event.id in seen[event.asset]:
-                receipt.duplicates += 1
-                continue
-            seen[event.asset].add(event.id)
-        event_id, moved = event_id + 1, None
-        if partial:
-            event = event._replace(partial=True)
-        if event.complete_through is not None:
-            if event.asset not in marks:
-                marks[event.asset] = watermarks.AssetWatermarks(work, event.asset)
-            moved = marks[event.asset].report(event.writer, event.complete_through)
-        rows.append((event_id, registry.asset_ids[event.asset], *event[1:], work.now, run_id, moved, history))
-        for placement in placements:
-            if placement.notice:
-                receipt.warnings.append(_warning(event, placement))
-        if behind:
-            placements = [placement for placement in placements if placement.feed.dag.name not in behind]
-        stored.append(Stored(event_id, event, moved, history, placements))
-    receipt.accepted, work.counters.event = len(rows), event_id
+    for batch, receipt in zip(batches, receipts, strict=True):
+        for event, placements in zip(batch.events, batch.placements(registry), strict=True):
+            if event.id is not None:
+                if event.id in seen[event.asset]:
+                    receipt.duplicates += 1
+                    continue
+                seen[event.asset].add(event.id)
+            event_id, moved = event_id + 1, None
+            if partial:
+                event = event._replace(partial=True)
+            if event.complete_through is not None:
+                if event.asset not in marks:
+                    marks[event.asset] = watermarks.AssetWatermarks(work, event.asset)
+                moved = marks[event.asset].report(event.writer, event.complete_through)
+            rows.append((event_id, registry.asset_ids[event.asset], *event[1:], work.now, run_id, moved, history))
+            for placement in placements:
+                if placement.notice:
+                    receipt.warnings.append(_warning(event, placement))
+            if behind:
+                placements = [placement for placement in placements if placement.feed.dag.name not in behind]
+            stored.append(Stored(event_id, event, moved, history, placements))
+        receipt.accepted = len(batch.events) - receipt.duplicates
+    work.counters.event = event_id
     work.new_rows(schema.events).extend(rows)
     feed(work, stored, background=run is not None and run.priority == BACKFILL)
     for asset, each in marks.items():
         each.store()
         for dag in {use.dag for use in registry.graph.feeds.get(asset, ()) if use.dag.name not in behind}:
             watermarks.sweep(work, dag)
-    return receipt
+    return receipts
 
 
 def _consumers_behind(work: Work, assets: Iterable[str]) -> set[str]:

@@ -3,7 +3,8 @@
 from collections.abc import Container, Sequence
 
 from partwise import limits
-from partwise.engine.decisions import decide, join_turns, release_held_run
+from partwise.engine import turns
+from partwise.engine.decisions import decide, release_held_run
 from partwise.engine.ingest import Batch, ingest
 from partwise.engine.outbox import note_run_end
 from partwise.engine.registry import Registry
@@ -13,11 +14,9 @@ from partwise.errors import InvalidValue, unknown
 from partwise.execution.wire import Report
 from partwise.ledger import queries, schema
 from partwise.ledger.records import (
-    BACKFILL,
     CANCELLED,
     FAILED,
     INTERRUPTED,
-    LIVE,
     READY,
     RUNNING,
     SUCCESS,
@@ -74,22 +73,25 @@ def finish(work: Work, outcome: Outcome) -> Run | None:
     return None if run.state == RUNNING else run
 
 
-def advance_run(work: Work, run: Run, attempts: Sequence[Attempt] | None = None) -> None:
+def advance_run(work: Work, run: Run, attempts: Sequence[Attempt] | None = None) -> list[Attempt]:
+    """Make the attempts that follow, and return them. If none can follow, end the run."""
     if attempts is None:
         attempts = work.attempts.select(queries.ATTEMPTS_OF_RUN, run_id=run.id)
     if (dag := work.registry.dag_by_id(run.dag_id)) is None:
         end_run(work, run, FAILED, "The Dag was removed while this run was in flight.")
-        return
+        return []
     following, outcome = next_steps(dag.tasks, attempts)
+    made = []
     for task, number, delay in following:
         due = work.now + min(delay, work.timekeeping.longest_retry_delay)
-        work.attempts.save(Attempt(work.next_id("attempt"), run.id, task, number, run.priority, due))
+        made.append(work.attempts.save(Attempt(work.next_id("attempt"), run.id, task, number, run.priority, due)))
     if outcome == FAILED:
         last = {attempt.task: attempt for attempt in attempts}
         errors = (f"{task}: {each.error}" for task, each in last.items() if each.state in (FAILED, INTERRUPTED))
         end_run(work, run, FAILED, next(errors, "A task was removed while this run was in flight."))
     elif outcome:
         end_run(work, run, SUCCESS)
+    return made
 
 
 def end_run(work: Work, run: Run, state: str, error: str | None = None) -> None:
@@ -107,14 +109,12 @@ def end_run(work: Work, run: Run, state: str, error: str | None = None) -> None:
             partition.partial = run.partial
         elif state == CANCELLED:
             partition.rerun_at = None
-        release_held_run(work, partition)
+    holds_runs = turns.rejoin(work, run.dag_id)
+    if partition is not None:
+        if holds_runs:
+            release_held_run(work, partition)
         if partition.rerun_at is not None and (dag := work.registry.dag_by_id(run.dag_id)):
             decide(Tally(work, dag, partition))
-    for priority in (LIVE, BACKFILL):
-        if (run.dag_id, priority) not in work.turns and work.runs.select(
-            queries.NEXT_QUEUED, dag_id=run.dag_id, priority=priority
-        ):
-            join_turns(work, run.dag_id, priority)
 
 
 def is_orphan(attempt: Attempt, schedulers: Container[int], owner: int, held: Container[int], leases_by: int) -> bool:

@@ -9,7 +9,7 @@ from sqlalchemy import Table
 from partwise.catalog.specs import DagSpec
 from partwise.engine.registry import Registry
 from partwise.ledger import queries, schema, store
-from partwise.ledger.records import DagState, Partition
+from partwise.ledger.records import BACKFILL, LIVE, DagState, Partition
 from partwise.ledger.statements import Row, Statement, Transaction
 from partwise.ledger.store import Store, insert_into, to_json
 from partwise.partitions.instants import ALWAYS, MINUTE, NEVER
@@ -37,12 +37,20 @@ class Agenda(NamedTuple):
     starts: int
 
 
+class Line(NamedTuple):
+    """What waits for a worker at one priority."""
+
+    priority: int
+    attempt_at: int  # when an attempt of a run that has started is next due
+    dag_id: int | None  # the Dag whose turn it is to start a run
+
+
 class Work:
-    def __init__(self, tx: Transaction, now: int, timekeeping: Timekeeping) -> None:
+    def __init__(self, tx: Transaction, now: int, timekeeping: Timekeeping, registry: Registry) -> None:
         self.tx = tx
         self.now = now
         self.timekeeping = timekeeping
-        self.registry = Registry()
+        self.registry = registry
         self._counters = Store(tx, store.COUNTERS)
         self.counters = self._counters.save(self._counters[1])
         self.dag_states = Store(tx, store.DAG_STATES)
@@ -64,6 +72,8 @@ class Work:
         self.turns: set[tuple[int, int]] = set()  # known to be in the table
         self._by_key: dict[tuple[int, str], Partition | None] = {}
         self._new_rows: dict[Table, list[Row]] = defaultdict(list)
+        self._upcoming: tuple[int, list[Line]] = (NEVER, [])
+        self._upcoming_as_of = -1  # in changed rows
 
     def next_id(self, counter: str) -> int:
         value: int = getattr(self.counters, counter) + 1
@@ -115,19 +125,27 @@ class Work:
 
     def agenda(self) -> Agenda:
         """Call it last: it counts the change that this transaction is about to commit."""
-        *timers, live, backfill, has_turns = self.rows(queries.AGENDA)[0]
-        attempts = ALWAYS if has_turns else _earliest([live, backfill])
-        return Agenda(
-            _earliest(timers),
-            attempts,
-            self.counters.changes + self.tx.wrote,
-            self.counters.revocations,
-            self.counters.start,
-        )
+        timers, lines = self._look_ahead()
+        attempts = min(line.attempt_at if line.dag_id is None else ALWAYS for line in lines)
+        counters = self.counters
+        return Agenda(timers, attempts, counters.changes + self.tx.wrote, counters.revocations, counters.start)
+
+    def lines(self) -> list[Line]:
+        """The most urgent first."""
+        return self._look_ahead()[1]
+
+    def _look_ahead(self) -> tuple[int, list[Line]]:
+        self.flush()
+        if self._upcoming_as_of != self.tx.changed_rows:
+            *timers, live_at, live_dag, backfill_at, backfill_dag = self.tx.rows(queries.AGENDA)[0]
+            lines = [Line(LIVE, _earliest([live_at]), live_dag), Line(BACKFILL, _earliest([backfill_at]), backfill_dag)]
+            self._upcoming, self._upcoming_as_of = (_earliest(timers), lines), self.tx.changed_rows
+        return self._upcoming
 
     def flush(self) -> None:
         for records in self._stores:
-            records.flush()
+            if records.changed:
+                records.flush()
         for table, rows in self._new_rows.items():
             if rows:
                 self.tx.change_many(insert_into(table), rows)
@@ -139,5 +157,5 @@ class Work:
         self._counters.flush()
 
 
-def _earliest(instants: Iterable[int | None]) -> int:
-    return min((instant for instant in instants if instant is not None), default=NEVER)
+def _earliest(instants: list[int | None]) -> int:
+    return min([NEVER if instant is None else instant for instant in instants])

@@ -6,6 +6,7 @@ from sqlalchemy import ColumnElement, Table, bindparam, func, literal_column, se
 
 from partwise.ledger import schema
 from partwise.ledger.dialects import OneOf, OneOfKeys
+from partwise.ledger.records import BACKFILL, LIVE, PRIORITIES
 from partwise.ledger.schema import attempts, backfills, dag_states, events, links, members, partitions, runs, turns
 from partwise.ledger.statements import Statement
 
@@ -34,8 +35,16 @@ def _due(table: Table) -> Statement:
     return Statement(select(table).where(table.c.due_at <= bindparam("now")).order_by(table.c.due_at).limit(LIMIT))
 
 
+def _of_priority(table: Table, priority: int) -> ColumnElement[bool]:
+    return table.c.priority == literal_column(str(priority))
+
+
 def _earliest(table: Table, *where: ColumnElement[bool]) -> Any:
     return select(func.min(table.c.due_at)).where(table.c.due_at.is_not(None), *where).scalar_subquery()
+
+
+def _first(column: ColumnElement[Any], *where: ColumnElement[bool], by: ColumnElement[Any]) -> Any:
+    return select(column).where(*where).order_by(by).limit(literal_column("1")).scalar_subquery()
 
 
 LIMIT = bindparam("limit", type_=schema.counters.c.id.type)
@@ -159,13 +168,12 @@ BACKFILLS_DUE = _due(backfills)
 
 # Runs
 
+_QUEUED = (*matching(runs, "dag_id"), in_state(runs, "queued"))
 RUN_BY_REVISION = Statement(select(runs).where(*matching(runs, "partition_id", "revision")))
 RUN_BY_NAME = Statement(select(runs).where(*matching(runs, "dag_id", "name"), runs.c.name.is_not(None)))
 # In the order of the index of queued runs. Ordered by id, it would be answered from all the runs of the Dag.
 QUEUED_OF_KEY = Statement(
-    select(runs)
-    .where(*matching(runs, "dag_id", "priority", "key"), in_state(runs, "queued"))
-    .order_by(runs.c.sort_at, runs.c.id)
+    select(runs).where(*_QUEUED, *matching(runs, "priority", "key")).order_by(runs.c.sort_at, runs.c.id)
 )
 FIRST_RUN_TO_SEE = Statement(
     select(runs)
@@ -174,17 +182,16 @@ FIRST_RUN_TO_SEE = Statement(
     .limit(1)
 )
 NEXT_QUEUED = Statement(
-    select(runs)
-    .where(*matching(runs, "dag_id", "priority"), in_state(runs, "queued"))
-    .order_by(runs.c.sort_at, runs.c.id)
-    .limit(1)
+    select(runs).where(*_QUEUED, *matching(runs, "priority")).order_by(runs.c.sort_at, runs.c.id).limit(LIMIT)
+)
+PRIORITIES_QUEUED = Statement(
+    select(*(_first(runs.c.priority, *_QUEUED, _of_priority(runs, each), by=runs.c.sort_at) for each in PRIORITIES))
 )
 RUNNING_COUNT = Statement(select(func.count()).where(*matching(runs, "dag_id"), in_state(runs, "running")))
 RUNNING_RUNS = Statement(select(runs).where(*matching(runs, "dag_id"), in_state(runs, "running")))
 BACKFILL_RUNS = Statement(select(runs).where(*matching(runs, "backfill_id", "state")))
 BACKFILL_RUN_COUNT = Statement(select(func.count()).where(*matching(runs, "backfill_id", "state")))
 DELETE_RUN = _delete(runs, "id")
-NEXT_TURN = Statement(select(turns.c.dag_id).where(*matching(turns, "priority")).order_by(turns.c.turn).limit(1))
 HAS_TURN = Statement(select(turns.c.turn).where(*matching(turns, "dag_id", "priority")))
 MOVE_TURN = _update(turns, ["dag_id", "priority"], ["turn"])
 DELETE_TURN = _delete(turns, "dag_id", "priority")
@@ -197,13 +204,17 @@ ATTEMPTS_READY = Statement(
 )
 ATTEMPTS_RUNNING = Statement(select(attempts).where(in_state(attempts, "running")))
 
+# The next timer of each kind. Then for each priority: when an attempt can next start, and the Dag whose turn it is.
 AGENDA = Statement(
     select(
         *(_earliest(table) for table in (partitions, dag_states, backfills)),
         *(
-            _earliest(attempts, in_state(attempts, "ready"), attempts.c.priority == literal_column(priority))
-            for priority in ("0", "1")
+            column
+            for priority in (LIVE, BACKFILL)
+            for column in (
+                _earliest(attempts, in_state(attempts, "ready"), _of_priority(attempts, priority)),
+                _first(turns.c.dag_id, _of_priority(turns, priority), by=turns.c.turn),
+            )
         ),
-        select(turns.c.dag_id).exists(),
     )
 )

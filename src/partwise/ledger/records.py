@@ -12,6 +12,7 @@ FLAGS = ("stale", "overdue", "partial")
 
 LIVE, BACKFILL = 0, 1  # priorities
 HELD = 2  # the priority of a run that waits for its partition's live run to end, and has no partition_id until then
+PRIORITIES = (LIVE, BACKFILL, HELD)
 
 
 @dataclass(slots=True)

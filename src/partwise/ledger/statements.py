@@ -60,7 +60,11 @@ class Transaction:
 
     def change_many(self, statement: Statement, rows: Sequence[Row]) -> None:
         """Each row holds the parameters in the order in which the statement uses them."""
-        self._cursor.executemany(statement.compiled(self._dialect).sql, rows)
+        sql = statement.compiled(self._dialect).sql
+        if len(rows) == 1:
+            self._cursor.execute(sql, rows[0])  # psycopg opens a pipeline for many, which costs more than one row does
+        else:
+            self._cursor.executemany(sql, rows)
         self.changed_rows += len(rows)
 
     def _execute(self, statement: Statement, parameters: dict[str, Any]) -> None:

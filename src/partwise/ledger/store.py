@@ -5,7 +5,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import fields
 from functools import cache
-from operator import attrgetter
+from itertools import compress
+from operator import attrgetter, ne
 from typing import Any, Generic, Protocol, TypeVar
 
 from sqlalchemy import Boolean, Table, bindparam, select
@@ -59,8 +60,8 @@ class Mapping(Generic[Record]):
                 values[place] = to_json(values[place])
         return tuple(values)
 
-    def _update(self, places: tuple[int, ...]) -> Statement:
-        names = [self.table.columns[place].name for place in places]
+    def _update(self, differs: tuple[bool, ...]) -> Statement:
+        names = compress(self.table.columns.keys(), differs)
         update = self.table.update().where(self.table.c.id == bindparam("row_id"))
         return Statement(update.values({name: bindparam(f"new_{name}") for name in names}))
 
@@ -81,7 +82,7 @@ class Store(Generic[Record]):
         self._mapping = mapping
         self._records: dict[int, Record] = {}
         self._stored: dict[int, Row] = {}
-        self._changed: dict[int, Record] = {}
+        self.changed: dict[int, Record] = {}
 
     def find(self, record_id: int) -> Record | None:
         if record_id not in self._records:
@@ -104,31 +105,31 @@ class Store(Generic[Record]):
 
     def save(self, record: Record) -> Record:
         """Add a new record, or note that a known one changed."""
-        self._records[record.id] = self._changed[record.id] = record
+        self._records[record.id] = self.changed[record.id] = record
         return record
 
     def forget(self, record: Record) -> None:
         """For a row that is being deleted."""
-        for known in (self._records, self._stored, self._changed):
+        for known in (self._records, self._stored, self.changed):
             known.pop(record.id, None)
 
     def flush(self) -> None:
-        if not self._changed:
+        if not self.changed:
             return
         inserts: list[Row] = []
-        updates: dict[tuple[int, ...], list[Row]] = defaultdict(list)
-        for record_id, record in self._changed.items():
+        updates: dict[tuple[bool, ...], list[Row]] = defaultdict(list)
+        for record_id, record in self.changed.items():
             row, old = self._mapping.row(record), self._stored.get(record_id)
             self._stored[record_id] = row
             if old is None:
                 inserts.append(row)
             elif row != old:
-                places = tuple(place for place, value in enumerate(row) if value != old[place])
-                updates[places].append((*(row[place] for place in places), record_id))
-        self._changed.clear()
+                differs = tuple(map(ne, row, old))
+                updates[differs].append((*compress(row, differs), record_id))
+        self.changed.clear()
         # Updates go first: a run that ended makes room, under the unique index, for the next one of its partition.
-        for places, rows in updates.items():
-            self._tx.change_many(self._mapping.update(places), rows)
+        for differs, rows in updates.items():
+            self._tx.change_many(self._mapping.update(differs), rows)
         if inserts:
             self._tx.change_many(insert_into(self._mapping.table), inserts)
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from partwise.engine.ingest import Batch, ingest
+from partwise.engine.ingest import Batch
 from partwise.errors import InvalidValue, PartwiseError
 from partwise.receipts import Receipt
 from partwise.server.errors import fault, json_reply, reply_to
@@ -61,7 +61,7 @@ class Intake:
         loop = asyncio.get_running_loop()
         stored: asyncio.Future[Receipt] = loop.create_future()
         settle = partial(_settle_from_thread, loop, stored)
-        self._inbox.put(Job(partial(ingest, batch=batch), settle, settle, max(1, len(batch.events))))
+        self._inbox.put(Job(batch, settle, settle))
         return stored
 
 

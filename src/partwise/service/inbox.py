@@ -6,9 +6,11 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
+from itertools import groupby
 from typing import Any, NamedTuple, TypeVar
 
 from partwise import limits
+from partwise.engine.ingest import Batch, ingest_together
 from partwise.engine.work import Work
 from partwise.errors import Overloaded, Unavailable
 
@@ -18,10 +20,23 @@ _MOST_WAITING = 10 * limits.REQUEST_EVENTS
 
 
 class Job(NamedTuple):
-    operation: Callable[[Work], Any]
+    operation: Callable[[Work], Any] | Batch  # a batch is ingested, and its result is the receipt
     succeed: Callable[[Any], None]  # called once the transaction is durable
     fail: Callable[[Exception], None]
-    weight: int = 1  # in events
+
+    @property
+    def weight(self) -> int:
+        """In events."""
+        return max(1, len(self.operation.events)) if isinstance(self.operation, Batch) else 1
+
+
+def perform(work: Work, jobs: list[Job]) -> list[Any]:
+    """The result of each job. Batches that follow one another share their statements."""
+    results: list[Any] = []
+    for are_batches, group in groupby(jobs, lambda job: isinstance(job.operation, Batch)):
+        operations: list[Any] = [job.operation for job in group]
+        results += ingest_together(work, operations) if are_batches else [each(work) for each in operations]
+    return results
 
 
 class Inbox:

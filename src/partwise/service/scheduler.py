@@ -6,32 +6,30 @@ So concurrent requests share a commit, and the event that completes a partition 
 import secrets
 import time
 from collections.abc import Callable
-from dataclasses import replace
-from functools import partial
 
 import structlog
 
 from partwise.engine.core import Engine
 from partwise.engine.dispatch import claim
 from partwise.engine.inputs import InputPages
-from partwise.engine.runs import Outcome, finish, interrupt, is_orphan, keep_output
+from partwise.engine.runs import interrupt, is_orphan
 from partwise.engine.timers import fire_due
 from partwise.engine.work import Agenda, Work
 from partwise.errors import InvalidValue, Unavailable
 from partwise.execution.supervisor import Supervisor
-from partwise.execution.wire import Assignment, Report
+from partwise.execution.wire import Assignment
 from partwise.ledger import queries
 from partwise.ledger.records import Attempt, Run
 from partwise.partitions.instants import ALWAYS, SECOND
-from partwise.service.inbox import Inbox, Job
+from partwise.service.inbox import Inbox, Job, perform
+from partwise.service.results import Results
 from partwise.settings import positive_number
 
 log = structlog.get_logger()
 
 _POLL_SECONDS = 0.4  # how soon another process's write is noticed
 _RECOVERY_SECONDS = 2.0
-_OUTPUT_SECONDS = 0.2
-_OUTPUT_BYTES = 1 << 20
+_SHARING_SECONDS = 0.002  # after a request, how long results wait to share the commit of the next one
 _PAUSE_SECONDS = 0.5
 
 
@@ -50,8 +48,9 @@ class Scheduler:
         self._owner = secrets.randbelow(2**31 - 1) + 1
         self._workers = Supervisor(workers, self.pages)
         self._workers.wake_on(self.inbox.descriptor)
+        self._results = Results(self._workers, self.run_ended)
         self._renewing = self._closed = False
-        self._next_poll = self._next_recovery = self._next_output = self._paused_until = 0.0
+        self._next_poll = self._next_recovery = self._sharing_until = self._paused_until = 0.0
         self._up_since = engine.clock()
         engine.database.announce(self._owner)
 
@@ -94,11 +93,9 @@ class Scheduler:
         self._workers.close()
         self._closed = True
         try:
-            self._next_output = 0.0
-            self._commit(self._workers_jobs(), schedules=False)
+            self._commit(self._results.jobs(self._engine.registry, all_output=True), schedules=False)
             with self._engine.write() as work:
-                mine = [each for each in work.attempts.select(queries.ATTEMPTS_RUNNING) if each.owner == self._owner]
-                interrupt(work, mine)
+                interrupt(work, self._running_here(work))
         except Unavailable as error:
             log.warning("database unavailable", cause=str(error))
 
@@ -108,25 +105,26 @@ class Scheduler:
             return 0.0
         if clock < self._paused_until:
             return self._paused_until - clock
-        if self._workers.reports:
-            return 0.0
-        return min(self._next_poll - clock, (self._due() - self._engine.clock()) / SECOND)
+        until = min(self._next_poll, self._sharing_until) if self._workers.reports else self._next_poll
+        return min(until - clock, (self._due() - self._engine.clock()) / SECOND)
 
     def _due(self) -> int:
         can_start = self.claims and self._workers.free
         return min(self.agenda.timers, self.agenda.attempts) if can_start else self.agenda.timers
 
-    def _pass(self, jobs: list[Job]) -> None:
+    def _pass(self, requests: list[Job]) -> None:
+        due = self._due() <= self._engine.clock()
         try:
-            jobs = jobs + self._workers_jobs()
+            takes_results = requests or due or time.monotonic() >= self._sharing_until
+            jobs = requests + self._results.jobs(self._engine.registry) if takes_results else []
         except Exception as error:
-            for job in jobs:  # their senders are waiting
+            for job in requests:  # their senders are waiting
                 job.fail(error)
             raise
-        if jobs:
+        if jobs or due:
             self._commit(jobs)
-        elif self._due() <= self._engine.clock():
-            self._commit([])
+        if requests:
+            self._sharing_until = time.monotonic() + _SHARING_SECONDS
         if (clock := time.monotonic()) >= self._next_poll:
             self._next_poll = clock + _POLL_SECONDS
             self._look_around(recover=clock >= self._next_recovery)
@@ -157,25 +155,10 @@ class Scheduler:
         schedulers = self._engine.database.schedulers()
         return [attempt for attempt in running if is_orphan(attempt, schedulers, self._owner, held, leases_by)]
 
-    def _workers_jobs(self) -> list[Job]:
-        workers, clock, jobs = self._workers, time.monotonic(), []
-        if workers.reports or clock >= self._next_output or sum(map(len, workers.output.values())) > _OUTPUT_BYTES:
-            self._next_output = clock + _OUTPUT_SECONDS
-            for attempt, printed in workers.output.items():
-                store = partial(keep_output, attempt_id=attempt, printed=bytes(printed))
-                kept = partial(self._output_kept, attempt, len(printed))
-                jobs.append(Job(store, kept, partial(self._output_lost, attempt, len(printed))))
-        for report in workers.reports:
-            outcome = Outcome(report, self._engine.registry)
-            jobs.append(
-                Job(partial(finish, outcome=outcome), partial(self._reported, report), partial(self._refused, report))
-            )
-        return jobs
-
     def _commit(self, jobs: list[Job], *, schedules: bool = True) -> None:
         try:
             with self._engine.write() as work:
-                results = [job.operation(work) for job in jobs]
+                results = perform(work, jobs)
                 assignments = self._schedule(work) if schedules else []
                 agenda, mine = work.agenda(), self._still_mine(work)
         except Unavailable as error:
@@ -217,41 +200,21 @@ class Scheduler:
     def _schedule(self, work: Work) -> list[Assignment]:
         if self.agenda.timers <= work.now:
             fire_due(work)
-        if not (self.claims and self._workers.free and work.agenda().attempts <= work.now):
-            return []
-        return claim(work, self._owner, self._workers.free)
+        return claim(work, self._owner, self._workers.free) if self.claims else []
 
     def _still_mine(self, work: Work) -> set[int] | None:
         """The attempts that this scheduler should be running, or None if none can have been taken from it."""
         if work.counters.revocations == self.agenda.revocations:
             return None
-        return {each.id for each in work.attempts.select(queries.ATTEMPTS_RUNNING) if each.owner == self._owner}
+        return {each.id for each in self._running_here(work)}
+
+    def _running_here(self, work: Work) -> list[Attempt]:
+        return [each for each in work.attempts.select(queries.ATTEMPTS_RUNNING) if each.owner == self._owner]
 
     def _follow(self, agenda: Agenda, mine: set[int] | None) -> None:
         self.agenda = agenda
         if mine is not None and not self._closed:
             self._workers.keep_only(mine)
-
-    def _output_kept(self, attempt: int, size: int, _: None = None) -> None:
-        del self._workers.output[attempt][:size]
-        if not self._workers.output[attempt]:
-            del self._workers.output[attempt]
-
-    def _output_lost(self, attempt: int, size: int, error: Exception) -> None:
-        if not isinstance(error, Unavailable):
-            log.error("output could not be stored", attempt=attempt, exc_info=error)
-            self._output_kept(attempt, size)
-
-    def _reported(self, report: Report, run: Run | None) -> None:
-        self._workers.reports.remove(report)
-        self.run_ended(run)
-
-    def _refused(self, report: Report, error: Exception) -> None:
-        if not isinstance(error, Unavailable):
-            log.error("a result could not be stored", attempt=report.attempt, exc_info=error)
-            self._workers.reports.remove(report)
-            if report.error is None:
-                self._workers.reports.append(replace(report, error=f"The result could not be stored: {error}"))
 
 
 def _ignore(_: object) -> None:

@@ -1,0 +1,66 @@
+"""Turns what the local workers print and report into jobs for the scheduler's transactions."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import structlog
+
+from partwise.engine.registry import Registry
+from partwise.engine.runs import Outcome, finish, keep_output
+from partwise.errors import Unavailable
+from partwise.execution.supervisor import Supervisor
+from partwise.execution.wire import Report
+from partwise.ledger.records import Run
+from partwise.service.inbox import Job
+
+log = structlog.get_logger()
+
+_OUTPUT_SECONDS = 0.2
+_OUTPUT_BYTES = 1 << 20
+
+
+class Results:
+    """Nothing leaves the supervisor until it is stored, so an outage of the database loses none of it."""
+
+    def __init__(self, workers: Supervisor, on_run_end: Callable[[Run | None], None]) -> None:
+        self._workers = workers
+        self._on_run_end = on_run_end
+        self._next_output = 0.0
+
+    def jobs(self, registry: Registry, *, all_output: bool = False) -> list[Job]:
+        """Output gathers for a moment, unless there is much of it or a report is stored."""
+        workers, clock, jobs = self._workers, time.monotonic(), []
+        plenty = sum(map(len, workers.output.values())) > _OUTPUT_BYTES
+        if all_output or plenty or workers.reports or clock >= self._next_output:
+            self._next_output = clock + _OUTPUT_SECONDS
+            for attempt, printed in workers.output.items():
+                store = partial(keep_output, attempt_id=attempt, printed=bytes(printed))
+                kept = partial(self._output_kept, attempt, len(printed))
+                jobs.append(Job(store, kept, partial(self._output_lost, attempt, len(printed))))
+        for report in workers.reports:
+            store_report = partial(finish, outcome=Outcome(report, registry))
+            jobs.append(Job(store_report, partial(self._reported, report), partial(self._refused, report)))
+        return jobs
+
+    def _output_kept(self, attempt: int, size: int, _: None = None) -> None:
+        del self._workers.output[attempt][:size]
+        if not self._workers.output[attempt]:
+            del self._workers.output[attempt]
+
+    def _output_lost(self, attempt: int, size: int, error: Exception) -> None:
+        if not isinstance(error, Unavailable):
+            log.error("output could not be stored", attempt=attempt, exc_info=error)
+            self._output_kept(attempt, size)
+
+    def _reported(self, report: Report, run: Run | None) -> None:
+        self._workers.reports.remove(report)
+        self._on_run_end(run)
+
+    def _refused(self, report: Report, error: Exception) -> None:
+        if not isinstance(error, Unavailable):
+            log.error("a result could not be stored", attempt=report.attempt, exc_info=error)
+            self._workers.reports.remove(report)
+            if report.error is None:
+                self._workers.reports.append(replace(report, error=f"The result could not be stored: {error}"))
