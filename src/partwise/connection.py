@@ -2,8 +2,8 @@
 
 import json
 import random
+import secrets
 import time
-import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 from typing import Any
@@ -88,7 +88,8 @@ def with_id(event: Mapping[str, Any]) -> dict[str, Any]:
     fields = {name: value for name, value in event.items() if value is not None}
     if "asset" in fields:
         fields["asset"] = getattr(fields["asset"], "name", fields["asset"])
-    return fields if "id" in fields else fields | {"id": uuid.uuid4().hex}
+    # The time leads, so that the server's index of ids grows at its end.
+    return fields if "id" in fields else fields | {"id": f"{time.time_ns():016x}{secrets.token_hex(12)}"}
 
 
 def to_body(value: object) -> bytes:

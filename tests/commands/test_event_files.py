@@ -49,6 +49,13 @@ def test_a_file_as_people_save_it_gives_the_same_events_and_ids(read, saved):
     assert read(saved) == read(CLEAN)
 
 
+def test_the_ids_of_rows_never_change(read):
+    assert [event["id"] for event in read(CLEAN)] == [
+        "eucaf-15228826d1aea8483c97f34d-1",
+        "20261006T110000Z-0dea84132d2387c1a3a76ba3-1",
+    ]
+
+
 def test_a_repeated_row_is_an_event_of_its_own_and_a_grown_file_keeps_its_ids(read):
     twice = read("asset,key\norders,a\norders,a\n")
     assert twice[0]["id"] != twice[1]["id"]

@@ -7,7 +7,7 @@ import psycopg
 import pytest
 
 from partwise.client import Client
-from partwise.ledger.dialects import PostgreSQL
+from partwise.ledger.dialects.postgresql import PostgreSQL
 from tests.support.services import Postgres, wait_for
 
 PIPELINE = """

@@ -20,6 +20,7 @@ from partwise.planning.events import FIELDS, parse_event
 Json = dict[str, Any]
 
 _HEADER_WITHIN = 100  # lines
+_NOT_IN_LEAD = re.compile("[^0-9A-Za-z]")
 _FIELD_NAMES = {name.replace("_", ""): name for name in FIELDS} | {"partitionkey": "key"}
 _SAYS_SOMETHING = {"key", "start", "end", "complete_through"}
 _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
@@ -51,13 +52,16 @@ class EventFile:
             yield
 
     def events(self) -> Iterator[Json]:
-        """A row with no id gets one from its content, and from how often that content came earlier in the file."""
+        """A row with no id gets one from its content, and from how often that content came earlier in the file.
+
+        The id is a stored format: were it to change, a file that was loaded before would be stored again.
+        """
         earlier: dict[bytes, int] = {}
         for _, fields in self._rows():
             if "id" not in fields:
                 content = hashlib.blake2b(_canonical(fields).encode(), digest_size=12).digest()
                 earlier[content] = copies = earlier.get(content, 0) + 1
-                fields["id"] = f"{content.hex()}-{copies}"
+                fields["id"] = f"{_lead(fields)}-{content.hex()}-{copies}"
             yield fields
 
     def _rows(self) -> Iterator[tuple[int, Json]]:
@@ -159,6 +163,12 @@ class EventFile:
 
     def _refusal(self, line: int, message: str) -> InvalidValue:
         return InvalidValue(f"{self._name}, line {line}: {message} Nothing was stored.")
+
+
+def _lead(fields: Json) -> str:
+    """What a row's id starts with, so that rows in order of time stay together in the ledger's index of ids."""
+    named = fields.get("key") or fields.get("start") or fields.get("complete_through")
+    return _NOT_IN_LEAD.sub("", str(named))[:32]
 
 
 def _field_named(heading: str) -> str | None:

@@ -11,7 +11,7 @@ from partwise.engine.registry import Registry
 from partwise.ledger import queries, schema, store
 from partwise.ledger.records import BACKFILL, LIVE, DagState, Partition
 from partwise.ledger.statements import Row, Statement, Transaction
-from partwise.ledger.store import Store, insert_into, to_json
+from partwise.ledger.store import Store, to_json
 from partwise.partitions.instants import ALWAYS, MINUTE, NEVER
 
 
@@ -148,7 +148,7 @@ class Work:
                 records.flush()
         for table, rows in self._new_rows.items():
             if rows:
-                self.tx.change_many(insert_into(table), rows)
+                self.tx.insert(table, rows)
                 rows.clear()
 
     def finish(self) -> None:

@@ -8,7 +8,6 @@ from partwise.errors import Conflict
 from partwise.ledger import schema
 from partwise.ledger.database import Database
 from partwise.ledger.statements import Row, Statement, Transaction
-from partwise.ledger.store import insert_into
 
 _ROWS = 5_000
 _OUTPUT_ROWS = 100  # each holds up to 256 KiB
@@ -27,7 +26,7 @@ def copy_ledger(source: Database, target: Database) -> Iterator[int]:
                 typed = [
                     tuple(bool(value) if place in flags else value for place, value in enumerate(row)) for row in rows
                 ]
-                writing.change_many(insert_into(table), typed)
+                writing.insert(table, typed)
                 yield len(rows)
 
 

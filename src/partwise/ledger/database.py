@@ -10,7 +10,9 @@ from sqlalchemy import make_url
 from sqlalchemy.exc import ArgumentError, OperationalError
 
 from partwise.errors import InvalidValue, Unavailable
-from partwise.ledger.dialects import Backend, PostgreSQL, SQLite
+from partwise.ledger.dialects.base import Backend
+from partwise.ledger.dialects.postgresql import PostgreSQL
+from partwise.ledger.dialects.sqlite import SQLite
 from partwise.ledger.migrate import bring_up_to_date, is_up_to_date
 from partwise.ledger.statements import Transaction
 
@@ -70,7 +72,7 @@ class Database:
             try:
                 cursor = connection.cursor()
                 cursor.execute(self._backend.begin_write)
-                yield Transaction(cursor, self._backend.dialect)
+                yield self._backend.transaction(cursor, self._backend.dialect)
                 connection.commit()
             except BaseException:
                 if not _rolled_back(connection):
@@ -82,7 +84,7 @@ class Database:
         """Sees one moment of the database."""
         with self._outages(), self._reader() as cursor:
             cursor.execute(self._backend.begin_read)
-            yield Transaction(cursor, self._backend.dialect)
+            yield self._backend.transaction(cursor, self._backend.dialect)
 
     def announce(self, owner: int) -> None:
         """Count as a live scheduler until this process ends."""

@@ -5,7 +5,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Table, bindparam, func, literal_column, select, text, tuple_
 
 from partwise.ledger import schema
-from partwise.ledger.dialects import OneOf, OneOfKeys
+from partwise.ledger.dialects.lists import OneOf, OneOfKeys
 from partwise.ledger.records import BACKFILL, LIVE, PRIORITIES
 from partwise.ledger.schema import attempts, backfills, dag_states, events, links, members, partitions, runs, turns
 from partwise.ledger.statements import Statement

@@ -2,7 +2,7 @@
 
 from sqlalchemy import bindparam, func, or_, select
 
-from partwise.ledger.dialects import OneOf
+from partwise.ledger.dialects.lists import OneOf
 from partwise.ledger.queries import matching
 from partwise.ledger.schema import assets, attempts, dag_states, events, links, outbox, output, runs
 from partwise.ledger.statements import Statement

@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Table, Text, and_, cast, false, func, literal, or_, select
 
-from partwise.ledger.dialects import OneOf
+from partwise.ledger.dialects.lists import OneOf
 from partwise.ledger.schema import events, runs
 from partwise.ledger.statements import Row, Statement, Transaction
 

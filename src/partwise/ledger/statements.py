@@ -3,13 +3,16 @@
 Going through `Connection.execute` costs several times what SQLite takes to answer, and ingest runs a few per request.
 """
 
-import json
 from collections.abc import Sequence
+from functools import cache
+from itertools import compress, repeat
 from typing import Any, NamedTuple
 
-from sqlalchemy import ClauseElement, Dialect
+from sqlalchemy import ClauseElement, Dialect, Table, bindparam
 
 Row = tuple[Any, ...]
+
+_MANY_ROWS = 20
 
 
 class _Compiled(NamedTuple):
@@ -31,11 +34,19 @@ class Statement:
         return self._compiled[dialect.name]
 
 
+@cache
+def insert_into(table: Table, columns: tuple[bool, ...] | None = None) -> Statement:
+    """Takes rows in the order of the table's columns: all of them, or those that are marked."""
+    names = compress(table.columns.keys(), columns or repeat(True))
+    return Statement(table.insert().values({name: bindparam(name) for name in names}))
+
+
 class Transaction:
+    """Each dialect has a subclass."""
+
     def __init__(self, cursor: Any, dialect: Dialect) -> None:
         self._cursor = cursor
         self._dialect = dialect
-        self._has_arrays = dialect.name == "postgresql"
         self.changed_rows = 0
 
     @property
@@ -67,9 +78,20 @@ class Transaction:
             self._cursor.executemany(sql, rows)
         self.changed_rows += len(rows)
 
+    def insert(self, table: Table, rows: Sequence[Row]) -> None:
+        """Each row holds all the columns, in the table's order."""
+        if len(rows) < _MANY_ROWS:
+            self.change_many(insert_into(table), rows)
+        else:
+            self._insert_many(table, rows)
+            self.changed_rows += len(rows)
+
     def _execute(self, statement: Statement, parameters: dict[str, Any]) -> None:
         sql, names, constants = statement.compiled(self._dialect)
-        values = [parameters[name] if name in parameters else constants[name] for name in names]
-        if not self._has_arrays:
-            values = [json.dumps(value) if type(value) is list else value for value in values]
-        self._cursor.execute(sql, values)
+        self._cursor.execute(sql, self._bind([parameters[n] if n in parameters else constants[n] for n in names]))
+
+    def _bind(self, values: list[Any]) -> list[Any]:
+        return values
+
+    def _insert_many(self, table: Table, rows: Sequence[Row]) -> None:
+        raise NotImplementedError

@@ -12,7 +12,7 @@ from typing import Any, Generic, Protocol, TypeVar
 from sqlalchemy import Boolean, Table, bindparam, select
 
 from partwise.ledger import records, schema
-from partwise.ledger.dialects import OneOf
+from partwise.ledger.dialects.lists import OneOf
 from partwise.ledger.statements import Row, Statement, Transaction
 
 to_json = json.JSONEncoder(separators=(",", ":")).encode
@@ -23,12 +23,6 @@ class _Record(Protocol):
 
 
 Record = TypeVar("Record", bound=_Record)
-
-
-@cache
-def insert_into(table: Table) -> Statement:
-    """Takes whole rows, in the order of the table's columns."""
-    return Statement(table.insert())
 
 
 class Mapping(Generic[Record]):
@@ -131,7 +125,7 @@ class Store(Generic[Record]):
         for differs, rows in updates.items():
             self._tx.change_many(self._mapping.update(differs), rows)
         if inserts:
-            self._tx.change_many(insert_into(self._mapping.table), inserts)
+            self._tx.insert(self._mapping.table, inserts)
 
     def _adopt(self, rows: list[Row]) -> list[Record]:
         for row in rows:

@@ -1,0 +1,108 @@
+"""SQLite, in a file or in memory."""
+
+import fcntl
+import json
+import os
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from itertools import compress
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import Engine, Table, create_engine
+from sqlalchemy.dialects import sqlite
+from sqlalchemy.pool import StaticPool
+
+from partwise.errors import InvalidValue
+from partwise.ledger.dialects.base import Backend
+from partwise.ledger.statements import Row, Transaction, insert_into
+
+
+class _Transaction(Transaction):
+    def _bind(self, values: list[Any]) -> list[Any]:
+        return [json.dumps(value) if type(value) is list else value for value in values]
+
+    def _insert_many(self, table: Table, rows: Sequence[Row]) -> None:
+        # The driver takes several times as long to bind None as a number, and most columns of an event are empty.
+        columns = list(zip(*rows, strict=True))
+        filled = tuple(column[0] is not None or column.count(None) < len(rows) for column in columns)
+        sql = insert_into(table, filled).compiled(self._dialect).sql
+        self._cursor.executemany(sql, zip(*compress(columns, filled), strict=True))
+
+
+class SQLite(Backend):
+    begin_write = "BEGIN IMMEDIATE"
+    begin_read = "BEGIN"
+    transaction = _Transaction
+
+    def __init__(self, path: Path | None) -> None:
+        self.dialect = sqlite.dialect()
+        self.outages = (sqlite3.OperationalError, OSError)
+        self.has_one_connection = path is None
+        self._path = path
+        self._lock: int | None = None
+        self._presence: int | None = None
+
+    def connect(self, *, writer: bool) -> Any:
+        connection = sqlite3.connect(
+            self._path or ":memory:", isolation_level=None, check_same_thread=False, timeout=30, cached_statements=512
+        )
+        try:
+            if writer:
+                # FULL syncs the log at each commit, which is what lets an acknowledged event survive a power cut.
+                for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "cache_size=-32768"):
+                    connection.execute(f"PRAGMA {pragma}")
+            else:
+                connection.execute("PRAGMA query_only=ON")
+        except sqlite3.OperationalError:
+            raise
+        except sqlite3.DatabaseError as error:
+            raise InvalidValue(f"{self._path} is not a Partwise database ({error}). Choose another --home.") from None
+        return connection
+
+    def engine(self, connection: Any) -> Engine:
+        return create_engine("sqlite://", creator=lambda: connection, poolclass=StaticPool, pool_reset_on_return=None)
+
+    @contextmanager
+    def writer_lock(self) -> Iterator[None]:
+        # Builds before 3.51.3 can lose a commit that races another connection's checkpoint. Checkpoints happen inside
+        # COMMIT, so a lock held through it keeps the two apart.
+        if self._path is None:
+            yield
+            return
+        if self._lock is None:
+            self._lock = os.open(f"{self._path}.lock", os.O_CREAT | os.O_RDWR, 0o666)
+        fcntl.flock(self._lock, fcntl.LOCK_EX)
+        try:
+            yield
+        finally:
+            fcntl.flock(self._lock, fcntl.LOCK_UN)
+
+    def announce(self, owner: int, connection: Any) -> None:
+        if self._path is None or self._presence is not None:
+            return
+        folder = Path(f"{self._path}.schedulers")
+        folder.mkdir(exist_ok=True)
+        # Locked before it gets its name, so that nobody takes it for a dead scheduler's.
+        self._presence = os.open(folder / f"{owner}.new", os.O_CREAT | os.O_RDWR, 0o666)
+        fcntl.flock(self._presence, fcntl.LOCK_EX)
+        (folder / f"{owner}.new").rename(folder / f"{owner}.alive")
+
+    def present(self, cursor: Any) -> set[int]:
+        alive = set()
+        for mark in Path(f"{self._path}.schedulers").glob("*.alive"):
+            with suppress(FileNotFoundError), mark.open() as file:
+                try:
+                    fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+                except BlockingIOError:
+                    alive.add(int(mark.stem))
+                else:
+                    mark.unlink()
+        return alive
+
+    def close(self) -> None:
+        for descriptor in (self._lock, self._presence):
+            if descriptor is not None:
+                os.close(descriptor)
+        self._lock = self._presence = None
