@@ -1,6 +1,7 @@
 """Partwise runs a job when the partitions that it reads are complete, and names the missing batch when they are not.
 
-The names below, `partwise.client` and `partwise.testing` are public. Every other module is internal.
+The names below are public, as are `partwise.client`, `partwise.testing`, `partwise.integrations.airflow` and
+`partwise.integrations.spark`. Every other module is internal.
 """
 
 from partwise.authoring.asset_functions import asset

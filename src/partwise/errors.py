@@ -84,6 +84,10 @@ def unknown(kind: str, name: str, known: Iterable[str], *, field: str | None = N
     return NotFound(f"Unknown {kind} {shown(name)}. {suggestion(name, known)}", field=field)
 
 
+def needs_extra(feature: str, extra: str) -> str:
+    return f"{feature} needs the {extra} extra. Install Partwise with it: pip install '.[{extra}]'."
+
+
 def refuse_unsupported(owner: str, arguments: Iterable[str], supported: Iterable[str]) -> None:
     if names := ", ".join(map(repr, arguments)):
         raise InvalidType(f"{owner} does not support {names}. Remove it; it takes {', '.join(supported)}.")

@@ -36,6 +36,11 @@ def check_text(value: object, field: str = "key", length: int = KEY_LENGTH) -> s
     return value
 
 
+def is_row_id(text: str) -> bool:
+    """Whether the text is a number that the ledger's ids have room for."""
+    return text.isascii() and text.isdigit() and len(text) <= 18
+
+
 def encode_extra(extra: object) -> str:
     """Return `extra` as JSON text, or raise if it cannot be stored."""
     if not isinstance(extra, dict):

@@ -9,7 +9,7 @@ from partwise.catalog.deployment import plan_deployment
 from partwise.catalog.documents import dags_among
 from partwise.catalog.loading import load_objects
 from partwise.catalog.problems import DefinitionError
-from partwise.engine import causes, controls, pages, views
+from partwise.engine import causes, controls, pages, waivers
 from partwise.engine.core import Engine, wall_clock
 from partwise.engine.deploy import deploy
 from partwise.engine.dispatch import claim
@@ -21,6 +21,7 @@ from partwise.engine.work import Agenda, Timekeeping
 from partwise.errors import InvalidValue
 from partwise.execution import wire
 from partwise.execution.runner import run_attempt
+from partwise.jsontext import Json
 from partwise.ledger import listings, schema
 from partwise.ledger.database import Database
 from partwise.partitions.instants import NEVER, check_duration, from_instant, micros, parse_instant
@@ -141,7 +142,7 @@ class Simulation:
     ) -> None:
         """Excuse these members, or all that are missing."""
         with self._engine.write() as work:
-            controls.waive(work, _ACTOR, dag_id, key, members, None if asset is None else _name(asset), reason)
+            waivers.waive(work, _ACTOR, dag_id, key, members, None if asset is None else _name(asset), reason)
         self._settle()
 
     def pause(self, dag_id: str) -> None:
@@ -188,7 +189,7 @@ class Simulation:
         items = self._all(pages.partitions, dag=dag_id, key=key)
         return [_Partition(**{name: item[name] for name in _Partition.__annotations__}) for item in items]
 
-    def _all(self, listing: Any, **filters: Any) -> list[views.Json]:
+    def _all(self, listing: Any, **filters: Any) -> list[Json]:
         with self._engine.read() as work:
             items, cursor = [], None
             while True:

@@ -3,17 +3,7 @@ import pytest
 import partwise as pw
 from partwise.errors import InvalidValue
 from tests.support.pipelines import hours, reader
-from tests.support.scenes import (
-    HOUR,
-    MINUTE,
-    ORDERS,
-    SLOTS,
-    at,
-    counts,
-    fail,
-    hourly,
-    take,
-)
+from tests.support.scenes import HOUR, MINUTE, ORDERS, SLOTS, at, counts, fail, hourly, take
 
 DAY = {"first": "2026-10-06", "last": "2026-10-06"}
 

@@ -3,15 +3,7 @@ import pytest
 import partwise as pw
 from partwise.errors import Conflict, InvalidValue
 from tests.support.pipelines import hours, keys_from
-from tests.support.scenes import (
-    HOUR,
-    MINUTE,
-    SLOTS,
-    counts,
-    emit_only,
-    hourly,
-    take,
-)
+from tests.support.scenes import HOUR, MINUTE, SLOTS, counts, emit_only, hourly, take
 
 
 def test_a_waiting_partition_needs_force_and_a_live_one_is_refused(simulate):

@@ -3,12 +3,7 @@ from datetime import UTC, datetime
 import pytest
 
 import partwise as pw
-from tests.support.scenes import (
-    MINUTE,
-    at,
-    counts,
-    scheduled,
-)
+from tests.support.scenes import MINUTE, at, counts, scheduled
 
 
 def ticking(cron="0 * * * *", timezone="UTC", run_immediately=False, run_offset=None, **options):

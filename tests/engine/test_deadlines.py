@@ -2,15 +2,7 @@ from datetime import timedelta
 
 import partwise as pw
 from tests.support.pipelines import hours, reader
-from tests.support.scenes import (
-    HOUR,
-    MINUTE,
-    ORDERS,
-    SLOTS,
-    at,
-    counts,
-    hourly,
-)
+from tests.support.scenes import HOUR, MINUTE, ORDERS, SLOTS, at, counts, hourly
 
 
 def patient(**options):

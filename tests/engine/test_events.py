@@ -3,14 +3,7 @@ import pytest
 import partwise as pw
 from partwise.errors import InvalidValue, NotFound, TooLarge
 from tests.support.pipelines import days, hours, keys_from, reader
-from tests.support.scenes import (
-    HOUR,
-    MINUTE,
-    ORDERS,
-    SLOTS,
-    at,
-    hourly,
-)
+from tests.support.scenes import HOUR, MINUTE, ORDERS, SLOTS, at, hourly
 
 
 def watching(seen):

@@ -5,18 +5,7 @@ import pytest
 import partwise as pw
 from partwise.errors import Conflict
 from tests.support.pipelines import hours, reader
-from tests.support.scenes import (
-    HOUR,
-    MINUTE,
-    ORDERS,
-    SLOTS,
-    at,
-    counts,
-    emit_only,
-    fail,
-    hourly,
-    take,
-)
+from tests.support.scenes import HOUR, MINUTE, ORDERS, SLOTS, at, counts, emit_only, fail, hourly, take
 
 
 def revisions(sim, dag):

@@ -2,11 +2,7 @@ import pytest
 
 from partwise.errors import InvalidValue
 from tests.support.pipelines import days, keys_from, reader
-from tests.support.scenes import (
-    MINUTE,
-    ORDERS,
-    hourly,
-)
+from tests.support.scenes import MINUTE, ORDERS, hourly
 
 
 def walk(sim, listing, field, **query):

@@ -1,9 +1,6 @@
 import partwise as pw
 from tests.support.pipelines import reader
-from tests.support.scenes import (
-    MINUTE,
-    ORDERS,
-)
+from tests.support.scenes import MINUTE, ORDERS
 
 
 def gather(policy=None):

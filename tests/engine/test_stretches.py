@@ -1,12 +1,6 @@
 import partwise as pw
 from tests.support.pipelines import hours, reader
-from tests.support.scenes import (
-    HOUR,
-    ORDERS,
-    SLOTS,
-    at,
-    hourly,
-)
+from tests.support.scenes import HOUR, ORDERS, SLOTS, at, hourly
 
 
 def test_irregular_overlapping_slices_finish_the_slots_that_they_cover(simulate):

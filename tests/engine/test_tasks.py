@@ -3,16 +3,7 @@ from datetime import UTC, datetime, timedelta
 import partwise as pw
 from partwise.engine.runs import interrupt
 from tests.support.pipelines import reader
-from tests.support.scenes import (
-    HOUR,
-    MINUTE,
-    ORDERS,
-    SLOTS,
-    emit_only,
-    fail,
-    hourly,
-    take,
-)
+from tests.support.scenes import HOUR, MINUTE, ORDERS, SLOTS, emit_only, fail, hourly, take
 
 
 def test_keys_chosen_at_run_time_reach_the_consumer_once_each(simulate):

@@ -1,9 +1,5 @@
 import partwise as pw
-from tests.support.scenes import (
-    MINUTE,
-    at,
-    scheduled,
-)
+from tests.support.scenes import MINUTE, at, scheduled
 
 A, B, C = map(pw.Asset, "abc")
 

@@ -3,13 +3,7 @@ import pytest
 import partwise as pw
 from partwise.errors import Conflict, InvalidValue
 from tests.support.pipelines import hours, reader
-from tests.support.scenes import (
-    HOUR,
-    MINUTE,
-    ORDERS,
-    SLOTS,
-    hourly,
-)
+from tests.support.scenes import HOUR, MINUTE, ORDERS, SLOTS, hourly
 
 
 def test_a_waiver_releases_one_dag_and_keeps_its_reason(simulate):

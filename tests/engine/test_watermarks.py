@@ -5,18 +5,7 @@ import pytest
 import partwise as pw
 from partwise.errors import InvalidValue
 from tests.support.pipelines import hours, reader
-from tests.support.scenes import (
-    HOUR,
-    MINUTE,
-    ORDERS,
-    SLOTS,
-    at,
-    counts,
-    emit_only,
-    fire_timers_once,
-    hourly,
-    take,
-)
+from tests.support.scenes import HOUR, MINUTE, ORDERS, SLOTS, at, counts, emit_only, fire_timers_once, hourly, take
 
 
 def test_a_watermark_opens_and_closes_quiet_hours_and_never_moves_back(simulate):

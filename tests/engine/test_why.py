@@ -1,18 +1,6 @@
 import partwise as pw
 from tests.support.pipelines import days, hours, keys_from, reader
-from tests.support.scenes import (
-    HOUR,
-    MINUTE,
-    ORDERS,
-    SLOTS,
-    at,
-    deploy_only,
-    emit_only,
-    fail,
-    hourly,
-    scheduled,
-    take,
-)
+from tests.support.scenes import HOUR, MINUTE, ORDERS, SLOTS, at, deploy_only, emit_only, fail, hourly, scheduled, take
 
 
 def causes(sim, dag, key):

@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 
 import partwise as pw
-from partwise.engine import controls
+from partwise.engine import controls, waivers
 from partwise.engine.dispatch import claim
 from partwise.engine.ingest import Batch, ingest
 from partwise.engine.runs import Outcome, finish
@@ -69,7 +69,7 @@ def correct_an_hour(work, hour):
 
 def waive_a_slot(work, hour):
     send(work, Event("halves", hour))
-    controls.waive(work, "tester", "hourly", hour[:13], None, None, "lost")
+    waivers.waive(work, "tester", "hourly", hour[:13], None, None, "lost")
     fire_due(work)
     run_all(work)
 

@@ -5,7 +5,7 @@ import pytest
 
 import partwise as pw
 from partwise.engine.core import Engine
-from partwise.engine.ingest import Batch, ingest
+from partwise.engine.ingest import Batch, ingest, ingest_together
 from partwise.errors import InvalidValue
 from partwise.ledger.database import Database
 from partwise.planning.events import Event
@@ -27,6 +27,32 @@ def test_a_transaction_that_fails_leaves_nothing(simulate):
         store_and_fail()
     assert sim.events("orders") == sim.partitions("hourly") == sim.runs("hourly") == []
     assert sim.emit("orders", SLOTS[0], id=SLOTS[0]).accepted == 1
+
+
+def test_requests_that_share_statements_each_get_their_own_receipt(simulate):
+    sim = simulate(hourly())
+    first = [Event("orders", key, id=key) for key in SLOTS[:6]]
+    second = [Event("orders", key, id=key) for key in SLOTS[4:]]
+    with sim.engine.write() as work:
+        batches = [Batch(events, work.registry) for events in (first, [], [Event("orders", "soon")], second)]
+        receipts = ingest_together(work, batches)
+    told = [(each.accepted, each.duplicates, [warning.key for warning in each.warnings]) for each in receipts]
+    assert told == [(6, 0, []), (0, 0, []), (1, 0, ["soon"]), (6, 2, [])]
+    assert (sim.progress("hourly", HOUR), len(sim.runs("hourly"))) == (("queued", 12, 0, 12), 1)
+
+
+def test_many_rows_at_once_are_stored_as_they_are_one_by_one(simulate):
+    sim = simulate(pw.Asset("together"), pw.Asset("apart"))
+    keys = [r"\N", "back\\slash", r"\.", '"quoted", too', "é 🌍", *map(str, range(30))]
+    events = [{"key": key} for key in keys] + [{"key": "last", "final": False, "extra": {"a\tb": "c\nd\\"}}]
+    sim.call("emit", [{"asset": "together", **event} for event in events])
+    for event in events:
+        sim.emit("apart", **event)
+    together, apart = (
+        [item | {"asset": ""} for item in sim.call("events", asset=a)["items"]] for a in ("together", "apart")
+    )
+    assert together == apart
+    assert [item["key"] for item in together] == [*keys, "last"]
 
 
 def test_a_reader_sees_one_moment(simulate):

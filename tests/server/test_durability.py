@@ -6,8 +6,10 @@ from itertools import count
 import httpx
 
 from partwise.engine.core import Engine
+from partwise.engine.ingest import Batch
 from partwise.errors import InvalidValue
 from partwise.ledger.database import Database
+from partwise.planning.events import Event
 from partwise.service.inbox import Job
 from partwise.service.operations import Operations
 from partwise.service.scheduler import Scheduler
@@ -125,6 +127,22 @@ def test_a_bad_request_in_a_shared_commit_fails_alone(project, database_url):
         operations = Operations(engine, "tester")
         assert [event["key"] for event in operations.events(asset="a")["items"]] == ["kept"]
         assert [run["partition_key"] for run in operations.runs(dag="both")["items"]] == ["kept"]
+    finally:
+        scheduler.close()
+        engine.database.close()
+
+
+def test_a_batch_that_cannot_be_stored_fails_alone(project, database_url):
+    project.write(PIPELINE)
+    project.run("run", "pipeline.py", "--db", database_url, "--workers", 1)
+    engine = Engine(Database.at(database_url))
+    registry, scheduler, outcomes = engine.refresh(), Scheduler(engine, 0, print), []
+    try:
+        for event in (Event("a", "kept"), Event("never defined", "lost"), Event("b", "kept")):
+            scheduler.inbox.put(Job(Batch([event], registry), outcomes.append, lambda _: outcomes.append(None)))
+        scheduler.step()
+        assert [receipt and receipt.accepted for receipt in outcomes] == [1, None, 1]
+        assert [run["partition_key"] for run in Operations(engine, "tester").runs(dag="both")["items"]] == ["kept"]
     finally:
         scheduler.close()
         engine.database.close()

@@ -1,15 +1,16 @@
 """Assets, references to them, and conditions over them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from partwise import limits
 from partwise.authoring.collecting import announce
 from partwise.authoring.watchers import OnWatermark, Watcher
-from partwise.errors import InvalidType, InvalidValue, refuse_unsupported, shown
+from partwise.errors import InvalidType, InvalidValue, PartwiseError, refuse_unsupported, shown
 
 _SEVERAL = (list, tuple, set)
+_Value = TypeVar("_Value")
 
 
 class AssetCondition:
@@ -130,8 +131,27 @@ def _ordered(assets: Iterable[Any]) -> list[Any]:
     return sorted(assets, key=repr) if isinstance(assets, set) else list(assets)
 
 
-def find_asset(wanted: object, among: Iterable[Asset]) -> Asset | None:
-    """The asset that a task means by an `Asset`, a reference or a name."""
-    name = wanted if isinstance(wanted, str) else getattr(wanted, "name", "")
-    uri = getattr(wanted, "uri", None)
-    return next((asset for asset in among if (asset.name == name if name else asset.uri == uri)), None)
+class UnknownAsset(PartwiseError, KeyError):
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+
+class ByAsset(Mapping[Asset, _Value]):
+    """A task may look a value up by an `Asset`, a reference or a name. `refusal` follows one that is not here."""
+
+    def __init__(self, values: dict[Asset, _Value], refusal: str) -> None:
+        self._values = values
+        self._refusal = refusal
+
+    def __getitem__(self, wanted: object) -> _Value:
+        name = wanted if isinstance(wanted, str) else getattr(wanted, "name", "")
+        for asset, value in self._values.items():
+            if asset.name == name if name else asset.uri == getattr(wanted, "uri", None):
+                return value
+        raise UnknownAsset(f"{shown(wanted)} {self._refusal}")
+
+    def __iter__(self) -> Iterator[Asset]:
+        return iter(self._values)
+
+    def __len__(self) -> int:
+        return len(self._values)

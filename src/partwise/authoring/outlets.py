@@ -1,16 +1,11 @@
 """`outlet_events`: where a task says which keys it wrote."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable
 from typing import Any
 
 from partwise import limits
-from partwise.authoring.assets import Asset, find_asset
-from partwise.errors import InvalidType, PartwiseError, shown
-
-
-class UnknownAsset(PartwiseError, KeyError):
-    def __str__(self) -> str:
-        return str(self.args[0])
+from partwise.authoring.assets import Asset, ByAsset
+from partwise.errors import InvalidType, shown
 
 
 class OutletEvent:
@@ -35,20 +30,10 @@ class OutletEvent:
         self._keys |= checked_keys(keys)
 
 
-class OutletEvents(Mapping[Asset, OutletEvent]):
+class OutletEvents(ByAsset[OutletEvent]):
     def __init__(self, outlets: Iterable[Asset]) -> None:
-        self._events = {asset: OutletEvent() for asset in outlets}
-
-    def __getitem__(self, wanted: object) -> OutletEvent:
-        if (asset := find_asset(wanted, self._events)) is None:
-            raise UnknownAsset(f"{shown(wanted)} is not an outlet of this task. Add it to outlets=[...].")
-        return self._events[asset]
-
-    def __iter__(self) -> Iterator[Asset]:
-        return iter(self._events)
-
-    def __len__(self) -> int:
-        return len(self._events)
+        events = {asset: OutletEvent() for asset in outlets}
+        super().__init__(events, "is not an outlet of this task. Add it to outlets=[...].")
 
 
 def checked_keys(keys: str | Iterable[str]) -> set[str]:

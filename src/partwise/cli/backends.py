@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Any
 from partwise import limits
 from partwise.connection import Connection, request_bodies, to_body, with_id
 from partwise.errors import InvalidValue
+from partwise.jsontext import Json
 
 if TYPE_CHECKING:
     from partwise.engine.core import Engine
 
-Json = dict[str, Any]
 
 LEDGER_FILE = "ledger.db"
 _PAGE = 1_000

@@ -11,13 +11,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
 
 from partwise.catalog.graph import Graph
 from partwise.errors import InvalidValue, shown
+from partwise.jsontext import Json
 from partwise.planning.events import FIELDS, parse_event
-
-Json = dict[str, Any]
 
 _HEADER_WITHIN = 100  # lines
 _NOT_IN_LEAD = re.compile("[^0-9A-Za-z]")

@@ -1,7 +1,5 @@
-"""The commands that show: `status`, `runs`, `logs` and `audit`."""
+"""The commands that show: `status`, `runs` and `audit`."""
 
-import sys
-import time
 from collections.abc import Callable
 from shlex import join
 from typing import Annotated, Any
@@ -9,14 +7,13 @@ from typing import Annotated, Any
 import typer
 
 from partwise.cli import options, tables
-from partwise.cli.backends import Backend, Json, connect
+from partwise.cli.backends import Backend, connect
 from partwise.cli.output import count, print_json, say, text
-from partwise.errors import InvalidValue
+from partwise.jsontext import Json
+from partwise.ledger.records import PARTITION_STATES
 
 _TABLE_ROWS = 50
 _ATTENTION_ROWS = 10
-_FOLLOW_SECONDS = 0.2
-_ENDED = ("success", "failed", "cancelled")
 
 
 def status(
@@ -74,7 +71,7 @@ def show_dag(backend: Backend, dag: str) -> None:
         tables.print_partitions([items[key] for key in sorted(items)])
     else:
         say(f"No partition of {dag} is open. An event opens one; `partwise runs {dag}` lists its runs.")
-    total = sum(number for state, number in counts.items() if state not in ("stale", "overdue", "partial"))
+    total = sum(counts.get(state, 0) for state in PARTITION_STATES)
     if total > len(items):
         say(
             text(
@@ -139,51 +136,3 @@ def _show_list(
     table(items[-shown:])
     if len(items) > shown:
         say(text(f"These are the last {shown:,}. --limit shows more, and --json all.", "dim"))
-
-
-def logs(
-    run: Annotated[str, typer.Argument(metavar="RUN", help="The run's number, from `partwise runs`.")],
-    follow: Annotated[bool, typer.Option("--follow", "-f", help="Keep printing until the run ends.")] = False,
-    home: options.Home = options.DEFAULT_HOME,
-    db: options.Db = None,
-    server: options.Server = None,
-    as_json: options.AsJson = False,
-) -> None:
-    """Print what each attempt of a run printed."""
-    run_id = run_number(run)
-    offsets: dict[int, int | None] = {}
-    texts: dict[int, str] = {}
-    current = None
-    with connect(home, db, server) as backend:
-        while True:
-            detail = backend.call("run", run=run_id)
-            for attempt in (each for each in detail["attempts"] if each["started_at"]):
-                first = attempt["id"] not in offsets
-                while (offset := offsets.setdefault(attempt["id"], 0)) is not None:
-                    output = backend.call("logs", run=run_id, attempt=attempt["id"], offset=offset)
-                    offsets[attempt["id"]] = output["next"]
-                    if as_json:
-                        texts[attempt["id"]] = texts.get(attempt["id"], "") + output["text"]
-                    elif output["text"] or first:
-                        if current != (current := attempt["id"]):
-                            say(text(f"── {attempt['task']}, attempt {attempt['number']}", "bold"))
-                        print(
-                            text(output["text"].expandtabs()).plain if sys.stdout.isatty() else output["text"],
-                            end="",
-                            flush=True,
-                        )
-                    if output["next"] == offset:
-                        break
-            if not follow or detail["state"] in _ENDED:
-                break
-            time.sleep(_FOLLOW_SECONDS)
-    if as_json:
-        print_json(detail | {"attempts": [each | {"output": texts.get(each["id"], "")} for each in detail["attempts"]]})
-    else:
-        say(text(f"── Run {run_id}: ", "bold"), tables.state(detail), f". {detail['error']}" if detail["error"] else "")
-
-
-def run_number(given: str) -> int:
-    if not (given.isascii() and given.isdigit() and len(given) < 18):
-        raise InvalidValue(f"{given!r} is not a run's number. `partwise runs` lists them.")
-    return int(given)

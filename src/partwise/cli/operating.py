@@ -7,10 +7,11 @@ from typing import Annotated
 import typer
 
 from partwise.cli import options, tables
-from partwise.cli.backends import Backend, Json, connect
-from partwise.cli.looking import run_number
+from partwise.cli.backends import Backend, connect
+from partwise.cli.logs import run_number
 from partwise.cli.output import count, print_json, progress_bars, say
 from partwise.errors import InvalidValue
+from partwise.jsontext import Json
 
 _Force = Annotated[bool, typer.Option("--force", help="Run even if inputs are missing. The run is marked partial.")]
 _STOPPED = "No scheduler is running: it starts with the next `partwise run` or `partwise serve`."
@@ -154,20 +155,13 @@ def backfill(
         started = backend.call("backfill", **wanted)
         if not as_json:
             say(f"Backfill {started['id']}: {count(preview['total'], 'partition')} of {dag}.{_not_ready(preview)}")
-        if not (wait and backend.has_scheduler()):
-            _report(
-                started,
-                f"To stop it: partwise cancel --backfill {started['id']}" if backend.has_scheduler() else _STOPPED,
-                as_json,
-            )
+        if not ((scheduled := backend.has_scheduler()) and wait):
+            stop = f"To stop it: partwise cancel --backfill {started['id']}"
+            _report(started, stop if scheduled else _STOPPED, as_json)
             return
         ended = _follow(backend, started, preview["total"])
     outcome = f"{ended['runs']['success']:,} succeeded, {ended['runs']['failed']:,} failed"
-    _report(
-        ended,
-        f"Backfill {ended['id']} is {ended['state']}: {outcome}.",
-        as_json,
-    )
+    _report(ended, f"Backfill {ended['id']} is {ended['state']}: {outcome}.", as_json)
     raise typer.Exit(1 if ended["runs"]["failed"] else 0)
 
 

@@ -4,15 +4,14 @@ from collections import Counter
 from collections.abc import Iterable
 from datetime import datetime
 from shlex import join
-from typing import Any
 
 from rich.text import Text
 
 from partwise.catalog.problems import Problem
 from partwise.cli.output import complain, count, print_table, say, text, warn
+from partwise.jsontext import Json
+from partwise.ledger.records import PARTITION_STATES
 from partwise.receipts import Receipt
-
-Json = dict[str, Any]
 
 _STYLES = {
     "success": "green",
@@ -44,7 +43,7 @@ def time_of(moment: str | None) -> str:
 
 
 def print_overview(status: Json) -> None:
-    counted = ("waiting", "queued", "running", "success", "failed", "cancelled", "skipped", *_FLAGS)
+    counted = (*PARTITION_STATES, *_FLAGS)
     rows = [
         [
             dag["dag"],

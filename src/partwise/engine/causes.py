@@ -10,7 +10,7 @@ from partwise.catalog.specs import NEXT_RUN, DagSpec
 from partwise.engine.controls import is_runnable
 from partwise.engine.decisions import awaits_declared_keys, coming_tick, input_ready_from, latest_run, ready_from
 from partwise.engine.tally import Tally
-from partwise.engine.watermarks import OWN
+from partwise.engine.watermarks import reported_watermarks
 from partwise.engine.work import Work
 from partwise.ledger import queries
 from partwise.ledger.records import CANCELLED, FAILED, QUEUED, RUNNING, SKIPPED, SUCCESS, WAITING
@@ -124,11 +124,10 @@ class _Search:
             return
         needed = layout.slots.span(layout.slot_of(next(bits.indexes(missing))))[1]
         through = min(layout.slots.end, self._work.now - self._work.now % MINUTE)
-        rows = self._work.rows(queries.WATERMARKS, asset_id=self._work.registry.asset_ids[asset])
-        marks = {writer: (through, at) for _, writer, through, at in rows if writer != OWN and writer in writers}
-        for writer in writers if any(mark >= needed for mark, _ in marks.values()) else ():
-            if (writer not in marks or marks[writer][0] < needed) and self._first_time(asset, writer):
-                state = f"is at {iso(marks[writer][0])}" if writer in marks else "has never reported"
+        marks = {name: mark.through for name, mark in reported_watermarks(self._work, asset).items() if name in writers}
+        for writer in writers if any(mark >= needed for mark in marks.values()) else ():
+            if (writer not in marks or marks[writer] < needed) and self._first_time(asset, writer):
+                state = f"is at {iso(marks[writer])}" if writer in marks else "has never reported"
                 message = f"The writer {writer!r} of {asset!r} {state}, which holds the watermark back."
                 command = ["partwise", "emit", asset, "--writer", writer, "--complete-through", iso(through)]
                 self.causes.append(Cause("writer", asset, None, message, [join(command)], path))

@@ -1,24 +1,15 @@
 """What an operator can do to a Dag, a partition or a run. Each is written to the audit trail."""
 
-from collections.abc import Sequence
-from typing import Any
-
 from partwise import limits
-from partwise.catalog.specs import NEXT_RUN, DagSpec, Input
-from partwise.engine.decisions import decide, hold_run, latest_run, queue_keyless_run, queue_run, ready_from
+from partwise.catalog.specs import NEXT_RUN, DagSpec
+from partwise.engine.decisions import hold_run, latest_run, queue_keyless_run, queue_run, ready_from
 from partwise.engine.dispatch import release
 from partwise.engine.replay import is_rebuilding
 from partwise.engine.runs import end_run
 from partwise.engine.tally import Tally
 from partwise.engine.work import Work
-from partwise.errors import Conflict, InvalidValue, NotFound, shown, suggestion
-from partwise.ledger import schema
+from partwise.errors import Conflict, InvalidValue, NotFound
 from partwise.ledger.records import CANCELLED, QUEUED, RUNNING, SKIPPED, WAITING, Partition, Run
-from partwise.ledger.store import to_json
-from partwise.partitions import bits
-from partwise.planning.progress import slot_ranges
-
-_REASON_LENGTH = 2_000
 
 
 def trigger(work: Work, actor: str, dag_name: str, key: str | None, *, force: bool = False, hold: bool = False) -> Run:
@@ -30,7 +21,7 @@ def trigger(work: Work, actor: str, dag_name: str, key: str | None, *, force: bo
         raise InvalidValue(f"Dag {dag.name!r} runs one partition at a time. Give the partition's key.", field="key")
     if key is None:
         run = queue_keyless_run(work, work.registry.dag_ids[dag.name], "trigger")
-    elif (tally := _tally_to_change(work, dag, key)).partition.state in (QUEUED, RUNNING) and hold:
+    elif (tally := tally_to_change(work, dag, key)).partition.state in (QUEUED, RUNNING) and hold:
         run = hold_run(work, tally.partition, "trigger")
     else:
         _refuse_if_live(tally)
@@ -55,7 +46,7 @@ def is_runnable(tally: Tally) -> bool:
 
 
 def rerun(work: Work, actor: str, dag_name: str, key: str) -> Run:
-    tally = _tally_to_change(work, work.registry.graph.dag(dag_name), key)
+    tally = tally_to_change(work, work.registry.graph.dag(dag_name), key)
     _refuse_if_live(tally)
     _refuse_if_pruned(tally)
     if not tally.is_open or not is_runnable(tally):
@@ -73,7 +64,7 @@ def cancel_run(work: Work, actor: str, run_id: int) -> Run:
     if run.state not in (QUEUED, RUNNING):
         raise Conflict(f"Run {run.id} has already ended as {run.state}, so there is nothing to cancel.", field="run")
     if run.partition_id is not None and (partition := work.partitions[run.partition_id]).key == NEXT_RUN:
-        _close_next_run(work, partition)
+        work.close_next_run(partition)
     end_run(work, run, CANCELLED, f"Cancelled by {actor}.")
     work.audit(actor, "cancel", work.registry.dag_names[run.dag_id], run.key, run=run.id)
     return run
@@ -92,7 +83,7 @@ def cancel_partition(work: Work, actor: str, dag_name: str, key: str) -> Partiti
         if dag := work.registry.dag_by_id(partition.dag_id):
             Tally(work, dag, partition).store()
     if key == NEXT_RUN:
-        _close_next_run(work, partition)
+        work.close_next_run(partition)
     partition.due_at = partition.rerun_at = None
     work.audit(actor, "cancel", dag_name, key)
     return work.partitions.save(partition)
@@ -106,39 +97,8 @@ def set_paused(work: Work, actor: str, dag_name: str, *, paused: bool) -> None:
     work.audit(actor, "pause" if paused else "resume", dag_name)
 
 
-def waive(
-    work: Work, actor: str, dag_name: str, key: str, members: Sequence[str] | None, asset: str | None, reason: str
-) -> Tally:
-    """Excuse these members, or all that are missing."""
-    dag = work.registry.graph.dag(dag_name)
-    limits.check_text(" ".join(reason.split()) if isinstance(reason, str) else reason, "reason", _REASON_LENGTH)
-    if not dag.maps_keys:
-        raise InvalidValue(f"Dag {dag.name!r} waits for no partitions, so it has nothing to waive.", field="dag")
-    if asset is not None and asset not in dag.inputs:
-        advice = suggestion(asset, dag.inputs)
-        raise InvalidValue(f"{shown(asset)} is not an input of Dag {dag.name!r}. {advice}", field="asset")
-    tally = _tally_to_change(work, dag, key).open()
-    tally.renew()
-    sources = list(dag.inputs.values()) if asset is None else [dag.inputs[asset]]
-    if members is None:
-        chosen = {source.asset: tally.standing(source.asset).missing for source in sources}
-    else:
-        chosen = _named_members(tally, sources, members)
-    if not any(chosen.values()):
-        subject = "Nothing" if members is None else "None of these members"
-        raise Conflict(
-            f"{subject} is missing from the partition {key!r}, so there is nothing to waive.", field="members"
-        )
-    for name, waived in chosen.items():
-        if waived:
-            _keep_waiver(tally, name, waived, actor, reason)
-    tally.partition.frozen = None
-    decide(tally)
-    return tally
-
-
 def find_run(work: Work, run_id: int) -> Run:
-    if not 0 < run_id < 2**62 or (run := work.runs.find(run_id)) is None:
+    if (run := work.runs.find(run_id)) is None:
         raise NotFound(f"There is no run {run_id}. List them with `partwise runs`.", field="run")
     return run
 
@@ -151,7 +111,7 @@ def find_partition(work: Work, dag_name: str, key: str) -> Partition:
     return partition
 
 
-def _tally_to_change(work: Work, dag: DagSpec, key: str) -> Tally:
+def tally_to_change(work: Work, dag: DagSpec, key: str) -> Tally:
     if dag.error:
         raise Conflict(dag.error, field="dag")
     if is_rebuilding(work.state_of(dag)):
@@ -190,59 +150,9 @@ def _refuse_if_live(tally: Tally) -> None:
         )
 
 
-def _close_next_run(work: Work, partition: Partition) -> None:
-    work.partitions.save(partition).key = None
-    work.name_partition(partition.dag_id, NEXT_RUN, None)
-
-
 def _awaited(tally: Tally) -> str:
     missing = tally.missing(4)
     if not missing:
         return "its keys to be declared" if tally.partition.state != SKIPPED else "data"
     asset, keys = next(iter(missing.items()))
     return f"{', '.join(keys[:3])}{', …' if len(keys) > 3 else ''} of {asset!r}"
-
-
-def _named_members(tally: Tally, sources: list[Input], members: Sequence[str]) -> dict[str, int]:
-    """A key that several inputs expect is waived on each one that misses it."""
-    standings = {source.asset: tally.standing(source.asset) for source in sources}
-    chosen = dict.fromkeys(standings, 0)
-    for name in [members] if isinstance(members, str) else members:
-        limits.check_text(name, "members")
-        found = {each.asset: _bits_named(tally, each, name) & standings[each.asset].expected for each in sources}
-        if not any(found.values()):
-            raise InvalidValue(
-                f"The partition {tally.partition.key!r} does not expect {name!r}. It misses: "
-                f"{', '.join(next(iter(tally.missing(3).values()), ['there is none']))}.",
-                field="members",
-            )
-        for asset, named in found.items():
-            chosen[asset] |= named & standings[asset].missing
-    return chosen
-
-
-def _bits_named(tally: Tally, source: Input, key: str) -> int:
-    return sum(1 << member for member in set(tally.members_named(source, key)))
-
-
-def _keep_waiver(tally: Tally, asset: str, waived: int, actor: str, reason: str) -> None:
-    work, partition, entries = tally.work, tally.partition, _waiver_entries(tally, asset, waived)
-    tally.progress[asset].done |= waived
-    row = (work.next_id("other"), partition.id, asset, to_json(entries), reason, actor, work.now)
-    work.new_rows(schema.waivers).append(row)
-    detail = {"asset": asset, "count": waived.bit_count(), "members": [entry["key"] for entry in entries[:20]]}
-    work.audit(actor, "waive", tally.dag.name, partition.key, **detail, reason=reason)
-
-
-def _waiver_entries(tally: Tally, asset: str, waived: int) -> list[dict[str, Any]]:
-    layout, label = tally.layouts[asset], tally.labeller(asset)
-    if layout.slots is None:
-        return [{"key": label(member)} for member in bits.indexes(waived)]
-    return [
-        {
-            "key": label(first),
-            "start": layout.slots.span(layout.slot_of(first))[0],
-            "end": layout.slots.span(layout.slot_of(last))[1],
-        }
-        for first, last in slot_ranges(layout, waived)
-    ]

@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from partwise.engine.registry import Registry, read_registry
 from partwise.engine.work import Timekeeping, Work
@@ -44,6 +44,10 @@ class Engine:
     def transact(self, operation: Callable[[Work], Result], /) -> Result:
         with self.write() as work:
             return operation(work)
+
+    def look(self, view: Callable[..., Result], /, *arguments: Any, **keywords: Any) -> Result:
+        with self.read() as work:
+            return view(work, *arguments, **keywords)
 
     def refresh(self) -> Registry:
         with self.read() as work:

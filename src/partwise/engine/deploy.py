@@ -14,9 +14,9 @@ from partwise.engine.dispatch import release, release_attempts
 from partwise.engine.registry import read_registry, read_sources
 from partwise.engine.timers import set_due
 from partwise.engine.work import Work
+from partwise.jsontext import to_json
 from partwise.ledger import queries, schema
 from partwise.ledger.records import DagState
-from partwise.ledger.store import to_json
 
 
 def plan(engine: Engine, loaded: Loaded) -> Deployment:

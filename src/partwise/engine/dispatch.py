@@ -9,7 +9,7 @@ from partwise.engine.tally import Tally
 from partwise.engine.work import Work
 from partwise.execution.wire import Assignment
 from partwise.ledger import queries
-from partwise.ledger.records import CANCELLED, READY, RUNNING, SUCCESS, Attempt, DagState, Run
+from partwise.ledger.records import CANCELLED, PLANNING, READY, RUNNING, SUCCESS, Attempt, DagState, Run
 from partwise.partitions.instants import NEVER
 
 _ROUNDS = 500  # bounds a transaction when many runs end without needing a worker
@@ -77,10 +77,9 @@ def _start(work: Work, dag: DagSpec, run: Run) -> list[Attempt]:
         if partition.first_started_at is None:
             partition.first_started_at = work.now
         if partition.key == NEXT_RUN:
-            partition.key = None
-            work.name_partition(partition.dag_id, NEXT_RUN, None)
+            work.close_next_run(partition)
         work.partitions.save(partition)
-    if run.backfill_id is not None and (backfill := work.backfills[run.backfill_id]).state == "planning":
+    if run.backfill_id is not None and (backfill := work.backfills[run.backfill_id]).state == PLANNING:
         work.backfills.save(backfill).due_at = work.now
     return advance_run(work, work.runs.save(run), [])
 

@@ -4,11 +4,12 @@ from array import array
 from collections.abc import Sequence
 
 from partwise.engine.core import Engine
+from partwise.engine.runs import running_attempt
 from partwise.engine.work import Work
 from partwise.errors import Unavailable
 from partwise.execution.wire import Page, PageRequest
 from partwise.ledger import queries
-from partwise.ledger.records import RUNNING, Run
+from partwise.ledger.records import EventRow, Run
 
 PAGE_EVENTS = 500
 _REMEMBERED = 16
@@ -50,19 +51,18 @@ class InputPages:
             return Page(0, [], str(error))
 
     def page(self, work: Work, request: PageRequest) -> Page:
-        attempt = work.attempts.find(request.attempt)
-        if attempt is None or attempt.state != RUNNING or attempt.token != request.token:
+        if (attempt := running_attempt(work, request.attempt, request.token)) is None:
             return Page(0, [], "This attempt is no longer running: it was cancelled, or given to another worker.")
         wanted = (attempt.run_id, request.asset)
         if (ids := self._ids.get(wanted)) is None:
             ids = event_ids_behind(work, work.runs[attempt.run_id], request.asset)
             if len(ids) > PAGE_EVENTS:
                 self._ids = dict([*self._ids.items(), (wanted, ids)][-_REMEMBERED:])
-        rows = (
-            work.rows(queries.EVENTS_BY_ID, ids=list(ids[request.offset : request.offset + PAGE_EVENTS])) if ids else []
-        )
-        events = [
-            {"key": row[2], "start": row[3], "end": row[4], "final": bool(row[5]), "extra": row[9], "at": row[11]}
-            for row in rows
-        ]
-        return Page(len(ids), events)
+        on_page = list(ids[request.offset : request.offset + PAGE_EVENTS])
+        rows = work.events(queries.EVENTS_BY_ID, ids=on_page) if on_page else []
+        return Page(len(ids), [_as_sent(row) for row in rows])
+
+
+def _as_sent(row: EventRow) -> dict[str, object]:
+    stretch = {"start": row.start_at, "end": row.end_at}
+    return {"key": row.key, **stretch, "final": bool(row.final), "extra": row.extra, "at": row.stored_at}

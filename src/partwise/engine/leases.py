@@ -1,11 +1,11 @@
 """Attempts that run on other machines. A worker holds one for as long as it keeps renewing its lease."""
 
 from partwise.engine.dispatch import claim
-from partwise.engine.runs import REMOTE, keep_output
+from partwise.engine.runs import REMOTE, keep_output, running_attempt
 from partwise.engine.work import Work
 from partwise.errors import Conflict
 from partwise.execution.wire import Assignment
-from partwise.ledger.records import RUNNING, Attempt
+from partwise.ledger.records import RUNNING
 
 
 def lease_next(work: Work, definitions: str, lease: int) -> Assignment | None:
@@ -39,8 +39,6 @@ def taken_away() -> Conflict:
     return Conflict("The attempt is no longer this worker's: it has ended, or its lease has. Drop it.", field="token")
 
 
-def held(work: Work, attempt_id: int, token: str) -> Attempt:
-    attempt = work.attempts.find(attempt_id)
-    if attempt is None or attempt.state != RUNNING or attempt.token != token:
+def check_held(work: Work, attempt_id: int, token: str) -> None:
+    if running_attempt(work, attempt_id, token) is None:
         raise taken_away()
-    return attempt

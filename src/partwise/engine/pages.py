@@ -4,12 +4,14 @@ import codecs
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
+from sqlalchemy import Table
+
 from partwise import limits
 from partwise.engine import views
 from partwise.engine.decisions import held_runs
-from partwise.engine.views import Json
 from partwise.engine.work import Work
-from partwise.errors import InvalidValue, NotFound, shown
+from partwise.errors import InvalidValue, NotFound, shown, unknown
+from partwise.jsontext import Json
 from partwise.ledger import listings, schema
 from partwise.ledger.records import FLAGS, PARTITION_STATES, QUEUED, READY, RUN_STATES, RUNNING
 from partwise.partitions.instants import NEVER
@@ -60,43 +62,39 @@ def runs(
         partition = work.find_partition(filters.pop("dag_id"), filters.pop("key"))
         filters["partition_id"] = partition.id if partition else 0
         held = held_runs(work, partition) if partition and state in (None, QUEUED) else []
-    statement = listings.page_by_id(schema.runs, tuple(filters), reverse=reverse)
-    found = work.runs.select(statement, **filters, after=after, limit=_more(limit))
+    found = _by_id(work.runs.select, schema.runs, filters, limit, cursor, reverse)
     found += [run for run in held if (run.id < after if reverse else run.id > after)]
     found.sort(key=lambda run: run.id, reverse=reverse)
-    return _page(found, limit, lambda run: views.run_view(work, run), lambda run: str(run.id))
+    return _page(found, limit, lambda run: views.run_view(work, run))
 
 
 def events(
     work: Work, asset: str, limit: int = DEFAULT_LIMIT, cursor: str | None = None, reverse: bool = False
 ) -> Json:
-    asset_id = work.registry.asset_ids.get(asset) or work.registry.asset_ids[work.registry.graph.asset(asset).name]
-    statement = listings.page_by_id(schema.events, ("asset_id",), reverse=reverse)
-    found = work.rows(statement, asset_id=asset_id, after=_after(cursor, reverse), limit=_more(limit))
-    return _page(found, limit, lambda row: views.event_view(row, asset), lambda row: str(row[0]))
+    if asset not in work.registry.asset_ids:  # which also has those that were removed
+        raise unknown("asset", asset, work.registry.graph.assets, field="asset")
+    found = _by_id(work.events, schema.events, {"asset_id": work.registry.asset_ids[asset]}, limit, cursor, reverse)
+    return _page(found, limit, lambda row: views.event_view(row, asset))
 
 
 def audit(
     work: Work, dag: str | None = None, limit: int = DEFAULT_LIMIT, cursor: str | None = None, reverse: bool = False
 ) -> Json:
     filters = {"dag": work.registry.dag_names[work.registry.id_of(dag)]} if dag is not None else {}
-    statement = listings.page_by_id(schema.audit, tuple(filters), reverse=reverse)
-    found = work.rows(statement, **filters, after=_after(cursor, reverse), limit=_more(limit))
+    found = _by_id(work.rows, schema.audit, filters, limit, cursor, reverse)
     return _page(found, limit, views.audit_view, lambda row: str(row[0]))
 
 
 def backfills(
     work: Work, dag: str | None = None, limit: int = DEFAULT_LIMIT, cursor: str | None = None, reverse: bool = False
 ) -> Json:
-    filters = _filters(work, dag)
-    statement = listings.page_by_id(schema.backfills, tuple(filters), reverse=reverse)
-    found = work.backfills.select(statement, **filters, after=_after(cursor, reverse), limit=_more(limit))
-    return _page(found, limit, lambda each: views.backfill_view(work, each), lambda each: str(each.id))
+    found = _by_id(work.backfills.select, schema.backfills, _filters(work, dag), limit, cursor, reverse)
+    return _page(found, limit, lambda each: views.backfill_view(work, each))
 
 
 def output(work: Work, run: int, attempt: int, offset: int = 0) -> Json:
     """What an attempt printed from the byte `offset` on. `next` is where to go on, or null after the end."""
-    record = work.attempts.find(attempt) if 0 < attempt < NEVER else None
+    record = work.attempts.find(attempt)
     if record is None or record.run_id != run:
         raise NotFound(f"Run {run} has no attempt {attempt}. GET /v1/runs/{run} lists its attempts.", field="attempt")
     if not 0 <= offset <= record.output_size:
@@ -108,6 +106,13 @@ def output(work: Work, run: int, attempt: int, offset: int = 0) -> Json:
     complete = offset + len(data) == record.output_size and record.state not in (READY, RUNNING)
     text, used = codecs.utf_8_decode(data, "replace", complete)
     return {"text": text, "next": None if complete else offset + used}
+
+
+def _by_id(
+    select: Callable[..., list[_Item]], table: Table, filters: Json, limit: int, cursor: str | None, reverse: bool
+) -> list[_Item]:
+    statement = listings.page_by_id(table, tuple(filters), reverse=reverse)
+    return select(statement, **filters, after=_after(cursor, reverse), limit=_more(limit))
 
 
 def _filters(work: Work, dag: str | None, **others: str | None) -> dict[str, Any]:
@@ -133,11 +138,16 @@ def _after(cursor: str | None, reverse: bool) -> int:
 
 
 def _position(text: str) -> int:
-    if not (text.isascii() and text.isdigit() and len(text) <= 18):
+    if not limits.is_row_id(text):
         raise InvalidValue("cursor is not valid. Pass the `next` of the page before, unchanged.", field="cursor")
     return int(text)
 
 
-def _page(found: Sequence[_Item], limit: int, view: Callable[[_Item], Json], cursor: Callable[[_Item], str]) -> Json:
+def _page(
+    found: Sequence[_Item],
+    limit: int,
+    view: Callable[[_Item], Json],
+    cursor: Callable[[Any], str] = lambda item: str(item.id),
+) -> Json:
     items = found[: min(limit, MOST_ITEMS)]
     return {"items": [view(item) for item in items], "next": cursor(items[-1]) if len(found) > len(items) else None}

@@ -13,12 +13,11 @@ from sqlalchemy import Table
 
 from partwise.engine.core import Engine
 from partwise.engine.replay import stored_event
-from partwise.engine.watermarks import OWN
+from partwise.engine.watermarks import OWN, reported_watermarks
 from partwise.engine.work import Work
 from partwise.errors import Conflict
 from partwise.ledger import listings, queries, retention, schema
-from partwise.ledger.records import QUEUED, RUNNING, WAITING, Partition, Run
-from partwise.ledger.statements import Row
+from partwise.ledger.records import QUEUED, RUNNING, WAITING, EventRow, Partition, Run
 from partwise.partitions.instants import NEVER, iso
 from partwise.planning.placement import place
 
@@ -65,10 +64,8 @@ class Pruning:
         with self._engine.write() as work:
             self._check_unchanged(work)
             for asset_id in work.registry.asset_ids.values():
-                if any(
-                    row[11] < self._cutoff
-                    for row in work.rows(queries.EVENTS_AFTER, asset_id=asset_id, after=0, limit=1)
-                ):
+                first = work.events(queries.EVENTS_AFTER, asset_id=asset_id, after=0, limit=1)
+                if first and first[0].stored_at < self._cutoff:
                     work.change(retention.RAISE_HORIZON, asset_id=asset_id, cutoff=self._cutoff)
             work.change(retention.DELETE_OLD_ALERTS, cutoff=self._cutoff)
             work.audit(actor, "prune", None, before=iso(self._cutoff))
@@ -124,17 +121,17 @@ class Pruning:
         while True:
             with self._transaction() as work:
                 self._check_unchanged(work)
-                rows = work.rows(
+                rows = work.events(
                     queries.EVENTS_AFTER, asset_id=work.registry.asset_ids[asset], after=after, limit=4 * _STEP
                 )
-                old = [row for row in rows if row[11] < self._cutoff]
-                gone = [row[0] for row in old if not needs.keeps(work, row) and row[0] not in claimed]
+                old = [row for row in rows if row.stored_at < self._cutoff]
+                gone = [row.id for row in old if not needs.keeps(work, row) and row.id not in claimed]
                 if gone and not self._dry_run:
                     work.change(retention.DELETE_EVENTS, ids=gone)
                 self.counts.events += len(gone)
             if len(old) < 4 * _STEP:
                 return
-            after = old[-1][0]
+            after = old[-1].id
             yield
 
 
@@ -147,7 +144,7 @@ class _ReplayNeeds:
         self._has_watermark = False
         self._earliest: dict[str, int] = {}  # by Dag
 
-    def keeps(self, work: Work, row: Row) -> bool:
+    def keeps(self, work: Work, row: EventRow) -> bool:
         """Asked of each event in order."""
         event, kept = stored_event(row, self._asset), False
         for feed in work.registry.graph.feeds.get(self._asset, ()):
@@ -163,8 +160,7 @@ class _ReplayNeeds:
                 start = min((slots.start for slots in windows if slots), default=NEVER)
                 if start < self._earliest.get(feed.dag.name, NEVER):
                     self._earliest[feed.dag.name], kept = start, True
-        if (watermark := row[-2]) is not None:
-            own = [mark for _, writer, mark, _ in work.rows(queries.WATERMARKS, asset_id=row[1]) if writer == OWN]
-            kept |= not self._has_watermark or watermark in own
+        if (watermark := row.asset_watermark) is not None:
+            kept |= not self._has_watermark or watermark == reported_watermarks(work, self._asset)[OWN].through
             self._has_watermark = True
         return kept

@@ -17,8 +17,7 @@ from partwise.engine.tally import Tally
 from partwise.engine.work import Work
 from partwise.errors import InvalidValue
 from partwise.ledger import queries
-from partwise.ledger.records import WAITING, DagState
-from partwise.ledger.statements import Row
+from partwise.ledger.records import WAITING, DagState, EventRow
 from partwise.planning.events import Event
 from partwise.planning.placement import place
 
@@ -77,9 +76,9 @@ def step(work: Work, dag: DagSpec, state: DagState) -> None:
         state.replay = None
 
 
-def stored_event(row: Row, asset: str) -> Event:
-    key, start, end, final, through, writer, external_id, extra, partial = row[2:11]
-    return Event(asset, key, start, end, bool(final), through, writer, external_id, extra, bool(partial))
+def stored_event(row: EventRow, asset: str) -> Event:
+    stretch, watermark = (row.start_at, row.end_at), (row.complete_through, row.writer)
+    return Event(asset, row.key, *stretch, bool(row.final), *watermark, row.external_id, row.extra, bool(row.partial))
 
 
 def _live_after(work: Work, state: DagState) -> int:
@@ -88,11 +87,11 @@ def _live_after(work: Work, state: DagState) -> int:
 
 def _apply_some(work: Work, dag: DagSpec, replay: dict[str, Any], last: int) -> bool:
     """Apply the next events up to `last`. Returns whether there are no more."""
-    rows: list[tuple[Row, str]] = []
+    rows: list[tuple[EventRow, str]] = []
     for asset in dag.upstream_assets:
         place_in_ledger = {"asset_id": work.registry.asset_ids[asset], "after": replay["cursor"]}
-        rows += [(row, asset) for row in work.rows(queries.EVENTS_AFTER, **place_in_ledger, limit=EVENTS_PER_STEP)]
-    rows = sorted((each for each in rows if each[0][0] <= last), key=lambda each: each[0][0])
+        rows += [(row, asset) for row in work.events(queries.EVENTS_AFTER, **place_in_ledger, limit=EVENTS_PER_STEP)]
+    rows = sorted((each for each in rows if each[0].id <= last), key=lambda each: each[0].id)
     feeds = {
         asset: [use for use in work.registry.graph.feeds[asset] if use.dag is dag] for asset in dag.upstream_assets
     }
@@ -100,7 +99,7 @@ def _apply_some(work: Work, dag: DagSpec, replay: dict[str, Any], last: int) -> 
     for row, asset in rows[:EVENTS_PER_STEP]:
         event = stored_event(row, asset)
         placements = [place(event, use) for use in feeds[asset]]
-        stored.append(Stored(row[0], event, row[-2], bool(row[-1]), placements))
+        stored.append(Stored(row.id, event, row.asset_watermark, bool(row.history), placements))
         if (hits := hits + sum(len(placement.hits) for placement in placements)) >= HITS_PER_STEP:
             break
     feed(work, stored, replaying=replay["phase"] == HISTORY)

@@ -13,16 +13,7 @@ from partwise.engine.work import Work
 from partwise.errors import InvalidValue, unknown
 from partwise.execution.wire import Report
 from partwise.ledger import queries, schema
-from partwise.ledger.records import (
-    CANCELLED,
-    FAILED,
-    INTERRUPTED,
-    READY,
-    RUNNING,
-    SUCCESS,
-    Attempt,
-    Run,
-)
+from partwise.ledger.records import CANCELLED, FAILED, INTERRUPTED, READY, RUNNING, SUCCESS, Attempt, Run
 from partwise.planning.events import Event
 from partwise.planning.task_order import next_steps
 
@@ -54,13 +45,18 @@ def _event(payload: dict[str, object], registry: Registry) -> Event:
     raise InvalidValue("A payload must have dest_asset_key, partition_key and extra.")
 
 
+def running_attempt(work: Work, attempt_id: int, token: str) -> Attempt | None:
+    """None if it has ended, or is no longer that of the worker with this token."""
+    attempt = work.attempts.find(attempt_id)
+    return attempt if attempt and attempt.state == RUNNING and attempt.token == token else None
+
+
 def finish(work: Work, outcome: Outcome) -> Run | None:
     """Store an attempt's result and its events together, unless it is no longer this worker's.
 
     Returns the run if this ended it.
     """
-    attempt = work.attempts.find(outcome.report.attempt)
-    if attempt is None or attempt.state != RUNNING or attempt.token != outcome.report.token:
+    if (attempt := running_attempt(work, outcome.report.attempt, outcome.report.token)) is None:
         return None
     run = work.runs[attempt.run_id]
     _end_attempt(work, attempt, FAILED if outcome.error else SUCCESS, outcome.error)

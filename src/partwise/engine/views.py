@@ -5,32 +5,32 @@ from typing import Any
 
 from partwise import limits
 from partwise.engine import watching
-from partwise.engine.backfill import PLANNING
 from partwise.engine.causes import Cause, why
 from partwise.engine.decisions import ready_from
 from partwise.engine.deploy import read_errors
 from partwise.engine.tally import Tally, stored_summary
-from partwise.engine.watermarks import OWN
+from partwise.engine.watermarks import OWN, reported_watermarks
 from partwise.engine.work import Work
 from partwise.errors import without_secrets
+from partwise.jsontext import Json
 from partwise.ledger import listings, queries, schema
 from partwise.ledger.records import (
     CANCELLED,
     FLAGS,
     PARTITION_STATES,
+    PLANNING,
     QUEUED,
     RUN_STATES,
     RUNNING,
     WAITING,
     Attempt,
     Backfill,
+    EventRow,
     Partition,
     Run,
 )
 from partwise.ledger.statements import Row
 from partwise.partitions.instants import ALWAYS, DAY, NEVER, iso, optional_iso
-
-Json = dict[str, Any]
 
 _LISTED_CAUSES = 200
 _WATCHER_WARNING_LASTS = 7 * DAY
@@ -135,21 +135,20 @@ def _attempt_view(attempt: Attempt) -> Json:
     }
 
 
-def event_view(row: Row, asset: str) -> Json:
-    _, _, key, start, end, final, through, writer, external_id, extra, partial, stored_at, run_id, *_ = row
+def event_view(row: EventRow, asset: str) -> Json:
     return {
         "asset": asset,
-        "key": key,
-        "start": optional_iso(start),
-        "end": optional_iso(end),
-        "final": bool(final),
-        "complete_through": optional_iso(through),
-        "writer": writer,
-        "id": external_id,
-        "extra": json.loads(extra or "{}"),
-        "partial": bool(partial),
-        "stored_at": iso(stored_at),
-        "run": run_id,
+        "key": row.key,
+        "start": optional_iso(row.start_at),
+        "end": optional_iso(row.end_at),
+        "final": bool(row.final),
+        "complete_through": optional_iso(row.complete_through),
+        "writer": row.writer,
+        "id": row.external_id,
+        "extra": json.loads(row.extra or "{}"),
+        "partial": bool(row.partial),
+        "stored_at": iso(row.stored_at),
+        "run": row.run_id,
     }
 
 
@@ -218,7 +217,7 @@ def warning_view(row: list[Any]) -> Json:
 
 def asset_view(work: Work, name: str) -> Json:
     asset = work.registry.graph.asset(name)
-    marks = {row[1]: row[2:] for row in work.rows(queries.WATERMARKS, asset_id=work.registry.asset_ids[name])}
+    marks = reported_watermarks(work, name)
 
     def watermark(writer: str) -> Json:
         through, reported_at = marks.get(writer, (None, None))

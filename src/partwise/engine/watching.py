@@ -1,17 +1,15 @@
 """The ledger's side of watchers: one row each, whose cursor moves in the transaction of its events."""
 
 from collections import Counter
-from typing import Any
 
 from partwise.catalog.graph import Graph
 from partwise.catalog.linking import digest
 from partwise.catalog.specs import AssetSpec
 from partwise.engine.ingest import Batch, ingest
 from partwise.engine.work import Work
+from partwise.jsontext import Json
 from partwise.ledger import queries
 from partwise.ledger.records import WatcherState
-
-Json = dict[str, Any]
 
 
 def watchers_in(graph: Graph) -> dict[str, tuple[str, Json]]:

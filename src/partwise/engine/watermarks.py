@@ -6,7 +6,7 @@ partitions were decided under this watermark), `sweep` (the place in an unfinish
 watermark was found rather than seen to advance).
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from partwise.catalog.graph import Feed
 from partwise.catalog.specs import DagSpec, Input
@@ -23,6 +23,17 @@ OWN = ""  # the writer under which an asset's own watermark is kept
 STEP = 500  # partitions in one transaction
 
 
+class Reported(NamedTuple):
+    through: int
+    at: int
+
+
+def reported_watermarks(work: Work, asset: str) -> dict[str, Reported]:
+    """By writer."""
+    rows = work.rows(queries.WATERMARKS, asset_id=work.registry.asset_ids[asset])
+    return {writer: Reported(through, at) for _, writer, through, at in rows}
+
+
 class AssetWatermarks:
     """The watermarks of one asset's writers, read once and written once for a whole request."""
 
@@ -31,8 +42,7 @@ class AssetWatermarks:
         self._asset_id = work.registry.asset_ids[asset]
         spec = work.registry.graph.assets.get(asset)
         self._writers = spec.writers if spec else ()
-        rows = work.rows(queries.WATERMARKS, asset_id=self._asset_id)
-        self._through: dict[str, int] = {writer: through for _, writer, through, _ in rows}
+        self._through = {writer: mark.through for writer, mark in reported_watermarks(work, asset).items()}
         self._stored = set(self._through)
         self._reported: set[str] = set()
 

@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Table
 
-from partwise.catalog.specs import DagSpec
+from partwise.catalog.specs import NEXT_RUN, DagSpec
 from partwise.engine.registry import Registry
+from partwise.jsontext import to_json
 from partwise.ledger import queries, schema, store
-from partwise.ledger.records import BACKFILL, LIVE, DagState, Partition
+from partwise.ledger.records import BACKFILL, LIVE, DagState, EventRow, Partition
 from partwise.ledger.statements import Row, Statement, Transaction
-from partwise.ledger.store import Store, to_json
+from partwise.ledger.store import Store
 from partwise.partitions.instants import ALWAYS, MINUTE, NEVER
 
 
@@ -94,6 +95,9 @@ class Work:
         self.flush()
         return self.tx.rows(statement, **parameters)
 
+    def events(self, statement: Statement, **parameters: Any) -> list[EventRow]:
+        return list(map(EventRow._make, self.rows(statement, **parameters)))
+
     def value(self, statement: Statement, **parameters: Any) -> Any:
         self.flush()
         return self.tx.value(statement, **parameters)
@@ -119,6 +123,11 @@ class Work:
     def name_partition(self, dag_id: int, key: str, partition: Partition | None) -> None:
         """Note that a key has come to mean this partition, or none."""
         self._by_key[dag_id, key] = partition
+
+    def close_next_run(self, partition: Partition) -> None:
+        """For a Dag without partitions: the events from now on are gathered for another run."""
+        self.partitions.save(partition).key = None
+        self.name_partition(partition.dag_id, NEXT_RUN, None)
 
     def audit(self, actor: str, action: str, dag: str | None, key: str | None = None, **detail: Any) -> None:
         self.new_rows(schema.audit).append((self.next_id("other"), self.now, actor, action, dag, key, to_json(detail)))

@@ -1,13 +1,12 @@
 """`triggering_asset_events`: the events behind a partition, fetched in pages as the task reads them."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, overload
 
-from partwise.authoring.assets import Asset, find_asset
+from partwise.authoring.assets import Asset, ByAsset
 from partwise.authoring.context import AssetEvent
-from partwise.authoring.outlets import UnknownAsset
-from partwise.errors import Unavailable, shown
+from partwise.errors import Unavailable
 from partwise.execution.wire import Page
 from partwise.partitions.instants import from_instant
 
@@ -56,21 +55,11 @@ class EventSequence(Sequence[AssetEvent]):
         return self._page
 
 
-class TriggeringEvents(Mapping[Asset, EventSequence]):
+class TriggeringEvents(ByAsset[EventSequence]):
     def __init__(self, inputs: Iterable[Asset], fetch: FetchPage) -> None:
-        self._events = {asset: EventSequence(asset.name, fetch) for asset in inputs}
-
-    def __getitem__(self, wanted: object) -> EventSequence:
-        if (asset := find_asset(wanted, self._events)) is None:
-            inputs = ", ".join(asset.name for asset in self._events) or "none"
-            raise UnknownAsset(f"{shown(wanted)} is not an input of this Dag. Its inputs are: {inputs}.")
-        return self._events[asset]
-
-    def __iter__(self) -> Iterator[Asset]:
-        return iter(self._events)
-
-    def __len__(self) -> int:
-        return len(self._events)
+        events = {asset: EventSequence(asset.name, fetch) for asset in inputs}
+        names = ", ".join(asset.name for asset in events) or "none"
+        super().__init__(events, f"is not an input of this Dag. Its inputs are: {names}.")
 
 
 def _event(fields: dict[str, Any]) -> AssetEvent:

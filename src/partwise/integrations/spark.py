@@ -10,14 +10,12 @@ from uuid import UUID
 
 from partwise import limits
 from partwise.client import Client
-from partwise.errors import InvalidValue
+from partwise.errors import InvalidValue, needs_extra
 
 try:
     from pyspark.sql.streaming.listener import StreamingQueryListener
 except ImportError as error:
-    raise ImportError(
-        "The Spark listener needs the spark extra. Install Partwise with it: pip install '.[spark]'."
-    ) from error
+    raise ImportError(needs_extra("The Spark listener", "spark")) from error
 
 __all__ = ["WatermarkListener"]
 

@@ -1,13 +1,14 @@
-"""The rows that the engine changes, as objects. Fields are in the order of their table's columns."""
+"""The rows that the engine works with, as objects. Fields are in the order of their table's columns."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 WAITING, QUEUED, RUNNING = "waiting", "queued", "running"
 SUCCESS, FAILED, CANCELLED, SKIPPED = "success", "failed", "cancelled", "skipped"
 READY, INTERRUPTED = "ready", "interrupted"
 PARTITION_STATES = (WAITING, QUEUED, RUNNING, SUCCESS, FAILED, CANCELLED, SKIPPED)
 RUN_STATES = (QUEUED, RUNNING, SUCCESS, FAILED, CANCELLED)
+PLANNING, PLANNED = "planning", "planned"  # a backfill's states, unless it is cancelled
 FLAGS = ("stale", "overdue", "partial")
 
 LIVE, BACKFILL = 0, 1  # priorities
@@ -39,6 +40,26 @@ class DagState:
     clock_since: int | None = None
     tick_at: int | None = None
     due_at: int | None = None
+
+
+class EventRow(NamedTuple):
+    """SQLite gives the flags as numbers."""
+
+    id: int
+    asset_id: int
+    key: str | None
+    start_at: int | None
+    end_at: int | None
+    final: bool
+    complete_through: int | None
+    writer: str | None
+    external_id: str | None
+    extra: str | None
+    partial: bool
+    stored_at: int
+    run_id: int | None
+    asset_watermark: int | None  # set if this event moved it
+    history: bool
 
 
 @dataclass(slots=True)
@@ -119,7 +140,7 @@ class Backfill:
     created_at: int
     due_at: int | None
     cursor: Any = None
-    state: str = "planning"  # then "planned" or "cancelled"
+    state: str = PLANNING
     not_ready: int = 0
 
 

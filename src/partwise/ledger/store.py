@@ -11,11 +11,10 @@ from typing import Any, Generic, Protocol, TypeVar
 
 from sqlalchemy import Boolean, Table, bindparam, select
 
+from partwise.jsontext import to_json
 from partwise.ledger import records, schema
 from partwise.ledger.dialects.lists import OneOf
 from partwise.ledger.statements import Row, Statement, Transaction
-
-to_json = json.JSONEncoder(separators=(",", ":")).encode
 
 
 class _Record(Protocol):
@@ -79,7 +78,8 @@ class Store(Generic[Record]):
         self.changed: dict[int, Record] = {}
 
     def find(self, record_id: int) -> Record | None:
-        if record_id not in self._records:
+        """The id may be any number that a user typed."""
+        if record_id not in self._records and 0 < record_id < 2**63:
             self._adopt(self._tx.rows(self._mapping.by_id, id=record_id))
         return self._records.get(record_id)
 

@@ -97,7 +97,8 @@ class RollupMapper(CompositeMapper):
         return self.upstream_mapper.to_partition_date(downstream_key)
 
     def build_route(self, limit: int) -> Route:
-        mapper, window, route = self.upstream_mapper, self.window, Route(limit)
+        mapper, window = self.upstream_mapper, self.window
+        route: Route
         if isinstance(window, RuntimeWindow):
             route = RuntimeRoute(_route(mapper, limit), window.asset_name)
         elif time_mapper := as_time_mapper(mapper):

@@ -10,7 +10,7 @@ from typing import Any
 
 import structlog
 
-from partwise.errors import InvalidValue, without_secrets
+from partwise.errors import InvalidValue, needs_extra, without_secrets
 
 log = structlog.get_logger()
 
@@ -24,9 +24,7 @@ def celery_app(broker: str) -> Any:
         import redis  # noqa: F401
         from celery import Celery
     except ImportError:
-        raise InvalidValue(
-            "Celery needs the celery extra. Install Partwise with it: pip install '.[celery]'."
-        ) from None
+        raise InvalidValue(needs_extra("Celery", "celery")) from None
     if not broker.startswith(("redis://", "rediss://", "redis+socket://", "sentinel://", "amqp://", "amqps://")):
         raise InvalidValue("--broker must be a URL such as redis://127.0.0.1:6379/0.")
     app = Celery("partwise", broker=broker, set_as_current=False)

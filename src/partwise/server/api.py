@@ -1,17 +1,16 @@
 """The `/v1` routes. Each hands its arguments to an operation. Keys travel in bodies and queries, never in paths."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query, Request, Response
 
 from partwise.engine.pages import DEFAULT_LIMIT
+from partwise.jsontext import Json
 from partwise.server import models
 from partwise.server.access import ACTOR
 from partwise.server.errors import json_reply
 from partwise.server.models import Page
 from partwise.service.operations import Operations
-
-Json = dict[str, Any]
 
 
 async def _operations(request: Request) -> Operations:

@@ -1,6 +1,5 @@
 """Errors in the form that each caller expects: `{message, field}`, Airflow's `{detail}`, or a page."""
 
-import json
 from collections.abc import Mapping
 from typing import Any
 
@@ -19,6 +18,7 @@ from partwise.errors import (
     Unauthorized,
     Unavailable,
 )
+from partwise.jsontext import to_json
 from partwise.server.airflow import details
 from partwise.server.web import rendering
 
@@ -34,7 +34,7 @@ _STATUSES = [
 
 
 def json_reply(content: Any, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
-    return Response(json.dumps(content, separators=(",", ":")), status, headers, "application/json")
+    return Response(to_json(content), status, headers, "application/json")
 
 
 def refusal(

@@ -11,13 +11,12 @@ from partwise.engine.runs import Outcome, finish
 from partwise.engine.work import Work
 from partwise.errors import InvalidValue
 from partwise.execution import wire
+from partwise.jsontext import Json
 from partwise.ledger.records import Run
 from partwise.partitions.instants import NEVER, SECOND
 from partwise.server import models
 from partwise.server.errors import json_reply
 from partwise.service.scheduler import Scheduler
-
-Json = dict[str, Any]
 
 router = APIRouter(prefix="/v1/execution", responses={"4XX": {"model": models.Error}, 503: {"model": models.Error}})
 
@@ -101,7 +100,7 @@ def renew_lease(body: Heartbeat, request: Request) -> Response:
 def triggering_events(body: PageRequest, request: Request) -> Response:
     """One page of the events behind the attempt's partition."""
     with request.app.state.engine.read() as work:
-        leases.held(work, body.attempt, body.token)
+        leases.check_held(work, body.attempt, body.token)
         page = _scheduler(request).pages.page(work, wire.PageRequest(body.attempt, body.token, body.asset, body.offset))
     return json_reply(vars(page))
 
@@ -113,7 +112,7 @@ def report_result(body: Report, request: Request) -> Response:
     outcome = Outcome(wire.Report(body.attempt, body.token, body.error, body.events, body.result), engine.registry)
 
     def store(work: Work) -> Run | None:
-        leases.held(work, body.attempt, body.token)
+        leases.check_held(work, body.attempt, body.token)
         return finish(work, outcome)
 
     scheduler.run_ended(scheduler.inbox.write(store))

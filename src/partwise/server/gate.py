@@ -11,7 +11,7 @@ from partwise import limits
 from partwise.errors import Forbidden, PartwiseError, TooLarge, Unauthorized
 from partwise.server.access import ACTOR, SESSION_COOKIE, Access, scopes_for
 from partwise.server.errors import refusal, reply_to
-from partwise.server.web.rendering import address_of, is_page
+from partwise.server.web.rendering import is_page, path_and_query
 
 Headers = dict[bytes, bytes]
 
@@ -82,7 +82,7 @@ def _token_in(headers: Headers, path: str) -> str | None:
 
 def _turn_away(scope: Scope, error: PartwiseError) -> Response:
     if isinstance(error, Unauthorized) and scope["method"] == "GET" and is_page(scope["path"]):
-        return RedirectResponse(f"/sign-in?{urlencode({'back': address_of(scope)})}", 303)
+        return RedirectResponse(f"/sign-in?{urlencode({'back': path_and_query(scope)})}", 303)
     return reply_to(error, scope["path"])
 
 

@@ -9,7 +9,7 @@ import structlog
 from partwise.catalog.linking import digest
 from partwise.engine import alerts
 from partwise.engine.core import Engine
-from partwise.errors import InvalidValue, Unavailable
+from partwise.errors import InvalidValue, Unavailable, needs_extra
 from partwise.partitions.instants import SECOND
 from partwise.service.operations import Writer
 from partwise.settings import positive_number
@@ -26,9 +26,7 @@ class Alerter:
         try:
             import apprise
         except ImportError:
-            raise InvalidValue(
-                "Alerts need the alerts extra. Install Partwise with it: pip install '.[alerts]'."
-            ) from None
+            raise InvalidValue(needs_extra("--alert", "alerts")) from None
         logging.getLogger("apprise").propagate = False
         logging.getLogger("apprise").addHandler(logging.NullHandler())
         self._name = digest(url)

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Sequence
 from typing import Any, Protocol, TypeVar
 
-from partwise.engine import backfill, controls, pages, views
+from partwise.engine import backfill, controls, pages, selections, views, waivers
 from partwise.engine.core import Engine
 from partwise.engine.ingest import Batch, ingest
-from partwise.engine.views import Json
 from partwise.engine.work import Work
 from partwise.errors import InvalidValue
+from partwise.jsontext import Json
 from partwise.planning.events import parse_request
 
 Result = TypeVar("Result")
@@ -34,7 +34,7 @@ class Operations:
         return self._write(lambda work: ingest(work, batch)).to_json()
 
     def status(self) -> Json:
-        return self._read(views.overview) | {"schedulers": len(self._engine.database.schedulers())}
+        return self._engine.look(views.overview) | {"schedulers": len(self._engine.database.schedulers())}
 
     def assets(self) -> Json:
         with self._engine.read() as work:
@@ -44,31 +44,31 @@ class Operations:
             }
 
     def events(self, **query: Any) -> Json:
-        return self._read(pages.events, **query)
+        return self._engine.look(pages.events, **query)
 
     def partitions(self, **query: Any) -> Json:
-        return self._read(pages.partitions, **query)
+        return self._engine.look(pages.partitions, **query)
 
     def why(self, dag: str, key: str) -> Json:
-        return self._read(views.explanation, dag, key)
+        return self._engine.look(views.explanation, dag, key)
 
     def runs(self, **query: Any) -> Json:
-        return self._read(pages.runs, **query)
+        return self._engine.look(pages.runs, **query)
 
     def run(self, run: int) -> Json:
-        return self._read(lambda work: views.run_detail(work, controls.find_run(work, run)))
+        return self._engine.look(lambda work: views.run_detail(work, controls.find_run(work, run)))
 
     def logs(self, run: int, attempt: int, offset: int = 0) -> Json:
-        return self._read(pages.output, run, attempt, offset)
+        return self._engine.look(pages.output, run, attempt, offset)
 
     def audit(self, **query: Any) -> Json:
-        return self._read(pages.audit, **query)
+        return self._engine.look(pages.audit, **query)
 
     def backfills(self, **query: Any) -> Json:
-        return self._read(pages.backfills, **query)
+        return self._engine.look(pages.backfills, **query)
 
     def backfill_progress(self, backfill_id: int) -> Json:
-        return self._read(lambda work: views.backfill_view(work, backfill.find(work, backfill_id)))
+        return self._engine.look(lambda work: views.backfill_view(work, backfill.find(work, backfill_id)))
 
     def trigger(self, dag: str, key: str | None = None, force: bool = False) -> Json:
         return self._write(lambda work: views.run_view(work, controls.trigger(work, self.actor, dag, key, force=force)))
@@ -96,7 +96,7 @@ class Operations:
 
         def waive(work: Work) -> Json:
             return views.partition_view(
-                work, controls.waive(work, self.actor, dag, key, members, asset, reason).partition
+                work, waivers.waive(work, self.actor, dag, key, members, asset, reason).partition
             )
 
         return self._write(waive)
@@ -110,16 +110,12 @@ class Operations:
         return {"dag": dag, "paused": False}
 
     def preview_backfill(self, dag: str, **wanted: Any) -> Json:
-        return self._read(lambda work: backfill.preview(work, dag, backfill.select(work, dag, **wanted)))
+        return self._engine.look(lambda work: backfill.preview(work, dag, selections.select(work, dag, **wanted)))
 
     def backfill(self, dag: str, **wanted: Any) -> Json:
         def create(work: Work) -> Json:
             return views.backfill_view(
-                work, backfill.create(work, self.actor, dag, backfill.select(work, dag, **wanted))
+                work, backfill.create(work, self.actor, dag, selections.select(work, dag, **wanted))
             )
 
         return self._write(create)
-
-    def _read(self, view: Callable[..., Json], *arguments: Any, **keywords: Any) -> Json:
-        with self._engine.read() as work:
-            return view(work, *arguments, **keywords)

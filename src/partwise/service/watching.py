@@ -39,17 +39,9 @@ class Watch:
                 poll = self._poller.poll(seen.cursor, seen.failing_since, registry.graph, now)
             except Exception as error:
                 return self._note_failure(error, seen.error)
-            batches = Batch(poll.history, registry), Batch(poll.live, registry)
-            self._write(
-                partial(
-                    watching.record_poll,
-                    seen=seen,
-                    cursor=poll.cursor,
-                    history=batches[0],
-                    live=batches[1],
-                    warning=poll.warning,
-                )
-            )
+            history, live = Batch(poll.history, registry), Batch(poll.live, registry)
+            record = partial(watching.record_poll, seen=seen, cursor=poll.cursor, warning=poll.warning)
+            self._write(partial(record, history=history, live=live))
             if not poll.more:
                 break
             unless_within = 0
@@ -93,10 +85,9 @@ def keep_watching(engine: Engine, write: Writer, stopping: threading.Event) -> N
     while not stopping.is_set():
         if (registry := engine.registry).version != version:
             version, wanted = registry.version, watching.watchers_in(registry.graph)
-            for name in [
-                name for name, watch in watches.items() if wanted.get(name, (None, None))[1] != watch.document
-            ]:
-                watches.pop(name).stopping.set()
+            for name, watch in list(watches.items()):
+                if name not in wanted or wanted[name][1] != watch.document:
+                    watches.pop(name).stopping.set()
             for name in wanted.keys() - watches.keys():
                 watches[name] = Watch(engine, write, name, *wanted[name])
                 threading.Thread(

@@ -9,8 +9,9 @@ from decimal import Decimal
 from hashlib import sha256
 from typing import Any, NamedTuple
 
+from partwise.jsontext import Json
 from partwise.watchers.source import WatcherError, missing_extra
-from partwise.watchers.tables import MILLISECOND, Json, Values, print_value
+from partwise.watchers.tables import MILLISECOND, Values, print_value
 
 try:
     from deltalake import DeltaTable

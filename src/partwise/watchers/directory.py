@@ -15,12 +15,11 @@ from typing import Any
 
 from partwise.authoring.watchers import columns_in
 from partwise.errors import shown, suggestion
+from partwise.jsontext import Json
 from partwise.watchers.frontier import Stamp, frontier_of, period_of
 from partwise.watchers.layouts import HiveLayout, TemplateLayout, Values
 from partwise.watchers.listing import File, Folders, Listing
 from partwise.watchers.source import Change, Findings, WatcherError
-
-Json = dict[str, Any]
 
 
 class DirectorySource:

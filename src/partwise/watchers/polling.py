@@ -7,11 +7,10 @@ from typing import Any
 
 from partwise.catalog.graph import Graph
 from partwise.errors import InvalidValue
+from partwise.jsontext import Json
 from partwise.planning.events import Event, parse_event
 from partwise.watchers.keys import UnusableValue, print_key
 from partwise.watchers.source import Findings, Source
-
-Json = dict[str, Any]
 
 _SOURCES = {"directory": "DirectorySource", "delta": "DeltaSource", "iceberg": "IcebergSource"}
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
-from partwise.errors import PartwiseError
+from partwise.errors import PartwiseError, needs_extra
 
 
 class WatcherError(PartwiseError):
@@ -37,4 +37,4 @@ class Source(Protocol):
 
 
 def missing_extra(watcher: str, extra: str) -> WatcherError:
-    return WatcherError(f"{watcher} needs the {extra} extra. Install Partwise with it: pip install '.[{extra}]'.")
+    return WatcherError(needs_extra(watcher, extra))

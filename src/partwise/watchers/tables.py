@@ -9,7 +9,6 @@ from typing import Any
 from partwise.partitions.instants import iso, to_instant
 from partwise.watchers.source import Change, WatcherError
 
-Json = dict[str, Any]
 Values = dict[str, str | int | None]
 
 MILLISECOND = 1000

@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import URL, Engine, Table, create_engine
 from sqlalchemy.pool import NullPool
 
-from partwise.errors import InvalidValue
+from partwise.errors import InvalidValue, needs_extra
 from partwise.ledger.dialects.base import Backend
 from partwise.ledger.statements import Row, Transaction
 
@@ -38,7 +38,7 @@ class PostgreSQL(Backend):
         try:
             import psycopg
         except ImportError:
-            raise InvalidValue("PostgreSQL needs the postgres extra: install Partwise as '.[postgres]'.") from None
+            raise InvalidValue(needs_extra("PostgreSQL", "postgres")) from None
         from sqlalchemy.dialects.postgresql.psycopg import PGDialect_psycopg
 
         self._driver = psycopg

@@ -18,6 +18,10 @@ from partwise.errors import InvalidValue
 from partwise.ledger.dialects.base import Backend
 from partwise.ledger.statements import Row, Transaction, insert_into
 
+# FULL syncs the log at each commit, which is what lets an acknowledged event survive a power cut. On macOS a sync
+# reaches the disk only with fullfsync.
+_WRITER_PRAGMAS = ["journal_mode=WAL", "synchronous=FULL", "fullfsync=ON", "foreign_keys=ON", "cache_size=-32768"]
+
 
 class _Transaction(Transaction):
     def _bind(self, values: list[Any]) -> list[Any]:
@@ -49,12 +53,8 @@ class SQLite(Backend):
             self._path or ":memory:", isolation_level=None, check_same_thread=False, timeout=30, cached_statements=512
         )
         try:
-            if writer:
-                # FULL syncs the log at each commit, which is what lets an acknowledged event survive a power cut.
-                for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "cache_size=-32768"):
-                    connection.execute(f"PRAGMA {pragma}")
-            else:
-                connection.execute("PRAGMA query_only=ON")
+            for pragma in _WRITER_PRAGMAS if writer else ["query_only=ON"]:
+                connection.execute(f"PRAGMA {pragma}")
         except sqlite3.OperationalError:
             raise
         except sqlite3.DatabaseError as error:

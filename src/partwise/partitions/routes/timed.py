@@ -14,21 +14,16 @@ from partwise.partitions.routes.base import (
     Hit,
     Layout,
     Notice,
-    Part,
-    Route,
 )
-from partwise.partitions.routes.plain import check_spelling
+from partwise.partitions.routes.plain import PeriodRoute, check_spelling
 from partwise.partitions.slots import Slots
 from partwise.partitions.time_mappers import TimeMapper
 from partwise.partitions.timeline import Frame, Shape, Timeline
 
 
-class SlotRoute(Route):
-    dated = True
-
+class SlotRoute(PeriodRoute):
     def __init__(self, mapper: TimeMapper, shape: Shape, limit: int) -> None:
-        super().__init__(limit)
-        self._mapper = mapper
+        super().__init__(mapper, limit)
         self._step = shape.step
         self._whole_days = shape.step.length % DAY == 0
         self._timeline = Timeline(mapper.calendar, shape)
@@ -120,11 +115,5 @@ class SlotRoute(Route):
         for frame in self._timeline.frames_over(start, end):
             yield frame.slots.start, [self._mapper.key_of(frame.period)]
 
-    def time_part(self, instant: int) -> str:
-        return self._mapper.key_of(self._mapper.calendar.period_at(instant))
-
     def slots_at(self, instant: int) -> list[Slots]:
         return [frame.slots for frame in self._timeline.frames_at(instant)]
-
-    def parts(self) -> list[Part]:
-        return [Part(self._mapper, None if self._mapper.output.has_offset else self._mapper.zone)]

@@ -4,12 +4,11 @@ import json
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from partwise.engine.views import Json
 from partwise.engine.work import Work
 from partwise.errors import NotFound
-from partwise.ledger import queries, schema
-from partwise.ledger.searches import Search
-from partwise.partitions.instants import iso, optional_iso
+from partwise.jsontext import Json
+from partwise.ledger import listings, queries, schema
+from partwise.partitions.instants import NEVER, iso
 from partwise.server.airflow.filters import matches, ordering
 from partwise.server.airflow.requests import AssetQuery
 
@@ -86,8 +85,7 @@ def _view(work: Work, asset: StoredAsset) -> Json:
 
 
 def _last_event(work: Work, asset_id: int) -> Json:
-    search = Search(schema.events)
-    search.one_of("asset_id", [asset_id])
-    newest = next(iter(search.rows(work.tx, [("id", True)], 1, 0)), ())
-    event = dict(zip(schema.events.columns.keys(), newest, strict=False))
-    return {"id": event.get("id"), "timestamp": optional_iso(event.get("stored_at"))}
+    statement = listings.page_by_id(schema.events, ("asset_id",), reverse=True)
+    for newest in work.events(statement, asset_id=asset_id, after=NEVER, limit=1):
+        return {"id": newest.id, "timestamp": iso(newest.stored_at)}
+    return {"id": None, "timestamp": None}

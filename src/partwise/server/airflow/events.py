@@ -4,12 +4,12 @@ import json
 from collections.abc import Iterator
 
 from partwise.engine.ingest import Batch, ingest
-from partwise.engine.views import Json
+from partwise.engine.replay import stored_event
 from partwise.engine.work import Work
+from partwise.jsontext import Json
 from partwise.ledger import queries, schema
-from partwise.ledger.records import Run
+from partwise.ledger.records import EventRow, Run
 from partwise.ledger.searches import Search
-from partwise.ledger.statements import Row
 from partwise.partitions.instants import iso
 from partwise.planning.events import Event
 from partwise.planning.placement import place
@@ -41,17 +41,16 @@ def list_events(work: Work, query: EventQuery) -> Json:
     narrow_times(search, query, {"timestamp": "stored_at"})
     # Ids rise in the order in which events are stored, and have an index.
     rows = search.rows(work.tx, ordering(query.order_by, {"timestamp": "id"}), query.limit, query.offset)
-    return {"asset_events": [_listed(work, assets, row) for row in rows], "total_entries": search.total(work.tx)}
+    listed = [_listed(work, assets, EventRow(*row)) for row in rows]
+    return {"asset_events": listed, "total_entries": search.total(work.tx)}
 
 
-def _listed(work: Work, assets: dict[int, StoredAsset], row: Row) -> Json:
-    stored = dict(zip(schema.events.columns.keys(), row, strict=True))
-    asset = assets[stored["asset_id"]]
-    columns = ("key", "start_at", "end_at", "final", "complete_through", "writer", "external_id", "extra")
-    event = Event(asset.name, *(stored[name] for name in columns))
-    view = _view(stored["id"], asset, event, stored["stored_at"])
-    view["created_dagruns"] = [runs.reference(work, run) for run in _first_readers(work, stored["id"], event)]
-    if stored["run_id"] is not None and (source := work.runs.find(stored["run_id"])):
+def _listed(work: Work, assets: dict[int, StoredAsset], row: EventRow) -> Json:
+    asset = assets[row.asset_id]
+    event = stored_event(row, asset.name)
+    view = _view(row.id, asset, event, row.stored_at)
+    view["created_dagruns"] = [runs.reference(work, run) for run in _first_readers(work, row.id, event)]
+    if row.run_id is not None and (source := work.runs.find(row.run_id)):
         dag = work.registry.dag_by_id(source.dag_id)
         writers = [task.id for task in dag.tasks.values() if asset.name in task.outlets] if dag else []
         view["source_task_id"] = writers[0] if len(writers) == 1 else None

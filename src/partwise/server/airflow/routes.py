@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query, Request, Response
 
-from partwise.engine.views import Json
+from partwise.jsontext import Json
 from partwise.server import api
 from partwise.server.airflow import assets, events, requests, runs, tokens
 from partwise.server.airflow.service import Service

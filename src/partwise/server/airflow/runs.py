@@ -3,9 +3,9 @@
 import re
 
 from partwise.engine import controls
-from partwise.engine.views import Json
 from partwise.engine.work import Work
 from partwise.errors import Conflict, InvalidValue, NotFound, Unavailable, shown
+from partwise.jsontext import Json
 from partwise.ledger import queries, schema, store
 from partwise.ledger.records import CANCELLED, FAILED, RUN_STATES, Run
 from partwise.ledger.searches import Search, run_name_or

@@ -1,10 +1,7 @@
 """Gives each of Airflow's requests its transaction."""
 
-from collections.abc import Callable
-from typing import Any
-
 from partwise.engine.core import Engine
-from partwise.engine.views import Json
+from partwise.jsontext import Json
 from partwise.server.airflow import events, runs
 from partwise.server.airflow.assets import no_such_asset
 from partwise.server.airflow.requests import NewAssetEvent, NewDagRun
@@ -16,10 +13,7 @@ class Service:
         self._engine = engine
         self._operations = operations
         self._write = write
-
-    def read(self, view: Callable[..., Json], *arguments: Any) -> Json:
-        with self._engine.read() as work:
-            return view(work, *arguments)
+        self.read = engine.look
 
     def post_event(self, event: NewAssetEvent) -> Json:
         registry = self._engine.registry

@@ -1,7 +1,6 @@
 """What each page shows, gathered in one read of the ledger."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from partwise.engine import controls, pages, views
 from partwise.engine.controls import is_runnable
@@ -9,11 +8,10 @@ from partwise.engine.decisions import latest_run
 from partwise.engine.inputs import event_ids_behind
 from partwise.engine.tally import Tally
 from partwise.engine.work import Work
+from partwise.jsontext import Json
 from partwise.ledger import listings, queries, schema
 from partwise.partitions.instants import DAY, iso
 from partwise.server.web import cells, diagram, members
-
-Json = dict[str, Any]
 
 _DAGS_ON_A_PAGE = 50
 _STRIP = 36
@@ -153,13 +151,13 @@ def run_page(work: Work, run_id: int) -> Json:
     read = []
     for asset in dag.input_assets if dag else ():
         ids = event_ids_behind(work, record, asset)
-        rows = work.rows(queries.EVENTS_BY_ID, ids=list(ids[: 2 * _ROWS])) if ids else []
+        rows = work.events(queries.EVENTS_BY_ID, ids=list(ids[: 2 * _ROWS])) if ids else []
         read.append({"asset": asset, "total": len(ids), "events": [views.event_view(row, asset) for row in rows]})
     names = {asset_id: name for name, asset_id in work.registry.asset_ids.items()}
     statement = listings.page_by_id(schema.events, ("run_id",), reverse=False)
     emitted = [
-        views.event_view(row, names[row[1]])
-        for row in work.rows(statement, run_id=run_id, after=0, limit=2 * _ROWS + 1)
+        views.event_view(row, names[row.asset_id])
+        for row in work.events(statement, run_id=run_id, after=0, limit=2 * _ROWS + 1)
     ]
     tried = {attempt["task"] for attempt in run["attempts"]}
     return {

@@ -110,7 +110,7 @@ _templates.globals.update(
 )
 
 
-def address_of(scope: Scope) -> str:
+def path_and_query(scope: Scope) -> str:
     query = scope["query_string"].decode("latin-1")
     return quote(scope["path"], errors="replace") + (f"?{query}" if query else "")
 
@@ -133,7 +133,7 @@ def render(request: Request, template: str, content: dict[str, Any], status: int
     token = request.cookies.get(FORM_COOKIE) or secrets.token_urlsafe(24)
     response = _page(
         template,
-        {"form_token": token, "here": address_of(request.scope), "user": request.scope.get(ACTOR), **content},
+        {"form_token": token, "here": path_and_query(request.scope), "user": request.scope.get(ACTOR), **content},
         status,
     )
     if FORM_COOKIE not in request.cookies:

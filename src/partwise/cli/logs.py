@@ -1,0 +1,80 @@
+"""`partwise logs`."""
+
+import sys
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Annotated
+
+import typer
+
+from partwise import limits
+from partwise.cli import options, tables
+from partwise.cli.backends import Backend, connect
+from partwise.cli.output import print_json, say, text
+from partwise.errors import InvalidValue
+from partwise.jsontext import Json
+from partwise.ledger.records import QUEUED, RUNNING
+
+_FOLLOW_SECONDS = 0.2
+
+
+def logs(
+    run: Annotated[str, typer.Argument(metavar="RUN", help="The run's number, from `partwise runs`.")],
+    follow: Annotated[bool, typer.Option("--follow", "-f", help="Keep printing until the run ends.")] = False,
+    home: options.Home = options.DEFAULT_HOME,
+    db: options.Db = None,
+    server: options.Server = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Print what each attempt of a run printed."""
+    run_id, shown = run_number(run), None
+    texts: dict[int, str] = defaultdict(str)
+    with connect(home, db, server) as backend:
+        reader = _Reader(backend, run_id)
+        for attempt, printed in reader.read(follow=follow):
+            if as_json:
+                texts[attempt["id"]] += printed
+                continue
+            if shown != (shown := attempt["id"]):
+                say(text(f"── {attempt['task']}, attempt {attempt['number']}", "bold"))
+            print(text(printed.expandtabs()).plain if sys.stdout.isatty() else printed, end="", flush=True)
+    detail = reader.run
+    if as_json:
+        print_json(detail | {"attempts": [each | {"output": texts[each["id"]]} for each in detail["attempts"]]})
+    else:
+        say(text(f"── Run {run_id}: ", "bold"), tables.state(detail), f". {detail['error']}" if detail["error"] else "")
+
+
+class _Reader:
+    def __init__(self, backend: Backend, run_id: int) -> None:
+        self.run: Json = {"id": run_id}  # as it was last seen
+        self._backend = backend
+        self._offsets: dict[int, int | None] = {}  # by attempt; None once all is read
+
+    def read(self, *, follow: bool) -> Iterator[tuple[Json, str]]:
+        """Each attempt that has started comes at least once, even if it printed nothing."""
+        while True:
+            self.run = self._backend.call("run", run=self.run["id"])
+            for attempt in self.run["attempts"]:
+                if attempt["started_at"]:
+                    yield from self._read_on(attempt)
+            if not follow or self.run["state"] not in (QUEUED, RUNNING):
+                return
+            time.sleep(_FOLLOW_SECONDS)
+
+    def _read_on(self, attempt: Json) -> Iterator[tuple[Json, str]]:
+        first = attempt["id"] not in self._offsets
+        while (offset := self._offsets.get(attempt["id"], 0)) is not None:
+            output = self._backend.call("logs", run=self.run["id"], attempt=attempt["id"], offset=offset)
+            self._offsets[attempt["id"]] = output["next"]
+            if output["text"] or first:
+                yield attempt, output["text"]
+            if output["next"] == offset:
+                return
+
+
+def run_number(given: str) -> int:
+    if not limits.is_row_id(given):
+        raise InvalidValue(f"{given!r} is not a run's number. `partwise runs` lists them.")
+    return int(given)
