@@ -1,7 +1,7 @@
 import pytest
 from airflow_client import client
 
-from tests.execution.watching import shared_server
+from tests.support.runs import shared_server
 
 PIPELINE = """
 import pathlib, time

@@ -7,12 +7,13 @@ from typing import NamedTuple
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
-_FENCE = re.compile(r'^```(\w*)(?: title="(.+?)")?\n(.*?)^```$', re.MULTILINE | re.DOTALL)
+_FENCE = re.compile(r'^```(\w*)(?: title="(.+?)")?(?: from="(.+?)")?\n(.*?)^```$', re.MULTILINE | re.DOTALL)
 
 
 class Block(NamedTuple):
     language: str
     title: str | None
+    source: str | None
     text: str
     line: int
 
@@ -23,7 +24,7 @@ def name_of(page):
 
 def blocks_of(page):
     text = page.read_text()
-    return [Block(*found.groups(), text.count("\n", 0, found.start(3))) for found in _FENCE.finditer(text)]
+    return [Block(*found.groups(), text.count("\n", 0, found.start(4))) for found in _FENCE.finditer(text)]
 
 
 def prose_of(page):

@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from tests.docs.pages import PAGES, blocks_of, name_of
+from tests.docs.pages import PAGES, ROOT, blocks_of, name_of
 from tests.support.commands import PARTWISE
 from tests.support.services import free_port
 
@@ -30,6 +30,9 @@ class Reader:
         text = block.text.replace(f":{SHOWN_PORT}", f":{self._port}")
         if block.title:
             self._project.write(text, block.title)
+        elif block.source:
+            lines = {line.strip() for line in (ROOT / block.source).read_text().splitlines()}
+            assert {line.strip() for line in text.splitlines()} <= lines
         elif block.language == "python":
             exec(compile("\n" * block.line + text, self._page, "exec"), self._names)
         elif block.language == "pycon":

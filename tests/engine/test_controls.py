@@ -2,7 +2,7 @@ import pytest
 
 import partwise as pw
 from partwise.errors import Conflict, InvalidValue
-from tests.support.pipelines import hours, keys_from
+from tests.support.pipelines import hours, keys_from, reader
 from tests.support.scenes import HOUR, MINUTE, SLOTS, counts, emit_only, hourly, take
 
 
@@ -68,6 +68,16 @@ def test_max_active_runs_starts_the_oldest_first_and_drops_none(simulate):
     sim._run(started[0])
     sim.advance(MINUTE)
     assert sim.ran("hourly") == sorted(keys)
+
+
+def test_dags_take_turns_so_that_a_long_queue_starves_none(simulate):
+    sim = simulate(reader("bulk", pw.Asset("many")), reader("trickle", pw.Asset("few")))
+    emit_only(sim, "many", list("abcdefgh"))
+    started = []
+    for key in "xyz":
+        emit_only(sim, "few", [key])
+        started.append(sorted(each.dag for each in take(sim, 2)))
+    assert started == [["bulk", "trickle"]] * 3
 
 
 def test_stuck_partitions_delay_no_other(simulate):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.execution.watching import ended, output, pids_in, printed_by, run_of, shared_server, start, wait_until_gone
+from tests.support.runs import ended, output, pids_in, printed_by, run_of, shared_server, start, wait_until_gone
 from tests.support.services import Redis, wait_for
 
 PIPELINE = """

@@ -1,27 +1,22 @@
 """What needs neither Airflow nor Spark. tests/interop has the rest."""
 
-import subprocess
-import sys
-import threading
 from datetime import timedelta
 from functools import partial
-from http.server import HTTPServer, SimpleHTTPRequestHandler
+from http.server import SimpleHTTPRequestHandler
 
 import pytest
 
 import partwise as pw
 from partwise.integrations.airflow import trigger_airflow
 from partwise.testing import Simulation
+from tests.support.commands import python
+from tests.support.services import stub_server
 
 
 def gate(dag_id="report", **options):
     with pw.DAG("gate", schedule=pw.PartitionAtRuntime()) as dag:
         trigger_airflow(dag_id, **{"url": "http://127.0.0.1:8080"} | options)
     return dag
-
-
-def python(source):
-    return subprocess.run([sys.executable, "-c", source], capture_output=True, text=True)
 
 
 @pytest.fixture
@@ -32,10 +27,8 @@ def web_site(tmp_path, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     (page := tmp_path / "api/v2/dags/report").parent.mkdir(parents=True)
     page.write_text("<h1>Sign in</h1>")
-    with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}"
-        server.shutdown()
+    with stub_server(partial(SimpleHTTPRequestHandler, directory=tmp_path)) as server:
+        yield server.url
 
 
 @pytest.mark.parametrize(
@@ -78,6 +71,4 @@ def test_importing_the_airflow_task_loads_no_heavy_library():
 
 
 def test_the_listener_names_its_missing_extra():
-    assert (
-        "spark extra" in python("import sys; sys.modules['pyspark'] = None; import partwise.integrations.spark").stderr
-    )
+    assert "spark extra" in python("import partwise.integrations.spark", without=["pyspark"]).stderr

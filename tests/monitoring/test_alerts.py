@@ -1,14 +1,13 @@
 import json
-import threading
 from datetime import timedelta
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 
 import pytest
 
 import partwise as pw
 from partwise.engine import alerts
 from tests.support.pipelines import hours, keys_from, reader
-from tests.support.services import wait_for
+from tests.support.services import stub_server, wait_for
 
 PIPELINE = """
     from datetime import datetime, timedelta
@@ -38,12 +37,10 @@ def webhook():
         def log_message(self, *_):
             pass
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as listener:
+    with stub_server(Handler) as listener:
         listener.messages, listener.refusals = [], 0
         listener.url = f"json://user:hunter2@127.0.0.1:{listener.server_port}/s3cret"
-        threading.Thread(target=listener.serve_forever, daemon=True).start()
         yield listener
-        listener.shutdown()
 
 
 def test_two_servers_send_one_alert_and_one_recovery_to_a_webhook_that_fails_at_first(project, database_url, webhook):

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from partwise.partitions import bits, spans
 from partwise.partitions.slots import Slots
 
-seeded = settings(derandomize=True, deadline=None, database=None, max_examples=60)
+seeded = settings(max_examples=60)
 points = st.integers(0, 60)
 
 

@@ -11,7 +11,7 @@ from partwise.partitions.serialization import decode, encode
 from tests.partitions.model import CHANGES, DAY, HOUR, WEEK, Rollup, clock_of, is_increasing, minutes, moment, naive
 from tests.partitions.rollups import MAPPERS, MICROS, TILING, build, listed, parts_of, places, rollups
 
-seeded = settings(derandomize=True, deadline=None, database=None, max_examples=200)
+seeded = settings(max_examples=200)
 never = st.just(False)
 
 

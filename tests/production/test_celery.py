@@ -2,15 +2,13 @@
 
 import signal
 import sqlite3
-import threading
 from contextlib import closing
-from http.server import BaseHTTPRequestHandler, HTTPServer
-from types import SimpleNamespace
+from http.server import BaseHTTPRequestHandler
 
 import pytest
 
-from tests.execution.watching import ended, output, pids_in, run_of, start, wait_until_gone
-from tests.support.services import wait_for
+from tests.support.runs import ended, output, pids_in, run_of, start, states, wait_until_gone
+from tests.support.services import stub_server, wait_for
 
 LEASE = 5
 PIPELINE = """
@@ -39,10 +37,6 @@ def server(project, redis):
 def held_run(project, server):
     (project.folder / "hold").touch()
     return start(server, "job"), pids_in(project.folder / "pid")
-
-
-def states(run):
-    return [attempt["state"] for attempt in run["attempts"]]
 
 
 def test_a_lost_workers_task_is_retried_and_its_late_result_is_rejected(project, redis, server):
@@ -111,10 +105,8 @@ def test_an_unknown_wire_version_is_named_by_either_side(project, redis, server)
             self.end_headers()
             self.wfile.write(b'{"version": 2}')
 
-    with HTTPServer(("127.0.0.1", 0), Newer) as newer:
-        threading.Thread(target=newer.serve_forever, daemon=True).start()
-        worker = project.work(redis, SimpleNamespace(url=f"http://127.0.0.1:{newer.server_port}"))
+    with stub_server(Newer) as newer:
+        worker = project.work(redis, newer)
         start(server, "job")
         wait_for(lambda: "wire version 2" in worker.log)
-        newer.shutdown()
     assert not (project.folder / "pid").exists()

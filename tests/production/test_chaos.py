@@ -106,14 +106,14 @@ class Storm:
                 return not any(each["queued"] + each["running"] for each in counts)
 
         wait_for(settled, 600, "the runs to end")
-        assert sorted(event["key"] for event in everything(server, "/v1/events", asset="orders")) == sorted(self.keys)
+        assert sorted(event["key"] for event in server.all_items("/v1/events", asset="orders")) == sorted(self.keys)
         interrupted = 0
         for dag, complete, batches in (("hourly", hours, 12), ("daily", days, 288)):
-            runs = everything(server, "/v1/runs", dag=dag)
+            runs = server.all_items("/v1/runs", dag=dag)
             assert sorted((run["partition_key"], run["revision"], run["state"]) for run in runs) == [
                 (key, 1, "success") for key in complete
             ]
-            emitted = everything(server, "/v1/events", asset=dag)
+            emitted = server.all_items("/v1/events", asset=dag)
             assert sorted((event["key"], event["extra"]["batches"]) for event in emitted) == [
                 (key, batches) for key in complete
             ]
@@ -122,11 +122,6 @@ class Storm:
             f"\n{len(self.keys):,} events, kills {dict(self.kills)}, {len(self.duplicates)} replies lost, "
             f"{len(hours) + len(days):,} runs, {interrupted} attempts interrupted"
         )
-
-
-def everything(server, path, **query):
-    page = server.get(path, limit=1000, **query)
-    return page["items"] + (everything(server, path, **query | {"cursor": page["next"]}) if page["next"] else [])
 
 
 def test_two_servers_two_workers_redis_and_postgresql(project, redis):

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.execution.watching import shared_server
+from tests.support.runs import shared_server
 
 PIPELINE = """
 from datetime import timedelta

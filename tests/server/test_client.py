@@ -1,16 +1,15 @@
-import subprocess
-import sys
-import threading
 import time
 from contextlib import closing
 from datetime import UTC, datetime
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 
 import pytest
 
 import partwise as pw
 from partwise.client import Client
 from partwise.connection import Connection
+from tests.support.commands import python
+from tests.support.services import stub_server
 
 
 @pytest.fixture
@@ -36,11 +35,9 @@ def proxy(sqlite_server):
             self.end_headers()
             self.wfile.write(body)
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as proxy:
-        proxy.faults, proxy.arrivals, proxy.url = [], [], f"http://127.0.0.1:{proxy.server_port}"
-        threading.Thread(target=proxy.serve_forever, args=(0.01,)).start()
+    with stub_server(Handler) as proxy:
+        proxy.faults, proxy.arrivals = [], []
         yield proxy
-        proxy.shutdown()
 
 
 def latest(server, count):
@@ -111,7 +108,7 @@ def test_a_bad_address_or_token_is_refused_without_showing_the_token(proxy):
 
 
 def test_importing_the_client_loads_no_server_database_or_command_line_library():
-    script = "import sys, partwise, partwise.client; print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    loaded = python("import partwise, partwise.client; print(*sys.modules)").stdout.split()
+    assert "partwise.client" in loaded
     heavy = {"fastapi", "starlette", "uvicorn", "pydantic", "sqlalchemy", "alembic", "sqlite3", "psycopg"}
     assert not (heavy | {"typer", "click", "rich", "structlog"}) & set(loaded)

@@ -13,7 +13,7 @@ from partwise.planning.events import Event
 from partwise.service.inbox import Job
 from partwise.service.operations import Operations
 from partwise.service.scheduler import Scheduler
-from tests.execution.watching import ended, pids_in, start, wait_until_gone
+from tests.support.runs import ended, pids_in, start, states, wait_until_gone
 from tests.support.services import wait_for
 
 PIPELINE = """
@@ -35,19 +35,6 @@ def slow(self, outlet_events):
     while not Path("release").exists():
         time.sleep(0.02)
 """
-
-
-def all_items(server, path, **query):
-    page = {"next": None}
-    while True:
-        page = server.get(path, limit=1000, **query, **({"cursor": page["next"]} if page["next"] else {}))
-        yield from page["items"]
-        if not page["next"]:
-            return
-
-
-def states(run):
-    return [attempt["state"] for attempt in run["attempts"]]
 
 
 def test_two_inputs_posted_at_the_same_moment_give_one_run(project, database_url):
@@ -90,11 +77,11 @@ def test_kill_9_loses_no_acknowledged_event_and_no_run(project, database_url):
     wait_until_gone(worker)
     (project.folder / "release").touch()
     server = project.serve("--db", database_url, port=server.port)
-    on_a, on_b = (sorted(event["key"] for event in all_items(server, "/v1/events", asset=asset)) for asset in "ab")
+    on_a, on_b = (sorted(event["key"] for event in server.all_items("/v1/events", asset=asset)) for asset in "ab")
     assert set(acknowledged) <= set(on_a)
     assert on_a == on_b
     assert states(ended(server, run)) == ["interrupted", "success"]
-    assert [event["key"] for event in all_items(server, "/v1/events", asset="slow")] == ["done"]
+    assert [event["key"] for event in server.all_items("/v1/events", asset="slow")] == ["done"]
     wait_for(lambda: len(server.runs("both", state="success")) == len(on_a))
     assert sorted(each["partition_key"] for each in server.runs("both")) == on_a
 

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.execution.watching import ended, output, pids_in, printed_by, shared_server, start, wait_until_gone
+from tests.support.runs import ended, output, pids_in, printed_by, shared_server, start, wait_until_gone
 from tests.support.services import wait_for
 
 PIPELINE = """\

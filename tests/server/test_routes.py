@@ -4,7 +4,7 @@ import pytest
 from pydantic import TypeAdapter
 
 from partwise.server.api import router
-from tests.execution.watching import ended
+from tests.support.runs import ended
 
 
 def test_every_route_answers_as_its_model_says(api):

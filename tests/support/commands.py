@@ -14,6 +14,12 @@ from tests.support.services import free_port, wait_for
 PARTWISE = Path(sys.executable).with_name("partwise")
 
 
+def python(source, *, without=()):
+    """Runs in a new process, as if the modules in `without` were not installed."""
+    hide = f"import sys; sys.modules.update(dict.fromkeys({without!r}))"
+    return subprocess.run([sys.executable, "-c", f"{hide}\n{source}"], capture_output=True, text=True)
+
+
 class Project:
     """A folder with `pipeline.py` in it, and the servers started there."""
 
@@ -94,6 +100,10 @@ class Server(Process):
 
     def get(self, path, **query):
         return self.http.get(path, params=query).raise_for_status().json()
+
+    def all_items(self, path, **query):
+        page = self.get(path, limit=1000, **query)
+        return page["items"] + (self.all_items(path, **query | {"cursor": page["next"]}) if page["next"] else [])
 
     def post(self, path, body=None):
         return self.http.post(path, json=body).raise_for_status().json()

@@ -1,7 +1,5 @@
 import json
 import shutil
-import subprocess
-import sys
 import time
 from datetime import UTC, date, datetime
 from decimal import Decimal
@@ -10,11 +8,11 @@ import boto3
 import pyarrow as pa
 import pytest
 from deltalake import CommitProperties, DeltaTable, write_deltalake
-from moto.server import ThreadedMotoServer
 
 from partwise import DeltaWatcher, OnWatermark
 from partwise.watchers import delta, delta_log
 from partwise.watchers.source import WatcherError
+from tests.support.commands import python
 
 
 class Lake:
@@ -226,33 +224,24 @@ def test_a_missing_or_unpartitioned_table_is_named_with_the_fix(lake):
 
 
 def test_a_missing_extra_is_named():
-    code = "import sys; sys.modules['deltalake'] = None; import partwise.watchers.delta"
-    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    done = python("import partwise.watchers.delta", without=["deltalake"])
     assert "WatcherError: DeltaWatcher needs the delta extra" in done.stderr
 
 
-def test_a_table_on_s3_is_reached_through_storage_options(monkeypatch):
+def test_a_table_on_s3_is_reached_through_storage_options(aws_url):
     """The store is a thread of this process, so it can answer only if a poll lets other threads run."""
-    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
-    server.start()
-    try:
-        url = f"http://127.0.0.1:{server.get_host_and_port()[1]}"
-        keys = {"aws_access_key_id": "testing", "aws_secret_access_key": "testing"}
-        boto3.client("s3", "us-east-1", endpoint_url=url, **keys).create_bucket(Bucket="delta")
-        options = {**keys, "aws_endpoint_url": url, "aws_region": "us-east-1", "aws_allow_http": "true"}
-        lake = Lake("s3://delta/trades", options)
-        with pytest.raises(WatcherError, match="no Delta table"):
-            lake.poll()
-        lake.write(1, configuration=SHORT_LOG)
-        assert (lake.hours(), lake.hours()) == ([1], [])
-        lake.write(2)
-        assert lake.hours() == [2]
-        lake.write(3)
-        lake.write(4)
-        lake.clean_log()
-        assert lake.hours() == [3, 4]
-        assert "cleaned its log" in lake.found.warning
-    finally:
-        server.stop()
+    keys = {"aws_access_key_id": "testing", "aws_secret_access_key": "testing"}
+    boto3.client("s3", "us-east-1", endpoint_url=aws_url, **keys).create_bucket(Bucket="delta")
+    options = {**keys, "aws_endpoint_url": aws_url, "aws_region": "us-east-1", "aws_allow_http": "true"}
+    lake = Lake("s3://delta/trades", options)
+    with pytest.raises(WatcherError, match="no Delta table"):
+        lake.poll()
+    lake.write(1, configuration=SHORT_LOG)
+    assert (lake.hours(), lake.hours()) == ([1], [])
+    lake.write(2)
+    assert lake.hours() == [2]
+    lake.write(3)
+    lake.write(4)
+    lake.clean_log()
+    assert lake.hours() == [3, 4]
+    assert "cleaned its log" in lake.found.warning

@@ -1,13 +1,10 @@
 import json
 import shutil
-import subprocess
-import sys
 import time
 from datetime import UTC, date, datetime
 
 import pyarrow as pa
 import pytest
-from moto.server import ThreadedMotoServer
 from pyiceberg.catalog import load_catalog
 from pyiceberg.io.pyarrow import PyArrowFile
 from pyiceberg.transforms import DayTransform, HourTransform
@@ -15,6 +12,7 @@ from pyiceberg.transforms import DayTransform, HourTransform
 from partwise import IcebergWatcher, OnWatermark
 from partwise.watchers import iceberg
 from partwise.watchers.source import WatcherError
+from tests.support.commands import python
 from tests.support.iceberg import catalog_in, compact
 
 MOMENT = datetime(2026, 3, 10, 9, 5, tzinfo=UTC)
@@ -227,30 +225,23 @@ def test_an_idle_poll_opens_no_file_whatever_the_history(lake, monkeypatch):
         assert (lake.hours(), opened) == ([], [])
 
 
-def test_an_idle_poll_of_a_glue_catalog_opens_no_file(empty, tmp_path, monkeypatch):
-    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
-    server.start()
-    try:
-        empty.properties = {
-            "type": "glue",
-            "warehouse": tmp_path.as_uri(),
-            "glue.endpoint": f"http://127.0.0.1:{server.get_host_and_port()[1]}",
-            "glue.region": "us-east-1",
-            "glue.access-key-id": "testing",
-            "glue.secret-access-key": "testing",
-        }
-        empty.catalog = load_catalog("default", **empty.properties)
-        empty.catalog.create_namespace("web")
-        empty.create()
-        empty.poll()
-        empty.write(1)
-        assert empty.hours() == [1]
-        shutil.rmtree(tmp_path / "web.db")
-        assert empty.hours() == []
-    finally:
-        server.stop()
+def test_an_idle_poll_of_a_glue_catalog_opens_no_file(empty, tmp_path, aws_url):
+    empty.properties = {
+        "type": "glue",
+        "warehouse": tmp_path.as_uri(),
+        "glue.endpoint": aws_url,
+        "glue.region": "us-east-1",
+        "glue.access-key-id": "testing",
+        "glue.secret-access-key": "testing",
+    }
+    empty.catalog = load_catalog("default", **empty.properties)
+    empty.catalog.create_namespace("web")
+    empty.create()
+    empty.poll()
+    empty.write(1)
+    assert empty.hours() == [1]
+    shutil.rmtree(tmp_path / "web.db")
+    assert empty.hours() == []
 
 
 def test_an_unpartitioned_table_or_an_unknown_catalog_is_named_with_the_fix(empty):
@@ -261,17 +252,12 @@ def test_an_unpartitioned_table_or_an_unknown_catalog_is_named_with_the_fix(empt
         iceberg.IcebergSource({**empty.document, "catalog": "nowhere", "options": {}})
 
 
-def without(modules, code):
-    hide = f"import sys; sys.modules.update(dict.fromkeys({modules!r}))"
-    return subprocess.run([sys.executable, "-c", f"{hide}; {code}"], capture_output=True, text=True)
-
-
 def test_a_missing_extra_is_named():
-    assert "needs the iceberg extra" in without(["pyiceberg"], "import partwise.watchers.iceberg").stderr
+    assert "needs the iceberg extra" in python("import partwise.watchers.iceberg", without=["pyiceberg"]).stderr
 
 
 def test_a_local_table_is_read_without_pyarrow(lake):
     lake.write(7)
     code = f"import partwise.watchers.iceberg as i; print(i.IcebergSource({lake.document!r}).poll(None, 0).changes)"
-    done = without(["pyarrow", "pyiceberg_core"], code)
+    done = python(code, without=["pyarrow", "pyiceberg_core"])
     assert "{'hour': 7}" in done.stdout, done.stderr

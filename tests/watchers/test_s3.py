@@ -1,25 +1,20 @@
-import subprocess
-import sys
 import uuid
 
 import pytest
-from moto.server import ThreadedMotoServer
 from s3fs import S3FileSystem
 
 from partwise.watchers.directory import DirectorySource
 from partwise.watchers.source import WatcherError
+from tests.support.commands import python
 from tests.support.folders import Watched
 
 NINE, KEY = "dt=2026-03-10/hour=9", "2026-03-10T09"
 
 
-@pytest.fixture(scope="module")
-def options():
-    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
-    server.start()
-    url = f"http://127.0.0.1:{server.get_host_and_port()[1]}"
-    yield {"key": "testing", "secret": "testing", "endpoint_url": url, "client_kwargs": {"region_name": "us-east-1"}}
-    server.stop()
+@pytest.fixture
+def options(aws_url):
+    keys = {"key": "testing", "secret": "testing"}
+    return {**keys, "endpoint_url": aws_url, "client_kwargs": {"region_name": "us-east-1"}}
 
 
 class Bucket:
@@ -73,11 +68,7 @@ def test_a_missing_prefix_or_bucket_is_an_error(bucket, options):
 
 
 def test_without_the_extra_the_error_says_how_to_install_it(bucket):
-    script = (
-        "import sys; sys.modules['s3fs'] = None\n"
-        "from partwise.watchers.directory import DirectorySource\n"
-        f"DirectorySource({bucket.watched.document!r})"
-    )
-    failed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    script = f"import partwise.watchers.directory as d; d.DirectorySource({bucket.watched.document!r})"
+    failed = python(script, without=["s3fs"])
     assert "WatcherError: A DirectoryWatcher on S3 needs the s3 extra" in failed.stderr
     assert "[s3]" in failed.stderr

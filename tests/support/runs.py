@@ -30,6 +30,10 @@ def run_of(server, dag, key=None):
     return ended(server, start(server, dag, key))
 
 
+def states(run):
+    return [attempt["state"] for attempt in run["attempts"]]
+
+
 def output(server, run, attempt=-1):
     text, offset = "", 0
     while offset is not None:

@@ -1,0 +1,13 @@
+import pytest
+from moto.server import ThreadedMotoServer
+
+
+@pytest.fixture
+def aws_url(monkeypatch):
+    """The address of an imitation of S3 and Glue, on a thread of this process."""
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+    server.start()
+    yield f"http://127.0.0.1:{server.get_host_and_port()[1]}"
+    server.stop()
