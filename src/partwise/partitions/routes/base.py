@@ -92,7 +92,8 @@ class Route:
 
     def __init__(self, limit: int) -> None:
         self.limit = limit
-        self.layout = lru_cache(maxsize=4096)(self._checked_layout)
+        # A request asks for each layout twice: to place its events, and to count them.
+        self.layout = lru_cache(maxsize=limits.REQUEST_EVENTS)(self._checked_layout)
 
     def locate(self, key: str) -> list[Hit]:
         raise NotImplementedError
