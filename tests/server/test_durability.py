@@ -1,9 +1,10 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, suppress
 from itertools import count
 
 import httpx
+import pytest
 
 from partwise.engine.core import Engine
 from partwise.engine.ingest import Batch
@@ -35,6 +36,22 @@ def slow(self, outlet_events):
     while not Path("release").exists():
         time.sleep(0.02)
 """
+
+
+@pytest.fixture
+def engine(project, database_url):
+    project.write(PIPELINE)
+    project.run("run", "pipeline.py", "--db", database_url, "--workers", 1)
+    with closing(Database.at(database_url)) as database:
+        engine = Engine(database)
+        engine.refresh()
+        yield engine
+
+
+@pytest.fixture
+def scheduler(engine):
+    with closing(Scheduler(engine, 0, print)) as started:
+        yield started
 
 
 def test_two_inputs_posted_at_the_same_moment_give_one_run(project, database_url):
@@ -86,12 +103,8 @@ def test_kill_9_loses_no_acknowledged_event_and_no_run(project, database_url):
     assert sorted(each["partition_key"] for each in server.runs("both")) == on_a
 
 
-def test_a_bad_request_in_a_shared_commit_fails_alone(project, database_url):
-    project.write(PIPELINE)
-    project.run("run", "pipeline.py", "--db", database_url, "--workers", 1)
-    engine = Engine(Database.at(database_url))
-    engine.refresh()
-    scheduler, outcomes = Scheduler(engine, 0, print), []
+def test_a_bad_request_in_a_shared_commit_fails_alone(engine, scheduler):
+    outcomes = []
 
     def send(asset, key, then=lambda: None):
         def operation(work):
@@ -104,35 +117,24 @@ def test_a_bad_request_in_a_shared_commit_fails_alone(project, database_url):
     def refuse():
         raise InvalidValue("Refused after it wrote.")
 
-    try:
-        send("a", "kept")
-        send("a", "refused", refuse)
-        send("a", "faulty", lambda: 1 / 0)
-        send("b", "kept")
-        scheduler.step()
-        assert outcomes == [1, InvalidValue, ZeroDivisionError, 1]
-        operations = Operations(engine, "tester")
-        assert [event["key"] for event in operations.events(asset="a")["items"]] == ["kept"]
-        assert [run["partition_key"] for run in operations.runs(dag="both")["items"]] == ["kept"]
-    finally:
-        scheduler.close()
-        engine.database.close()
+    send("a", "kept")
+    send("a", "refused", refuse)
+    send("a", "faulty", lambda: 1 / 0)
+    send("b", "kept")
+    scheduler.step()
+    assert outcomes == [1, InvalidValue, ZeroDivisionError, 1]
+    operations = Operations(engine, "tester")
+    assert [event["key"] for event in operations.events(asset="a")["items"]] == ["kept"]
+    assert [run["partition_key"] for run in operations.runs(dag="both")["items"]] == ["kept"]
 
 
-def test_a_batch_that_cannot_be_stored_fails_alone(project, database_url):
-    project.write(PIPELINE)
-    project.run("run", "pipeline.py", "--db", database_url, "--workers", 1)
-    engine = Engine(Database.at(database_url))
-    registry, scheduler, outcomes = engine.refresh(), Scheduler(engine, 0, print), []
-    try:
-        for event in (Event("a", "kept"), Event("never defined", "lost"), Event("b", "kept")):
-            scheduler.inbox.put(Job(Batch([event], registry), outcomes.append, lambda _: outcomes.append(None)))
-        scheduler.step()
-        assert [receipt and receipt.accepted for receipt in outcomes] == [1, None, 1]
-        assert [run["partition_key"] for run in Operations(engine, "tester").runs(dag="both")["items"]] == ["kept"]
-    finally:
-        scheduler.close()
-        engine.database.close()
+def test_a_batch_that_cannot_be_stored_fails_alone(engine, scheduler):
+    registry, outcomes = engine.registry, []
+    for event in (Event("a", "kept"), Event("never defined", "lost"), Event("b", "kept")):
+        scheduler.inbox.put(Job(Batch([event], registry), outcomes.append, lambda _: outcomes.append(None)))
+    scheduler.step()
+    assert [receipt and receipt.accepted for receipt in outcomes] == [1, None, 1]
+    assert [run["partition_key"] for run in Operations(engine, "tester").runs(dag="both")["items"]] == ["kept"]
 
 
 def test_sigterm_lets_running_tasks_finish_and_starts_no_more(project):

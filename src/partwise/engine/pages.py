@@ -62,7 +62,7 @@ def runs(
         partition = work.find_partition(filters.pop("dag_id"), filters.pop("key"))
         filters["partition_id"] = partition.id if partition else 0
         held = held_runs(work, partition) if partition and state in (None, QUEUED) else []
-    found = _by_id(work.runs.select, schema.runs, filters, limit, cursor, reverse)
+    found = _by_id(work.runs.select, schema.runs, filters, limit, after, reverse)
     found += [run for run in held if (run.id < after if reverse else run.id > after)]
     found.sort(key=lambda run: run.id, reverse=reverse)
     return _page(found, limit, lambda run: views.run_view(work, run))
@@ -73,7 +73,8 @@ def events(
 ) -> Json:
     if asset not in work.registry.asset_ids:  # which also has those that were removed
         raise unknown("asset", asset, work.registry.graph.assets, field="asset")
-    found = _by_id(work.events, schema.events, {"asset_id": work.registry.asset_ids[asset]}, limit, cursor, reverse)
+    filters = {"asset_id": work.registry.asset_ids[asset]}
+    found = _by_id(work.events, schema.events, filters, limit, _after(cursor, reverse), reverse)
     return _page(found, limit, lambda row: views.event_view(row, asset))
 
 
@@ -81,14 +82,16 @@ def audit(
     work: Work, dag: str | None = None, limit: int = DEFAULT_LIMIT, cursor: str | None = None, reverse: bool = False
 ) -> Json:
     filters = {"dag": work.registry.dag_names[work.registry.id_of(dag)]} if dag is not None else {}
-    found = _by_id(work.rows, schema.audit, filters, limit, cursor, reverse)
+    found = _by_id(work.rows, schema.audit, filters, limit, _after(cursor, reverse), reverse)
     return _page(found, limit, views.audit_view, lambda row: str(row[0]))
 
 
 def backfills(
     work: Work, dag: str | None = None, limit: int = DEFAULT_LIMIT, cursor: str | None = None, reverse: bool = False
 ) -> Json:
-    found = _by_id(work.backfills.select, schema.backfills, _filters(work, dag), limit, cursor, reverse)
+    found = _by_id(
+        work.backfills.select, schema.backfills, _filters(work, dag), limit, _after(cursor, reverse), reverse
+    )
     return _page(found, limit, lambda each: views.backfill_view(work, each))
 
 
@@ -109,10 +112,10 @@ def output(work: Work, run: int, attempt: int, offset: int = 0) -> Json:
 
 
 def _by_id(
-    select: Callable[..., list[_Item]], table: Table, filters: Json, limit: int, cursor: str | None, reverse: bool
+    select: Callable[..., list[_Item]], table: Table, filters: Json, limit: int, after: int, reverse: bool
 ) -> list[_Item]:
     statement = listings.page_by_id(table, tuple(filters), reverse=reverse)
-    return select(statement, **filters, after=_after(cursor, reverse), limit=_more(limit))
+    return select(statement, **filters, after=after, limit=_more(limit))
 
 
 def _filters(work: Work, dag: str | None, **others: str | None) -> dict[str, Any]:

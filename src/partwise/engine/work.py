@@ -153,8 +153,7 @@ class Work:
 
     def flush(self) -> None:
         for records in self._stores:
-            if records.changed:
-                records.flush()
+            records.flush()
         for table, rows in self._new_rows.items():
             if rows:
                 self.tx.insert(table, rows)

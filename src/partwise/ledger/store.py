@@ -75,7 +75,7 @@ class Store(Generic[Record]):
         self._mapping = mapping
         self._records: dict[int, Record] = {}
         self._stored: dict[int, Row] = {}
-        self.changed: dict[int, Record] = {}
+        self._changed: dict[int, Record] = {}
 
     def find(self, record_id: int) -> Record | None:
         """The id may be any number that a user typed."""
@@ -99,20 +99,20 @@ class Store(Generic[Record]):
 
     def save(self, record: Record) -> Record:
         """Add a new record, or note that a known one changed."""
-        self._records[record.id] = self.changed[record.id] = record
+        self._records[record.id] = self._changed[record.id] = record
         return record
 
     def forget(self, record: Record) -> None:
         """For a row that is being deleted."""
-        for known in (self._records, self._stored, self.changed):
+        for known in (self._records, self._stored, self._changed):
             known.pop(record.id, None)
 
     def flush(self) -> None:
-        if not self.changed:
+        if not self._changed:
             return
         inserts: list[Row] = []
         updates: dict[tuple[bool, ...], list[Row]] = defaultdict(list)
-        for record_id, record in self.changed.items():
+        for record_id, record in self._changed.items():
             row, old = self._mapping.row(record), self._stored.get(record_id)
             self._stored[record_id] = row
             if old is None:
@@ -120,7 +120,7 @@ class Store(Generic[Record]):
             elif row != old:
                 differs = tuple(map(ne, row, old))
                 updates[differs].append((*compress(row, differs), record_id))
-        self.changed.clear()
+        self._changed.clear()
         # Updates go first: a run that ended makes room, under the unique index, for the next one of its partition.
         for differs, rows in updates.items():
             self._tx.change_many(self._mapping.update(differs), rows)

@@ -31,7 +31,7 @@ class Access:
     def __init__(self, engine: Engine, *, on_loopback: bool) -> None:
         self._engine = engine
         self._on_loopback = on_loopback
-        self._holders = self._read()
+        self._holders = self._engine.look(tokens.holders)
         self._good_until = 0.0
         self._reading: asyncio.Future[None] | None = None
 
@@ -66,9 +66,5 @@ class Access:
 
     def _renew(self) -> None:
         began = time.monotonic()
-        self._holders = self._read()
+        self._holders = self._engine.look(tokens.holders)
         self._good_until = began + tokens.REMEMBERED_SECONDS
-
-    def _read(self) -> dict[str, Holder]:
-        with self._engine.read() as work:
-            return tokens.holders(work)
