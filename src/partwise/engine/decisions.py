@@ -148,7 +148,9 @@ def hold_run(work: Work, partition: Partition, cause: str) -> Run:
 
 
 def held_runs(work: Work, partition: Partition) -> list[Run]:
-    return work.runs.select(queries.QUEUED_OF_KEY, dag_id=partition.dag_id, priority=HELD, key=partition.key)
+    """Oldest first. The statement's own order is not that if a deploy has moved the partition in time."""
+    held = work.runs.select(queries.QUEUED_OF_KEY, dag_id=partition.dag_id, priority=HELD, key=partition.key)
+    return sorted(held, key=lambda run: run.id)
 
 
 def release_held_run(work: Work, partition: Partition) -> None:
