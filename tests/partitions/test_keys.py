@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 
 import partwise as pw
-from partwise.partitions.composite_mappers import route_of
+from partwise.partitions.composite_mappers import matcher_of
 from tests.partitions.rollups import listed
 
 BY_HOUR = pw.RollupMapper(upstream_mapper=pw.StartOfHourMapper(), window=pw.HourWindow(step=timedelta(minutes=5)))
@@ -23,27 +23,27 @@ SLIDING = pw.RollupMapper(upstream_mapper=pw.StartOfDayMapper(), window=pw.WeekW
     ],
 )
 def test_every_spelling_names_the_same_slot(key):
-    assert route_of(BY_HOUR).locate(key) == route_of(BY_HOUR).locate("2026-10-06T10:05:00")
+    assert matcher_of(BY_HOUR).locate(key) == matcher_of(BY_HOUR).locate("2026-10-06T10:05:00")
 
 
 @pytest.mark.parametrize(
     "key", ["2024-01-01T00", "2024-01-01", "2024-W01", "2024-01-01 (W01)", "2024-01", "2024-Q1", "2024"]
 )
 def test_a_coarse_key_fills_one_slot_with_a_warning(key):
-    [hit] = route_of(BY_HOUR).locate(key)
+    [hit] = matcher_of(BY_HOUR).locate(key)
     assert (hit.partition, hit.member, hit.notice.code) == ("2024-01-01T00", 0, "coarse_key")
 
 
 def test_an_off_grid_key_names_the_nearest_slots():
-    [hit] = route_of(BY_HOUR).locate("2026-10-06T10:07")
+    [hit] = matcher_of(BY_HOUR).locate("2026-10-06T10:07")
     assert "'2026-10-06T10:05:00' and '2026-10-06T10:10:00'" in hit.notice.message
 
 
 @pytest.mark.parametrize(("zone", "day"), [("America/Santiago", "2024-09-08"), ("America/Havana", "2024-11-03")])
 def test_a_date_names_its_day_whatever_happens_at_midnight(zone, day):
-    route = route_of(pw.RollupMapper(upstream_mapper=pw.StartOfWeekMapper(timezone=zone), window=pw.WeekWindow()))
+    matcher = matcher_of(pw.RollupMapper(upstream_mapper=pw.StartOfWeekMapper(timezone=zone), window=pw.WeekWindow()))
     for key in (day, f"{day}T00:00:00"):
-        assert [(hit.member, hit.notice) for hit in route.locate(key)] == [(6, None)]
+        assert [(hit.member, hit.notice) for hit in matcher.locate(key)] == [(6, None)]
 
 
 def test_an_explicit_format_is_exact():
@@ -62,8 +62,8 @@ def test_an_explicit_format_is_exact():
     ],
 )
 def test_composite_rollups_map_both_ways(mapper, partitions, count):
-    members, route = {partition: mapper.to_upstream(partition) for partition in partitions}, route_of(mapper)
+    members, matcher = {partition: mapper.to_upstream(partition) for partition in partitions}, matcher_of(mapper)
     assert {len(keys) for keys in members.values()} == {count}
     for key in set().union(*members.values()):
         assert set(listed(mapper.to_downstream(key))) & set(partitions) == {p for p in partitions if key in members[p]}
-        assert {route.layout(hit.partition).label(hit.member, None) for hit in route.locate(key)} == {key}
+        assert {matcher.layout(hit.partition).label(hit.member, None) for hit in matcher.locate(key)} == {key}

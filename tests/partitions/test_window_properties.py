@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import partwise as pw
-from partwise.partitions.composite_mappers import route_of
+from partwise.partitions.composite_mappers import matcher_of
 from partwise.partitions.serialization import decode, encode
 from tests.partitions.model import CHANGES, DAY, HOUR, WEEK, Rollup, clock_of, is_increasing, minutes, moment, naive
 from tests.partitions.rollups import MAPPERS, MICROS, TILING, build, listed, parts_of, places, rollups
@@ -42,7 +42,7 @@ def test_a_window_has_the_slots_that_the_clock_shows(case):
     model, instant = case
     mapper, key = build(model), model.key_of(instant)
     assert mapper.upstream_mapper.to_downstream(moment("UTC", instant).isoformat()) == key
-    layout = route_of(mapper).layout(key)
+    layout = matcher_of(mapper).layout(key)
     spans = spans_of(layout)
     assert [start for start, _ in spans] == model.starts(instant)
     assert all(start < end <= following for (start, end), (following, _) in pairwise(spans))
@@ -58,8 +58,8 @@ def test_a_window_has_the_slots_that_the_clock_shows(case):
 @given(rollups(TILING, origin=never, backward=never, with_offset=never))
 def test_the_slots_of_neighbouring_periods_tile_time(case):
     model, instant = case
-    route = route_of(build(model))
-    spans = sorted(span for key in keys_near(model, instant) for span in spans_of(route.layout(key)))
+    matcher = matcher_of(build(model))
+    spans = sorted(span for key in keys_near(model, instant) for span in spans_of(matcher.layout(key)))
     near = [(start, end) for start, end in spans if end > instant - model.unit and start < instant + model.unit]
     assert all(end == following for (_, end), (following, _) in pairwise(near))
     assert near[0][0] <= instant < near[-1][1]
@@ -69,8 +69,8 @@ def test_the_slots_of_neighbouring_periods_tile_time(case):
 @given(rollups(TILING, origin=never, backward=st.just(True), with_offset=never))
 def test_trailing_periods_share_no_slot(case):
     model, instant = case
-    route = route_of(build(model))
-    starts = [start for key in keys_near(model, instant) for start, _ in spans_of(route.layout(key))]
+    matcher = matcher_of(build(model))
+    starts = [start for key in keys_near(model, instant) for start, _ in spans_of(matcher.layout(key))]
     assert is_increasing(sorted(starts))
 
 
@@ -81,36 +81,36 @@ def test_trailing_periods_share_no_slot(case):
 def test_a_key_feeds_exactly_the_partitions_that_expect_it(case, input_timezone, input_format, data):
     model, instant = case
     mapper = build(model, input_timezone=input_timezone, input_format=input_format)
-    route, starts = route_of(mapper), model.starts(instant)
+    matcher, starts = matcher_of(mapper), model.starts(instant)
     slot = data.draw(st.sampled_from([0, len(starts) - 1]) | st.integers(0, len(starts) - 1))
-    key = route.layout(model.key_of(instant)).label(slot, None)
+    key = matcher.layout(model.key_of(instant)).label(slot, None)
     assert key in mapper.to_upstream(model.key_of(instant))
     expecting = {
         partition
         for partition in keys_near(model, starts[slot])
-        if starts[slot] * MICROS in route.layout(partition).slots.starts()
+        if starts[slot] * MICROS in matcher.layout(partition).slots.starts()
     }
     assert set(listed(mapper.to_downstream(key))) == expecting
-    for hit in route.locate(key):
-        assert (route.layout(hit.partition).label(hit.member, None), hit.notice) == (key, None)
+    for hit in matcher.locate(key):
+        assert (matcher.layout(hit.partition).label(hit.member, None), hit.notice) == (key, None)
 
 
 @seeded
 @given(rollups(), st.integers(1, 200))
 def test_a_stretch_of_time_feeds_the_windows_that_it_overlaps(case, length):
     model, start = case
-    route, end = route_of(build(model)), start + length
+    matcher, end = matcher_of(build(model)), start + length
     expected = {
         key
         for key in keys_near(model, start) | keys_near(model, end)
-        if any(first < end and last > start for first, last in spans_of(route.layout(key)))
+        if any(first < end and last > start for first, last in spans_of(matcher.layout(key)))
     }
-    assert {key for _, keys in route.keys_over(start * MICROS, end * MICROS) for key in keys} == expected
+    assert {key for _, keys in matcher.keys_over(start * MICROS, end * MICROS) for key in keys} == expected
     if expected:
-        assert {hit.partition for hit in route.locate_stretch(None, start * MICROS, end * MICROS)} == expected
+        assert {hit.partition for hit in matcher.locate_stretch(None, start * MICROS, end * MICROS)} == expected
     else:
         with pytest.raises(ValueError, match="lies in no window"):
-            route.locate_stretch(None, start * MICROS, end * MICROS)
+            matcher.locate_stretch(None, start * MICROS, end * MICROS)
 
 
 @seeded
@@ -120,13 +120,13 @@ def test_a_wall_time_names_each_slot_that_starts_when_the_clock_shows_it(case):
     wall = model.clock[instant - 200] + 200  # carried on past the change, so that it may be skipped
     if model.step == DAY and wall % DAY == 0:
         return  # it names the day; see test_keys
-    route, key = route_of(build(model)), naive(wall).isoformat()
+    matcher, key = matcher_of(build(model)), naive(wall).isoformat()
     if not (shown_at := model.clock.showing(wall, wall + 1)):
         with pytest.raises(ValueError, match="skipped"):
-            route.locate(key)
+            matcher.locate(key)
         return
-    hits = route.locate(key)
-    spans = [spans_of(route.layout(hit.partition))[hit.member] for hit in hits]
+    hits = matcher.locate(key)
+    spans = [spans_of(matcher.layout(hit.partition))[hit.member] for hit in hits]
     codes = {hit.notice and hit.notice.code for hit in hits}
     if named := [at for at in shown_at if at in model.starts(at)]:
         assert [start for start, _ in spans] == named
@@ -156,11 +156,11 @@ def test_a_mapper_alone_finds_each_period_of_a_stretch(place, unit, with_offset,
     zone, start = place[0], place[1] + 15 * quarters
     model = Rollup(zone, unit, unit, unit, with_offset=with_offset)
     mapper = MAPPERS[unit](timezone=zone, output_format=model.output_format)
-    route = route_of(mapper)
-    found = {key for _, keys in route.keys_over(start * MICROS, (start + length) * MICROS) for key in keys}
+    matcher = matcher_of(mapper)
+    found = {key for _, keys in matcher.keys_over(start * MICROS, (start + length) * MICROS) for key in keys}
     assert {mapper.to_downstream(moment("UTC", at).isoformat()) for at in range(start, start + length)} <= found
     for key in found:
-        dating = route.layout(key).dating
+        dating = matcher.layout(key).dating
         assert dating.start < (start + length) * MICROS
         assert dating.end > start * MICROS
 
@@ -193,6 +193,6 @@ def test_long_windows_have_one_slot_for_each_day_or_month(zone, change, backward
             upstream_mapper=mapper(timezone=zone), window=window(direction="backward" if backward else "forward")
         )
         key = rollup.upstream_mapper.to_downstream(naive(edges[-1] if backward else edges[0]).date().isoformat())
-        starts = [start for start, _ in spans_of(route_of(rollup).layout(key))]
+        starts = [start for start, _ in spans_of(matcher_of(rollup).layout(key))]
         assert starts == sorted({clock.first_from(wall) for wall in walls})
         assert {rollup.to_downstream(member) for member in rollup.to_upstream(key)} == {key}

@@ -9,8 +9,8 @@ from partwise.catalog.linking import Condition, digest
 from partwise.catalog.problems import Problem, about
 from partwise.catalog.specs import DagSpec, Input
 from partwise.partitions.instants import ALWAYS, DAY, HOUR, NEVER, parse_instant
+from partwise.partitions.matching.base import OFF_GRID, Matcher
 from partwise.partitions.policies import Wait
-from partwise.partitions.routes.base import OFF_GRID, Route
 from partwise.partitions.zones import Zone
 
 # A Monday that starts a year, and two years that hold a leap day and every kind of clock change.
@@ -70,9 +70,9 @@ def _impossible_policy(dag: DagSpec, source: Input) -> Iterator[Problem]:
     def can_hold(members: int) -> bool:
         return source.policy.ready_at(Wait(members, members, 0, 0)) != NEVER
 
-    if source.route is None or source.declared_by or can_hold(source.route.most_members):
+    if source.matcher is None or source.declared_by or can_hold(source.matcher.most_members):
         return
-    largest = _largest_window(source.route)
+    largest = _largest_window(source.matcher)
     if largest is not None and not can_hold(largest):
         message = (
             f"Dag {dag.name!r} waits for {source.policy} of {source.asset!r}, but its window never has more than "
@@ -81,19 +81,19 @@ def _impossible_policy(dag: DagSpec, source: Input) -> Iterator[Problem]:
         yield about(dag.document, message)
 
 
-def _largest_window(route: Route) -> int | None:
-    keys = route.fixed_keys() or [keys[0] for _, keys in islice(route.keys_over(_SAMPLE, _SAMPLE_END), 9000)]
+def _largest_window(matcher: Matcher) -> int | None:
+    keys = matcher.fixed_keys() or [keys[0] for _, keys in islice(matcher.keys_over(_SAMPLE, _SAMPLE_END), 9000)]
     try:
         if keys:
-            return max(route.layout(key).count for key in keys)
+            return max(matcher.layout(key).count for key in keys)
     except Exception:
         return None
-    if route.reach is None:
-        return route.most_members if route.most_members > 1 else None
+    if matcher.reach is None:
+        return matcher.most_members if matcher.most_members > 1 else None
     # Some part of the key is open-ended, so scale the usual size by how much the time part alone can grow.
-    step = HOUR if route.reach < 2 * DAY else DAY
-    counts = [slots.count for at in range(_SAMPLE, _SAMPLE + 366 * DAY, step) for slots in route.slots_at(at)[:1]]
-    return -(-route.most_members * max(counts) // counts[0]) if counts else None
+    step = HOUR if matcher.reach < 2 * DAY else DAY
+    counts = [slots.count for at in range(_SAMPLE, _SAMPLE + 366 * DAY, step) for slots in matcher.slots_at(at)[:1]]
+    return -(-matcher.most_members * max(counts) // counts[0]) if counts else None
 
 
 def _printed_zones(graph: Graph, dag: DagSpec, known: dict[str, list[Zone | None]]) -> list[Zone | None]:
@@ -101,7 +101,7 @@ def _printed_zones(graph: Graph, dag: DagSpec, known: dict[str, list[Zone | None
     if dag.cron and dag.cron.format:
         return [None if dag.cron.format.has_offset else dag.cron.cron.zone]
     for source in dag.inputs.values():
-        parts = source.route.parts() if source.route else []
+        parts = source.matcher.parts() if source.matcher else []
         upstream = next((known[producer.name] for producer in graph.producers.get(source.asset, ())), [])
         if len(parts) == 1 and parts[0].unchanged:
             zones = upstream
@@ -116,7 +116,7 @@ def _printed_zones(graph: Graph, dag: DagSpec, known: dict[str, list[Zone | None
 def _misread_zones(
     graph: Graph, dag: DagSpec, source: Input, printed: dict[str, list[Zone | None]]
 ) -> Iterator[Problem]:
-    parts = source.route.parts() if source.route else []
+    parts = source.matcher.parts() if source.matcher else []
     for producer in graph.producers.get(source.asset, ()):
         zones = printed[producer.name]
         for part, zone in zip(parts, zones if len(zones) == len(parts) else (), strict=False):
@@ -135,20 +135,20 @@ def _same_clock(one: Zone, other: Zone) -> bool:
 
 
 def _gap_left_by(producer: DagSpec, source: Input) -> str | None:
-    """Feed one window with the producer's keys, and say what is left over."""
-    route = source.route
+    """Consumer one window with the producer's keys, and say what is left over."""
+    matcher = source.matcher
     first = next(producer.keys_over(_SAMPLE + 9 * DAY, _SAMPLE_END), None)
-    if route is None or first is None:
+    if matcher is None or first is None:
         return None
     try:
-        partition = route.locate(first[1][0])[0].partition
-        layout = route.layout(partition)
+        partition = matcher.locate(first[1][0])[0].partition
+        layout = matcher.layout(partition)
         if layout.slots is None or layout.count > _MOST_TICKS:
             return None
         # Wide enough for a consumer that reads the keys on another clock than they were printed on.
         margin = DAY if layout.slots.end - layout.slots.start >= DAY else 0
         ticks = list(islice(producer.keys_over(layout.slots.start - margin, layout.slots.end + margin), _MOST_TICKS))
-        hits = [hit for _, keys in ticks for key in keys for hit in route.locate(key) if hit.partition == partition]
+        hits = [hit for _, keys in ticks for key in keys for hit in matcher.locate(key) if hit.partition == partition]
     except Exception as error:
         return f"{error} Make the producer's key format and the mapper's input_format agree."
     filled = {hit.member for hit in hits if hit.notice is None or hit.notice.code != OFF_GRID}
@@ -184,25 +184,25 @@ def _keys_never_equal(graph: Graph, dag: DagSpec, condition: Condition) -> Itera
 
 def _sample_keys(graph: Graph, source: Input) -> list[str]:
     """Some keys of the partitions that an input feeds; none if they are open-ended."""
-    assert source.route is not None
-    if fixed := source.route.fixed_keys():
+    assert source.matcher is not None
+    if fixed := source.matcher.fixed_keys():
         return fixed
     producers = graph.passes_keys_from(source)
-    printer = producers[0] if len(producers) == 1 else source.route
+    printer = producers[0] if len(producers) == 1 else source.matcher
     if keys := [keys[0] for _, keys in islice(printer.keys_over(_SAMPLE, _SAMPLE_END), 60)]:
         return keys
-    parts = source.route.parts()
+    parts = source.matcher.parts()
     made_up = "|".join(part.reader.print_upstream(_SAMPLE + DAY) if part.reader else "x" for part in parts)
     try:
-        return [hit.partition for hit in source.route.locate(made_up)] if source.route.dated else []
+        return [hit.partition for hit in source.matcher.locate(made_up)] if source.matcher.dated else []
     except Exception:
         return []
 
 
 def _prints(graph: Graph, source: Input, key: str) -> bool:
-    assert source.route is not None
+    assert source.matcher is not None
     try:
-        source.route.layout(key)
+        source.matcher.layout(key)
         for producer in graph.passes_keys_from(source)[:1]:
             producer.check_key(key)
             if producer.cron and producer.cron.format:

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from partwise.catalog.specs import AssetSpec, DagSpec, Input
 from partwise.errors import InvalidValue, unknown
-from partwise.partitions.routes.base import Dating
+from partwise.partitions.matching.base import Dating
 
 
-class Feed(NamedTuple):
+class Consumer(NamedTuple):
     """One use that a Dag makes of an asset's events: as data, or to declare the members of an input."""
 
     dag: DagSpec
@@ -23,13 +23,13 @@ class Graph:
     def __init__(self, assets: Iterable[AssetSpec], dags: Iterable[DagSpec]) -> None:
         self.assets = {asset.name: asset for asset in assets}
         self.dags = {dag.name: dag for dag in dags}
-        self.feeds: dict[str, list[Feed]] = defaultdict(list)
+        self.consumers: dict[str, list[Consumer]] = defaultdict(list)
         self.producers: dict[str, list[DagSpec]] = defaultdict(list)
         for dag in self.dags.values():
             for source in dag.inputs.values():
-                self.feeds[source.asset].append(Feed(dag, source, declares=False))
+                self.consumers[source.asset].append(Consumer(dag, source, declares=False))
                 if source.declared_by:
-                    self.feeds[source.declared_by].append(Feed(dag, source, declares=True))
+                    self.consumers[source.declared_by].append(Consumer(dag, source, declares=True))
             for name in dag.outlets:
                 self.producers[name].append(dag)
 
@@ -54,7 +54,7 @@ class Graph:
 
     def passes_keys_from(self, source: Input) -> list[DagSpec]:
         """The producers whose keys an input takes over unchanged."""
-        parts = source.route.parts() if source.route else []
+        parts = source.matcher.parts() if source.matcher else []
         return self.producers.get(source.asset, []) if parts and all(part.unchanged for part in parts) else []
 
     def dating(self, dag: DagSpec, key: str) -> Dating | None:

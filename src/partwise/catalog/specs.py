@@ -5,19 +5,16 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from partwise.catalog.cron_schedule import CronSpec
 from partwise.catalog.documents import Document
 from partwise.catalog.linking import Condition, assets_of, describe_condition
 from partwise.errors import InvalidValue
-from partwise.partitions.composite_mappers import route_of, walk
-from partwise.partitions.cron import Cron
-from partwise.partitions.formats import TimeFormat
-from partwise.partitions.instants import to_instant, to_wall
+from partwise.partitions.composite_mappers import matcher_of, walk
 from partwise.partitions.mappers import PartitionMapper
+from partwise.partitions.matching.base import Layout, Matcher, single_member
 from partwise.partitions.policies import LatePolicy, MarkStale, WaitForAll, WaitPolicy
-from partwise.partitions.routes.base import Dating, Layout, Route, single_member
 from partwise.partitions.serialization import decode
 from partwise.partitions.windows import TimeWindow
-from partwise.partitions.zones import zone_of
 
 # A Dag that is scheduled on assets without partitions gathers its events under this key until the run starts.
 NEXT_RUN = "(next run)"
@@ -48,52 +45,27 @@ class TaskSpec:
 
 
 class Input:
-    """One upstream asset of a Dag. `route` is None if the Dag has no partitions, so that any event will do."""
+    """One upstream asset of a Dag. `matcher` is None if the Dag has no partitions, so that any event will do."""
 
     def __init__(self, asset: str, mapper: PartitionMapper | None) -> None:
         self.asset = asset
-        self.route = route = None if mapper is None else route_of(mapper)
+        self.matcher = matcher = None if mapper is None else matcher_of(mapper)
         windows = [getattr(part, "window", None) for part in walk(mapper)] if mapper else []
         shapes = [window.shape for window in windows if isinstance(window, TimeWindow)]
         # How far slots can reach past their partition's bounds.
         self.overhang = max((shape.step.length for shape in shapes if shape.origin is not None), default=0)
-        self.policy: WaitPolicy = WaitForAll() if route is None or route.policy is None else route.policy
-        self.declared_by = route.declared_by if route else None
-        self.timed = route is not None and route.reach is not None
+        self.policy: WaitPolicy = WaitForAll() if matcher is None or matcher.policy is None else matcher.policy
+        self.declared_by = matcher.declared_by if matcher else None
+        self.timed = matcher is not None and matcher.reach is not None
 
     def layout(self, key: str) -> Layout:
         """A partition that another input opened may have a key that this one never prints. Then it waits, visibly."""
-        if self.route is None:
+        if self.matcher is None:
             return single_member("(any event)")
         try:
-            return self.route.layout(key)
+            return self.matcher.layout(key)
         except Exception:
             return single_member(key)
-
-
-class CronSpec:
-    def __init__(self, schedule: Document) -> None:
-        self.cron = Cron(schedule["expression"], zone_of(schedule["timezone"]))
-        self.format = TimeFormat(schedule["key_format"], "key_format") if "key_format" in schedule else None
-        self.run_offset: int = schedule.get("run_offset", 0)
-        self.run_immediately: bool | int = schedule.get("run_immediately", False)
-
-    def key_at(self, instant: int) -> str:
-        assert self.format is not None
-        return self.format.print(self.cron.zone.moment(instant))
-
-    def partition_of(self, tick: int) -> tuple[str, Dating]:
-        date = self.cron.shift(tick, self.run_offset)
-        return self.key_at(date), Dating(date, date, self.cron.shift(date, 1), self.cron.zone)
-
-    def dating(self, key: str) -> Dating:
-        assert self.format is not None
-        moment, _ = self.format.read(key)
-        named = to_instant(moment) if moment.tzinfo else self.cron.zone.reaches(to_wall(moment))
-        ticks = self.cron.after(named - 1)
-        if self.key_at(tick := next(ticks)) == key:
-            return Dating(tick, tick, next(ticks), self.cron.zone)
-        return Dating(named, named, tick, self.cron.zone)
 
 
 class DagSpec:
@@ -131,8 +103,8 @@ class DagSpec:
         return list(dict.fromkeys(name for task in self.tasks.values() for name in task.outlets))
 
     @cached_property
-    def routes(self) -> list[Route]:
-        return [source.route for source in self.inputs.values() if source.route]
+    def matchers(self) -> list[Matcher]:
+        return [source.matcher for source in self.inputs.values() if source.matcher]
 
     @cached_property
     def upstream_assets(self) -> list[str]:
@@ -145,7 +117,7 @@ class DagSpec:
         watches_time = self.overdue_after is not None or any(
             source.policy.uses_clock for source in self.inputs.values()
         )
-        return watches_time and any(route.dated for route in self.routes)
+        return watches_time and any(matcher.dated for matcher in self.matchers)
 
     def keys_over(self, start: int, end: int) -> Iterator[tuple[int, list[str]]]:
         """The partitions over `[start, end)` whose keys follow from time alone, each with its start."""
@@ -154,24 +126,24 @@ class DagSpec:
                 if tick >= end:
                     return
                 yield tick, [self.cron.key_at(tick)]
-        for route in sorted(self.routes, key=lambda route: route.reach is None):
-            if next(route.keys_over(start, end), None):
-                yield from route.keys_over(start, end)
+        for matcher in sorted(self.matchers, key=lambda matcher: matcher.reach is None):
+            if next(matcher.keys_over(start, end), None):
+                yield from matcher.keys_over(start, end)
                 return
 
     def time_part(self, instant: int) -> str | None:
         if self.cron and self.cron.format:
             return self.cron.key_at(instant)
-        return next(filter(None, (route.time_part(instant) for route in self.routes)), None)
+        return next(filter(None, (matcher.time_part(instant) for matcher in self.matchers)), None)
 
     def check_key(self, key: str) -> None:
         """Raise unless this Dag can have a partition with the key."""
         if self.cron and self.cron.format:
             self.cron.dating(key)
         failures = []
-        for route in self.routes:
+        for matcher in self.matchers:
             try:
-                route.layout(key)
+                matcher.layout(key)
                 return
             except Exception as error:
                 failures.append(error)

@@ -13,9 +13,9 @@ from partwise.catalog.loading import load_files
 from partwise.cli import options, tables
 from partwise.cli.backends import Local, open_engine
 from partwise.cli.event_files import open_event_file
-from partwise.cli.looking import show_overview
 from partwise.cli.output import complain, count, print_json, print_table, progress_bars, say, text
 from partwise.cli.sending import check_file, send_events
+from partwise.cli.status import show_overview
 from partwise.errors import InvalidValue
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from partwise.cli import demo, deploying, logs, looking, maintaining, operating, sending, serving, tokens
+from partwise.cli import demo, deploying, logs, maintaining, operating, sending, serving, status, tokens
 from partwise.cli.output import complain
 from partwise.errors import InvalidType, InvalidValue, PartwiseError, without_secrets
 
@@ -23,7 +23,7 @@ app = typer.Typer(
 
 _COMMANDS: dict[str, list[Callable[..., None]]] = {
     "Run": [demo.demo, deploying.check, deploying.run, serving.serve, serving.worker, sending.emit],
-    "Look": [looking.status, looking.runs, logs.logs, looking.audit],
+    "Look": [status.status, status.runs, logs.logs, status.audit],
     "Operate": [
         *(operating.trigger, operating.rerun, operating.cancel, operating.waive),
         *(operating.backfill, operating.pause, operating.resume),

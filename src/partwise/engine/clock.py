@@ -1,6 +1,7 @@
 """What the clock starts: cron ticks, and the partitions of Dags that must notice a silent producer."""
 
-from partwise.catalog.specs import CronSpec, DagSpec
+from partwise.catalog.cron_schedule import CronSpec
+from partwise.catalog.specs import DagSpec
 from partwise.engine import turns
 from partwise.engine.decisions import decide, latest_run, make_live, queue_keyless_run, queue_run
 from partwise.engine.tally import Tally

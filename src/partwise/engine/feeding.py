@@ -4,14 +4,14 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from partwise.catalog.graph import Feed
+from partwise.catalog.graph import Consumer
 from partwise.engine import watermarks
 from partwise.engine.decisions import decide, note_late_data
 from partwise.engine.tally import Tally
 from partwise.engine.work import Work
 from partwise.ledger import queries, schema
 from partwise.ledger.records import WAITING
-from partwise.partitions.routes.base import OFF_GRID, Hit
+from partwise.partitions.matching.base import OFF_GRID, Hit
 from partwise.planning.events import Event
 from partwise.planning.placement import Placement
 
@@ -32,8 +32,8 @@ def feed(work: Work, stored: Sequence[Stored], *, replaying: bool = False, backg
         for placement in each.placements:
             if placement.hits:
                 feeder.apply(each, placement)
-            if each.asset_watermark is not None and placement.feed.input.timed and not placement.feed.declares:
-                watermarks.raise_to(work, placement.feed, each.asset_watermark, history=replaying or each.history)
+            if each.asset_watermark is not None and placement.consumer.input.timed and not placement.consumer.declares:
+                watermarks.raise_to(work, placement.consumer, each.asset_watermark, history=replaying or each.history)
     for tally in feeder.tallies.values():
         if replaying:
             tally.store()
@@ -52,7 +52,7 @@ def _preload(work: Work, stored: Sequence[Stored]) -> None:
     for each in stored:
         for placement in each.placements:
             for hit in placement.hits:
-                keys[placement.feed.dag.name].add(hit.partition)
+                keys[placement.consumer.dag.name].add(hit.partition)
     for dag, wanted in keys.items():
         work.preload_partitions(work.registry.dag_ids[dag], wanted)
 
@@ -91,7 +91,7 @@ class _Feeder:
             self._noted.add((partition.id, asset_id))
             watermarks.note_data(self._work, placement, event)
 
-    def _open(self, feed: Feed, key: str) -> Tally:
+    def _open(self, feed: Consumer, key: str) -> Tally:
         tally = self.tallies[feed.dag.name, key] = Tally.of(self._work, feed.dag, key)
         if not tally.is_open:
             tally.open().partition.history = self._replaying
@@ -99,7 +99,7 @@ class _Feeder:
         return tally
 
 
-def _add_data(tally: Tally, feed: Feed, hit: Hit, event: Event) -> None:
+def _add_data(tally: Tally, feed: Consumer, hit: Hit, event: Event) -> None:
     source = feed.input
     progress = tally.progress[source.asset]
     if source.timed and event.start is not None and event.end is not None:
@@ -115,7 +115,7 @@ def _add_data(tally: Tally, feed: Feed, hit: Hit, event: Event) -> None:
         progress.partial.discard(hit.identity)
 
 
-def _declare(tally: Tally, feed: Feed, hit: Hit, event: Event) -> bool:
+def _declare(tally: Tally, feed: Consumer, hit: Hit, event: Event) -> bool:
     """Returns whether the key is new to the partition."""
     progress = tally.progress[feed.input.asset]
     before = progress.declared

@@ -26,7 +26,7 @@ class Batch:
         return self._placements if registry.version == self._version else self._place(registry)
 
     def _place(self, registry: Registry) -> list[list[Placement]]:
-        feeds = registry.graph.feeds
+        feeds = registry.graph.consumers
         return [[place(event, each) for each in feeds.get(event.asset, ())] for event in self.events]
 
 
@@ -69,7 +69,7 @@ def ingest_together(
                 if placement.notice:
                     receipt.warnings.append(_warning(event, placement))
             if behind:
-                placements = [placement for placement in placements if placement.feed.dag.name not in behind]
+                placements = [placement for placement in placements if placement.consumer.dag.name not in behind]
             stored.append(Stored(event_id, event, moved, history, placements))
         receipt.accepted = len(batch.events) - receipt.duplicates
     work.counters.event = event_id
@@ -77,7 +77,7 @@ def ingest_together(
     feed(work, stored, background=run is not None and run.priority == BACKFILL)
     for asset, each in marks.items():
         each.store()
-        for dag in {use.dag for use in registry.graph.feeds.get(asset, ()) if use.dag.name not in behind}:
+        for dag in {use.dag for use in registry.graph.consumers.get(asset, ()) if use.dag.name not in behind}:
             watermarks.sweep(work, dag)
     return receipts
 
@@ -85,7 +85,7 @@ def ingest_together(
 def _consumers_behind(work: Work, assets: Iterable[str]) -> set[str]:
     """The Dags that are replaying. They will come to these events in their turn."""
     registry = work.registry
-    dags = {use.dag for asset in assets for use in registry.graph.feeds.get(asset, ())}
+    dags = {use.dag for asset in assets for use in registry.graph.consumers.get(asset, ())}
     work.dag_states.preload(registry.dag_ids[dag.name] for dag in dags)
     for dag in registry.unloadable:
         replay.fall_behind(work, work.state_of(dag))
@@ -106,5 +106,5 @@ def _stored_ids(work: Work, events: Sequence[Event]) -> dict[str, set[str]]:
 
 def _warning(event: Event, placement: Placement) -> EventWarning:
     assert placement.notice is not None
-    dag, (code, message) = placement.feed.dag.name, placement.notice
+    dag, (code, message) = placement.consumer.dag.name, placement.notice
     return EventWarning(code, f"Dag {dag!r}: {message}", dag, event.asset, event.key)

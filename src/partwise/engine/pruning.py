@@ -147,7 +147,7 @@ class _ReplayNeeds:
     def keeps(self, work: Work, row: EventRow) -> bool:
         """Asked of each event in order."""
         event, kept = stored_event(row, self._asset), False
-        for feed in work.registry.graph.feeds.get(self._asset, ()):
+        for feed in work.registry.graph.consumers.get(self._asset, ()):
             if feed.declares:
                 found = (
                     work.find_partition(work.registry.dag_ids[feed.dag.name], h.partition)

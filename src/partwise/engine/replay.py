@@ -93,7 +93,7 @@ def _apply_some(work: Work, dag: DagSpec, replay: dict[str, Any], last: int) -> 
         rows += [(row, asset) for row in work.events(queries.EVENTS_AFTER, **place_in_ledger, limit=EVENTS_PER_STEP)]
     rows = sorted((each for each in rows if each[0].id <= last), key=lambda each: each[0].id)
     feeds = {
-        asset: [use for use in work.registry.graph.feeds[asset] if use.dag is dag] for asset in dag.upstream_assets
+        asset: [use for use in work.registry.graph.consumers[asset] if use.dag is dag] for asset in dag.upstream_assets
     }
     stored, hits = [], 0
     for row, asset in rows[:EVENTS_PER_STEP]:

@@ -78,7 +78,7 @@ def _lane(dag: DagSpec, key: str, date: int) -> str:
 def _zone(work: Work, dag: DagSpec) -> Zone | None:
     if dag.cron and dag.cron.format:
         return dag.cron.cron.zone
-    readers = [part.reader for route in dag.routes for part in route.parts() if part.reader]
+    readers = [part.reader for matcher in dag.matchers for part in matcher.parts() if part.reader]
     ever = {"after_date": ALWAYS, "after_id": 0, "end": NEVER}
     dated = work.partitions.select(queries.PARTITIONS_BY_DATE, dag_id=work.registry.dag_ids[dag.name], **ever, limit=1)
     return zone_of(dated[0].zone) if dated else readers[-1].zone if readers else None

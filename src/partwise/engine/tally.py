@@ -11,7 +11,7 @@ from partwise.engine.work import Work
 from partwise.ledger import queries, schema
 from partwise.ledger.records import RUNNING, SKIPPED, WAITING, Partition
 from partwise.partitions import bits
-from partwise.partitions.routes.base import OFF_GRID, Hit, Layout
+from partwise.partitions.matching.base import OFF_GRID, Hit, Layout
 from partwise.planning.progress import Progress, Standing, Watermark
 
 Summary = dict[str, dict[str, Any]]
@@ -145,7 +145,7 @@ class Tally:
         if source.declared_by is None and layout.count == 1 and key == layout.label(0, None):
             return [0]
         try:
-            hits = source.route.locate(key) if source.route else []
+            hits = source.matcher.locate(key) if source.matcher else []
         except Exception:
             return []
         exact = (hit for hit in hits if hit.notice is None or hit.notice.code != OFF_GRID)
@@ -155,12 +155,12 @@ class Tally:
         """Apply a waiver. Slots are kept as spans of time, which still mean the same after the step has changed."""
         progress, layout = self.progress[source.asset], self.layouts[source.asset]
         for entry in waived:
-            if "start" not in entry or layout.slots is None or source.route is None:
+            if "start" not in entry or layout.slots is None or source.matcher is None:
                 for member in self.members_named(source, entry["key"]):
                     progress.done |= 1 << member
                 continue
             try:
-                hits = source.route.locate_stretch(entry["key"], entry["start"], entry["end"])
+                hits = source.matcher.locate_stretch(entry["key"], entry["start"], entry["end"])
             except ValueError:
                 continue
             for hit in hits:

@@ -8,7 +8,7 @@ watermark was found rather than seen to advance).
 
 from typing import Any, NamedTuple
 
-from partwise.catalog.graph import Feed
+from partwise.catalog.graph import Consumer
 from partwise.catalog.specs import DagSpec, Input
 from partwise.engine.decisions import decide
 from partwise.engine.tally import Tally
@@ -70,12 +70,12 @@ class AssetWatermarks:
 
 def note_data(work: Work, placement: Placement, event: Event) -> None:
     """Remember the window of the earliest data, since that is where watermarks will begin."""
-    dag, source, _ = placement.feed
+    dag, source, _ = placement.consumer
     state = work.state_of(dag)
-    if source.route is None or "through" in state.feeds.get(source.asset, ()):
+    if source.matcher is None or "through" in state.feeds.get(source.asset, ()):
         return
-    windows = source.route.slots_at(event.start) if event.start is not None else []
-    windows = windows or [slots for hit in placement.hits if (slots := source.route.layout(hit.partition).slots)]
+    windows = source.matcher.slots_at(event.start) if event.start is not None else []
+    windows = windows or [slots for hit in placement.hits if (slots := source.matcher.layout(hit.partition).slots)]
     # Of the sliding windows that hold the data, the latest, so that no time before it is excused.
     start = max(slots.start for slots in windows)
     if start < state.feeds.setdefault(source.asset, {}).get("earliest", start + 1):
@@ -83,13 +83,13 @@ def note_data(work: Work, placement: Placement, event: Event) -> None:
         work.dag_states.save(state)
 
 
-def raise_to(work: Work, feed: Feed, through: int, *, history: bool) -> None:
-    state, route = work.state_of(feed.dag), feed.input.route
+def raise_to(work: Work, feed: Consumer, through: int, *, history: bool) -> None:
+    state, matcher = work.state_of(feed.dag), feed.input.matcher
     marks = state.feeds.setdefault(feed.input.asset, {})
-    if route and "through" not in marks:
+    if matcher and "through" not in marks:
         floor = marks.pop("earliest", None)
         if floor is None:
-            floor = max((slots.start for slots in route.slots_at(through - 1)), default=through)
+            floor = max((slots.start for slots in matcher.slots_at(through - 1)), default=through)
         marks.update(floor=floor, opened=floor, swept=ALWAYS)
     marks["through"] = through
     if history:
@@ -117,7 +117,7 @@ def sweep(work: Work, dag: DagSpec) -> None:
 
 def _decide_passed(work: Work, dag: DagSpec, marks: dict[str, Any]) -> None:
     # A partition's bounds cover all its inputs, which may be on other clocks, and slots from an origin reach past them.
-    reach = max(route.reach or 0 for route in dag.routes)
+    reach = max(matcher.reach or 0 for matcher in dag.matchers)
     overhang = max(source.overhang for source in dag.inputs.values())
     target, after_end, after_id = marks.pop("sweep", None) or (marks["through"], marks["swept"] - overhang + 1, 0)
     passed = work.partitions.select(
@@ -139,10 +139,10 @@ def _decide_passed(work: Work, dag: DagSpec, marks: dict[str, Any]) -> None:
 
 
 def _open_quiet(work: Work, dag: DagSpec, source: Input, marks: dict[str, Any]) -> None:
-    assert source.route is not None
+    assert source.matcher is not None
     keys: list[str] = []
     begin, marks["opened"], last = marks["opened"], marks["through"], None
-    for start, more in source.route.keys_over(begin, marks["through"]):
+    for start, more in source.matcher.keys_over(begin, marks["through"]):
         if len(keys) >= STEP and start != last:
             marks["opened"] = start
             break

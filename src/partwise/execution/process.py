@@ -11,12 +11,12 @@ from pathlib import Path
 from partwise.execution import wire
 
 _READ_SIZE = 1 << 16
-_KEEPER = Path(__file__).with_name("keeper.py")
-_KEEPER_SECONDS = 5
+_REAPER = Path(__file__).with_name("reaper.py")
+_REAPER_SECONDS = 5
 
 
 class WorkerProcess:
-    """Started fresh under a keeper, in a process group of its own. Only `kill` waits for it."""
+    """Started fresh under a reaper, in a process group of its own. Only `kill` waits for it."""
 
     def __init__(self, definitions: list[wire.Definitions], folder: Path) -> None:
         self.channel, theirs = socket.socketpair()
@@ -25,7 +25,7 @@ class WorkerProcess:
         passed = [theirs.fileno(), watching.fileno()]
         with theirs, watching:
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-u", _KEEPER, *map(str, passed)],
+                [sys.executable, "-P", "-u", _REAPER, *map(str, passed)],
                 stdin=subprocess.DEVNULL,
                 stdout=printing,
                 stderr=printing,
@@ -80,7 +80,7 @@ class WorkerProcess:
 
     def kill(self) -> str:
         """End it and all its children, and say how it ended."""
-        self._lifeline.settimeout(_KEEPER_SECONDS)
+        self._lifeline.settimeout(_REAPER_SECONDS)
         with suppress(OSError):
             self._lifeline.shutdown(socket.SHUT_WR)
         try:
@@ -89,8 +89,8 @@ class WorkerProcess:
             told = b""
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(self._process.pid, signal.SIGKILL)
-        keepers = self._process.wait()
-        status = int(told) if told else keepers
+        reapers = self._process.wait()
+        status = int(told) if told else reapers
         if status >= 0:
             return f"exited with status {status}"
         hint = (

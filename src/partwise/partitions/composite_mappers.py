@@ -1,4 +1,4 @@
-"""Mappers built from other mappers and windows, and the route that each mapper becomes."""
+"""Mappers built from other mappers and windows, and the matcher that each mapper becomes."""
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime
@@ -11,12 +11,12 @@ from partwise.errors import InvalidType, InvalidValue, shown
 from partwise.partitions import calendars
 from partwise.partitions.instants import NEVER
 from partwise.partitions.mappers import PartitionMapper, as_keys, check_mapper, one_or_list
+from partwise.partitions.matching.base import Matcher
+from partwise.partitions.matching.composite import ChainMatcher, ProductMatcher, split_key
+from partwise.partitions.matching.listed import ListedMatcher, ListedTimeMatcher, RuntimeMatcher
+from partwise.partitions.matching.plain import FanOutMatcher, PeriodMatcher, PlainMatcher, SlotFanOutMatcher
+from partwise.partitions.matching.timed import SlotMatcher
 from partwise.partitions.policies import WaitForAll, WaitPolicy
-from partwise.partitions.routes.base import Route
-from partwise.partitions.routes.composite import ChainRoute, ProductRoute, split_key
-from partwise.partitions.routes.listed import ListedRoute, ListedTimeRoute, RuntimeRoute
-from partwise.partitions.routes.plain import FanOutRoute, PeriodRoute, PlainRoute, SlotFanOutRoute
-from partwise.partitions.routes.timed import SlotRoute
 from partwise.partitions.serialization import decode, encode, overrides, without_none
 from partwise.partitions.time_mappers import (
     StartOfDayMapper,
@@ -34,24 +34,24 @@ class CompositeMapper(PartitionMapper):
     def children(self) -> list[PartitionMapper]:
         raise NotImplementedError
 
-    def build_route(self, limit: int) -> Route:
+    def build_matcher(self, limit: int) -> Matcher:
         raise NotImplementedError
 
     def to_upstream(self, downstream_key: str) -> frozenset[str]:
         """Every upstream key that a partition expects."""
         if not self.is_rollup:
             raise InvalidType(f"This {type(self).__name__} holds no rollup, so it has no members to list.")
-        if self._route.declared_by:
-            RuntimeWindow(self._route.declared_by).to_upstream(downstream_key)
-        layout = self._route.layout(downstream_key)
+        if self._matcher.declared_by:
+            RuntimeWindow(self._matcher.declared_by).to_upstream(downstream_key)
+        layout = self._matcher.layout(downstream_key)
         return frozenset(layout.label(member, None) for member in range(layout.count))
 
     @cached_property
-    def _route(self) -> Route:
-        return self.build_route(NEVER)
+    def _matcher(self) -> Matcher:
+        return self.build_matcher(NEVER)
 
     def _check_size(self) -> None:
-        if (members := self._route.most_members) > limits.WINDOW_MEMBERS:
+        if (members := self._matcher.most_members) > limits.WINDOW_MEMBERS:
             raise InvalidValue(
                 f"This window has {members:,} members; the limit is {limits.WINDOW_MEMBERS:,}. "
                 "Use a larger step, or roll up in two Dags."
@@ -89,26 +89,26 @@ class RollupMapper(CompositeMapper):
             return self.upstream_mapper.to_downstream(key)
         time_mapper.read(key)
         try:
-            return one_or_list(hit.partition for hit in self._route.locate(key))
+            return one_or_list(hit.partition for hit in self._matcher.locate(key))
         except InvalidValue:
             return []
 
     def to_partition_date(self, downstream_key: str) -> datetime | None:
         return self.upstream_mapper.to_partition_date(downstream_key)
 
-    def build_route(self, limit: int) -> Route:
+    def build_matcher(self, limit: int) -> Matcher:
         mapper, window = self.upstream_mapper, self.window
-        route: Route
+        matcher: Matcher
         if isinstance(window, RuntimeWindow):
-            route = RuntimeRoute(_route(mapper, limit), window.asset_name)
+            matcher = RuntimeMatcher(_matcher(mapper, limit), window.asset_name)
         elif time_mapper := as_time_mapper(mapper):
             shape = _shape_of(window)
-            route = SlotRoute(time_mapper, shape, limit) if shape else ListedTimeRoute(time_mapper, window, limit)
+            matcher = SlotMatcher(time_mapper, shape, limit) if shape else ListedTimeMatcher(time_mapper, window, limit)
         else:
-            route = ListedRoute(_route(mapper, limit), self._list_members)
-            route.most_members = len(window.segments) if isinstance(window, SegmentWindow) else 1
-        route.policy = self._named_policy
-        return route
+            matcher = ListedMatcher(_matcher(mapper, limit), self._list_members)
+            matcher.most_members = len(window.segments) if isinstance(window, SegmentWindow) else 1
+        matcher.policy = self._named_policy
+        return matcher
 
     def _list_members(self, partition: str) -> Iterator[str]:
         mapper = self.upstream_mapper
@@ -168,7 +168,7 @@ class FanOutMapper(CompositeMapper):
         return list(dict.fromkeys(self._expand(key)))
 
     def to_partition_date(self, downstream_key: str) -> datetime | None:
-        if dating := self._route.layout(downstream_key).dating:
+        if dating := self._matcher.layout(downstream_key).dating:
             return dating.zone.moment(dating.date)
         return self.downstream_mapper.to_partition_date(downstream_key)
 
@@ -190,10 +190,10 @@ class FanOutMapper(CompositeMapper):
             for partition in as_keys(self.upstream_mapper.to_downstream(key)):
                 yield from self.window.to_upstream(self.upstream_mapper.decode_downstream(partition))
 
-    def build_route(self, limit: int) -> Route:
+    def build_matcher(self, limit: int) -> Matcher:
         if self._reader and self._timeline and isinstance(self.downstream_mapper, TimeMapper):
-            return SlotFanOutRoute((self._reader, self.downstream_mapper), self._timeline, self._expand, limit)
-        return FanOutRoute(_route(self.upstream_mapper, limit), self._expand, limit)
+            return SlotFanOutMatcher((self._reader, self.downstream_mapper), self._timeline, self._expand, limit)
+        return FanOutMatcher(_matcher(self.upstream_mapper, limit), self._expand, limit)
 
     def serialize(self) -> dict[str, Any]:
         parts = ("upstream_mapper", "window", "downstream_mapper")
@@ -239,7 +239,7 @@ class ProductMapper(_SequenceMapper):
         if not isinstance(delimiter, str) or not delimiter:
             raise InvalidValue(f"delimiter must be some text such as '|', not {shown(delimiter)}.")
         self.delimiter = delimiter
-        if any(_route(mapper, NEVER).declared_by for mapper in self.mappers):
+        if any(_matcher(mapper, NEVER).declared_by for mapper in self.mappers):
             raise InvalidType(
                 "A RuntimeWindow declares whole keys, so it cannot be one part of a ProductMapper. "
                 "Write RollupMapper(upstream_mapper=ProductMapper(...), window=RuntimeWindow(...))."
@@ -255,9 +255,9 @@ class ProductMapper(_SequenceMapper):
         pieces = zip(self.mappers, split_key(downstream_key, self.delimiter, len(self.mappers)), strict=True)
         return next(filter(None, (mapper.to_partition_date(piece) for mapper, piece in pieces)), None)
 
-    def build_route(self, limit: int) -> Route:
-        routes = [_route(mapper, limit) for mapper in self.mappers]
-        return ProductRoute(routes, self.delimiter, limit, rolls_up=self.is_rollup)
+    def build_matcher(self, limit: int) -> Matcher:
+        matchers = [_matcher(mapper, limit) for mapper in self.mappers]
+        return ProductMatcher(matchers, self.delimiter, limit, rolls_up=self.is_rollup)
 
     def serialize(self) -> dict[str, Any]:
         return {"delimiter": self.delimiter} | super().serialize()
@@ -287,14 +287,14 @@ class ChainMapper(_SequenceMapper):
     def to_partition_date(self, downstream_key: str) -> datetime | None:
         return self.mappers[-1].to_partition_date(downstream_key)
 
-    def build_route(self, limit: int) -> Route:
-        return ChainRoute([_route(mapper, limit) for mapper in self.mappers], limit)
+    def build_matcher(self, limit: int) -> Matcher:
+        return ChainMatcher([_matcher(mapper, limit) for mapper in self.mappers], limit)
 
 
-def route_of(mapper: PartitionMapper) -> Route:
-    """The route of a Dag's input."""
+def matcher_of(mapper: PartitionMapper) -> Matcher:
+    """The matcher of a Dag's input."""
     caps = [part.max_downstream_keys for part in walk(mapper) if part.max_downstream_keys]
-    return _route(mapper, caps[0] if caps else limits.DOWNSTREAM_KEYS)
+    return _matcher(mapper, caps[0] if caps else limits.DOWNSTREAM_KEYS)
 
 
 def walk(mapper: PartitionMapper) -> Iterator[PartitionMapper]:
@@ -304,19 +304,19 @@ def walk(mapper: PartitionMapper) -> Iterator[PartitionMapper]:
         yield from walk(child)
 
 
-def _route(mapper: PartitionMapper, limit: int) -> Route:
+def _matcher(mapper: PartitionMapper, limit: int) -> Matcher:
     if limit != NEVER:
         limit = mapper.max_downstream_keys or limit
     for stock in (RollupMapper, FanOutMapper, ProductMapper, ChainMapper):
         if isinstance(mapper, stock) and not overrides(mapper, stock, "to_downstream", "to_upstream"):
-            return mapper.build_route(limit)
+            return mapper.build_matcher(limit)
     if time_mapper := as_time_mapper(mapper):
-        return PeriodRoute(time_mapper, limit)
-    route: Route = PlainRoute(mapper, limit)
+        return PeriodMatcher(time_mapper, limit)
+    matcher: Matcher = PlainMatcher(mapper, limit)
     if mapper.is_rollup:
-        route = ListedRoute(route, mapper.to_upstream)  # type: ignore[attr-defined]
-        route.policy = getattr(mapper, "wait_policy", None)
-    return route
+        matcher = ListedMatcher(matcher, mapper.to_upstream)  # type: ignore[attr-defined]
+        matcher.policy = getattr(mapper, "wait_policy", None)
+    return matcher
 
 
 def _shape_of(window: Window) -> Shape | None:

@@ -3,43 +3,43 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from partwise.catalog.graph import Feed
+from partwise.catalog.graph import Consumer
 from partwise.catalog.specs import NEXT_RUN
 from partwise.errors import printable
-from partwise.partitions.routes.base import FAN_OUT_EXCEEDED, OFF_GRID, UNMAPPABLE, FanOutExceeded, Hit, Notice
+from partwise.partitions.matching.base import FAN_OUT_EXCEEDED, OFF_GRID, UNMAPPABLE, FanOutExceeded, Hit, Notice
 from partwise.partitions.time_mappers import SkippedTime
 from partwise.planning.events import Event
 
 
 class Placement(NamedTuple):
-    feed: Feed
+    consumer: Consumer
     hits: Sequence[Hit]
     notice: Notice | None
 
 
-def place(event: Event, feed: Feed) -> Placement:
+def place(event: Event, consumer: Consumer) -> Placement:
     if not event.is_data:
-        return Placement(feed, (), None)
-    route = feed.input.route
-    if route is None:
-        return Placement(feed, [Hit(NEXT_RUN, 0, event.key or "")], None)
+        return Placement(consumer, (), None)
+    matcher = consumer.input.matcher
+    if matcher is None:
+        return Placement(consumer, [Hit(NEXT_RUN, 0, event.key or "")], None)
     try:
         if event.start is not None and event.end is not None:
-            hits = route.locate_stretch(event.key, event.start, event.end)
+            hits = matcher.locate_stretch(event.key, event.start, event.end)
         elif event.key is None:
-            return Placement(feed, (), Notice(UNMAPPABLE, "It has partitions, so it needs events with a key."))
+            return Placement(consumer, (), Notice(UNMAPPABLE, "It has partitions, so it needs events with a key."))
         else:
-            hits = route.locate_declared(event.key) if feed.declares else route.locate(event.key)
+            hits = matcher.locate_declared(event.key) if consumer.declares else matcher.locate(event.key)
         notice = None
         for hit in hits:
-            route.layout(hit.partition)  # refuses a partition whose key or window is past a limit
+            matcher.layout(hit.partition)  # refuses a partition whose key or window is past a limit
             notice = notice or hit.notice
     except FanOutExceeded as error:
-        return Placement(feed, (), Notice(FAN_OUT_EXCEEDED, str(error)))
+        return Placement(consumer, (), Notice(FAN_OUT_EXCEEDED, str(error)))
     except SkippedTime as error:
-        return Placement(feed, (), Notice(OFF_GRID, f"{error} Send keys in UTC, or with their offset."))
+        return Placement(consumer, (), Notice(OFF_GRID, f"{error} Send keys in UTC, or with their offset."))
     except ValueError as error:
-        return Placement(feed, (), Notice(UNMAPPABLE, printable(str(error))))
+        return Placement(consumer, (), Notice(UNMAPPABLE, printable(str(error))))
     except (Exception, SystemExit) as error:
-        return Placement(feed, (), Notice(UNMAPPABLE, printable(f"Its mapper raised {type(error).__name__}: {error}")))
-    return Placement(feed, hits, notice)
+        return Placement(consumer, (), Notice(UNMAPPABLE, printable(f"Its mapper raised {type(error).__name__}: {error}")))
+    return Placement(consumer, hits, notice)

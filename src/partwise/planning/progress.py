@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from partwise.partitions import bits, spans
-from partwise.partitions.routes.base import Layout
+from partwise.partitions.matching.base import Layout
 from partwise.partitions.spans import Span
 
 

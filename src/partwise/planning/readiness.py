@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from partwise.catalog.linking import Condition
 from partwise.catalog.specs import DagSpec, Input
 from partwise.partitions.instants import NEVER
+from partwise.partitions.matching.base import Layout
 from partwise.partitions.policies import Wait
-from partwise.partitions.routes.base import Layout
 from partwise.planning.progress import Standing
 
 

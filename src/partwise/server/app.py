@@ -10,8 +10,8 @@ from partwise.engine.core import Engine
 from partwise.errors import Unavailable
 from partwise.server import api, errors, execution
 from partwise.server.access import Access
+from partwise.server.admission import Admission
 from partwise.server.airflow import routes as airflow
-from partwise.server.gate import Gate
 from partwise.server.intake import Intake
 from partwise.server.metrics import CONTENT_TYPE, Metrics
 from partwise.server.web import routes as web
@@ -44,4 +44,4 @@ def build_app(engine: Engine, scheduler: Scheduler, metrics: Metrics, access: Ac
             raise Unavailable("The database cannot be used now. The server's log has the cause.")
         return errors.json_reply({"status": "ok"})
 
-    return Gate(Intake(app, Operations(engine, "http"), scheduler.inbox, metrics), access)
+    return Admission(Intake(app, Operations(engine, "http"), scheduler.inbox, metrics), access)

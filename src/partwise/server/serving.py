@@ -24,8 +24,8 @@ from partwise.errors import InvalidValue
 from partwise.ledger.records import FAILED, Run
 from partwise.remote.broker import Caller
 from partwise.server.access import Access
+from partwise.server.admission import is_loopback
 from partwise.server.app import build_app
-from partwise.server.gate import is_loopback
 from partwise.server.metrics import Metrics
 from partwise.service.alerting import Alerter
 from partwise.service.reloader import Reloader

@@ -62,7 +62,7 @@ def _first_readers(work: Work, event_id: int, event: Event) -> Iterator[Run]:
     """For each partition that the event feeds, the first run that started after it."""
     places = {
         (work.registry.dag_ids[feed.dag.name], hit.partition)
-        for feed in work.registry.graph.feeds.get(event.asset, ())
+        for feed in work.registry.graph.consumers.get(event.asset, ())
         if feed.dag.maps_keys
         for hit in place(event, feed).hits
     }

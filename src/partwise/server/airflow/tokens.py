@@ -1,4 +1,4 @@
-"""Airflow's login, over Partwise's tokens. The gate has already checked the token of every other request."""
+"""Airflow's login, over Partwise's tokens. Admission has already checked the token of every other request."""
 
 from typing import Annotated
 

@@ -179,7 +179,7 @@ def asset_page(work: Work, name: str, cursor: str | None) -> Json:
     return {
         "asset": asset,
         "producers": [dag.name for dag in graph.producers.get(name, ())],
-        "consumers": list(dict.fromkeys(feed.dag.name for feed in graph.feeds.get(name, ()))),
+        "consumers": list(dict.fromkeys(feed.dag.name for feed in graph.consumers.get(name, ()))),
         "events": pages.events(work, name, limit=2 * _ROWS, cursor=cursor, reverse=True),
         "warnings": warnings,
         "cursor": cursor,

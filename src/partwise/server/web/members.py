@@ -7,7 +7,7 @@ from typing import NamedTuple
 from partwise.engine.tally import Tally
 from partwise.partitions import bits
 from partwise.partitions.instants import DAY, MINUTE
-from partwise.partitions.routes.base import Layout
+from partwise.partitions.matching.base import Layout
 from partwise.planning.progress import Standing, slot_ranges
 
 _MOST_SQUARES = 1_500

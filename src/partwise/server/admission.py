@@ -23,7 +23,7 @@ def is_loopback(host: str | None) -> bool:
         return False
 
 
-class Gate:
+class Admission:
     def __init__(self, app: ASGIApp, access: Access) -> None:
         self._app = app
         self._access = access

@@ -1,17 +1,17 @@
-"""Routes of mappers that wait for no window: any one key that maps to a partition completes the input."""
+"""Matchers of mappers that wait for no window: any one key that maps to a partition completes the input."""
 
 from collections.abc import Callable, Iterable, Iterator
 
 from partwise.errors import InvalidValue, shown
 from partwise.partitions.instants import DAY, to_instant, to_wall
 from partwise.partitions.mappers import AllowedKeyMapper, FixedKeyMapper, IdentityMapper, PartitionMapper, as_keys
-from partwise.partitions.routes.base import Dating, Hit, Layout, Part, Route, single_member
+from partwise.partitions.matching.base import Dating, Hit, Layout, Matcher, Part, single_member
 from partwise.partitions.time_mappers import TimeMapper
 from partwise.partitions.timeline import Timeline
 from partwise.partitions.zones import zone_of
 
 
-class PlainRoute(Route):
+class PlainMatcher(Matcher):
     def __init__(self, mapper: PartitionMapper, limit: int) -> None:
         super().__init__(limit)
         self._mapper = mapper
@@ -42,7 +42,7 @@ def dating_by(mapper: PartitionMapper, partition: str) -> Dating | None:
     return Dating(instant, instant, instant, zone)
 
 
-class PeriodRoute(Route):
+class PeriodMatcher(Matcher):
     """A time mapper on its own."""
 
     dated = True
@@ -87,10 +87,10 @@ def check_spelling(partition: str, canonical: str) -> None:
         raise InvalidValue(f"{shown(partition)} is not how the mapper prints its keys. Write {canonical!r}.")
 
 
-class FanOutRoute(Route):
+class FanOutMatcher(Matcher):
     """One upstream key feeds a partition for each member of its window."""
 
-    def __init__(self, upstream: Route, expand: Callable[[str], Iterable[str]], limit: int) -> None:
+    def __init__(self, upstream: Matcher, expand: Callable[[str], Iterable[str]], limit: int) -> None:
         super().__init__(limit)
         self._upstream = upstream
         self._expand = expand
@@ -106,7 +106,7 @@ class FanOutRoute(Route):
         return [Part(part.reader) for part in self._upstream.parts()]
 
 
-class SlotFanOutRoute(FanOutRoute):
+class SlotFanOutMatcher(FanOutMatcher):
     """A fan-out into slots, printed on the upstream mapper's clock in the downstream mapper's format."""
 
     dated = True
@@ -119,7 +119,7 @@ class SlotFanOutRoute(FanOutRoute):
         limit: int,
     ) -> None:
         self._reader, self._output = mappers[0], mappers[1].output
-        super().__init__(PeriodRoute(self._reader, limit), expand, limit)
+        super().__init__(PeriodMatcher(self._reader, limit), expand, limit)
         self._timeline = timeline
 
     def lay_out(self, partition: str) -> Layout:

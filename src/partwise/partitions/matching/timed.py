@@ -1,11 +1,11 @@
-"""The route of a rollup over a built-in time window. It never lists the slots."""
+"""The matcher of a rollup over a built-in time window. It never lists the slots."""
 
 from collections.abc import Iterator
 from itertools import islice
 
 from partwise.errors import InvalidValue, shown
 from partwise.partitions.instants import DAY, iso
-from partwise.partitions.routes.base import (
+from partwise.partitions.matching.base import (
     AMBIGUOUS_TIME,
     COARSE_KEY,
     OFF_GRID,
@@ -15,13 +15,13 @@ from partwise.partitions.routes.base import (
     Layout,
     Notice,
 )
-from partwise.partitions.routes.plain import PeriodRoute, check_spelling
+from partwise.partitions.matching.plain import PeriodMatcher, check_spelling
 from partwise.partitions.slots import Slots
 from partwise.partitions.time_mappers import TimeMapper
 from partwise.partitions.timeline import Frame, Shape, Timeline
 
 
-class SlotRoute(PeriodRoute):
+class SlotMatcher(PeriodMatcher):
     def __init__(self, mapper: TimeMapper, shape: Shape, limit: int) -> None:
         super().__init__(mapper, limit)
         self._step = shape.step

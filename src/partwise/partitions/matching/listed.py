@@ -1,4 +1,4 @@
-"""Routes of rollups whose members are listed: segments, custom windows, and keys declared at run time."""
+"""Matchers of rollups whose members are listed: segments, custom windows, and keys declared at run time."""
 
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
@@ -9,16 +9,16 @@ from partwise import limits
 from partwise.errors import InvalidValue, shown
 from partwise.partitions.calendars import Period
 from partwise.partitions.instants import DAY, NEVER, from_wall, to_instant, to_wall
-from partwise.partitions.routes.base import OFF_GRID, Hit, Layout, Notice, Part, Route
-from partwise.partitions.routes.plain import PeriodRoute
+from partwise.partitions.matching.base import OFF_GRID, Hit, Layout, Matcher, Notice, Part
+from partwise.partitions.matching.plain import PeriodMatcher
 from partwise.partitions.time_mappers import TimeMapper
 from partwise.partitions.windows import Window
 
 
-class _RollupRoute(Route):
-    """Its partitions are those of the upstream mapper's route."""
+class _RollupMatcher(Matcher):
+    """Its partitions are those of the upstream mapper's matcher."""
 
-    def __init__(self, upstream: Route) -> None:
+    def __init__(self, upstream: Matcher) -> None:
         super().__init__(upstream.limit)
         self._upstream = upstream
         self.dated = upstream.dated
@@ -36,10 +36,10 @@ class _RollupRoute(Route):
         return self._upstream.parts()
 
 
-class ListedRoute(_RollupRoute):
+class ListedMatcher(_RollupMatcher):
     """Members are matched by their text."""
 
-    def __init__(self, upstream: Route, list_members: Callable[[str], Iterable[str]]) -> None:
+    def __init__(self, upstream: Matcher, list_members: Callable[[str], Iterable[str]]) -> None:
         super().__init__(upstream)
         self._list_members = list_members
         self._members = lru_cache(maxsize=256)(self._number_members)
@@ -63,11 +63,11 @@ class ListedRoute(_RollupRoute):
         return {limits.check_text(member, "A member"): number for number, member in enumerate(members)}
 
 
-class ListedTimeRoute(_RollupRoute):
+class ListedTimeMatcher(_RollupMatcher):
     """A custom window over a time mapper. Members are matched by instant, and may lie outside the mapper's period."""
 
     def __init__(self, mapper: TimeMapper, window: Window, limit: int) -> None:
-        super().__init__(PeriodRoute(mapper, limit))
+        super().__init__(PeriodMatcher(mapper, limit))
         self._mapper = mapper
         self._window = window
         self._members = lru_cache(maxsize=256)(self._number_members)
@@ -133,10 +133,10 @@ class ListedTimeRoute(_RollupRoute):
         return sorted(p for p, ends in bounds.items() if ends and ends[0] < source.end and ends[1] >= source.start)
 
 
-class RuntimeRoute(_RollupRoute):
+class RuntimeMatcher(_RollupMatcher):
     """The ledger numbers the members as their keys appear, so hits and layouts carry no member."""
 
-    def __init__(self, upstream: Route, declared_by: str) -> None:
+    def __init__(self, upstream: Matcher, declared_by: str) -> None:
         super().__init__(upstream)
         self.declared_by = declared_by
 

@@ -1,11 +1,11 @@
-"""Routes made of other routes: side by side for the parts of a key, or one after another."""
+"""Matchers made of other matchers: side by side for the parts of a key, or one after another."""
 
 from collections.abc import Iterator
 from itertools import product
 from math import prod
 
 from partwise.errors import InvalidValue, shown
-from partwise.partitions.routes.base import OFF_GRID, FanOutExceeded, Hit, Layout, Part, Route, single_member
+from partwise.partitions.matching.base import OFF_GRID, FanOutExceeded, Hit, Layout, Matcher, Part, single_member
 from partwise.partitions.slots import Slots
 
 
@@ -16,24 +16,24 @@ def split_key(key: str, delimiter: str, count: int) -> list[str]:
     return pieces
 
 
-class ProductRoute(Route):
+class ProductMatcher(Matcher):
     """The members are the cross product of the parts' members. The first part with a time window carries the time."""
 
-    def __init__(self, routes: list[Route], delimiter: str, limit: int, *, rolls_up: bool) -> None:
+    def __init__(self, matchers: list[Matcher], delimiter: str, limit: int, *, rolls_up: bool) -> None:
         super().__init__(limit)
-        self._routes = routes
+        self._matchers = matchers
         self._delimiter = delimiter
         self._rolls_up = rolls_up
-        timed = [place for place, route in enumerate(routes) if route.reach is not None]
-        self._time = next(iter(timed or [place for place, route in enumerate(routes) if route.dated]), None)
-        self.policy = next((route.policy for route in routes if route.policy is not None), None)
-        self.reach = routes[timed[0]].reach if timed else None
+        timed = [place for place, matcher in enumerate(matchers) if matcher.reach is not None]
+        self._time = next(iter(timed or [place for place, matcher in enumerate(matchers) if matcher.dated]), None)
+        self.policy = next((matcher.policy for matcher in matchers if matcher.policy is not None), None)
+        self.reach = matchers[timed[0]].reach if timed else None
         self.dated = self._time is not None
-        self.most_members = prod(route.most_members for route in routes)
+        self.most_members = prod(matcher.most_members for matcher in matchers)
 
     def locate(self, key: str) -> list[Hit]:
-        pieces = split_key(key, self._delimiter, len(self._routes))
-        return self._combine([route.locate(piece) for route, piece in zip(self._routes, pieces, strict=True)])
+        pieces = split_key(key, self._delimiter, len(self._matchers))
+        return self._combine([matcher.locate(piece) for matcher, piece in zip(self._matchers, pieces, strict=True)])
 
     def locate_stretch(self, key: str | None, start: int, end: int) -> list[Hit]:
         if self.reach is None or self._time is None:
@@ -41,14 +41,14 @@ class ProductRoute(Route):
         if key is None:
             raise InvalidValue("Its keys have several parts, so a stretch of time needs a key that says whose it is.")
         pieces = key.split(self._delimiter)
-        if len(pieces) == len(self._routes) - 1:
+        if len(pieces) == len(self._matchers) - 1:
             pieces.insert(self._time, "")
         else:
-            pieces = split_key(key, self._delimiter, len(self._routes))
+            pieces = split_key(key, self._delimiter, len(self._matchers))
         return self._combine(
             [
-                route.locate_stretch(piece, start, end) if place == self._time else route.locate(piece)
-                for place, (route, piece) in enumerate(zip(self._routes, pieces, strict=True))
+                matcher.locate_stretch(piece, start, end) if place == self._time else matcher.locate(piece)
+                for place, (matcher, piece) in enumerate(zip(self._matchers, pieces, strict=True))
             ]
         )
 
@@ -59,9 +59,9 @@ class ProductRoute(Route):
         combined = []
         for hits in product(*choices):
             member, notice = 0, None
-            for route, hit in zip(self._routes, hits, strict=True):
+            for matcher, hit in zip(self._matchers, hits, strict=True):
                 if self._rolls_up:
-                    member = member * route.layout(hit.partition).count + hit.member
+                    member = member * matcher.layout(hit.partition).count + hit.member
                 if hit.notice and (notice is None or hit.notice.code == OFF_GRID):
                     notice = hit.notice
             join = self._delimiter.join
@@ -69,10 +69,10 @@ class ProductRoute(Route):
         return combined
 
     def lay_out(self, partition: str) -> Layout:
-        if not self._rolls_up and partition.count(self._delimiter) >= len(self._routes):
+        if not self._rolls_up and partition.count(self._delimiter) >= len(self._matchers):
             return single_member(partition)  # a part prints the delimiter, which only a rollup cannot bear
-        pieces = split_key(partition, self._delimiter, len(self._routes))
-        layouts = [route.layout(piece) for route, piece in zip(self._routes, pieces, strict=True)]
+        pieces = split_key(partition, self._delimiter, len(self._matchers))
+        layouts = [matcher.layout(piece) for matcher, piece in zip(self._matchers, pieces, strict=True)]
 
         def label(member: int, time: str | None) -> str:
             labels = []
@@ -93,31 +93,31 @@ class ProductRoute(Route):
 
     def keys_over(self, start: int, end: int) -> Iterator[tuple[int, list[str]]]:
         if self._time is not None and self._keys_with(self._time, []) is not None:
-            for window_start, times in self._routes[self._time].keys_over(start, end):
+            for window_start, times in self._matchers[self._time].keys_over(start, end):
                 yield window_start, self._keys_with(self._time, times) or []
 
     def _keys_with(self, given: int | None, values: list[str]) -> list[str] | None:
         choices = []
-        for place, route in enumerate(self._routes):
-            if (keys := values if place == given else route.fixed_keys()) is None:
+        for place, matcher in enumerate(self._matchers):
+            if (keys := values if place == given else matcher.fixed_keys()) is None:
                 return None
             choices.append(keys)
         return [self._delimiter.join(pieces) for pieces in product(*choices)]
 
     def time_part(self, instant: int) -> str | None:
-        return None if self._time is None else self._routes[self._time].time_part(instant)
+        return None if self._time is None else self._matchers[self._time].time_part(instant)
 
     def slots_at(self, instant: int) -> list[Slots]:
-        return [] if self._time is None else self._routes[self._time].slots_at(instant)
+        return [] if self._time is None else self._matchers[self._time].slots_at(instant)
 
     def parts(self) -> list[Part]:
-        return [part for route in self._routes for part in route.parts()]
+        return [part for matcher in self._matchers for part in matcher.parts()]
 
 
-class ChainRoute(Route):
+class ChainMatcher(Matcher):
     """Each link maps the keys of the one before. The partitions and their members are those of the last."""
 
-    def __init__(self, links: list[Route], limit: int) -> None:
+    def __init__(self, links: list[Matcher], limit: int) -> None:
         super().__init__(limit)
         self._links = links
         self._last = last = links[-1]
@@ -130,7 +130,7 @@ class ChainRoute(Route):
             hits = self._through(link, hits)
         return hits
 
-    def _through(self, link: Route, earlier: list[Hit]) -> list[Hit]:
+    def _through(self, link: Matcher, earlier: list[Hit]) -> list[Hit]:
         # Declared members are matched by identity, so there the last link's own is the one that counts.
         hits = [
             hit if link.declared_by else hit._replace(identity=source.identity)

@@ -1,4 +1,4 @@
-"""What every route can do, and the values that it answers with."""
+"""What every matcher can do, and the values that it answers with."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -81,7 +81,7 @@ class Part(NamedTuple):
     unchanged: bool = False
 
 
-class Route:
+class Matcher:
     """Methods raise `ValueError` for a key that they cannot use."""
 
     policy: WaitPolicy | None = None

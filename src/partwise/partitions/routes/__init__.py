@@ -1,1 +1,0 @@
-"""Routes: mappers in the form that the engine uses, from keys to members of partitions and back."""
