@@ -2,23 +2,20 @@
 
 import functools
 import inspect
-import re
 from collections.abc import Callable, Collection
-from contextvars import ContextVar
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Any, Self, overload
+from typing import Any, overload
 
 from partwise import limits
 from partwise.authoring.assets import AssetCondition, as_condition
 from partwise.authoring.collecting import announce
+from partwise.authoring.identifiers import check_identifier
+from partwise.authoring.tasks import TaskGraph
 from partwise.authoring.timetables import BaseTimetable, CronPartitionTimetable, PartitionedAssetTimetable
 from partwise.errors import InvalidType, InvalidValue, refuse_unsupported, shown
 from partwise.partitions.cron import Cron
 from partwise.partitions.instants import parse_instant
 from partwise.partitions.zones import zone_of
-
-if TYPE_CHECKING:
-    from partwise.authoring.tasks import Task
 
 Schedule = BaseTimetable | AssetCondition | Collection[AssetCondition] | str | None
 
@@ -33,11 +30,9 @@ DAG_OPTIONS = [
     "default_args",
 ]
 _DEFAULT_ARGS = ["retries", "retry_delay", "execution_timeout", "start_date", "end_date"]
-_IDENTIFIER = re.compile(r"[\w.-]+")
-_open_dags: ContextVar[tuple["DAG", ...]] = ContextVar("open_dags", default=())
 
 
-class DAG:
+class DAG(TaskGraph):
     """Tasks and a schedule. Tasks that are called inside `with DAG(...)` belong to it."""
 
     def __init__(
@@ -56,7 +51,7 @@ class DAG:
     ) -> None:
         refuse_unsupported("A Dag", unsupported, DAG_OPTIONS)
         self.dag_id = check_identifier(dag_id, "dag_id")
-        self.default_args = dict(default_args or {})
+        super().__init__(default_args or {})
         refuse_unsupported("default_args", [n for n in self.default_args if n not in _DEFAULT_ARGS], _DEFAULT_ARGS)
         self.start_date = _aware(start_date or self.default_args.get("start_date"), "start_date")
         self.end_date = _aware(end_date or self.default_args.get("end_date"), "end_date")
@@ -75,7 +70,6 @@ class DAG:
         if description is not None and not isinstance(description, str):
             raise InvalidType(f"description must be a string, not {shown(description)}.")
         self.description = description
-        self.task_dict: dict[str, Task] = {}
         self.line = _line_in_definitions()
         announce(self)
 
@@ -93,19 +87,8 @@ class DAG:
             "CronPartitionTimetable(...) or PartitionedAssetTimetable(...)."
         )
 
-    def __enter__(self) -> Self:
-        _open_dags.set((*_open_dags.get(), self))
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        _open_dags.set(_open_dags.get()[:-1])
-
     def __repr__(self) -> str:
         return f"DAG({self.dag_id!r})"
-
-
-def current_dag() -> DAG | None:
-    return next(reversed(_open_dags.get()), None)
 
 
 @overload
@@ -127,13 +110,6 @@ def dag(dag_id: Any = None, **options: Any) -> Any:
         return build
 
     return decorate(dag_id) if callable(dag_id) else decorate
-
-
-def check_identifier(value: object, argument: str) -> str:
-    name = limits.check_text(value, argument)
-    if not _IDENTIFIER.fullmatch(name) or not name.strip("."):
-        raise InvalidValue(f"{argument} {shown(name)} may hold only letters, digits, '_', '-' and '.'. Rename it.")
-    return name
 
 
 def _aware(moment: object, argument: str) -> datetime | None:

@@ -3,12 +3,13 @@
 import functools
 import inspect
 from collections.abc import Callable, Iterable, Mapping
+from contextvars import ContextVar
 from datetime import timedelta
-from typing import Any, TypeVar, overload
+from typing import Any, Self, TypeVar, overload
 
 from partwise.authoring.assets import Asset, AssetRef, as_assets
 from partwise.authoring.context import CONTEXT_NAMES
-from partwise.authoring.dags import DAG, check_identifier, current_dag
+from partwise.authoring.identifiers import check_identifier
 from partwise.errors import InvalidType, InvalidValue, refuse_unsupported, shown
 from partwise.partitions.instants import check_duration
 
@@ -19,13 +20,29 @@ _AIRFLOW_ONLY_CONTEXT = {
 }
 _NAMED = (inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY)
 _Other = TypeVar("_Other")
+_open_dags: ContextVar[tuple["TaskGraph", ...]] = ContextVar("open_dags", default=())
 
 # Calls the user's function, given the context, the results of earlier tasks and the resolved assets by name.
 Body = Callable[[Mapping[str, Any], Mapping[str, Any], Mapping[str, Asset]], Any]
 
 
+class TaskGraph:
+    """The tasks of one Dag, and their default options. Inside its `with` block, a task that is called joins it."""
+
+    def __init__(self, default_args: Mapping[str, Any]) -> None:
+        self.default_args = dict(default_args)
+        self.task_dict: dict[str, Task] = {}
+
+    def __enter__(self) -> Self:
+        _open_dags.set((*_open_dags.get(), self))
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        _open_dags.set(_open_dags.get()[:-1])
+
+
 class Task:
-    def __init__(self, dag: DAG, name: str, body: Body, options: Mapping[str, Any]) -> None:
+    def __init__(self, dag: TaskGraph, name: str, body: Body, options: Mapping[str, Any]) -> None:
         settings = {**dag.default_args, **options}
         self.dag = dag
         self.task_id = _unused_id(dag, check_identifier(settings.get("task_id") or name, "task_id"))
@@ -124,7 +141,7 @@ class TaskFunction:
 
     def __call__(self, *arguments: Any, **keywords: Any) -> TaskResult:
         name = self.function.__name__
-        if (dag := current_dag()) is None:
+        if (dag := next(reversed(_open_dags.get()), None)) is None:
             raise InvalidValue(
                 f"The task {name!r} is called outside a Dag. Call it inside `with DAG(...)` or a @dag function; "
                 f"to run it as plain Python, call {name}.function(...)."
@@ -212,7 +229,7 @@ def _tasks_in(value: object) -> Iterable[Task]:
         yield item.task
 
 
-def _unused_id(dag: DAG, wanted: str) -> str:
+def _unused_id(dag: TaskGraph, wanted: str) -> str:
     task_id, copies = wanted, 0
     while task_id in dag.task_dict:
         copies += 1

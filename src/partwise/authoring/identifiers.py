@@ -1,0 +1,15 @@
+"""The rule for the ids of Dags and tasks."""
+
+import re
+
+from partwise import limits
+from partwise.errors import InvalidValue, shown
+
+_IDENTIFIER = re.compile(r"[\w.-]+")
+
+
+def check_identifier(value: object, argument: str) -> str:
+    name = limits.check_text(value, argument)
+    if not _IDENTIFIER.fullmatch(name) or not name.strip("."):
+        raise InvalidValue(f"{argument} {shown(name)} may hold only letters, digits, '_', '-' and '.'. Rename it.")
+    return name
