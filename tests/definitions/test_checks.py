@@ -106,3 +106,15 @@ def test_the_fingerprint_covers_inputs_mappers_and_policies_alone():
     assert base == of(b & a, hours(), default_args={"retries": 3}, on_late=pw.MarkStale(), tags=["new"])
     others = [of(a | b, hours()), of(a, hours()), of(a & b, hours(None)), of(a & b, hours(policy=pw.MinimumCount(3)))]
     assert len({base, *others}) == 5
+
+
+@pytest.mark.parametrize(
+    ("pattern", "advice"),
+    [("%Y-W%V", "%G-W%V"), ("%y%V-%u", "%G%V-%u"), ("%G-%m-%d", "%Y-%m-%d"), ("%G-W%V", None), ("%F (W%V)", None)],
+)
+def test_a_format_that_mixes_the_two_kinds_of_year_draws_a_warning(pattern, advice):
+    weekly = reader("weekly", a, by_region(pw.StartOfWeekMapper(output_format=pattern)))
+    deployment = planned(weekly, ticking("@weekly", key_format=pattern))
+    assert deployment.errors == []
+    assert [warning.dag for warning in deployment.warnings] == (["weekly", "ticks"] if advice else [])
+    assert all(repr(advice) in warning.message for warning in deployment.warnings)

@@ -7,8 +7,9 @@ from partwise import limits
 from partwise.authoring.assets import Asset, AssetCondition, AssetRef, as_condition
 from partwise.errors import InvalidType, InvalidValue, shown
 from partwise.partitions.cron import Cron
+from partwise.partitions.format_mistakes import refuse_java_spelling
 from partwise.partitions.formats import TimeFormat
-from partwise.partitions.instants import check_duration
+from partwise.partitions.instants import FIRST_YEAR, LAST_YEAR, check_duration
 from partwise.partitions.mappers import IdentityMapper, PartitionMapper, check_mapper
 from partwise.partitions.policies import LatePolicy, Rerun
 from partwise.partitions.zones import zone_of
@@ -42,15 +43,22 @@ class CronPartitionTimetable(BaseTimetable):
         key_format: str = "%Y-%m-%dT%H:%M:%S",
     ) -> None:
         zone = zone_of(timezone)
-        self.expression = Cron(cron, zone).expression
+        ticks = Cron(cron, zone)
+        self.expression = ticks.expression
         self.timezone = zone.name
         if run_offset is not None and (type(run_offset) is not int or abs(run_offset) > 10_000):
             raise InvalidValue(f"run_offset counts ticks, up to 10,000 either way, as in -1. Got {shown(run_offset)}.")
         self.run_offset = run_offset or 0
+        if (reachable := ticks.reachable_ticks(self.run_offset)) < abs(self.run_offset):
+            raise InvalidValue(
+                f"run_offset={run_offset} counts ticks of {cron!r}, and that many lead outside the years {FIRST_YEAR} "
+                f"to {LAST_YEAR}. Use at most {reachable:,} in that direction; -1 is the tick before."
+            )
         if not isinstance(run_immediately, bool):
             check_duration(run_immediately, "run_immediately, if not True or False,")
         self.run_immediately = run_immediately
         limits.check_text(TimeFormat(key_format, "key_format").print(zone.moment(0)), "What key_format prints")
+        refuse_java_spelling(key_format, "key_format")
         self.key_format = key_format
 
 

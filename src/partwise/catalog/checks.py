@@ -5,9 +5,11 @@ from graphlib import CycleError
 from itertools import combinations, islice, pairwise
 
 from partwise.catalog.graph import Graph
-from partwise.catalog.linking import Condition, digest
+from partwise.catalog.linking import Condition, digest, encoded_values
 from partwise.catalog.problems import Problem, about
 from partwise.catalog.specs import DagSpec, Input
+from partwise.partitions.format_mistakes import week_year_mistake
+from partwise.partitions.formats import TimeFormat
 from partwise.partitions.instants import ALWAYS, DAY, HOUR, NEVER, parse_instant
 from partwise.partitions.matching.base import OFF_GRID, Matcher
 from partwise.partitions.policies import Wait
@@ -42,6 +44,7 @@ def warnings_in(graph: Graph) -> list[Problem]:
     for dag in graph.dags.values():
         if not dag.tasks:
             problems.append(about(dag.document, f"Dag {dag.name!r} has no tasks. Call each @task function inside it."))
+        problems += _mixed_years(dag)
         if dag.condition and dag.maps_keys:
             problems += _keys_never_equal(graph, dag, dag.condition)
         for source in dag.inputs.values():
@@ -53,6 +56,19 @@ def warnings_in(graph: Graph) -> list[Problem]:
                     message = f"Dag {producer.name!r} cannot fill the window of Dag {dag.name!r}: {gaps[pair]}"
                     problems.append(about(dag.document, message))
     return problems
+
+
+def _mixed_years(dag: DagSpec) -> Iterator[Problem]:
+    schedule = dag.document["schedule"]
+    formats = {
+        (argument, options[argument])
+        for options in (schedule, *(value["options"] for value in encoded_values(schedule)))
+        for argument in ("key_format", "input_format", "output_format")
+        if isinstance(options, dict) and isinstance(options.get(argument), str)
+    }
+    for argument, pattern in sorted(formats):
+        if mistake := week_year_mistake(TimeFormat(pattern, argument), argument):
+            yield about(dag.document, f"Dag {dag.name!r}: {mistake}")
 
 
 def _own_schedule(dag: DagSpec) -> object:
@@ -135,7 +151,7 @@ def _same_clock(one: Zone, other: Zone) -> bool:
 
 
 def _gap_left_by(producer: DagSpec, source: Input) -> str | None:
-    """Consumer one window with the producer's keys, and say what is left over."""
+    """Fill one window with the producer's keys, and say what is left over."""
     matcher = source.matcher
     first = next(producer.keys_over(_SAMPLE + 9 * DAY, _SAMPLE_END), None)
     if matcher is None or first is None:

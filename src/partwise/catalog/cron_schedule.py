@@ -1,14 +1,22 @@
 """A Dag's cron schedule: its ticks, and the partition that each tick runs."""
 
+from datetime import UTC
+
 from partwise.catalog.documents import Document
+from partwise.partitions.bisection import first_second
 from partwise.partitions.cron import Cron
 from partwise.partitions.formats import TimeFormat
-from partwise.partitions.instants import to_instant, to_wall
+from partwise.partitions.instants import DAY, SECOND, from_wall, to_instant, to_wall
 from partwise.partitions.matching.base import Dating
+from partwise.partitions.spans import Span
 from partwise.partitions.zones import zone_of
+
+_LONGEST_KEY = 2 * 366 * DAY  # a format that prints one key for longer than this names no time
 
 
 class CronSpec:
+    """A partition lasts from the first tick that prints as its key until the tick after the last one that does."""
+
     def __init__(self, schedule: Document) -> None:
         self.cron = Cron(schedule["expression"], zone_of(schedule["timezone"]))
         self.format = TimeFormat(schedule["key_format"], "key_format") if "key_format" in schedule else None
@@ -20,14 +28,44 @@ class CronSpec:
         return self.format.print(self.cron.zone.moment(instant))
 
     def partition_of(self, tick: int) -> tuple[str, Dating]:
-        date = self.cron.shift(tick, self.run_offset)
-        return self.key_at(date), Dating(date, date, self.cron.shift(date, 1), self.cron.zone)
+        """The key of the partition that a tick runs, and where it lies in time."""
+        named = self.cron.shift(tick, self.run_offset)
+        key = self.key_at(named)
+        return key, self._over_ticks(key, self.cron.zone.wall(named)) or self._until_next_tick(named)
 
     def dating(self, key: str) -> Dating:
+        """Where a key lies in time. One that no tick prints lasts from the time that it names until the next tick."""
         assert self.format is not None
-        moment, _ = self.format.read(key)
-        named = to_instant(moment) if moment.tzinfo else self.cron.zone.reaches(to_wall(moment))
-        ticks = self.cron.after(named - 1)
-        if self.key_at(tick := next(ticks)) == key:
-            return Dating(tick, tick, next(ticks), self.cron.zone)
-        return Dating(named, named, tick, self.cron.zone)
+        zone = self.cron.zone
+        moment, _ = self.format.read_on_clock(key, zone)
+        if dating := self._over_ticks(key, to_wall(moment)):
+            return dating
+        return self._until_next_tick(to_instant(moment) if moment.tzinfo else zone.reaches(to_wall(moment)))
+
+    def _until_next_tick(self, instant: int) -> Dating:
+        return Dating(instant, instant, next(self.cron.after(instant)), self.cron.zone)
+
+    def _over_ticks(self, key: str, wall: int) -> Dating | None:
+        """The time of the ticks around `wall` that print as `key`, or None if there are none."""
+        ticked = [
+            (first, end) for start, end in self._time_of(key, wall) if (first := next(self.cron.after(start - 1))) < end
+        ]
+        if not ticked:
+            return None
+        return Dating(ticked[0][0], ticked[0][0], next(self.cron.after(ticked[-1][1] - 1)), self.cron.zone)
+
+    def _time_of(self, key: str, wall: int) -> list[Span]:
+        """The time around `wall` that prints as `key`. It is in several pieces where the clock changes."""
+        # Searched for, since strftime's directives differ between systems and a week may be cut short by the year.
+        printed = self._print_wall(wall)
+        first = first_second(lambda at: at > wall or self._print_wall(at) == printed, wall, _LONGEST_KEY)
+        end = first_second(lambda at: at > wall and self._print_wall(at) != printed, wall, _LONGEST_KEY)
+        if first is None or end is None:
+            first, end = wall, wall + SECOND
+        zone = self.cron.zone
+        stretches = (stretch for span in zone.spans(first, end) for stretch in zone.stretches(*span))
+        return [(start, stop) for start, stop, _ in stretches if self.key_at(start) == key]
+
+    def _print_wall(self, wall: int) -> str:
+        assert self.format is not None
+        return self.format.print(from_wall(wall).replace(tzinfo=UTC))

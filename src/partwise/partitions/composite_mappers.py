@@ -176,7 +176,8 @@ class FanOutMapper(CompositeMapper):
         printer = self.downstream_mapper
         for member in self._members(key):
             if isinstance(member, datetime) and isinstance(printer, TimeMapper):
-                yield printer.output.print(member)
+                needs_zone = member.tzinfo is None and "%s" in printer.output.directives
+                yield printer.output.print(member.replace(tzinfo=printer.zone.info) if needs_zone else member)
             else:
                 text = member.replace(tzinfo=None).isoformat() if isinstance(member, datetime) else str(member)
                 yield from as_keys(printer.to_downstream(text))

@@ -1,15 +1,18 @@
 """The ticks of a cron expression, as instants."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime
-from itertools import groupby
+from itertools import groupby, islice
 
 from cronsim import CronSim, CronSimError
 
 from partwise.errors import InvalidType, InvalidValue, shown
-from partwise.partitions.instants import DAY, SECOND, from_wall, to_wall
+from partwise.partitions.instants import DAY, FIRST_YEAR, LAST_YEAR, SECOND, from_wall, to_wall
 from partwise.partitions.zones import Zone
 
+_PRESENT = datetime(2024, 1, 1)
+_YEARS_OF_USE = 100
 _PRESETS = {
     "@hourly": "0 * * * *",
     "@daily": "0 0 * * *",
@@ -23,7 +26,9 @@ _PRESETS = {
 
 
 class Cron:
-    """With a `*` in its minute or hour, it ticks whenever the clock matches. A fixed time ticks once, even if the clock
+    """A cron expression on the clock of a zone.
+
+    With a `*` in its minute or hour, it ticks whenever the clock matches. A fixed time ticks once, even if the clock
     repeats or skips it.
     """
 
@@ -37,7 +42,7 @@ class Cron:
         if len(self.expression.split()) != 5:
             raise InvalidValue(f"The cron expression {shown(expression)} must have five fields. {advice}")
         try:
-            next(CronSim(self.expression, datetime(2024, 1, 1)))
+            next(CronSim(self.expression, _PRESENT))
         except (CronSimError, StopIteration) as error:
             cause = str(error).lower() or "it never ticks"
             raise InvalidValue(f"The cron expression {shown(expression)} is not valid: {cause}. {advice}") from None
@@ -57,6 +62,17 @@ class Cron:
         for _ in range(abs(count)):
             tick = next(ticks)
         return tick
+
+    def reachable_ticks(self, count: int) -> int:
+        """How many of the `count` ticks after the present, or before it, lie in the years that a key can name."""
+        reachable = 0
+        # From a fixed year, so that the same definitions are accepted on any day.
+        with suppress(OverflowError, ValueError):
+            for moment in islice(CronSim(self.expression, _PRESENT, reverse=count < 0), abs(count)):
+                if not FIRST_YEAR < moment.year < LAST_YEAR - _YEARS_OF_USE:
+                    break
+                reachable += 1
+        return reachable
 
     def _walls(self, wall: int, direction: int) -> Iterator[int]:
         # cronsim is given no zone: going back over a skipped time, it would answer with the same tick forever.

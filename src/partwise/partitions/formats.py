@@ -1,19 +1,20 @@
 """Reading and printing the keys that name a time."""
 
 import re
-from datetime import datetime
+from datetime import UTC, datetime
 
 from partwise.errors import InvalidType, InvalidValue, shown
 from partwise.partitions import calendars
 from partwise.partitions.calendars import Unit
-from partwise.partitions.instants import FIRST_YEAR, LAST_YEAR
+from partwise.partitions.instants import FIRST_YEAR, LAST_YEAR, SECOND, from_instant, to_instant
+from partwise.partitions.zones import Zone
 
 Reading = tuple[datetime, Unit]  # the time, and the finest unit that the key spells
 
-_DIRECTIVE = re.compile(r"%:?.|\{quarter\}")
+DIRECTIVE = re.compile(r"%:?.|\{quarter\}")
 _SHORTHANDS = {"%F": "%Y-%m-%d", "%T": "%H:%M:%S", "%R": "%H:%M"}
 _RESOLUTIONS = [
-    ({"%S", "%f", "%c", "%X"}, calendars.SECOND),
+    ({"%S", "%s", "%f", "%c", "%X"}, calendars.SECOND),
     ({"%M"}, calendars.MINUTE),
     ({"%H", "%I"}, calendars.HOUR),
     ({"%d", "%j", "%x", "%u", "%w", "%a", "%A"}, calendars.DAY),
@@ -21,19 +22,26 @@ _RESOLUTIONS = [
     ({"%m", "%b", "%B"}, calendars.MONTH),
     ({"{quarter}"}, calendars.QUARTER),
 ]
+# What may stand beside %s in a key. Only the seconds and their fraction are read.
+_BESIDE_EPOCH = {
+    **dict.fromkeys(("%m", "%d", "%H", "%M", "%S", "%y", "%V"), "[0-9]{2}"),
+    **dict.fromkeys(("%Y", "%G"), "[0-9]{4}"),
+    "%%": "%",
+}
 _ISO = re.compile(r"\d{4}-?(?:W\d\d(?P<weekday>-?\d)?|(?P<day>\d\d-?\d\d))(?:.(\d\d)(:?\d\d)?(:?\d\d)?)?")
 
 
 class TimeFormat:
-    """A strftime format, with `{quarter}` for the quarter's number."""
+    """A strftime format, with `{quarter}` for the quarter's number and `%s` for the seconds since 1970 in UTC."""
 
     def __init__(self, pattern: object, argument: str) -> None:
         if not isinstance(pattern, str):
             raise InvalidType(f"{argument} must be a strftime format such as '%Y-%m-%d', not {shown(pattern)}.")
         self.pattern = pattern
-        spelled = _DIRECTIVE.sub(lambda found: _SHORTHANDS.get(found[0], found[0]), pattern)
-        used = set(_DIRECTIVE.findall(spelled))
-        self.has_offset = bool(used & {"%z", "%:z"})
+        spelled = DIRECTIVE.sub(lambda found: _SHORTHANDS.get(found[0], found[0]), pattern)
+        self.directives = used = frozenset(DIRECTIVE.findall(spelled))
+        self.has_offset = bool(used & {"%z", "%:z", "%s"})  # whether a key names one instant, whatever the zone
+        self._epoch_key = _epoch_pattern(spelled) if "%s" in used else None
         self.resolution = next((unit for letters, unit in _RESOLUTIONS if used & letters), calendars.YEAR)
         self._printing = spelled
         self._reading, self._suffix = spelled.replace("%:z", "%z"), ""
@@ -46,33 +54,72 @@ class TimeFormat:
 
     def print(self, moment: datetime) -> str:
         pattern = self._printing.replace("{quarter}", str((moment.month + 2) // 3))
+        if self._epoch_key:
+            # strftime would take the time for one on this machine's clock.
+            seconds = str(to_instant(moment if moment.tzinfo else moment.replace(tzinfo=UTC)) // SECOND)
+            pattern = DIRECTIVE.sub(lambda found: seconds if found[0] == "%s" else found[0], pattern)
         if "%:z" in pattern:
             offset = moment.strftime("%z")
             pattern = pattern.replace("%:z", offset and f"{offset[:3]}:{offset[3:5]}")
         return moment.strftime(pattern)
 
     def read(self, key: str) -> Reading:
+        moment = _read_epoch(self._epoch_key, key) if self._epoch_key else self._read_fields(key)
+        if moment is None:
+            raise InvalidValue(f"{shown(key)} does not match the format {self.pattern!r}, as {self.example!r} does.")
+        return _in_range(key, moment), self.resolution
+
+    def read_on_clock(self, key: str, zone: Zone) -> Reading:
+        """As `read`, but seconds since 1970, which spell no wall time, are given that of `zone`."""
+        moment, resolution = self.read(key)
+        return zone.moment(to_instant(moment)) if self._epoch_key else moment, resolution
+
+    def _read_fields(self, key: str) -> datetime | None:
         for quarter in range(1, 5) if "{quarter}" in self._reading else (1,):
             try:
                 moment = datetime.strptime(key + self._suffix, self._reading.replace("{quarter}", str(quarter)))
             except (ValueError, re.error):
                 continue
-            if self.resolution is calendars.QUARTER:
-                moment = moment.replace(month=3 * quarter - 2)
-            return _in_range(key, moment), self.resolution
-        raise InvalidValue(f"{shown(key)} does not match the format {self.pattern!r}, as {self.example!r} does.")
+            return moment.replace(month=3 * quarter - 2) if self.resolution is calendars.QUARTER else moment
+        return None
 
     @property
     def example(self) -> str:
         return self.print(datetime.fromisoformat("2026-10-05T10:05:00Z"))
 
-    def check_readable(self, argument: str) -> None:
+    def check_readable(self, argument: str, known_cause: str | None) -> None:
+        """Raise unless the format reads what it prints. `known_cause` replaces the general message."""
         try:
             self.read(self.example)
         except InvalidValue:
             raise InvalidValue(
-                f"{argument} {shown(self.pattern)} can read no key. Use the directives of strptime, as in '%Y-%m-%d'."
+                known_cause
+                or f"{argument} {shown(self.pattern)} can read no key. Use the directives of strptime, as in '%Y-%m-%d'."
             ) from None
+
+
+def _epoch_pattern(pattern: str) -> re.Pattern[str]:
+    """Matches the keys of a format with `%s`, which strptime cannot read."""
+    unread = {"%s": "(?P<seconds>-?[0-9]{1,20})", "%f": "(?P<fraction>[0-9]{1,6})"}
+    pieces = re.split(f"({DIRECTIVE.pattern})", pattern)  # text and directives in turn
+    return re.compile(
+        "".join(
+            unread.pop(piece, _BESIDE_EPOCH.get(piece, ".+?")) if place % 2 else re.escape(piece)
+            for place, piece in enumerate(pieces)
+        )
+    )
+
+
+def _read_epoch(pattern: re.Pattern[str], key: str) -> datetime | None:
+    if (found := pattern.fullmatch(key)) is None:
+        return None
+    fraction = found.groupdict().get("fraction", "")
+    try:
+        return from_instant(int(found["seconds"]) * SECOND + int(fraction.ljust(6, "0")))
+    except OverflowError:
+        raise InvalidValue(
+            f"{shown(key)} is outside the years {FIRST_YEAR} to {LAST_YEAR}. %s counts seconds, not milliseconds."
+        ) from None
 
 
 _DEFAULT_OUTPUTS = [

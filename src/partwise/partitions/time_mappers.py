@@ -8,6 +8,7 @@ from partwise import limits
 from partwise.errors import InvalidType, InvalidValue, shown
 from partwise.partitions import calendars
 from partwise.partitions.calendars import Calendar, Period, Unit
+from partwise.partitions.format_mistakes import refuse_java_spelling, week_year_mistake
 from partwise.partitions.formats import TimeFormat, read_iso
 from partwise.partitions.instants import DAY, from_wall, to_instant, to_wall
 from partwise.partitions.mappers import PartitionMapper, one_or_list
@@ -55,8 +56,10 @@ class TimeMapper(PartitionMapper):
         self.key_of = lru_cache(maxsize=4096)(self._key_of)
         self._input = None if input_format is None else TimeFormat(input_format, "input_format")
         limits.check_text(self.output.example, "What output_format prints")
+        refuse_java_spelling(self.output_format, "output_format")
         if self._input is not None:
-            self._input.check_readable("input_format")
+            refuse_java_spelling(self._input.pattern, "input_format")
+            self._input.check_readable("input_format", week_year_mistake(self._input, "input_format"))
 
     def to_downstream(self, key: str) -> str | list[str]:
         return one_or_list(self.key_of(self.calendar.period_at(instant)) for instant in self.read(key)[0])
@@ -92,7 +95,7 @@ class TimeMapper(PartitionMapper):
         return (moment if repeats else moment.replace(tzinfo=None)).isoformat()
 
     def period_of(self, downstream_key: str) -> Period:
-        moment, _ = self.output.read(downstream_key)
+        moment, _ = self.output.read_on_clock(downstream_key, self.zone)
         periods = self.calendar.periods_from(self.unit.floor(to_wall(moment)))
         if moment.tzinfo is not None:
             # A period whose start the clock skipped prints a time that, with its offset, lies in the period before.
@@ -103,7 +106,7 @@ class TimeMapper(PartitionMapper):
         raise SkippedTime(f"{shown(downstream_key)} names a time that the clocks of {self.zone.name} skipped.")
 
     def check_keys_name_periods(self) -> None:
-        """A rollup finds its window from its key, so no two periods may print alike."""
+        """Raise if two periods print alike, since a rollup finds its window from its key."""
         for sample in ("2024-12-30T13:00Z", "2026-01-01T23:00Z", "2027-08-17T14:00Z"):
             period = self.calendar.period_at(to_instant(datetime.fromisoformat(sample)))
             try:
@@ -112,7 +115,8 @@ class TimeMapper(PartitionMapper):
             except InvalidValue:
                 pass
             raise InvalidValue(
-                f"output_format {self.output_format!r} does not tell one {self.unit.name} from another, so a rollup "
+                week_year_mistake(self.output, "output_format")
+                or f"output_format {self.output_format!r} does not tell one {self.unit.name} from another, so a rollup "
                 f"cannot find its window. Use a format such as {self.default_output_format!r}."
             )
 

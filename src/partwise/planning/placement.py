@@ -41,5 +41,7 @@ def place(event: Event, consumer: Consumer) -> Placement:
     except ValueError as error:
         return Placement(consumer, (), Notice(UNMAPPABLE, printable(str(error))))
     except (Exception, SystemExit) as error:
-        return Placement(consumer, (), Notice(UNMAPPABLE, printable(f"Its mapper raised {type(error).__name__}: {error}")))
+        return Placement(
+            consumer, (), Notice(UNMAPPABLE, printable(f"Its mapper raised {type(error).__name__}: {error}"))
+        )
     return Placement(consumer, hits, notice)

@@ -123,7 +123,7 @@ class SlotFanOutMatcher(FanOutMatcher):
         self._timeline = timeline
 
     def lay_out(self, partition: str) -> Layout:
-        moment, resolution = self._output.read(partition)
+        moment, resolution = self._output.read_on_clock(partition, self._reader.zone)
         zone, wall = self._reader.zone, to_wall(moment)
         time = zone.spans(wall, resolution.shift(wall, 1))
         if moment.tzinfo and resolution.length < DAY:

@@ -1,0 +1,58 @@
+"""Recognises time formats that strftime accepts, but that do not print what their author meant."""
+
+import re
+from datetime import datetime
+
+from partwise.errors import InvalidValue, shown
+from partwise.partitions.formats import DIRECTIVE, TimeFormat
+
+_JAVA_FIELDS = {
+    **{"yyyy": "%Y", "YYYY": "%Y", "uuuu": "%Y", "yy": "%y", "YY": "%y"},
+    **{"MMMM": "%B", "MMM": "%b", "MM": "%m", "ww": "%V", "dd": "%d", "DD": "%d"},
+    **{"HH": "%H", "hh": "%H", "mm": "%M", "ss": "%S", "SSSSSS": "%f", "SSS": "%f", "XXX": "%:z"},
+}
+_JAVA_FIELD = re.compile("|".join(_JAVA_FIELDS))
+# A whole word made of such fields, so that the `mm` of `summary` is not one.
+_JAVA_WORD = re.compile(rf"{DIRECTIVE.pattern}|(?P<word>(?<![A-Za-z])(?:T?(?:{_JAVA_FIELD.pattern}))+Z?(?![A-Za-z]))")
+
+
+def refuse_java_spelling(pattern: str, argument: str) -> None:
+    """Raise for a format such as `yyyyMMddHH`, which strftime would print unchanged."""
+    fields = [field for found in _JAVA_WORD.finditer(pattern) for field in _JAVA_FIELD.findall(found["word"] or "")]
+    # Beside real directives, one pair of letters may well be a name.
+    if len("".join(fields)) > (2 if DIRECTIVE.search(pattern) else 0):
+        raise InvalidValue(
+            f"{argument} {shown(pattern)} is spelled as in Java, but formats are those of strftime. "
+            f"Write {_in_strftime(pattern)!r}."
+        )
+
+
+def _in_strftime(pattern: str) -> str:
+    def translate(found: re.Match[str]) -> str:
+        return _JAVA_FIELD.sub(lambda field: _JAVA_FIELDS[field[0]], found[0]) if found["word"] else found[0]
+
+    spelled = _JAVA_WORD.sub(translate, pattern).replace("'", "")
+    if "%H" not in spelled and "%m" not in spelled:
+        spelled = spelled.replace("%M", "%m")  # as in yyyy-mm-dd
+    return spelled.replace("%Y", "%G") if "%V" in spelled and "%d" not in spelled else spelled
+
+
+def week_year_mistake(time_format: TimeFormat, argument: str) -> str | None:
+    """Says what is wrong with a format that mixes the calendar's year with that of ISO weeks, and how to mend it."""
+    pattern, used = time_format.pattern, time_format.directives
+    first_monday, last_monday = (datetime.fromisoformat(f"2024-{day}T00:00Z") for day in ("01-01", "12-30"))
+    if "%V" in used and used & {"%Y", "%y"} and time_format.print(first_monday) == time_format.print(last_monday):
+        return (
+            f"{argument} {pattern!r} prints the first and the last week of 2024 alike, as "
+            f"{time_format.print(first_monday)!r}. The year of %V's weeks is %G: write {_with_year(pattern, '%G')!r}."
+        )
+    if "%G" in used and not used & {"%V", "%Y", "%y"} and used & {"%m", "%d", "%j", "%W", "%U"}:
+        return (
+            f"{argument} {pattern!r} prints 30 December 2024 as {time_format.print(last_monday)!r}, since %G is the "
+            f"year of %V's weeks. Write {_with_year(pattern, '%Y')!r}."
+        )
+    return None
+
+
+def _with_year(pattern: str, year: str) -> str:
+    return DIRECTIVE.sub(lambda found: year if found[0] in ("%Y", "%y", "%G") else found[0], pattern)
