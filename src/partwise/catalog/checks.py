@@ -45,6 +45,7 @@ def warnings_in(graph: Graph) -> list[Problem]:
         if not dag.tasks:
             problems.append(about(dag.document, f"Dag {dag.name!r} has no tasks. Call each @task function inside it."))
         problems += _mixed_years(dag)
+        problems += _unsure_deadlines(dag)
         if dag.condition and dag.maps_keys:
             problems += _keys_never_equal(graph, dag, dag.condition)
         for source in dag.inputs.values():
@@ -69,6 +70,18 @@ def _mixed_years(dag: DagSpec) -> Iterator[Problem]:
     for argument, pattern in sorted(formats):
         if mistake := week_year_mistake(TimeFormat(pattern, argument), argument):
             yield about(dag.document, f"Dag {dag.name!r}: {mistake}")
+
+
+def _unsure_deadlines(dag: DagSpec) -> Iterator[Problem]:
+    for source in dag.inputs.values():
+        has_deadline = source.policy.uses_clock or dag.overdue_after is not None
+        if has_deadline and source.matcher and source.matcher.has_unknown_bounds():
+            message = (
+                f"Dag {dag.name!r} counts its deadline for {source.asset!r} from the end of the last link's window, but "
+                "an earlier link of the ChainMapper may move keys to another time. If it does, allow for that in the "
+                "delay. If a mapper of your own does not, set keeps_time = True on its class."
+            )
+            yield about(dag.document, message)
 
 
 def _own_schedule(dag: DagSpec) -> object:

@@ -12,7 +12,8 @@ from partwise.partitions import calendars
 from partwise.partitions.instants import NEVER
 from partwise.partitions.mappers import PartitionMapper, as_keys, check_mapper, one_or_list
 from partwise.partitions.matching.base import Matcher
-from partwise.partitions.matching.composite import ChainMatcher, ProductMatcher, split_key
+from partwise.partitions.matching.chain import chain_of
+from partwise.partitions.matching.composite import ProductMatcher, split_key
 from partwise.partitions.matching.listed import ListedMatcher, ListedTimeMatcher, RuntimeMatcher
 from partwise.partitions.matching.plain import FanOutMatcher, PeriodMatcher, PlainMatcher, SlotFanOutMatcher
 from partwise.partitions.matching.timed import SlotMatcher
@@ -105,14 +106,18 @@ class RollupMapper(CompositeMapper):
             shape = _shape_of(window)
             matcher = SlotMatcher(time_mapper, shape, limit) if shape else ListedTimeMatcher(time_mapper, window, limit)
         else:
-            matcher = ListedMatcher(_matcher(mapper, limit), self._list_members)
+            of_times = datetime in (window.expected_decoded_type, mapper.expected_decoded_type)
+            list_times = self._list_decoded if of_times else None
+            matcher = ListedMatcher(_matcher(mapper, limit), self._list_members, list_times)
             matcher.most_members = len(window.segments) if isinstance(window, SegmentWindow) else 1
         matcher.policy = self._named_policy
         return matcher
 
     def _list_members(self, partition: str) -> Iterator[str]:
-        mapper = self.upstream_mapper
-        return map(mapper.encode_upstream, self.window.to_upstream(mapper.decode_downstream(partition)))
+        return map(self.upstream_mapper.encode_upstream, self._list_decoded(partition))
+
+    def _list_decoded(self, partition: str) -> Iterable[Any]:
+        return self.window.to_upstream(self.upstream_mapper.decode_downstream(partition))
 
     def serialize(self) -> dict[str, Any]:
         policy = None if self._named_policy is None else encode(self._named_policy)
@@ -289,7 +294,7 @@ class ChainMapper(_SequenceMapper):
         return self.mappers[-1].to_partition_date(downstream_key)
 
     def build_matcher(self, limit: int) -> Matcher:
-        return ChainMatcher([_matcher(mapper, limit) for mapper in self.mappers], limit)
+        return chain_of([_matcher(mapper, limit) for mapper in self.mappers], limit)
 
 
 def matcher_of(mapper: PartitionMapper) -> Matcher:

@@ -7,9 +7,24 @@ from partwise.errors import InvalidValue, shown
 from partwise.partitions.formats import DIRECTIVE, TimeFormat
 
 _JAVA_FIELDS = {
-    **{"yyyy": "%Y", "YYYY": "%Y", "uuuu": "%Y", "yy": "%y", "YY": "%y"},
-    **{"MMMM": "%B", "MMM": "%b", "MM": "%m", "ww": "%V", "dd": "%d", "DD": "%d"},
-    **{"HH": "%H", "hh": "%H", "mm": "%M", "ss": "%S", "SSSSSS": "%f", "SSS": "%f", "XXX": "%:z"},
+    "yyyy": "%Y",
+    "YYYY": "%Y",
+    "uuuu": "%Y",
+    "yy": "%y",
+    "YY": "%y",
+    "MMMM": "%B",
+    "MMM": "%b",
+    "MM": "%m",
+    "ww": "%V",
+    "dd": "%d",
+    "DD": "%d",
+    "HH": "%H",
+    "hh": "%H",
+    "mm": "%M",
+    "ss": "%S",
+    "SSSSSS": "%f",
+    "SSS": "%f",
+    "XXX": "%:z",
 }
 _JAVA_FIELD = re.compile("|".join(_JAVA_FIELDS))
 # A whole word made of such fields, so that the `mm` of `summary` is not one.

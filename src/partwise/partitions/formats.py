@@ -92,10 +92,8 @@ class TimeFormat:
         try:
             self.read(self.example)
         except InvalidValue:
-            raise InvalidValue(
-                known_cause
-                or f"{argument} {shown(self.pattern)} can read no key. Use the directives of strptime, as in '%Y-%m-%d'."
-            ) from None
+            advice = "Use the directives of strptime, as in '%Y-%m-%d'."
+            raise InvalidValue(known_cause or f"{argument} {shown(self.pattern)} can read no key. {advice}") from None
 
 
 def _epoch_pattern(pattern: str) -> re.Pattern[str]:

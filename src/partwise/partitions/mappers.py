@@ -10,9 +10,14 @@ from partwise.partitions.serialization import Serializable, overrides, without_n
 
 
 class PartitionMapper(Serializable):
-    """Sends an upstream key to the partitions that it feeds. Subclass it and write `to_downstream`."""
+    """Sends an upstream key to the partitions that it feeds. Subclass it and write `to_downstream`.
+
+    Set `keeps_time` if each key that it returns names the same time as the key that it was given. A `ChainMapper` with
+    it as an earlier link can then use stretches and watermarks.
+    """
 
     is_rollup: bool = False
+    keeps_time: bool = False
     expected_decoded_type: ClassVar[type] = str
     max_downstream_keys: int | None = None
 

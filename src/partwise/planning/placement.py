@@ -18,8 +18,26 @@ class Placement(NamedTuple):
 
 
 def place(event: Event, consumer: Consumer) -> Placement:
-    if not event.is_data:
-        return Placement(consumer, (), None)
+    """The members that an event feeds in a consumer, and a notice if some of the event is of no use there."""
+    placement = _place_data(event, consumer) if event.is_data else Placement(consumer, (), None)
+    if event.complete_through is None or placement.notice:
+        return placement
+    return placement._replace(notice=_watermark_notice(consumer))
+
+
+def _watermark_notice(consumer: Consumer) -> Notice | None:
+    """Warns of a window of time that ignores watermarks. An input with no such window has no use for them anyway."""
+    matcher = consumer.input.matcher
+    if matcher is None or consumer.declares or matcher.needs_keys_because is None:
+        return None
+    return Notice(
+        UNMAPPABLE,
+        f"It ignores the watermark, since {matcher.needs_keys_because}. "
+        "Send each member's key, even for one with no data, or waive it.",
+    )
+
+
+def _place_data(event: Event, consumer: Consumer) -> Placement:
     matcher = consumer.input.matcher
     if matcher is None:
         return Placement(consumer, [Hit(NEXT_RUN, 0, event.key or "")], None)

@@ -82,12 +82,17 @@ class Part(NamedTuple):
 
 
 class Matcher:
-    """Methods raise `ValueError` for a key that they cannot use."""
+    """Finds the partitions and members that events feed. Methods raise `ValueError` for a key that they cannot use."""
 
     policy: WaitPolicy | None = None
     declared_by: str | None = None  # the asset whose keys are the members
     reach: int | None = None  # no window is longer; None if the members are not slots of time
     dated = False  # whether its partitions lie in time
+    needs_keys_because: str | None = (
+        None  # set if it waits for a window of time, yet cannot use stretches or watermarks
+    )
+    passes_keys_on = False  # whether each key that it accepts is its own partition
+    says_it_keeps_time = False  # a user's mapper with `keeps_time`
     most_members = 1  # as far as is known without listing them
 
     def __init__(self, limit: int) -> None:
@@ -99,6 +104,11 @@ class Matcher:
         raise NotImplementedError
 
     def locate_stretch(self, key: str | None, start: int, end: int) -> list[Hit]:
+        if self.needs_keys_because:
+            raise InvalidValue(
+                f"It cannot use a stretch of time, since {self.needs_keys_because}. "
+                "Send each member's key, with no start or end."
+            )
         raise InvalidValue("It has no time window, so it needs events with a key and no start or end.")
 
     def locate_declared(self, key: str) -> list[Hit]:
@@ -119,6 +129,10 @@ class Matcher:
     def slots_at(self, instant: int) -> list[Slots]:
         """The windows that hold an instant, whatever the other parts of their keys."""
         return []
+
+    def has_unknown_bounds(self) -> bool:
+        """Whether the data of a partition may lie at another time than its bounds say."""
+        return False
 
     def parts(self) -> list[Part]:
         return [Part()]

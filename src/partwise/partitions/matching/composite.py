@@ -1,4 +1,4 @@
-"""Matchers made of other matchers: side by side for the parts of a key, or one after another."""
+"""The matcher of composite keys, which has a matcher for each part."""
 
 from collections.abc import Iterator
 from itertools import product
@@ -21,7 +21,7 @@ class ProductMatcher(Matcher):
 
     def __init__(self, matchers: list[Matcher], delimiter: str, limit: int, *, rolls_up: bool) -> None:
         super().__init__(limit)
-        self._matchers = matchers
+        self.matchers = matchers
         self._delimiter = delimiter
         self._rolls_up = rolls_up
         timed = [place for place, matcher in enumerate(matchers) if matcher.reach is not None]
@@ -29,11 +29,24 @@ class ProductMatcher(Matcher):
         self.policy = next((matcher.policy for matcher in matchers if matcher.policy is not None), None)
         self.reach = matchers[timed[0]].reach if timed else None
         self.dated = self._time is not None
+        if not timed:
+            self.needs_keys_because = next(filter(None, (matcher.needs_keys_because for matcher in matchers)), None)
         self.most_members = prod(matcher.most_members for matcher in matchers)
 
+    def parts_of(self, other: Matcher) -> list[Matcher] | None:
+        """What another matcher does to each part of this one's keys, if it treats those parts separately."""
+        if other.passes_keys_on and other.fixed_keys() is None:
+            return [other] * len(self.matchers)
+        if isinstance(other, ProductMatcher) and other._delimiter == self._delimiter:
+            return other.matchers if len(other.matchers) == len(self.matchers) else None
+        return None
+
+    def with_parts(self, matchers: list[Matcher], limit: int) -> "ProductMatcher":
+        return ProductMatcher(matchers, self._delimiter, limit, rolls_up=self._rolls_up)
+
     def locate(self, key: str) -> list[Hit]:
-        pieces = split_key(key, self._delimiter, len(self._matchers))
-        return self._combine([matcher.locate(piece) for matcher, piece in zip(self._matchers, pieces, strict=True)])
+        pieces = split_key(key, self._delimiter, len(self.matchers))
+        return self._combine([matcher.locate(piece) for matcher, piece in zip(self.matchers, pieces, strict=True)])
 
     def locate_stretch(self, key: str | None, start: int, end: int) -> list[Hit]:
         if self.reach is None or self._time is None:
@@ -41,14 +54,14 @@ class ProductMatcher(Matcher):
         if key is None:
             raise InvalidValue("Its keys have several parts, so a stretch of time needs a key that says whose it is.")
         pieces = key.split(self._delimiter)
-        if len(pieces) == len(self._matchers) - 1:
+        if len(pieces) == len(self.matchers) - 1:
             pieces.insert(self._time, "")
         else:
-            pieces = split_key(key, self._delimiter, len(self._matchers))
+            pieces = split_key(key, self._delimiter, len(self.matchers))
         return self._combine(
             [
                 matcher.locate_stretch(piece, start, end) if place == self._time else matcher.locate(piece)
-                for place, (matcher, piece) in enumerate(zip(self._matchers, pieces, strict=True))
+                for place, (matcher, piece) in enumerate(zip(self.matchers, pieces, strict=True))
             ]
         )
 
@@ -59,7 +72,7 @@ class ProductMatcher(Matcher):
         combined = []
         for hits in product(*choices):
             member, notice = 0, None
-            for matcher, hit in zip(self._matchers, hits, strict=True):
+            for matcher, hit in zip(self.matchers, hits, strict=True):
                 if self._rolls_up:
                     member = member * matcher.layout(hit.partition).count + hit.member
                 if hit.notice and (notice is None or hit.notice.code == OFF_GRID):
@@ -69,10 +82,10 @@ class ProductMatcher(Matcher):
         return combined
 
     def lay_out(self, partition: str) -> Layout:
-        if not self._rolls_up and partition.count(self._delimiter) >= len(self._matchers):
+        if not self._rolls_up and partition.count(self._delimiter) >= len(self.matchers):
             return single_member(partition)  # a part prints the delimiter, which only a rollup cannot bear
-        pieces = split_key(partition, self._delimiter, len(self._matchers))
-        layouts = [matcher.layout(piece) for matcher, piece in zip(self._matchers, pieces, strict=True)]
+        pieces = split_key(partition, self._delimiter, len(self.matchers))
+        layouts = [matcher.layout(piece) for matcher, piece in zip(self.matchers, pieces, strict=True)]
 
         def label(member: int, time: str | None) -> str:
             labels = []
@@ -93,90 +106,25 @@ class ProductMatcher(Matcher):
 
     def keys_over(self, start: int, end: int) -> Iterator[tuple[int, list[str]]]:
         if self._time is not None and self._keys_with(self._time, []) is not None:
-            for window_start, times in self._matchers[self._time].keys_over(start, end):
+            for window_start, times in self.matchers[self._time].keys_over(start, end):
                 yield window_start, self._keys_with(self._time, times) or []
 
     def _keys_with(self, given: int | None, values: list[str]) -> list[str] | None:
         choices = []
-        for place, matcher in enumerate(self._matchers):
+        for place, matcher in enumerate(self.matchers):
             if (keys := values if place == given else matcher.fixed_keys()) is None:
                 return None
             choices.append(keys)
         return [self._delimiter.join(pieces) for pieces in product(*choices)]
 
     def time_part(self, instant: int) -> str | None:
-        return None if self._time is None else self._matchers[self._time].time_part(instant)
+        return None if self._time is None else self.matchers[self._time].time_part(instant)
 
     def slots_at(self, instant: int) -> list[Slots]:
-        return [] if self._time is None else self._matchers[self._time].slots_at(instant)
+        return [] if self._time is None else self.matchers[self._time].slots_at(instant)
+
+    def has_unknown_bounds(self) -> bool:
+        return self._time is not None and self.matchers[self._time].has_unknown_bounds()
 
     def parts(self) -> list[Part]:
-        return [part for matcher in self._matchers for part in matcher.parts()]
-
-
-class ChainMatcher(Matcher):
-    """Each link maps the keys of the one before. The partitions and their members are those of the last."""
-
-    def __init__(self, links: list[Matcher], limit: int) -> None:
-        super().__init__(limit)
-        self._links = links
-        self._last = last = links[-1]
-        self.policy, self.declared_by, self.reach = last.policy, last.declared_by, last.reach
-        self.dated, self.most_members = last.dated, last.most_members
-
-    def locate(self, key: str) -> list[Hit]:
-        hits = self._links[0].locate(key)
-        for link in self._links[1:]:
-            hits = self._through(link, hits)
-        return hits
-
-    def _through(self, link: Matcher, earlier: list[Hit]) -> list[Hit]:
-        # Declared members are matched by identity, so there the last link's own is the one that counts.
-        hits = [
-            hit if link.declared_by else hit._replace(identity=source.identity)
-            for source in earlier
-            for hit in link.locate(source.partition)
-        ]
-        self.capped(hit.partition for hit in hits)
-        return list(dict.fromkeys(hits))
-
-    def locate_stretch(self, key: str | None, start: int, end: int) -> list[Hit]:
-        if key is None or len(self._last.parts()) == 1:
-            return self._last.locate_stretch(None, start, end)
-        keys = [key]
-        for link in self._links[:-1]:
-            keys = self.capped(hit.partition for each in keys for hit in link.locate(each))
-        return [hit for each in keys for hit in self._last.locate_stretch(each, start, end)]
-
-    def locate_declared(self, key: str) -> list[Hit]:
-        return self._last.locate_declared(key)
-
-    def lay_out(self, partition: str) -> Layout:
-        return self._last.layout(partition)
-
-    def fixed_keys(self) -> list[str] | None:
-        return self._last.fixed_keys()
-
-    def keys_over(self, start: int, end: int) -> Iterator[tuple[int, list[str]]]:
-        return self._last.keys_over(start, end)
-
-    def time_part(self, instant: int) -> str | None:
-        return self._last.time_part(instant)
-
-    def slots_at(self, instant: int) -> list[Slots]:
-        return self._last.slots_at(instant)
-
-    def parts(self) -> list[Part]:
-        parts = self._links[0].parts()
-        for link in self._links[1:]:
-            following = link.parts()
-            if len(following) != len(parts):
-                return [Part(part.reader) for part in parts]
-            parts = [_in_sequence(first, second) for first, second in zip(parts, following, strict=True)]
-        return parts
-
-
-def _in_sequence(first: Part, second: Part) -> Part:
-    if first.unchanged or second.unchanged:
-        return second if first.unchanged else first
-    return Part(first.reader, second.printed_zone)
+        return [part for matcher in self.matchers for part in matcher.parts()]

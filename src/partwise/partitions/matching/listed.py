@@ -8,8 +8,10 @@ from itertools import islice
 from partwise import limits
 from partwise.errors import InvalidValue, shown
 from partwise.partitions.calendars import Period
+from partwise.partitions.formats import read_iso
 from partwise.partitions.instants import DAY, NEVER, from_wall, to_instant, to_wall
-from partwise.partitions.matching.base import OFF_GRID, Hit, Layout, Matcher, Notice, Part
+from partwise.partitions.matching.base import OFF_GRID, Dating, Hit, Layout, Matcher, Notice, Part
+from partwise.partitions.matching.extent import window_dating
 from partwise.partitions.matching.plain import PeriodMatcher
 from partwise.partitions.time_mappers import TimeMapper
 from partwise.partitions.windows import Window
@@ -32,16 +34,27 @@ class _RollupMatcher(Matcher):
     def time_part(self, instant: int) -> str | None:
         return self._upstream.time_part(instant)
 
+    def has_unknown_bounds(self) -> bool:
+        return self._upstream.has_unknown_bounds()
+
     def parts(self) -> list[Part]:
         return self._upstream.parts()
 
 
 class ListedMatcher(_RollupMatcher):
-    """Members are matched by their text."""
+    """Members are matched by their text. `list_times` gives them as datetimes, if the window is one of times."""
 
-    def __init__(self, upstream: Matcher, list_members: Callable[[str], Iterable[str]]) -> None:
+    def __init__(
+        self,
+        upstream: Matcher,
+        list_members: Callable[[str], Iterable[str]],
+        list_times: Callable[[str], Iterable[object]] | None = None,
+    ) -> None:
         super().__init__(upstream)
         self._list_members = list_members
+        self._list_times = list_times
+        if list_times:
+            self.needs_keys_because = "a mapper of your own spells its members, which are matched by their text"
         self._members = lru_cache(maxsize=256)(self._number_members)
 
     def locate(self, key: str) -> list[Hit]:
@@ -55,7 +68,21 @@ class ListedMatcher(_RollupMatcher):
     def lay_out(self, partition: str) -> Layout:
         dating = self._upstream.layout(partition).dating
         members = list(self._members(partition))
+        if dating and dating.start == dating.end:
+            dating = window_dating(dating, self._starts(partition, dating))
         return Layout(len(members), lambda member, _: members[member], dating)
+
+    def _starts(self, partition: str, dating: Dating) -> list[int]:
+        """The instants of the members, in order. Empty if they are not all times."""
+        listed = self._list_times(partition) if self._list_times else self._members(partition)
+        try:
+            moments = [
+                each if isinstance(each, datetime) else read_iso(str(each))[0]
+                for each in islice(listed, limits.WINDOW_MEMBERS + 1)
+            ]
+        except InvalidValue:
+            return []
+        return sorted(to_instant(each) if each.tzinfo else dating.zone.reaches(to_wall(each)) for each in moments)
 
     def _number_members(self, partition: str) -> dict[str, int]:
         # Sorted, because a window may yield a set, whose order differs between processes.
@@ -70,6 +97,7 @@ class ListedTimeMatcher(_RollupMatcher):
         super().__init__(PeriodMatcher(mapper, limit))
         self._mapper = mapper
         self._window = window
+        self.needs_keys_because = f"{type(window).__name__} lists when its members start, and not when they end"
         self._members = lru_cache(maxsize=256)(self._number_members)
         self._fed_by = lru_cache(maxsize=256)(self._find_fed_by)
 
@@ -97,6 +125,7 @@ class ListedTimeMatcher(_RollupMatcher):
     def lay_out(self, partition: str) -> Layout:
         dating = self._upstream.layout(partition).dating
         members = list(self._members(self._mapper.period_of(partition)))
+        dating = dating and window_dating(dating, members, self._mapper.unit)
         return Layout(len(members), lambda member, time: time or self._mapper.print_upstream(members[member]), dating)
 
     def _number_members(self, period: Period) -> dict[int, int]:

@@ -15,6 +15,8 @@ class PlainMatcher(Matcher):
     def __init__(self, mapper: PartitionMapper, limit: int) -> None:
         super().__init__(limit)
         self._mapper = mapper
+        self.passes_keys_on = type(mapper) in (IdentityMapper, AllowedKeyMapper)
+        self.says_it_keeps_time = mapper.keeps_time
 
     def locate(self, key: str) -> list[Hit]:
         return [Hit(partition, 0, key) for partition in self.capped(as_keys(self._mapper.to_downstream(key)))]
@@ -30,11 +32,11 @@ class PlainMatcher(Matcher):
         return self._mapper.allowed_keys if type(self._mapper) is AllowedKeyMapper else None
 
     def parts(self) -> list[Part]:
-        return [Part(unchanged=type(self._mapper) in (IdentityMapper, AllowedKeyMapper))]
+        return [Part(unchanged=self.passes_keys_on)]
 
 
 def dating_by(mapper: PartitionMapper, partition: str) -> Dating | None:
-    """A custom mapper tells only when a partition starts."""
+    """Where a custom mapper's partition lies. It has no length, since the mapper tells only when it starts."""
     if (date := mapper.to_partition_date(partition)) is None:
         return None
     zone = zone_of(date.tzinfo or "UTC")

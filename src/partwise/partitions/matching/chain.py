@@ -1,0 +1,148 @@
+"""The matcher of mappers that are applied one after another."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+
+from partwise.partitions.matching.base import OFF_GRID, Hit, Layout, Matcher, Part
+from partwise.partitions.matching.composite import ProductMatcher
+from partwise.partitions.matching.tracing import TimeTrace, keeps_time
+from partwise.partitions.slots import Slots
+
+# Ends the name of a member whose upstream key cannot be worked out. The rest is the key that the last link expects.
+_AS_MAPPED = " (as mapped)"
+
+
+def chain_of(links: list[Matcher], limit: int) -> Matcher:
+    """Products that follow each other become one product of chains, so that each part of a key is judged alone."""
+    *earlier, last = (inner for link in links for inner in (link.links if isinstance(link, ChainMatcher) else [link]))
+    while earlier and isinstance(last, ProductMatcher) and (parts := last.parts_of(earlier[-1])):
+        cap = min(limit, last.limit, earlier.pop().limit)
+        last = last.with_parts([chain_of(list(pair), cap) for pair in zip(parts, last.matchers, strict=True)], cap)
+    return ChainMatcher([*earlier, last], limit) if earlier else last
+
+
+class ChainMatcher(Matcher):
+    """Each link maps the keys of the one before. The partitions and their members are those of the last.
+
+    Stretches and watermarks are times, not keys, so no link can map them. They are used only if the earlier links keep
+    time. Otherwise the members are not offered as slots, and only keys fill them.
+    """
+
+    def __init__(self, links: list[Matcher], limit: int) -> None:
+        super().__init__(limit)
+        self.links = links
+        *self._earlier, self._last = links
+        last = self._last
+        self.policy, self.declared_by = last.policy, last.declared_by
+        self.dated, self.most_members = last.dated, last.most_members
+        self._changing = [link for link in self._earlier if not link.passes_keys_on]
+        self._trace = TimeTrace(self._changing, last)
+        self._keeps_time = keeps_time(self._changing, last)
+        self.reach = last.reach if self._keeps_time else None
+        self.needs_keys_because = last.needs_keys_because
+        if last.reach is not None and not self._keeps_time:
+            self.needs_keys_because = (
+                "an earlier link of its ChainMapper may move a key to another time (if a mapper of your own does not, "
+                "set keeps_time = True on its class)"
+            )
+
+    def locate(self, key: str) -> list[Hit]:
+        if key.endswith(_AS_MAPPED):
+            return self._last.locate(key.removesuffix(_AS_MAPPED))
+        hits = self.links[0].locate(key)
+        for link in self.links[1:]:
+            hits = self._through(link, hits)
+        return hits
+
+    def _through(self, link: Matcher, earlier: list[Hit]) -> list[Hit]:
+        # Declared members are matched by identity, so there the last link's own is the one that counts.
+        hits = [
+            hit if link.declared_by else hit._replace(identity=source.identity)
+            for source in earlier
+            for hit in link.locate(source.partition)
+        ]
+        self.capped(hit.partition for hit in hits)
+        return list(dict.fromkeys(hits))
+
+    def locate_stretch(self, key: str | None, start: int, end: int) -> list[Hit]:
+        if self.reach is None:
+            return super().locate_stretch(key, start, end)
+        if key is None or len(self._last.parts()) == 1:
+            # Beside a stretch, a key of one part is a mere label, unless it names a time that a link may refuse.
+            if key is not None and not self._changing and self._trace.mapped_time(key) is not None:
+                self._keys_for_last(key)
+            return self._last.locate_stretch(None, start, end)
+        return [hit for each in self._keys_for_last(key) for hit in self._last.locate_stretch(each, start, end)]
+
+    def _keys_for_last(self, key: str) -> list[str]:
+        if key.endswith(_AS_MAPPED):
+            return [key.removesuffix(_AS_MAPPED)]
+        keys = [key]
+        for link in self._earlier:
+            keys = self.capped(hit.partition for each in keys for hit in link.locate(each))
+        return keys
+
+    def locate_declared(self, key: str) -> list[Hit]:
+        return self._last.locate_declared(key)
+
+    def lay_out(self, partition: str) -> Layout:
+        layout = self._last.layout(partition)
+        if not self._changing:
+            return layout
+        label = partial(self._upstream_key, partition, layout)
+        if self._keeps_time:
+            return replace(layout, label=label)
+        return Layout(layout.count, label, layout.dating and (self._trace.bounds(layout.dating) or layout.dating))
+
+    def _upstream_key(self, partition: str, layout: Layout, member: int, time: str | None) -> str:
+        """A key that fills the member when it is sent or waived."""
+        mapped = layout.label(member, time)
+        if time is not None:
+            return mapped
+        for key in self._guesses(mapped):
+            with suppress(Exception):  # a user's link may raise anything for a key that it was never meant to see
+                hits = (hit for hit in self.locate(key) if hit.notice is None or hit.notice.code != OFF_GRID)
+                if any((hit.partition, hit.member) == (partition, member) for hit in hits):
+                    return key
+        # Unmarked, the name would go through the earlier links when it is used, and might fill another member.
+        return mapped if layout.count == 1 and not layout.dating else mapped + _AS_MAPPED
+
+    def _guesses(self, mapped: str) -> Iterator[str]:
+        yield from self._trace.upstream_keys(mapped)
+        key = mapped
+        with suppress(Exception):
+            for link in reversed(self._changing):
+                key = link.layout(key).label(0, None)
+        yield from (key, mapped)
+
+    def fixed_keys(self) -> list[str] | None:
+        return self._last.fixed_keys()
+
+    def keys_over(self, start: int, end: int) -> Iterator[tuple[int, list[str]]]:
+        return self._last.keys_over(start, end)
+
+    def time_part(self, instant: int) -> str | None:
+        return self._last.time_part(instant)
+
+    def slots_at(self, instant: int) -> list[Slots]:
+        return self._last.slots_at(instant) if self._keeps_time else []
+
+    def has_unknown_bounds(self) -> bool:
+        return self._last.has_unknown_bounds() or not (self._keeps_time or self._trace.finds_bounds())
+
+    def parts(self) -> list[Part]:
+        parts = self.links[0].parts()
+        for link in self.links[1:]:
+            following = link.parts()
+            if len(following) != len(parts):
+                return [Part(part.reader) for part in parts]
+            parts = [_in_sequence(first, second) for first, second in zip(parts, following, strict=True)]
+        return parts
+
+
+def _in_sequence(first: Part, second: Part) -> Part:
+    if first.unchanged or second.unchanged:
+        return second if first.unchanged else first
+    return Part(first.reader, second.printed_zone)
