@@ -65,3 +65,38 @@ def test_dags_that_only_a_broken_file_imports_stay_in_force(project):
     assert list(deploy(project, before, "pipeline.py").graph.dags) == ["helped"]
     project.write("")
     assert list(deploy(project, before, "pipeline.py").graph.dags) == []
+
+
+def watched_after_two_loads(project):
+    first, second = (load_files(project.folder / "pipeline.py") for _ in range(2))
+    assert first.errors == second.errors == {}
+    return {(each.use, each.path) for each in second.data_files.to_watch(first.data_files)}
+
+
+def test_what_python_and_libraries_read_to_import_is_not_data(project):
+    project.write("", "helper.py")
+    project.write("import helper, email.message, cronsim\n" + defining("one"))
+    assert watched_after_two_loads(project) == set()
+
+
+def test_a_file_is_watched_unless_each_import_writes_it(project):
+    project.write("""
+        import pathlib
+        settings, counter = (pathlib.Path(__file__).with_name(name) for name in ("settings", "counter"))
+        if not settings.exists():
+            settings.write_text("defaults")
+        counter.write_text(settings.read_text())
+        counter.read_text()
+    """)
+    assert {path for _, path in watched_after_two_loads(project)} == {str(project.folder / "settings")}
+
+
+def test_a_folder_that_each_import_adds_to_and_reads_is_not_watched(project):
+    project.write("""
+        import pathlib, uuid
+        folder = pathlib.Path(__file__).with_name("notes")
+        folder.mkdir(exist_ok=True)
+        notes = [path.read_text() for path in folder.iterdir()]
+        (folder / str(uuid.uuid4())).touch()
+    """)
+    assert ("listed", str(project.folder / "notes")) not in watched_after_two_loads(project)

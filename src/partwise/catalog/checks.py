@@ -77,8 +77,8 @@ def _unsure_deadlines(dag: DagSpec) -> Iterator[Problem]:
         has_deadline = source.policy.uses_clock or dag.overdue_after is not None
         if has_deadline and source.matcher and source.matcher.has_unknown_bounds():
             message = (
-                f"Dag {dag.name!r} counts its deadline for {source.asset!r} from the end of the last link's window, but "
-                "an earlier link of the ChainMapper may move keys to another time. If it does, allow for that in the "
+                f"Dag {dag.name!r} counts its deadline for {source.asset!r} from the end of the last link's window, "
+                "but an earlier link of its ChainMapper may move keys in time. If it does, allow for that in the "
                 "delay. If a mapper of your own does not, set keeps_time = True on its class."
             )
             yield about(dag.document, message)

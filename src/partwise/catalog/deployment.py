@@ -36,7 +36,8 @@ class Deployment:
 
 
 def plan_deployment(loaded: Loaded, previous: Mapping[str, FileState]) -> Deployment:
-    files = {path: FileState(document, loaded.sources) for path, document in sorted(loaded.documents.items())}
+    sources = _sources_to_store(loaded, previous)
+    files = {path: FileState(document, sources) for path, document in sorted(loaded.documents.items())}
     for path, error in loaded.errors.items():
         files[path] = replace(previous.get(path, FileState()), error=error)
     if loaded.errors and loaded.sources:
@@ -50,6 +51,17 @@ def plan_deployment(loaded: Loaded, previous: Mapping[str, FileState]) -> Deploy
         if not (errors := linked.errors or errors_in(graph)):
             return Deployment(files, graph, linked.warnings + warnings_in(graph))
         files |= _fall_back(errors, files, previous)
+
+
+def _sources_to_store(loaded: Loaded, previous: Mapping[str, FileState]) -> Sources | None:
+    """Data that breaks a file makes no new version, since new workers could not import that file's last good Dags."""
+    if loaded.sources is None:
+        return None
+    digests = {path: digest for path, digest in loaded.sources.data_digests.items() if path not in loaded.errors}
+    for path in loaded.errors:
+        if (old := previous.get(path, FileState()).sources) and path in old.data_digests:
+            digests[path] = old.data_digests[path]
+    return Sources(loaded.sources.root, loaded.sources.texts, digests)
 
 
 def build_graph(assets: Iterable[Document], dags: Iterable[tuple[Document, Sources | None]]) -> Graph:

@@ -13,6 +13,7 @@ import traceback
 from pathlib import Path
 from typing import Any, TextIO
 
+from partwise.catalog.data_recorder import DataRecorder
 from partwise.catalog.documents import describe
 from partwise.catalog.problems import DefinitionError, Problem
 from partwise.catalog.sources import Sources
@@ -35,13 +36,16 @@ def import_all(request: dict[str, Any], answers: TextIO) -> None:
         raise _TooSlow(too_slow(request["seconds"]))
 
     sources, errors = Sources(request["root"], {}), {}
+    recorder = DataRecorder(sources)
+    recorder.install()
     signal.signal(signal.SIGALRM, give_up)
     with sources.active():
         for file in request["files"]:
             print(json.dumps({"importing": file}), file=answers, flush=True)
             signal.setitimer(signal.ITIMER_REAL, request["seconds"])
             try:
-                sources.import_file(file)
+                with recorder.importing(file):
+                    sources.import_file(file)
             except BaseException as error:
                 errors[file] = _locate(error, file, sources).to_json()
             signal.setitimer(signal.ITIMER_REAL, 0)
@@ -51,7 +55,9 @@ def import_all(request: dict[str, Any], answers: TextIO) -> None:
                 documents[file] = describe(created, file)
             except Exception as error:
                 errors[file] = _locate(error, file, sources).to_json()
-    print(json.dumps({"documents": documents, "errors": errors, "texts": sources.texts}), file=answers, flush=True)
+    sources.data_digests = recorder.digests()
+    found = {"sources": sources.to_json(), "data_files": recorder.data_files().to_json()}
+    print(json.dumps({"documents": documents, "errors": errors, **found}), file=answers, flush=True)
 
 
 def _locate(error: BaseException, file: str, sources: Sources) -> Problem:

@@ -10,10 +10,11 @@ import sys
 import tempfile
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any
 
+from partwise.catalog.data_files import DataFiles
 from partwise.catalog.documents import Document, describe
 from partwise.catalog.importer import too_slow
 from partwise.catalog.problems import Problem
@@ -31,6 +32,11 @@ class Loaded:
     documents: dict[str, Document]
     errors: dict[str, Problem]
     sources: Sources | None
+    data_files: DataFiles = field(default_factory=DataFiles)
+
+    def defines_same_as(self, other: "Loaded") -> bool:
+        digests = {each.sources and each.sources.digest for each in (self, other)}
+        return self.documents == other.documents and self.errors == other.errors and len(digests) == 1
 
 
 def load_objects(definitions: list[object]) -> Loaded:
@@ -49,7 +55,7 @@ def load_files(path: Path) -> Loaded:
         if isinstance(answer, dict):
             errors = {file: Problem(**error) for file, error in answer["errors"].items()} | fatal
             documents = {file: document for file, document in answer["documents"].items() if file not in errors}
-            return Loaded(documents, errors, Sources(str(root), answer["texts"]))
+            return Loaded(documents, errors, Sources(**answer["sources"]), DataFiles.from_json(answer["data_files"]))
         if answer.file is None:
             raise InvalidValue(f"The process that imports definitions does not start. {answer.message}")
         fatal[answer.file] = answer
@@ -111,7 +117,7 @@ def _ask_child(crash_report: IO[bytes], request: dict[str, Any]) -> dict[str, An
 
 
 def _crashed_line(report: IO[bytes], file: Path) -> int | None:
-    """From what `faulthandler` wrote as the child died."""
+    """The line of the file at which the child died, from what `faulthandler` wrote."""
     report.seek(0)
     found = re.search(rb'File "%s", line (\d+)' % re.escape(bytes(file)), report.read())
     return int(found[1]) if found else None
@@ -121,7 +127,7 @@ Stamps = dict[Path, tuple[int, int, int]]
 
 
 def stamps_of(path: Path, imported: Loaded | None = None) -> Stamps:
-    """What tells whether the files changed: those to load, the modules that they imported, and their neighbours."""
+    """Stamps that change with the Python files: those to load, the modules that they imported, and their neighbours."""
     root, names = find_files(path)
     files = {root / name for name in (*names, *(imported.sources.texts if imported and imported.sources else ()))}
     stamps = {}

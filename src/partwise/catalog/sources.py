@@ -13,23 +13,29 @@ from typing import Any
 
 from partwise.authoring.collecting import collecting
 from partwise.catalog.linking import digest
+from partwise.partitions.serialization import without_none
 
 # Before the name of a file that an installed module would shadow, such as calendar.py, or that has a dot in it.
 _ALIAS = "partwise_file_"
 
 
 class Sources:
-    """The text of the modules under `root`, by relative path. One that is not known yet is read from disk and kept."""
+    """The text of the modules under `root`, by relative path. One that is not known yet is read from disk and kept.
 
-    def __init__(self, root: str, texts: dict[str, str]) -> None:
+    `data_digests` has, by file, a digest of the data files that it read. It makes an edit to those a new version, which
+    workers import anew. The data itself is not kept, since it may hold secrets.
+    """
+
+    def __init__(self, root: str, texts: dict[str, str], data_digests: dict[str, str] | None = None) -> None:
         self.root = root
         self.texts = texts
+        self.data_digests = data_digests or {}
         self.created: dict[str, list[object]] = {}  # by file: the Dags and assets that importing it created
         self._modules: dict[str, ModuleType] = {}
         self._names: set[str] = set()
 
     def to_json(self) -> dict[str, Any]:
-        return {"root": self.root, "texts": self.texts}
+        return without_none(root=self.root, texts=self.texts, data_digests=self.data_digests or None)
 
     @property
     def digest(self) -> str:
@@ -108,5 +114,5 @@ class Sources:
 
 
 def content_digest(texts: dict[str, str]) -> str:
-    """The same for the same files on any machine."""
+    """A digest of the modules' text, which is the same on any machine."""
     return digest(texts)
