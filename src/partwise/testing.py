@@ -1,32 +1,37 @@
 """Test pipelines without a server: the real engine on an in-memory database, with a virtual clock."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields
 from datetime import datetime, timedelta
-from typing import Any, Self
+from functools import partial
+from typing import Any, Self, TypeVar
 
 from partwise.catalog.deployment import plan_deployment
 from partwise.catalog.documents import dags_among
 from partwise.catalog.loading import load_objects
 from partwise.catalog.problems import DefinitionError
-from partwise.engine import causes, controls, pages, waivers
 from partwise.engine.core import Engine, wall_clock
-from partwise.engine.deploy import deploy
-from partwise.engine.dispatch import claim
-from partwise.engine.ingest import Batch, ingest
-from partwise.engine.inputs import InputPages
-from partwise.engine.runs import Outcome, finish
-from partwise.engine.timers import fire_due
-from partwise.engine.work import Agenda, Timekeeping
+from partwise.engine.deploy.deploying import deploy
+from partwise.engine.maintenance.pruning import Pruning
+from partwise.engine.runs.dispatch import claim
+from partwise.engine.runs.inputs import InputPages
+from partwise.engine.runs.results import Outcome, finish
+from partwise.engine.timers import Agenda, agenda_of, fire_due
 from partwise.errors import InvalidValue
 from partwise.execution import wire
 from partwise.execution.runner import run_attempt
-from partwise.jsontext import Json
-from partwise.ledger import listings, schema
 from partwise.ledger.database import Database
+from partwise.ledger.paging import Paging
 from partwise.partitions.instants import NEVER, check_duration, from_instant, micros, parse_instant
-from partwise.planning.events import parse_event
+from partwise.planning.states import Priority
+from partwise.planning.timekeeping import Timekeeping
 from partwise.receipts import Receipt
+from partwise.service.operations import Operations
+from partwise.views import shapes
+from partwise.views.lists import MOST_ITEMS
+from partwise.views.partitions import partition_asked_about
+from partwise.views.runs import run_view
+from partwise.views.why.search import why
 
 __all__ = ["Simulation"]
 
@@ -70,6 +75,9 @@ class _Cause:
     message: str
 
 
+_Shown = TypeVar("_Shown", _Partition, _Run)
+
+
 class Simulation:
     """Takes Dags, `@asset` functions and assets. Each call returns when nothing more is due.
 
@@ -78,10 +86,8 @@ class Simulation:
 
     def __init__(self, *definitions: object, now: str | datetime | None = None) -> None:
         self._now = wall_clock() if now is None else parse_instant(now, "now")
-        self._engine = Engine(self._open_database(), lambda: self._now)
-        self._engine.timekeeping = Timekeeping(fires=True)
-        self._pages = InputPages(self._engine)
         self._in_task = False
+        self._start_engine(Timekeeping(fires=True))
         try:
             self.deploy(*definitions)
         except BaseException:
@@ -106,17 +112,14 @@ class Simulation:
         deployment = plan_deployment(load_objects(list(definitions)), {})
         if deployment.errors:
             raise DefinitionError(deployment.errors)
-        with self._engine.write() as work:
-            deploy(work, deployment)
+        with self._engine.write() as tx:
+            deploy(tx, deployment)
         self._dags = {dag.dag_id: dag for dag in dags_among(definitions)}
         self._settle()
 
     def emit(self, asset: object, key: str | None = None, **fields: Any) -> Receipt:
         """Send one event. `fields` are `start`, `end`, `final`, `complete_through`, `writer`, `id` and `extra`."""
-        registry = self._engine.registry
-        event = parse_event({"asset": _name(asset), "key": key, **fields}, registry.graph, self._now)
-        with self._engine.write() as work:
-            receipt = ingest(work, Batch([event], registry))
+        receipt = self._operations.emit({"asset": _name(asset), "key": key, **fields})
         self._settle()
         return receipt
 
@@ -128,8 +131,31 @@ class Simulation:
         self._now = max(self._now, target)
 
     def trigger(self, dag_id: str, key: str | None = None, force: bool = False) -> None:
-        with self._engine.write() as work:
-            controls.trigger(work, _ACTOR, dag_id, key, force=force)
+        """Start a run. A partition that is not ready needs `force`."""
+        self._operations.trigger(dag_id, key, force)
+        self._settle()
+
+    def rerun(self, dag_id: str, key: str) -> None:
+        """Run a partition again."""
+        self._operations.rerun(dag_id, key)
+        self._settle()
+
+    def cancel(self, dag_id: str, key: str) -> None:
+        """End a partition's run, its wait or its pending re-run."""
+        self._operations.cancel_partition(dag_id, key)
+        self._settle()
+
+    def backfill(
+        self,
+        dag_id: str,
+        first: str | None = None,
+        last: str | None = None,
+        *,
+        which: str = "missing",
+        force: bool = False,
+    ) -> None:
+        """Run the partitions from `first` to `last` that are "missing", those that "failed", or "all"."""
+        self._operations.backfill(dag_id, first=first, last=last, which=which, force=force)
         self._settle()
 
     def waive(
@@ -141,62 +167,59 @@ class Simulation:
         reason: str = "waived in a simulation",
     ) -> None:
         """Excuse these members, or all that are missing."""
-        with self._engine.write() as work:
-            waivers.waive(work, _ACTOR, dag_id, key, members, None if asset is None else _name(asset), reason)
+        self._operations.waive(dag_id, key, reason, members, None if asset is None else _name(asset))
         self._settle()
 
     def pause(self, dag_id: str) -> None:
-        with self._engine.write() as work:
-            controls.set_paused(work, _ACTOR, dag_id, paused=True)
+        self._operations.pause(dag_id)
 
     def resume(self, dag_id: str) -> None:
-        with self._engine.write() as work:
-            controls.set_paused(work, _ACTOR, dag_id, paused=False)
+        self._operations.resume(dag_id)
+        self._settle()
+
+    def prune(self, *, keep_days: float) -> None:
+        """Delete the events, runs and output that are older than this and that nothing unfinished needs."""
+        for _ in Pruning(self._engine, keep_days).steps(_ACTOR):
+            pass
         self._settle()
 
     def partition(self, dag_id: str, key: str) -> _Partition | None:
         """None if the partition is not open."""
-        return next(iter(self._partitions(dag_id, key)), None)
+        return next((_shown(_Partition, view) for view in self._operations.partitions(dag_id, key)["items"]), None)
 
     def partitions(self, dag_id: str) -> list[_Partition]:
-        return self._partitions(dag_id, None)
+        return [_shown(_Partition, view) for view in _all(partial(self._operations.partitions, dag_id))]
 
     def runs(self, dag_id: str) -> list[_Run]:
-        """In order of start. Those that have not started come last."""
-        with self._engine.read() as work:
-            statement = listings.page_by_id(schema.runs, ("dag_id",), reverse=False)
-            found = work.runs.select(statement, dag_id=work.registry.id_of(dag_id), after=0, limit=NEVER)
-        found.sort(key=lambda run: (run.start_order or NEVER, run.sort_at))
-        return [_Run(run.key, run.state, run.revision, run.missing or {}, run.partial, run.error) for run in found]
+        """In order of start. Those that are queued come last, and one that is asked for shows once it is not held."""
+        with self._engine.read() as tx:
+            runs = tx.ledger.runs.page(Paging(NEVER), tx.registry.id_of(dag_id))
+            runs.sort(key=lambda run: (run.start_order or NEVER, run.sort_at))
+            queued = (run for run in runs if run.priority is not Priority.DEFERRED)
+            return [_shown(_Run, {**run_view(tx, run), "missing": run.missing or {}}) for run in queued]
 
     def events(self, asset_name: object) -> list[_Event]:
         """Oldest first."""
-        return [_Event(item["key"], item["extra"]) for item in self._all(pages.events, asset=_name(asset_name))]
+        return [
+            _Event(each["key"], each["extra"]) for each in _all(partial(self._operations.events, _name(asset_name)))
+        ]
 
     def why(self, dag_id: str, key: str) -> list[_Cause]:
-        """The root causes of a partition's wait, followed up the graph: one for each missing key."""
-        with self._engine.read() as work:
+        """The root causes of a partition's wait or of its being stale, followed up the graph: one for each key."""
+        with self._engine.read() as tx:
+            causes = why(partition_asked_about(tx, dag_id, key))
             return [
-                _Cause(cause.asset, each, cause.kind, cause.message)
-                for cause in causes.why(work, work.registry.graph.dag(dag_id), key)
-                for each in cause.each_key()
+                _Cause(each.asset, one, each.kind.value, each.message) for each in causes for one in each.each_key()
             ]
 
     def _open_database(self) -> Database:
         return Database.in_memory()
 
-    def _partitions(self, dag_id: str, key: str | None) -> list[_Partition]:
-        items = self._all(pages.partitions, dag=dag_id, key=key)
-        return [_Partition(**{name: item[name] for name in _Partition.__annotations__}) for item in items]
-
-    def _all(self, listing: Any, **filters: Any) -> list[Json]:
-        with self._engine.read() as work:
-            items, cursor = [], None
-            while True:
-                page = listing(work, **filters, limit=pages.MOST_ITEMS, cursor=cursor)
-                items += page["items"]
-                if (cursor := page["next"]) is None:
-                    return items
+    def _start_engine(self, timekeeping: Timekeeping) -> None:
+        self._engine = Engine(self._open_database(), lambda: self._now)
+        self._engine.timekeeping = timekeeping
+        self._operations = Operations(self._engine, _ACTOR)
+        self._pages = InputPages(self._engine)
 
     def _settle(self) -> int:
         """Do all that is due, and return when the next thing is. Called from inside a task, it starts no other."""
@@ -209,13 +232,13 @@ class Simulation:
                 return due
 
     def _step(self) -> tuple[Agenda, list[wire.Assignment]]:
-        with self._engine.write() as work:
-            agenda = work.agenda()
+        with self._engine.write() as tx:
+            agenda = agenda_of(tx)
             if agenda.timers <= self._now:
-                fire_due(work)
+                fire_due(tx)
                 return agenda, []
             if agenda.attempts <= self._now and not self._in_task:
-                return agenda, claim(work, 0, 1)
+                return agenda, claim(tx, 0, 1)
             return agenda, []
 
     def _run(self, assignment: wire.Assignment) -> None:
@@ -230,8 +253,21 @@ class Simulation:
             report = run_attempt(sent, self._dags, fetch)
         finally:
             self._in_task = False
-        with self._engine.write() as work:
-            finish(work, Outcome(report, work.registry))
+        with self._engine.write() as tx:
+            finish(tx, Outcome(report, tx.registry))
+
+
+def _shown(kind: type[_Shown], view: Mapping[str, Any]) -> _Shown:
+    """The public part of a view."""
+    return kind(**{each.name: view[each.name] for each in fields(kind)})
+
+
+def _all(listing: Callable[..., shapes.Page[shapes.Item]]) -> Iterator[shapes.Item]:
+    page = listing(limit=MOST_ITEMS)
+    yield from page["items"]
+    while page["next"] is not None:
+        page = listing(limit=MOST_ITEMS, cursor=page["next"])
+        yield from page["items"]
 
 
 def _name(asset: object) -> str:

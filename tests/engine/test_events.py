@@ -14,7 +14,7 @@ def test_an_id_counts_once_for_each_asset(simulate):
     sim = simulate(hourly(), pw.Asset("other"))
     event = {"asset": "orders", "key": SLOTS[0], "id": "a"}
     receipt = sim.call("emit", [event, event, event | {"asset": "other"}])
-    assert (receipt["accepted"], receipt["duplicates"]) == (2, 1)
+    assert (receipt.accepted, receipt.duplicates) == (2, 1)
     sim.restart()
     assert sim.emit("orders", SLOTS[1], id="a").duplicates == 1
     assert sim.progress("hourly", HOUR) == ("waiting", 1, 0, 12)
@@ -40,7 +40,7 @@ def test_a_task_reads_a_large_set_of_events_in_order(simulate):
 def test_what_a_consumer_cannot_use_is_stored_with_a_warning(simulate):
     sim = simulate(hourly())
     keys = ["2026-10-06T09:07", "soup", "bread", None, "2026-10-05"]
-    warnings = sim.send("orders", keys)["warnings"]
+    warnings = sim.send("orders", keys).to_json()["warnings"]
     assert [each["code"] for each in warnings] == ["off_grid", *["unmappable"] * 3, "coarse_key"]
     assert all("'hourly'" in each["message"] for each in warnings)
     assert len(sim.events("orders")) == 5

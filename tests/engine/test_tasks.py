@@ -1,7 +1,7 @@
 from datetime import UTC, datetime, timedelta
 
 import partwise as pw
-from partwise.engine.runs import interrupt
+from partwise.engine.runs.results import interrupt
 from tests.support.pipelines import reader
 from tests.support.scenes import HOUR, MINUTE, ORDERS, SLOTS, emit_only, fail, hourly, take
 
@@ -97,8 +97,8 @@ def test_only_the_newest_attempt_of_an_interrupted_task_counts(simulate):
     sim = simulate(hourly())
     emit_only(sim, "orders", SLOTS)
     (lost,) = take(sim, 1)
-    with sim.engine.write() as work:
-        interrupt(work, [work.attempts[lost.attempt]])
+    with sim.engine.write() as tx:
+        interrupt(tx, [tx.ledger.attempts[lost.attempt]])
     sim._run(lost)
     assert sim.events("hourly") == []
     sim.restart()

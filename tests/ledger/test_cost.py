@@ -5,11 +5,11 @@ from datetime import timedelta
 import pytest
 
 import partwise as pw
-from partwise.engine import controls, waivers
-from partwise.engine.dispatch import claim
-from partwise.engine.ingest import Batch, ingest
-from partwise.engine.runs import Outcome, finish
-from partwise.engine.timers import fire_due
+from partwise.engine.actions import controls, waivers
+from partwise.engine.ingest.events import Batch, ingest
+from partwise.engine.runs.dispatch import claim
+from partwise.engine.runs.results import Outcome, finish
+from partwise.engine.timers import agenda_of, fire_due
 from partwise.execution.wire import Report
 from partwise.partitions.instants import parse_instant
 from partwise.planning.events import Event
@@ -24,54 +24,54 @@ SELECT sum(pg_stat_get_xact_tuples_returned(oid)) FROM pg_class WHERE relnamespa
 def steps_of(sim, action):
     """Instructions of SQLite's virtual machine, or the rows and index entries that PostgreSQL reads."""
     connection, steps = sim.engine.database._writer, []
-    with sim.engine.write() as work:
+    with sim.engine.write() as tx:
         if hasattr(connection, "set_progress_handler"):
             connection.set_progress_handler(lambda: steps.append(1), 1)
-            action(work)
+            action(tx)
             connection.set_progress_handler(None, 1)
             return len(steps)
         (before,) = connection.execute(ROWS_READ).fetchone()
-        action(work)
+        action(tx)
         return int(connection.execute(ROWS_READ).fetchone()[0] - before)
 
 
-def send(work, *events):
-    ingest(work, Batch(events, work.registry))
+def send(tx, *events):
+    ingest(tx, Batch(events, tx.registry))
 
 
-def run_all(work):
-    while assignments := claim(work, 0, 8):
+def run_all(tx):
+    while assignments := claim(tx, 0, 8):
         for each in assignments:
-            finish(work, Outcome(Report(each.attempt, each.token), work.registry))
-    work.agenda()
+            finish(tx, Outcome(Report(each.attempt, each.token), tx.registry))
+    agenda_of(tx)
 
 
-def complete_an_hour(work, hour):
-    send(work, *(Event("halves", key, id=key) for key in keys_from(hour, 2, HOUR / 2)))
-    run_all(work)
+def complete_an_hour(tx, hour):
+    send(tx, *(Event("halves", key, id=key) for key in keys_from(hour, 2, HOUR / 2)))
+    run_all(tx)
 
 
-def open_two_hours(work, hour):
-    send(work, Event("halves", hour), Event("halves", hour.replace("2026", "2024")))
+def open_two_hours(tx, hour):
+    send(tx, Event("halves", hour), Event("halves", hour.replace("2026", "2024")))
 
 
-def close_by_watermark(work, hour):
-    send(work, Event("marked", hour, complete_through=parse_instant(f"{hour[:13]}:59:59.999999Z", "time") + 1))
-    run_all(work)
+def close_by_watermark(tx, hour):
+    send(tx, Event("marked", hour, complete_through=parse_instant(f"{hour[:13]}:59:59.999999Z", "time") + 1))
+    run_all(tx)
 
 
-def correct_an_hour(work, hour):
-    complete_an_hour(work, hour)
-    send(work, Event("halves", hour))
-    controls.rerun(work, "tester", "hourly", hour[:13])
-    run_all(work)
+def correct_an_hour(tx, hour):
+    complete_an_hour(tx, hour)
+    send(tx, Event("halves", hour))
+    controls.rerun(tx, "tester", "hourly", hour[:13])
+    run_all(tx)
 
 
-def waive_a_slot(work, hour):
-    send(work, Event("halves", hour))
-    waivers.waive(work, "tester", "hourly", hour[:13], None, None, "lost")
-    fire_due(work)
-    run_all(work)
+def waive_a_slot(tx, hour):
+    send(tx, Event("halves", hour))
+    waivers.waive(tx, "tester", "hourly", hour[:13], None, None, "lost")
+    fire_due(tx)
+    run_all(tx)
 
 
 @pytest.mark.parametrize(
@@ -84,10 +84,10 @@ def test_history_and_waiting_partitions_add_no_work(simulate, action):
     unused = iter(keys_from("2026-01-01", 500, HOUR))
 
     def cost():
-        return steps_of(sim, lambda work: action(work, next(unused)))
+        return steps_of(sim, lambda tx: action(tx, next(unused)))
 
     early = max(cost() for _ in range(12))  # PostgreSQL settles on its plans while the tables are nearly empty
     sim.send("halves", keys_from("2025-01-01", 300, HOUR))
     for _ in range(200):
-        sim.engine.transact(lambda work: action(work, next(unused)))
+        sim.engine.transact(lambda tx: action(tx, next(unused)))
     assert min(cost() for _ in range(3)) <= 1.2 * early + 5

@@ -20,14 +20,15 @@ def connect(url):
 
 def describe(connection):
     inspector = inspect(connection)
-    parts = ("pk_constraint", "foreign_keys", "unique_constraints")
+    parts = ("foreign_keys", "unique_constraints", "check_constraints")
     tables = {
         table: (
-            [
-                (each["name"], repr(each["type"]), each["nullable"], each["default"])
+            {
+                each["name"]: (repr(each["type"]), each["nullable"], each["default"])
                 for each in inspector.get_columns(table)
-            ],
-            [getattr(inspector, f"get_{part}")(table) for part in parts],
+            },
+            inspector.get_pk_constraint(table),
+            [{each["name"]: each for each in getattr(inspector, f"get_{part}")(table)} for part in parts],
             inspector.get_table_options(table) if connection.dialect.name == "sqlite" else None,
         )
         for table in inspector.get_table_names()
@@ -73,12 +74,31 @@ def test_the_invariants_are_constraints(simulate, database_url):
     sim.emit("orders", SLOTS[0], id="first")
     sim.waive("hourly", HOUR)
     for table, changes in [
-        (schema.events, {}),
-        (schema.partitions, {}),
-        (schema.runs, {"revision": 2}),
-        (schema.runs, {"state": "success"}),
+        (schema.events, {"id": 1_000}),
+        (schema.partitions, {"id": 1_000}),
+        (schema.run_partitions, {"run_id": 1_000}),  # a second run with the same revision
     ]:
         with connect(database_url) as connection:
             row = connection.execute(select(table)).mappings().one()
         with pytest.raises(IntegrityError, match=r"(?i)unique"), connect(database_url) as connection:
-            connection.execute(table.insert().values({**row, "id": 1_000, **changes}))
+            connection.execute(table.insert().values({**row, **changes}))
+
+
+def test_combinations_that_cannot_be_are_refused(simulate, database_url):
+    simulate(hourly()).waive("hourly", HOUR)
+    for table, changes in [
+        (schema.partitions, {"state": "done"}),
+        (schema.partitions, {"state": "running"}),  # with no live run
+        (schema.partitions, {"run_id": 1}),  # a live run beside `success`
+        (schema.partitions, {"state": "waiting"}),  # after it has started
+        (schema.partitions, {"first_started_at": None}),
+        (schema.partitions, {"overdue": True}),
+        (schema.partitions, {"late": True}),  # and not stale
+        (schema.partitions, {"stale": True}),  # and trusted
+        (schema.partitions, {"trust": "rebuilding"}),  # since no time
+        (schema.runs, {"ended_at": None}),
+        (schema.runs, {"cause": "whim"}),
+        (schema.attempts, {"state": "lost"}),
+    ]:
+        with pytest.raises(IntegrityError, match=r"(?i)check"), connect(database_url) as connection:
+            connection.execute(table.update().values(changes))

@@ -5,7 +5,7 @@ import pytest
 
 import partwise as pw
 from partwise.engine.core import Engine
-from partwise.engine.ingest import Batch, ingest, ingest_together
+from partwise.engine.ingest.events import Batch, ingest, ingest_together
 from partwise.errors import InvalidValue
 from partwise.ledger.database import Database
 from partwise.planning.events import Event
@@ -18,9 +18,9 @@ def test_a_transaction_that_fails_leaves_nothing(simulate):
     sim = simulate(hourly())
 
     def store_and_fail():
-        with sim.engine.write() as work:
-            ingest(work, Batch([Event("orders", key, id=key) for key in SLOTS], work.registry))
-            work.flush()
+        with sim.engine.write() as tx:
+            ingest(tx, Batch([Event("orders", key, id=key) for key in SLOTS], tx.registry))
+            tx.ledger.rows_changed()
             raise KeyError
 
     with pytest.raises(KeyError):
@@ -33,9 +33,9 @@ def test_requests_that_share_statements_each_get_their_own_receipt(simulate):
     sim = simulate(hourly())
     first = [Event("orders", key, id=key) for key in SLOTS[:6]]
     second = [Event("orders", key, id=key) for key in SLOTS[4:]]
-    with sim.engine.write() as work:
-        batches = [Batch(events, work.registry) for events in (first, [], [Event("orders", "soon")], second)]
-        receipts = ingest_together(work, batches)
+    with sim.engine.write() as tx:
+        batches = [Batch(events, tx.registry) for events in (first, [], [Event("orders", "soon")], second)]
+        receipts = ingest_together(tx, batches)
     told = [(each.accepted, each.duplicates, [warning.key for warning in each.warnings]) for each in receipts]
     assert told == [(6, 0, []), (0, 0, []), (1, 0, ["soon"]), (6, 2, [])]
     assert (sim.progress("hourly", HOUR), len(sim.runs("hourly"))) == (("queued", 12, 0, 12), 1)
@@ -57,9 +57,9 @@ def test_many_rows_at_once_are_stored_as_they_are_one_by_one(simulate):
 
 def test_a_reader_sees_one_moment(simulate):
     sim = simulate(hourly())
-    with sim.engine.read() as work:
+    with sim.engine.read() as tx:
         sim.emit("orders", SLOTS[0])
-        assert work.find_partition(work.registry.id_of("hourly"), HOUR) is None
+        assert tx.ledger.partitions.by_key(tx.registry.id_of("hourly"), HOUR) is None
     assert sim.partition("hourly", HOUR).received == 1
 
 

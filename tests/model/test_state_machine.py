@@ -70,14 +70,14 @@ class Pipeline(RuleBasedStateMachine):
             request.append(
                 {"asset": "orders", "id": data.number, "final": data.final, "extra": {"number": data.number}, **where}
             )
-        assert self.rig.call("emit", request)["accepted"] == len(request)
+        assert self.rig.call("emit", request).accepted == len(request)
         self.sent += request
 
     @precondition(lambda self: self.sent)
     @rule(choice=st.data())
     def send_again(self, choice):
         receipt = self.rig.call("emit", choice.draw(st.sampled_from(self.sent)))
-        assert (receipt["accepted"], receipt["duplicates"]) == (0, 1)
+        assert (receipt.accepted, receipt.duplicates) == (0, 1)
 
     @rule(writers=st.sampled_from(["a", "b", "ab"]), behind=st.integers(0, 130))
     def watermark(self, writers, behind):

@@ -5,7 +5,8 @@ from http.server import BaseHTTPRequestHandler
 import pytest
 
 import partwise as pw
-from partwise.engine import alerts
+from partwise.engine.maintenance import alerts
+from partwise.views.alerts import compose
 from tests.support.pipelines import hours, keys_from, reader
 from tests.support.services import stub_server, wait_for
 
@@ -67,10 +68,10 @@ def test_a_bad_alert_url_is_refused_without_being_shown(project):
 
 
 def told(rig):
-    with rig.engine.write() as work:
-        if notes := alerts.due_notes(work, "test", 0):
-            alerts.record(work, "test", notes[-1].id, sent=True)
-            return alerts.compose(work, notes, "http://server")
+    with rig.engine.write() as tx:
+        if notes := alerts.due_alerts(tx, "test", 0):
+            alerts.record(tx, "test", notes[-1].id, sent=True)
+            return compose(tx, notes, "http://server")
     return None
 
 

@@ -3,15 +3,14 @@ from datetime import timedelta
 import pytest
 
 import partwise as pw
-from partwise.engine.pruning import Pruning
-from partwise.partitions.instants import DAY
+from partwise.engine.maintenance.pruning import Pruning
 from tests.support.pipelines import days, hours, keys_from, reader
 
 orders, MONTH = pw.Asset("orders"), timedelta(days=30)
 
 
 def prune(rig, *, dry_run=False):
-    pruning = Pruning(rig.engine, rig.engine.clock() - 7 * DAY, dry_run=dry_run)
+    pruning = Pruning(rig.engine, 7, dry_run=dry_run)
     list(pruning.steps("tester"))
     return pruning.counts
 

@@ -7,7 +7,7 @@ import httpx
 import pytest
 
 from partwise.engine.core import Engine
-from partwise.engine.ingest import Batch
+from partwise.engine.ingest.events import Batch
 from partwise.errors import InvalidValue
 from partwise.ledger.database import Database
 from partwise.planning.events import Event
@@ -107,8 +107,8 @@ def test_a_bad_request_in_a_shared_commit_fails_alone(engine, scheduler):
     outcomes = []
 
     def send(asset, key, then=lambda: None):
-        def operation(work):
-            receipt = Operations(engine, "tester", lambda write: write(work)).emit({"asset": asset, "key": key})
+        def operation(tx):
+            receipt = Operations(engine, "tester", lambda write: write(tx)).emit({"asset": asset, "key": key})
             then()
             return receipt["accepted"]
 

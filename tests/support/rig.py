@@ -1,9 +1,7 @@
 """A `Simulation` on a real database, with the operations that only the command line and HTTP offer."""
 
-from partwise.engine.core import Engine
-from partwise.engine.inputs import InputPages
-from partwise.engine.work import Timekeeping
 from partwise.ledger.database import Database
+from partwise.planning.timekeeping import Timekeeping
 from partwise.service.operations import Operations
 from partwise.testing import Simulation
 
@@ -37,9 +35,7 @@ class Rig(Simulation):
         """Start again from what the database holds, as a server does."""
         self.close()
         self._now += int(down_for.total_seconds() * 1e6) if down_for else 0
-        self._engine = Engine(self._open_database(), lambda: self._now)
-        self._engine.timekeeping = Timekeeping(fires=True, holds_before=self._now)
-        self._pages = InputPages(self._engine)
+        self._start_engine(Timekeeping(fires=True, started_at=self._now))
         self._settle()
 
     def ran(self, dag):

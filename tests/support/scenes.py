@@ -5,8 +5,8 @@ from datetime import timedelta
 import partwise as pw
 from partwise.catalog.deployment import plan_deployment
 from partwise.catalog.loading import load_objects
-from partwise.engine.deploy import deploy
-from partwise.engine.dispatch import claim
+from partwise.engine.deploy.deploying import deploy
+from partwise.engine.runs.dispatch import claim
 from partwise.engine.timers import fire_due
 from tests.support.pipelines import hours, keys_from, reader
 
@@ -35,19 +35,19 @@ def emit_only(sim, asset, keys):
 
 def deploy_only(sim, *definitions):
     """Deploy new schedules for the same tasks, and replay nothing."""
-    with sim.engine.write() as work:
-        deploy(work, plan_deployment(load_objects(list(definitions)), {}))
+    with sim.engine.write() as tx:
+        deploy(tx, plan_deployment(load_objects(list(definitions)), {}))
 
 
 def fire_timers_once(sim):
-    with sim.engine.write() as work:
-        fire_due(work)
+    with sim.engine.write() as tx:
+        fire_due(tx)
 
 
 def take(sim, count):
     """Claim attempts as workers do, and leave them running."""
-    with sim.engine.write() as work:
-        return claim(work, 0, count)
+    with sim.engine.write() as tx:
+        return claim(tx, 0, count)
 
 
 def counts(sim, dag):

@@ -15,8 +15,8 @@ from partwise import (
     StartOfHourMapper,
     task,
 )
-from partwise.engine import watching
-from partwise.engine.ingest import Batch
+from partwise.engine.ingest import watching
+from partwise.engine.ingest.events import Batch
 from partwise.service.watching import poll_once
 from tests.support.folders import Watched, write
 from tests.support.rig import NOW
@@ -148,10 +148,10 @@ def test_a_value_with_no_key_is_kept_and_holds_up_nothing(simulate, lake, folder
 
 def test_a_poll_that_another_scheduler_overtook_stores_nothing(simulate, lake):
     sim = simulate(pipeline(lake, OnCommit()))
-    with sim.engine.read() as work:
-        (name,) = watching.watchers_in(work.registry.graph)
-        seen, nothing = watching.state_of(work, name), Batch([], work.registry)
+    with sim.engine.read() as tx:
+        (name,) = watching.watchers_in(tx.registry.graph)
+        seen, nothing = tx.ledger.watchers.by_name(name), Batch([], tx.registry)
     poll(sim)
-    with sim.engine.write() as work:
-        assert not watching.record_poll(work, seen, {"source": "stale"}, nothing, nothing, None)
-        assert watching.state_of(work, name).cursor != {"source": "stale"}
+    with sim.engine.write() as tx:
+        assert not watching.record_poll(tx, seen, {"source": "stale"}, nothing, nothing, None)
+        assert tx.ledger.watchers.by_name(name).cursor != {"source": "stale"}

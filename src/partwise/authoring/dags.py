@@ -9,7 +9,7 @@ from typing import Any, overload
 from partwise import limits
 from partwise.authoring.assets import AssetCondition, as_condition
 from partwise.authoring.collecting import announce
-from partwise.authoring.identifiers import check_identifier as check_identifier
+from partwise.authoring.identifiers import check_identifier
 from partwise.authoring.tasks import TaskGraph
 from partwise.authoring.timetables import BaseTimetable, CronPartitionTimetable, PartitionedAssetTimetable
 from partwise.errors import InvalidType, InvalidValue, refuse_unsupported, shown

@@ -57,6 +57,11 @@ class Graph:
         parts = source.matcher.parts() if source.matcher else []
         return self.producers.get(source.asset, []) if parts and all(part.unchanged for part in parts) else []
 
+    def time_part(self, dag: DagSpec, instant: int) -> str | None:
+        """The part of a Dag's key that names an instant. One that passes keys on spells it as its producers do."""
+        producers = (producer for source in dag.inputs.values() for producer in self.passes_keys_from(source))
+        return dag.time_part(instant) or next(filter(None, (self.time_part(each, instant) for each in producers)), None)
+
     def dating(self, dag: DagSpec, key: str) -> Dating | None:
         """Where a partition lies in time. One that takes its key from a producer lies where the producer's does."""
         if dag.cron and dag.cron.format:

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from partwise.catalog.cron_schedule import CronSpec
 from partwise.catalog.documents import Document
-from partwise.catalog.linking import Condition, assets_of, describe_condition
+from partwise.catalog.linking import Condition, assets_of, describe_condition, digest, encoded_values
 from partwise.errors import InvalidValue
 from partwise.partitions.composite_mappers import matcher_of, walk
 from partwise.partitions.mappers import PartitionMapper
@@ -45,10 +45,18 @@ class TaskSpec:
 
 
 class Input:
-    """One upstream asset of a Dag. `matcher` is None if the Dag has no partitions, so that any event will do."""
+    """One use that a Dag makes of an asset. `matcher` is None if the Dag has no partitions, so that any event will do.
 
-    def __init__(self, asset: str, mapper: PartitionMapper | None) -> None:
+    Progress, waivers, watermarks and lineage are kept by its `name`, which is unique in the Dag.
+    """
+
+    def __init__(self, name: str, asset: str, stored_mapper: Document | None) -> None:
+        mapper = decode(stored_mapper, PartitionMapper) if stored_mapper else None
+        self.name = name
         self.asset = asset
+        self.digest = digest([name, stored_mapper])
+        self.is_custom = any(":" in each["type"] for each in encoded_values(stored_mapper))
+        self.listing = lru_cache(maxsize=1024)(self._listing)
         self.matcher = matcher = None if mapper is None else matcher_of(mapper)
         windows = [getattr(part, "window", None) for part in walk(mapper)] if mapper else []
         shapes = [window.shape for window in windows if isinstance(window, TimeWindow)]
@@ -66,6 +74,18 @@ class Input:
             return self.matcher.layout(key)
         except Exception:
             return single_member(key)
+
+    def _listing(self, key: str) -> str | None:
+        """A digest of a partition's members, if users' code lists them and so may change them at any time."""
+        layout = self.layout(key)
+        if not self.is_custom or self.declared_by or (layout.slots and layout.count == layout.slots.count):
+            return None
+        return digest([layout.label(member, None) for member in range(layout.count)])
+
+
+def input_digests(dag: Document) -> set[str]:
+    """`Input.digest` for each input of a Dag that has partitions, without loading its mappers."""
+    return {digest([name, mapper]) for name, mapper in dag["schedule"].get("inputs", {}).items()}
 
 
 class DagSpec:
@@ -90,13 +110,10 @@ class DagSpec:
         self.inputs: dict[str, Input] = {}
         self.error: str | None = None
         try:
-            mappers = schedule.get("inputs")
-            self.inputs = {
-                name: Input(name, decode(mappers[name], PartitionMapper) if mappers else None)
-                for name in self.input_assets
-            }
+            self.inputs = {name: Input(name, name, schedule.get("inputs", {}).get(name)) for name in self.input_assets}
         except (Exception, SystemExit) as error:
             self.error = f"The mappers of Dag {self.name!r} cannot be loaded: {type(error).__name__}: {error}"
+        self.has_custom_inputs = any(source.is_custom for source in self.inputs.values())
 
     @cached_property
     def outlets(self) -> list[str]:
@@ -156,6 +173,12 @@ class DagSpec:
         if self.condition:
             return describe_condition(self.condition)
         return "keys at run time" if self.partitioned_at_runtime else "by hand"
+
+    def date_that_counts(self, date: int | None, end: int | None) -> int | None:
+        """A partition's date, for `covers`. Several cron ticks may share a partition, and any of them will do."""
+        if self.cron is None or date is None or end is None or self.start_date is None or date >= self.start_date:
+            return date
+        return min(self.start_date, next(self.cron.cron.before(end)))
 
     def covers(self, date: int) -> bool:
         """Whether a time lies between `start_date` and `end_date`."""

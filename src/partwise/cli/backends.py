@@ -82,7 +82,7 @@ class Local(Backend):
         self._engine.refresh()
         remaining = iter(events)
         while request := list(islice(remaining, limits.REQUEST_EVENTS)):
-            yield self._operations.emit(request[0] if len(request) == 1 else request)
+            yield self._operations.emit(request[0] if len(request) == 1 else request).to_json()
 
     def has_scheduler(self) -> bool:
         return bool(self._engine.database.schedulers())

@@ -44,15 +44,15 @@ def demo(
 
 
 def _deploy(engine: "Engine", definitions: Path) -> None:
-    from partwise.engine.deploy import deploy, plan
+    from partwise.engine.deploy.deploying import deploy, plan
     from partwise.service import one_shot
 
     engine.timekeeping = one_shot.TIMEKEEPING
     deployment = plan(engine, load_files(definitions))
     if deployment.errors:
         raise DefinitionError(deployment.errors)
-    with engine.write() as work:
-        deploy(work, deployment)
+    with engine.write() as tx:
+        deploy(tx, deployment)
 
 
 def _hold_back_one_batch(engine: "Engine") -> None:

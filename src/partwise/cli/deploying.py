@@ -59,7 +59,7 @@ def run(
     as_json: options.AsJson = False,
 ) -> None:
     """Deploy, take the events, run what is ready until idle, print the status and exit."""
-    from partwise.engine.deploy import deploy, plan
+    from partwise.engine.deploy.deploying import deploy, plan
     from partwise.service import logs, one_shot, watching
 
     logs.configure(logging.ERROR)
@@ -77,8 +77,8 @@ def run(
             deployment.graph.dag(name)
         file = stack.enter_context(open_event_file(events)) if events else None
         total = check_file(file, deployment.graph) if file else 0
-        with engine.write() as work:
-            deploy(work, deployment)
+        with engine.write() as tx:
+            deploy(tx, deployment)
         with progress_bars() as bars:
             bars.add_task("Working out progress", total=None)
             one_shot.catch_up(engine)

@@ -14,7 +14,7 @@ from partwise.cli.backends import Backend, connect
 from partwise.cli.output import print_json, say, text
 from partwise.errors import InvalidValue
 from partwise.jsontext import Json
-from partwise.ledger.records import QUEUED, RUNNING
+from partwise.planning.states import RunState
 
 _FOLLOW_SECONDS = 0.2
 
@@ -59,7 +59,7 @@ class _Reader:
             for attempt in self.run["attempts"]:
                 if attempt["started_at"]:
                     yield from self._read_on(attempt)
-            if not follow or self.run["state"] not in (QUEUED, RUNNING):
+            if not follow or self.run["state"] not in (RunState.QUEUED, RunState.RUNNING):
                 return
             time.sleep(_FOLLOW_SECONDS)
 

@@ -12,7 +12,7 @@ from partwise.cli import options
 from partwise.cli.backends import open_engine, user_name
 from partwise.cli.output import count, print_json, progress_bars, say
 from partwise.errors import InvalidValue, without_secrets
-from partwise.partitions.instants import DAY, iso
+from partwise.partitions.instants import iso
 
 if TYPE_CHECKING:
     from partwise.ledger.database import Database
@@ -26,14 +26,13 @@ def prune(
     as_json: options.AsJson = False,
 ) -> None:
     """Delete old events, runs and output. Partitions that still wait keep all that they have."""
-    from partwise.engine.pruning import Pruning
+    from partwise.engine.maintenance.pruning import Pruning
 
     with open_engine(home, db, create=False) as engine, progress_bars() as bars:
-        cutoff = engine.clock() - int(keep_days * DAY)
-        pruning = Pruning(engine, cutoff, dry_run=dry_run)
+        pruning = Pruning(engine, keep_days, dry_run=dry_run)
         for _ in bars.track(pruning.steps(user_name()), description="Pruning"):
             pass
-    gone = pruning.counts
+    gone, cutoff = pruning.counts, pruning.cutoff
     if as_json:
         print_json({"before": iso(cutoff), "dry_run": dry_run, **asdict(gone)})
     else:

@@ -10,7 +10,7 @@ from partwise.cli import options, tables
 from partwise.cli.backends import Backend, connect
 from partwise.cli.output import count, print_json, say, text
 from partwise.jsontext import Json
-from partwise.ledger.records import PARTITION_STATES
+from partwise.planning.states import State
 
 _TABLE_ROWS = 50
 _ATTENTION_ROWS = 10
@@ -71,7 +71,7 @@ def show_dag(backend: Backend, dag: str) -> None:
         tables.print_partitions([items[key] for key in sorted(items)])
     else:
         say(f"No partition of {dag} is open. An event opens one; `partwise runs {dag}` lists its runs.")
-    total = sum(counts.get(state, 0) for state in PARTITION_STATES)
+    total = sum(counts.get(state, 0) for state in State)
     if total > len(items):
         say(
             text(

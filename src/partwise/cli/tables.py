@@ -10,7 +10,7 @@ from rich.text import Text
 from partwise.catalog.problems import Problem
 from partwise.cli.output import complain, count, print_table, say, text, warn
 from partwise.jsontext import Json
-from partwise.ledger.records import PARTITION_STATES
+from partwise.planning.states import State
 from partwise.receipts import Receipt
 
 _STYLES = {
@@ -43,7 +43,7 @@ def time_of(moment: str | None) -> str:
 
 
 def print_overview(status: Json) -> None:
-    counted = (*PARTITION_STATES, *_FLAGS)
+    counted = (*State, *_FLAGS)
     rows = [
         [
             dag["dag"],

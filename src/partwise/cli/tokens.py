@@ -26,16 +26,16 @@ def create(
     as_json: options.AsJson = False,
 ) -> None:
     """Make a token, and print it once. From the first one on, every request to a server needs a token."""
-    from partwise.engine import tokens
+    from partwise.engine.actions import tokens
 
     scopes = [each.strip() for given in scope for each in given.split(",")]
-    with open_engine(home, db, create=True) as engine, engine.write() as work:
-        made = tokens.create(work, user_name(), name, scopes)
+    with open_engine(home, db, create=True) as engine, engine.write() as tx:
+        made = tokens.create(tx, user_name(), name, scopes)
     time.sleep(tokens.REMEMBERED_SECONDS)  # until every running server knows
     if as_json:
-        print_json(made)
+        print_json(made._asdict())
     else:
-        print(made["token"])
+        print(made.token)
         say("Keep it now: only its hash is stored.", errors=True)
 
 
@@ -44,10 +44,10 @@ def list_tokens(
     home: options.Home = options.DEFAULT_HOME, db: options.Db = None, as_json: options.AsJson = False
 ) -> None:
     """List the tokens in force."""
-    from partwise.engine import tokens
+    from partwise.views.status import tokens
 
-    with open_engine(home, db, create=False) as engine, engine.read() as work:
-        items = tokens.listing(work)
+    with open_engine(home, db, create=False) as engine:
+        items = engine.look(tokens)
     if as_json:
         print_json({"items": items, "next": None})
     elif items:
@@ -60,10 +60,10 @@ def list_tokens(
 @app.command()
 def revoke(name: _Name, home: options.Home = options.DEFAULT_HOME, db: options.Db = None) -> None:
     """Revoke a token. Running servers refuse it by the time that this returns."""
-    from partwise.engine import tokens
+    from partwise.engine.actions import tokens
 
-    with open_engine(home, db, create=False) as engine, engine.write() as work:
-        tokens.revoke(work, user_name(), name)
-        left = tokens.listing(work)
+    with open_engine(home, db, create=False) as engine, engine.write() as tx:
+        tokens.revoke(tx, user_name(), name)
+        left = tx.ledger.tokens.all()
     time.sleep(tokens.REMEMBERED_SECONDS)
     say(f"Revoked {name}.", "" if left else " It was the last: a server on loopback now asks for none.")

@@ -1,1 +1,4 @@
-"""The operations. Each takes the `Work` of one transaction, so several can share a commit."""
+"""Loads facts from the ledger, asks the rules in `planning`, and stores what they answer.
+
+Each operation takes a `Transaction`, so that several can share a commit.
+"""

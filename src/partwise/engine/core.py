@@ -4,17 +4,24 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Concatenate, ParamSpec, TypeVar
 
+from partwise.engine.partitions.doubt import spread
 from partwise.engine.registry import Registry, read_registry
-from partwise.engine.work import Timekeeping, Work
+from partwise.engine.transaction import Transaction
 from partwise.ledger.database import Database
-from partwise.ledger.statements import Transaction
+from partwise.ledger.transaction import Ledger
+from partwise.partitions.instants import MINUTE
+from partwise.planning.timekeeping import Timekeeping
 
 Result = TypeVar("Result")
+Arguments = ParamSpec("Arguments")
 
 # Importing users' modules changes `sys.modules` for the whole process.
 IMPORTING = threading.RLock()
+
+# Clocks may differ, or step back, by this much without being taken for wrong.
+_CLOCK_TOLERANCE = 10 * MINUTE
 
 
 def wall_clock() -> int:
@@ -26,41 +33,64 @@ class Engine:
         self.database = database
         self.clock = clock
         self.timekeeping = Timekeeping(fires=False)
-        self.registry = Registry()  # may lag behind another process's deploy; a `Work` never does
+        self.registry = Registry()  # may lag behind another process's deploy; a transaction's never does
+        self._last_now = 0
+        # A process sets the timers back once, and again only if its own clock goes back. Otherwise one whose clock is
+        # behind another server's would undo that one's ticks for ever.
+        self._may_set_back = True
 
     @contextmanager
-    def write(self) -> Iterator[Work]:
-        with self.database.write() as tx:
-            work = self._begin(tx)
-            yield work
-            work.finish()
-        self._adopt(work.registry)
+    def write(self) -> Iterator[Transaction]:
+        with self.database.write() as ledger:
+            tx = self._begin(ledger)
+            yield tx
+            spread(tx)
+            ledger.finish(tx.now)
+        self._adopt(tx.registry)
+        if tx.clock_was_ahead and ledger.counters.clock <= tx.now:
+            self._may_set_back = False
 
     @contextmanager
-    def read(self) -> Iterator[Work]:
-        with self.database.read() as tx:
-            yield self._begin(tx)
+    def read(self) -> Iterator[Transaction]:
+        with self.database.read() as ledger:
+            yield self._begin(ledger)
 
-    def transact(self, operation: Callable[[Work], Result], /) -> Result:
-        with self.write() as work:
-            return operation(work)
+    def transact(self, operation: Callable[[Transaction], Result], /) -> Result:
+        with self.write() as tx:
+            return operation(tx)
 
-    def look(self, view: Callable[..., Result], /, *arguments: Any, **keywords: Any) -> Result:
-        with self.read() as work:
-            return view(work, *arguments, **keywords)
+    def look(
+        self,
+        view: Callable[Concatenate[Transaction, Arguments], Result],
+        /,
+        *arguments: Arguments.args,
+        **keywords: Arguments.kwargs,
+    ) -> Result:
+        with self.read() as tx:
+            return view(tx, *arguments, **keywords)
 
     def refresh(self) -> Registry:
-        with self.read() as work:
-            return work.registry
+        with self.read() as tx:
+            return tx.registry
 
-    def _begin(self, tx: Transaction) -> Work:
-        work = Work(tx, self.clock(), self.timekeeping, self.registry)
-        if work.registry.version != work.counters.catalog:
+    def _begin(self, ledger: Ledger) -> Transaction:
+        now, registry = self._read_clock(), self.registry
+        if registry.version != ledger.counters.catalog:
             with IMPORTING:
-                known = self.registry.version == work.counters.catalog
-                work.registry = self.registry if known else read_registry(tx, work.counters.catalog)
-                self._adopt(work.registry)
-        return work
+                registry = self.registry if self.registry.version == ledger.counters.catalog else read_registry(ledger)
+                self._adopt(registry)
+        tx = Transaction(ledger, now, self.timekeeping, registry)
+        is_behind = now < ledger.counters.clock - _CLOCK_TOLERANCE
+        tx.clock_was_ahead = is_behind and self.timekeeping.fires and self._may_set_back
+        return tx
+
+    def _read_clock(self) -> int:
+        now = self.clock()
+        if now < self._last_now - _CLOCK_TOLERANCE:
+            self._may_set_back = True
+            self.timekeeping = self.timekeeping._replace(started_at=min(self.timekeeping.started_at, now))
+        self._last_now = now
+        return now
 
     def _adopt(self, registry: Registry) -> None:
         if registry.version > self.registry.version:

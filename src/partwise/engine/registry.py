@@ -10,20 +10,22 @@ from partwise.catalog.sources import Sources, content_digest
 from partwise.catalog.specs import DagSpec
 from partwise.errors import InvalidValue, unknown
 from partwise.execution.wire import Definitions
-from partwise.ledger import queries
-from partwise.ledger.statements import Transaction
+from partwise.ledger.transaction import Ledger
 
 
 @dataclass
 class Registry:
-    """Ids and names cover removed Dags and assets too, since their history stays."""
+    """Ids and names cover removed Dags, assets and inputs too, since their history stays."""
 
     version: int = -1
     graph: Graph = field(default_factory=lambda: Graph((), ()))
     asset_ids: dict[str, int] = field(default_factory=dict)
-    horizons: dict[str, int] = field(default_factory=dict)
+    asset_names: dict[int, str] = field(default_factory=dict)
+    horizons: dict[str, int] = field(default_factory=dict)  # see the column in `ledger.schema`
     dag_ids: dict[str, int] = field(default_factory=dict)
     dag_names: dict[int, str] = field(default_factory=dict)
+    input_ids: dict[tuple[int, str], int] = field(default_factory=dict)  # by the Dag's id and the input's name
+    input_names: dict[int, str] = field(default_factory=dict)
     dag_warnings: dict[str, list[str]] = field(default_factory=dict)
     sources_of: dict[str, str | None] = field(default_factory=dict)
     definitions: list[Definitions] = field(default_factory=list)  # what workers import
@@ -31,6 +33,7 @@ class Registry:
     unloadable: list[DagSpec] = field(default_factory=list)
 
     def dag_by_id(self, dag_id: int) -> DagSpec | None:
+        """None if it was removed."""
         return self.graph.dags.get(self.dag_names[dag_id])
 
     def id_of(self, dag: str) -> int:
@@ -39,25 +42,27 @@ class Registry:
         return self.dag_ids[dag]
 
 
-def read_sources(tx: Transaction) -> dict[str, Sources]:
-    return {digest: Sources(**json.loads(content)) for digest, content in tx.rows(queries.ALL_SOURCE_SETS)}
+def read_sources(ledger: Ledger) -> dict[str, Sources]:
+    return {digest: Sources(**json.loads(content)) for digest, content in ledger.definitions.sources().items()}
 
 
-def read_registry(tx: Transaction, version: int, graph: Graph | None = None) -> Registry:
+def read_registry(ledger: Ledger, graph: Graph | None = None) -> Registry:
     """`graph` saves building it again, for the process that has just deployed it."""
-    registry, assets, dags = Registry(version), [], []
-    for asset_id, name, document, active, _, horizon in tx.rows(queries.ALL_ASSETS):
-        registry.asset_ids[name] = asset_id
-        registry.horizons |= {} if horizon is None else {name: horizon}
-        assets += [json.loads(document)] if active else []
-    for dag_id, name, document, _, digest, warnings, active in tx.rows(queries.ALL_DAGS):
-        registry.dag_ids[name], registry.dag_names[dag_id] = dag_id, name
-        if active:
-            registry.dag_warnings[name], registry.sources_of[name] = json.loads(warnings), digest
-            dags.append(json.loads(document))
+    registry, assets, dags = Registry(ledger.counters.catalog), [], []
+    for asset in ledger.definitions.assets():
+        registry.asset_ids[asset.name], registry.asset_names[asset.id] = asset.id, asset.name
+        registry.horizons |= {} if asset.horizon is None else {asset.name: asset.horizon}
+        assets += [json.loads(asset.document)] if asset.active else []
+    for dag in ledger.definitions.dags():
+        registry.dag_ids[dag.name], registry.dag_names[dag.id] = dag.id, dag.name
+        if dag.active:
+            registry.dag_warnings[dag.name], registry.sources_of[dag.name] = json.loads(dag.warnings), dag.sources
+            dags.append(json.loads(dag.document))
+    for source in ledger.definitions.inputs():
+        registry.input_ids[source.dag_id, source.name], registry.input_names[source.id] = source.id, source.name
     if newer := [dag for dag in dags if dag["format"] > FORMAT]:
         raise InvalidValue(f"Dag {newer[0]['id']!r} was deployed by a newer release of Partwise. Upgrade this one.")
-    sources = read_sources(tx)
+    sources = read_sources(ledger)
     for digest, each in sorted(sources.items()):
         if files := sorted({dag["file"] for dag in dags if registry.sources_of[dag["id"]] == digest}):
             registry.definitions.append(Definitions(digest, each.root, dict(each.texts), files))

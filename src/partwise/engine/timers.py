@@ -1,68 +1,126 @@
-"""Does what has come due, a bounded amount in each transaction and each Dag in its turn."""
+"""Does what has come due, a bounded amount in each transaction. A Dag whose timer fails holds up no other."""
 
-from partwise.catalog.specs import DagSpec
-from partwise.engine import backfill, clock, replay, watermarks
-from partwise.engine.decisions import decide
-from partwise.engine.dispatch import release
-from partwise.engine.tally import Tally
-from partwise.engine.work import Work
-from partwise.ledger import queries
-from partwise.ledger.records import WAITING, DagState
-from partwise.partitions.instants import MINUTE
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from partwise import limits
+from partwise.engine.actions.backfill import step_backfill
+from partwise.engine.clock.setback import set_timers_back
+from partwise.engine.clock.ticks import set_dag_timer, step_clock
+from partwise.engine.deploy.replay import step_replay
+from partwise.engine.ingest.sweep import sweep
+from partwise.engine.partitions.doubt import spread
+from partwise.engine.partitions.partition import Partition
+from partwise.engine.partitions.transitions import apply
+from partwise.engine.transaction import Transaction
+from partwise.errors import printable
+from partwise.ledger.dag_states import Phase
+from partwise.partitions.instants import ALWAYS, MINUTE, SECOND
+from partwise.planning.happenings import Hurried, Recheck
 
 _DAGS_PER_STEP = 50
 _ROWS_PER_STEP = 2_000
 
 
-def fire_due(work: Work) -> None:
-    for partition in work.partitions.select(queries.PARTITIONS_DUE, now=work.now, limit=watermarks.STEP):
-        dag = work.registry.dag_by_id(partition.dag_id)
-        if dag is None or (partition.state == WAITING and replay.is_rebuilding(work.state_of(dag))):
-            partition.due_at = None  # the replay decides it, now or when the Dag comes back
-        elif dag.error or work.state_of(dag).replay:
-            partition.due_at = work.now + (MINUTE if dag.error else MINUTE // 60)
-        else:
-            decide(Tally(work, dag, partition))
-        work.partitions.save(partition)
-    budget = work.tx.changed_rows + _ROWS_PER_STEP
-    for state in work.dag_states.select(queries.DAGS_DUE, now=work.now, limit=_DAGS_PER_STEP):
-        _step_dag(work, work.registry.dag_by_id(state.id), state)
-        work.flush()
-        if work.tx.changed_rows >= budget:
+class Agenda(NamedTuple):
+    """When there is next something to do."""
+
+    timers: int
+    attempts: int  # `ALWAYS` if a run may be waiting for a worker
+    changes: int
+    revocations: int
+    starts: int
+
+
+def agenda_of(tx: Transaction) -> Agenda:
+    """Call it last: it counts the change that this transaction is about to commit."""
+    spread(tx)
+    (timers, demands), counters = tx.ledger.upcoming(), tx.ledger.counters
+    attempts = min(demand.attempt_at if demand.dag_id is None else ALWAYS for demand in demands)
+    changes = counters.changes + bool(tx.ledger.rows_changed())
+    return Agenda(ALWAYS if _clock_is_behind(tx) else timers, attempts, changes, counters.revocations, counters.start)
+
+
+def fire_due(tx: Transaction) -> None:
+    ledger = tx.ledger
+    if _clock_is_behind(tx):
+        set_timers_back(tx)
+    due: dict[int, list[int]] = defaultdict(list)
+    for row in ledger.partitions.due(tx.now, limits.PARTITIONS_IN_A_STEP):
+        due[row.dag_id].append(row.id)
+    budget = ledger.rows_changed() + _ROWS_PER_STEP
+    for dag_id, partition_ids in due.items():
+        _fire_apart(tx, dag_id, partial(_recheck, tx, dag_id, partition_ids))
+        if ledger.rows_changed() >= budget:
             break
-    for each in work.backfills.select(queries.BACKFILLS_DUE, now=work.now, limit=1):
-        backfill.step(work, each)
+    budget = ledger.rows_changed() + _ROWS_PER_STEP
+    for dag_id in [state.id for state in ledger.dag_states.due(tx.now, _DAGS_PER_STEP)]:
+        _fire_apart(tx, dag_id, partial(_step_dag, tx, dag_id))
+        if ledger.rows_changed() >= budget:
+            break
+    for backfill in ledger.backfills.due(tx.now, 1):
+        if not _fire_apart(tx, backfill.dag_id, partial(step_backfill, tx, backfill)):
+            ledger.backfills.save(ledger.backfills[backfill.id]).due_at = tx.now + MINUTE
 
 
-def _step_dag(work: Work, dag: DagSpec | None, state: DagState) -> None:
-    if dag is None or dag.error:
-        state.due_at = None if dag is None else work.now + MINUTE
-    else:
-        if state.replay:
-            replay.step(work, dag, state)
-            if state.replay is None:
-                release(work, state)
-        if state.replay is None:
-            watermarks.sweep(work, dag)
-            clock.step(work, dag, state)
-        set_due(work, state)
-    work.dag_states.save(state)
-
-
-def set_due(work: Work, state: DagState) -> None:
-    """Unfinished work is due now, which is behind the Dags that have been waiting for their turn."""
-    busy = state.replay is not None or watermarks.needs_sweep(state)
-    state.due_at = work.now if busy else None if state.tick_at is None else max(state.tick_at, work.now)
-
-
-def hurry_reruns(work: Work) -> bool:
+def hurry_reruns(tx: Transaction) -> bool:
     """Start the pending re-runs of the Dag furthest upstream, so that those below run once. False if there is none."""
-    pending = [each for each in work.partitions.select(queries.RERUNS_PENDING) if each.state != WAITING]
-    for name in work.registry.graph.order:
-        dag, dag_id = work.registry.graph.dags[name], work.registry.dag_ids[name]
-        if dag.error is None and (own := [partition for partition in pending if partition.dag_id == dag_id]):
-            for partition in own:
-                partition.rerun_at = work.now
-                decide(Tally(work, dag, partition))
+    pending = tx.ledger.partitions.with_rerun_after(tx.now)
+    for name in tx.registry.graph.order:
+        dag, dag_id = tx.registry.graph.dags[name], tx.registry.dag_ids[name]
+        if dag.error is None and (own := [row for row in pending if row.dag_id == dag_id]):
+            for row in own:
+                apply(Partition(tx, row), Hurried())
             return True
     return False
+
+
+def _clock_is_behind(tx: Transaction) -> bool:
+    return tx.clock_was_ahead and tx.ledger.counters.clock > tx.now
+
+
+def _fire_apart(tx: Transaction, dag_id: int, timer: Callable[[], None]) -> bool:
+    """If the timer raises, undo its work, show the error, and leave the Dag's timers alone for a minute."""
+
+    def fire() -> None:
+        timer()
+        spread(tx)
+
+    spread(tx)
+    error = tx.ledger.try_apart(fire)
+    state = tx.ledger.dag_states.save(tx.ledger.dag_states[dag_id])
+    state.timer_error = printable(f"{type(error).__name__}: {error}") if error else None
+    if error:
+        tx.trust_changed.clear()
+        tx.held_live.clear()
+        state.due_at = tx.now + MINUTE
+        tx.ledger.partitions.postpone(dag_id, state.due_at)
+    return error is None
+
+
+def _recheck(tx: Transaction, dag_id: int, partition_ids: Sequence[int]) -> None:
+    dag, replay = tx.registry.dag_by_id(dag_id), tx.ledger.dag_states[dag_id].replay
+    # The events that a replay has yet to apply may be just what a deadline is about to go without.
+    delay = MINUTE if dag and dag.error else SECOND if replay and replay.phase is not Phase.HISTORY else 0
+    for row in map(tx.ledger.partitions.__getitem__, partition_ids):
+        if row.spreading:
+            row.spreading, tx.trust_changed[row.id] = False, None
+        if delay:
+            tx.ledger.partitions.save(row).due_at = tx.now + delay
+        else:
+            apply(Partition(tx, row), Recheck())
+
+
+def _step_dag(tx: Transaction, dag_id: int) -> None:
+    dag, state = tx.registry.dag_by_id(dag_id), tx.ledger.dag_states[dag_id]
+    if dag is None or dag.error:
+        tx.ledger.dag_states.save(state).due_at = None if dag is None else tx.now + MINUTE
+        return
+    if state.replay:
+        step_replay(tx, dag, state, state.replay)
+    if state.replay is None:
+        sweep(tx, dag)
+        step_clock(tx, dag, state)
+    set_dag_timer(tx, state)

@@ -10,7 +10,7 @@ from datetime import timedelta
 from typing import Any
 
 from partwise.authoring.context import DagRun, PartitionInfo
-from partwise.authoring.dags import check_identifier
+from partwise.authoring.identifiers import check_identifier
 from partwise.authoring.tasks import TaskResult, task
 from partwise.errors import InvalidType, InvalidValue, PartwiseError
 from partwise.integrations.airflow_api import AirflowApi, check_url

@@ -7,7 +7,7 @@ from sqlalchemy import Boolean, Table, bindparam, select, tuple_
 from partwise.errors import Conflict
 from partwise.ledger import schema
 from partwise.ledger.database import Database
-from partwise.ledger.statements import Row, Statement, Transaction
+from partwise.ledger.sql import Row, Sql, Statement
 
 _ROWS = 5_000
 _OUTPUT_ROWS = 100  # each holds up to 256 KiB
@@ -15,7 +15,7 @@ _OUTPUT_ROWS = 100  # each holds up to 256 KiB
 
 def copy_ledger(source: Database, target: Database) -> Iterator[int]:
     """Yields the number of rows in each step. The target gets all of them or, if this fails, none."""
-    with source.read() as reading, target.write() as writing:
+    with source.read_tables() as reading, target.write_tables() as writing:
         if writing.value(Statement(select(schema.counters.c.changes))):
             raise Conflict("The target already holds Partwise's data. Give a new file, or an empty database.")
         writing.change(Statement(schema.counters.delete()))
@@ -30,11 +30,11 @@ def copy_ledger(source: Database, target: Database) -> Iterator[int]:
                 yield len(rows)
 
 
-def _pages(tx: Transaction, table: Table) -> Iterator[list[Row]]:
+def _pages(sql: Sql, table: Table) -> Iterator[list[Row]]:
     key = list(table.primary_key.columns)
     first = select(table).order_by(*key).limit(_OUTPUT_ROWS if table is schema.output else _ROWS)
     following = Statement(first.where(tuple_(*key) > tuple_(*(bindparam(column.name) for column in key))))
-    rows = tx.rows(Statement(first))
+    rows = sql.rows(Statement(first))
     while rows:
         yield rows
-        rows = tx.rows(following, **dict(zip(table.columns.keys(), rows[-1], strict=True)))
+        rows = sql.rows(following, **dict(zip(table.columns.keys(), rows[-1], strict=True)))

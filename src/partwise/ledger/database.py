@@ -14,7 +14,8 @@ from partwise.ledger.dialects.base import Backend
 from partwise.ledger.dialects.postgresql import PostgreSQL
 from partwise.ledger.dialects.sqlite import SQLite
 from partwise.ledger.migrate import bring_up_to_date, is_up_to_date
-from partwise.ledger.statements import Transaction
+from partwise.ledger.sql import Sql
+from partwise.ledger.transaction import Ledger
 
 _IDLE_READERS = 4
 
@@ -65,14 +66,26 @@ class Database:
         return cls(SQLite(path.resolve()))
 
     @contextmanager
-    def write(self) -> Iterator[Transaction]:
+    def write(self) -> Iterator[Ledger]:
         """Durable once the block has ended."""
+        with self.write_tables() as sql:
+            yield Ledger(sql, self._backend.outages)
+
+    @contextmanager
+    def read(self) -> Iterator[Ledger]:
+        """Sees one moment of the database."""
+        with self.read_tables() as sql:
+            yield Ledger(sql, self._backend.outages)
+
+    @contextmanager
+    def write_tables(self) -> Iterator[Sql]:
+        """As `write`, for this package's own use."""
         with self._writing, self._outages(), self._backend.writer_lock():
             connection = self._writer_connection()
             try:
                 cursor = connection.cursor()
                 cursor.execute(self._backend.begin_write)
-                yield self._backend.transaction(cursor, self._backend.dialect)
+                yield self._backend.sql(cursor, self._backend.dialect)
                 connection.commit()
             except BaseException:
                 if not _rolled_back(connection):
@@ -80,11 +93,11 @@ class Database:
                 raise
 
     @contextmanager
-    def read(self) -> Iterator[Transaction]:
-        """Sees one moment of the database."""
+    def read_tables(self) -> Iterator[Sql]:
+        """As `read`, for this package's own use."""
         with self._outages(), self._reader() as cursor:
             cursor.execute(self._backend.begin_read)
-            yield self._backend.transaction(cursor, self._backend.dialect)
+            yield self._backend.sql(cursor, self._backend.dialect)
 
     def announce(self, owner: int) -> None:
         """Count as a live scheduler until this process ends."""
@@ -107,7 +120,8 @@ class Database:
         with self._outages(), self._backend.writer_lock():
             connection = self._writer_connection()
             if not is_up_to_date(connection):
-                bring_up_to_date(self._backend.engine(connection), self._backend.begin_write)
+                with self._backend.migrating(connection) as engine:
+                    bring_up_to_date(engine, self._backend.begin_write)
 
     def _writer_connection(self) -> Any:
         if self._writer is None:

@@ -8,7 +8,7 @@ from sqlalchemy import Column, Connection, Engine, MetaData, PrimaryKeyConstrain
 
 from partwise.errors import InvalidValue
 from partwise.ledger import schema
-from partwise.ledger.records import Counters
+from partwise.ledger.counters import Counters
 
 VERSION_TABLE = Table(
     "partwise_version",

@@ -1,10 +1,13 @@
 """The tables. Times are microseconds since 1970, and JSON is text. Ids come from `counters`, not from the database."""
 
+from collections.abc import Iterable
+from enum import Enum
 from typing import Any
 
 from sqlalchemy import (
     BigInteger,
     Boolean,
+    CheckConstraint,
     Column,
     ForeignKey,
     Index,
@@ -17,13 +20,16 @@ from sqlalchemy import (
     text,
 )
 
+from partwise.planning.states import AlertKind, AttemptState, BackfillState, Priority, RunCause, RunState, State, Trust
+
 # The newest migration. A test holds that migrating gives exactly these tables.
-REVISION = "0001"
+REVISION = "0002"
 
 metadata = MetaData(
     naming_convention={
         "pk": "pk_%(table_name)s",
         "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+        "ck": "ck_%(table_name)s_%(constraint_name)s",
         "fk": "fk_%(table_name)s_%(column_0_name)s",
     }
 )
@@ -43,13 +49,22 @@ def _required(name: str, kind: Any, *, key: bool = False) -> Column[Any]:
     return Column(name, kind, nullable=False, primary_key=key, autoincrement=False)
 
 
-def _refers(name: str, table: str, *, key: bool = False, nullable: bool = False) -> Column[int]:
+def _refers(name: str, table: str, *, key: bool = False) -> Column[int]:
     target = ForeignKey(f"{table}.id", deferrable=True, initially="DEFERRED")
-    return Column(name, _Number, target, nullable=nullable, primary_key=key, autoincrement=False)
+    return Column(name, _Number, target, nullable=False, primary_key=key, autoincrement=False)
 
 
 def _index_where(name: str, condition: str, *columns: str, unique: bool = False) -> Index:
     return Index(name, *columns, unique=unique, sqlite_where=text(condition), postgresql_where=text(condition))
+
+
+def _one_of(column: str, choices: Iterable[Enum]) -> CheckConstraint:
+    # Not IN, for which SQLite builds a table each time that a row is written.
+    return CheckConstraint(" OR ".join(f"{column} = {choice.value!r}" for choice in choices), column)
+
+
+def _checks(**conditions: str) -> list[CheckConstraint]:
+    return [CheckConstraint(condition, name) for name, condition in conditions.items()]
 
 
 counters = Table(
@@ -60,6 +75,7 @@ counters = Table(
         _required(name, _Number)
         for name in ("changes", "catalog", "revocations", "event", "partition", "run", "start", "attempt", "other")
     ),
+    _required("clock", _Number),
 )
 
 source_sets = Table("source_sets", metadata, _required("digest", _Key, key=True), _required("content", Text))
@@ -81,7 +97,7 @@ assets = Table(
     _required("document", Text),
     _required("active", Boolean),
     _required("created_at", _Number),
-    Column("horizon", _Number),  # its events from before this may have been pruned
+    Column("horizon", _Number),  # release 0.1 may have pruned its events from before this, and kept nothing of them
     UniqueConstraint("name"),
 )
 
@@ -122,17 +138,30 @@ dags = Table(
     UniqueConstraint("name"),
 )
 
+inputs = Table(
+    "inputs",
+    metadata,
+    _id(),
+    _refers("dag_id", "dags"),
+    _required("name", _Key),
+    _refers("asset_id", "assets"),
+    UniqueConstraint("dag_id", "name"),
+)
+
 dag_states = Table(
     "dag_states",
     metadata,
     _refers("id", "dags", key=True),
     _required("paused", Boolean),
     _required("generation", _Number),
-    _required("feeds", Text),
+    _required("watermarks", Text),
     Column("replay", Text),
     Column("clock_since", _Number),
     Column("tick_at", _Number),
     Column("due_at", _Number),
+    Column("unread", Text),
+    Column("owed_ticks", Text),
+    Column("timer_error", Text),
     _index_where("ix_dag_states_due", "due_at IS NOT NULL", "due_at"),
 )
 
@@ -152,13 +181,31 @@ events = Table(
     _required("partial", Boolean),
     _required("stored_at", _Number),
     Column("run_id", _Number),
-    Column("asset_watermark", _Number),  # set if this event moved it
+    Column("partition_id", _Number),  # whose run emitted it
     _required("history", Boolean),
+    Column("asset_watermark", _Number),  # set if this event moved it
     Index("ix_events_asset", "asset_id", "id"),
     _index_where("uq_events_external_id", "external_id IS NOT NULL", "asset_id", "external_id", unique=True),
     _index_where("ix_events_run", "run_id IS NOT NULL", "run_id"),
 )
 
+# The newest pruned event of each key or stretch. One that had no key has "", and one with no stretch has 0 and 0.
+pruned_events = Table(
+    "pruned_events",
+    metadata,
+    _required("asset_id", _Number, key=True),
+    _required("key", _Key, key=True),
+    _required("start_at", _Number, key=True),
+    _required("end_at", _Number, key=True),
+    _required("final", Boolean, key=True),
+    _required("event_id", _Number),
+    _required("partial", Boolean),
+    Column("partition_id", _Number),
+    Index("ix_pruned_events_order", "asset_id", "event_id"),
+    sqlite_with_rowid=False,
+)
+
+# The columns from `state` on are the fields of `planning.states.Life`.
 partitions = Table(
     "partitions",
     metadata,
@@ -167,30 +214,58 @@ partitions = Table(
     Column("key", _Key),
     _required("generation", _Number),
     _required("opened_at", _Number),
-    Column("date", _Number),
-    Column("start_at", _Number),
-    Column("end_at", _Number),
+    *(Column(name, _Number) for name in ("date", "start_at", "end_at")),
     Column("zone", Text),
-    _required("state", Text),
-    _required("revision", _Number),
+    Column("run_id", _Number),
     Column("due_at", _Number),
-    Column("rerun_at", _Number),
-    Column("first_started_at", _Number),
-    _required("stale", Boolean),
-    _required("overdue", Boolean),
-    _required("partial", Boolean),
-    _required("history", Boolean),
-    _required("alerted", Boolean),
-    _required("pruned", Boolean),
-    _required("background", Boolean),
+    *(_required(name, Boolean) for name in ("has_parents", "has_children", "spreading")),
+    Column("doubts", Text),
     Column("frozen", Text),
     _required("progress", Text),
+    _required("state", Text),
+    _required("revision", _Number),
+    Column("state_before", Text),
+    _required("deferred", _Number),
+    *(Column(name, _Number) for name in ("priority", "rerun_at", "first_started_at", "last_event")),
+    *(_required(name, Boolean) for name in ("late", "stale", "overdue", "partial", "history", "alerted", "pruned")),
+    _required("trust", Text),
+    *(Column(name, _Number) for name in ("rebuilding_since", "stale_since", "held_since")),
     UniqueConstraint("dag_id", "key"),
+    _one_of("state", State),
+    _one_of("trust", Trust),
+    *_checks(
+        live_run="(run_id IS NOT NULL) = (state = 'queued' OR state = 'running')",
+        state_before="(state_before IS NOT NULL) = (state = 'queued')",
+        waiting="state = 'waiting' OR NOT (overdue OR history)",
+        started="first_started_at IS NULL OR NOT (state = 'waiting' OR state = 'skipped')",
+        not_started=(
+            "first_started_at IS NOT NULL OR (state <> 'running' AND state <> 'success' AND state <> 'failed' "
+            "AND rerun_at IS NULL AND trust = 'current' AND NOT (stale OR partial))"
+        ),
+        stale="(stale OR NOT late) AND NOT (stale AND trust = 'current')",
+        rebuilding="(rebuilding_since IS NOT NULL) = (trust = 'rebuilding')",
+    ),
     Index("ix_partitions_state", "dag_id", "state", "key"),
     _index_where("ix_partitions_date", "date IS NOT NULL", "dag_id", "date", "id"),
     _index_where("ix_partitions_waiting", "state = 'waiting'", "dag_id", "end_at", "id"),
     _index_where("ix_partitions_due", "due_at IS NOT NULL", "due_at"),
     _index_where("ix_partitions_flagged", FLAGGED, "dag_id", "key"),
+    _index_where("ix_partitions_doubting", "doubts IS NOT NULL", "dag_id"),
+)
+
+lineage = Table(
+    "lineage",
+    metadata,
+    *(_required(name, _Number, key=True) for name in ("child_id", "input_id", "asset_id")),
+    _required("identity", _Key, key=True),
+    *(_required(name, _Number) for name in ("parent_id", "generation", "event_id")),
+    _required("key", Text),
+    Column("doubt", Text),  # null while the event is current
+    Column("rebuilding_since", _Number),
+    _one_of("doubt", [Trust.MARKED, Trust.REBUILDING, Trust.FAILED]),
+    Index("ix_lineage_parent", "parent_id"),
+    _index_where("ix_lineage_doubt", "doubt IS NOT NULL", "child_id", "input_id", "doubt", "rebuilding_since"),
+    sqlite_with_rowid=False,
 )
 
 # Which events stand behind which partition, under one generation of its Dag's mappers.
@@ -207,7 +282,7 @@ links = Table(
 members = Table(
     "members",
     metadata,
-    *(_required(name, _Number, key=True) for name in ("partition_id", "asset_id")),
+    *(_required(name, _Number, key=True) for name in ("partition_id", "input_id")),
     _required("identity", _Key, key=True),
     _required("number", _Number),
     _required("label", Text),
@@ -219,7 +294,7 @@ waivers = Table(
     metadata,
     _id(),
     _refers("partition_id", "partitions"),
-    _required("asset", Text),
+    _required("input", Text),
     _required("members", Text),
     _required("reason", Text),
     _required("actor", Text),
@@ -244,42 +319,49 @@ runs = Table(
     metadata,
     _id(),
     _required("dag_id", _Number),
-    _refers("partition_id", "partitions", nullable=True),
     Column("key", _Key),
     _required("revision", _Number),
     _required("cause", Text),
-    _required("priority", _Number),
-    _required("sort_at", _Number),
-    _required("queued_at", _Number),
+    *(_required(name, _Number) for name in ("priority", "sort_at", "queued_at")),
+    _required("forced", Boolean),
     Column("backfill_id", _Number),
-    Column("state_before", Text),
     _required("state", Text),
-    Column("started_at", _Number),
-    Column("ended_at", _Number),
-    Column("start_order", _Number),
-    Column("generation", _Number),
-    Column("last_event", _Number),
+    *(Column(name, _Number) for name in ("started_at", "ended_at", "start_order", "generation", "last_event")),
     _required("partial", Boolean),
     Column("error", Text),
     Column("missing", Text),
     Column("name", _Key),
-    UniqueConstraint("partition_id", "revision"),
+    _one_of("state", RunState),
+    _one_of("cause", RunCause),
+    _one_of("priority", Priority),
+    *_checks(
+        started="state = 'cancelled' OR (started_at IS NULL) = (state = 'queued')",
+        ended="(ended_at IS NULL) = (state = 'queued' OR state = 'running')",
+    ),
     Index("ix_runs_dag", "dag_id", "id"),
-    _index_where("uq_runs_live", "state IN ('queued', 'running')", "partition_id", unique=True),
     _index_where("uq_runs_name", "name IS NOT NULL", "dag_id", "name", unique=True),
     _index_where("ix_runs_queued", "state = 'queued'", "dag_id", "priority", "sort_at", "id"),
     _index_where("ix_runs_running", "state = 'running'", "dag_id"),
     _index_where("ix_runs_backfill", "backfill_id IS NOT NULL", "backfill_id", "state"),
 )
 
-# The Dags that may have a run to start, in the order in which they get a worker.
-turns = Table(
-    "turns",
+run_partitions = Table(
+    "run_partitions",
+    metadata,
+    _refers("run_id", "runs", key=True),
+    _refers("partition_id", "partitions", key=True),
+    Column("revision", _Number),  # null while the run is deferred
+    UniqueConstraint("partition_id", "revision"),
+    sqlite_with_rowid=False,
+)
+
+dag_queue = Table(
+    "dag_queue",
     metadata,
     _required("dag_id", _Number, key=True),
     _required("priority", _Number, key=True),
-    _required("turn", _Number),
-    Index("ix_turns_order", "priority", "turn"),
+    _required("place", _Number),
+    Index("ix_dag_queue_order", "priority", "place"),
 )
 
 attempts = Table(
@@ -300,6 +382,8 @@ attempts = Table(
     Column("error", Text),
     Column("result", Text),
     UniqueConstraint("run_id", "task", "number"),
+    _one_of("state", AttemptState),
+    _one_of("priority", Priority),
     _index_where("ix_attempts_ready", "state = 'ready'", "priority", "due_at"),
     _index_where("ix_attempts_running", "state = 'running'", "owner"),
 )
@@ -323,6 +407,7 @@ backfills = Table(
     Column("cursor", Text),
     _required("state", Text),
     _required("not_ready", _Number),
+    _one_of("state", BackfillState),
     _index_where("ix_backfills_due", "due_at IS NOT NULL", "due_at"),
 )
 
@@ -335,6 +420,7 @@ outbox = Table(
     _required("dag_id", _Number),
     Column("key", Text),
     Column("run_id", _Number),
+    _one_of("kind", AlertKind),
 )
 
 destinations = Table(

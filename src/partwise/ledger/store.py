@@ -3,18 +3,17 @@
 import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from dataclasses import fields
+from enum import Enum
 from functools import cache
 from itertools import compress
 from operator import attrgetter, ne
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 from sqlalchemy import Boolean, Table, bindparam, select
 
 from partwise.jsontext import to_json
-from partwise.ledger import records, schema
 from partwise.ledger.dialects.lists import OneOf
-from partwise.ledger.statements import Row, Statement, Transaction
+from partwise.ledger.sql import Row, Sql, Statement
 
 
 class _Record(Protocol):
@@ -24,34 +23,44 @@ class _Record(Protocol):
 Record = TypeVar("Record", bound=_Record)
 
 
+class Codec(NamedTuple):
+    """Turns a column's value into a field's, and back. Neither sees None."""
+
+    read: Callable[[Any], Any]
+    write: Callable[[Any], Any]
+
+
+JSON = Codec(json.loads, to_json)
+
+
+def enum_codec(kind: type[Enum]) -> Codec:
+    return Codec({each.value: each for each in kind}.__getitem__, {each: each.value for each in kind}.__getitem__)
+
+
 class Mapping(Generic[Record]):
-    def __init__(self, table: Table, kind: Callable[..., Record], *json_columns: str) -> None:
-        names = [each.name for each in fields(kind)]  # type: ignore[arg-type]
-        assert names == table.columns.keys()
+    """Between a table's rows and its records. `make` takes the columns in order, and `values` gives them back."""
+
+    def __init__(
+        self, table: Table, make: Callable[..., Record], values: Callable[[Record], Row] | None = None, **codecs: Codec
+    ) -> None:
+        names = table.columns.keys()
+        flags = {column.name: bool for column in table.columns if isinstance(column.type, Boolean)}
+        readers = flags | {name: codec.read for name, codec in codecs.items()}
         self.table = table
         self.by_id = Statement(select(table).where(table.c.id == bindparam("id")))
         self.by_ids = Statement(select(table).where(OneOf(table.c.id, "ids")))
+        self.delete = Statement(table.delete().where(table.c.id == bindparam("id")))
         self.update = cache(self._update)
-        self._kind = kind
-        self._values = attrgetter(*names)
-        self._json = [names.index(name) for name in json_columns]
-        self._flags = [place for place, column in enumerate(table.columns) if isinstance(column.type, Boolean)]
+        self._make = make
+        self._values = values or attrgetter(*names)
+        self._readers = [(names.index(name), read) for name, read in readers.items()]
+        self._writers = [(names.index(name), codec.write) for name, codec in codecs.items()]
 
     def record(self, row: Row) -> Record:
-        values = list(row)
-        for place in self._json:
-            if values[place] is not None:
-                values[place] = json.loads(values[place])
-        for place in self._flags:
-            values[place] = bool(values[place])
-        return self._kind(*values)
+        return self._make(*_converted(row, self._readers))
 
     def row(self, record: Record) -> Row:
-        values = list(self._values(record))
-        for place in self._json:
-            if values[place] is not None:
-                values[place] = to_json(values[place])
-        return tuple(values)
+        return tuple(_converted(self._values(record), self._writers))
 
     def _update(self, differs: tuple[bool, ...]) -> Statement:
         names = compress(self.table.columns.keys(), differs)
@@ -59,19 +68,19 @@ class Mapping(Generic[Record]):
         return Statement(update.values({name: bindparam(f"new_{name}") for name in names}))
 
 
-COUNTERS = Mapping(schema.counters, records.Counters)
-DAG_STATES = Mapping(schema.dag_states, records.DagState, "feeds", "replay")
-PARTITIONS = Mapping(schema.partitions, records.Partition, "frozen", "progress")
-RUNS = Mapping(schema.runs, records.Run, "missing")
-ATTEMPTS = Mapping(schema.attempts, records.Attempt, "result")
-WATCHERS = Mapping(schema.watchers, records.WatcherState, "cursor")
-DESTINATIONS = Mapping(schema.destinations, records.Destination)
-BACKFILLS = Mapping(schema.backfills, records.Backfill, "selection", "cursor")
+def _converted(row: Row, converters: list[tuple[int, Callable[[Any], Any]]]) -> list[Any]:
+    values = list(row)
+    for place, convert in converters:
+        if values[place] is not None:
+            values[place] = convert(values[place])
+    return values
 
 
 class Store(Generic[Record]):
-    def __init__(self, tx: Transaction, mapping: Mapping[Record]) -> None:
-        self._tx = tx
+    """The records of one table. Change a record, and then `save` it."""
+
+    def __init__(self, sql: Sql, mapping: Mapping[Record]) -> None:
+        self._sql = sql
         self._mapping = mapping
         self._records: dict[int, Record] = {}
         self._stored: dict[int, Row] = {}
@@ -80,7 +89,7 @@ class Store(Generic[Record]):
     def find(self, record_id: int) -> Record | None:
         """The id may be any number that a user typed."""
         if record_id not in self._records and 0 < record_id < 2**63:
-            self._adopt(self._tx.rows(self._mapping.by_id, id=record_id))
+            self._select(self._mapping.by_id, id=record_id)
         return self._records.get(record_id)
 
     def __getitem__(self, record_id: int) -> Record:
@@ -90,26 +99,31 @@ class Store(Generic[Record]):
 
     def preload(self, ids: Iterable[int]) -> None:
         if len(absent := [each for each in ids if each not in self._records]) > 1:
-            self._adopt(self._tx.rows(self._mapping.by_ids, ids=absent))
-
-    def select(self, statement: Statement, **parameters: Any) -> list[Record]:
-        """The statement sees this transaction's own changes."""
-        self.flush()
-        return self._adopt(self._tx.rows(statement, **parameters))
+            self._select(self._mapping.by_ids, ids=absent)
 
     def save(self, record: Record) -> Record:
-        """Add a new record, or note that a known one changed."""
+        """Add a new record, or note that a known one has changed."""
         self._records[record.id] = self._changed[record.id] = record
+        self._sql.pending[self._mapping.table] = self._flush
         return record
 
-    def forget(self, record: Record) -> None:
-        """For a row that is being deleted."""
-        for known in (self._records, self._stored, self._changed):
+    def delete(self, record: Record) -> None:
+        for known in (self._records, self._changed):
             known.pop(record.id, None)
+        if self._stored.pop(record.id, None):
+            self._sql.change(self._mapping.delete, id=record.id)
 
-    def flush(self) -> None:
-        if not self._changed:
-            return
+    def _select(self, statement: Statement, **parameters: Any) -> list[Record]:
+        return self._adopt(self._sql.rows(statement, **parameters))
+
+    def _adopt(self, rows: list[Row]) -> list[Record]:
+        for row in rows:
+            if row[0] not in self._records:
+                self._records[row[0]] = self._mapping.record(row)
+                self._stored[row[0]] = row
+        return [self._records[row[0]] for row in rows]
+
+    def _flush(self) -> None:
         inserts: list[Row] = []
         updates: dict[tuple[bool, ...], list[Row]] = defaultdict(list)
         for record_id, record in self._changed.items():
@@ -121,15 +135,8 @@ class Store(Generic[Record]):
                 differs = tuple(map(ne, row, old))
                 updates[differs].append((*compress(row, differs), record_id))
         self._changed.clear()
-        # Updates go first: a run that ended makes room, under the unique index, for the next one of its partition.
+        # Updates go first: a partition that gives up its key makes room, under the unique index, for the next.
         for differs, rows in updates.items():
-            self._tx.change_many(self._mapping.update(differs), rows)
+            self._sql.change_many(self._mapping.update(differs), rows)
         if inserts:
-            self._tx.insert(self._mapping.table, inserts)
-
-    def _adopt(self, rows: list[Row]) -> list[Record]:
-        for row in rows:
-            if row[0] not in self._records:
-                self._records[row[0]] = self._mapping.record(row)
-                self._stored[row[0]] = row
-        return [self._records[row[0]] for row in rows]
+            self._sql.insert(self._mapping.table, inserts)

@@ -35,6 +35,10 @@ class WaitPolicy(Serializable):
         """The instant from which the policy holds if nothing else arrives: `ALWAYS`, a time, or `NEVER`."""
         raise NotImplementedError
 
+    def deadline(self, wait: Wait) -> int:
+        """The instant from which it holds by way of an `After`: a time, or `NEVER`."""
+        return NEVER
+
     def __and__(self, other: "WaitPolicy") -> "WaitPolicy":
         return AllPolicies((self, other)) if isinstance(other, WaitPolicy) else NotImplemented
 
@@ -94,6 +98,9 @@ class After(WaitPolicy):
     def ready_at(self, wait: Wait) -> int:
         return wait.after(micros(self.delay))
 
+    def deadline(self, wait: Wait) -> int:
+        return self.ready_at(wait)
+
     def serialize(self) -> dict[str, Any]:
         return {"delay": self.delay.total_seconds()}
 
@@ -120,6 +127,9 @@ class _Combined(WaitPolicy):
     def deserialize(cls, data: dict[str, Any]) -> Self:
         return cls(tuple(decode(policy, WaitPolicy) for policy in data["policies"]))
 
+    def deadline(self, wait: Wait) -> int:
+        return max(self.ready_at(wait), min(policy.deadline(wait) for policy in self.policies))
+
     def _joined(self, word: str) -> str:
         return word.join(f"({policy})" if isinstance(policy, _Combined) else str(policy) for policy in self.policies)
 
@@ -143,8 +153,13 @@ class AnyPolicy(_Combined):
 class LatePolicy(Serializable):
     """Says what data does to a partition whose run has started."""
 
-    def rerun_at(self, now: int, first_started_at: int) -> int | None:
+    def reruns_until(self, first_started_at: int) -> int | None:
+        """The last instant at which late data starts a re-run. None if it never does."""
         return None
+
+    def rerun_at(self, now: int) -> int:
+        """When the re-run for late data that comes now is due."""
+        return now
 
 
 @dataclass(frozen=True)
@@ -164,9 +179,10 @@ class Rerun(LatePolicy):
         if self.within is not None:
             check_duration(self.within, "Rerun's within")
 
-    def rerun_at(self, now: int, first_started_at: int) -> int | None:
-        if self.within is not None and now - first_started_at > micros(self.within):
-            return None
+    def reruns_until(self, first_started_at: int) -> int | None:
+        return NEVER if self.within is None else first_started_at + micros(self.within)
+
+    def rerun_at(self, now: int) -> int:
         return now + micros(self.delay)
 
     def serialize(self) -> dict[str, Any]:

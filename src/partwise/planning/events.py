@@ -9,8 +9,11 @@ from partwise.catalog.specs import AssetSpec
 from partwise.errors import InvalidValue, TooLarge, shown, suggestion
 from partwise.limits import check_text, encode_extra
 from partwise.partitions.instants import SECOND, iso, parse_instant
+from partwise.partitions.matching.base import Notice
 
 FIELDS = frozenset({"asset", "key", "start", "end", "final", "complete_through", "writer", "id", "extra"})
+
+IN_FUTURE = "in_future"
 
 _YEAR_1971 = 365 * 86_400 * SECOND
 _TIMED = frozenset({"start", "end", "complete_through", "writer"})
@@ -35,6 +38,17 @@ class Event(NamedTuple):
     @property
     def supersedes(self) -> bool:
         return self.final and self.key is not None and self.start is None
+
+
+def future_notice(event: Event, now: int) -> Notice | None:
+    """For a final stretch that calls time complete which has not come."""
+    if not event.final or event.end is None or event.end <= now + limits.WATERMARK_LEAD_SECONDS * SECOND:
+        return None
+    return Notice(
+        IN_FUTURE,
+        f"The stretch ends at {iso(event.end)}, and the clock shows {iso(now - now % SECOND)}, so slots that have not "
+        "ended now count as written. End a stretch where its data ends, or send it with final=false.",
+    )
 
 
 def parse_request(body: object, graph: Graph, now: int) -> list[Event]:

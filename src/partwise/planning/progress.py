@@ -45,10 +45,17 @@ class Progress:
 
     done: int = 0
     touched: int = 0
+    waived: int = 0
+    ran_without: int = 0  # the members that had failed when its latest run started
     declared: int = 0  # for a RuntimeWindow
     numbered: int = 0  # how many of its keys have a number so far
     pieces: dict[int, list[Span]] = field(default_factory=dict)  # by lane: finished time in slots that are not yet done
     partial: set[str] = field(default_factory=set)  # the upstream keys whose newest event is partial
+    listing: str | None = None  # for a custom window: a digest of the members that the bits stand for
+
+    def waive(self, members: int) -> None:
+        self.done |= members
+        self.waived |= members
 
     def add(self, member: int, *, final: bool) -> None:
         self.touched |= 1 << member
@@ -102,10 +109,13 @@ class Progress:
             "done": self.done and f"{self.done:x}",
             # Nearly always equal to `done`, so only the difference is kept.
             "differs": self.touched != self.done and f"{self.touched ^ self.done:x}",
+            "waived": self.waived and f"{self.waived:x}",
+            "ran_without": self.ran_without and f"{self.ran_without:x}",
             "declared": self.declared and f"{self.declared:x}",
             "numbered": self.numbered,
             "pieces": self.pieces and list(self.pieces.items()),
             "partial": self.partial and sorted(self.partial),
+            "listing": self.listing,
         }
         return {name: value for name, value in stored.items() if value}
 
@@ -115,11 +125,23 @@ class Progress:
         return cls(
             done,
             done ^ int(stored.get("differs", "0"), 16),
-            int(stored.get("declared", "0"), 16),
+            int(stored["waived"], 16) if "waived" in stored else 0,
+            int(stored["ran_without"], 16) if "ran_without" in stored else 0,
+            int(stored["declared"], 16) if "declared" in stored else 0,
             stored.get("numbered", 0),
             {lane: [(start, end) for start, end in pieces] for lane, pieces in stored.get("pieces", ())},
             set(stored.get("partial", ())),
+            stored.get("listing"),
         )
+
+
+def not_ended(layout: Layout, now: int) -> int:
+    """The members whose time has not ended, as far as the layout tells."""
+    if layout.slots:
+        return _in_all_lanes(layout, layout.slots.ended_by(now), layout.slots.count)
+    if layout.dating and (layout.dating.end if layout.count == 1 else layout.dating.start) > now:
+        return bits.between(0, layout.count)
+    return 0
 
 
 def slot_ranges(layout: Layout, members: int) -> list[tuple[int, int]]:

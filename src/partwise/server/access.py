@@ -3,9 +3,9 @@
 import asyncio
 import time
 
-from partwise.engine import tokens
+from partwise.engine.actions import tokens
+from partwise.engine.actions.tokens import EMIT, OPERATE, READ, WORK, Holder
 from partwise.engine.core import Engine
-from partwise.engine.tokens import EMIT, OPERATE, READ, WORK, Holder
 from partwise.errors import Forbidden, Unauthorized
 
 SESSION_COOKIE = "partwise_session"

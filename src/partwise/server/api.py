@@ -4,13 +4,13 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query, Request, Response
 
-from partwise.engine.pages import DEFAULT_LIMIT
 from partwise.jsontext import Json
 from partwise.server import models
 from partwise.server.access import ACTOR
 from partwise.server.errors import json_reply
 from partwise.server.models import Page
 from partwise.service.operations import Operations
+from partwise.views.lists import DEFAULT_LIMIT
 
 
 async def _operations(request: Request) -> Operations:

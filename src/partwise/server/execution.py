@@ -6,13 +6,13 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Request, Response
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
-from partwise.engine import leases
-from partwise.engine.runs import Outcome, finish
-from partwise.engine.work import Work
+from partwise.engine.runs import leases
+from partwise.engine.runs.results import Outcome, finish
+from partwise.engine.transaction import Transaction
 from partwise.errors import InvalidValue
 from partwise.execution import wire
 from partwise.jsontext import Json
-from partwise.ledger.records import Run
+from partwise.ledger.runs import Run
 from partwise.partitions.instants import NEVER, SECOND
 from partwise.server import models
 from partwise.server.errors import json_reply
@@ -68,9 +68,9 @@ def claim_attempt(body: Claim, request: Request) -> Response:
     """The next attempt, if one is ready, under a lease. `definitions` is sent if the worker lacks them."""
     scheduler = _scheduler(request)
 
-    def claim(work: Work) -> Json:
-        assignment = leases.lease_next(work, body.definitions, scheduler.lease)
-        in_force = work.registry.definitions
+    def claim(tx: Transaction) -> Json:
+        assignment = leases.lease_next(tx, body.definitions, scheduler.lease)
+        in_force = tx.registry.definitions
         return {
             "version": wire.VERSION,
             "assignment": assignment and vars(assignment),
@@ -90,7 +90,7 @@ def renew_lease(body: Heartbeat, request: Request) -> Response:
     except ValueError:
         raise InvalidValue("output is not base64. Encode the bytes that the task printed.", field="output") from None
     if not scheduler.inbox.write(
-        lambda work: leases.renew(work, body.attempt, body.token, scheduler.lease, body.offset, printed)
+        lambda tx: leases.renew(tx, body.attempt, body.token, scheduler.lease, body.offset, printed)
     ):
         raise leases.taken_away()
     return json_reply({})
@@ -99,9 +99,9 @@ def renew_lease(body: Heartbeat, request: Request) -> Response:
 @router.post("/events", response_model=Json)
 def triggering_events(body: PageRequest, request: Request) -> Response:
     """One page of the events behind the attempt's partition."""
-    with request.app.state.engine.read() as work:
-        leases.check_held(work, body.attempt, body.token)
-        page = _scheduler(request).pages.page(work, wire.PageRequest(body.attempt, body.token, body.asset, body.offset))
+    with request.app.state.engine.read() as tx:
+        leases.check_held(tx, body.attempt, body.token)
+        page = _scheduler(request).pages.page(tx, wire.PageRequest(body.attempt, body.token, body.asset, body.offset))
     return json_reply(vars(page))
 
 
@@ -111,9 +111,9 @@ def report_result(body: Report, request: Request) -> Response:
     scheduler, engine = _scheduler(request), request.app.state.engine
     outcome = Outcome(wire.Report(body.attempt, body.token, body.error, body.events, body.result), engine.registry)
 
-    def store(work: Work) -> Run | None:
-        leases.check_held(work, body.attempt, body.token)
-        return finish(work, outcome)
+    def store(tx: Transaction) -> Run | None:
+        leases.check_held(tx, body.attempt, body.token)
+        return finish(tx, outcome)
 
     scheduler.run_ended(scheduler.inbox.write(store))
     return json_reply({})

@@ -8,7 +8,7 @@ from typing import Any
 
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from partwise.engine.ingest import Batch
+from partwise.engine.ingest.events import Batch
 from partwise.errors import InvalidValue, PartwiseError
 from partwise.receipts import Receipt
 from partwise.server.errors import fault, json_reply, reply_to

@@ -9,12 +9,12 @@ from typing import Any
 from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
-from partwise.engine import views
 from partwise.engine.core import Engine
-from partwise.ledger import listings
-from partwise.ledger.records import PARTITION_STATES, Run
+from partwise.ledger.runs import Run
 from partwise.partitions.instants import SECOND, parse_instant
+from partwise.planning.states import State
 from partwise.receipts import Receipt
+from partwise.views.status import overview
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
@@ -58,7 +58,7 @@ class Metrics:
         self._refused.labels(status).inc()
 
     def run_ended(self, dag: str, run: Run) -> None:
-        self._runs.labels(dag, run.state).inc()
+        self._runs.labels(dag, run.state.value).inc()
         if run.started_at is not None and run.ended_at is not None:
             self._queued.labels(dag).observe((run.started_at - run.queued_at) / SECOND)
             self._ran.labels(dag).observe((run.ended_at - run.started_at) / SECOND)
@@ -67,11 +67,11 @@ class Metrics:
         return generate_latest(self._registry)
 
     def collect(self) -> Iterator[Metric]:
-        with self._engine.read() as work:
-            status, now, stored = views.overview(work), work.now, work.counters.event
-            opened = {work.registry.dag_names[dag_id]: at for dag_id, at in work.rows(listings.OLDEST_WAITS)}
+        with self._engine.read() as tx:
+            status, now, stored = overview(tx), tx.now, tx.ledger.counters.event
+            opened = {tx.registry.dag_names[dag_id]: at for dag_id, at in tx.ledger.partitions.oldest_waits().items()}
         dags = {dag["dag"]: dag for dag in status["dags"]}
-        others = [state for state in PARTITION_STATES if state != "waiting"]
+        others = [state.value for state in State if state is not State.WAITING]
         counts = {(name, state): dag["partitions"][state] for name, dag in dags.items() for state in others}
         yield _gauge("partitions", "Partitions that no longer wait, by state.", ["dag", "state"], counts)
         for kind in ("waiting", "overdue", "stale", "partial"):

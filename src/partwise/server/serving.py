@@ -19,9 +19,10 @@ from starlette.types import ASGIApp
 
 from partwise.catalog.loading import Loaded, Stamps
 from partwise.engine.core import Engine
-from partwise.engine.work import Timekeeping
 from partwise.errors import InvalidValue
-from partwise.ledger.records import FAILED, Run
+from partwise.ledger.runs import Run
+from partwise.planning.states import RunState
+from partwise.planning.timekeeping import Timekeeping
 from partwise.remote.broker import Caller
 from partwise.server.access import Access
 from partwise.server.admission import is_loopback
@@ -93,7 +94,7 @@ def serve(engine: Engine, listener: socket.socket, setup: Setup) -> None:
     drain_seconds = positive_number("PARTWISE_DRAIN_SECONDS", 20)
     for alerter in setup.alerters:
         alerter.register(engine.transact)
-    engine.timekeeping = Timekeeping(fires=True, holds_before=engine.clock())
+    engine.timekeeping = Timekeeping(fires=True, started_at=engine.clock())
     metrics, access = Metrics(engine), Access(engine, on_loopback=is_loopback(listener.getsockname()[0]))
     scheduler = Scheduler(engine, 0 if setup.caller else setup.workers, partial(_note_run, metrics))
     server = _Server(_config(build_app(engine, scheduler, metrics, access)))
@@ -162,7 +163,7 @@ def _drain(scheduler: Scheduler, server: _Server, seconds: float) -> None:
 
 def _note_run(metrics: Metrics, dag: str, run: Run) -> None:
     metrics.run_ended(dag, run)
-    if run.state == FAILED:
+    if run.state is RunState.FAILED:
         log.warning("run failed", dag=dag, key=run.key, run=run.id, error=run.error)
     else:
         log.info("run succeeded", dag=dag, key=run.key, run=run.id)

@@ -7,12 +7,13 @@ from functools import partial
 import structlog
 
 from partwise.catalog.linking import digest
-from partwise.engine import alerts
 from partwise.engine.core import Engine
+from partwise.engine.maintenance import alerts
 from partwise.errors import InvalidValue, Unavailable, needs_extra
 from partwise.partitions.instants import SECOND
 from partwise.service.operations import Writer
 from partwise.settings import positive_number
+from partwise.views.alerts import compose
 
 log = structlog.get_logger()
 
@@ -54,11 +55,11 @@ class Alerter:
     def _send_due(self, engine: Engine, write: Writer, address: str) -> None:
         from apprise import NotifyFormat, NotifyType
 
-        with engine.read() as work:
-            if not (notes := alerts.due_notes(work, self._name, self._gather)):
+        with engine.read() as tx:
+            if not (due := alerts.due_alerts(tx, self._name, self._gather)):
                 return
-            message = alerts.compose(work, notes, address)
-        if not write(partial(alerts.reserve, name=self._name, first_note=notes[0].id)):
+            message = compose(tx, due, address)
+        if not write(partial(alerts.reserve, name=self._name, first_alert=due[0].id)):
             return
         kind = NotifyType.SUCCESS if message.is_good_news else NotifyType.FAILURE
         sent = bool(
@@ -68,4 +69,4 @@ class Alerter:
             log.info("alert sent", destination=self._scheme, title=message.title)
         else:
             log.error("alert not sent; it will be tried again", destination=self._scheme, title=message.title)
-        write(partial(alerts.record, name=self._name, last_note=notes[-1].id, sent=sent))
+        write(partial(alerts.record, name=self._name, last_alert=due[-1].id, sent=sent))

@@ -10,8 +10,8 @@ from itertools import groupby
 from typing import Any, NamedTuple, TypeVar
 
 from partwise import limits
-from partwise.engine.ingest import Batch, ingest_together
-from partwise.engine.work import Work
+from partwise.engine.ingest.events import Batch, ingest_together
+from partwise.engine.transaction import Transaction
 from partwise.errors import Overloaded, Unavailable
 
 Result = TypeVar("Result")
@@ -20,7 +20,7 @@ _MOST_WAITING = 10 * limits.REQUEST_EVENTS
 
 
 class Job(NamedTuple):
-    operation: Callable[[Work], Any] | Batch  # a batch is ingested, and its result is the receipt
+    operation: Callable[[Transaction], Any] | Batch  # a batch is ingested, and its result is the receipt
     succeed: Callable[[Any], None]  # called once the transaction is durable
     fail: Callable[[Exception], None]
 
@@ -30,12 +30,12 @@ class Job(NamedTuple):
         return max(1, len(self.operation.events)) if isinstance(self.operation, Batch) else 1
 
 
-def perform(work: Work, jobs: list[Job]) -> list[Any]:
+def perform(tx: Transaction, jobs: list[Job]) -> list[Any]:
     """The result of each job. Batches that follow one another share their statements."""
     results: list[Any] = []
     for are_batches, group in groupby(jobs, lambda job: isinstance(job.operation, Batch)):
         operations: list[Any] = [job.operation for job in group]
-        results += ingest_together(work, operations) if are_batches else [each(work) for each in operations]
+        results += ingest_together(tx, operations) if are_batches else [each(tx) for each in operations]
     return results
 
 
@@ -64,7 +64,7 @@ class Inbox:
         if first:
             self.wake()
 
-    def write(self, operation: Callable[[Work], Result], /) -> Result:
+    def write(self, operation: Callable[[Transaction], Result], /) -> Result:
         done: Future[Result] = Future()
         self.put(Job(operation, done.set_result, done.set_exception))
         return done.result()

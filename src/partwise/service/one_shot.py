@@ -3,12 +3,12 @@
 from collections.abc import Callable
 
 from partwise.engine.core import Engine
-from partwise.engine.timers import fire_due, hurry_reruns
-from partwise.engine.work import Timekeeping
+from partwise.engine.timers import agenda_of, fire_due, hurry_reruns
 from partwise.errors import Unavailable
-from partwise.ledger import listings
-from partwise.ledger.records import FAILED, Run
+from partwise.ledger.runs import Run
 from partwise.partitions.instants import SECOND
+from partwise.planning.states import RunState
+from partwise.planning.timekeeping import Timekeeping
 from partwise.service.scheduler import Scheduler
 
 # Long enough for a passing fault to pass, and short enough to wait for at a terminal.
@@ -21,9 +21,9 @@ TIMEKEEPING = Timekeeping(fires=True, longest_retry_delay=_LONGEST_RETRY_DELAY)
 def catch_up(engine: Engine) -> None:
     """Finish replays and sweeps, starting no run."""
     while True:
-        with engine.write() as work:
-            fire_due(work)
-            if work.agenda().timers > work.now:
+        with engine.write() as tx:
+            fire_due(tx)
+            if agenda_of(tx).timers > tx.now:
                 return
 
 
@@ -38,10 +38,10 @@ def run_until_idle(engine: Engine, workers: int, on_progress: Callable[[int, int
     def note(dag: str, run: Run) -> None:
         nonlocal ended
         ended += 1
-        if run.state == FAILED:
-            latest[run.partition_id or -run.id] = (dag, run)
+        if run.state is RunState.FAILED:
+            latest[dag, run.key or run.id] = (dag, run)
         else:
-            latest.pop(run.partition_id, None)
+            latest.pop((dag, run.key), None)
 
     scheduler, last_healthy = Scheduler(engine, workers, note), engine.clock()
     try:
@@ -53,13 +53,13 @@ def run_until_idle(engine: Engine, workers: int, on_progress: Callable[[int, int
                 raise Unavailable("The database has been unavailable for 30 s. Run the command again once it is back.")
             if scheduler.healthy and now >= next_report:
                 next_report = now + SECOND // 2
-                with engine.read() as work:
-                    on_progress(ended, scheduler.busy + work.value(listings.QUEUED_COUNT))
+                with engine.read() as tx:
+                    on_progress(ended, scheduler.busy + tx.ledger.runs.queued_count())
             if scheduler.busy or agenda.timers <= now or agenda.attempts <= now + _LONGEST_RETRY_DELAY:
                 continue
-            with engine.write() as work:
-                if not hurry_reruns(work):
+            with engine.write() as tx:
+                if not hurry_reruns(tx):
                     return list(latest.values())
-                scheduler.agenda = work.agenda()._replace(revocations=agenda.revocations)
+                scheduler.agenda = agenda_of(tx)._replace(revocations=agenda.revocations)
     finally:
         scheduler.close()

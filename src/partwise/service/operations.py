@@ -1,22 +1,43 @@
-"""Everything that a user can ask for, in and out as JSON. The HTTP API and the command line both call these."""
+"""Everything that a user can ask for, with a view as its answer. The API, the commands and `Simulation` call these."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, Protocol, TypeVar
+from typing import NotRequired, Protocol, TypedDict, TypeVar, Unpack
 
-from partwise.engine import backfill, controls, pages, selections, views, waivers
+from partwise.engine.actions import backfill, controls, selections, waivers
+from partwise.engine.actions.targets import find_run
 from partwise.engine.core import Engine
-from partwise.engine.ingest import Batch, ingest
-from partwise.engine.work import Work
+from partwise.engine.ingest.events import Batch, ingest
+from partwise.engine.transaction import Transaction
 from partwise.errors import InvalidValue
-from partwise.jsontext import Json
 from partwise.planning.events import parse_request
+from partwise.receipts import Receipt
+from partwise.views import lists, shapes
+from partwise.views.assets import all_assets
+from partwise.views.lists import PageWanted
+from partwise.views.partitions import explanation, partition_view
+from partwise.views.runs import backfill_view, output, run_detail, run_view
+from partwise.views.status import overview
 
 Result = TypeVar("Result")
 
 
 class Writer(Protocol):
-    def __call__(self, operation: Callable[[Work], Result], /) -> Result:
+    def __call__(self, operation: Callable[[Transaction], Result], /) -> Result:
         """Run an operation in a transaction, and return once that is durable."""
+
+
+class Paging(TypedDict):
+    limit: NotRequired[int]
+    cursor: NotRequired[str | None]
+    reverse: NotRequired[bool]
+
+
+class BackfillWanted(TypedDict, total=False):
+    first: str | None
+    last: str | None
+    keys: Sequence[str] | None
+    which: str
+    force: bool
 
 
 class Operations:
@@ -29,93 +50,89 @@ class Operations:
         registry = self._engine.registry
         return Batch(parse_request(body, registry.graph, self._engine.clock()), registry)
 
-    def emit(self, body: object) -> Json:
+    def emit(self, body: object) -> Receipt:
         batch = self.prepare_events(body)
-        return self._write(lambda work: ingest(work, batch)).to_json()
+        return self._write(lambda tx: ingest(tx, batch))
 
-    def status(self) -> Json:
-        return self._engine.look(views.overview) | {"schedulers": len(self._engine.database.schedulers())}
+    # Looking
 
-    def assets(self) -> Json:
-        with self._engine.read() as work:
-            return {
-                "items": [views.asset_view(work, name) for name in sorted(work.registry.graph.assets)],
-                "next": None,
-            }
+    def status(self) -> shapes.Status:
+        return {**self._engine.look(overview), "schedulers": len(self._engine.database.schedulers())}
 
-    def events(self, **query: Any) -> Json:
-        return self._engine.look(pages.events, **query)
+    def assets(self) -> shapes.Page[shapes.Asset]:
+        return {"items": self._engine.look(all_assets), "next": None}
 
-    def partitions(self, **query: Any) -> Json:
-        return self._engine.look(pages.partitions, **query)
+    def events(self, asset: str, **paging: Unpack[Paging]) -> shapes.Page[shapes.Event]:
+        return self._engine.look(lists.events, PageWanted(**paging), asset)
 
-    def why(self, dag: str, key: str) -> Json:
-        return self._engine.look(views.explanation, dag, key)
+    def partitions(
+        self, dag: str | None = None, key: str | None = None, state: str | None = None, **paging: Unpack[Paging]
+    ) -> shapes.Page[shapes.Partition]:
+        return self._engine.look(lists.partitions, PageWanted(**paging), dag, key, state)
 
-    def runs(self, **query: Any) -> Json:
-        return self._engine.look(pages.runs, **query)
+    def why(self, dag: str, key: str) -> shapes.Explanation:
+        return self._engine.look(explanation, dag, key)
 
-    def run(self, run: int) -> Json:
-        return self._engine.look(lambda work: views.run_detail(work, controls.find_run(work, run)))
+    def runs(
+        self, dag: str | None = None, key: str | None = None, state: str | None = None, **paging: Unpack[Paging]
+    ) -> shapes.Page[shapes.Run]:
+        return self._engine.look(lists.runs, PageWanted(**paging), dag, key, state)
 
-    def logs(self, run: int, attempt: int, offset: int = 0) -> Json:
-        return self._engine.look(pages.output, run, attempt, offset)
+    def run(self, run: int) -> shapes.RunDetail:
+        return self._engine.look(lambda tx: run_detail(tx, find_run(tx, run)))
 
-    def audit(self, **query: Any) -> Json:
-        return self._engine.look(pages.audit, **query)
+    def logs(self, run: int, attempt: int, offset: int = 0) -> shapes.Output:
+        return self._engine.look(output, run, attempt, offset)
 
-    def backfills(self, **query: Any) -> Json:
-        return self._engine.look(pages.backfills, **query)
+    def audit(self, dag: str | None = None, **paging: Unpack[Paging]) -> shapes.Page[shapes.AuditEntry]:
+        return self._engine.look(lists.audit, PageWanted(**paging), dag)
 
-    def backfill_progress(self, backfill_id: int) -> Json:
-        return self._engine.look(lambda work: views.backfill_view(work, backfill.find(work, backfill_id)))
+    def backfills(self, dag: str | None = None, **paging: Unpack[Paging]) -> shapes.Page[shapes.Backfill]:
+        return self._engine.look(lists.backfills, PageWanted(**paging), dag)
 
-    def trigger(self, dag: str, key: str | None = None, force: bool = False) -> Json:
-        return self._write(lambda work: views.run_view(work, controls.trigger(work, self.actor, dag, key, force=force)))
+    def backfill_progress(self, backfill_id: int) -> shapes.Backfill:
+        return self._engine.look(lambda tx: backfill_view(tx, backfill.find_backfill(tx, backfill_id)))
 
-    def rerun(self, dag: str, key: str) -> Json:
-        return self._write(lambda work: views.run_view(work, controls.rerun(work, self.actor, dag, key)))
+    def preview_backfill(self, dag: str, **wanted: Unpack[BackfillWanted]) -> shapes.BackfillPreview:
+        with self._engine.read() as tx:
+            total, not_ready, keys = backfill.preview_backfill(tx, dag, selections.select(tx, dag, **wanted))
+        return {"dag": dag, "total": total, "not_ready": not_ready, "keys": keys}
 
-    def cancel_run(self, run: int) -> Json:
-        return self._write(lambda work: views.run_view(work, controls.cancel_run(work, self.actor, run)))
+    # Acting
 
-    def cancel_partition(self, dag: str, key: str) -> Json:
-        def cancel(work: Work) -> Json:
-            return views.partition_view(work, controls.cancel_partition(work, self.actor, dag, key)) | {"key": key}
+    def trigger(self, dag: str, key: str | None = None, force: bool = False) -> shapes.Run:
+        return self._write(lambda tx: run_view(tx, controls.trigger(tx, self.actor, dag, key, force=force)))
 
-        return self._write(cancel)
+    def rerun(self, dag: str, key: str) -> shapes.Run:
+        return self._write(lambda tx: run_view(tx, controls.rerun(tx, self.actor, dag, key)))
 
-    def cancel_backfill(self, backfill_id: int) -> Json:
-        return self._write(lambda work: views.backfill_view(work, backfill.cancel(work, self.actor, backfill_id)))
+    def cancel_run(self, run: int) -> shapes.Run:
+        return self._write(lambda tx: run_view(tx, controls.cancel_run(tx, self.actor, run)))
+
+    def cancel_partition(self, dag: str, key: str) -> shapes.Partition:
+        view = self._write(lambda tx: partition_view(controls.cancel_partition(tx, self.actor, dag, key)))
+        return {**view, "key": key}  # the next run of a Dag without partitions gives its key up
+
+    def cancel_backfill(self, backfill_id: int) -> shapes.Backfill:
+        return self._write(lambda tx: backfill_view(tx, backfill.cancel_backfill(tx, self.actor, backfill_id)))
 
     def waive(
         self, dag: str, key: str, reason: str, members: Sequence[str] | None = None, asset: str | None = None
-    ) -> Json:
+    ) -> shapes.Partition:
         if members is not None and not members:
             raise InvalidValue("members is empty. Leave it out to waive all that is missing.", field="members")
+        return self._write(lambda tx: partition_view(waivers.waive(tx, self.actor, dag, key, members, asset, reason)))
 
-        def waive(work: Work) -> Json:
-            return views.partition_view(
-                work, waivers.waive(work, self.actor, dag, key, members, asset, reason).partition
-            )
-
-        return self._write(waive)
-
-    def pause(self, dag: str) -> Json:
-        self._write(lambda work: controls.set_paused(work, self.actor, dag, paused=True))
+    def pause(self, dag: str) -> shapes.Paused:
+        self._write(lambda tx: controls.set_paused(tx, self.actor, dag, paused=True))
         return {"dag": dag, "paused": True}
 
-    def resume(self, dag: str) -> Json:
-        self._write(lambda work: controls.set_paused(work, self.actor, dag, paused=False))
+    def resume(self, dag: str) -> shapes.Paused:
+        self._write(lambda tx: controls.set_paused(tx, self.actor, dag, paused=False))
         return {"dag": dag, "paused": False}
 
-    def preview_backfill(self, dag: str, **wanted: Any) -> Json:
-        return self._engine.look(lambda work: backfill.preview(work, dag, selections.select(work, dag, **wanted)))
+    def backfill(self, dag: str, **wanted: Unpack[BackfillWanted]) -> shapes.Backfill:
+        def start(tx: Transaction) -> shapes.Backfill:
+            return backfill_view(tx, backfill.start_backfill(tx, self.actor, dag, selections.select(tx, dag, **wanted)))
 
-    def backfill(self, dag: str, **wanted: Any) -> Json:
-        def create(work: Work) -> Json:
-            return views.backfill_view(
-                work, backfill.create(work, self.actor, dag, selections.select(work, dag, **wanted))
-            )
-
-        return self._write(create)
+        return self._write(start)

@@ -10,7 +10,7 @@ import structlog
 from partwise.catalog.data_files import DataFiles, DataStamps, restamped
 from partwise.catalog.loading import Loaded, Stamps, load_files, stamps_of
 from partwise.engine.core import Engine
-from partwise.engine.deploy import deploy, plan
+from partwise.engine.deploy.deploying import deploy, plan
 from partwise.errors import PartwiseError
 from partwise.service.operations import Writer
 
@@ -34,7 +34,7 @@ class Reloader:
 
     def deploy(self, loaded: Loaded, stamps: Stamps, write: Writer) -> None:
         deployment = plan(self._engine, loaded)
-        write(lambda work: deploy(work, deployment))
+        write(lambda tx: deploy(tx, deployment))
         self._remember(loaded, stamps)
         for error in deployment.errors:
             log.error("definitions not loaded", problem=str(error))

@@ -8,11 +8,11 @@ from functools import partial
 import structlog
 
 from partwise.engine.registry import Registry
-from partwise.engine.runs import Outcome, finish, keep_output
+from partwise.engine.runs.results import Outcome, finish, keep_output
 from partwise.errors import Unavailable
 from partwise.execution.supervisor import Supervisor
 from partwise.execution.wire import Report
-from partwise.ledger.records import Run
+from partwise.ledger.runs import Run
 from partwise.service.inbox import Job
 
 log = structlog.get_logger()

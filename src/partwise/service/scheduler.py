@@ -10,16 +10,16 @@ from collections.abc import Callable
 import structlog
 
 from partwise.engine.core import Engine
-from partwise.engine.dispatch import claim
-from partwise.engine.inputs import InputPages
-from partwise.engine.runs import interrupt, is_orphan
-from partwise.engine.timers import fire_due
-from partwise.engine.work import Agenda, Work
+from partwise.engine.runs.dispatch import claim
+from partwise.engine.runs.inputs import InputPages
+from partwise.engine.runs.results import interrupt, is_orphan
+from partwise.engine.timers import Agenda, agenda_of, fire_due
+from partwise.engine.transaction import Transaction
 from partwise.errors import InvalidValue, Unavailable
 from partwise.execution.supervisor import Supervisor
 from partwise.execution.wire import Assignment
-from partwise.ledger import queries
-from partwise.ledger.records import Attempt, Run
+from partwise.ledger.attempts import Attempt
+from partwise.ledger.runs import Run
 from partwise.partitions.instants import ALWAYS, SECOND
 from partwise.service.inbox import Inbox, Job, perform
 from partwise.service.results import Results
@@ -94,8 +94,8 @@ class Scheduler:
         self._closed = True
         try:
             self._commit(self._results.jobs(self._engine.registry, all_output=True), schedules=False)
-            with self._engine.write() as work:
-                interrupt(work, self._running_here(work))
+            with self._engine.write() as tx:
+                interrupt(tx, self._running_here(tx))
         except Unavailable as error:
             log.warning("database unavailable", cause=str(error))
 
@@ -129,27 +129,28 @@ class Scheduler:
             self._next_poll = clock + _POLL_SECONDS
             self._look_around(recover=clock >= self._next_recovery)
         if not self.healthy and time.monotonic() >= self._paused_until:
-            self._commit([Job(lambda work: work.next_id("changes"), _ignore, _ignore)])  # a full disk can still be read
+            self._commit([Job(_write_something, _ignore, _ignore)])  # a full disk can still be read
 
     def _look_around(self, *, recover: bool) -> None:
         """Notice what other processes wrote, and the attempts of schedulers that have died."""
-        with self._engine.read() as work:
-            if work.counters.changes != self.agenda.changes:
-                self._follow(work.agenda(), self._still_mine(work))
-            running = work.attempts.select(queries.ATTEMPTS_RUNNING) if recover else []
+        with self._engine.read() as tx:
+            if tx.ledger.counters.changes != self.agenda.changes or tx.clock_was_ahead:
+                self._follow(agenda_of(tx), self._still_mine(tx))
+            running = tx.ledger.attempts.running() if recover else []
         if recover:
             self._next_recovery = time.monotonic() + _RECOVERY_SECONDS
         held = {each.attempt for each in self._workers.running} | {each.attempt for each in self._workers.reports}
-        if self._orphans(running, held, work.now):
+        if self._orphans(running, held, tx.now):
 
-            def recover_orphans(work: Work) -> None:
-                interrupt(work, self._orphans(work.attempts.select(queries.ATTEMPTS_RUNNING), held, work.now))
+            def recover_orphans(tx: Transaction) -> None:
+                interrupt(tx, self._orphans(tx.ledger.attempts.running(), held, tx.now))
 
             self._commit([Job(recover_orphans, _ignore, _raise)])
 
     def _orphans(self, running: list[Attempt], held: set[int], now: int) -> list[Attempt]:
         if all(attempt.id in held for attempt in running):
             return []
+        self._up_since = min(self._up_since, now)
         # A worker could not renew its lease while no server was up, so it gets a whole one from then.
         leases_by = now if self.healthy and now >= self._up_since + self.lease else ALWAYS
         schedulers = self._engine.database.schedulers()
@@ -157,10 +158,10 @@ class Scheduler:
 
     def _commit(self, jobs: list[Job], *, schedules: bool = True) -> None:
         try:
-            with self._engine.write() as work:
-                results = perform(work, jobs)
-                assignments = self._schedule(work) if schedules else []
-                agenda, mine = work.agenda(), self._still_mine(work)
+            with self._engine.write() as tx:
+                results = perform(tx, jobs)
+                assignments = self._schedule(tx) if schedules else []
+                agenda, mine = agenda_of(tx), self._still_mine(tx)
         except Unavailable as error:
             for job in jobs:
                 job.fail(error)
@@ -170,11 +171,11 @@ class Scheduler:
             return
         if jobs and not (self.healthy or self._closed):
             log.info("database available")
-            self.healthy, self._up_since = True, work.now
+            self.healthy, self._up_since = True, tx.now
         self._follow(agenda, mine)
         try:
             if assignments:
-                self._workers.use(work.registry.definitions)
+                self._workers.use(tx.registry.definitions)
             for assignment in assignments:
                 self._workers.start(assignment)
         finally:
@@ -197,24 +198,28 @@ class Scheduler:
         if outage:
             raise outage
 
-    def _schedule(self, work: Work) -> list[Assignment]:
-        if self.agenda.timers <= work.now:
-            fire_due(work)
-        return claim(work, self._owner, self._workers.free) if self.claims else []
+    def _schedule(self, tx: Transaction) -> list[Assignment]:
+        if self.agenda.timers <= tx.now:
+            fire_due(tx)
+        return claim(tx, self._owner, self._workers.free) if self.claims else []
 
-    def _still_mine(self, work: Work) -> set[int] | None:
+    def _still_mine(self, tx: Transaction) -> set[int] | None:
         """The attempts that this scheduler should be running, or None if none can have been taken from it."""
-        if work.counters.revocations == self.agenda.revocations:
+        if tx.ledger.counters.revocations == self.agenda.revocations:
             return None
-        return {each.id for each in self._running_here(work)}
+        return {each.id for each in self._running_here(tx)}
 
-    def _running_here(self, work: Work) -> list[Attempt]:
-        return [each for each in work.attempts.select(queries.ATTEMPTS_RUNNING) if each.owner == self._owner]
+    def _running_here(self, tx: Transaction) -> list[Attempt]:
+        return [each for each in tx.ledger.attempts.running() if each.owner == self._owner]
 
     def _follow(self, agenda: Agenda, mine: set[int] | None) -> None:
         self.agenda = agenda
         if mine is not None and not self._closed:
             self._workers.keep_only(mine)
+
+
+def _write_something(tx: Transaction) -> None:
+    tx.ledger.counters.changes += 1
 
 
 def _ignore(_: object) -> None:

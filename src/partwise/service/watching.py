@@ -7,9 +7,9 @@ from typing import Any
 
 import structlog
 
-from partwise.engine import watching
 from partwise.engine.core import Engine
-from partwise.engine.ingest import Batch
+from partwise.engine.ingest import watching
+from partwise.engine.ingest.events import Batch
 from partwise.errors import PartwiseError, Unavailable, printable, without_secrets
 from partwise.partitions.instants import SECOND
 from partwise.service.operations import Writer
@@ -31,8 +31,8 @@ class Watch:
     def poll(self, unless_within: int = 0) -> str | None:
         """Poll to the end of what is new, unless some scheduler has just done so. Returns the error, if it fails."""
         while not self.stopping.is_set():
-            with self._engine.read() as work:
-                seen, registry, now = replace(watching.state_of(work, self._name)), work.registry, work.now
+            with self._engine.read() as tx:
+                seen, registry, now = replace(tx.ledger.watchers.by_name(self._name)), tx.registry, tx.now
             if seen.error is None and seen.polled_at is not None and 0 <= now - seen.polled_at < unless_within:
                 break
             try:
@@ -50,7 +50,7 @@ class Watch:
     def _note_failure(self, error: Exception, last_message: str | None) -> str:
         cause = str(error) if isinstance(error, PartwiseError) else f"{type(error).__name__}: {error}"
         if (message := printable(without_secrets(cause))) != last_message:
-            self._write(lambda work: watching.record_failure(work, self._name, message))
+            self._write(lambda tx: watching.record_failure(tx, self._name, message))
             log.warning("watcher failed", asset=self._asset, problem=message)
         return message
 

@@ -1,18 +1,18 @@
 """What a kind of database must provide."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any, ClassVar
 
 from sqlalchemy import Dialect, Engine
 
-from partwise.ledger.statements import Transaction
+from partwise.ledger.sql import Sql
 
 
 class Backend:
     begin_write: ClassVar[str]
     begin_read: ClassVar[str]
-    transaction: ClassVar[type[Transaction]]
+    sql: ClassVar[type[Sql]]
     dialect: Dialect
     outages: tuple[type[Exception], ...]  # errors that say "not now", as opposed to a mistake in a statement
     has_one_connection = False
@@ -20,8 +20,8 @@ class Backend:
     def connect(self, *, writer: bool) -> Any:
         raise NotImplementedError
 
-    def engine(self, connection: Any) -> Engine:
-        """A SQLAlchemy engine around an open connection, for creating and migrating tables."""
+    def migrating(self, connection: Any) -> AbstractContextManager[Engine]:
+        """A SQLAlchemy engine beside an open connection, for creating and migrating tables."""
         raise NotImplementedError
 
     @contextmanager

@@ -1,6 +1,7 @@
 """PostgreSQL, through psycopg."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from sqlalchemy import URL, Engine, Table, create_engine
@@ -8,7 +9,7 @@ from sqlalchemy.pool import NullPool
 
 from partwise.errors import InvalidValue, needs_extra
 from partwise.ledger.dialects.base import Backend
-from partwise.ledger.statements import Row, Transaction
+from partwise.ledger.sql import Row, Sql
 
 # A database whose machine has vanished must become an error, not a wait without end.
 _PATIENCE = {
@@ -21,7 +22,7 @@ _PATIENCE = {
 _WRITER_LOCK, _PRESENCE_LOCKS = 0x70617274, 0x77697365
 
 
-class _Transaction(Transaction):
+class _Sql(Sql):
     def _insert_many(self, table: Table, rows: Sequence[Row]) -> None:
         names = ", ".join(f'"{column.name}"' for column in table.columns)
         with self._cursor.copy(f'COPY "{table.name}" ({names}) FROM STDIN') as copy:
@@ -32,7 +33,7 @@ class _Transaction(Transaction):
 class PostgreSQL(Backend):
     begin_write = f"BEGIN; SELECT pg_advisory_xact_lock({_WRITER_LOCK}, 0)"
     begin_read = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
-    transaction = _Transaction
+    sql = _Sql
 
     def __init__(self, url: URL) -> None:
         try:
@@ -68,8 +69,8 @@ class PostgreSQL(Backend):
                 connection.execute("SET synchronous_commit = on")
         return connection
 
-    def engine(self, connection: Any) -> Engine:
-        return create_engine(self._url, poolclass=NullPool)
+    def migrating(self, connection: Any) -> AbstractContextManager[Engine]:
+        return nullcontext(create_engine(self._url, poolclass=NullPool))
 
     def announce(self, owner: int, connection: Any) -> None:
         connection.execute(f"SELECT pg_advisory_lock({_PRESENCE_LOCKS}, {owner:d})")

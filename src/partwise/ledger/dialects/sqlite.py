@@ -16,14 +16,14 @@ from sqlalchemy.pool import StaticPool
 
 from partwise.errors import InvalidValue
 from partwise.ledger.dialects.base import Backend
-from partwise.ledger.statements import Row, Transaction, insert_into
+from partwise.ledger.sql import Row, Sql, insert_into
 
 # FULL syncs the log at each commit, which is what lets an acknowledged event survive a power cut. On macOS a sync
 # reaches the disk only with fullfsync.
 _WRITER_PRAGMAS = ["journal_mode=WAL", "synchronous=FULL", "fullfsync=ON", "foreign_keys=ON", "cache_size=-32768"]
 
 
-class _Transaction(Transaction):
+class _Sql(Sql):
     def _bind(self, values: list[Any]) -> list[Any]:
         return [json.dumps(value) if type(value) is list else value for value in values]
 
@@ -38,7 +38,7 @@ class _Transaction(Transaction):
 class SQLite(Backend):
     begin_write = "BEGIN IMMEDIATE"
     begin_read = "BEGIN"
-    transaction = _Transaction
+    sql = _Sql
 
     def __init__(self, path: Path | None) -> None:
         self.dialect = sqlite.dialect()
@@ -61,8 +61,12 @@ class SQLite(Backend):
             raise InvalidValue(f"{self._path} is not a Partwise database ({error}). Choose another --home.") from None
         return connection
 
-    def engine(self, connection: Any) -> Engine:
-        return create_engine("sqlite://", creator=lambda: connection, poolclass=StaticPool, pool_reset_on_return=None)
+    @contextmanager
+    def migrating(self, connection: Any) -> Iterator[Engine]:
+        # A migration rebuilds tables. With foreign keys on, dropping the old one counts as deleting its rows.
+        connection.execute("PRAGMA foreign_keys=OFF")
+        yield create_engine("sqlite://", creator=lambda: connection, poolclass=StaticPool, pool_reset_on_return=None)
+        connection.execute("PRAGMA foreign_keys=ON")
 
     @contextmanager
     def writer_lock(self) -> Iterator[None]:

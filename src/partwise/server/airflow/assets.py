@@ -4,11 +4,11 @@ import json
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from partwise.engine.work import Work
+from partwise.engine.transaction import Transaction
 from partwise.errors import NotFound
 from partwise.jsontext import Json
-from partwise.ledger import listings, queries, schema
-from partwise.partitions.instants import NEVER, iso
+from partwise.ledger.paging import NEWEST
+from partwise.partitions.instants import iso
 from partwise.server.airflow.filters import matches, ordering
 from partwise.server.airflow.requests import AssetQuery
 
@@ -25,12 +25,12 @@ class StoredAsset(NamedTuple):
         return {"name": self.name, "uri": self.uri, "group": self.document.get("group", "asset")}
 
 
-def stored_assets(work: Work) -> dict[int, StoredAsset]:
+def stored_assets(tx: Transaction) -> dict[int, StoredAsset]:
     """Removed ones too, since their events stay."""
     assets = {}
-    for asset_id, name, text, active, created_at, _ in work.rows(queries.ALL_ASSETS):
+    for asset_id, name, text, active, created_at, _ in tx.ledger.definitions.assets():
         document = json.loads(text)
-        assets[asset_id] = StoredAsset(asset_id, name, document.get("uri", name), bool(active), document, created_at)
+        assets[asset_id] = StoredAsset(asset_id, name, document.get("uri", name), active, document, created_at)
     return assets
 
 
@@ -38,14 +38,14 @@ def no_such_asset(asset_id: int) -> NotFound:
     return NotFound(f"Asset with ID: `{asset_id}` was not found")
 
 
-def get_asset(work: Work, asset_id: int) -> Json:
-    if (asset := stored_assets(work).get(asset_id)) is None:
+def get_asset(tx: Transaction, asset_id: int) -> Json:
+    if (asset := stored_assets(tx).get(asset_id)) is None:
         raise no_such_asset(asset_id)
-    return _view(work, asset)
+    return _view(tx, asset)
 
 
-def list_assets(work: Work, query: AssetQuery) -> Json:
-    dags = [dag for name, dag in work.registry.graph.dags.items() if name in query.dag_ids]
+def list_assets(tx: Transaction, query: AssetQuery) -> Json:
+    dags = [dag for name, dag in tx.registry.graph.dags.items() if name in query.dag_ids]
     used = {
         name
         for dag in dags
@@ -54,7 +54,7 @@ def list_assets(work: Work, query: AssetQuery) -> Json:
     }
     found = [
         asset
-        for _, asset in sorted(stored_assets(work).items())
+        for _, asset in sorted(stored_assets(tx).items())
         if (asset.active or not query.only_active)
         and (asset.name in used or not query.dag_ids)
         and matches(asset.name, query.name_pattern, query.name_prefix_pattern)
@@ -63,12 +63,12 @@ def list_assets(work: Work, query: AssetQuery) -> Json:
     for field, descends in reversed(ordering(query.order_by, {})):
         found.sort(key=attrgetter(field), reverse=descends)
     page = found[query.offset : query.offset + query.limit]
-    return {"assets": [_view(work, asset) for asset in page], "total_entries": len(found)}
+    return {"assets": [_view(tx, asset) for asset in page], "total_entries": len(found)}
 
 
-def _view(work: Work, asset: StoredAsset) -> Json:
+def _view(tx: Transaction, asset: StoredAsset) -> Json:
     dates = dict.fromkeys(("created_at", "updated_at"), iso(asset.created_at))
-    dags = sorted(work.registry.graph.dags.values(), key=attrgetter("name"))
+    dags = sorted(tx.registry.graph.dags.values(), key=attrgetter("name"))
     tasks = [(task, {"dag_id": dag.name, "task_id": task.id, **dates}) for dag in dags for task in dag.tasks.values()]
     return {
         "id": asset.id,
@@ -80,12 +80,11 @@ def _view(work: Work, asset: StoredAsset) -> Json:
         "consuming_tasks": [reference for task, reference in tasks if asset.name in task.inlets],
         "aliases": [],
         "watchers": [],
-        "last_asset_event": _last_event(work, asset.id),
+        "last_asset_event": _last_event(tx, asset.name),
     }
 
 
-def _last_event(work: Work, asset_id: int) -> Json:
-    statement = listings.page_by_id(schema.events, ("asset_id",), reverse=True)
-    for newest in work.events(statement, asset_id=asset_id, after=NEVER, limit=1):
-        return {"id": newest.id, "timestamp": iso(newest.stored_at)}
+def _last_event(tx: Transaction, asset: str) -> Json:
+    for newest in tx.ledger.events.of_asset(asset, NEWEST):
+        return {"id": newest.id, "timestamp": iso(newest.origin.stored_at)}
     return {"id": None, "timestamp": None}

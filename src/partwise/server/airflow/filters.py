@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
+from typing import Any
 
 from partwise.ledger.searches import Search
 from partwise.partitions.instants import to_instant
@@ -24,7 +25,7 @@ def matches(text: str, pattern: str | None, prefix: str | None) -> bool:
     return text.startswith(starts) and any(fnmatchcase(text.lower(), glob) for glob in globs)
 
 
-def narrow_times(search: Search, query: Paging, columns: Mapping[str, str]) -> None:
+def narrow_times(search: Search[Any], query: Paging, columns: Mapping[str, str]) -> None:
     """Apply each filter like `start_date_gte`. `columns` has the column behind each of Airflow's fields."""
     for name, moment in query:
         field, _, comparison = name.rpartition("_")

@@ -2,25 +2,24 @@
 
 import re
 
-from partwise.engine import controls
-from partwise.engine.work import Work
+from partwise.engine.actions import controls
+from partwise.engine.transaction import Transaction
 from partwise.errors import Conflict, InvalidValue, NotFound, Unavailable, shown
 from partwise.jsontext import Json
-from partwise.ledger import queries, schema, store
-from partwise.ledger.records import CANCELLED, FAILED, RUN_STATES, Run
-from partwise.ledger.searches import Search, run_name_or
+from partwise.ledger.runs import Run
 from partwise.partitions.instants import MINUTE, SECOND, iso, optional_iso, to_instant
+from partwise.planning.states import RunCause, RunState
 from partwise.server.airflow.filters import EVERYTHING, alternatives, narrow_times, ordering
 from partwise.server.airflow.requests import UNNAMED_RUN, NewDagRun, RunQuery
 
 # By a run's cause: Airflow's run_type and triggered_by.
 _ORIGINS = {
-    "ready": ("asset_triggered", "asset"),
-    "late_data": ("asset_triggered", "asset"),
-    "schedule": ("scheduled", "timetable"),
-    "trigger": ("manual", "rest_api"),
-    "rerun": ("manual", "rest_api"),
-    "backfill": ("backfill", "backfill"),
+    RunCause.READY: ("asset_triggered", "asset"),
+    RunCause.LATE_DATA: ("asset_triggered", "asset"),
+    RunCause.SCHEDULE: ("scheduled", "timetable"),
+    RunCause.TRIGGER: ("manual", "rest_api"),
+    RunCause.RERUN: ("manual", "rest_api"),
+    RunCause.BACKFILL: ("backfill", "backfill"),
 }
 _TIMES = {"run_after": "queued_at", "start_date": "started_at", "end_date": "ended_at"}
 _CLOCK_SKEW = MINUTE
@@ -35,70 +34,70 @@ def number_in(dag_run_id: str) -> int | None:
     return int(found[1]) if found else None
 
 
-def trigger(work: Work, actor: str, dag: str, wanted: NewDagRun) -> Json:
+def trigger(tx: Transaction, actor: str, dag: str, wanted: NewDagRun) -> Json:
     """As in Airflow, the run waits for no input, and each new dag_run_id is a new run."""
-    if wanted.dag_run_id and _find(work, dag, wanted.dag_run_id):
+    if wanted.dag_run_id and _find(tx, dag, wanted.dag_run_id):
         raise Conflict(f"Dag {dag!r} already has the run {wanted.dag_run_id!r}. For a new run, send a new dag_run_id.")
-    if wanted.run_after and to_instant(wanted.run_after) > work.now + _CLOCK_SKEW:
+    if wanted.run_after and to_instant(wanted.run_after) > tx.now + _CLOCK_SKEW:
         raise InvalidValue("run_after is in the future. Trigger the run when it should start.", field="run_after")
     try:
-        run = controls.trigger(work, actor, dag, wanted.partition_key, force=True, hold=True)
+        run = controls.trigger(tx, actor, dag, wanted.partition_key, force=True, follow=True)
     except Conflict as error:
         # A producer takes 409 to mean that its run exists, and would not send it again.
         raise Unavailable(str(error)) from None
-    work.runs.save(run).name = wanted.dag_run_id or f"manual__{iso(work.now)}_{run.id}"
-    return _view(work, run)
+    tx.ledger.runs.save(run).name = wanted.dag_run_id or f"manual__{iso(tx.now)}_{run.id}"
+    return _view(tx, run)
 
 
-def get_run(work: Work, dag: str, dag_run_id: str) -> Json:
-    if (run := _find(work, dag, dag_run_id)) is None:
+def get_run(tx: Transaction, dag: str, dag_run_id: str) -> Json:
+    if (run := _find(tx, dag, dag_run_id)) is None:
         raise NotFound(f"Dag {dag!r} has no run {shown(dag_run_id)}. GET its dagRuns to list them.")
-    return _view(work, run)
+    return _view(tx, run)
 
 
-def list_runs(work: Work, dag: str, query: RunQuery) -> Json:
-    search = Search(schema.runs)
+def list_runs(tx: Transaction, dag: str, query: RunQuery) -> Json:
+    search = tx.ledger.runs.search()
     if dag != EVERYTHING:
-        search.one_of("dag_id", [work.registry.id_of(dag)])
+        search.one_of("dag_id", [tx.registry.id_of(dag)])
     if query.state:
-        search.one_of("state", [state for state in RUN_STATES if _state(state) in query.state])
+        search.one_of("state", [state.value for state in RunState if _state(state) in query.state])
     if query.run_type:
-        search.one_of("cause", [cause for cause, (kind, _) in _ORIGINS.items() if kind in query.run_type])
+        search.one_of("cause", [cause.value for cause, (kind, _) in _ORIGINS.items() if kind in query.run_type])
     if patterns := alternatives(query.run_id_pattern):
-        search.contains(run_name_or(UNNAMED_RUN), patterns)
+        search.name_contains(patterns, UNNAMED_RUN)
     if query.partition_key_pattern not in (None, "", EVERYTHING):
         search.contains("key", [query.partition_key_pattern or ""])  # whole, since | joins the parts of a key
     narrow_times(search, query, _TIMES)
-    rows = search.rows(work.tx, ordering(query.order_by, _TIMES), query.limit, query.offset)
+    found = search.page(ordering(query.order_by, _TIMES), query.limit, query.offset)
     return {
-        "dag_runs": [_view(work, store.RUNS.record(row)) for row in rows],
-        "total_entries": search.total(work.tx),
+        "dag_runs": [_view(tx, run) for run in found],
+        "total_entries": search.total(),
         "total_entries_limit": None,
         "next_cursor": None,
         "previous_cursor": None,
     }
 
 
-def reference(work: Work, run: Run) -> Json:
+def reference(tx: Transaction, run: Run) -> Json:
     """A run as it is named in an event."""
-    return {"run_id": id_of(run), **_summary(work, run), "triggering": True}
+    return {"run_id": id_of(run), **_summary(tx, run), "triggering": True}
 
 
-def _find(work: Work, dag: str, dag_run_id: str) -> Run | None:
-    dag_id = work.registry.id_of(dag)
+def _find(tx: Transaction, dag: str, dag_run_id: str) -> Run | None:
+    dag_id = tx.registry.id_of(dag)
     if (number := number_in(dag_run_id)) is None:
-        return next(iter(work.runs.select(queries.RUN_BY_NAME, dag_id=dag_id, name=dag_run_id)), None)
-    run = work.runs.find(number)
+        return tx.ledger.runs.by_name(dag_id, dag_run_id)
+    run = tx.ledger.runs.find(number)
     return run if run and run.dag_id == dag_id and run.name is None else None
 
 
-def _state(state: str) -> str:
-    return FAILED if state == CANCELLED else state
+def _state(state: RunState) -> str:
+    return (RunState.FAILED if state is RunState.CANCELLED else state).value
 
 
-def _summary(work: Work, run: Run) -> Json:
+def _summary(tx: Transaction, run: Run) -> Json:
     return {
-        "dag_id": work.registry.dag_names[run.dag_id],
+        "dag_id": tx.registry.dag_names[run.dag_id],
         "logical_date": None,
         "start_date": optional_iso(run.started_at),
         "end_date": optional_iso(run.ended_at),
@@ -109,12 +108,12 @@ def _summary(work: Work, run: Run) -> Json:
     }
 
 
-def _view(work: Work, run: Run) -> Json:
+def _view(tx: Transaction, run: Run) -> Json:
     run_type, triggered_by = _ORIGINS[run.cause]
-    partition = None if run.key is None else work.find_partition(run.dag_id, run.key)
+    partition = None if run.key is None else tx.ledger.partitions.by_key(run.dag_id, run.key)
     return {
         "dag_run_id": id_of(run),
-        **_summary(work, run),
+        **_summary(tx, run),
         "queued_at": iso(run.queued_at),
         "duration": (run.ended_at - run.started_at) / SECOND if run.started_at and run.ended_at else None,
         "run_after": iso(run.queued_at),
@@ -126,6 +125,6 @@ def _view(work: Work, run: Run) -> Json:
         "note": None,
         "dag_versions": [],
         "bundle_version": None,
-        "dag_display_name": work.registry.dag_names[run.dag_id],
+        "dag_display_name": tx.registry.dag_names[run.dag_id],
         "partition_date": optional_iso(partition.date if partition else None),
     }

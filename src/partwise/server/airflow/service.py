@@ -22,7 +22,7 @@ class Service:
             raise no_such_asset(event.asset_id)
         extra = (event.extra or {}) | {"from_rest_api": True}  # Airflow's mark, which tasks may read
         batch = self._operations.prepare_events({"asset": asset, "key": event.partition_key, "extra": extra})
-        return self._write(lambda work: events.store_event(work, batch))
+        return self._write(lambda tx: events.store_event(tx, batch))
 
     def trigger(self, dag: str, wanted: NewDagRun) -> Json:
-        return self._write(lambda work: runs.trigger(work, self._operations.actor, dag, wanted))
+        return self._write(lambda tx: runs.trigger(tx, self._operations.actor, dag, wanted))

@@ -8,8 +8,8 @@ from itertools import islice
 from typing import NamedTuple
 
 from partwise.catalog.specs import DagSpec
-from partwise.engine.work import Work
-from partwise.ledger import listings
+from partwise.engine.transaction import Transaction
+from partwise.ledger import partitions
 from partwise.partitions import calendars
 from partwise.partitions.calendars import Unit
 from partwise.partitions.instants import ALWAYS, NEVER, from_wall
@@ -65,51 +65,51 @@ def look_of(state: str, stale: bool, overdue: bool, partial: bool) -> str:
     return "overdue" if overdue else state
 
 
-def recent_cells(work: Work, dag_id: int, count: int) -> list[Cell]:
-    cells = _by_date(work, dag_id, ALWAYS, NEVER, count)
-    return (cells or _cells(work.rows(listings.CELLS_BY_KEY, dag_id=dag_id, limit=count)))[::-1]
+def recent_cells(tx: Transaction, dag_id: int, count: int) -> list[Cell]:
+    cells = _by_date(tx, dag_id, ALWAYS, NEVER, count)
+    return (cells or _cells(tx.ledger.partitions.cells_by_key(dag_id, count)))[::-1]
 
 
-def heat_map(work: Work, dag: DagSpec, through: int | None) -> HeatMap | None:
+def heat_map(tx: Transaction, dag: DagSpec, through: int | None) -> HeatMap | None:
     """The page of the calendar that ends with the last partition up to `through`. None if the keys have no time."""
-    dag_id = work.registry.dag_ids[dag.name]
-    sample = _by_date(work, dag_id, ALWAYS, NEVER if through is None else through + 1, 1)
+    dag_id = tx.registry.dag_ids[dag.name]
+    sample = _by_date(tx, dag_id, ALWAYS, NEVER if through is None else through + 1, 1)
     if not sample or (last := sample[0].date) is None:
         return None
-    zone, page = zone_of(sample[0].zone), _page_for(work, dag, sample[0])
+    zone, page = zone_of(sample[0].zone), _page_for(tx, dag, sample[0])
     segmented = bool(_segment(dag, sample[0]))
     unit, count = (page.column, _SEGMENT_COLUMNS) if segmented else (page.row, page.rows)
     end_wall = unit.shift(unit.floor(zone.wall(last)), 1)
     walls = [unit.shift(end_wall, number - count) for number in range(count)]
     start, end = zone.reaches(walls[0]), zone.reaches(end_wall)
-    cells = _by_date(work, dag_id, start, end, _MOST_CELLS)
+    cells = _by_date(tx, dag_id, start, end, _MOST_CELLS)
     if len(cells) == _MOST_CELLS:  # too many for one page: show only the rows that are whole
         walls = [wall for wall in walls if zone.reaches(wall) > (cells[-1].date or 0)] or walls[-1:]
         start = zone.reaches(walls[0])
     columns, rows = _by_segment(dag, cells, zone, page, walls) if segmented else _by_calendar(cells, zone, page, walls)
-    has_later = bool(_by_date(work, dag_id, end, NEVER, 1))
+    has_later = bool(_by_date(tx, dag_id, end, NEVER, 1))
     return HeatMap(
         zone.name,
         columns,
         rows[:_MOST_SEGMENTS],
         f"{from_wall(walls[0]):%Y-%m-%d} to {from_wall(end_wall - 1):%Y-%m-%d}",
-        start - 1 if _by_date(work, dag_id, ALWAYS, start, 1) else None,
-        _page_after(work, dag_id, end, end - start) if has_later else None,
+        start - 1 if _by_date(tx, dag_id, ALWAYS, start, 1) else None,
+        _page_after(tx, dag_id, end, end - start) if has_later else None,
         max(0, len(rows) - _MOST_SEGMENTS),
     )
 
 
-def _page_after(work: Work, dag_id: int, end: int, length: int) -> int:
+def _page_after(tx: Transaction, dag_id: int, end: int, length: int) -> int:
     """Past any stretch with no partitions, which would otherwise lead back to the same page."""
-    while not _by_date(work, dag_id, end, end + length, 1):
+    while not _by_date(tx, dag_id, end, end + length, 1):
         length *= 2
     return end + length - 1
 
 
-def _page_for(work: Work, dag: DagSpec, cell: Cell) -> _Page:
+def _page_for(tx: Transaction, dag: DagSpec, cell: Cell) -> _Page:
     date = cell.date or 0
     spacing = list(islice(dag.keys_over(date, date + 1200 * calendars.DAY.length), 3))
-    dating = work.registry.graph.dating(dag, cell.key)
+    dating = tx.registry.graph.dating(dag, cell.key)
     if len(spacing) == 3:
         length = spacing[2][0] - spacing[1][0]
     else:
@@ -157,11 +157,11 @@ def _worst(bucket: list[Cell]) -> Cell:
     return min(bucket, key=lambda cell: LOOKS.index(cell.look))._replace(others=len(bucket) - 1)
 
 
-def _by_date(work: Work, dag_id: int, start: int, end: int, limit: int) -> list[Cell]:
-    return _cells(work.rows(listings.CELLS_BY_DATE, dag_id=dag_id, start=start, end=end, limit=limit))
+def _by_date(tx: Transaction, dag_id: int, start: int, end: int, limit: int) -> list[Cell]:
+    return _cells(tx.ledger.partitions.cells_by_date(dag_id, start, end, limit))
 
 
-def _cells(rows: Sequence[tuple[str, str, bool, bool, bool, int | None, str | None]]) -> list[Cell]:
+def _cells(rows: Sequence[partitions.Cell]) -> list[Cell]:
     return [
         Cell(key, look_of(state, stale, late, partial), date, zone)
         for key, state, stale, late, partial, date, zone in rows

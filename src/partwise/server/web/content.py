@@ -1,17 +1,21 @@
 """What each page shows, gathered in one read of the ledger."""
 
 from collections.abc import Sequence
+from typing import Any
 
-from partwise.engine import controls, pages, views
-from partwise.engine.controls import is_runnable
-from partwise.engine.decisions import latest_run
-from partwise.engine.inputs import event_ids_behind
-from partwise.engine.tally import Tally
-from partwise.engine.work import Work
+from partwise.engine.actions.controls import why_force_is_needed
+from partwise.engine.actions.targets import find_partition, find_run
+from partwise.engine.runs.inputs import event_ids_behind
+from partwise.engine.transaction import Transaction
 from partwise.jsontext import Json
-from partwise.ledger import listings, queries, schema
+from partwise.ledger.paging import Paging
 from partwise.partitions.instants import DAY, iso
 from partwise.server.web import cells, diagram, members
+from partwise.views import lists, status
+from partwise.views.assets import asset_view, event_view
+from partwise.views.lists import PageWanted
+from partwise.views.partitions import explanation, partition_asked_about
+from partwise.views.runs import output, run_detail
 
 _DAGS_ON_A_PAGE = 50
 _STRIP = 36
@@ -22,28 +26,28 @@ _LOG_TAIL = 200_000
 _TROUBLE = ("overdue", "failed", "stale", "partial")
 
 
-def overview(work: Work, page: int, search: str) -> Json:
-    status = views.overview(work)
-    matching = [dag for dag in status["dags"] if search.lower() in " ".join([dag["dag"], *dag["tags"]]).lower()]
+def overview(tx: Transaction, page: int, search: str) -> Json:
+    whole: Any = status.overview(tx)
+    matching = [dag for dag in whole["dags"] if search.lower() in " ".join([dag["dag"], *dag["tags"]]).lower()]
     listed = matching[(page - 1) * _DAGS_ON_A_PAGE : page * _DAGS_ON_A_PAGE]
     names = [dag["dag"] for dag in listed]
-    troubled, beyond = _attention(work, status["dags"], _TROUBLE)
-    recent = iso(work.now - DAY)  # older warnings stay on their Dag's page
+    troubled, beyond = _attention(tx, whole["dags"], _TROUBLE)
+    recent = iso(tx.now - DAY)  # older warnings stay on their Dag's page
     return {
-        "status": status,
+        "status": whole,
         "dags": listed,
-        "strips": {name: cells.recent_cells(work, work.registry.dag_ids[name], _STRIP) for name in names},
-        "troubled": _with_trouble(work, troubled),
+        "strips": {name: cells.recent_cells(tx, tx.registry.dag_ids[name], _STRIP) for name in names},
+        "troubled": _with_trouble(tx, troubled),
         "beyond": beyond,
-        "waiting": _attention(work, status["dags"], ["waiting"], skip=troubled)[0],
+        "waiting": _attention(tx, whole["dags"], ["waiting"], skip=troubled)[0],
         "warnings": [
             (dag["dag"], warning)
-            for dag in status["dags"]
+            for dag in whole["dags"]
             for warning in dag["warnings"]
             if warning.get("at", recent) >= recent
         ][:_ATTENTION_ROWS],
-        "watchers": [(a["asset"], w) for a in status["assets"] for w in a["watchers"] if w["error"] or w["warning"]],
-        "diagram": diagram.lay_out(work.registry.graph, names),
+        "watchers": [(a["asset"], w) for a in whole["assets"] for w in a["watchers"] if w["error"] or w["warning"]],
+        "diagram": diagram.lay_out(tx.registry.graph, names),
         "looks": {dag["dag"]: _worst_look(dag) for dag in listed},
         "page": page,
         "has_more": len(matching) > page * _DAGS_ON_A_PAGE,
@@ -52,7 +56,7 @@ def overview(work: Work, page: int, search: str) -> Json:
 
 
 def _attention(
-    work: Work, dags: list[Json], kinds: Sequence[str], skip: list[Json] | None = None
+    tx: Transaction, dags: list[Json], kinds: Sequence[str], skip: list[Json] | None = None
 ) -> tuple[list[Json], list[tuple[str, str, int]]]:
     """The latest partitions of each kind in each Dag, and how many of each are left out."""
     seen = {(item["dag"], item["key"]) for item in skip or ()}
@@ -61,8 +65,10 @@ def _attention(
     for kind in kinds:
         for dag in (dag for dag in dags if dag["partitions"][kind]):
             room = min(_ATTENTION_PER_KIND, _ATTENTION_ROWS - len(items))
-            found = (
-                pages.partitions(work, dag["dag"], state=kind, limit=room, reverse=True)["items"] if room > 0 else []
+            found: Any = (
+                lists.partitions(tx, PageWanted(room, reverse=True), dag["dag"], state=kind)["items"]
+                if room > 0
+                else []
             )
             items += [item for item in found if (item["dag"], item["key"]) not in seen]
             seen.update((item["dag"], item["key"]) for item in found)
@@ -71,11 +77,12 @@ def _attention(
     return items, beyond[:_ATTENTION_ROWS]
 
 
-def _with_trouble(work: Work, items: list[Json]) -> list[Json]:
+def _with_trouble(tx: Transaction, items: list[Json]) -> list[Json]:
     """Adds what is wrong with a partition, where it is not that something is missing."""
     for item in items:
         if item["state"] == "failed":
-            item["trouble"] = latest_run(work, controls.find_partition(work, item["dag"], item["key"])).error
+            run = find_partition(tx, item["dag"], item["key"]).latest_run()
+            item["trouble"] = run and run.error
         elif item["stale"]:
             item["trouble"] = "Data came after its run."
         elif item["partial"] and not item["missing"]:
@@ -97,21 +104,21 @@ def _worst_look(dag: Json) -> tuple[str, str]:
     )
 
 
-def dag_page(work: Work, name: str, state: str | None, search: str, cursor: str | None, through: int | None) -> Json:
-    dag = work.registry.graph.dag(name)
-    heat_map = cells.heat_map(work, dag, through)
-    listed = pages.partitions(
-        work, name, state=state, limit=_ROWS, cursor=cursor, reverse=True, containing=search or None
-    )
-    _with_trouble(work, listed["items"])
+def dag_page(
+    tx: Transaction, name: str, state: str | None, search: str, cursor: str | None, through: int | None
+) -> Json:
+    dag = tx.registry.graph.dag(name)
+    heat_map = cells.heat_map(tx, dag, through)
+    listed: Any = lists.partitions(tx, PageWanted(_ROWS, cursor, True), name, state=state, containing=search or None)
+    _with_trouble(tx, listed["items"])
     return {
-        "dag": views.overview(work, only=name)["dags"][0],
+        "dag": status.dag_views(tx, [name])[0],
         "spec": dag,
         "heat_map": heat_map,
-        "squares": [] if heat_map else cells.recent_cells(work, work.registry.dag_ids[name], 240),
+        "squares": [] if heat_map else cells.recent_cells(tx, tx.registry.dag_ids[name], 240),
         "partitions": listed,
-        "runs": pages.runs(work, name, limit=8, reverse=True)["items"],
-        "audit": pages.audit(work, name, limit=5, reverse=True)["items"],
+        "runs": lists.runs(tx, PageWanted(8, reverse=True), name)["items"],
+        "audit": lists.audit(tx, PageWanted(5, reverse=True), name)["items"],
         "state": state,
         "search": search,
         "cursor": cursor,
@@ -119,46 +126,39 @@ def dag_page(work: Work, name: str, state: str | None, search: str, cursor: str 
     }
 
 
-def partition_page(work: Work, name: str, key: str) -> Json:
-    item = views.explanation(work, name, key)
-    dag = work.registry.graph.dags.get(name)
-    tally = Tally.of(work, dag, key) if dag else None
+def partition_page(tx: Transaction, name: str, key: str) -> Json:
+    partition = partition_asked_about(tx, name, key)
     return {
-        "item": item,
-        "inputs": members.input_views(tally) if tally else [],
-        "zone": (tally and tally.partition.zone) or "UTC",
-        "spec": dag,
-        "runnable": bool(tally and is_runnable(tally)),
+        "item": explanation(tx, name, key),
+        "inputs": members.input_views(partition),
+        "zone": partition.row.zone or "UTC",
+        "spec": partition.dag,
+        "runnable": partition.dag is not None and not why_force_is_needed(partition),
     }
 
 
-def runs_page(work: Work, dag: str | None, state: str | None, cursor: str | None) -> Json:
+def runs_page(tx: Transaction, dag: str | None, state: str | None, cursor: str | None) -> Json:
     return {
-        "runs": pages.runs(work, dag, state=state, limit=2 * _ROWS, cursor=cursor, reverse=True),
+        "runs": lists.runs(tx, PageWanted(2 * _ROWS, cursor, True), dag, state=state),
         "dag": dag,
         "state": state,
         "cursor": cursor,
     }
 
 
-def run_page(work: Work, run_id: int) -> Json:
-    record = controls.find_run(work, run_id)
-    run = views.run_detail(work, record)
+def run_page(tx: Transaction, run_id: int) -> Json:
+    record = find_run(tx, run_id)
+    run: Any = run_detail(tx, record)
     for attempt in run["attempts"]:
         attempt["skipped_bytes"] = offset = max(0, attempt["output_size"] - _LOG_TAIL)
-        attempt["output"] = pages.output(work, run_id, attempt["id"], offset)["text"]
-    dag = work.registry.dag_by_id(record.dag_id)
+        attempt["output"] = output(tx, run_id, attempt["id"], offset)["text"]
+    dag = tx.registry.dag_by_id(record.dag_id)
     read = []
     for asset in dag.input_assets if dag else ():
-        ids = event_ids_behind(work, record, asset)
-        rows = work.events(queries.EVENTS_BY_ID, ids=list(ids[: 2 * _ROWS])) if ids else []
-        read.append({"asset": asset, "total": len(ids), "events": [views.event_view(row, asset) for row in rows]})
-    names = {asset_id: name for name, asset_id in work.registry.asset_ids.items()}
-    statement = listings.page_by_id(schema.events, ("run_id",), reverse=False)
-    emitted = [
-        views.event_view(row, names[row.asset_id])
-        for row in work.events(statement, run_id=run_id, after=0, limit=2 * _ROWS + 1)
-    ]
+        ids = event_ids_behind(tx, record, asset)
+        events = tx.ledger.events.by_id(ids[: 2 * _ROWS])
+        read.append({"asset": asset, "total": len(ids), "events": list(map(event_view, events))})
+    emitted = list(map(event_view, tx.ledger.events.of_run(run_id, Paging(2 * _ROWS + 1))))
     tried = {attempt["task"] for attempt in run["attempts"]}
     return {
         "run": run,
@@ -169,28 +169,28 @@ def run_page(work: Work, run_id: int) -> Json:
     }
 
 
-def asset_page(work: Work, name: str, cursor: str | None) -> Json:
-    graph, asset = work.registry.graph, views.asset_view(work, name)
+def asset_page(tx: Transaction, name: str, cursor: str | None) -> Json:
+    graph, asset = tx.registry.graph, asset_view(tx, name)
     warnings = [
-        {"dag": work.registry.dag_names[dag_id], **views.warning_view(row)}
-        for dag_id, *row in work.rows(listings.ALL_WARNINGS)
-        if row[0] == name
+        {"dag": tx.registry.dag_names[row.dag_id], **status.warning_view(row)}
+        for row in tx.ledger.warnings.all()
+        if row.asset == name
     ]
     return {
         "asset": asset,
         "producers": [dag.name for dag in graph.producers.get(name, ())],
-        "consumers": list(dict.fromkeys(feed.dag.name for feed in graph.consumers.get(name, ()))),
-        "events": pages.events(work, name, limit=2 * _ROWS, cursor=cursor, reverse=True),
+        "consumers": list(dict.fromkeys(consumer.dag.name for consumer in graph.consumers.get(name, ()))),
+        "events": lists.events(tx, PageWanted(2 * _ROWS, cursor, True), name),
         "warnings": warnings,
         "cursor": cursor,
     }
 
 
-def backfill_page(work: Work, name: str) -> Json:
-    work.registry.graph.dag(name)
-    latest = cells.recent_cells(work, work.registry.dag_ids[name], 1)
+def backfill_page(tx: Transaction, name: str) -> Json:
+    tx.registry.graph.dag(name)
+    latest = cells.recent_cells(tx, tx.registry.dag_ids[name], 1)
     return {
         "name": name,
         "example": latest[0].key if latest else "2026-10-06",
-        "backfills": pages.backfills(work, name, limit=10, reverse=True)["items"],
+        "backfills": lists.backfills(tx, PageWanted(10, reverse=True), name)["items"],
     }

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import NamedTuple
 
-from partwise.engine.tally import Tally
+from partwise.engine.partitions.partition import Partition
 from partwise.partitions import bits
 from partwise.partitions.instants import DAY, MINUTE
 from partwise.partitions.matching.base import Layout
@@ -41,23 +41,29 @@ class InputView:
     bar: list[tuple[float, float]] = field(default_factory=list)  # where the gaps lie, in thousandths
 
 
-def input_views(tally: Tally) -> list[InputView]:
+def input_views(partition: Partition) -> list[InputView]:
     """Empty for a partition that was counted under mappers that are gone."""
-    if not tally.is_current or tally.partition.frozen is not None:
+    if not partition.is_current or partition.row.frozen is not None:
         return []
-    return [_input_view(tally, asset) for asset in tally.dag.inputs]
+    return [_input_view(partition, asset) for asset in partition.sources]
 
 
-def _input_view(tally: Tally, asset: str) -> InputView:
-    layout, standing, label = tally.layouts[asset], tally.standing(asset), tally.labeller(asset)
+def _input_view(partition: Partition, asset: str) -> InputView:
+    layout, standing, label = (
+        partition.inputs.each[asset].layout,
+        partition.inputs.standing(asset),
+        partition.labeller(asset),
+    )
     zone = layout.dating.zone.name if layout.slots and layout.dating else None
-    view = InputView(asset, str(tally.dag.inputs[asset].policy), standing, zone)
+    view = InputView(asset, str(partition.sources[asset].policy), standing, zone)
     if standing.required <= _MOST_SQUARES:
         lanes: dict[int, list[Member]] = {}
         for member in bits.indexes(standing.expected):
             caption = _caption(layout, member) or label(member) if standing.required <= _MOST_CAPTIONED else ""
             lane = layout.lane_of(member) if layout.slots else 0
-            lanes.setdefault(lane, []).append(Member(label(member), caption, _look(tally, layout, standing, member)))
+            lanes.setdefault(lane, []).append(
+                Member(label(member), caption, _look(partition, layout, standing, member))
+            )
         view.lanes = [(layout.label(lane, "…") if len(lanes) > 1 else "", row) for lane, row in lanes.items()]
         return view
     gaps = slot_ranges(layout, standing.missing) if layout.slots else [(m, m) for m in bits.indexes(standing.missing)]
@@ -65,19 +71,19 @@ def _input_view(tally: Tally, asset: str) -> InputView:
     view.more_gaps = len(gaps) - len(view.gaps)
     if layout.slots:
         scale = _BAR_WIDTH / layout.slots.count
-        view.ahead_from = int(layout.slots.ended_by(tally.work.now) * scale)
+        view.ahead_from = int(layout.slots.ended_by(partition.tx.now) * scale)
         spans = ((int(layout.slot_of(a) * scale), int(layout.slot_of(b) * scale) + 2) for a, b in gaps)
         view.bar = [(start, end - start) for start, end in islice(dict.fromkeys(spans), 2 * _BAR_WIDTH)]
     return view
 
 
-def _look(tally: Tally, layout: Layout, standing: Standing, member: int) -> str:
+def _look(partition: Partition, layout: Layout, standing: Standing, member: int) -> str:
     touched = standing.touched >> member & 1
     if standing.done >> member & 1:
         return "received" if touched else "excused"
     if touched:
         return "touched"
-    return "ahead" if layout.slots and layout.slots.span(layout.slot_of(member))[1] > tally.work.now else "missing"
+    return "ahead" if layout.slots and layout.slots.span(layout.slot_of(member))[1] > partition.tx.now else "missing"
 
 
 def _caption(layout: Layout, member: int) -> str:

@@ -14,6 +14,7 @@ from partwise.server.api import Use
 from partwise.server.web import content
 from partwise.server.web.forms import Form, go_to
 from partwise.server.web.rendering import dag_link, partition_link, render
+from partwise.service.operations import BackfillWanted
 
 router = APIRouter(include_in_schema=False)
 
@@ -25,11 +26,11 @@ def _page(
 ) -> Response:
     """A live page asks with the version that it has, and is not rendered again while nothing has changed."""
     engine: Engine = request.app.state.engine
-    with engine.read() as work:
-        version = f"{work.counters.changes}-{work.now // MINUTE}"
+    with engine.read() as tx:
+        version = f"{tx.ledger.counters.changes}-{tx.now // MINUTE}"
         if request.headers.get("partwise-version") == version:
             return Response(status_code=204)
-        shown = gather(work, *arguments) | {"version": version, "now": from_instant(work.now), "iso": iso}
+        shown = gather(tx, *arguments) | {"version": version, "now": from_instant(tx.now), "iso": iso}
     return render(request, template, shown | more)
 
 
@@ -84,7 +85,7 @@ def backfill_page(
     which: str = "missing",
     force: bool = False,
 ) -> Response:
-    wanted = {"first": first.strip(), "last": last.strip(), "which": which, "force": force}
+    wanted: BackfillWanted = {"first": first.strip(), "last": last.strip(), "which": which, "force": force}
     preview = problem = None
     if (first or last) and "partwise-version" not in request.headers:
         try:
@@ -96,8 +97,8 @@ def backfill_page(
 
 @router.post("/dags/{dag}/backfill")
 def start_backfill(operations: Use, dag: str, form: Form) -> Response:
-    ends = {name: form.get(name) for name in ("first", "last")}
-    operations.backfill(dag, **ends, which=form.get("which", "missing"), force="force" in form)
+    first, last = form.get("first"), form.get("last")
+    operations.backfill(dag, first=first, last=last, which=form.get("which", "missing"), force="force" in form)
     return go_to(None, dag_link(dag, "/backfill"))
 
 

@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter, Request, Response
 
-from partwise.engine.tokens import READ
+from partwise.engine.actions.tokens import READ
 from partwise.errors import Forbidden, Unauthorized
 from partwise.server.access import SESSION_COOKIE, Access
 from partwise.server.web.forms import Form, go_to

@@ -1,0 +1,1 @@
+"""What an operator can do. Each action is written to the audit trail."""

@@ -1,0 +1,113 @@
+"""Runs a range of a Dag's partitions, behind live work. It queues a few hundred at a time, and survives a restart."""
+
+from typing import NamedTuple
+
+from partwise import limits
+from partwise.engine.actions.selections import STEP, next_targets, sort_out
+from partwise.engine.partitions.partition import Partition
+from partwise.engine.partitions.transitions import apply, drop_partition, open_partition
+from partwise.engine.transaction import Transaction
+from partwise.errors import Conflict, InvalidValue, NotFound
+from partwise.ledger.backfills import Backfill, Selection
+from partwise.ledger.runs import Run
+from partwise.partitions.instants import SECOND
+from partwise.planning.happenings import BackfillCancelled, DeferredRunEnded, RunAsked
+from partwise.planning.states import BackfillState, Priority, RunCause, State
+
+_MOST_PREVIEWED = 2_000_000
+
+
+class Preview(NamedTuple):
+    total: int
+    not_ready: int
+    first_keys: list[str]
+
+
+def preview_backfill(tx: Transaction, dag_name: str, selection: Selection) -> Preview:
+    dag = tx.registry.graph.dag(dag_name)
+    keys: list[str] = []
+    cursor, total, not_ready, seen = None, 0, 0, 0
+    while True:
+        partitions, cursor = next_targets(tx, dag, selection, cursor)
+        wanted, lacking = sort_out(partitions, selection)
+        keys += [partition.key for partition in wanted[: limits.LISTED_MISSING - len(keys)]]
+        total, not_ready, seen = total + len(wanted), not_ready + lacking, seen + len(partitions)
+        if cursor is None:
+            return Preview(total, not_ready, keys)
+        if seen > _MOST_PREVIEWED:
+            raise InvalidValue(f"The range has more than {_MOST_PREVIEWED:,} partitions. Narrow it.", field="first")
+
+
+def start_backfill(tx: Transaction, actor: str, dag_name: str, selection: Selection) -> Backfill:
+    backfill = Backfill(tx.ledger.counters.next_other(), tx.registry.dag_ids[dag_name], selection, tx.now, tx.now)
+    ends = {} if selection.keys else {"first": selection.first, "last": selection.last}
+    detail = {"keys": (selection.keys or [])[:20], "which": selection.which, "force": selection.force, **ends}
+    tx.audit(actor, "backfill", dag_name, None, backfill=backfill.id, **detail)
+    step_backfill(tx, tx.ledger.backfills.save(backfill))
+    return backfill
+
+
+def step_backfill(tx: Transaction, backfill: Backfill) -> None:
+    dag = tx.registry.dag_by_id(backfill.dag_id)
+    backfill.due_at = None
+    if dag is None:
+        backfill.state = BackfillState.CANCELLED
+    elif dag.error or tx.state_of(dag).is_counting:
+        backfill.due_at = tx.now + SECOND
+    # With enough runs queued it rests, and is due again when one of them starts.
+    elif tx.ledger.runs.queued_count_of_backfill(backfill.id) < STEP:
+        partitions, backfill.cursor = next_targets(tx, dag, backfill.selection, backfill.cursor)
+        wanted, lacking = sort_out(partitions, backfill.selection)
+        for partition in wanted:
+            apply(open_partition(partition), RunAsked(RunCause.BACKFILL, backfill.selection.force, backfill.id))
+        backfill.not_ready += lacking
+        if backfill.cursor is None:
+            backfill.state = BackfillState.PLANNED
+        else:
+            backfill.due_at = tx.now
+    tx.ledger.backfills.save(backfill)
+
+
+def cancel_backfill(tx: Transaction, actor: str, backfill_id: int) -> Backfill:
+    """Withdraw the runs that have not started, and leave their partitions as they were."""
+    backfill = find_backfill(tx, backfill_id)
+    queued = tx.ledger.runs.queued_by_backfill(backfill.id)
+    if backfill.state is not BackfillState.PLANNING and not queued:
+        raise Conflict(f"Backfill {backfill.id} has nothing left to start.", field="backfill")
+    backfill.state, backfill.due_at = BackfillState.CANCELLED, None
+    for run in queued:
+        if run.priority is not Priority.LIVE:  # those have become live work
+            _withdraw(tx, run)
+    tx.audit(actor, "cancel", tx.registry.dag_names[backfill.dag_id], backfill=backfill.id)
+    return tx.ledger.backfills.save(backfill)
+
+
+def find_backfill(tx: Transaction, backfill_id: int) -> Backfill:
+    if (backfill := tx.ledger.backfills.find(backfill_id)) is None:
+        raise NotFound(f"There is no backfill {backfill_id}.", field="backfill")
+    return backfill
+
+
+def _withdraw(tx: Transaction, run: Run) -> None:
+    for partition in [Partition(tx, row) for row in tx.ledger.partitions.of_run(run.id)]:
+        if run.priority is Priority.DEFERRED:
+            tx.ledger.runs.delete(run)
+            apply(partition, DeferredRunEnded())
+        elif partition.life.state_before is State.WAITING and not _open_anyway(partition):
+            tx.ledger.runs.delete(run)
+            drop_partition(partition)
+        else:
+            apply(partition, BackfillCancelled())
+
+
+def _open_anyway(partition: Partition) -> bool:
+    """Whether data, a waiver, a watermark, the clock or another run would have opened the partition by now."""
+    tx, row, state = partition.tx, partition.row, partition.dag_state
+    if not partition.is_current or tx.ledger.waivers.of_partition(row.id) or tx.ledger.runs.count_of(row.id) > 1:
+        return True
+    if any(each.progress.touched or each.progress.declared for each in partition.inputs.each.values()):
+        return True
+    if row.start_at is None or row.end_at is None:
+        return False
+    by_clock = state.clock_since is not None and state.clock_since < row.end_at and row.start_at <= tx.now
+    return by_clock or any(applied.has_opened(row.start_at, row.end_at) for applied in state.watermarks.values())

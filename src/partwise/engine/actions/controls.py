@@ -1,0 +1,133 @@
+"""Triggering, re-running, cancelling and pausing."""
+
+from partwise.catalog.specs import NEXT_RUN
+from partwise.engine.actions.targets import find_partition, find_run, partition_to_change
+from partwise.engine.partitions.partition import Partition
+from partwise.engine.partitions.transitions import apply, facts_of, open_partition
+from partwise.engine.runs.dispatch import queue_keyless_run, resume_dispatch
+from partwise.engine.runs.results import end_run
+from partwise.engine.transaction import Transaction
+from partwise.errors import Conflict, InvalidValue
+from partwise.ledger.runs import Run
+from partwise.planning.forcing import NeedsForce, needs_force
+from partwise.planning.happenings import GivenUp, RunAsked
+from partwise.planning.states import RunCause, RunState, State
+
+_FORCE = "To run it all the same, trigger it with force (--force)."
+
+
+def trigger(
+    tx: Transaction, actor: str, dag_name: str, key: str | None, *, force: bool = False, follow: bool = False
+) -> Run:
+    """With `follow`, a partition that is queued or running is not refused: the new run follows the live one."""
+    dag = tx.registry.graph.dag(dag_name)
+    if key is None and dag.cron and dag.cron.format:
+        key, _ = dag.cron.partition_of(next(dag.cron.cron.before(tx.now + 1)))
+    if key is None and dag.maps_keys:
+        raise InvalidValue(f"Dag {dag.name!r} runs one partition at a time. Give the partition's key.", field="key")
+    if key is None:
+        run = queue_keyless_run(tx, tx.registry.dag_ids[dag.name], RunCause.TRIGGER, tx.now)
+    else:
+        partition = partition_to_change(tx, dag, key)
+        if not follow:
+            _refuse_if_busy(partition, force=force)
+        run = _ask_for_run(partition, RunAsked(RunCause.TRIGGER, force))
+    tx.audit(actor, "trigger", dag.name, key, run=run.id, force=force)
+    return run
+
+
+def rerun(tx: Transaction, actor: str, dag_name: str, key: str) -> Run:
+    partition = partition_to_change(tx, tx.registry.graph.dag(dag_name), key)
+    _refuse_if_busy(partition, force=False)
+    if not partition.is_open or why_force_is_needed(partition) is NeedsForce.NOT_READY:
+        raise Conflict(
+            f"The partition {key!r} of Dag {dag_name!r} has not run yet. Trigger it, with force if it waits.",
+            field="key",
+        )
+    run = _ask_for_run(partition, RunAsked(RunCause.RERUN))
+    tx.audit(actor, "rerun", dag_name, key, run=run.id)
+    return run
+
+
+def cancel_run(tx: Transaction, actor: str, run_id: int) -> Run:
+    run = find_run(tx, run_id)
+    if run.state not in (RunState.QUEUED, RunState.RUNNING):
+        raise Conflict(f"Run {run.id} has already ended as {run.state}, so there is nothing to cancel.", field="run")
+    for row in tx.ledger.partitions.of_run(run.id):
+        if row.key == NEXT_RUN:
+            tx.ledger.partitions.release_key(row)
+    end_run(tx, run, RunState.CANCELLED, f"Cancelled by {actor}.")
+    tx.audit(actor, "cancel", tx.registry.dag_names[run.dag_id], run.key, run=run.id)
+    return run
+
+
+def cancel_partition(tx: Transaction, actor: str, dag_name: str, key: str) -> Partition:
+    """Cancel its run, or its pending re-run, or give up waiting for it."""
+    row = find_partition(tx, dag_name, key).row
+    runs = [row.run_id] if row.run_id else [run.id for run in tx.ledger.runs.deferred(row.id)]
+    gives_up = not row.run_id and (row.life.state is State.WAITING or row.life.rerun_at is not None)
+    if not (runs or gives_up):
+        raise Conflict(f"The partition {key!r} is {row.life.state}, so there is nothing to cancel.", field="key")
+    if gives_up:
+        apply(Partition(tx, row), GivenUp())
+        if key == NEXT_RUN:
+            tx.ledger.partitions.release_key(row)
+        tx.audit(actor, "cancel", dag_name, key)
+    for run_id in runs:
+        cancel_run(tx, actor, run_id)
+    return Partition(tx, row)
+
+
+def set_paused(tx: Transaction, actor: str, dag_name: str, *, paused: bool) -> None:
+    state = tx.state_of(tx.registry.graph.dag(dag_name))
+    tx.ledger.dag_states.save(state).paused = paused
+    if not paused:
+        resume_dispatch(tx, state.id)
+        tx.ledger.partitions.wake_held(state.id, tx.now)  # from now on they could start
+    tx.audit(actor, "pause" if paused else "resume", dag_name)
+
+
+def why_force_is_needed(partition: Partition) -> NeedsForce | None:
+    """None if a run by hand needs no force."""
+    return None if partition.members_changed else needs_force(partition.life, facts_of(partition))
+
+
+def _ask_for_run(partition: Partition, asked: RunAsked) -> Run:
+    if not asked.forced and (reason := why_force_is_needed(open_partition(partition))):
+        raise Conflict(_refusal(partition, reason), field="force")
+    run = apply(open_partition(partition), asked)
+    assert run is not None
+    return run
+
+
+def _refuse_if_busy(partition: Partition, *, force: bool) -> None:
+    life, runs = partition.life, partition.tx.ledger.runs
+    if life.has_live_run:
+        message = f"is already {life.state}, as run {partition.row.run_id}. Wait, or cancel it."
+    elif life.deferred and not force:
+        message = f"already has run {runs.deferred(partition.row.id)[0].id}, which waits for its inputs. {_FORCE}"
+    else:
+        return
+    raise Conflict(f"The partition {partition.key!r} {message}", field="key")
+
+
+def _refusal(partition: Partition, reason: NeedsForce) -> str:
+    dag = partition.tx.registry.dag_names[partition.row.dag_id]
+    subject, awaited = f"The partition {partition.key!r} of Dag {dag!r}", _awaited(partition)
+    match reason:
+        case NeedsForce.PRUNED:
+            return f"The events behind {partition.key!r} were pruned, so its tasks would not see them. {_FORCE}"
+        case NeedsForce.INPUTS_REPLACED:
+            return f"{subject} has no events from the inputs that the Dag has now. {_FORCE}"
+        case NeedsForce.FAILED_MEMBER:
+            return f"{subject} reads {awaited}, which failed or was built on a failure. Mend that. {_FORCE}"
+        case NeedsForce.NOT_READY:
+            return f"{subject} is still waiting for {awaited}. To run it with what it has, use force (--force)."
+
+
+def _awaited(partition: Partition) -> str:
+    missing = partition.missing(4)
+    if not missing:
+        return "its keys to be declared" if partition.life.state is not State.SKIPPED else "data"
+    name, keys = next(iter(missing.items()))
+    return f"{', '.join(keys[:3])}{', …' if len(keys) > 3 else ''} of {name!r}"

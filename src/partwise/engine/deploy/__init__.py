@@ -1,0 +1,1 @@
+"""Brings definitions into force, and counts the progress of changed Dags again."""

@@ -1,0 +1,103 @@
+"""Brings definitions into force, and starts what each change to a Dag calls for."""
+
+from partwise import limits
+from partwise.catalog.deployment import Deployment, plan_deployment
+from partwise.catalog.documents import Document
+from partwise.catalog.linking import fingerprint
+from partwise.catalog.loading import Loaded
+from partwise.catalog.specs import DagSpec, input_digests
+from partwise.engine.clock.ticks import set_dag_timer, start_clock
+from partwise.engine.core import IMPORTING, Engine
+from partwise.engine.deploy.storing import Change, read_files, store_deployment
+from partwise.engine.partitions.partition import Partition
+from partwise.engine.partitions.recount import count_again, decide_again, last_event_applied
+from partwise.engine.registry import read_registry
+from partwise.engine.runs.dispatch import resume_dispatch
+from partwise.engine.transaction import Transaction
+from partwise.ledger.dag_states import DagState, OwedTicks
+from partwise.ledger.partitions import KeyPaging
+from partwise.partitions.instants import NEVER
+from partwise.planning.states import Priority, RunCause, State
+
+
+def plan(engine: Engine, loaded: Loaded) -> Deployment:
+    previous = engine.look(read_files)
+    with IMPORTING:
+        return plan_deployment(loaded, previous)
+
+
+def deploy(tx: Transaction, deployment: Deployment) -> None:
+    before = tx.ledger.rows_changed()
+    changes = store_deployment(tx, deployment)
+    # Custom classes may answer differently though nothing stored has changed, so what they said before is dropped.
+    custom = [dag for dag in deployment.graph.dags.values() if dag.has_custom_inputs]
+    if custom or tx.ledger.rows_changed() != before:
+        tx.ledger.counters.catalog += 1
+        tx.use(read_registry(tx.ledger, deployment.graph))
+    for change in changes:
+        _adjust(tx, change)
+    for dag in custom:
+        if _lists_other_members(tx, dag):
+            count_again(tx, dag)
+
+
+def _adjust(tx: Transaction, change: Change) -> None:
+    state, dag = tx.ledger.dag_states[change.dag_id], tx.registry.dag_by_id(change.dag_id)
+    if change.old is not None:
+        _note_unread_inputs(tx, state, change, change.old, dag)
+    if dag is None:
+        state.replay = state.owed_ticks = None
+        tx.ledger.partitions.wake_unsettled(state.id, tx.now)
+    elif change.old is None:
+        if dag.maps_keys and any(tx.ledger.events.to_replay(asset, 0, 1) for asset in dag.upstream_assets):
+            count_again(tx, dag)
+        start_clock(tx, dag, state, is_new=True)
+    else:
+        _adjust_changed(tx, dag, state, change, change.old)
+    set_dag_timer(tx, state)
+    resume_dispatch(tx, state.id)
+
+
+def _adjust_changed(tx: Transaction, dag: DagSpec, state: DagState, change: Change, old: Document) -> None:
+    if change.was_removed or fingerprint(old) != fingerprint(dag.document):
+        if dag.cron is None:
+            state.owed_ticks = None
+        elif old["schedule"]["kind"] == "cron" and not change.was_removed and (state.tick_at or NEVER) <= tx.now:
+            state.owed_ticks = [*(state.owed_ticks or ()), OwedTicks(old["schedule"], state.tick_at or 0, tx.now)]
+        count_again(tx, dag)
+        start_clock(tx, dag, state, is_new=False)
+    elif _deadlines(old) != _deadlines(dag.document):
+        decide_again(tx, state)
+        if state.tick_at is None or not (dag.cron or dag.opens_by_clock) or state.tick_at > tx.now:
+            start_clock(tx, dag, state, is_new=False)
+    elif old["schedule"].get("on_late") != dag.document["schedule"].get("on_late"):
+        tx.ledger.partitions.wake_unsettled(state.id, tx.now)
+    if dag.cron and not dag.cron.format and _deadlines(old) != _deadlines(dag.document):
+        _withdraw_keyless_ticks(tx, dag, state)
+
+
+def _note_unread_inputs(tx: Transaction, state: DagState, change: Change, old: Document, dag: DagSpec | None) -> None:
+    """Remember where the Dag stopped reading each input that it loses. If one comes back, the rest is late data."""
+    kept = input_digests(dag.document) if dag and not change.was_removed else set()
+    # Release 0.1 kept no such note for a Dag that it removed.
+    last_read = 0 if change.was_removed else last_event_applied(tx, state)
+    lost = dict.fromkeys(input_digests(old) - kept, last_read)
+    state.unread = lost | (state.unread or {}) or None
+
+
+def _withdraw_keyless_ticks(tx: Transaction, dag: DagSpec, state: DagState) -> None:
+    """Runs with a key are withdrawn by their partitions."""
+    for run in tx.ledger.runs.next_queued(state.id, Priority.LIVE, NEVER):
+        if run.key is None and run.cause is RunCause.SCHEDULE and not dag.covers(run.sort_at):
+            tx.ledger.runs.delete(run)
+
+
+def _lists_other_members(tx: Transaction, dag: DagSpec) -> bool:
+    """Looks at the last waiting partitions. A change to any other shows when something next happens to it."""
+    paging = KeyPaging(limits.PARTITIONS_IN_A_STEP, reverse=True)
+    waiting = tx.ledger.partitions.page(paging, tx.registry.dag_ids[dag.name], state=State.WAITING)
+    return any(Partition(tx, row).members_changed for row in waiting)
+
+
+def _deadlines(dag: Document) -> tuple[object, ...]:
+    return dag["schedule"].get("overdue_after"), dag.get("start_date"), dag.get("end_date")

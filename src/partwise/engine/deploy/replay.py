@@ -1,0 +1,89 @@
+"""Works a new or changed Dag's progress out again from the stored events, in steps that survive a restart.
+
+A replay goes through the phases of `ledger.dag_states.Phase`. Meanwhile ingest stores events and leaves the Dag alone.
+"""
+
+from partwise import limits
+from partwise.catalog.specs import NEXT_RUN, DagSpec
+from partwise.engine.ingest.applying import Placed, apply_events
+from partwise.engine.ingest.sweep import sweep
+from partwise.engine.partitions.partition import Partition
+from partwise.engine.partitions.transitions import apply, drop_partition
+from partwise.engine.runs.dispatch import resume_dispatch
+from partwise.engine.transaction import Transaction
+from partwise.errors import InvalidValue
+from partwise.ledger.dag_states import DagState, Phase, Replay
+from partwise.ledger.partitions import KeyPaging
+from partwise.planning.happenings import Recheck
+from partwise.planning.placement import place
+from partwise.planning.states import State
+
+EVENTS_PER_STEP = 2_000
+HITS_PER_STEP = 5_000
+
+
+def step_replay(tx: Transaction, dag: DagSpec, state: DagState, replay: Replay) -> None:
+    """Any phase may find that a custom window has changed, which puts another replay in this one's place."""
+    if replay.phase is Phase.HISTORY and _apply_some(tx, dag, replay, replay.until) and state.replay is replay:
+        replay.phase = Phase.SETTLE
+        read_again = {source.digest for source in dag.inputs.values()}
+        state.unread = {key: last for key, last in (state.unread or {}).items() if key not in read_again} or None
+        for applied in state.watermarks.values():
+            if applied.through is not None:
+                applied.swept = applied.through  # settling visits every waiting partition
+    if replay.phase is Phase.SETTLE and _settle_some(tx, dag, state, replay) and state.replay is replay:
+        replay.phase = Phase.LIVE
+    if replay.phase is Phase.LIVE and _apply_some(tx, dag, replay, tx.ledger.counters.event) and state.replay is replay:
+        state.replay = None
+        tx.ledger.partitions.wake_unsettled(state.id, tx.now)
+        resume_dispatch(tx, state.id)
+
+
+def _apply_some(tx: Transaction, dag: DagSpec, replay: Replay, last: int) -> bool:
+    """Apply the next events up to `last`. Returns whether there are no more."""
+    found = (tx.ledger.events.to_replay(asset, replay.cursor, EVENTS_PER_STEP) for asset in dag.upstream_assets)
+    events = sorted((stored for each in found for stored in each if stored.id <= last), key=lambda stored: stored.id)
+    consumers = {
+        asset: [each for each in tx.registry.graph.consumers[asset] if each.dag is dag] for asset in dag.upstream_assets
+    }
+    placed, hits = [], 0
+    for stored in events[:EVENTS_PER_STEP]:
+        placed.append(Placed(stored, [place(stored.event, each) for each in consumers[stored.event.asset]]))
+        if (hits := hits + sum(len(placement.hits) for placement in placed[-1].placements)) >= HITS_PER_STEP:
+            break
+    apply_events(tx, placed, replaying_history=replay.phase is Phase.HISTORY)
+    finished = len(placed) == len(events) < EVENTS_PER_STEP
+    replay.cursor = last if finished else placed[-1].stored.id
+    return finished
+
+
+def _settle_some(tx: Transaction, dag: DagSpec, state: DagState, replay: Replay) -> bool:
+    """Decide the next waiting partitions. Returns whether all are decided, and the watermarks laid over them."""
+    paging = KeyPaging(limits.PARTITIONS_IN_A_STEP, (state.id, replay.after))
+    waiting = tx.ledger.partitions.page(paging, state.id, state=State.WAITING)
+    for row in waiting:
+        partition = Partition(tx, row)
+        replay.after, unfed = partition.key, row.generation != state.generation
+        partition.renew()
+        if unfed and not _still_belongs(partition, dag):
+            drop_partition(partition)
+        else:
+            apply(partition, Recheck())
+    if len(waiting) == limits.PARTITIONS_IN_A_STEP:
+        return False
+    sweep(tx, dag)
+    return not any(applied.needs_sweep for applied in state.watermarks.values())
+
+
+def _still_belongs(partition: Partition, dag: DagSpec) -> bool:
+    """For a waiting partition that no event feeds under the new mappers."""
+    if partition.tx.ledger.runs.count_of(partition.row.id):
+        return True
+    if not dag.maps_keys or partition.key == NEXT_RUN:
+        return False
+    try:
+        dag.check_key(partition.key)
+    except InvalidValue:
+        return False
+    excused = any(partition.inputs.standing(name).done for name in dag.inputs)
+    return dag.opens_by_clock or excused or bool(partition.tx.ledger.waivers.of_partition(partition.row.id))

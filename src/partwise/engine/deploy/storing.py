@@ -1,0 +1,119 @@
+"""Stores a deployment. Only what differs is written, so that deploying the same definitions again touches nothing."""
+
+import json
+from typing import NamedTuple
+
+from partwise.catalog.deployment import Deployment, FileState
+from partwise.catalog.documents import Document
+from partwise.catalog.linking import fingerprint
+from partwise.catalog.problems import Problem
+from partwise.engine.registry import read_sources
+from partwise.engine.transaction import Transaction
+from partwise.jsontext import to_json
+from partwise.ledger.dag_states import DagState
+from partwise.ledger.definitions import AssetRow, DagRow, FileRow, InputRow
+
+
+class Change(NamedTuple):
+    """A Dag that is new, changed or removed."""
+
+    dag_id: int
+    old: Document | None  # as it was last deployed; None if it is new
+    was_removed: bool = False
+
+
+def read_files(tx: Transaction) -> dict[str, FileState]:
+    sources = read_sources(tx.ledger)
+    return {
+        path: FileState(
+            json.loads(document) if document else None,
+            sources.get(digest or ""),
+            Problem(**json.loads(error)) if error else None,
+        )
+        for path, document, digest, error in tx.ledger.definitions.files()
+    }
+
+
+def store_deployment(tx: Transaction, deployment: Deployment) -> list[Change]:
+    digests = _store_files(tx, deployment)
+    _store_assets(tx, deployment)
+    changes = _store_dags(tx, deployment, digests)
+    _store_inputs(tx, deployment)
+    return changes
+
+
+def _store_files(tx: Transaction, deployment: Deployment) -> dict[str, str | None]:
+    """Returns the digest of each file's sources."""
+    definitions = tx.ledger.definitions
+    in_use = {id(file.sources): file.sources for file in deployment.files.values() if file.sources}
+    digest_of = {identity: sources.digest for identity, sources in in_use.items()}
+    stored = definitions.source_digests()
+    for digest, sources in {digest_of[identity]: sources for identity, sources in in_use.items()}.items():
+        if digest not in stored:
+            definitions.add_sources(digest, to_json(sources.to_json()))
+    for digest in stored - set(digest_of.values()):
+        definitions.delete_sources(digest)
+    digests = {path: digest_of.get(id(file.sources)) for path, file in deployment.files.items()}
+    definitions.set_files(
+        FileRow(
+            path,
+            to_json(file.document) if file.document else None,
+            digests[path],
+            to_json(file.error.to_json()) if file.error else None,
+        )
+        for path, file in deployment.files.items()
+    )
+    return digests
+
+
+def _store_assets(tx: Transaction, deployment: Deployment) -> None:
+    definitions = tx.ledger.definitions
+    wanted = {name: to_json(asset.document) for name, asset in deployment.graph.assets.items()}
+    for old in definitions.assets():
+        document = wanted.pop(old.name, None)
+        if (new := old._replace(document=document or old.document, active=document is not None)) != old:
+            definitions.update_asset(new)
+    for name, document in wanted.items():
+        definitions.add_asset(AssetRow(tx.ledger.counters.next_other(), name, document, True, tx.now))
+
+
+def _store_dags(tx: Transaction, deployment: Deployment, digests: dict[str, str | None]) -> list[Change]:
+    definitions, changes = tx.ledger.definitions, []
+    warnings: dict[str | None, list[str]] = {}
+    for warning in deployment.warnings:
+        warnings.setdefault(warning.dag, []).append(warning.message)
+    stored = {row.name: row for row in definitions.dags()}
+    for name, dag in deployment.graph.dags.items():
+        old = stored.pop(name, None)
+        new = DagRow(
+            id=old.id if old else tx.ledger.counters.next_other(),
+            name=name,
+            document=to_json(dag.document),
+            fingerprint=fingerprint(dag.document),
+            sources=digests[dag.document["file"] or ""],
+            warnings=to_json(warnings.get(name, [])),
+            active=True,
+        )
+        if old is None:
+            definitions.add_dag(new)
+            tx.ledger.dag_states.save(DagState(new.id))
+            changes.append(Change(new.id, None))
+        elif old != new:
+            definitions.update_dag(new)
+            if old.document != new.document or not old.active:
+                changes.append(Change(old.id, json.loads(old.document), was_removed=not old.active))
+    for old in stored.values():
+        if old.active:
+            definitions.update_dag(old._replace(active=False))
+            changes.append(Change(old.id, json.loads(old.document)))
+    return changes
+
+
+def _store_inputs(tx: Transaction, deployment: Deployment) -> None:
+    definitions = tx.ledger.definitions
+    known = {(row.dag_id, row.name) for row in definitions.inputs()}
+    asset_ids = {row.name: row.id for row in definitions.assets()}
+    for row in definitions.dags():
+        for name, source in deployment.graph.dags[row.name].inputs.items() if row.active else ():
+            if (row.id, name) not in known:
+                definitions.add_input(InputRow(tx.ledger.counters.next_other(), row.id, name, asset_ids[source.asset]))

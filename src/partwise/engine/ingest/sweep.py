@@ -1,0 +1,122 @@
+"""Lays a watermark over a Dag's partitions, in bounded steps: decides those that wait, and opens the quiet ones."""
+
+from shlex import join
+
+from partwise import limits
+from partwise.catalog.specs import DagSpec, Input
+from partwise.engine.partitions.partition import Partition
+from partwise.engine.partitions.transitions import apply, open_partition
+from partwise.engine.transaction import Transaction
+from partwise.ledger.partitions import PartitionRow
+from partwise.ledger.warnings import WarningRow
+from partwise.partitions.instants import DAY, iso
+from partwise.partitions.matching.base import Matcher, Notice
+from partwise.planning.happenings import InputsChanged
+from partwise.planning.states import Priority
+from partwise.planning.watermarks import AppliedWatermark, Gap, long_gaps, may_have_gap
+
+LONG_GAP = "long_gap"
+
+
+def sweep(tx: Transaction, dag: DagSpec) -> list[tuple[str, Notice]]:
+    """One step for each input whose watermark is ahead of the Dag's partitions. Returns warnings, with their assets."""
+    state, notices = tx.state_of(dag), []
+    for name, applied in state.watermarks.items():
+        source = dag.inputs[name]
+        if not source.timed:  # release 0.1 laid watermarks over chains that move time
+            applied.through = None
+        if (through := applied.through) is None:
+            continue
+        if applied.swept < through:
+            _decide_passed(tx, dag, applied, through)
+        if applied.opened < through and source.matcher:
+            gaps = _survey(tx, dag, source.matcher, applied, through)
+            notices += [(source.asset, _warn(tx, dag, source, gap)) for gap in gaps]
+            _open_quiet(tx, dag, source.matcher, applied, through)
+    tx.ledger.dag_states.save(state)
+    return notices
+
+
+def _decide_passed(tx: Transaction, dag: DagSpec, applied: AppliedWatermark, through: int) -> None:
+    # A partition's bounds cover all its inputs, which may be on other clocks, and slots from an origin reach past them.
+    overhang = max(source.overhang for source in dag.inputs.values())
+    target, after_end, after_id = applied.sweep or (through, applied.swept - overhang + 1, 0)
+    passed = tx.ledger.partitions.waiting_by_end(
+        tx.registry.dag_ids[dag.name],
+        after=(after_end, after_id),
+        last_end=target + _margin(dag),
+        starts_before=target + overhang,
+        limit=limits.PARTITIONS_IN_A_STEP,
+    )
+    for row in passed:
+        history = applied.swept < applied.history and _is_history(row, applied)
+        apply(Partition(tx, row), InputsChanged(history))
+    if len(passed) == limits.PARTITIONS_IN_A_STEP:
+        applied.sweep = [target, passed[-1].end_at or 0, passed[-1].id]
+    else:
+        applied.sweep, applied.swept = None, target
+
+
+def _survey(tx: Transaction, dag: DagSpec, matcher: Matcher, applied: AppliedWatermark, through: int) -> list[Gap]:
+    """Find the long gaps that the watermark has newly passed. A window that it has only begun is part of none."""
+    start, applied.surveyed = max(applied.opened, applied.surveyed), through
+    end = min((slots.start for slots in matcher.slots_at(through)), default=through)
+    if not may_have_gap(matcher, start, end):
+        return []
+    taken = tx.ledger.partitions.starts(tx.registry.dag_ids[dag.name], start - _margin(dag), end + _margin(dag))
+    gaps = list(long_gaps(matcher, start, end, taken))
+    applied.gaps += gaps
+    return gaps
+
+
+def _open_quiet(tx: Transaction, dag: DagSpec, matcher: Matcher, applied: AppliedWatermark, through: int) -> None:
+    wanted: dict[str, Priority] = {}
+    begin, applied.opened, last = applied.opened, through, None
+    for start, keys in matcher.keys_over(begin, through):
+        if start < begin:
+            continue
+        gap = applied.gap_at(start)
+        if gap and not gap.opens:
+            applied.opened = gap.end
+            break
+        if len(wanted) >= limits.PARTITIONS_IN_A_STEP and start != last:
+            applied.opened = start
+            break
+        wanted |= dict.fromkeys(keys, Priority.BACKFILL if gap else Priority.LIVE)
+        last = start
+    applied.gaps = [gap for gap in applied.gaps if gap.end > applied.opened or not gap.opens]
+    tx.ledger.partitions.preload_keys(dag_id := tx.registry.dag_ids[dag.name], wanted)
+    for key, priority in wanted.items():
+        if tx.ledger.partitions.by_key(dag_id, key) is None:
+            partition = open_partition(Partition.of(tx, dag, key))
+            apply(partition, InputsChanged(_is_history(partition.row, applied), priority))
+
+
+def _warn(tx: Transaction, dag: DagSpec, source: Input, gap: Gap) -> Notice:
+    assert source.matcher is not None
+    windows = (source.matcher.keys_over(edge, edge + 1) for edge in (gap.start, gap.end - 1))
+    inside = [keys[0] for each in windows for start, keys in each if gap.start <= start < gap.end]
+    first, last = (iso(dating.date) if (dating := source.layout(inside[n]).dating) else inside[n] for n in (0, -1))
+    subject = f"The watermark of {source.asset!r} passes more than"
+    if gap.opens:
+        message = (
+            f"{subject} {limits.LONG_GAP:,} empty partitions in a row, from {first} to {last}. They run behind live "
+            f"work. If an old key was sent by mistake, stop them with: {join(['partwise', 'pause', dag.name])}"
+        )
+    else:
+        backfill = join(["partwise", "backfill", dag.name, "--from", first, "--to", last])
+        message = (
+            f"{subject} {limits.LONGEST_GAP:,} empty partitions in a row, which an old key may have caused, so it "
+            f"opens none of them. To run them: {backfill}"
+        )
+    tx.ledger.warnings.add(WarningRow(tx.registry.dag_ids[dag.name], source.asset, LONG_GAP, 1, None, message, tx.now))
+    return Notice(LONG_GAP, message)
+
+
+def _margin(dag: DagSpec) -> int:
+    """How far apart a partition's date, its bounds and those of one input's window can be."""
+    return 2 * (max(matcher.reach or 0 for matcher in dag.matchers) + DAY)
+
+
+def _is_history(row: PartitionRow, applied: AppliedWatermark) -> bool:
+    return applied.history == applied.through or (row.end_at or 0) <= applied.history

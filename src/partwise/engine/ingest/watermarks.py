@@ -1,0 +1,33 @@
+"""An asset's watermark, from those of its writers."""
+
+from partwise.engine.transaction import Transaction
+from partwise.ledger.watermarks import OWN, Reported
+from partwise.partitions.instants import ALWAYS
+
+
+class AssetWatermarks:
+    """The watermarks of one asset's writers, read once and written once for a whole request."""
+
+    def __init__(self, tx: Transaction, asset: str) -> None:
+        self._tx = tx
+        self._asset_id = tx.registry.asset_ids[asset]
+        spec = tx.registry.graph.assets.get(asset)
+        self._writers = spec.writers if spec else ()
+        self._through = {writer: mark.through for writer, mark in tx.ledger.watermarks.of_asset(self._asset_id).items()}
+        self._reported: set[str] = set()
+
+    def report(self, writer: str | None, through: int) -> int | None:
+        """Returns the asset's watermark, if this moved it."""
+        if writer is not None:
+            self._through[writer] = max(through, self._through.get(writer, ALWAYS))
+            self._reported.add(writer)
+            through = min((self._through.get(each, ALWAYS) for each in self._writers), default=through)
+        if through <= self._through.get(OWN, ALWAYS):
+            return None
+        self._through[OWN] = through
+        self._reported.add(OWN)
+        return through
+
+    def store(self) -> None:
+        reported = {writer: Reported(self._through[writer], self._tx.now) for writer in self._reported}
+        self._tx.ledger.watermarks.put(self._asset_id, reported)

@@ -1,0 +1,1 @@
+"""Work that runs beside scheduling: pruning, and sending alerts."""

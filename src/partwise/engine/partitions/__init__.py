@@ -1,0 +1,1 @@
+"""Partitions as the other parts of the engine handle them, and the one place that applies the lifecycle."""

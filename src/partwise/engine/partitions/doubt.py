@@ -1,0 +1,83 @@
+"""Carries a change of trust down the graph, and the need of live work up it.
+
+An edge holds what its child has been told. When a partition's trust changes, its edges are brought up to date and each
+child is rechecked, which may change that child's trust in turn. What does not fit in one transaction stays marked as
+`spreading`, and the timers go on with it.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from partwise import limits
+from partwise.engine.partitions.partition import Partition
+from partwise.engine.partitions.transitions import apply
+from partwise.engine.transaction import Transaction
+from partwise.ledger.lineage import Edge, EdgeKey
+from partwise.ledger.partitions import PartitionRow
+from partwise.planning.freshness import doubt_about
+from partwise.planning.happenings import HoldsLiveWork, Recheck
+from partwise.planning.states import Trust
+
+_EDGES_READ = 1_000
+
+
+def edge_from(parent: PartitionRow, place: EdgeKey, generation: int, event_id: int, key: str) -> Edge:
+    """With the trust that the parent's event has now."""
+    trust = doubt_about(parent.life, from_latest_run=event_id > (parent.life.last_event or 0))
+    return Edge(place, parent.id, generation, event_id, key, trust, parent.life.rebuilding_since)
+
+
+def spread(tx: Transaction, corrections: int = 1) -> None:
+    """Tell the descendants of the partitions whose trust has changed, up to a limit for each correction."""
+    told: set[int] = set()
+    while tx.trust_changed or tx.held_live:
+        if tx.held_live:
+            _hurry_parents(tx, tx.held_live.popitem()[0])
+        elif len(told) > corrections * limits.DESCENDANTS_AT_ONCE:
+            _leave_for_timers(tx)
+        else:
+            told.update(_tell_children(tx))
+
+
+def _tell_children(tx: Transaction) -> list[int]:
+    """Takes several parents together, so that a child of many is rechecked once. Returns the children."""
+    ledger, changes = tx.ledger, list[tuple[Edge, Edge]]()
+    while tx.trust_changed and (room := _EDGES_READ - len(changes)):
+        parent = ledger.partitions[next(iter(tx.trust_changed))]
+        life = parent.life
+        trusts = doubt_about(life, from_latest_run=True), doubt_about(life, from_latest_run=False)
+        edges = ledger.lineage.untold(parent.id, life.last_event or 0, *trusts, life.rebuilding_since, room)
+        changes += [(old, edge_from(parent, old.place, old.generation, old.event_id, old.key)) for old in edges]
+        if len(edges) < room:
+            del tx.trust_changed[parent.id]
+    ledger.lineage.put([new for _, new in changes])
+    by_child: dict[int, dict[int, list[tuple[Edge, Edge]]]] = defaultdict(lambda: defaultdict(list))
+    for old, new in changes:
+        by_child[old.place.child_id][old.place.input_id].append((old, new))
+    ledger.partitions.preload(by_child)
+    for child_id, by_input in by_child.items():
+        child = Partition(tx, ledger.partitions[child_id])
+        for input_id, own in by_input.items():
+            _note_changes(child, input_id, own)
+        apply(child, Recheck())
+    return list(by_child)
+
+
+def _note_changes(child: Partition, input_id: int, changes: Sequence[tuple[Edge, Edge]]) -> None:
+    failed = [new for _, new in changes if new.trust is Trust.FAILED and new.generation == child.row.generation]
+    child.note_edges(input_id, failed, mended=any(old.trust is Trust.FAILED for old, _ in changes))
+
+
+def _leave_for_timers(tx: Transaction) -> None:
+    for partition_id in tx.trust_changed:
+        row = tx.ledger.partitions.save(tx.ledger.partitions[partition_id])
+        row.spreading, row.due_at = True, tx.now
+    tx.trust_changed.clear()
+
+
+def _hurry_parents(tx: Transaction, child_id: int) -> None:
+    edges = tx.ledger.lineage.in_doubt(child_id, limits.WINDOW_MEMBERS, [Trust.REBUILDING])
+    parents = dict.fromkeys(edge.parent_id for edge in edges)
+    tx.ledger.partitions.preload(parents)
+    for parent_id in parents:
+        apply(Partition(tx, tx.ledger.partitions[parent_id]), HoldsLiveWork())

@@ -1,0 +1,261 @@
+"""A partition together with its Dag: the progress of each input, and the names of its members."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
+from typing import Any
+
+from partwise import limits
+from partwise.catalog.specs import NEXT_RUN, DagSpec, Input
+from partwise.engine.transaction import Transaction
+from partwise.ledger.lineage import Edge
+from partwise.ledger.partitions import PartitionRow
+from partwise.ledger.runs import Run
+from partwise.ledger.waivers import Waived
+from partwise.partitions import bits
+from partwise.partitions.matching.base import OFF_GRID, Dating, Hit
+from partwise.planning.progress import Progress, Watermark
+from partwise.planning.readiness import Doubt, InputProgress, Inputs
+from partwise.planning.states import Life, State
+
+# By input: `counts` (received, excused, required), and the first of what is `missing`.
+Summary = dict[str, dict[str, Any]]
+
+
+class Partition:
+    """Changes to its progress reach the ledger with `save_progress`. Keep one object for each partition until then."""
+
+    def __init__(self, tx: Transaction, row: PartitionRow) -> None:
+        self.tx = tx
+        self.row = row
+        self.dag = dag = tx.registry.dag_by_id(row.dag_id)  # None if it was removed
+        self.dag_state = tx.ledger.dag_states[row.dag_id]
+        self.sources: dict[str, Input] = dag.inputs if dag else {}
+        self._numbers: dict[tuple[str, str], int] = {}
+        self._new_members: list[tuple[int, str, int, str]] = []
+        self._start_counting()
+
+    @classmethod
+    def of(cls, tx: Transaction, dag: DagSpec, key: str) -> "Partition":
+        """It need not be open. One that is not is stored only by `transitions.open_partition`."""
+        state = tx.state_of(dag)
+        if row := tx.ledger.partitions.by_key(state.id, key):
+            return cls(tx, row)
+        partition = cls(tx, PartitionRow(0, state.id, key, state.generation, tx.now))
+        partition.set_dating(tx.registry.graph.dating(dag, key))
+        return partition
+
+    @property
+    def key(self) -> str:
+        return self.row.key or ""
+
+    @property
+    def life(self) -> Life:
+        return self.row.life
+
+    @property
+    def is_open(self) -> bool:
+        return self.row.id != 0
+
+    @property
+    def is_current(self) -> bool:
+        """Whether its progress was counted with the Dag's present mappers."""
+        loaded = self.dag is not None and self.dag.error is None
+        return loaded and self.row.generation == self.dag_state.generation and not self.members_changed
+
+    def latest_run(self) -> Run | None:
+        runs = self.tx.ledger.runs
+        return runs[self.row.run_id] if self.row.run_id else runs.by_revision(self.row.id, self.life.revision)
+
+    def input_id(self, name: str) -> int:
+        return self.tx.registry.input_ids[self.row.dag_id, name]
+
+    def set_dating(self, dating: Dating | None) -> None:
+        self.row.date, self.row.start_at, self.row.end_at = dating[:3] if dating else (None, None, None)
+        self.row.zone = dating.zone.name if dating else None
+
+    # Progress
+
+    def renew(self) -> None:
+        """Start again under the present mappers, from nothing but its waivers."""
+        row, ledger = self.row, self.tx.ledger
+        if self.dag is None or row.generation == self.dag_state.generation:
+            return
+        if self.life.state is not State.WAITING and row.frozen is None:
+            row.frozen = stored_summary(row)
+        if self.life.state is not State.RUNNING:  # a running task still reads the events that it was given
+            ledger.links.delete(row.id)
+        ledger.members.delete(row.id)
+        row.generation, row.progress = self.dag_state.generation, {}
+        self.set_dating(self.tx.registry.graph.dating(self.dag, self.key))
+        self._start_counting()
+        if self.life.has_started:
+            self._reread_doubts()
+        else:
+            self.forget_former_parents()
+        for waiver in ledger.waivers.of_partition(row.id):
+            if waiver.input in self.sources:
+                self._waive_again(self.inputs.each[waiver.input], waiver.members)
+
+    def summary(self, *, with_names: bool = True) -> Summary:
+        missing = self.missing(limits.LISTED_MISSING) if with_names else {}
+        return {
+            name: {"counts": [each.received, each.excused, each.required]}
+            | ({"missing": missing[name]} if name in missing else {})
+            for name, each in ((name, self.inputs.standing(name)) for name in self.sources)
+        }
+
+    def save_progress(self) -> None:
+        if self.is_current:
+            for new in self._new_members:
+                self.tx.ledger.members.add(self.row.id, *new)
+            self._new_members.clear()
+            # Once it no longer waits, this is what it will show if its mappers change and can no longer name members.
+            summary = self.summary(with_names=self.life.state is not State.WAITING)
+            self.row.progress = {
+                name: each.progress.to_json() | summary[name] for name, each in self.inputs.each.items()
+            }
+        self.tx.ledger.partitions.save(self.row)
+
+    # Members
+
+    def labeller(self, name: str) -> Callable[[int], str]:
+        """What prints the key of one of an input's members."""
+        each = self.inputs.each[name]
+        if each.source.declared_by is None:
+            return lambda member: each.layout.label(member, None)
+        return self.tx.ledger.members.labels(self.row.id, self.input_id(name)).__getitem__
+
+    def missing(self, limit: int | None = None) -> dict[str, list[str]]:
+        found = {}
+        for name, source in self.sources.items():
+            if absent := self.inputs.standing(name).missing:
+                labels: Iterator[str] = map(self.labeller(name), bits.indexes(absent))
+                found[name] = list(islice(sorted(labels) if source.declared_by else labels, limit))
+        return found
+
+    def number_of(self, source: Input, hit: Hit, label: str) -> int:
+        """The member that a hit names. In a RuntimeWindow, a key gets the next number when it is first seen."""
+        if (number := self._known_number(source, hit)) is None:
+            progress = self.inputs.each[source.name].progress
+            number = self._numbers[source.name, hit.identity] = progress.numbered
+            progress.numbered += 1
+            self._new_members.append((self.input_id(source.name), hit.identity, number, label))
+        return number
+
+    def members_named(self, name: str, key: str) -> int:
+        """The members of an input that an upstream key names, as bits."""
+        source = self.sources[name]
+        return _as_bits(self._known_number(source, hit) for hit in self._hits(source, key))
+
+    def _hits(self, source: Input, key: str, *, declares: bool = False) -> list[Hit]:
+        layout = self.inputs.each[source.name].layout
+        if source.declared_by is None and layout.count == 1 and key == layout.label(0, None):
+            return [Hit(self.key, 0, key)]
+        try:
+            hits = (
+                (source.matcher.locate_declared if declares else source.matcher.locate)(key) if source.matcher else []
+            )
+        except Exception:
+            return []
+        return [hit for hit in hits if hit.partition == self.key and not (hit.notice and hit.notice.code == OFF_GRID)]
+
+    def _known_number(self, source: Input, hit: Hit) -> int | None:
+        if source.declared_by is None:
+            return hit.member
+        if (number := self._numbers.get((source.name, hit.identity))) is None:
+            number = self.tx.ledger.members.number(self.row.id, self.input_id(source.name), hit.identity)
+        return number
+
+    def _waive_again(self, each: InputProgress, members: Sequence[Waived]) -> None:
+        source, waived = each.source, Progress()
+        for key, start, end in members:
+            if start is None or end is None or each.layout.slots is None or source.matcher is None:
+                waived.done |= _as_bits(self.number_of(source, hit, key) for hit in self._hits(source, key))
+                continue
+            try:
+                hits = source.matcher.locate_stretch(key, start, end)
+            except ValueError:
+                continue
+            for lane in (hit.member for hit in hits if hit.partition == self.key):
+                waived.finish_time(each.layout, lane, start, end)
+                each.progress.finish_time(each.layout, lane, start, end)
+        each.progress.waive(waived.done)
+
+    # Parents
+
+    def note_edges(self, input_id: int, newly_failed: Sequence[Edge] = (), *, mended: bool = True) -> None:
+        """Bring the digest of an input's doubts up to date. `mended` says that some edge may be failed no longer."""
+        name, doubts = self.tx.registry.input_names[input_id], dict(self.inputs.doubts)
+        before = doubts.pop(name, Doubt())
+        if found := self.tx.ledger.lineage.doubts(self.row.id, input_id, self.row.generation):
+            failed: int | None = 0
+            if found.any_failed and (mended or before.failed is None):
+                failed = self._members_of(
+                    name, self.tx.ledger.lineage.failed(self.row.id, input_id, self.row.generation)
+                )
+            elif found.any_failed:
+                more = self._members_of(name, newly_failed)
+                failed = None if more is None else more | (before.failed or 0)
+            doubts[name] = Doubt(found.rebuilding_since, failed)
+        self.inputs.doubts, self.row.doubts = doubts, doubts or None
+
+    def forget_former_parents(self) -> None:
+        """For a partition whose data no longer holds anything that it read under earlier mappers."""
+        if self.row.has_parents and self.dag_state.generation > 1:
+            self.tx.ledger.lineage.delete_former(self.row.id, self.dag_state.generation)
+            self._reread_doubts()
+
+    def _reread_doubts(self) -> None:
+        for name in list(self.inputs.doubts):
+            self.note_edges(self.input_id(name))
+
+    def _members_of(self, name: str, edges: Sequence[Edge]) -> int | None:
+        """None if this process cannot tell."""
+        if not self.is_current or name not in self.sources:
+            return None
+        source, asset_names = self.sources[name], self.tx.registry.asset_names
+        return _as_bits(
+            self._known_number(source, hit)
+            for edge in edges
+            for hit in self._hits(source, edge.key, declares=asset_names[edge.place.asset_id] != source.asset)
+        )
+
+    # Reading the row
+
+    def _start_counting(self) -> None:
+        row = self.row
+        self.members_changed = self._lists_other_members()
+        self.inputs = Inputs(self.dag, self._read_inputs, self._watermark_of, row.doubts or {}, row.opened_at)
+        self.inputs.are_current, self.inputs.gathers_events = self.is_current, row.key == NEXT_RUN
+        if row.doubts and self.is_current and any(doubt.failed is None for doubt in row.doubts.values()):
+            self._reread_doubts()
+
+    def _lists_other_members(self) -> bool:
+        """Whether a custom window has changed its answer since the members were numbered."""
+        if not (self.dag and self.dag.has_custom_inputs) or self.row.generation != self.dag_state.generation:
+            return False
+        counted = {name: self.row.progress.get(name, {}).get("listing") for name in self.sources}
+        return any(listing and listing != self.sources[name].listing(self.key) for name, listing in counted.items())
+
+    def _read_inputs(self) -> dict[str, InputProgress]:
+        stored, key, each = self.row.progress if self.is_current else {}, self.key, {}
+        for name, source in self.sources.items():
+            each[name] = InputProgress(source, source.layout(key), Progress.from_json(stored.get(name, {})))
+            each[name].progress.listing = source.listing(key) if source.is_custom else None
+        return each
+
+    def _watermark_of(self, name: str) -> Watermark | None:
+        applied = self.dag_state.watermarks.get(name)
+        return applied.watermark if applied else None
+
+
+def stored_summary(row: PartitionRow) -> Summary:
+    """A partition as it was last counted, for when the mappers that counted it are gone."""
+    return row.frozen or {
+        name: {part: stored[part] for part in ("counts", "missing") if part in stored}
+        for name, stored in row.progress.items()
+    }
+
+
+def _as_bits(members: Iterable[int | None]) -> int:
+    return sum(1 << member for member in set(members) if member is not None)

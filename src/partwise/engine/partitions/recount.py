@@ -1,0 +1,45 @@
+"""Starts a Dag's replay, whose steps are in `deploy.replay`."""
+
+from partwise.catalog.specs import NEXT_RUN, DagSpec
+from partwise.engine.transaction import Transaction
+from partwise.ledger.dag_states import DagState, Phase, Replay
+
+
+def count_again(tx: Transaction, dag: DagSpec, *, live_after: int | None = None) -> None:
+    """Void the Dag's progress, to be worked out from the stored events. Those after `live_after` count as live."""
+    state = tx.state_of(dag)
+    until = last_event_applied(tx, state) if live_after is None or state.replay else live_after
+    cursor = 0 if dag.maps_keys else _before_next_run(tx, state, until)
+    state.generation, state.watermarks = state.generation + 1, {}
+    _start(tx, state, Replay(Phase.HISTORY, cursor, until))
+    tx.ledger.warnings.clear(state.id)
+
+
+def decide_again(tx: Transaction, state: DagState) -> None:
+    """For a change that leaves progress as it is but moves deadlines."""
+    if state.replay is None or state.replay.phase is not Phase.HISTORY:
+        until = last_event_applied(tx, state)
+        _start(tx, state, Replay(Phase.SETTLE, until, until))
+
+
+def fall_behind(tx: Transaction, state: DagState) -> None:
+    """For a Dag whose mappers this process cannot load: one that can will catch up from here."""
+    if state.replay is None:
+        _start(tx, state, Replay(Phase.LIVE, tx.ledger.counters.event, tx.ledger.counters.event))
+
+
+def last_event_applied(tx: Transaction, state: DagState) -> int:
+    """The events after this one are still owed to the Dag as live ones, if a replay is unfinished."""
+    return tx.ledger.counters.event if state.replay is None else max(state.replay.until, state.replay.cursor)
+
+
+def _start(tx: Transaction, state: DagState, replay: Replay) -> None:
+    state.replay, state.due_at = replay, tx.now
+    tx.ledger.dag_states.save(state)
+
+
+def _before_next_run(tx: Transaction, state: DagState, until: int) -> int:
+    """A Dag without partitions has used its earlier events up. Only those gathered for its next run still count."""
+    gathering = tx.ledger.partitions.by_key(state.id, NEXT_RUN)
+    first = tx.ledger.links.first_event(gathering.id) if gathering else None
+    return until if first is None else first - 1

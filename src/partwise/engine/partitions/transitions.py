@@ -1,0 +1,167 @@
+"""Tells the lifecycle what has happened to a partition, stores the new life, and carries out the effects."""
+
+from typing import assert_never
+
+from partwise.catalog.specs import NEXT_RUN
+from partwise.engine.partitions.partition import Partition
+from partwise.engine.partitions.recount import count_again
+from partwise.ledger.dag_states import Phase
+from partwise.ledger.runs import Run
+from partwise.planning import happenings as on
+from partwise.planning.lifecycle import advance
+from partwise.planning.states import AlertKind, AttemptState, BackfillState, Priority, State
+
+
+def apply(partition: Partition, happening: on.Happening) -> Run | None:
+    """Returns the run that this added, if it added one."""
+    tx, row, before = partition.tx, partition.row, partition.life
+    if partition.members_changed and partition.dag and row.generation == partition.dag_state.generation:
+        count_again(tx, partition.dag, live_after=tx.last_event_before)
+    step = advance(before, happening, facts_of(partition))
+    row.life = life = step.life
+    row.run_id = row.run_id if life.has_live_run else None
+    added = [run for effect in step.effects if (run := _carry_out(partition, effect))]
+    # A process that cannot load the Dag's mappers leaves the decision to one that can.
+    row.due_at = tx.now if row.spreading or (partition.dag and partition.dag.error) else step.due_at
+    if row.has_children and (life.trust, life.rebuilding_since) != (before.trust, before.rebuilding_since):
+        tx.trust_changed[row.id] = None
+    if isinstance(happening, (on.WorkerFree, on.RunEnded)):  # these change no progress
+        tx.ledger.partitions.save(row)
+    else:
+        partition.save_progress()
+    return added[0] if added else None
+
+
+def facts_of(partition: Partition) -> on.Facts:
+    tx, row, dag, replay = partition.tx, partition.row, partition.dag, partition.dag_state.replay
+    deferred = tx.ledger.runs.deferred(row.id) if row.life.deferred else []
+    return on.Facts(
+        now=tx.now,
+        transaction=tx.number,
+        timekeeping=tx.timekeeping,
+        dag=dag,
+        paused=partition.dag_state.paused,
+        counted=not (dag is None or dag.error or (replay and replay.phase is Phase.HISTORY)),
+        date=dag.date_that_counts(row.date, row.end_at) if dag else row.date,
+        inputs=partition.inputs,
+        run=_run_facts(tx.ledger.runs[row.run_id]) if row.run_id else None,
+        deferred=_run_facts(deferred[0]) if deferred else None,
+    )
+
+
+def open_partition(partition: Partition) -> Partition:
+    """Store it, if it is not open yet. Whoever opens it then says what happened to it."""
+    if not partition.is_open:
+        partition.row.id = partition.tx.ledger.counters.next_partition()
+        partition.tx.ledger.partitions.add(partition.row)
+        if partition.tx.registry.horizons and _lies_before_horizon(partition):
+            apply(partition, on.EventsPruned())
+    return partition
+
+
+def drop_partition(partition: Partition) -> None:
+    """Close a partition that has had no run, as if it had never been open."""
+    ledger = partition.tx.ledger
+    ledger.waivers.delete(partition.row.id)
+    ledger.members.delete(partition.row.id)
+    ledger.partitions.delete(partition.row)
+
+
+def _lies_before_horizon(partition: Partition) -> bool:
+    """Release 0.1 kept nothing of pruned events but a time.
+
+    A partition that reaches past that time can have lost events only if a replay opens it. Otherwise its Dag has seen
+    them all.
+    """
+    reaches = partition.row.start_at if partition.dag_state.replay else partition.row.end_at
+    if partition.dag is None or reaches is None:
+        return False
+    horizons = partition.tx.registry.horizons
+    return any(reaches < horizons.get(asset, reaches) for asset in partition.dag.upstream_assets)
+
+
+def _run_facts(run: Run) -> on.RunFacts:
+    return on.RunFacts(run.id, run.cause, run.priority, run.forced)
+
+
+def _carry_out(partition: Partition, effect: on.Effect) -> Run | None:
+    tx, row = partition.tx, partition.row
+    match effect:
+        case on.AddRun():
+            return _add_run(partition, effect)
+        case on.MoveRun(run_id, priority):
+            _move_run(partition, tx.ledger.runs[run_id], priority)
+        case on.WithdrawRun(run_id, not_ready):
+            _withdraw_run(partition, tx.ledger.runs[run_id], not_ready=not_ready)
+        case on.HurryParents():
+            tx.held_live[row.id] = None
+        case on.AlertOverdue():
+            kind = AlertKind.STILL_OVERDUE if _continues_outage(partition) else AlertKind.OVERDUE
+            tx.ledger.outbox.add(tx.now, kind, row.dag_id, row.key)
+        case on.AlertRecovered(run_id):
+            tx.ledger.outbox.add(tx.now, AlertKind.RECOVERED, row.dag_id, tx.ledger.runs[run_id].key, run_id)
+        case _:
+            assert_never(effect)
+    return None
+
+
+def _add_run(partition: Partition, new: on.AddRun) -> Run:
+    tx, row = partition.tx, partition.row
+    revision = None if new.priority is Priority.DEFERRED else row.life.revision
+    run = Run(
+        id=tx.ledger.counters.next_run(),
+        dag_id=row.dag_id,
+        key=None if row.key == NEXT_RUN else row.key,
+        revision=revision or 0,
+        cause=new.cause,
+        priority=new.priority,
+        sort_at=row.opened_at if row.date is None else row.date,
+        queued_at=tx.now,
+        forced=new.forced,
+        backfill_id=new.backfill_id,
+    )
+    tx.ledger.runs.attach(tx.ledger.runs.save(run), row.id, revision)
+    if revision:
+        row.run_id = run.id
+        tx.ledger.dag_queue.join(run.dag_id, run.priority)
+    return run
+
+
+def _move_run(partition: Partition, run: Run, priority: Priority) -> None:
+    ledger, row = partition.tx.ledger, partition.row
+    if Priority.DEFERRED in (priority, run.priority):
+        revision = None if priority is Priority.DEFERRED else row.life.revision
+        run.revision, row.run_id = revision or 0, run.id if revision else None
+        ledger.runs.renumber(run, row.id, revision)
+    run.priority = priority
+    ledger.runs.save(run)
+    if row.life.state is State.RUNNING:
+        for attempt in ledger.attempts.of_run(run.id):
+            if attempt.state is AttemptState.READY:
+                ledger.attempts.save(attempt).priority = priority
+    elif priority is not Priority.DEFERRED:
+        ledger.dag_queue.join(run.dag_id, priority)
+
+
+def _withdraw_run(partition: Partition, run: Run, *, not_ready: bool) -> None:
+    ledger = partition.tx.ledger
+    ledger.runs.delete(run)
+    if run.backfill_id is not None:
+        backfill = ledger.backfills.save(ledger.backfills[run.backfill_id])
+        backfill.not_ready += not_ready
+        if backfill.state is BackfillState.PLANNING:  # it may have rested because enough of its runs were queued
+            backfill.due_at = partition.tx.now
+
+
+def _continues_outage(partition: Partition) -> bool:
+    """Whether it has no data at all, and the partition before it, for the same other parts of the key, is overdue."""
+    tx, row = partition.tx, partition.row
+    if (
+        partition.dag is None
+        or row.date is None
+        or any(each.progress.touched for each in partition.inputs.each.values())
+    ):
+        return False
+    own, earlier = (tx.registry.graph.time_part(partition.dag, instant) for instant in (row.date, row.date - 1))
+    before = own and earlier and tx.ledger.partitions.by_key(row.dag_id, partition.key.replace(own, earlier))
+    return bool(before and before is not row and before.life.overdue)

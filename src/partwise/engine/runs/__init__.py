@@ -1,0 +1,1 @@
+"""Starts runs, hands their attempts to workers, and stores the results."""

@@ -1,0 +1,54 @@
+"""The events behind a run: those of its partitions, up to its start, that nothing had superseded by then."""
+
+from collections.abc import Sequence
+
+from partwise.engine.core import Engine
+from partwise.engine.runs.results import running_attempt
+from partwise.engine.transaction import Transaction
+from partwise.errors import Unavailable
+from partwise.execution.wire import Page, PageRequest
+from partwise.ledger.events import StoredEvent
+from partwise.ledger.runs import Run
+
+PAGE_EVENTS = 500
+_REMEMBERED = 16
+
+
+def event_ids_behind(tx: Transaction, run: Run, asset: str) -> Sequence[int]:
+    """Oldest first."""
+    if run.generation is None or run.last_event is None or asset not in tx.registry.asset_ids:
+        return ()
+    place = (run.generation, tx.registry.asset_ids[asset], run.last_event)
+    each = [tx.ledger.links.event_ids(row.id, *place) for row in tx.ledger.partitions.of_run(run.id)]
+    return each[0] if len(each) == 1 else sorted(set[int]().union(*each))
+
+
+class InputPages:
+    """Answers workers. It remembers the latest lists of ids, so that a page far into a large set costs no more."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._ids: dict[tuple[int, str], Sequence[int]] = {}
+
+    def __call__(self, request: PageRequest) -> Page:
+        try:
+            return self._engine.look(self.page, request)
+        except Unavailable as error:
+            return Page(0, [], str(error))
+
+    def page(self, tx: Transaction, request: PageRequest) -> Page:
+        if (attempt := running_attempt(tx, request.attempt, request.token)) is None:
+            return Page(0, [], "This attempt is no longer running: it was cancelled, or given to another worker.")
+        wanted = (attempt.run_id, request.asset)
+        if (ids := self._ids.get(wanted)) is None:
+            ids = event_ids_behind(tx, tx.ledger.runs[attempt.run_id], request.asset)
+            if len(ids) > PAGE_EVENTS:
+                self._ids = dict([*self._ids.items(), (wanted, ids)][-_REMEMBERED:])
+        on_page = tx.ledger.events.by_id(ids[request.offset : request.offset + PAGE_EVENTS])
+        return Page(len(ids), list(map(_as_sent, on_page)))
+
+
+def _as_sent(stored: StoredEvent) -> dict[str, object]:
+    event = stored.event
+    stretch = {"start": event.start, "end": event.end}
+    return {"key": event.key, **stretch, "final": event.final, "extra": event.extra, "at": stored.origin.stored_at}

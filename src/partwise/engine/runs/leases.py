@@ -1,0 +1,44 @@
+"""Attempts that run on other machines. A worker holds one for as long as it keeps renewing its lease."""
+
+from partwise.engine.runs.dispatch import claim
+from partwise.engine.runs.results import REMOTE, running_attempt
+from partwise.engine.transaction import Transaction
+from partwise.errors import Conflict
+from partwise.execution.wire import Assignment
+from partwise.planning.states import AttemptState
+
+
+def lease_next(tx: Transaction, definitions: str, lease: int) -> Assignment | None:
+    """`definitions` is the digest of the files that the worker was given."""
+    if tx.registry.definitions and definitions not in tx.registry.contents:
+        raise Conflict(
+            "This worker has other definitions than those deployed, so it runs nothing. Give it the same files.",
+            field="definitions",
+        )
+    for assignment in claim(tx, REMOTE, 1):
+        tx.ledger.counters.next_start()  # tells every server to call another worker, if more is ready
+        tx.ledger.attempts.save(tx.ledger.attempts[assignment.attempt]).due_at = tx.now + lease
+        return assignment
+    return None
+
+
+def renew(tx: Transaction, attempt_id: int, token: str, lease: int, offset: int, printed: bytes) -> bool:
+    """Returns whether the worker still holds the attempt. Its output is kept either way.
+
+    `printed` starts at the byte `offset` of the output, so that sending it twice stores it once.
+    """
+    attempt = tx.ledger.attempts.find(attempt_id)
+    if attempt is None or attempt.token != token:
+        return False
+    attempt.due_at = tx.now + lease
+    tx.ledger.attempts.add_output(attempt, printed[max(0, attempt.output_size - offset) :])
+    return attempt.state is AttemptState.RUNNING
+
+
+def taken_away() -> Conflict:
+    return Conflict("The attempt is no longer this worker's: it has ended, or its lease has. Drop it.", field="token")
+
+
+def check_held(tx: Transaction, attempt_id: int, token: str) -> None:
+    if running_attempt(tx, attempt_id, token) is None:
+        raise taken_away()

@@ -1,0 +1,35 @@
+"""One transaction: its time, the definitions that it sees, and the ledger."""
+
+from typing import Any
+
+from partwise.catalog.specs import DagSpec
+from partwise.engine.registry import Registry
+from partwise.ledger.audit import AuditEntry
+from partwise.ledger.dag_states import DagState
+from partwise.ledger.transaction import Ledger
+from partwise.planning.timekeeping import Timekeeping
+
+
+class Transaction:
+    def __init__(self, ledger: Ledger, now: int, timekeeping: Timekeeping, registry: Registry) -> None:
+        self.ledger = ledger
+        self.now = now
+        self.timekeeping = timekeeping
+        self.number = ledger.counters.changes + 1  # among those that write
+        self.last_event_before = ledger.counters.event
+        self.clock_was_ahead = False
+        # Ids of partitions, for `partitions.doubt.spread`: those whose children must hear of a new trust, and those
+        # whose parents must hear that they hold live work.
+        self.trust_changed: dict[int, None] = {}
+        self.held_live: dict[int, None] = {}
+        self.use(registry)
+
+    def use(self, registry: Registry) -> None:
+        self.registry = registry
+        self.ledger.name_assets(registry.asset_ids, registry.asset_names)
+
+    def state_of(self, dag: DagSpec) -> DagState:
+        return self.ledger.dag_states[self.registry.dag_ids[dag.name]]
+
+    def audit(self, actor: str, action: str, dag: str | None, key: str | None = None, **detail: Any) -> None:
+        self.ledger.audit.add(AuditEntry(self.ledger.counters.next_other(), self.now, actor, action, dag, key, detail))

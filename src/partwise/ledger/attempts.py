@@ -1,0 +1,94 @@
+"""Attempts, and what they printed."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import bindparam, select
+
+from partwise.ledger.clauses import LIMIT, deleting, equals, matching
+from partwise.ledger.schema import attempts, output
+from partwise.ledger.sql import Sql, Statement
+from partwise.ledger.store import JSON, Mapping, Store, enum_codec
+from partwise.planning.states import AttemptState, Priority
+
+_CHUNK_BYTES = 1 << 18
+_CHUNKS_READ = 64
+
+
+@dataclass(slots=True)
+class Attempt:
+    id: int
+    run_id: int
+    task: str
+    number: int
+    priority: Priority
+    due_at: int  # when it may start; once it runs on another machine, when its lease ends
+    state: AttemptState = AttemptState.READY
+    token: str | None = None
+    owner: int | None = None
+    started_at: int | None = None
+    ended_at: int | None = None
+    output_size: int = 0
+    error: str | None = None
+    result: Any = None
+
+
+_MAPPING = Mapping(attempts, Attempt, priority=enum_codec(Priority), state=enum_codec(AttemptState), result=JSON)
+
+_OF_RUN = Statement(select(attempts).where(*matching(attempts, "run_id")).order_by(attempts.c.id))
+_READY = Statement(
+    select(attempts)
+    .where(
+        equals(attempts.c.state, AttemptState.READY),
+        *matching(attempts, "priority"),
+        attempts.c.due_at <= bindparam("by"),
+    )
+    .order_by(attempts.c.due_at)
+    .limit(LIMIT)
+)
+_RUNNING = Statement(select(attempts).where(equals(attempts.c.state, AttemptState.RUNNING)))
+_OUTPUT_FROM = Statement(
+    select(output.c.end_position, output.c.data)
+    .where(*matching(output, "attempt_id"), output.c.end_position > bindparam("offset"))
+    .order_by(output.c.end_position)
+    .limit(LIMIT)
+)
+_DELETE_OUTPUT = Statement(
+    output.delete().where(output.c.attempt_id.in_(select(attempts.c.id).where(*matching(attempts, "run_id"))))
+)
+_DELETE = deleting(attempts, "run_id")
+
+
+class Attempts(Store[Attempt]):
+    def __init__(self, sql: Sql) -> None:
+        super().__init__(sql, _MAPPING)
+
+    def of_run(self, run_id: int) -> list[Attempt]:
+        return self._select(_OF_RUN, run_id=run_id)
+
+    def ready(self, priority: Priority, by: int, limit: int) -> list[Attempt]:
+        """Those that may start by a time, the longest due first."""
+        return self._select(_READY, priority=priority.value, by=by, limit=limit)
+
+    def running(self) -> list[Attempt]:
+        return self._select(_RUNNING)
+
+    def add_output(self, attempt: Attempt, printed: bytes) -> None:
+        for position in range(0, len(printed), _CHUNK_BYTES):
+            chunk = printed[position : position + _CHUNK_BYTES]
+            attempt.output_size += len(chunk)
+            self._sql.add(output, [(attempt.id, attempt.output_size, chunk)])
+        self.save(attempt)
+
+    def output(self, attempt_id: int, offset: int, enough: int) -> bytes:
+        """What it printed from the byte `offset` on, until there are `enough` bytes."""
+        data = bytearray()
+        for end, chunk in self._sql.rows(_OUTPUT_FROM, attempt_id=attempt_id, offset=offset, limit=_CHUNKS_READ):
+            if len(data) < enough:
+                data += chunk[max(0, offset - (end - len(chunk))) :]
+        return bytes(data)
+
+    def delete_of_run(self, run_id: int) -> int:
+        """With their output. Returns how many they were."""
+        self._sql.change(_DELETE_OUTPUT, run_id=run_id)
+        return self._sql.change(_DELETE, run_id=run_id)

@@ -1,0 +1,71 @@
+"""Backfills."""
+
+import json
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+from partwise.jsontext import to_json
+from partwise.ledger.clauses import page_by_id, selecting_due
+from partwise.ledger.paging import Paging
+from partwise.ledger.schema import backfills
+from partwise.ledger.sql import Sql
+from partwise.ledger.store import JSON, Codec, Mapping, Store, enum_codec
+from partwise.planning.states import BackfillState
+
+
+class Which(StrEnum):
+    MISSING = "missing"
+    FAILED = "failed"
+    ALL = "all"
+
+
+class Selection(NamedTuple):
+    """The partitions that a backfill means: either `keys`, or the range from `first` to `last`."""
+
+    which: Which
+    force: bool
+    keys: list[str] | None = None
+    first: str | None = None
+    last: str | None = None
+    start: int | None = None  # with `end`, if the range is one of time
+    end: int | None = None
+    lane: str = ""  # the other parts of the keys, if both ends of the range have the same
+
+
+@dataclass(slots=True)
+class Backfill:
+    id: int
+    dag_id: int
+    selection: Selection
+    created_at: int
+    due_at: int | None
+    cursor: Any = None
+    state: BackfillState = BackfillState.PLANNING
+    not_ready: int = 0
+
+
+def _read_selection(stored: str) -> Selection:
+    fields = json.loads(stored)
+    return Selection(**fields | {"which": Which(fields["which"])})
+
+
+_MAPPING = Mapping(
+    backfills,
+    Backfill,
+    selection=Codec(_read_selection, lambda selection: to_json(selection._asdict())),
+    cursor=JSON,
+    state=enum_codec(BackfillState),
+)
+_DUE = selecting_due(backfills)
+
+
+class Backfills(Store[Backfill]):
+    def __init__(self, sql: Sql) -> None:
+        super().__init__(sql, _MAPPING)
+
+    def due(self, now: int, limit: int) -> list[Backfill]:
+        return self._select(_DUE, now=now, limit=limit)
+
+    def page(self, paging: Paging, dag_id: int | None = None) -> list[Backfill]:
+        return self._adopt(page_by_id(self._sql, backfills, paging, dag_id=dag_id))

@@ -1,0 +1,74 @@
+"""Builders for the kinds of statement that several tables need."""
+
+from functools import cache
+from typing import Any
+
+from sqlalchemy import ColumnElement, Select, Table, bindparam, literal_column, select, text
+
+from partwise.ledger import schema
+from partwise.ledger.paging import Paging
+from partwise.ledger.sql import Row, Sql, Statement
+
+LIMIT = bindparam("limit", type_=schema.counters.c.id.type)
+
+
+def matching(table: Table, *names: str) -> list[ColumnElement[bool]]:
+    """Each of these columns equals the parameter of its name."""
+    return [table.c[name] == bindparam(name) for name in names]
+
+
+def equals(column: ColumnElement[Any], constant: str | int) -> ColumnElement[bool]:
+    """Spelled out, since a partial index is used only if the statement repeats its condition."""
+    return column == literal_column(f"'{constant}'" if isinstance(constant, str) else f"{constant:d}")
+
+
+def first_of(column: ColumnElement[Any], *where: ColumnElement[bool], by: ColumnElement[Any] | None = None) -> Any:
+    """A subquery for one value."""
+    return select(column).where(*where).order_by(by).limit(literal_column("1")).scalar_subquery()
+
+
+def selecting(table: Table, *names: str) -> Statement:
+    return Statement(select(table).where(*matching(table, *names)))
+
+
+def selecting_due(table: Table) -> Statement:
+    return Statement(select(table).where(table.c.due_at <= bindparam("now")).order_by(table.c.due_at).limit(LIMIT))
+
+
+def deleting(table: Table, *names: str) -> Statement:
+    return Statement(table.delete().where(*matching(table, *names)))
+
+
+def updating(table: Table, by: list[str], names: list[str], **computed: Any) -> Statement:
+    """Sets each of `names` to the parameter of its name, where the `by` columns equal the parameters `of_...`."""
+    where = [table.c[name] == bindparam(f"of_{name}") for name in by]
+    return Statement(table.update().where(*where).values({name: bindparam(name) for name in names} | computed))
+
+
+def upserting(table: Table) -> Statement:
+    """Takes whole rows, and replaces those that have the same primary key. Both databases spell this alike."""
+    columns = ", ".join(f'"{name}"' for name in table.columns.keys())  # noqa: SIM118
+    values = ", ".join(f":{column.name}" for column in table.columns)
+    key = ", ".join(f'"{column.name}"' for column in table.primary_key)
+    changes = ", ".join(f'"{each.name}" = excluded."{each.name}"' for each in table.columns if not each.primary_key)
+    insert = f"INSERT INTO {table.name} ({columns}) VALUES ({values}) ON CONFLICT ({key}) DO UPDATE SET {changes}"
+    return Statement(text(insert), table)
+
+
+def page_by_id(sql: Sql, table: Table, paging: Paging, **filters: Any) -> list[Row]:
+    """Filters that are None are left out."""
+    given = {name: value for name, value in filters.items() if value is not None}
+    statement = _page_by_id(table, tuple(given), paging.reverse)
+    return sql.rows(statement, **given, after=paging.position, limit=paging.limit)
+
+
+@cache
+def _page_by_id(table: Table, filters: tuple[str, ...], reverse: bool) -> Statement:
+    return in_id_order(select(table).where(*matching(table, *filters)), table.c.id, reverse=reverse)
+
+
+def in_id_order(query: Select[Any], column: ColumnElement[int], *, reverse: bool) -> Statement:
+    """A page of a query, beyond the id `after`."""
+    if reverse:
+        return Statement(query.where(column < bindparam("after")).order_by(column.desc()).limit(LIMIT))
+    return Statement(query.where(column > bindparam("after")).order_by(column).limit(LIMIT))

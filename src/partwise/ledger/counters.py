@@ -1,0 +1,44 @@
+"""The one row of counters, which gives out ids and lets a process notice another's writes with one read."""
+
+from dataclasses import dataclass
+
+from partwise.ledger import schema
+from partwise.ledger.store import Mapping
+
+
+@dataclass(slots=True)
+class Counters:
+    id: int = 1
+    changes: int = 0  # transactions that wrote
+    catalog: int = 0  # the version of the definitions
+    revocations: int = 0  # attempts taken away from their workers
+    event: int = 0
+    partition: int = 0
+    run: int = 0
+    start: int = 0
+    attempt: int = 0
+    other: int = 0
+    clock: int = 0  # the latest time at which anything was written
+
+    def next_partition(self) -> int:
+        self.partition += 1
+        return self.partition
+
+    def next_run(self) -> int:
+        self.run += 1
+        return self.run
+
+    def next_start(self) -> int:
+        self.start += 1
+        return self.start
+
+    def next_attempt(self) -> int:
+        self.attempt += 1
+        return self.attempt
+
+    def next_other(self) -> int:
+        self.other += 1
+        return self.other
+
+
+COUNTERS = Mapping(schema.counters, Counters)

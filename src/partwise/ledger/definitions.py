@@ -1,0 +1,116 @@
+"""What was deployed: files and their sources, assets, Dags and their inputs. Documents are JSON text here."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from sqlalchemy import select
+
+from partwise.ledger.clauses import deleting, updating
+from partwise.ledger.schema import assets, dags, files, inputs, source_sets
+from partwise.ledger.sql import Sql, Statement
+
+
+class FileRow(NamedTuple):
+    path: str
+    document: str | None
+    sources: str | None  # their digest
+    error: str | None
+
+
+class AssetRow(NamedTuple):
+    id: int
+    name: str
+    document: str
+    active: bool
+    created_at: int
+    horizon: int | None = None
+
+
+class DagRow(NamedTuple):
+    id: int
+    name: str
+    document: str
+    fingerprint: str
+    sources: str | None
+    warnings: str
+    active: bool
+
+
+class InputRow(NamedTuple):
+    """It keeps its id for as long as the Dag has an input of this name, and when it has one again."""
+
+    id: int
+    dag_id: int
+    name: str
+    asset_id: int
+
+
+_FILES = Statement(select(files).order_by(files.c.path))
+_FILE_ERRORS = Statement(select(files.c.error).where(files.c.error.is_not(None)).order_by(files.c.path))
+_SOURCES = Statement(select(source_sets))
+_SOURCE_DIGESTS = Statement(select(source_sets.c.digest))
+_ASSETS = Statement(select(assets).order_by(assets.c.name))
+_DAGS = Statement(select(dags).order_by(dags.c.name))
+_INPUTS = Statement(select(inputs))
+_DELETE_FILE = deleting(files, "path")
+_DELETE_SOURCES = deleting(source_sets, "digest")
+_UPDATE_ASSET = updating(assets, ["id"], ["document", "active"])
+_UPDATE_DAG = updating(dags, ["id"], list(DagRow._fields[2:]))
+
+
+class Definitions:
+    def __init__(self, sql: Sql) -> None:
+        self._sql = sql
+
+    def files(self) -> list[FileRow]:
+        return list(map(FileRow._make, self._sql.rows(_FILES)))
+
+    def file_errors(self) -> list[str]:
+        return [error for (error,) in self._sql.rows(_FILE_ERRORS)]
+
+    def set_files(self, wanted: Iterable[FileRow]) -> None:
+        """Writes only what differs."""
+        new, present = set(wanted), set(self.files())
+        for file in present - new:
+            self._sql.change(_DELETE_FILE, path=file.path)
+        self._sql.add(files, list(new - present))
+
+    def sources(self) -> dict[str, str]:
+        """By digest."""
+        return dict(self._sql.rows(_SOURCES))
+
+    def source_digests(self) -> set[str]:
+        return {digest for (digest,) in self._sql.rows(_SOURCE_DIGESTS)}
+
+    def add_sources(self, digest: str, content: str) -> None:
+        self._sql.add(source_sets, [(digest, content)])
+
+    def delete_sources(self, digest: str) -> None:
+        self._sql.change(_DELETE_SOURCES, digest=digest)
+
+    def assets(self) -> list[AssetRow]:
+        """Removed ones too."""
+        return [row._replace(active=bool(row.active)) for row in map(AssetRow._make, self._sql.rows(_ASSETS))]
+
+    def add_asset(self, asset: AssetRow) -> None:
+        self._sql.add(assets, [asset])
+
+    def update_asset(self, asset: AssetRow) -> None:
+        self._sql.change(_UPDATE_ASSET, of_id=asset.id, **asset._asdict())
+
+    def dags(self) -> list[DagRow]:
+        """Removed ones too."""
+        return [row._replace(active=bool(row.active)) for row in map(DagRow._make, self._sql.rows(_DAGS))]
+
+    def add_dag(self, dag: DagRow) -> None:
+        self._sql.add(dags, [dag])
+
+    def update_dag(self, dag: DagRow) -> None:
+        self._sql.change(_UPDATE_DAG, of_id=dag.id, **dag._asdict())
+
+    def inputs(self) -> list[InputRow]:
+        """Former ones too."""
+        return list(map(InputRow._make, self._sql.rows(_INPUTS)))
+
+    def add_input(self, row: InputRow) -> None:
+        self._sql.add(inputs, [row])

@@ -1,0 +1,106 @@
+"""Events: those that are stored whole, and what pruning keeps of the others."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sqlalchemy import bindparam, select
+
+from partwise.ledger.clauses import LIMIT, matching, page_by_id, upserting
+from partwise.ledger.dialects.lists import OneOf, OneOfKeys
+from partwise.ledger.paging import Paging
+from partwise.ledger.schema import events, pruned_events
+from partwise.ledger.searches import EventSearch
+from partwise.ledger.sql import Row, Sql, Statement
+from partwise.planning.events import Event
+
+
+class Origin(NamedTuple):
+    """Where the events of one request came from."""
+
+    stored_at: int
+    run_id: int | None = None
+    partition_id: int | None = None  # whose run emitted them; None for source data
+    history: bool = False  # they were found rather than seen to happen
+
+
+class StoredEvent(NamedTuple):
+    id: int
+    event: Event
+    origin: Origin
+    asset_watermark: int | None = None  # set if this event moved it
+    pruned: bool = False  # only its key or its stretch is left
+
+
+_KNOWN_IDS = Statement(select(events.c.external_id).where(OneOfKeys(events.c.asset_id, events.c.external_id, "ids")))
+_BY_ID = Statement(select(events).where(OneOf(events.c.id, "ids")).order_by(events.c.id))
+_DELETE = Statement(events.delete().where(OneOf(events.c.id, "ids")))
+_KEEP_PRUNED = upserting(pruned_events)
+_PRUNED_AFTER = Statement(
+    select(pruned_events)
+    .where(*matching(pruned_events, "asset_id"), pruned_events.c.event_id > bindparam("after"))
+    .order_by(pruned_events.c.event_id)
+    .limit(LIMIT)
+)
+
+
+class Events:
+    """Assets are given by name. `asset_ids` and `asset_names` must cover all of them."""
+
+    def __init__(self, sql: Sql, asset_ids: dict[str, int], asset_names: dict[int, str]) -> None:
+        self._sql = sql
+        self._ids = asset_ids
+        self._names = asset_names
+
+    def add(self, stored: Sequence[StoredEvent]) -> None:
+        ids = self._ids
+        self._sql.add(
+            events, [(n, ids[event.asset], *event[1:], *origin, mark) for n, event, origin, mark, _ in stored]
+        )
+
+    def known_ids(self, asset: str, ids: list[str]) -> set[str]:
+        """Those of these producers' ids that the asset has seen."""
+        return {found for (found,) in self._sql.rows(_KNOWN_IDS, asset_id=self._ids[asset], ids=ids)}
+
+    def by_id(self, ids: Sequence[int]) -> list[StoredEvent]:
+        return list(map(self._stored, self._sql.rows(_BY_ID, ids=list(ids)))) if ids else []
+
+    def of_asset(self, asset: str, paging: Paging) -> list[StoredEvent]:
+        return list(map(self._stored, page_by_id(self._sql, events, paging, asset_id=self._ids[asset])))
+
+    def of_run(self, run_id: int, paging: Paging) -> list[StoredEvent]:
+        return list(map(self._stored, page_by_id(self._sql, events, paging, run_id=run_id)))
+
+    def to_replay(self, asset: str, after: int, limit: int) -> list[StoredEvent]:
+        """The next events in order, pruned ones too."""
+        pruned = self._sql.rows(_PRUNED_AFTER, asset_id=self._ids[asset], after=after, limit=limit)
+        found = [*self.of_asset(asset, Paging(limit, after)), *(_pruned(row, asset) for row in pruned)]
+        return sorted(found, key=lambda each: each.id)[:limit]
+
+    def prune(self, stored: Sequence[StoredEvent]) -> None:
+        """Delete these, oldest first, and keep a short row for the newest of each key or stretch."""
+        kept = [
+            (self._ids[e.asset], e.key or "", e.start or 0, e.end or 0, e.final, n, e.partial, origin.partition_id)
+            for n, e, origin, _, _ in stored
+            if e.key is not None or e.start is not None
+        ]
+        self._sql.change_many(_KEEP_PRUNED, kept)
+        self._sql.change(_DELETE, ids=[each.id for each in stored])
+
+    def search(self) -> EventSearch[StoredEvent]:
+        return EventSearch(self._sql, self._stored)
+
+    def _stored(self, row: Row) -> StoredEvent:
+        """SQLite gives the flags as numbers."""
+        event_id, asset_id, key, start, end, final, *more, partial, stored_at, run_id, partition_id, history, mark = row
+        through, writer, external_id, extra = more
+        event = Event(
+            self._names[asset_id], key, start, end, bool(final), through, writer, external_id, extra, bool(partial)
+        )
+        return StoredEvent(event_id, event, Origin(stored_at, run_id, partition_id, bool(history)), mark)
+
+
+def _pruned(row: Row, asset: str) -> StoredEvent:
+    _, key, start, end, final, event_id, partial, partition_id = row
+    start, end = (start, end) if start < end else (None, None)
+    event = Event(asset, key or None, start, end, bool(final), partial=bool(partial))
+    return StoredEvent(event_id, event, Origin(0, None, partition_id), pruned=True)

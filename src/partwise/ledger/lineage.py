@@ -1,0 +1,123 @@
+"""What was built on what: an edge from each partition to each one that its events fed. Pruning keeps these."""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from sqlalchemy import bindparam, case, func, or_, select
+
+from partwise.ledger.clauses import LIMIT, deleting, equals, first_of, matching, upserting
+from partwise.ledger.dialects.lists import OneOf
+from partwise.ledger.schema import lineage
+from partwise.ledger.sql import Row, Sql, Statement
+from partwise.planning.states import Trust
+
+
+class EdgeKey(NamedTuple):
+    """One upstream key, as one input of one partition reads it."""
+
+    child_id: int
+    input_id: int
+    asset_id: int  # the input's asset, or the one that declares its members
+    identity: str
+
+
+class Edge(NamedTuple):
+    """The newest final event of that key came from a run of `parent_id`."""
+
+    place: EdgeKey
+    parent_id: int
+    generation: int  # the child's, when the event was applied
+    event_id: int
+    key: str
+    trust: Trust  # what the child has been told of the event
+    rebuilding_since: int | None
+
+
+class InputDoubts(NamedTuple):
+    """The edges of one input that are in doubt. The first two are of its present generation alone."""
+
+    rebuilding_since: int | None
+    any_failed: bool
+
+
+_COLUMNS = lineage.c
+_IN_DOUBT = _COLUMNS.doubt.is_not(None)
+_OF_INPUT = (*matching(lineage, "child_id", "input_id"), _IN_DOUBT)
+_CURRENT = (*_OF_INPUT, *matching(lineage, "generation"))
+
+_PUT = upserting(lineage)
+_DELETE = deleting(lineage, *EdgeKey._fields)
+_DELETE_FORMER = Statement(
+    lineage.delete().where(*matching(lineage, "child_id"), _COLUMNS.generation != bindparam("generation"))
+)
+_DOUBTS = Statement(
+    select(
+        first_of(_COLUMNS.doubt, *_OF_INPUT),
+        first_of(
+            _COLUMNS.rebuilding_since, *_CURRENT, equals(_COLUMNS.doubt, Trust.REBUILDING), by=_COLUMNS.rebuilding_since
+        ),
+        first_of(_COLUMNS.doubt, *_CURRENT, equals(_COLUMNS.doubt, Trust.FAILED)),
+    )
+)
+_FAILED = Statement(select(lineage).where(*_CURRENT, equals(_COLUMNS.doubt, Trust.FAILED)))
+_DOUBTED = Statement(
+    select(lineage).where(*matching(lineage, "child_id"), _IN_DOUBT, OneOf(_COLUMNS.doubt, "trusts")).limit(LIMIT)
+)
+_WANTED = case((_COLUMNS.event_id > bindparam("last_event"), bindparam("latest")), else_=bindparam("earlier"))
+_UNTOLD = Statement(
+    select(lineage)
+    .where(
+        *matching(lineage, "parent_id"),
+        or_(
+            func.coalesce(_COLUMNS.doubt, Trust.CURRENT.value) != _WANTED,
+            func.coalesce(_COLUMNS.rebuilding_since, 0) != bindparam("since"),
+        ),
+    )
+    .limit(LIMIT)
+)
+
+
+class Lineage:
+    def __init__(self, sql: Sql) -> None:
+        self._sql = sql
+
+    def put(self, edges: Sequence[Edge]) -> None:
+        """Add these, or replace those that are in their places."""
+        self._sql.change_many(_PUT, list(map(_row, edges)))
+
+    def delete(self, places: Sequence[EdgeKey]) -> None:
+        self._sql.change_many(_DELETE, places)
+
+    def delete_former(self, child_id: int, generation: int) -> None:
+        """Forget what a partition read under other mappers than those of this generation."""
+        self._sql.change(_DELETE_FORMER, child_id=child_id, generation=generation)
+
+    def untold(
+        self, parent_id: int, last_event: int, latest: Trust, earlier: Trust, since: int | None, limit: int
+    ) -> list[Edge]:
+        """The parent's edges that do not yet have this trust: `latest` after `last_event`, `earlier` up to it."""
+        wanted = {"last_event": last_event, "latest": latest.value, "earlier": earlier.value, "since": since or 0}
+        return list(map(_edge, self._sql.rows(_UNTOLD, parent_id=parent_id, **wanted, limit=limit)))
+
+    def doubts(self, child_id: int, input_id: int, generation: int) -> InputDoubts | None:
+        """None if no edge of the input is in doubt."""
+        ((doubt, since, failed),) = self._sql.rows(_DOUBTS, child_id=child_id, input_id=input_id, generation=generation)
+        return None if doubt is None else InputDoubts(since, failed is not None)
+
+    def failed(self, child_id: int, input_id: int, generation: int) -> list[Edge]:
+        return list(map(_edge, self._sql.rows(_FAILED, child_id=child_id, input_id=input_id, generation=generation)))
+
+    def in_doubt(self, child_id: int, limit: int, trusts: Collection[Trust]) -> list[Edge]:
+        wanted = [trust.value for trust in trusts]
+        return list(map(_edge, self._sql.rows(_DOUBTED, child_id=child_id, trusts=wanted, limit=limit)))
+
+
+def _row(edge: Edge) -> Row:
+    """Only a doubt is stored, so that the index of doubts stays small."""
+    doubt = None if edge.trust is Trust.CURRENT else edge.trust.value
+    return (*edge.place, edge.parent_id, edge.generation, edge.event_id, edge.key, doubt, edge.rebuilding_since)
+
+
+def _edge(row: Row) -> Edge:
+    parent_id, generation, event_id, key, doubt, since = row[4:]
+    return Edge(EdgeKey(*row[:4]), parent_id, generation, event_id, key, Trust(doubt or Trust.CURRENT), since)

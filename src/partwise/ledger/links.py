@@ -1,0 +1,71 @@
+"""Which events stand behind which partition, under one generation of its Dag's mappers."""
+
+from array import array
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sqlalchemy import bindparam, func, select
+
+from partwise.ledger.clauses import deleting, matching
+from partwise.ledger.schema import events, links
+from partwise.ledger.sql import Sql, Statement
+
+
+class Link(NamedTuple):
+    partition_id: int
+    generation: int
+    asset_id: int
+    event_id: int
+    identity: str  # the same for every spelling of one key
+    supersedes: bool
+
+
+_BEHIND = Statement(
+    select(links.c.event_id, links.c.identity, links.c.supersedes)
+    .where(*matching(links, "partition_id", "generation", "asset_id"), links.c.event_id <= bindparam("last_event"))
+    .order_by(links.c.event_id.desc())
+)
+_FIRST = Statement(select(func.min(links.c.event_id)).where(*matching(links, "partition_id")))
+_LAST = select(func.max(links.c.event_id)).where(*matching(links, "partition_id")).scalar_subquery()
+_LAST_STORED_AT = Statement(select(events.c.stored_at).where(events.c.id == _LAST))
+_OLD = Statement(
+    select(links.c.partition_id, links.c.event_id)
+    .join(events, events.c.id == links.c.event_id)
+    .where(events.c.stored_at < bindparam("cutoff"))
+)
+_DELETE = deleting(links, "partition_id")
+
+
+class Links:
+    def __init__(self, sql: Sql) -> None:
+        self._sql = sql
+
+    def add(self, new: Sequence[Link]) -> None:
+        self._sql.add(links, new)
+
+    def event_ids(self, partition_id: int, generation: int, asset_id: int, last_event: int) -> Sequence[int]:
+        """The events up to `last_event` that nothing had superseded by then, oldest first."""
+        place = {"partition_id": partition_id, "generation": generation, "asset_id": asset_id}
+        ids, superseded = array("q"), set()
+        for event_id, identity, supersedes in self._sql.rows(_BEHIND, **place, last_event=last_event):
+            if identity not in superseded and (not ids or ids[-1] != event_id):
+                ids.append(event_id)
+            if supersedes:
+                superseded.add(identity)
+        ids.reverse()
+        return ids
+
+    def first_event(self, partition_id: int) -> int | None:
+        found: int | None = self._sql.value(_FIRST, partition_id=partition_id)
+        return found
+
+    def last_stored_at(self, partition_id: int) -> int | None:
+        found: int | None = self._sql.value(_LAST_STORED_AT, partition_id=partition_id)
+        return found
+
+    def to_events_before(self, cutoff: int) -> list[tuple[int, int]]:
+        """The ids of each partition and event, for the events that were stored before a time."""
+        return self._sql.rows(_OLD, cutoff=cutoff)
+
+    def delete(self, partition_id: int) -> None:
+        self._sql.change(_DELETE, partition_id=partition_id)

@@ -1,0 +1,323 @@
+"""Partitions."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass, field, fields
+from functools import cache
+from operator import attrgetter
+from typing import Any, NamedTuple
+
+from sqlalchemy import Integer, bindparam, case, cast, func, or_, select, text, tuple_
+
+from partwise.jsontext import to_json
+from partwise.ledger.clauses import LIMIT, equals, matching, page_by_id, selecting, selecting_due
+from partwise.ledger.dialects.lists import OneOfKeys
+from partwise.ledger.paging import Paging
+from partwise.ledger.schema import FLAGGED, partitions, run_partitions
+from partwise.ledger.sql import Row, Sql, Statement
+from partwise.ledger.store import JSON, Codec, Mapping, Store, enum_codec
+from partwise.partitions.instants import NEVER
+from partwise.planning.readiness import Doubt
+from partwise.planning.states import NEW, Flag, Life, Priority, State, Trust
+
+
+@dataclass(slots=True)
+class PartitionRow:
+    id: int
+    dag_id: int
+    key: str | None
+    generation: int  # of the Dag's mappers under which its progress was counted
+    opened_at: int
+    date: int | None = None
+    start_at: int | None = None
+    end_at: int | None = None
+    zone: str | None = None
+    run_id: int | None = None  # its queued or running run
+    due_at: int | None = None
+    has_parents: bool = False
+    has_children: bool = False
+    spreading: bool = False  # some of its children have yet to be told of its trust
+    doubts: dict[str, Doubt] | None = None  # by input: a digest of its edges that are in doubt
+    frozen: dict[str, dict[str, Any]] | None = None  # how it stood under earlier mappers, until new data comes
+    progress: dict[str, dict[str, Any]] = field(default_factory=dict)  # by input
+    life: Life = NEW
+
+
+class Cell(NamedTuple):
+    """Just enough of a partition to draw it among thousands."""
+
+    key: str
+    state: str
+    stale: bool
+    overdue: bool
+    partial: bool
+    date: int | None
+    zone: str | None
+
+
+class KeyPaging(NamedTuple):
+    """By Dag and key, or the reverse, beyond the position `after`."""
+
+    limit: int
+    after: tuple[int, str] | None = None
+    reverse: bool = False
+
+
+_OWN = [each.name for each in fields(PartitionRow)][:-1]
+_own_values = attrgetter(*_OWN)
+assert partitions.columns.keys() == [*_OWN, *Life._fields]
+
+
+def _make(*values: Any) -> PartitionRow:
+    return PartitionRow(*values[: len(_OWN)], life=Life._make(values[len(_OWN) :]))  # type: ignore[misc]
+
+
+def _read_doubts(stored: str) -> dict[str, Doubt]:
+    return {name: Doubt(since, failed and int(failed, 16)) for name, (since, failed) in json.loads(stored).items()}
+
+
+def _write_doubts(doubts: dict[str, Doubt]) -> str:
+    return to_json({name: [since, failed and f"{failed:x}"] for name, (since, failed) in doubts.items()})
+
+
+_MAPPING = Mapping(
+    partitions,
+    _make,
+    lambda row: _own_values(row) + row.life,
+    doubts=Codec(_read_doubts, _write_doubts),
+    frozen=JSON,
+    progress=JSON,
+    state=enum_codec(State),
+    state_before=enum_codec(State),
+    priority=enum_codec(Priority),
+    trust=enum_codec(Trust),
+)
+
+_COLUMNS = partitions.c
+_OF_DAG = _COLUMNS.dag_id == bindparam("dag_id")
+_HAS_KEY = _COLUMNS.key.is_not(None)
+_WAITING = equals(_COLUMNS.state, State.WAITING)
+_LAST_KEY = "\U0010ffff" * 2
+
+_BY_KEY = selecting(partitions, "dag_id", "key")
+_BY_KEYS = Statement(select(partitions).where(OneOfKeys(_COLUMNS.dag_id, _COLUMNS.key, "keys")))
+_OF_RUN = Statement(
+    select(partitions)
+    .join(run_partitions, run_partitions.c.partition_id == _COLUMNS.id)
+    .where(*matching(run_partitions, "run_id"))
+)
+_DUE = selecting_due(partitions)
+_BY_KEY_RANGE = Statement(
+    select(partitions)
+    .where(_OF_DAG, _COLUMNS.key >= bindparam("first"), _COLUMNS.key <= bindparam("last"))
+    .order_by(_COLUMNS.key)
+    .limit(LIMIT)
+)
+_BY_DATE = Statement(
+    select(partitions)
+    .where(
+        _OF_DAG,
+        _COLUMNS.date < bindparam("end"),
+        tuple_(_COLUMNS.date, _COLUMNS.id) > tuple_(bindparam("after_date"), bindparam("after_id")),
+    )
+    .order_by(_COLUMNS.date, _COLUMNS.id)
+    .limit(LIMIT)
+)
+_STARTS = Statement(
+    select(_COLUMNS.start_at)
+    .where(_OF_DAG, _COLUMNS.date >= bindparam("start"), _COLUMNS.date < bindparam("end"))
+    .distinct()
+)
+_WAITING_BY_END = Statement(
+    select(partitions)
+    .where(
+        _OF_DAG,
+        _WAITING,
+        tuple_(_COLUMNS.end_at, _COLUMNS.id) > tuple_(bindparam("after_end"), bindparam("after_id")),
+        _COLUMNS.end_at <= bindparam("last_end"),
+        _COLUMNS.start_at < bindparam("starts_before"),
+    )
+    .order_by(_COLUMNS.end_at, _COLUMNS.id)
+    .limit(LIMIT)
+)
+_RERUNS_AFTER = Statement(select(partitions).where(_COLUMNS.due_at.is_not(None), _COLUMNS.rerun_at > bindparam("now")))
+_WAKE = partitions.update().values(due_at=bindparam("at"))
+_WAKE_IN_DAG = _WAKE.where(_COLUMNS.dag_id == bindparam("of_dag"))
+_WAKE_UNSETTLED = Statement(
+    _WAKE_IN_DAG.where(
+        or_(
+            _COLUMNS.trust != Trust.CURRENT.value,
+            _COLUMNS.run_id.is_not(None),
+            _COLUMNS.deferred > 0,
+            _COLUMNS.doubts.is_not(None),
+        )
+    )
+)
+_WAKE_HELD = Statement(_WAKE_IN_DAG.where(_COLUMNS.doubts.is_not(None)))
+_AHEAD = _COLUMNS.opened_at > bindparam("at")
+_WAKE_TIMED = Statement(
+    _WAKE.where(or_(_COLUMNS.due_at > bindparam("at"), _COLUMNS.overdue, _AHEAD)).values(
+        opened_at=case((_AHEAD, bindparam("at")), else_=_COLUMNS.opened_at)
+    )
+)
+_POSTPONE = Statement(
+    partitions.update()
+    .where(_COLUMNS.dag_id == bindparam("of_dag"), _COLUMNS.due_at < bindparam("until"))
+    .values(due_at=bindparam("until"))
+)
+_STATE_COUNTS = Statement(
+    select(_COLUMNS.dag_id, _COLUMNS.state, func.count()).where(_HAS_KEY).group_by(_COLUMNS.dag_id, _COLUMNS.state)
+)
+_FLAG_COUNTS = Statement(
+    select(_COLUMNS.dag_id, *(func.sum(cast(_COLUMNS[flag], Integer)) for flag in Flag))
+    .where(text(FLAGGED))
+    .group_by(_COLUMNS.dag_id)
+)
+_OLDEST_WAITS = Statement(
+    select(_COLUMNS.dag_id, func.min(_COLUMNS.opened_at)).where(_WAITING).group_by(_COLUMNS.dag_id)
+)
+_CELLS = select(*(_COLUMNS[name] for name in Cell._fields)).where(_OF_DAG, _HAS_KEY).limit(LIMIT)
+_CELLS_BY_KEY = Statement(_CELLS.order_by(_COLUMNS.key.desc()))
+_CELLS_BY_DATE = Statement(
+    _CELLS.where(_COLUMNS.date >= bindparam("start"), _COLUMNS.date < bindparam("end")).order_by(
+        _COLUMNS.date.desc(), _COLUMNS.id.desc()
+    )
+)
+
+
+class Partitions(Store[PartitionRow]):
+    def __init__(self, sql: Sql) -> None:
+        super().__init__(sql, _MAPPING)
+        self._by_key: dict[tuple[int, str], PartitionRow | None] = {}
+
+    def by_key(self, dag_id: int, key: str) -> PartitionRow | None:
+        if (dag_id, key) not in self._by_key:
+            self.preload_keys(dag_id, [key])
+        return self._by_key[dag_id, key]
+
+    def preload_keys(self, dag_id: int, keys: Iterable[str]) -> None:
+        absent = [key for key in keys if (dag_id, key) not in self._by_key]
+        self._by_key.update(dict.fromkeys([(dag_id, key) for key in absent]))
+        if len(absent) == 1:
+            found = self._select(_BY_KEY, dag_id=dag_id, key=absent[0])
+        else:
+            found = self._select(_BY_KEYS, dag_id=dag_id, keys=absent) if absent else []
+        self._by_key.update({(dag_id, row.key or ""): row for row in found})
+
+    def add(self, row: PartitionRow) -> None:
+        self._by_key[row.dag_id, row.key or ""] = self.save(row)
+
+    def delete(self, record: PartitionRow) -> None:
+        self._by_key[record.dag_id, record.key or ""] = None
+        super().delete(record)
+
+    def release_key(self, row: PartitionRow) -> None:
+        """Leave the row without a key, so that another can have it."""
+        self._by_key[row.dag_id, row.key or ""] = row.key = None
+        self.save(row)
+
+    def of_run(self, run_id: int) -> list[PartitionRow]:
+        """In order of time."""
+        return sorted(self._select(_OF_RUN, run_id=run_id), key=lambda row: row.date or 0)
+
+    def due(self, now: int, limit: int) -> list[PartitionRow]:
+        return self._select(_DUE, now=now, limit=limit)
+
+    def by_key_range(self, dag_id: int, first: str, last: str, limit: int) -> list[PartitionRow]:
+        """Both ends are included."""
+        return self._select(_BY_KEY_RANGE, dag_id=dag_id, first=first, last=last, limit=limit)
+
+    def by_date(self, dag_id: int, after: tuple[int, int], end: int, limit: int) -> list[PartitionRow]:
+        """Beyond a date and an id, and before the date `end`."""
+        return self._select(_BY_DATE, dag_id=dag_id, after_date=after[0], after_id=after[1], end=end, limit=limit)
+
+    def starts(self, dag_id: int, start: int, end: int) -> list[int]:
+        """The distinct starts of those whose date is in `[start, end)`, sorted."""
+        return sorted(at for (at,) in self._sql.rows(_STARTS, dag_id=dag_id, start=start, end=end))
+
+    def waiting_by_end(
+        self, dag_id: int, after: tuple[int, int], last_end: int, starts_before: int, limit: int
+    ) -> list[PartitionRow]:
+        """Beyond an end and an id."""
+        bounds = {"after_end": after[0], "after_id": after[1], "last_end": last_end, "starts_before": starts_before}
+        return self._select(_WAITING_BY_END, dag_id=dag_id, **bounds, limit=limit)
+
+    def with_rerun_after(self, now: int) -> list[PartitionRow]:
+        return self._select(_RERUNS_AFTER, now=now)
+
+    def wake_unsettled(self, dag_id: int, now: int) -> None:
+        """Make those due that are in doubt, have a parent that is, or have a run that has not ended."""
+        self._set_timers(_WAKE_UNSETTLED, of_dag=dag_id, at=now)
+
+    def wake_held(self, dag_id: int, now: int) -> None:
+        """Make those due that have a parent in doubt."""
+        self._set_timers(_WAKE_HELD, of_dag=dag_id, at=now)
+
+    def wake_timed(self, now: int) -> None:
+        """In all Dags: make those due that have a timer or are overdue, and have none opened later than now."""
+        self._set_timers(_WAKE_TIMED, at=now)
+
+    def postpone(self, dag_id: int, until: int) -> None:
+        """Have none of the Dag's timers fire before this."""
+        self._set_timers(_POSTPONE, of_dag=dag_id, until=until)
+
+    def page(
+        self,
+        paging: KeyPaging,
+        dag_id: int | None = None,
+        key: str | None = None,
+        state: State | Flag | None = None,
+        containing: str | None = None,
+    ) -> list[PartitionRow]:
+        flag = state if isinstance(state, Flag) else None
+        filters = {"dag_id": dag_id, "key": key, "state": None if flag or state is None else state.value}
+        given = {name: value for name, value in filters.items() if value is not None}
+        statement = _page(tuple(given), flag, paging.reverse, containing is not None)
+        after_dag, after_key = paging.after or ((NEVER, _LAST_KEY) if paging.reverse else (0, ""))
+        position = {"after_dag": after_dag, "after_key": after_key, "limit": paging.limit}
+        return self._select(statement, **given, containing=containing, **position)
+
+    def page_by_id(self, paging: Paging) -> list[PartitionRow]:
+        return self._adopt(page_by_id(self._sql, partitions, paging))
+
+    def counts(self) -> dict[tuple[int, str], int]:
+        """By Dag, and by state or flag. Those of which there is none are left out."""
+        counts = {(dag_id, state): count for dag_id, state, count in self._sql.rows(_STATE_COUNTS)}
+        for dag_id, *flagged in self._sql.rows(_FLAG_COUNTS):
+            counts |= {(dag_id, flag.value): count for flag, count in zip(Flag, flagged, strict=True)}
+        return counts
+
+    def oldest_waits(self) -> dict[int, int]:
+        """By Dag: when its oldest waiting partition was opened."""
+        return dict(self._sql.rows(_OLDEST_WAITS))
+
+    def cells_by_date(self, dag_id: int, start: int, end: int, limit: int) -> list[Cell]:
+        """The latest first."""
+        return _cells(self._sql.rows(_CELLS_BY_DATE, dag_id=dag_id, start=start, end=end, limit=limit))
+
+    def cells_by_key(self, dag_id: int, limit: int) -> list[Cell]:
+        """The last first."""
+        return _cells(self._sql.rows(_CELLS_BY_KEY, dag_id=dag_id, limit=limit))
+
+    def _set_timers(self, statement: Statement, **parameters: int) -> None:
+        """The records in hand are read again, since they would otherwise keep their old timers."""
+        if self._sql.change(statement, **parameters) and self._records:
+            for row in self._sql.rows(self._mapping.by_ids, ids=list(self._records)):
+                self._stored[row[0]], self._records[row[0]].due_at = row, row[_OWN.index("due_at")]
+
+
+def _cells(rows: list[Row]) -> list[Cell]:
+    return list(map(Cell._make, rows))
+
+
+@cache
+def _page(filters: tuple[str, ...], flag: Flag | None, reverse: bool, search: bool) -> Statement:
+    columns: list[Any] = [_COLUMNS.key] if "dag_id" in filters else [_COLUMNS.dag_id, _COLUMNS.key]
+    position = tuple_(*[bindparam("after_dag"), bindparam("after_key")][-len(columns) :])
+    query = select(partitions).where(*matching(partitions, *filters), _HAS_KEY)
+    if search:
+        query = query.where(func.replace(_COLUMNS.key, bindparam("containing"), "") != _COLUMNS.key)
+    if flag:
+        query = query.where(text(FLAGGED), _COLUMNS[flag])
+    query = query.where(tuple_(*columns) < position if reverse else tuple_(*columns) > position)
+    return Statement(query.order_by(*(column.desc() if reverse else column for column in columns)).limit(LIMIT))

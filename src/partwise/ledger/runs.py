@@ -1,0 +1,162 @@
+"""Runs, and the partitions that each one is for."""
+
+from dataclasses import dataclass
+from functools import cache
+
+from sqlalchemy import bindparam, func, select
+
+from partwise.ledger.clauses import LIMIT, deleting, equals, first_of, in_id_order, matching, page_by_id, updating
+from partwise.ledger.paging import Paging
+from partwise.ledger.schema import run_partitions, runs
+from partwise.ledger.searches import RunSearch
+from partwise.ledger.sql import Sql, Statement
+from partwise.ledger.store import JSON, Mapping, Store, enum_codec
+from partwise.planning.states import Priority, RunCause, RunState
+
+
+@dataclass(slots=True)
+class Run:
+    id: int
+    dag_id: int
+    key: str | None  # this and `revision` are those of its first partition
+    revision: int  # 0 while it is deferred
+    cause: RunCause
+    priority: Priority
+    sort_at: int  # the oldest starts first
+    queued_at: int
+    forced: bool = False
+    backfill_id: int | None = None
+    state: RunState = RunState.QUEUED
+    started_at: int | None = None
+    ended_at: int | None = None
+    start_order: int | None = None
+    generation: int | None = None
+    last_event: int | None = None  # its tasks see the events up to this one
+    partial: bool = False
+    error: str | None = None
+    missing: dict[str, list[str]] | None = None
+    name: str | None = None  # given by whoever triggered it, and unique in its Dag
+
+
+_MAPPING = Mapping(
+    runs, Run, cause=enum_codec(RunCause), priority=enum_codec(Priority), state=enum_codec(RunState), missing=JSON
+)
+
+_QUEUED = (*matching(runs, "dag_id"), equals(runs.c.state, RunState.QUEUED))
+_RUNNING = (*matching(runs, "dag_id"), equals(runs.c.state, RunState.RUNNING))
+_JOINED = select(runs).join(run_partitions, run_partitions.c.run_id == runs.c.id)
+_OF_PARTITION = _JOINED.where(*matching(run_partitions, "partition_id"))
+_STARTABLE = (Priority.LIVE, Priority.BACKFILL)
+
+_BY_REVISION = Statement(_OF_PARTITION.where(*matching(run_partitions, "revision")))
+_BY_NAME = Statement(select(runs).where(*matching(runs, "dag_id", "name"), runs.c.name.is_not(None)))
+_UNNUMBERED = Statement(_OF_PARTITION.where(run_partitions.c.revision.is_(None)))
+_FIRST_TO_SEE = Statement(
+    _OF_PARTITION.where(runs.c.last_event >= bindparam("event_id")).order_by(run_partitions.c.revision).limit(1)
+)
+_LAST_ENDED_AT = Statement(_OF_PARTITION.with_only_columns(func.max(runs.c.ended_at)))
+_COUNT_OF = Statement(select(func.count()).where(*matching(run_partitions, "partition_id")))
+_NEXT_QUEUED = Statement(
+    select(runs).where(*_QUEUED, *matching(runs, "priority")).order_by(runs.c.sort_at, runs.c.id).limit(LIMIT)
+)
+_PRIORITIES_QUEUED = Statement(
+    select(
+        *(first_of(runs.c.priority, *_QUEUED, equals(runs.c.priority, each), by=runs.c.sort_at) for each in _STARTABLE)
+    )
+)
+_QUEUED_COUNT = Statement(
+    select(func.count()).where(equals(runs.c.state, RunState.QUEUED), runs.c.priority != Priority.DEFERRED.value)
+)
+_RUNNING_COUNT = Statement(select(func.count()).where(*_RUNNING))
+_RUNNING_RUNS = Statement(select(runs).where(*_RUNNING))
+_OF_BACKFILL = Statement(select(runs).where(*matching(runs, "backfill_id", "state")))
+_BACKFILL_COUNT = Statement(select(func.count()).where(*matching(runs, "backfill_id", "state")))
+_BACKFILL_STATES = Statement(
+    select(runs.c.state, func.count()).where(*matching(runs, "backfill_id")).group_by(runs.c.state)
+)
+_RENUMBER = updating(run_partitions, ["run_id", "partition_id"], ["revision"])
+_DETACH = deleting(run_partitions, "run_id")
+
+
+class Runs(Store[Run]):
+    def __init__(self, sql: Sql) -> None:
+        super().__init__(sql, _MAPPING)
+
+    def attach(self, run: Run, partition_id: int, revision: int | None) -> None:
+        """Make it a run of the partition. A deferred run has no revision yet."""
+        self._sql.add(run_partitions, [(run.id, partition_id, revision)])
+
+    def renumber(self, run: Run, partition_id: int, revision: int | None) -> None:
+        self._sql.change(_RENUMBER, of_run_id=run.id, of_partition_id=partition_id, revision=revision)
+
+    def delete(self, record: Run) -> None:
+        self._sql.change(_DETACH, run_id=record.id)
+        super().delete(record)
+
+    def by_revision(self, partition_id: int, revision: int) -> Run | None:
+        return next(iter(self._select(_BY_REVISION, partition_id=partition_id, revision=revision)), None)
+
+    def by_name(self, dag_id: int, name: str) -> Run | None:
+        return next(iter(self._select(_BY_NAME, dag_id=dag_id, name=name)), None)
+
+    def deferred(self, partition_id: int) -> list[Run]:
+        """In the order in which they will start: forced ones first, and then the oldest."""
+        found = (run for run in self._select(_UNNUMBERED, partition_id=partition_id) if run.state is RunState.QUEUED)
+        return sorted(found, key=lambda run: (not run.forced, run.id))
+
+    def first_to_see(self, partition_id: int, event_id: int) -> Run | None:
+        """The partition's first run that started after an event."""
+        return next(iter(self._select(_FIRST_TO_SEE, partition_id=partition_id, event_id=event_id)), None)
+
+    def count_of(self, partition_id: int) -> int:
+        return int(self._sql.value(_COUNT_OF, partition_id=partition_id))
+
+    def last_ended_at(self, partition_id: int) -> int | None:
+        found: int | None = self._sql.value(_LAST_ENDED_AT, partition_id=partition_id)
+        return found
+
+    def next_queued(self, dag_id: int, priority: Priority, limit: int) -> list[Run]:
+        return self._select(_NEXT_QUEUED, dag_id=dag_id, priority=priority.value, limit=limit)
+
+    def priorities_queued(self, dag_id: int) -> list[Priority]:
+        """The priorities at which a Dag has a run that waits for a worker."""
+        return [Priority(each) for each in self._sql.rows(_PRIORITIES_QUEUED, dag_id=dag_id)[0] if each is not None]
+
+    def queued_count(self) -> int:
+        """Of all Dags, without the deferred."""
+        return int(self._sql.value(_QUEUED_COUNT))
+
+    def running(self, dag_id: int) -> list[Run]:
+        return self._select(_RUNNING_RUNS, dag_id=dag_id)
+
+    def running_count(self, dag_id: int) -> int:
+        return int(self._sql.value(_RUNNING_COUNT, dag_id=dag_id))
+
+    def queued_by_backfill(self, backfill_id: int) -> list[Run]:
+        return self._select(_OF_BACKFILL, backfill_id=backfill_id, state=RunState.QUEUED.value)
+
+    def queued_count_of_backfill(self, backfill_id: int) -> int:
+        return int(self._sql.value(_BACKFILL_COUNT, backfill_id=backfill_id, state=RunState.QUEUED.value))
+
+    def counts_of_backfill(self, backfill_id: int) -> dict[RunState, int]:
+        counts: dict[str, int] = dict(self._sql.rows(_BACKFILL_STATES, backfill_id=backfill_id))
+        return {state: counts.get(state, 0) for state in RunState}
+
+    def page(
+        self, paging: Paging, dag_id: int | None = None, key: str | None = None, state: RunState | None = None
+    ) -> list[Run]:
+        return self._adopt(page_by_id(self._sql, runs, paging, dag_id=dag_id, key=key, state=state and state.value))
+
+    def page_of_partition(self, partition_id: int, paging: Paging, state: RunState | None = None) -> list[Run]:
+        wanted = {"partition_id": partition_id, "state": state and state.value}
+        statement = _page_of_partition(state is not None, paging.reverse)
+        return self._select(statement, **wanted, after=paging.position, limit=paging.limit)
+
+    def search(self) -> RunSearch[Run]:
+        return RunSearch(self._sql, _MAPPING.record)
+
+
+@cache
+def _page_of_partition(by_state: bool, reverse: bool) -> Statement:
+    query = _OF_PARTITION.where(*matching(runs, "state")) if by_state else _OF_PARTITION
+    return in_id_order(query, run_partitions.c.run_id, reverse=reverse)

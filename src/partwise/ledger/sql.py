@@ -1,0 +1,133 @@
+"""SQLAlchemy Core statements, compiled once for each database and then run on the driver's own cursor.
+
+Going through `Connection.execute` costs several times what SQLite takes to answer, and ingest runs a few per request.
+
+Writes are gathered, so that they go out in batches. Nobody has to flush: before a statement runs, all that is pending
+for the tables that it names is written.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from itertools import compress, repeat
+from typing import Any, NamedTuple
+
+from sqlalchemy import ClauseElement, Dialect, Table, bindparam
+from sqlalchemy.sql.util import find_tables
+
+Row = tuple[Any, ...]
+
+_MANY_ROWS = 20
+
+
+class _Compiled(NamedTuple):
+    sql: str
+    names: list[str]
+    constants: dict[str, Any]
+    tables: set[Any]
+
+
+class Statement:
+    """`table` is for a statement given as text, whose tables cannot be seen."""
+
+    def __init__(self, clause: ClauseElement, table: Table | None = None) -> None:
+        self._clause = clause
+        self._table = table
+        self._compiled: dict[str, _Compiled] = {}
+
+    def compiled(self, dialect: Dialect) -> _Compiled:
+        if dialect.name not in self._compiled:
+            result: Any = self._clause.compile(dialect=dialect)
+            constants = {name: bind.value for bind, name in result.bind_names.items() if not bind.required}
+            tables = {self._table, *find_tables(self._clause, check_columns=True, include_crud=True)} - {None}
+            self._compiled[dialect.name] = _Compiled(str(result), list(result.positiontup), constants, tables)
+        return self._compiled[dialect.name]
+
+
+@cache
+def insert_into(table: Table, columns: tuple[bool, ...] | None = None) -> Statement:
+    """Takes rows in the order of the table's columns: all of them, or those that are marked."""
+    names = compress(table.columns.keys(), columns or repeat(True))
+    return Statement(table.insert().values({name: bindparam(name) for name in names}))
+
+
+class Sql:
+    """The cursor of one transaction. Each dialect has a subclass."""
+
+    def __init__(self, cursor: Any, dialect: Dialect) -> None:
+        self.changed_rows = 0
+        self.pending: dict[Table, Callable[[], None]] = {}  # by table: what writes its gathered changes
+        self._cursor = cursor
+        self._dialect = dialect
+        self._new_rows: dict[Table, list[Row]] = {}
+
+    def rows(self, statement: Statement, **parameters: Any) -> list[Row]:
+        self._execute(statement, parameters)
+        return self._cursor.fetchall()  # type: ignore[no-any-return]
+
+    def value(self, statement: Statement, **parameters: Any) -> Any:
+        """The first column of the first row, or None."""
+        rows = self.rows(statement, **parameters)
+        return rows[0][0] if rows else None
+
+    def change(self, statement: Statement, **parameters: Any) -> int:
+        """Run a write, and return how many rows it changed."""
+        self._execute(statement, parameters)
+        changed: int = self._cursor.rowcount
+        self.changed_rows += changed
+        return changed
+
+    def change_many(self, statement: Statement, rows: Sequence[Row]) -> None:
+        """Each row holds the parameters in the order in which the statement uses them."""
+        sql = self._prepare(statement).sql
+        if len(rows) == 1:
+            self._cursor.execute(sql, rows[0])  # psycopg opens a pipeline for many, which costs more than one row does
+        elif rows:
+            self._cursor.executemany(sql, rows)
+        self.changed_rows += len(rows)
+
+    def insert(self, table: Table, rows: Sequence[Row]) -> None:
+        """Each row holds all the columns, in the table's order."""
+        if len(rows) < _MANY_ROWS:
+            self.change_many(insert_into(table), rows)
+        else:
+            self._insert_many(table, rows)
+            self.changed_rows += len(rows)
+
+    def add(self, table: Table, rows: Sequence[Row]) -> None:
+        """As `insert`, but gathered with others."""
+        if table in self._new_rows:
+            self._new_rows[table] += rows
+        elif rows:
+            self._new_rows[table] = list(rows)
+            self.pending[table] = partial(self._insert_gathered, table)
+
+    def flush(self) -> None:
+        while self.pending:
+            self.pending.popitem()[1]()
+
+    def savepoint(self, verb: str) -> None:
+        """`verb` is SAVEPOINT, RELEASE or ROLLBACK TO. What is pending now is dropped."""
+        self.pending.clear()
+        self._new_rows.clear()
+        self._cursor.execute(f"{verb} apart")
+
+    def _insert_gathered(self, table: Table) -> None:
+        self.insert(table, self._new_rows.pop(table))
+
+    def _prepare(self, statement: Statement) -> _Compiled:
+        compiled = statement.compiled(self._dialect)
+        if self.pending:
+            for table in compiled.tables:
+                if write := self.pending.pop(table, None):
+                    write()
+        return compiled
+
+    def _execute(self, statement: Statement, parameters: dict[str, Any]) -> None:
+        sql, names, constants, _ = self._prepare(statement)
+        self._cursor.execute(sql, self._bind([parameters[n] if n in parameters else constants[n] for n in names]))
+
+    def _bind(self, values: list[Any]) -> list[Any]:
+        return values
+
+    def _insert_many(self, table: Table, rows: Sequence[Row]) -> None:
+        raise NotImplementedError

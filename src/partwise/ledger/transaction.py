@@ -1,0 +1,98 @@
+"""The ledger as one transaction sees it: typed methods for each kind of record."""
+
+from collections.abc import Callable
+
+from partwise.ledger.alerts import Destinations, Outbox
+from partwise.ledger.attempts import Attempts
+from partwise.ledger.audit import Audit
+from partwise.ledger.backfills import Backfills
+from partwise.ledger.counters import COUNTERS
+from partwise.ledger.dag_queue import DagQueue
+from partwise.ledger.dag_states import DagStates
+from partwise.ledger.definitions import Definitions
+from partwise.ledger.events import Events
+from partwise.ledger.lineage import Lineage
+from partwise.ledger.links import Links
+from partwise.ledger.members import Members
+from partwise.ledger.partitions import Partitions
+from partwise.ledger.runs import Runs
+from partwise.ledger.sql import Sql
+from partwise.ledger.store import Store
+from partwise.ledger.tokens import Tokens
+from partwise.ledger.upcoming import Upcoming, read_upcoming
+from partwise.ledger.waivers import Waivers
+from partwise.ledger.warnings import Warnings
+from partwise.ledger.watchers import Watchers
+from partwise.ledger.watermarks import Watermarks
+
+
+class Ledger:
+    """Every read sees this transaction's own changes."""
+
+    def __init__(self, sql: Sql, outages: tuple[type[Exception], ...]) -> None:
+        self._sql = sql
+        self._outages = outages
+        self._counters = Store(sql, COUNTERS)
+        self._upcoming: tuple[int, Upcoming] | None = None  # with the rows changed by then
+        self.counters = self._counters[1]
+        self.definitions = Definitions(sql)
+        self.watermarks = Watermarks(sql)
+        self.links = Links(sql)
+        self.lineage = Lineage(sql)
+        self.members = Members(sql)
+        self.waivers = Waivers(sql)
+        self.warnings = Warnings(sql)
+        self.outbox = Outbox(sql, self.counters)
+        self.audit = Audit(sql)
+        self.tokens = Tokens(sql)
+        self._hold_no_records()
+
+    def name_assets(self, ids: dict[str, int], names: dict[int, str]) -> None:
+        """Events are read and written by their asset's name, which the definitions give."""
+        self.events = Events(self._sql, ids, names)
+
+    def rows_changed(self) -> int:
+        """So far. It measures how much work a step has done."""
+        self._sql.flush()
+        return self._sql.changed_rows
+
+    def upcoming(self) -> Upcoming:
+        changed = self.rows_changed()
+        if self._upcoming is None or self._upcoming[0] != changed:
+            self._upcoming = changed, read_upcoming(self._sql)
+        return self._upcoming[1]
+
+    def try_apart(self, operation: Callable[[], None]) -> Exception | None:
+        """If the operation raises, undo all that it did and return the error. Records read before are then void."""
+        self._sql.flush()
+        self._sql.savepoint("SAVEPOINT")
+        failure = None
+        try:
+            operation()
+            self._sql.flush()
+        except self._outages:
+            raise
+        except Exception as error:
+            failure = error
+            self._sql.savepoint("ROLLBACK TO")
+            self._hold_no_records()
+        self._sql.savepoint("RELEASE")
+        return failure
+
+    def finish(self, now: int) -> None:
+        """Write what is pending. The last call before the commit."""
+        if self.rows_changed():
+            self.counters.changes += 1
+            self.counters.clock = max(self.counters.clock, now)
+        self._counters.save(self.counters)
+        self._sql.flush()
+
+    def _hold_no_records(self) -> None:
+        self.dag_states = DagStates(self._sql)
+        self.dag_queue = DagQueue(self._sql, self.counters)
+        self.partitions = Partitions(self._sql)
+        self.runs = Runs(self._sql)
+        self.attempts = Attempts(self._sql)
+        self.backfills = Backfills(self._sql)
+        self.watchers = Watchers(self._sql)
+        self.destinations = Destinations(self._sql)

@@ -1,0 +1,49 @@
+"""Waivers."""
+
+import json
+from typing import NamedTuple
+
+from sqlalchemy import select
+
+from partwise.jsontext import to_json
+from partwise.ledger.clauses import deleting, matching
+from partwise.ledger.schema import waivers
+from partwise.ledger.sql import Sql, Statement
+
+
+class Waived(NamedTuple):
+    """A member, or slots in a row. Those are kept as time, which still means the same after the step has changed."""
+
+    key: str
+    start: int | None = None
+    end: int | None = None
+
+
+class Waiver(NamedTuple):
+    id: int
+    partition_id: int
+    input: str
+    members: list[Waived]
+    reason: str
+    actor: str
+    made_at: int
+
+
+_OF_PARTITION = Statement(select(waivers).where(*matching(waivers, "partition_id")).order_by(waivers.c.id))
+_DELETE = deleting(waivers, "partition_id")
+
+
+class Waivers:
+    def __init__(self, sql: Sql) -> None:
+        self._sql = sql
+
+    def add(self, waiver: Waiver) -> None:
+        members = [{"key": each.key} if each.start is None else each._asdict() for each in waiver.members]
+        self._sql.add(waivers, [(*waiver[:3], to_json(members), *waiver[4:])])
+
+    def of_partition(self, partition_id: int) -> list[Waiver]:
+        stored = map(Waiver._make, self._sql.rows(_OF_PARTITION, partition_id=partition_id))
+        return [each._replace(members=[Waived(**entry) for entry in json.loads(str(each.members))]) for each in stored]
+
+    def delete(self, partition_id: int) -> None:
+        self._sql.change(_DELETE, partition_id=partition_id)

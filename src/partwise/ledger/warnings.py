@@ -1,0 +1,42 @@
+"""The warnings in a Dag's status: a count and the latest example of each kind, so that they cannot fill the ledger."""
+
+from typing import NamedTuple
+
+from sqlalchemy import bindparam, select
+
+from partwise.ledger.clauses import deleting, updating
+from partwise.ledger.schema import warnings
+from partwise.ledger.sql import Sql, Statement
+
+
+class WarningRow(NamedTuple):
+    dag_id: int
+    asset: str
+    code: str
+    times: int
+    key: str | None
+    message: str
+    last_at: int
+
+
+_ALL = Statement(select(warnings).order_by(warnings.c.asset, warnings.c.code))
+_COUNT = updating(
+    warnings, ["dag_id", "asset", "code"], ["key", "message", "last_at"], count=warnings.c["count"] + bindparam("times")
+)
+_DELETE = deleting(warnings, "dag_id")
+
+
+class Warnings:
+    def __init__(self, sql: Sql) -> None:
+        self._sql = sql
+
+    def all(self) -> list[WarningRow]:
+        return list(map(WarningRow._make, self._sql.rows(_ALL)))
+
+    def add(self, new: WarningRow) -> None:
+        """Adds to the count, if the Dag has a warning of this kind."""
+        if not self._sql.change(_COUNT, of_dag_id=new.dag_id, of_asset=new.asset, of_code=new.code, **new._asdict()):
+            self._sql.add(warnings, [new])
+
+    def clear(self, dag_id: int) -> None:
+        self._sql.change(_DELETE, dag_id=dag_id)

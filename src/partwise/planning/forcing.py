@@ -1,0 +1,26 @@
+"""When a run that someone asks for needs force."""
+
+from enum import Enum, auto
+
+from partwise.planning.happenings import Facts
+from partwise.planning.states import Life
+
+
+class NeedsForce(Enum):
+    PRUNED = auto()
+    INPUTS_REPLACED = auto()
+    FAILED_MEMBER = auto()
+    NOT_READY = auto()
+
+
+def needs_force(life: Life, facts: Facts) -> NeedsForce | None:
+    """None if its inputs are ready, or it has had a run and still has its events. A rebuild only defers a run."""
+    if facts.dag is None or not facts.dag.maps_keys:
+        return None
+    if life.pruned:
+        return NeedsForce.PRUNED
+    if life.revision > 0 and not facts.inputs.are_current:
+        return NeedsForce.INPUTS_REPLACED
+    if facts.inputs.waits_for_failed(facts.now):
+        return NeedsForce.FAILED_MEMBER
+    return None if life.revision > 0 or facts.inputs.ready_at() <= facts.now else NeedsForce.NOT_READY

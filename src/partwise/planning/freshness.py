@@ -1,0 +1,84 @@
+"""When a partition is stale, what its events are worth to its readers, and what holds its next run.
+
+These are the rules of "Freshness" in docs/concepts.md. Each looks at one partition and its parents; the engine carries
+a change of trust down the graph.
+"""
+
+from enum import Enum, auto
+from typing import NamedTuple
+
+from partwise.partitions.instants import NEVER
+from partwise.planning.happenings import Facts
+from partwise.planning.states import Life, State, Trust
+
+
+class Hold(Enum):
+    FAILED_MEMBER = auto()
+    REBUILDING_MEMBER = auto()
+
+
+class Freshness(NamedTuple):
+    stale: bool
+    trust: Trust
+
+
+def freshness_of(life: Life, facts: Facts) -> Freshness:
+    """It is stale if data came after its run started, or if any event that it was built on is in doubt."""
+    if not life.has_started:
+        return Freshness(False, Trust.CURRENT)
+    stale = life.late or bool(facts.inputs.doubts)
+    return Freshness(stale, _trust(life, facts, stale=stale))
+
+
+def _trust(life: Life, facts: Facts, *, stale: bool) -> Trust:
+    runs_again = life.has_live_run and life.revision > 1
+    if not (stale or runs_again or life.wants_rerun or life.state in (State.FAILED, State.CANCELLED)):
+        return Trust.CURRENT
+    if facts.dag is None:
+        return Trust.MARKED
+    if runs_again:
+        return Trust.REBUILDING
+    if not facts.counted and life.trust in (Trust.REBUILDING, Trust.FAILED):
+        return life.trust  # a replay must not let its readers go for a moment
+    follows_parents = reruns_by_itself(life, facts)
+    if life.wants_rerun or (follows_parents and facts.inputs.rebuilding()):
+        return Trust.FAILED if facts.inputs.waits_for_failed(facts.now) else Trust.REBUILDING
+    if life.state is State.FAILED or (follows_parents and facts.inputs.built_on_failed()):
+        return Trust.FAILED
+    return Trust.MARKED
+
+
+def doubt_about(parent: Life, *, from_latest_run: bool) -> Trust:
+    """What one of a partition's events is worth. A key that its latest run did not emit again is out of date."""
+    return Trust.MARKED if parent.trust is Trust.CURRENT and not from_latest_run else parent.trust
+
+
+def reruns_until(life: Life, facts: Facts) -> int | None:
+    """The last instant at which late data starts a re-run. None if it never does."""
+    if life.first_started_at is None or life.state is State.CANCELLED or life.pruned:
+        return None
+    if facts.dag is None or (facts.counted and not facts.inputs.are_current):
+        return None
+    return facts.dag.on_late.reruns_until(life.first_started_at)
+
+
+def reruns_by_itself(life: Life, facts: Facts) -> bool:
+    return (until := reruns_until(life, facts)) is not None and facts.now <= until
+
+
+def hold_on(life: Life, facts: Facts) -> Hold | None:
+    """What keeps a run that is called for from starting now, unless it is forced."""
+    if not facts.inputs.doubts:
+        return None
+    if facts.inputs.waits_for_failed(facts.now):
+        return Hold.FAILED_MEMBER
+    if facts.inputs.rebuilding(life.held_since) and hold_ends_at(life, facts) > facts.now:
+        return Hold.REBUILDING_MEMBER
+    return None
+
+
+def hold_ends_at(life: Life, facts: Facts) -> int:
+    """When the clock alone ends a hold: a policy then holds without a failed member, or a first run is due."""
+    if facts.inputs.waits_for_failed(facts.now):
+        return facts.inputs.ready_at()
+    return NEVER if life.has_started else facts.inputs.deadline(facts.inputs.rebuilding(life.held_since))

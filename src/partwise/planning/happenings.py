@@ -1,0 +1,199 @@
+"""The vocabulary of `lifecycle.advance`: what can happen to a partition, the facts beside it, and what may follow."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from partwise.catalog.specs import DagSpec
+from partwise.planning.readiness import Inputs
+from partwise.planning.states import Life, Priority, RunCause, RunState
+from partwise.planning.timekeeping import Timekeeping
+
+# What can happen
+
+
+@dataclass(slots=True)
+class Recheck:
+    """Only the facts have changed: a timer is due, a parent's trust has changed, or the Dag has."""
+
+
+@dataclass(slots=True)
+class InputsChanged:
+    """It was opened, or a watermark or a waiver has excused members. Neither is late data."""
+
+    history: bool = False
+    priority: Priority = Priority.LIVE
+
+
+@dataclass(slots=True)
+class DataCame:
+    """An event was stored for it."""
+
+    priority: Priority = Priority.LIVE
+
+
+@dataclass(slots=True)
+class Ticked:
+    """Its cron tick has come."""
+
+
+@dataclass(slots=True)
+class RunAsked:
+    """By an operator or a backfill."""
+
+    cause: RunCause
+    forced: bool = False
+    backfill_id: int | None = None
+
+
+@dataclass(slots=True)
+class WorkerFree:
+    """Its queued run can start now, on the events up to `last_event`."""
+
+    last_event: int
+    partial: bool
+
+
+@dataclass(slots=True)
+class RunEnded:
+    """Its running run has ended, or its queued one was cancelled."""
+
+    state: RunState
+    partial: bool
+
+
+@dataclass(slots=True)
+class BackfillCancelled:
+    """Its queued run is a backfill's, and is no longer wanted."""
+
+
+@dataclass(slots=True)
+class DeferredRunEnded:
+    """One of its deferred runs was cancelled or withdrawn."""
+
+
+@dataclass(slots=True)
+class GivenUp:
+    """An operator has cancelled its wait, or its pending re-run."""
+
+
+@dataclass(slots=True)
+class Hurried:
+    """Its pending re-run need not wait for more corrections."""
+
+
+@dataclass(slots=True)
+class HoldsLiveWork:
+    """Its rebuild holds a partition that live data calls for."""
+
+
+@dataclass(slots=True)
+class EventsPruned:
+    """Some of the events behind it are deleted."""
+
+
+@dataclass(slots=True)
+class ClockSetBack:
+    """The clock was ahead. `ticked_early` says that its cron tick is still to come."""
+
+    ticked_early: bool
+
+
+Happening = (
+    Recheck
+    | InputsChanged
+    | DataCame
+    | Ticked
+    | RunAsked
+    | WorkerFree
+    | RunEnded
+    | BackfillCancelled
+    | DeferredRunEnded
+    | GivenUp
+    | Hurried
+    | HoldsLiveWork
+    | EventsPruned
+    | ClockSetBack
+)
+
+
+# The facts
+
+
+class RunFacts(NamedTuple):
+    id: int
+    cause: RunCause
+    priority: Priority
+    forced: bool
+
+
+class Facts(NamedTuple):
+    now: int
+    transaction: int  # its number
+    timekeeping: Timekeeping
+    dag: DagSpec | None  # None if it was removed
+    paused: bool
+    counted: bool  # False while its progress is being worked out, so that nothing may be decided from it
+    date: int | None
+    inputs: Inputs
+    run: RunFacts | None  # its queued or running one
+    deferred: RunFacts | None  # the deferred run that goes first
+
+    def is_due(self, due: int) -> bool:
+        return self.timekeeping.is_due(due, self.now)
+
+    @property
+    def outside_dates(self) -> bool:
+        return self.dag is not None and self.date is not None and not self.dag.covers(self.date)
+
+
+# What may follow
+
+
+@dataclass(slots=True)
+class AddRun:
+    """Queue a new run. At the priority `DEFERRED` it is not yet the partition's live run."""
+
+    cause: RunCause
+    priority: Priority
+    forced: bool = False
+    backfill_id: int | None = None
+
+
+@dataclass(slots=True)
+class MoveRun:
+    """Give a run another priority: defer it, release it, or make it live."""
+
+    run_id: int
+    priority: Priority
+
+
+@dataclass(slots=True)
+class WithdrawRun:
+    """Delete a run that has not started. `not_ready` has its backfill count it as lacking input."""
+
+    run_id: int
+    not_ready: bool = False
+
+
+@dataclass(slots=True)
+class HurryParents:
+    """Tell the parents that hold it that they hold live work."""
+
+
+@dataclass(slots=True)
+class AlertOverdue:
+    pass
+
+
+@dataclass(slots=True)
+class AlertRecovered:
+    run_id: int
+
+
+Effect = AddRun | MoveRun | WithdrawRun | HurryParents | AlertOverdue | AlertRecovered
+
+
+class Step(NamedTuple):
+    life: Life
+    effects: tuple[Effect, ...] = ()
+    due_at: int | None = None  # when to recheck it

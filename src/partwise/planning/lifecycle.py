@@ -1,0 +1,340 @@
+"""A partition's life. `advance` decides every change of its state and flags; other modules tell it what happened.
+
+It works in three steps: record what happened, decide what the partition does next, and work out its freshness. The
+last two look only at the life and the facts, so they give the same answer whatever led there.
+"""
+
+from typing import assert_never
+
+from partwise.partitions.instants import NEVER
+from partwise.planning import happenings as on
+from partwise.planning.freshness import Hold, freshness_of, hold_ends_at, hold_on, reruns_by_itself, reruns_until
+from partwise.planning.happenings import (
+    AddRun,
+    AlertOverdue,
+    AlertRecovered,
+    Effect,
+    Facts,
+    Happening,
+    HurryParents,
+    MoveRun,
+    RunFacts,
+    Step,
+    WithdrawRun,
+)
+from partwise.planning.states import Life, Priority, RunCause, RunState, State, Trust
+
+
+def advance(life: Life, happening: Happening, facts: Facts) -> Step:
+    recorded = _record(life, happening, facts)
+    # The facts do not know a run that has only just been added.
+    decided = Step(recorded.life) if _adds_live_run(recorded) else _decide(recorded.life, facts)
+    after = _with_freshness(decided.life, facts)
+    effects = recorded.effects + decided.effects
+    if _needs_parents_hurried(after) and not _needs_parents_hurried(life):
+        effects += (HurryParents(),)
+    due = min(NEVER if decided.due_at is None else decided.due_at, _trust_changes_at(after, facts))
+    return Step(after, effects, None if due == NEVER else due)
+
+
+# Recording what happened
+
+
+def _record(life: Life, happening: Happening, facts: Facts) -> Step:
+    match happening:
+        case on.DataCame(priority):
+            return Step(_take_data(life, priority, facts))
+        case on.WorkerFree():
+            return _start(life, happening, facts)
+        case on.RunEnded():
+            return _end_run(life, happening, facts)
+        case on.Recheck():
+            return Step(life)
+        case on.InputsChanged(history, priority):
+            return Step(_note_progress(life, priority, history=history) if life.state is State.WAITING else life)
+        case on.Ticked():
+            return _tick(life, facts)
+        case on.RunAsked():
+            return _ask(life, happening, facts)
+        case on.BackfillCancelled():
+            return _withdraw(life, facts)
+        case on.DeferredRunEnded():
+            return Step(life._replace(deferred=life.deferred - 1))
+        case on.GivenUp():
+            return Step(_close(life, State.CANCELLED) if life.state is State.WAITING else life._replace(rerun_at=None))
+        case on.Hurried():
+            return Step(life._replace(rerun_at=life.rerun_at and facts.now))
+        case on.HoldsLiveWork():
+            return Step(life._replace(priority=Priority.LIVE))
+        case on.EventsPruned():
+            life = life._replace(pruned=True, rerun_at=None)
+            return Step(_close(life, State.SKIPPED) if life.state is State.WAITING else life)
+        case on.ClockSetBack(ticked_early):
+            life = life._replace(rerun_at=life.rerun_at and min(life.rerun_at, facts.now))
+            return _undo_tick(life, facts) if ticked_early else Step(life)
+    assert_never(happening)
+
+
+def _note_progress(life: Life, priority: Priority, *, history: bool) -> Life:
+    """What completes a partition sets its run's priority. While it is held after that, the most urgent counts."""
+    life = life if life.held_since is not None else life._replace(priority=None)
+    return _called_for(life._replace(history=history), priority)
+
+
+def _take_data(life: Life, priority: Priority, facts: Facts) -> Life:
+    if life.state is State.WAITING:
+        return _note_progress(life, priority, history=False)
+    if life.has_started:
+        life = life._replace(late=True)
+        if facts.dag and life.rerun_at is None and reruns_by_itself(life, facts):
+            life = life._replace(rerun_at=facts.dag.on_late.rerun_at(facts.now))
+    is_ready = life.state_before is State.WAITING and facts.inputs.ready_at() <= facts.now
+    return _called_for(life, priority) if life.rerun_at is not None or is_ready else life
+
+
+def _tick(life: Life, facts: Facts) -> Step:
+    """Two ticks can print one key, as when the clock goes back. The partition then runs again for the second."""
+    if facts.outside_dates:
+        return Step(life)
+    life = _called_for(life, Priority.LIVE)
+    if life.state is State.QUEUED:
+        return Step(life)
+    if life.state is State.RUNNING:
+        return Step(life._replace(rerun_at=facts.now))
+    return _add_run(life, RunCause.SCHEDULE)
+
+
+def _undo_tick(life: Life, facts: Facts) -> Step:
+    """It is out of date until its tick really comes and runs it again."""
+    life = life._replace(late=life.has_started, rerun_at=None)
+    if life.state is State.QUEUED and facts.run and facts.run.cause is RunCause.SCHEDULE:
+        return _withdraw(life, facts)
+    return Step(life)
+
+
+def _ask(life: Life, asked: on.RunAsked, facts: Facts) -> Step:
+    life = _called_for(life, Priority.BACKFILL if asked.cause is RunCause.BACKFILL else Priority.LIVE)
+    if life.has_live_run or (not asked.forced and hold_on(life, facts)):
+        run = AddRun(asked.cause, Priority.DEFERRED, asked.forced, asked.backfill_id)
+        return Step(life._replace(deferred=life.deferred + 1, history=False), (run,))
+    return Step(_queued(life), (AddRun(asked.cause, _priority(life), asked.forced, asked.backfill_id),))
+
+
+def _start(life: Life, start: on.WorkerFree, facts: Facts) -> Step:
+    """It stays queued if it may not start after all; deciding then takes its run back."""
+    if not facts.counted or _must_not_start(life, facts):
+        return Step(life)
+    return Step(
+        life._replace(
+            state=State.RUNNING,
+            state_before=None,
+            priority=None,
+            rerun_at=None,
+            first_started_at=facts.now if life.first_started_at is None else life.first_started_at,
+            last_event=start.last_event,
+            late=False,
+            partial=life.partial or start.partial,
+            stale_since=None,
+            held_since=None,
+        )
+    )
+
+
+def _end_run(life: Life, ended: on.RunEnded, facts: Facts) -> Step:
+    assert facts.run is not None
+    if ended.state is RunState.SUCCESS:
+        # If it is being rebuilt again, that is a later rebuild, which holds nobody who waited for this one.
+        done = life._replace(state=State.SUCCESS, partial=ended.partial, alerted=False, rebuilding_since=None)
+        return Step(done, (AlertRecovered(facts.run.id),) if life.alerted else ())
+    if ended.state is RunState.FAILED:
+        return Step(life._replace(state=State.FAILED, alerted=True))
+    untouched = life.state_before is State.SUCCESS and not life.late  # the run never started, and was not needed
+    return Step(_close(life, State.SUCCESS if untouched else State.CANCELLED))
+
+
+def _withdraw(life: Life, facts: Facts, *, not_ready: bool = False) -> Step:
+    assert facts.run is not None
+    return Step(_unqueued(life), (WithdrawRun(facts.run.id, not_ready),))
+
+
+# Deciding what comes next
+
+
+def _decide(life: Life, facts: Facts) -> Step:
+    if facts.dag is None or not facts.counted:
+        return Step(life)
+    if life.has_live_run:
+        return _decide_live(life, facts)
+    if life.deferred:
+        return _decide_deferred(life, facts)
+    return _decide_waiting(life, facts) if life.state is State.WAITING else _decide_rerun(life, facts)
+
+
+def _decide_waiting(life: Life, facts: Facts) -> Step:
+    assert facts.dag is not None
+    if facts.outside_dates:
+        return Step(_close(life, State.SKIPPED))
+    if facts.inputs.gathers_events and not facts.dag.covers(facts.now):
+        return Step(life)
+    if not facts.is_due(ready_at := facts.inputs.ready_at()):
+        # History stays history only if a deadline that had passed when it was found is all that could run it.
+        history = life.history and facts.inputs.deadline_had_passed()
+        return _wait(life._replace(history=history, priority=None, held_since=None), ready_at, facts)
+    if life.history and not facts.dag.catchup:
+        return Step(_close(life, State.SKIPPED))
+    if hold := hold_on(life, facts):
+        return _wait(*_held(life, hold, facts), facts)
+    return _add_run(life, RunCause.READY)
+
+
+def _wait(life: Life, until: int, facts: Facts) -> Step:
+    overdue_at = facts.inputs.overdue_at()
+    overdue = facts.is_due(overdue_at) or (life.overdue and overdue_at <= facts.now)
+    due_at = facts.timekeeping.fires_at(min(until, NEVER if overdue else overdue_at))
+    if overdue and not life.alerted:
+        return Step(life._replace(overdue=True, alerted=True), (AlertOverdue(),), due_at)
+    return Step(life if overdue == life.overdue else life._replace(overdue=overdue), (), due_at)
+
+
+def _decide_rerun(life: Life, facts: Facts) -> Step:
+    assert facts.dag is not None
+    if life.rerun_at is not None and facts.dag.maps_keys and not facts.inputs.are_current:
+        life = life._replace(rerun_at=None)  # no event feeds it under the new mappers
+    if life.rerun_at is None:
+        return Step(life)
+    if not facts.is_due(life.rerun_at):
+        return Step(life, (), facts.timekeeping.fires_at(life.rerun_at))
+    if facts.inputs.awaits_declared_keys():
+        return Step(life._replace(held_since=None))
+    if hold := hold_on(life, facts):
+        life, until = _held(life, hold, facts)
+        return Step(life, (), until)
+    return _add_run(life, RunCause.SCHEDULE if facts.dag.cron else RunCause.LATE_DATA)
+
+
+def _decide_deferred(life: Life, facts: Facts) -> Step:
+    run = facts.deferred
+    if run and run.forced:
+        return _release(life, run)
+    hold = hold_on(life, facts)
+    if run and hold is None:
+        return _release(life, run)
+    if run and hold is Hold.FAILED_MEMBER and run.cause is RunCause.BACKFILL:
+        # The failure may never be mended, and a backfill must come to an end.
+        return Step(life._replace(deferred=life.deferred - 1), (WithdrawRun(run.id, not_ready=True),), facts.now)
+    life, until = _held(life, hold, facts) if hold else (life, facts.now)
+    return _wait(life, until, facts) if life.state is State.WAITING else Step(life, (), until)
+
+
+def _release(life: Life, run: RunFacts) -> Step:
+    life = _called_for(life, Priority.BACKFILL if run.cause is RunCause.BACKFILL else Priority.LIVE)
+    return Step(_queued(life._replace(deferred=life.deferred - 1)), (MoveRun(run.id, _priority(life)),))
+
+
+def _decide_live(life: Life, facts: Facts) -> Step:
+    run = facts.run
+    assert run is not None
+    if life.state is State.QUEUED and _must_not_start(life, facts):
+        return _take_back(life, run, facts)
+    if run.priority is Priority.BACKFILL and life.priority is Priority.LIVE:
+        return Step(life, (MoveRun(run.id, Priority.LIVE),))
+    return Step(life)
+
+
+def _must_not_start(life: Life, facts: Facts) -> bool:
+    """Whether something has happened since its run was queued that would have kept it from being queued."""
+    run = facts.run
+    assert run is not None
+    if run.cause.is_automatic and life.state_before is State.WAITING and facts.outside_dates:
+        return True
+    return not run.forced and hold_on(life, facts) is not None
+
+
+def _take_back(life: Life, run: RunFacts, facts: Facts) -> Step:
+    """A run that the schedule called for is called for again. One that someone asked for is kept for later."""
+    effect: Effect = WithdrawRun(run.id)
+    life = _unqueued(life)
+    if not run.cause.is_automatic:
+        life, effect = life._replace(deferred=life.deferred + 1), MoveRun(run.id, Priority.DEFERRED)
+        facts = facts._replace(deferred=facts.deferred or run)
+    then = _decide(life, facts)
+    return then._replace(effects=(effect, *then.effects))
+
+
+def _held(life: Life, hold: Hold, facts: Facts) -> tuple[Life, int]:
+    """The life of a held partition, and when to look at it again."""
+    if hold is Hold.FAILED_MEMBER or facts.paused:
+        life = life._replace(held_since=None)  # it could not have started anyway
+    elif life.held_since is None:
+        life = life._replace(held_since=facts.transaction)
+    return life, hold_ends_at(life, facts)
+
+
+# Freshness
+
+
+def _with_freshness(life: Life, facts: Facts) -> Life:
+    if not life.has_started:
+        return life
+    stale, trust = freshness_of(life, facts)
+    stale_since = (life.stale_since or facts.transaction) if stale else None
+    rebuilding_since = None
+    if trust is Trust.REBUILDING:
+        began = stale_since if life.trust is Trust.REBUILDING and stale_since else facts.transaction
+        rebuilding_since = life.rebuilding_since or min(began, facts.inputs.rebuilding_since())
+    life = life._replace(stale=stale, trust=trust, stale_since=stale_since, rebuilding_since=rebuilding_since)
+    if trust is Trust.REBUILDING or life.wants_rerun or life.has_live_run:
+        return life
+    return life._replace(priority=None, held_since=None)
+
+
+def _trust_changes_at(life: Life, facts: Facts) -> int:
+    """Past `within`, a partition that waits for its parents will no longer follow them, and is only marked."""
+    if life.trust in (Trust.REBUILDING, Trust.FAILED) and facts.inputs.doubts:
+        until = reruns_until(life, facts)
+        return until + 1 if until is not None and facts.now <= until < NEVER else NEVER
+    return NEVER
+
+
+def _needs_parents_hurried(life: Life) -> bool:
+    is_held = life.held_since is not None or (life.trust is Trust.REBUILDING and not life.wants_rerun)
+    return life.priority is Priority.LIVE and is_held and not life.has_live_run
+
+
+# Small moves
+
+
+def _add_run(life: Life, cause: RunCause) -> Step:
+    return Step(_queued(life), (AddRun(cause, _priority(life)),))
+
+
+def _adds_live_run(step: Step) -> bool:
+    return any(isinstance(each, AddRun) and each.priority is not Priority.DEFERRED for each in step.effects)
+
+
+def _queued(life: Life) -> Life:
+    """A pending re-run stays noted until the run starts, so that withdrawing the run loses nothing."""
+    return life._replace(
+        state=State.QUEUED, state_before=life.state, revision=life.revision + 1, overdue=False, history=False
+    )
+
+
+def _unqueued(life: Life) -> Life:
+    assert life.state_before is not None
+    rerun_at = None if life.state_before is State.CANCELLED else life.rerun_at
+    return life._replace(state=life.state_before, state_before=None, revision=life.revision - 1, rerun_at=rerun_at)
+
+
+def _close(life: Life, state: State) -> Life:
+    """End it with nothing pending."""
+    return life._replace(
+        state=state, state_before=None, rerun_at=None, overdue=False, history=False, priority=None, held_since=None
+    )
+
+
+def _called_for(life: Life, priority: Priority) -> Life:
+    return life if life.priority is not None and life.priority <= priority else life._replace(priority=priority)
+
+
+def _priority(life: Life) -> Priority:
+    return Priority.LIVE if life.priority is None else life.priority

@@ -1,0 +1,127 @@
+"""The states of partitions, runs and attempts. The ledger's constraints are built from these."""
+
+from enum import IntEnum, StrEnum
+from typing import NamedTuple
+
+
+class State(StrEnum):
+    """Of a partition."""
+
+    WAITING = "waiting"
+    QUEUED = "queued"
+    RUNNING = "running"
+    SUCCESS = "success"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+    SKIPPED = "skipped"
+
+
+class Flag(StrEnum):
+    """What users see beside a partition's state."""
+
+    STALE = "stale"
+    OVERDUE = "overdue"
+    PARTIAL = "partial"
+
+
+class Trust(StrEnum):
+    """What a partition's events are worth to those that read them. Any but `CURRENT` puts the events in doubt."""
+
+    CURRENT = "current"
+    MARKED = "marked"  # out of date, and no run will follow by itself; it holds nobody
+    REBUILDING = "rebuilding"  # a new run is under way; its readers are held
+    FAILED = "failed"  # its run failed, or it was built on one that did; its readers count it as missing
+
+
+class RunState(StrEnum):
+    QUEUED = "queued"
+    RUNNING = "running"
+    SUCCESS = "success"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+
+class RunCause(StrEnum):
+    READY = "ready"
+    SCHEDULE = "schedule"
+    LATE_DATA = "late_data"
+    TRIGGER = "trigger"
+    RERUN = "rerun"
+    BACKFILL = "backfill"
+
+    @property
+    def is_automatic(self) -> bool:
+        return self in (RunCause.READY, RunCause.SCHEDULE, RunCause.LATE_DATA)
+
+
+class Priority(IntEnum):
+    """Of a queued run. The lowest gets a worker first."""
+
+    LIVE = 0
+    BACKFILL = 1
+    DEFERRED = 2  # asked for by hand while its partition is busy or held; it gets no worker until that ends
+
+
+class AttemptState(StrEnum):
+    READY = "ready"
+    RUNNING = "running"
+    SUCCESS = "success"
+    FAILED = "failed"
+    INTERRUPTED = "interrupted"
+    CANCELLED = "cancelled"
+
+
+class BackfillState(StrEnum):
+    PLANNING = "planning"  # it has more partitions to look at
+    PLANNED = "planned"
+    CANCELLED = "cancelled"
+
+
+class AlertKind(StrEnum):
+    OVERDUE = "overdue"
+    STILL_OVERDUE = "still_overdue"  # the next partition of an outage that has been told; it sends no message itself
+    FAILED = "failed"
+    RECOVERED = "recovered"
+
+
+class Life(NamedTuple):
+    """A partition's state and flags. Only `lifecycle.advance` makes a new one from an old one.
+
+    The fields named `..._since` hold the number of a writing transaction, not a time: many things can happen in one
+    instant, and their order decides who holds whom.
+    """
+
+    state: State = State.WAITING
+    revision: int = 0  # how many runs it has had, the queued one included
+    state_before: State | None = None  # while it is queued: what it goes back to if the run is withdrawn
+    deferred: int = 0  # how many deferred runs it has
+    priority: Priority | None = None  # of whatever calls for its next run
+    rerun_at: int | None = None  # when its pending re-run is due
+    first_started_at: int | None = None
+    last_event: int | None = None  # its latest run was given the events up to this one
+    late: bool = False  # data has come that its latest run was not given
+    stale: bool = False
+    overdue: bool = False
+    partial: bool = False
+    history: bool = False  # it was found rather than seen to happen, so it runs only with `catchup`
+    alerted: bool = False  # it was overdue or failed, so its next success is news
+    pruned: bool = False  # its events may be gone, so only force runs it again
+    trust: Trust = Trust.CURRENT
+    rebuilding_since: int | None = None
+    stale_since: int | None = None  # counted from the start of its latest run
+    held_since: int | None = None  # when it could first have started; rebuilds that began later do not hold it
+
+    @property
+    def has_started(self) -> bool:
+        return self.first_started_at is not None
+
+    @property
+    def has_live_run(self) -> bool:
+        return self.state is State.QUEUED or self.state is State.RUNNING
+
+    @property
+    def wants_rerun(self) -> bool:
+        return self.rerun_at is not None or self.deferred > 0
+
+
+NEW = Life()

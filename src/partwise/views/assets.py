@@ -1,0 +1,64 @@
+"""Assets, with their watermarks, watchers and events."""
+
+import json
+
+from partwise.engine.ingest.watching import watchers_of
+from partwise.engine.transaction import Transaction
+from partwise.errors import without_secrets
+from partwise.jsontext import Json
+from partwise.ledger.events import StoredEvent
+from partwise.ledger.watermarks import OWN, Reported
+from partwise.partitions.instants import ALWAYS, DAY, iso, optional_iso
+from partwise.views import shapes
+
+_WATCHER_WARNING_LASTS = 7 * DAY
+
+
+def asset_view(tx: Transaction, name: str) -> shapes.Asset:
+    asset = tx.registry.graph.asset(name)
+    marks = tx.ledger.watermarks.of_asset(tx.registry.asset_ids[name])
+    return {
+        "asset": name,
+        "uri": asset.uri,
+        **_watermark_view(marks.get(OWN)),
+        "writers": [{"writer": writer, **_watermark_view(marks.get(writer))} for writer in asset.writers],
+        "watchers": [_watcher_view(tx, *watcher) for watcher in watchers_of(asset).items()],
+    }
+
+
+def all_assets(tx: Transaction) -> list[shapes.Asset]:
+    return [asset_view(tx, name) for name in sorted(tx.registry.graph.assets)]
+
+
+def event_view(stored: StoredEvent) -> shapes.Event:
+    event = stored.event
+    return {
+        "asset": event.asset,
+        "key": event.key,
+        "start": optional_iso(event.start),
+        "end": optional_iso(event.end),
+        "final": event.final,
+        "complete_through": optional_iso(event.complete_through),
+        "writer": event.writer,
+        "id": event.id,
+        "extra": json.loads(event.extra or "{}"),
+        "partial": event.partial,
+        "stored_at": iso(stored.origin.stored_at),
+        "run": stored.origin.run_id,
+    }
+
+
+def _watermark_view(mark: Reported | None) -> shapes.Watermark:
+    return {"complete_through": iso(mark.through) if mark else None, "reported_at": iso(mark.at) if mark else None}
+
+
+def _watcher_view(tx: Transaction, name: str, document: Json) -> shapes.Watcher:
+    state = tx.ledger.watchers.by_name(name)
+    return {
+        "kind": document["kind"],
+        "location": without_secrets(document["location"]),
+        "polled_at": optional_iso(state.polled_at),
+        "error": state.error,
+        "failing_since": optional_iso(state.failing_since),
+        "warning": state.warning if tx.now - (state.warned_at or ALWAYS) < _WATCHER_WARNING_LASTS else None,
+    }

@@ -1,0 +1,130 @@
+"""Lists, one page at a time. A cursor names the last row, so a page costs the same wherever it is."""
+
+from collections.abc import Callable, Iterable, Sequence
+from enum import StrEnum
+from typing import NamedTuple, Protocol, TypeVar
+
+from partwise import limits
+from partwise.engine.partitions.partition import Partition
+from partwise.engine.transaction import Transaction
+from partwise.errors import InvalidValue, shown, unknown
+from partwise.ledger.audit import AuditEntry
+from partwise.ledger.paging import Paging
+from partwise.ledger.partitions import KeyPaging
+from partwise.partitions.instants import iso
+from partwise.planning.states import Flag, RunState, State
+from partwise.views import shapes
+from partwise.views.assets import event_view
+from partwise.views.partitions import partition_view
+from partwise.views.runs import backfill_view, run_view
+
+DEFAULT_LIMIT, MOST_ITEMS = 100, 1_000
+
+
+class _HasId(Protocol):
+    @property
+    def id(self) -> int: ...
+
+
+_Row = TypeVar("_Row", bound=_HasId)
+_Choice = TypeVar("_Choice", bound=StrEnum)
+
+
+class PageWanted(NamedTuple):
+    limit: int = DEFAULT_LIMIT
+    cursor: str | None = None
+    reverse: bool = False
+
+
+def partitions(
+    tx: Transaction,
+    wanted: PageWanted,
+    dag: str | None = None,
+    key: str | None = None,
+    state: str | None = None,
+    containing: str | None = None,
+) -> shapes.Page[shapes.Partition]:
+    """By key. `state` may also be a flag."""
+    choices: list[State | Flag] = [*State, *Flag]
+    chosen, dag_id, after = _one_of(state, choices), _dag_id(tx, dag), None
+    if wanted.cursor is not None:
+        number, _, after_key = limits.check_text(wanted.cursor, "cursor", 300).partition(":")
+        after = _position(number), after_key
+    paging = KeyPaging(_one_more(wanted), after, wanted.reverse)
+    found = tx.ledger.partitions.page(paging, dag_id, _text(key, "key"), chosen, _text(containing, "search"))
+    return _page(found, wanted, lambda row: partition_view(Partition(tx, row)), lambda row: f"{row.dag_id}:{row.key}")
+
+
+def runs(
+    tx: Transaction, wanted: PageWanted, dag: str | None = None, key: str | None = None, state: str | None = None
+) -> shapes.Page[shapes.Run]:
+    chosen, dag_id, key = _one_of(state, RunState), _dag_id(tx, dag), _text(key, "key")
+    if dag_id is None or key is None:
+        found = tx.ledger.runs.page(_by_id(wanted), dag_id, key, chosen)
+    else:
+        row = tx.ledger.partitions.by_key(dag_id, key)
+        found = tx.ledger.runs.page_of_partition(row.id if row else 0, _by_id(wanted), chosen)
+    return _page(found, wanted, lambda run: run_view(tx, run))
+
+
+def events(tx: Transaction, wanted: PageWanted, asset: str) -> shapes.Page[shapes.Event]:
+    if asset not in tx.registry.asset_ids:  # which also has those that were removed
+        raise unknown("asset", asset, tx.registry.graph.assets, field="asset")
+    return _page(tx.ledger.events.of_asset(asset, _by_id(wanted)), wanted, event_view)
+
+
+def audit(tx: Transaction, wanted: PageWanted, dag: str | None = None) -> shapes.Page[shapes.AuditEntry]:
+    _dag_id(tx, dag)
+    return _page(tx.ledger.audit.page(_by_id(wanted), dag), wanted, _audit_view)
+
+
+def backfills(tx: Transaction, wanted: PageWanted, dag: str | None = None) -> shapes.Page[shapes.Backfill]:
+    found = tx.ledger.backfills.page(_by_id(wanted), _dag_id(tx, dag))
+    return _page(found, wanted, lambda backfill: backfill_view(tx, backfill))
+
+
+def _audit_view(entry: AuditEntry) -> shapes.AuditEntry:
+    _, at, actor, action, dag, key, detail = entry
+    return {"at": iso(at), "actor": actor, "action": action, "dag": dag, "key": key, "detail": detail}
+
+
+def _dag_id(tx: Transaction, dag: str | None) -> int | None:
+    return None if dag is None else tx.registry.id_of(dag)
+
+
+def _text(value: str | None, field: str) -> str | None:
+    return None if value is None else limits.check_text(value, field)
+
+
+def _one_of(state: str | None, choices: Iterable[_Choice]) -> _Choice | None:
+    by_name = {choice.value: choice for choice in choices}
+    if state is not None and state not in by_name:
+        raise InvalidValue(f"state must be one of {', '.join(by_name)}, not {shown(state)}.", field="state")
+    return None if state is None else by_name[state]
+
+
+def _one_more(wanted: PageWanted) -> int:
+    """One more row than the page holds tells whether there is a next page."""
+    if wanted.limit < 1:
+        raise InvalidValue(f"limit must be 1 or more, not {wanted.limit}.", field="limit")
+    return min(wanted.limit, MOST_ITEMS) + 1
+
+
+def _by_id(wanted: PageWanted) -> Paging:
+    return Paging(_one_more(wanted), None if wanted.cursor is None else _position(wanted.cursor), wanted.reverse)
+
+
+def _position(text: str) -> int:
+    if not limits.is_row_id(text):
+        raise InvalidValue("cursor is not valid. Pass the `next` of the page before, unchanged.", field="cursor")
+    return int(text)
+
+
+def _page(
+    found: Sequence[_Row],
+    wanted: PageWanted,
+    view: Callable[[_Row], shapes.Item],
+    cursor: Callable[[_Row], str] = lambda row: str(row.id),
+) -> shapes.Page[shapes.Item]:
+    rows = found[: min(wanted.limit, MOST_ITEMS)]
+    return {"items": list(map(view, rows)), "next": cursor(rows[-1]) if len(found) > len(rows) else None}

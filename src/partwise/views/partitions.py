@@ -1,0 +1,106 @@
+"""A partition's progress, and its explanation."""
+
+from partwise import limits
+from partwise.engine.partitions.partition import Partition, stored_summary
+from partwise.engine.partitions.transitions import facts_of
+from partwise.engine.transaction import Transaction
+from partwise.ledger.paging import Paging
+from partwise.ledger.waivers import Waiver
+from partwise.partitions.instants import ALWAYS, NEVER, iso, optional_iso
+from partwise.planning.freshness import hold_ends_at, hold_on
+from partwise.planning.states import State
+from partwise.views import shapes
+from partwise.views.runs import run_view
+from partwise.views.why.causes import Cause
+from partwise.views.why.search import why
+
+_LISTED_CAUSES = 200
+_LISTED_RUNS = 20
+
+
+def partition_view(partition: Partition) -> shapes.Partition:
+    row, life = partition.row, partition.life
+    summary = partition.summary() if partition.is_current and row.frozen is None else stored_summary(row)
+    inputs = [
+        shapes.InputCounts(
+            asset=name, received=each["counts"][0], excused=each["counts"][1], required=each["counts"][2]
+        )
+        for name, each in summary.items()
+    ]
+    return {
+        "dag": partition.tx.registry.dag_names[row.dag_id],
+        "key": partition.key,
+        "state": life.state.value,
+        "received": sum(each["received"] for each in inputs),
+        "excused": sum(each["excused"] for each in inputs),
+        "required": sum(each["required"] for each in inputs),
+        "stale": life.stale,
+        "overdue": life.overdue,
+        "partial": life.partial,
+        "missing": {name: each["missing"] for name, each in summary.items() if "missing" in each},
+        "inputs": inputs,
+        "start": optional_iso(row.start_at),
+        "end": optional_iso(row.end_at),
+        "revision": life.revision,
+    }
+
+
+def partition_asked_about(tx: Transaction, dag_name: str, key: str) -> Partition:
+    """An open one, even of a removed Dag, or else one that the Dag could open."""
+    if row := tx.ledger.partitions.by_key(tx.registry.id_of(dag_name), limits.check_text(key)):
+        return Partition(tx, row)
+    dag = tx.registry.graph.dag(dag_name)
+    dag.check_key(key)
+    return Partition.of(tx, dag, key)
+
+
+def explanation(tx: Transaction, dag_name: str, key: str) -> shapes.Explanation:
+    """A partition, open or not, with the causes of its wait or its staleness, its runs and its waivers."""
+    partition = partition_asked_about(tx, dag_name, key)
+    causes, starts_at = why(partition), _starts_at(partition)
+    runs = tx.ledger.runs.page_of_partition(partition.row.id, Paging(_LISTED_RUNS, reverse=True))
+    return {
+        **partition_view(partition),
+        "opened": partition.is_open,
+        "runs_at": iso(starts_at) if ALWAYS < starts_at < NEVER else None,
+        "causes": list(map(_cause_view, causes[:_LISTED_CAUSES])),
+        "more_causes": max(0, len(causes) - _LISTED_CAUSES),
+        "runs": [run_view(tx, run) for run in reversed(runs)],
+        "waivers": list(map(_waiver_view, tx.ledger.waivers.of_partition(partition.row.id))),
+    }
+
+
+def _starts_at(partition: Partition) -> int:
+    """When the clock starts its next run, if nothing else happens."""
+    life, facts = partition.life, facts_of(partition)
+    if life.state is State.WAITING:
+        at = NEVER if life.history else facts.inputs.ready_at()
+    else:
+        at = life.rerun_at if life.rerun_at and partition.row.due_at and not life.has_live_run else NEVER
+    return max(at, hold_ends_at(life, facts)) if hold_on(life, facts) else at
+
+
+def _cause_view(cause: Cause) -> shapes.Cause:
+    return {
+        "kind": cause.kind.value,
+        "asset": cause.asset,
+        "key": cause.key,
+        "last_key": cause.last_key or cause.key,
+        "count": cause.count,
+        "message": cause.message,
+        "commands": cause.commands,
+        "path": [{"dag": dag, "key": key} for dag, key in cause.path],
+    }
+
+
+def _waiver_view(waiver: Waiver) -> shapes.Waiver:
+    return {
+        "asset": waiver.input,
+        "members": [
+            {"key": key, "start": optional_iso(start), "end": optional_iso(end)}
+            for key, start, end in waiver.members[: limits.LISTED_MISSING]
+        ],
+        "reason": waiver.reason,
+        "actor": waiver.actor,
+        "at": iso(waiver.made_at),
+    }

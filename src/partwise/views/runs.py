@@ -1,0 +1,83 @@
+"""Runs, their attempts and output, and backfills."""
+
+import codecs
+
+from partwise import limits
+from partwise.engine.transaction import Transaction
+from partwise.errors import InvalidValue, NotFound
+from partwise.ledger.attempts import Attempt
+from partwise.ledger.backfills import Backfill
+from partwise.ledger.runs import Run
+from partwise.partitions.instants import NEVER, iso, optional_iso
+from partwise.planning.states import AttemptState, BackfillState, RunState
+from partwise.views import shapes
+
+_OUTPUT_BYTES = 1 << 20
+
+
+def run_view(tx: Transaction, run: Run) -> shapes.Run:
+    return {
+        "id": run.id,
+        "dag": tx.registry.dag_names[run.dag_id],
+        "partition_key": run.key,
+        "state": run.state.value,
+        "revision": run.revision,
+        "cause": run.cause.value,
+        "partial": run.partial,
+        "missing": {asset: keys[: limits.LISTED_MISSING] for asset, keys in (run.missing or {}).items()},
+        "error": run.error,
+        "queued_at": iso(run.queued_at),
+        "started_at": optional_iso(run.started_at),
+        "ended_at": optional_iso(run.ended_at),
+    }
+
+
+def run_detail(tx: Transaction, run: Run) -> shapes.RunDetail:
+    return {**run_view(tx, run), "attempts": list(map(_attempt_view, tx.ledger.attempts.of_run(run.id)))}
+
+
+def _attempt_view(attempt: Attempt) -> shapes.Attempt:
+    return {
+        "id": attempt.id,
+        "task": attempt.task,
+        "number": attempt.number,
+        "state": attempt.state.value,
+        "error": attempt.error,
+        "output_size": attempt.output_size,
+        "due_at": iso(attempt.due_at) if attempt.started_at is None and attempt.due_at != NEVER else None,
+        "started_at": optional_iso(attempt.started_at),
+        "ended_at": optional_iso(attempt.ended_at),
+    }
+
+
+def output(tx: Transaction, run: int, attempt: int, offset: int = 0) -> shapes.Output:
+    """What an attempt printed from the byte `offset` on. `next` is where to go on, or null after the end."""
+    record = tx.ledger.attempts.find(attempt)
+    if record is None or record.run_id != run:
+        raise NotFound(f"Run {run} has no attempt {attempt}. GET /v1/runs/{run} lists its attempts.", field="attempt")
+    if not 0 <= offset <= record.output_size:
+        raise InvalidValue(f"offset must lie between 0 and {record.output_size}, not {offset}.", field="offset")
+    data = tx.ledger.attempts.output(attempt, offset, _OUTPUT_BYTES)
+    complete = offset + len(data) == record.output_size and record.state not in (
+        AttemptState.READY,
+        AttemptState.RUNNING,
+    )
+    text, used = codecs.utf_8_decode(data, "replace", complete)
+    return {"text": text, "next": None if complete else offset + used}
+
+
+def backfill_view(tx: Transaction, backfill: Backfill) -> shapes.Backfill:
+    runs, selection = tx.ledger.runs.counts_of_backfill(backfill.id), backfill.selection
+    active = backfill.state is BackfillState.PLANNING or runs[RunState.QUEUED] + runs[RunState.RUNNING] > 0
+    return {
+        "id": backfill.id,
+        "dag": tx.registry.dag_names[backfill.dag_id],
+        "state": "cancelled" if backfill.state is BackfillState.CANCELLED else "running" if active else "done",
+        "first": selection.first,
+        "last": selection.last,
+        "which": selection.which.value,
+        "force": selection.force,
+        "runs": {state.value: count for state, count in runs.items()},
+        "not_ready": backfill.not_ready,
+        "created_at": iso(backfill.created_at),
+    }

@@ -1,0 +1,233 @@
+"""The shapes of all views. Each is also the JSON that the API replies with. Times are ISO 8601 text."""
+
+from typing import Generic, NotRequired, TypedDict, TypeVar
+
+from partwise.jsontext import Json
+
+Item = TypeVar("Item")
+
+
+class Page(TypedDict, Generic[Item]):
+    items: list[Item]
+    next: str | None  # the cursor of the next page
+
+
+class Counts(TypedDict):
+    received: int
+    excused: int
+    required: int
+
+
+class InputCounts(Counts):
+    asset: str
+
+
+class Partition(Counts):
+    dag: str
+    key: str
+    state: str
+    stale: bool
+    overdue: bool
+    partial: bool
+    missing: dict[str, list[str]]
+    inputs: list[InputCounts]
+    start: str | None
+    end: str | None
+    revision: int
+
+
+class Run(TypedDict):
+    id: int
+    dag: str
+    partition_key: str | None
+    state: str
+    revision: int
+    cause: str
+    partial: bool
+    missing: dict[str, list[str]]
+    error: str | None
+    queued_at: str
+    started_at: str | None
+    ended_at: str | None
+
+
+class Attempt(TypedDict):
+    id: int
+    task: str
+    number: int
+    state: str
+    error: str | None
+    output_size: int
+    due_at: str | None
+    started_at: str | None
+    ended_at: str | None
+
+
+class RunDetail(Run):
+    attempts: list[Attempt]
+
+
+class Output(TypedDict):
+    text: str
+    next: int | None  # the offset to go on from
+
+
+class PathStep(TypedDict):
+    dag: str
+    key: str
+
+
+class Cause(TypedDict):
+    kind: str
+    asset: str | None
+    key: str | None
+    last_key: str | None
+    count: int
+    message: str
+    commands: list[str]
+    path: list[PathStep]
+
+
+class WaivedMember(TypedDict):
+    key: str
+    start: str | None
+    end: str | None
+
+
+class Waiver(TypedDict):
+    asset: str
+    members: list[WaivedMember]
+    reason: str
+    actor: str
+    at: str
+
+
+class Explanation(Partition):
+    opened: bool
+    runs_at: str | None
+    causes: list[Cause]
+    more_causes: int
+    runs: list[Run]
+    waivers: list[Waiver]
+
+
+class Event(TypedDict):
+    asset: str
+    key: str | None
+    start: str | None
+    end: str | None
+    final: bool
+    complete_through: str | None
+    writer: str | None
+    id: str | None
+    extra: Json
+    partial: bool
+    stored_at: str
+    run: int | None
+
+
+class AuditEntry(TypedDict):
+    at: str
+    actor: str
+    action: str
+    dag: str | None
+    key: str | None
+    detail: Json
+
+
+class Backfill(TypedDict):
+    id: int
+    dag: str
+    state: str
+    first: str | None
+    last: str | None
+    which: str
+    force: bool
+    runs: dict[str, int]
+    not_ready: int
+    created_at: str
+
+
+class BackfillPreview(TypedDict):
+    dag: str
+    total: int
+    not_ready: int
+    keys: list[str]
+
+
+class DagWarning(TypedDict):
+    """One about events also has their asset and their count."""
+
+    code: str
+    message: str
+    asset: NotRequired[str]
+    key: NotRequired[str | None]
+    count: NotRequired[int]
+    at: NotRequired[str]
+
+
+class Dag(TypedDict):
+    dag: str
+    description: str | None
+    tags: list[str]
+    schedule: str
+    inputs: list[str]
+    outlets: list[str]
+    paused: bool
+    replaying: bool
+    partitions: dict[str, int]  # by state and by flag
+    last_run: Run | None
+    warnings: list[DagWarning]
+
+
+class Paused(TypedDict):
+    dag: str
+    paused: bool
+
+
+class Watermark(TypedDict):
+    complete_through: str | None
+    reported_at: str | None
+
+
+class Writer(Watermark):
+    writer: str
+
+
+class Watcher(TypedDict):
+    kind: str
+    location: str
+    polled_at: str | None
+    error: str | None
+    failing_since: str | None
+    warning: str | None
+
+
+class Asset(Watermark):
+    asset: str
+    uri: str
+    writers: list[Writer]
+    watchers: list[Watcher]
+
+
+class DefinitionError(TypedDict):
+    message: str
+    file: str | None
+    line: int | None
+    dag: str | None
+
+
+class Overview(TypedDict):
+    dags: list[Dag]
+    assets: list[Asset]
+    errors: list[DefinitionError]
+
+
+class Status(Overview):
+    schedulers: int
+
+
+class Token(TypedDict):
+    name: str
+    scopes: list[str]
+    created_at: str

@@ -1,0 +1,68 @@
+"""The state of the whole deployment."""
+
+import json
+from collections import defaultdict
+from collections.abc import Sequence
+
+from partwise.catalog.specs import DagSpec
+from partwise.engine.transaction import Transaction
+from partwise.ledger.paging import NEWEST
+from partwise.ledger.warnings import WarningRow
+from partwise.partitions.instants import iso
+from partwise.planning.states import Flag, State
+from partwise.views import shapes
+from partwise.views.assets import all_assets
+from partwise.views.runs import run_view
+
+
+def overview(tx: Transaction) -> shapes.Overview:
+    """Every Dag with its counts and warnings, every asset with its watermarks, and the files that do not load."""
+    errors = [json.loads(error) for error in dict.fromkeys(tx.ledger.definitions.file_errors())]
+    return {"dags": dag_views(tx, tx.registry.graph.order), "assets": all_assets(tx), "errors": errors}
+
+
+def dag_views(tx: Transaction, names: Sequence[str]) -> list[shapes.Dag]:
+    counts, warnings = tx.ledger.partitions.counts(), defaultdict(list)
+    for row in tx.ledger.warnings.all():
+        warnings[row.dag_id].append(warning_view(row))
+    tx.ledger.dag_states.preload(tx.registry.dag_ids[name] for name in names)
+    views: list[shapes.Dag] = []
+    for dag in map(tx.registry.graph.dag, names):
+        state = tx.state_of(dag)
+        views.append(
+            {
+                "dag": dag.name,
+                "description": dag.document.get("description"),
+                "tags": dag.document["tags"],
+                "schedule": dag.describe_schedule(),
+                "inputs": dag.upstream_assets,
+                "outlets": dag.outlets,
+                "paused": state.paused,
+                "replaying": state.replay is not None,
+                "partitions": {each.value: counts.get((state.id, each), 0) for each in (*State, *Flag)},
+                "last_run": next((run_view(tx, run) for run in tx.ledger.runs.page(NEWEST, state.id)), None),
+                "warnings": _own_warnings(tx, dag) + warnings[state.id],
+            }
+        )
+    return views
+
+
+def warning_view(row: WarningRow) -> shapes.DagWarning:
+    view: shapes.DagWarning = {"code": row.code, "message": row.message, "at": iso(row.last_at)}
+    return {**view, "asset": row.asset, "key": row.key, "count": row.times} if row.asset else view
+
+
+def tokens(tx: Transaction) -> list[shapes.Token]:
+    return [
+        {"name": each.name, "scopes": each.scopes, "created_at": iso(each.created_at)}
+        for each in tx.ledger.tokens.all()
+    ]
+
+
+def _own_warnings(tx: Transaction, dag: DagSpec) -> list[shapes.DagWarning]:
+    deployed = [*tx.registry.dag_warnings[dag.name], *filter(None, [dag.error])]
+    warnings: list[shapes.DagWarning] = [{"code": "definition", "message": message} for message in deployed]
+    if error := tx.state_of(dag).timer_error:
+        message = f"A timer of Dag {dag.name!r} failed, and is tried again each minute. Check its schedule. {error}"
+        warnings.append({"code": "timer_failed", "message": message})
+    return warnings

@@ -1,0 +1,111 @@
+"""The causes for members that no Dag would write: data that has not arrived, and time that has not ended."""
+
+from collections.abc import Iterator
+from functools import partial
+from shlex import join
+
+from partwise.catalog.specs import NEXT_RUN
+from partwise.engine.partitions.partition import Partition
+from partwise.partitions import bits
+from partwise.partitions.instants import MINUTE, iso
+from partwise.planning.progress import not_ended, slot_ranges
+from partwise.views.why.causes import Cause, Kind, Path, Stretch, command
+
+_MOST_NAMED_IN_A_WAIVER = 24
+
+
+def missing_ranges(partition: Partition, name: str, members: int, path: Path) -> Iterator[Cause]:
+    """A cause for each unbroken range of these members. No command covers a slot that has not ended."""
+    to_come = members & not_ended(partition.inputs.each[name].layout, partition.tx.now)
+    ranges = list(_ranges(partition, name, members & ~to_come, Kind.MISSING, path))
+    for cause in ranges:
+        if partition.key == NEXT_RUN:
+            cause.commands = [command("emit", cause.asset or "")]
+        else:
+            waiver = _waive_command(partition, name, cause, alone=len(ranges) == 1)
+            cause.commands = [command("emit", cause.asset or "", cause.key or ""), *waiver]
+        yield cause
+    yield from _ranges(partition, name, to_come, Kind.NOT_DUE, path)
+
+
+def stalled_writers(partition: Partition, name: str, members: int, path: Path) -> Iterator[tuple[str, Cause]]:
+    """The writers that hold the watermark back, if another has got past the first of these members."""
+    tx, each = partition.tx, partition.inputs.each[name]
+    asset, slots = each.source.asset, each.layout.slots
+    if slots is None or not (writers := tx.registry.graph.assets[asset].writers):
+        return
+    needed = slots.span(each.layout.slot_of(next(bits.indexes(members))))[1]
+    through = min(slots.end, tx.now - tx.now % MINUTE)
+    reported = tx.ledger.watermarks.of_asset(tx.registry.asset_ids[asset])
+    marks = {writer: reported[writer].through for writer in writers if writer in reported}
+    for writer in writers if any(mark >= needed for mark in marks.values()) else ():
+        if writer not in marks or marks[writer] < needed:
+            state = f"is at {iso(marks[writer])}" if writer in marks else "has never reported"
+            message = f"The writer {writer!r} of {asset!r} {state}, which holds the watermark back."
+            emit = join(["partwise", "emit", asset, "--writer", writer, "--complete-through", iso(through)])
+            yield writer, Cause(Kind.WRITER, asset, None, message, [emit], path)
+
+
+def join_ranges(causes: list[Cause]) -> list[Cause]:
+    """A gap that runs through many partitions of one Dag is one cause."""
+    joined: list[Cause] = []
+    open_ends: dict[tuple[object, ...], Cause] = {}
+    for cause in causes:
+        if (stretch := cause.stretch) is None:
+            joined.append(cause)
+            continue
+        place = (cause.kind, cause.asset, cause.path[-1][0], stretch.lane)
+        if (earlier := open_ends.pop((*place, stretch.start), None)) and earlier.stretch:
+            earlier.last_key, earlier.count = cause.last_key, earlier.count + cause.count
+            earlier.stretch = earlier.stretch._replace(end=stretch.end)
+            earlier.members += cause.members
+        else:
+            joined.append(cause)
+        open_ends[*place, stretch.end] = earlier or cause
+    for cause in joined:
+        if cause.kind in (Kind.MISSING, Kind.NOT_DUE):
+            _describe(cause)
+    return joined
+
+
+def _ranges(partition: Partition, name: str, members: int, kind: Kind, path: Path) -> Iterator[Cause]:
+    each, label = partition.inputs.each[name], partition.labeller(name)
+    layout = each.layout
+    if layout.slots:
+        ranges = slot_ranges(layout, members)
+    else:
+        ranges = [(member, member) for member in sorted(bits.indexes(members), key=label)]
+    for first, last in ranges:
+        numbers = range(first, last + 1, layout.stride)
+        cause = Cause(kind, each.source.asset, label(first), "", [], path, label(last), len(numbers))
+        cause.members.append(partial(map, label, numbers))
+        if layout.slots:
+            start, end = layout.slots.span(layout.slot_of(first))[0], layout.slots.span(layout.slot_of(last))[1]
+            cause.stretch = Stretch(layout.label(first, "*"), start, end)
+        yield cause
+
+
+def _waive_command(partition: Partition, name: str, cause: Cause, *, alone: bool) -> list[str]:
+    """Without `--member` a waiver covers all that the input misses, so members are named wherever that is more."""
+    each = partition.inputs.each[name]
+    missing = partition.inputs.standing(name).missing
+    named = [] if alone and missing.bit_count() == cause.count else cause.each_key()
+    if len(named) > _MOST_NAMED_IN_A_WAIVER:
+        if missing & not_ended(each.layout, partition.tx.now):
+            return []
+        named = []
+    members = [word for key in named for word in ("--member", key or "")]
+    several = ["--asset", each.source.asset] if len(partition.sources) > 1 else []
+    return [command("waive", *cause.path[-1], *members, *several, "--reason", "WHY")]
+
+
+def _describe(cause: Cause) -> None:
+    what = "arrived" if cause.kind is Kind.MISSING else "ended yet"
+    if cause.count == 1:
+        cause.message = f"{cause.asset} {cause.key} has not {what}."
+        return
+    cause.message = f"{cause.asset} {cause.key} to {cause.last_key} ({cause.count:,} slots) have not {what}."
+    if cause.stretch and cause.commands:
+        lane, start, end = cause.stretch
+        whose = [cause.key or ""] if lane != "*" else []
+        cause.commands[0] = command("emit", cause.asset or "", *whose, "--start", iso(start), "--end", iso(end))

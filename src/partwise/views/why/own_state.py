@@ -1,0 +1,125 @@
+"""The causes that lie in a partition's own state, and not in its inputs."""
+
+from typing import NamedTuple
+
+from partwise.catalog.specs import NEXT_RUN, DagSpec
+from partwise.engine.actions.controls import why_force_is_needed
+from partwise.engine.actions.selections import coming_tick
+from partwise.engine.partitions.partition import Partition
+from partwise.engine.partitions.transitions import facts_of
+from partwise.partitions.instants import SECOND, iso
+from partwise.partitions.policies import MarkStale
+from partwise.planning.freshness import hold_on, reruns_by_itself
+from partwise.planning.states import State, Trust
+from partwise.views.why.causes import Kind, command
+
+
+class Reason(NamedTuple):
+    kind: Kind
+    message: str
+    commands: tuple[str, ...] = ()
+
+
+def subject_of(partition: Partition) -> str:
+    return f"{partition.tx.registry.dag_names[partition.row.dag_id]} {partition.key}"
+
+
+def run_command(partition: Partition) -> str:
+    """The command that gives it a run, with force if nothing less would."""
+    name = partition.tx.registry.dag_names[partition.row.dag_id]
+    if why_force_is_needed(partition):
+        return command("trigger", name, partition.key, "--force")
+    return command("rerun" if partition.life.revision else "trigger", name, partition.key)
+
+
+def is_held_by_pause(partition: Partition) -> bool:
+    life = partition.life
+    would_run = life.state is State.WAITING or life.has_live_run or life.trust is Trust.REBUILDING
+    return partition.dag is not None and partition.dag_state.paused and would_run
+
+
+def own_reason(partition: Partition) -> Reason | None:
+    dag, life, subject = partition.dag, partition.life, subject_of(partition)
+    if dag is None:
+        is_out_of_date = life.trust is not Trust.CURRENT
+        return Reason(Kind.MARKED, f"{subject} is out of date, and its Dag was removed.") if is_out_of_date else None
+    if dag.error:
+        return Reason(Kind.BROKEN, dag.error)
+    match life.state:
+        case State.WAITING:
+            return _of_waiting(partition, dag)
+        case State.QUEUED:
+            return None if partition.dag_state.paused else _of_queued(partition, dag)
+        case State.RUNNING:
+            run = partition.row.run_id
+            return Reason(Kind.RUNNING, f"{subject} is running, as run {run}.", (f"partwise logs {run} --follow",))
+        case State.FAILED:
+            return _of_failed(partition)
+        case State.SUCCESS:
+            return _of_success(partition, dag)
+    if life.deferred:
+        return None
+    if life.state is State.CANCELLED:
+        return Reason(Kind.CANCELLED, f"{subject} was cancelled.", (run_command(partition),))
+    because = "it was complete before the Dag was deployed, or is outside the Dag's dates"
+    because = "some of its events were pruned" if life.pruned else because
+    return Reason(Kind.SKIPPED, f"{subject} was skipped: {because}.", (run_command(partition),))
+
+
+def _of_waiting(partition: Partition, dag: DagSpec) -> Reason | None:
+    subject = subject_of(partition)
+    if partition.dag_state.replay:
+        return Reason(Kind.REPLAYING, f"Dag {dag.name!r} has changed, and its progress is being worked out again.")
+    if tick := coming_tick(partition):
+        return Reason(Kind.SCHEDULED, f"{subject} runs at {iso(tick)}.")
+    if not dag.maps_keys and partition.key != NEXT_RUN:
+        return Reason(Kind.NOT_RUN, f"{subject} has never run.", (run_command(partition),))
+    if partition.inputs.ready_at() > partition.tx.now or hold_on(partition.life, facts_of(partition)):
+        return None
+    if partition.is_open:
+        return Reason(Kind.QUEUED, f"{subject} is ready, and starts once a scheduler sees it.")
+    return Reason(
+        Kind.NOT_RUN, f"{subject} has no data, and the watermark has not opened it.", (run_command(partition),)
+    )
+
+
+def _of_queued(partition: Partition, dag: DagSpec) -> Reason:
+    at_limit = partition.tx.ledger.runs.running_count(partition.row.dag_id) >= dag.max_active_runs
+    because = f"the Dag is at its max_active_runs of {dag.max_active_runs}" if at_limit else "it waits for a worker"
+    return Reason(Kind.QUEUED, f"{subject_of(partition)} is queued: {because}.")
+
+
+def _of_failed(partition: Partition) -> Reason:
+    subject, again = subject_of(partition), () if partition.life.deferred else (run_command(partition),)
+    if (run := partition.latest_run()) is None:  # release 0.1 could prune it
+        return Reason(Kind.FAILED, f"{subject} failed.", again)
+    return Reason(Kind.FAILED, f"{subject} failed in run {run.id}: {run.error}", (f"partwise logs {run.id}", *again))
+
+
+def _of_success(partition: Partition, dag: DagSpec) -> Reason | None:
+    life, subject, facts = partition.life, subject_of(partition), facts_of(partition)
+    if life.wants_rerun:
+        if life.rerun_at is None or partition.dag_state.paused or hold_on(life, facts):
+            return None
+        if partition.inputs.awaits_declared_keys():
+            return None
+        at = life.rerun_at + -life.rerun_at % SECOND
+        return Reason(Kind.RERUN_PENDING, f"{subject} got late data, and runs again at {iso(at)}.")
+    if not life.late or (reruns_by_itself(life, facts) and life.trust is not Trust.MARKED):
+        return None
+    if tick := coming_tick(partition):
+        return Reason(Kind.SCHEDULED, f"{subject} ran before its time, and runs again at {iso(tick)}.")
+    message = f"{subject} got late data, and is only marked: {_why_only_marked(partition, dag)}."
+    return Reason(Kind.MARKED, message, (run_command(partition),))
+
+
+def _why_only_marked(partition: Partition, dag: DagSpec) -> str:
+    if partition.life.pruned:
+        return "its events were pruned"
+    if not partition.is_current:
+        return "the Dag's inputs have changed since"
+    if isinstance(dag.on_late, MarkStale):
+        return "its Dag has on_late=MarkStale()"
+    if reruns_by_itself(partition.life, facts_of(partition)):
+        return "its re-run was cancelled, or the Dag did not ask for one then"
+    return "it is past the `within` of its Rerun"

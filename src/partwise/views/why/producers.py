@@ -1,0 +1,74 @@
+"""Finds the partition that would write a missing member. Its Dag may spell the member's key another way."""
+
+from partwise.catalog.specs import DagSpec
+from partwise.engine.partitions.partition import Partition
+from partwise.ledger.partitions import KeyPaging
+from partwise.partitions import bits
+from partwise.planning.states import State
+
+_KEYS_TRIED = 500  # in each place that is looked at
+
+
+class Producer:
+    """One Dag that writes the asset behind one input of a partition."""
+
+    def __init__(self, dag: DagSpec, reader: Partition, name: str) -> None:
+        self._dag = dag
+        self._reader = reader
+        self._name = name
+        self._by_member: dict[int, str] | None = None
+
+    def partition_for(self, member: int, label: str) -> Partition | None:
+        """The open partition whose key names the member, or else the one that the Dag would open."""
+        tx, layout = self._reader.tx, self._reader.inputs.each[self._name].layout
+        time = self._time_as_spelled(member)
+        keys = [layout.label(member, time), label] if time else [label]
+        for key in keys:
+            if (row := tx.ledger.partitions.by_key(tx.state_of(self._dag).id, key)) and self._names(key, member, label):
+                return Partition(tx, row)
+        if time is None and self._instant_of(member) is not None:
+            # It takes its keys as they come, so only those that it has can tell how they are spelled.
+            seen = self._keys_by_member(label)
+            keys = [seen[member]] if member in seen else [*(label[: len(key)] for key in seen.values()), label]
+        partitions = (
+            Partition.of(tx, self._dag, key) for key in dict.fromkeys(keys) if self._names(key, member, label)
+        )
+        return next((each for each in partitions if each.is_open or self._could_open(each)), None)
+
+    def _names(self, key: str, member: int, label: str) -> bool:
+        return key == label or bool(self._reader.members_named(self._name, key) >> member & 1)
+
+    def _instant_of(self, member: int) -> int | None:
+        each = self._reader.inputs.each[self._name]
+        if each.source.declared_by:
+            return None
+        if each.layout.slots:
+            return each.layout.slots.span(each.layout.slot_of(member))[0]
+        return each.layout.dating.date if each.layout.dating else None
+
+    def _time_as_spelled(self, member: int) -> str | None:
+        instant = self._instant_of(member)
+        return None if instant is None else self._reader.tx.registry.graph.time_part(self._dag, instant)
+
+    def _keys_by_member(self, label: str) -> dict[int, str]:
+        """From the partitions whose keys sort near the label, and the last ones that have not succeeded."""
+        if self._by_member is None:
+            partitions, dag_id = self._reader.tx.ledger.partitions, self._reader.tx.state_of(self._dag).id
+            near = [partitions.page(KeyPaging(_KEYS_TRIED, (dag_id, label), back), dag_id) for back in (False, True)]
+            last = KeyPaging(_KEYS_TRIED, reverse=True)
+            unfinished = [partitions.page(last, dag_id, state=state) for state in State if state is not State.SUCCESS]
+            keys = dict.fromkeys(row.key or "" for rows in near + unfinished for row in rows)
+            named = ((key, self._reader.members_named(self._name, key)) for key in keys)
+            self._by_member = {member: key for key, members in named for member in bits.indexes(members)}
+        return self._by_member
+
+    def _could_open(self, partition: Partition) -> bool:
+        """Whether the Dag's own schedule can lead to this partition."""
+        dag, row = self._dag, partition.row
+        if not (dag.maps_keys or (dag.cron and dag.cron.format)):
+            return False
+        try:
+            dag.check_key(partition.key)
+        except ValueError:
+            return False
+        return dag.cron is None or row.start_at == next(dag.cron.cron.after((row.date or 0) - 1))

@@ -1,0 +1,126 @@
+"""Walks up the graph from one partition, through what it misses and what it doubts."""
+
+from partwise.engine.partitions.partition import Partition
+from partwise.engine.partitions.transitions import facts_of
+from partwise.ledger.lineage import Edge
+from partwise.partitions import bits
+from partwise.planning.freshness import Hold, hold_on
+from partwise.planning.states import State, Trust
+from partwise.views.why.causes import Cause, Kind, Path, command
+from partwise.views.why.missing import join_ranges, missing_ranges, stalled_writers
+from partwise.views.why.own_state import Reason, is_held_by_pause, own_reason, run_command, subject_of
+from partwise.views.why.producers import Producer
+
+# Past this many upstream partitions the rest are named but not followed, so that an answer always comes quickly.
+_MOST_FOLLOWED = 1_000
+
+
+def why(partition: Partition) -> list[Cause]:
+    """The root causes of its wait, or of its being stale."""
+    search = _Search()
+    search.visit(partition, [], None, partition.key)
+    return join_ranges(search.causes)
+
+
+class _Search:
+    def __init__(self) -> None:
+        self.causes: list[Cause] = []
+        self._followed = 0
+        self._seen: set[tuple[object, ...]] = set()
+
+    def visit(self, partition: Partition, below: Path, asset: str | None, key: str) -> None:
+        """`key` of `asset` is what this partition gives to the last one on the path `below`."""
+        if not self._is_new("partition", partition.row.dag_id, partition.key):
+            return
+        path, life = _extended(below, partition), partition.life
+        if is_held_by_pause(partition) and self._is_new("paused", dag := path[-1][0]):
+            self._note(Reason(Kind.PAUSED, f"Dag {dag!r} is paused.", (command("resume", dag),)), asset, key, path)
+        if reason := own_reason(partition):
+            self._note(reason, asset, key, path)
+        elif life.state is State.WAITING or (life.rerun_at is not None and partition.inputs.awaits_declared_keys()):
+            self._follow_missing(partition, path)
+        if life.stale or (life.deferred and life.has_started):
+            self._follow_doubts(partition, path, set(Trust))
+        elif not life.has_started and (hold := hold_on(life, facts_of(partition))):
+            if hold is Hold.FAILED_MEMBER:
+                self._follow_doubts(partition, path, {Trust.FAILED})
+            elif partition.inputs.ready_at() <= partition.tx.now:
+                self._follow_doubts(partition, path, {Trust.REBUILDING})
+
+    def _follow_doubts(self, partition: Partition, path: Path, trusts: set[Trust]) -> None:
+        tx = partition.tx
+        edges = tx.ledger.lineage.in_doubt(partition.row.id, max(1, _MOST_FOLLOWED - self._followed), trusts)
+        self._followed += len(edges)
+        for edge in sorted(edges, key=lambda edge: edge.key):
+            parent = Partition(tx, tx.ledger.partitions[edge.parent_id])
+            asset = tx.registry.asset_names[edge.place.asset_id]
+            if parent.life.state is State.SUCCESS and edge.event_id <= (parent.life.last_event or 0):
+                self._note_superseded(partition, parent, edge, asset, path)
+            if parent.life.trust is not Trust.CURRENT:
+                self.visit(parent, path, asset, edge.key)
+
+    def _note_superseded(self, child: Partition, parent: Partition, edge: Edge, asset: str, path: Path) -> None:
+        """The parent has run again, and the child has had no new event from it."""
+        if child.dag_state.replay:
+            reason = Reason(Kind.REPLAYING, f"Dag {path[-1][0]!r} has changed, and has yet to see the newest events.")
+        elif child.dag is None:
+            return  # which `own_reason` has said
+        elif edge.generation != child.dag_state.generation:
+            message = f"{subject_of(child)} was built on {asset} {edge.key}, which has changed since the Dag read it."
+            reason = Reason(Kind.MARKED, message, (run_command(child),))
+        else:
+            message = f"{subject_of(parent)} ran again without emitting {asset} {edge.key}."
+            reason = Reason(Kind.NOT_EMITTED, message, (run_command(parent),) if parent.dag else ())
+            path = _extended(path, parent)
+        self._note(reason, asset, edge.key, path)
+
+    def _follow_missing(self, partition: Partition, path: Path) -> None:
+        inputs, graph, now = partition.inputs, partition.tx.registry.graph, partition.tx.now
+        is_first = partition.life.state is State.WAITING
+        awaited = (
+            inputs.awaited(now) if is_first else {name for name in inputs.each if inputs.input_ready_at(name) > now}
+        )
+        for name, source in partition.sources.items():
+            if name not in awaited:
+                continue
+            standing = inputs.standing(name)
+            if source.declared_by and not standing.expected:
+                producers = graph.producers.get(source.declared_by, ())
+                commands = tuple(command("trigger", each.name) for each in producers if each.partitioned_at_runtime)
+                message = f"{source.declared_by!r} has declared no key for it yet."
+                self._note(Reason(Kind.UNDECLARED, message, commands), source.declared_by, None, path)
+            elif unwritten := self._follow_producers(partition, name, standing.missing & ~inputs.failed(name), path):
+                self.causes += missing_ranges(partition, name, unwritten, path)
+                stalled = stalled_writers(partition, name, unwritten, path)
+                self.causes += [cause for writer, cause in stalled if self._is_new("writer", source.asset, writer)]
+
+    def _follow_producers(self, partition: Partition, name: str, missing: int, path: Path) -> int:
+        """Returns the members that no partition of a Dag would write."""
+        source, label, explained = partition.sources[name], partition.labeller(name), 0
+        dags = partition.tx.registry.graph.producers.get(source.asset, ()) if source.matcher else ()
+        producers = [Producer(dag, partition, name) for dag in dags]
+        for member in bits.indexes(missing) if producers else ():
+            if self._followed >= _MOST_FOLLOWED:
+                break
+            self._followed += 1
+            if writer := next(filter(None, (each.partition_for(member, label(member)) for each in producers)), None):
+                explained |= 1 << member
+                if writer.life.state is State.SUCCESS and writer.life.trust is not Trust.REBUILDING:
+                    message = f"{subject_of(writer)} succeeded without emitting this key."
+                    reason = Reason(Kind.NOT_EMITTED, message, (run_command(writer),))
+                    self._note(reason, source.asset, label(member), _extended(path, writer))
+                else:
+                    self.visit(writer, path, source.asset, label(member))
+        return missing & ~explained
+
+    def _note(self, reason: Reason, asset: str | None, key: str | None, path: Path) -> None:
+        self.causes.append(Cause(reason.kind, asset, key, reason.message, list(reason.commands), path))
+
+    def _is_new(self, *thing: object) -> bool:
+        new = thing not in self._seen
+        self._seen.add(thing)
+        return new
+
+
+def _extended(path: Path, partition: Partition) -> Path:
+    return [*path, (partition.tx.registry.dag_names[partition.row.dag_id], partition.key)]
