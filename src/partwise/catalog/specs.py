@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from partwise.catalog.cron_schedule import CronSpec
 from partwise.catalog.documents import Document
@@ -54,8 +54,8 @@ class Input:
         mapper = decode(stored_mapper, PartitionMapper) if stored_mapper else None
         self.name = name
         self.asset = asset
-        self.digest = digest([name, stored_mapper])
-        self.is_custom = any(":" in each["type"] for each in encoded_values(stored_mapper))
+        self.digest = input_digest(name, stored_mapper)
+        self.is_custom = is_custom(stored_mapper)
         self.listing = lru_cache(maxsize=1024)(self._listing)
         self.matcher = matcher = None if mapper is None else matcher_of(mapper)
         windows = [getattr(part, "window", None) for part in walk(mapper)] if mapper else []
@@ -83,9 +83,20 @@ class Input:
         return digest([layout.label(member, None) for member in range(layout.count)])
 
 
-def input_digests(dag: Document) -> set[str]:
-    """`Input.digest` for each input of a Dag that has partitions, without loading its mappers."""
-    return {digest([name, mapper]) for name, mapper in dag["schedule"].get("inputs", {}).items()}
+def input_digest(name: str, stored_mapper: Document | None) -> str:
+    """The same for two inputs that feed the same partitions with the same events, whatever they wait for."""
+    return digest([name, _without_policies(stored_mapper)])
+
+
+def is_custom(stored_mapper: Document | None) -> bool:
+    """Whether it holds a class of the user's."""
+    return any(":" in each["type"] for each in encoded_values(stored_mapper))
+
+
+def _without_policies(stored: Any) -> Any:
+    if isinstance(stored, dict):
+        return {name: _without_policies(value) for name, value in stored.items() if name != "wait_policy"}
+    return list(map(_without_policies, stored)) if isinstance(stored, list) else stored
 
 
 class DagSpec:

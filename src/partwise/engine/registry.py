@@ -1,15 +1,17 @@
 """The definitions in force, as the ledger has them."""
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from partwise.catalog.deployment import build_graph
 from partwise.catalog.documents import FORMAT
 from partwise.catalog.graph import Graph
 from partwise.catalog.sources import Sources, content_digest
-from partwise.catalog.specs import DagSpec
+from partwise.catalog.specs import DagSpec, Input, is_custom
 from partwise.errors import InvalidValue, unknown
 from partwise.execution.wire import Definitions
+from partwise.ledger.definitions import FormerInput
 from partwise.ledger.transaction import Ledger
 
 
@@ -26,6 +28,9 @@ class Registry:
     dag_names: dict[int, str] = field(default_factory=dict)
     input_ids: dict[tuple[int, str], int] = field(default_factory=dict)  # by the Dag's id and the input's name
     input_names: dict[int, str] = field(default_factory=dict)
+    # By asset: each mapper that read it before, with the Dags that did. A user's class may be gone, so it is left out.
+    former_readers: dict[str, list[tuple[Input, list[FormerInput]]]] = field(default_factory=dict)
+    unread_after: dict[tuple[int, str], int] = field(default_factory=dict)  # for former inputs that are back
     dag_warnings: dict[str, list[str]] = field(default_factory=dict)
     sources_of: dict[str, str | None] = field(default_factory=dict)
     definitions: list[Definitions] = field(default_factory=list)  # what workers import
@@ -69,4 +74,20 @@ def read_registry(ledger: Ledger, graph: Graph | None = None) -> Registry:
         registry.contents.add(content_digest(each.texts))
     registry.graph = graph or build_graph(assets, [(d, sources.get(registry.sources_of[d["id"]] or "")) for d in dags])
     registry.unloadable = [dag for dag in registry.graph.dags.values() if dag.error]
+    _add_former_inputs(registry, ledger.definitions.former_inputs())
     return registry
+
+
+def _add_former_inputs(registry: Registry, former_inputs: list[FormerInput]) -> None:
+    alike: dict[str, list[FormerInput]] = {}
+    for former in former_inputs:
+        dag = registry.dag_by_id(former.dag_id)
+        if dag and any(source.digest == former.digest for source in dag.inputs.values()):
+            registry.unread_after[former.dag_id, former.digest] = former.last_event
+        else:
+            alike.setdefault(former.digest, []).append(former)
+    for readers in alike.values():
+        asset, mapper = readers[0].asset, json.loads(readers[0].mapper)
+        if not is_custom(mapper):
+            with suppress(InvalidValue):  # this release may refuse a mapper that an earlier one took
+                registry.former_readers.setdefault(asset, []).append((Input(asset, asset, mapper), readers))

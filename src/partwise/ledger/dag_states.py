@@ -11,7 +11,7 @@ from partwise.jsontext import Json, to_json
 from partwise.ledger.clauses import selecting_due
 from partwise.ledger.schema import dag_states
 from partwise.ledger.sql import Sql, Statement
-from partwise.ledger.store import JSON, Codec, Mapping, Store
+from partwise.ledger.store import Codec, Mapping, Store
 from partwise.planning.watermarks import AppliedWatermark, Gap
 
 
@@ -47,7 +47,6 @@ class DagState:
     clock_since: int | None = None
     tick_at: int | None = None
     due_at: int | None = None
-    unread: dict[str, int] | None = None  # by the digest of an input that it had: the last event that it read
     owed_ticks: list[OwedTicks] | None = None
     timer_error: str | None = None
 
@@ -79,7 +78,6 @@ _MAPPING = Mapping(
     DagState,
     watermarks=Codec(_read_watermarks, _write_watermarks),
     replay=Codec(_read_replay, lambda replay: to_json(asdict(replay))),
-    unread=JSON,
     owed_ticks=Codec(lambda stored: list(map(OwedTicks._make, json.loads(stored))), to_json),
 )
 _DUE = selecting_due(dag_states)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sqlalchemy import select
 
 from partwise.ledger.clauses import deleting, updating
-from partwise.ledger.schema import assets, dags, files, inputs, source_sets
+from partwise.ledger.schema import assets, dags, files, former_inputs, inputs, source_sets
 from partwise.ledger.sql import Sql, Statement
 
 
@@ -45,6 +45,18 @@ class InputRow(NamedTuple):
     asset_id: int
 
 
+class FormerInput(NamedTuple):
+    """An input that a deploy took from a Dag, or that went with the Dag. Its partitions were built on it all the same."""
+
+    dag_id: int
+    digest: str
+    asset: str
+    mapper: str
+    generation: int  # the Dag's last one that had it
+    last_event: int  # the last that the Dag read from it
+    last_date: int | None  # of the Dag's partitions then
+
+
 _FILES = Statement(select(files).order_by(files.c.path))
 _FILE_ERRORS = Statement(select(files.c.error).where(files.c.error.is_not(None)).order_by(files.c.path))
 _SOURCES = Statement(select(source_sets))
@@ -52,6 +64,8 @@ _SOURCE_DIGESTS = Statement(select(source_sets.c.digest))
 _ASSETS = Statement(select(assets).order_by(assets.c.name))
 _DAGS = Statement(select(dags).order_by(dags.c.name))
 _INPUTS = Statement(select(inputs))
+_FORMER_INPUTS = Statement(select(former_inputs))
+_DELETE_FORMER_INPUT = deleting(former_inputs, "dag_id", "digest")
 _DELETE_FILE = deleting(files, "path")
 _DELETE_SOURCES = deleting(source_sets, "digest")
 _UPDATE_ASSET = updating(assets, ["id"], ["document", "active"])
@@ -114,3 +128,12 @@ class Definitions:
 
     def add_input(self, row: InputRow) -> None:
         self._sql.add(inputs, [row])
+
+    def former_inputs(self) -> list[FormerInput]:
+        return list(map(FormerInput._make, self._sql.rows(_FORMER_INPUTS)))
+
+    def add_former_input(self, former: FormerInput) -> None:
+        self._sql.add(former_inputs, [former])
+
+    def delete_former_input(self, dag_id: int, digest: str) -> None:
+        self._sql.change(_DELETE_FORMER_INPUT, dag_id=dag_id, digest=digest)

@@ -148,6 +148,19 @@ inputs = Table(
     UniqueConstraint("dag_id", "name"),
 )
 
+# The columns are described in `definitions.FormerInput`.
+former_inputs = Table(
+    "former_inputs",
+    metadata,
+    _refers("dag_id", "dags", key=True),
+    _required("digest", _Key, key=True),
+    _required("asset", Text),
+    _required("mapper", Text),
+    _required("generation", _Number),
+    _required("last_event", _Number),
+    Column("last_date", _Number),
+)
+
 dag_states = Table(
     "dag_states",
     metadata,
@@ -159,7 +172,6 @@ dag_states = Table(
     Column("clock_since", _Number),
     Column("tick_at", _Number),
     Column("due_at", _Number),
-    Column("unread", Text),
     Column("owed_ticks", Text),
     Column("timer_error", Text),
     _index_where("ix_dag_states_due", "due_at IS NOT NULL", "due_at"),

@@ -32,6 +32,11 @@ class DataCame:
 
 
 @dataclass(slots=True)
+class FormerInputChanged:
+    """An event was stored for an input that its latest run read, and that its Dag no longer has."""
+
+
+@dataclass(slots=True)
 class Ticked:
     """Its cron tick has come."""
 
@@ -102,6 +107,7 @@ Happening = (
     Recheck
     | InputsChanged
     | DataCame
+    | FormerInputChanged
     | Ticked
     | RunAsked
     | WorkerFree

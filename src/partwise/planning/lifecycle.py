@@ -52,6 +52,8 @@ def _record(life: Life, happening: Happening, facts: Facts) -> Step:
             return Step(life)
         case on.InputsChanged(history, priority):
             return Step(_note_progress(life, priority, history=history) if life.state is State.WAITING else life)
+        case on.FormerInputChanged():
+            return Step(life._replace(late=life.has_started))
         case on.Ticked():
             return _tick(life, facts)
         case on.RunAsked():

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from partwise.catalog.graph import Consumer
-from partwise.catalog.specs import NEXT_RUN
+from partwise.catalog.specs import NEXT_RUN, Input
 from partwise.errors import printable
 from partwise.partitions.matching.base import FAN_OUT_EXCEEDED, OFF_GRID, UNMAPPABLE, FanOutExceeded, Hit, Notice
 from partwise.partitions.time_mappers import SkippedTime
@@ -19,10 +19,10 @@ class Placement(NamedTuple):
 
 def place(event: Event, consumer: Consumer) -> Placement:
     """The members that an event feeds in a consumer, and a notice if some of the event is of no use there."""
-    placement = _place_data(event, consumer) if event.is_data else Placement(consumer, (), None)
-    if event.complete_through is None or placement.notice:
-        return placement
-    return placement._replace(notice=_watermark_notice(consumer))
+    hits, notice = hits_of(event, consumer.input, declares=consumer.declares)
+    return Placement(
+        consumer, hits, notice or (None if event.complete_through is None else _watermark_notice(consumer))
+    )
 
 
 def _watermark_notice(consumer: Consumer) -> Notice | None:
@@ -37,29 +37,30 @@ def _watermark_notice(consumer: Consumer) -> Notice | None:
     )
 
 
-def _place_data(event: Event, consumer: Consumer) -> Placement:
-    matcher = consumer.input.matcher
+def hits_of(event: Event, source: Input, *, declares: bool = False) -> tuple[Sequence[Hit], Notice | None]:
+    """The members of an input that an event's data feeds."""
+    matcher = source.matcher
+    if not event.is_data:
+        return (), None
     if matcher is None:
-        return Placement(consumer, [Hit(NEXT_RUN, 0, event.key or "")], None)
+        return [Hit(NEXT_RUN, 0, event.key or "")], None
     try:
         if event.start is not None and event.end is not None:
             hits = matcher.locate_stretch(event.key, event.start, event.end)
         elif event.key is None:
-            return Placement(consumer, (), Notice(UNMAPPABLE, "It has partitions, so it needs events with a key."))
+            return (), Notice(UNMAPPABLE, "It has partitions, so it needs events with a key.")
         else:
-            hits = matcher.locate_declared(event.key) if consumer.declares else matcher.locate(event.key)
+            hits = matcher.locate_declared(event.key) if declares else matcher.locate(event.key)
         notice = None
         for hit in hits:
             matcher.layout(hit.partition)  # refuses a partition whose key or window is past a limit
             notice = notice or hit.notice
     except FanOutExceeded as error:
-        return Placement(consumer, (), Notice(FAN_OUT_EXCEEDED, str(error)))
+        return (), Notice(FAN_OUT_EXCEEDED, str(error))
     except SkippedTime as error:
-        return Placement(consumer, (), Notice(OFF_GRID, f"{error} Send keys in UTC, or with their offset."))
+        return (), Notice(OFF_GRID, f"{error} Send keys in UTC, or with their offset.")
     except ValueError as error:
-        return Placement(consumer, (), Notice(UNMAPPABLE, printable(str(error))))
+        return (), Notice(UNMAPPABLE, printable(str(error)))
     except (Exception, SystemExit) as error:
-        return Placement(
-            consumer, (), Notice(UNMAPPABLE, printable(f"Its mapper raised {type(error).__name__}: {error}"))
-        )
-    return Placement(consumer, hits, notice)
+        return (), Notice(UNMAPPABLE, printable(f"Its mapper raised {type(error).__name__}: {error}"))
+    return hits, notice

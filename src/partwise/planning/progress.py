@@ -139,9 +139,9 @@ def not_ended(layout: Layout, now: int) -> int:
     """The members whose time has not ended, as far as the layout tells."""
     if layout.slots:
         return _in_all_lanes(layout, layout.slots.ended_by(now), layout.slots.count)
-    if layout.dating and (layout.dating.end if layout.count == 1 else layout.dating.start) > now:
-        return bits.between(0, layout.count)
-    return 0
+    if layout.dating is None or layout.dating.end <= now:
+        return 0
+    return sum(1 << member for member in range(layout.count) if (layout.member_end(member) or now) > now)
 
 
 def slot_ranges(layout: Layout, members: int) -> list[tuple[int, int]]:

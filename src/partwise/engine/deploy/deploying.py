@@ -5,12 +5,12 @@ from partwise.catalog.deployment import Deployment, plan_deployment
 from partwise.catalog.documents import Document
 from partwise.catalog.linking import fingerprint
 from partwise.catalog.loading import Loaded
-from partwise.catalog.specs import DagSpec, input_digests
+from partwise.catalog.specs import DagSpec
 from partwise.engine.clock.ticks import set_dag_timer, start_clock
 from partwise.engine.core import IMPORTING, Engine
 from partwise.engine.deploy.storing import Change, read_files, store_deployment
 from partwise.engine.partitions.partition import Partition
-from partwise.engine.partitions.recount import count_again, decide_again, last_event_applied
+from partwise.engine.partitions.recount import count_again, decide_again
 from partwise.engine.registry import read_registry
 from partwise.engine.runs.dispatch import resume_dispatch
 from partwise.engine.transaction import Transaction
@@ -43,8 +43,6 @@ def deploy(tx: Transaction, deployment: Deployment) -> None:
 
 def _adjust(tx: Transaction, change: Change) -> None:
     state, dag = tx.ledger.dag_states[change.dag_id], tx.registry.dag_by_id(change.dag_id)
-    if change.old is not None:
-        _note_unread_inputs(tx, state, change, change.old, dag)
     if dag is None:
         state.replay = state.owed_ticks = None
         tx.ledger.partitions.wake_unsettled(state.id, tx.now)
@@ -74,15 +72,6 @@ def _adjust_changed(tx: Transaction, dag: DagSpec, state: DagState, change: Chan
         tx.ledger.partitions.wake_unsettled(state.id, tx.now)
     if dag.cron and not dag.cron.format and _deadlines(old) != _deadlines(dag.document):
         _withdraw_keyless_ticks(tx, dag, state)
-
-
-def _note_unread_inputs(tx: Transaction, state: DagState, change: Change, old: Document, dag: DagSpec | None) -> None:
-    """Remember where the Dag stopped reading each input that it loses. If one comes back, the rest is late data."""
-    kept = input_digests(dag.document) if dag and not change.was_removed else set()
-    # Release 0.1 kept no such note for a Dag that it removed.
-    last_read = 0 if change.was_removed else last_event_applied(tx, state)
-    lost = dict.fromkeys(input_digests(old) - kept, last_read)
-    state.unread = lost | (state.unread or {}) or None
 
 
 def _withdraw_keyless_ticks(tx: Transaction, dag: DagSpec, state: DagState) -> None:

@@ -26,8 +26,8 @@ def step_replay(tx: Transaction, dag: DagSpec, state: DagState, replay: Replay) 
     """Any phase may find that a custom window has changed, which puts another replay in this one's place."""
     if replay.phase is Phase.HISTORY and _apply_some(tx, dag, replay, replay.until) and state.replay is replay:
         replay.phase = Phase.SETTLE
-        read_again = {source.digest for source in dag.inputs.values()}
-        state.unread = {key: last for key, last in (state.unread or {}).items() if key not in read_again} or None
+        for source in dag.inputs.values():
+            tx.ledger.definitions.delete_former_input(state.id, source.digest)
         for applied in state.watermarks.values():
             if applied.through is not None:
                 applied.swept = applied.through  # settling visits every waiting partition

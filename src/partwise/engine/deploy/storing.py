@@ -7,11 +7,15 @@ from partwise.catalog.deployment import Deployment, FileState
 from partwise.catalog.documents import Document
 from partwise.catalog.linking import fingerprint
 from partwise.catalog.problems import Problem
+from partwise.catalog.specs import input_digest
+from partwise.engine.partitions.recount import last_event_applied
 from partwise.engine.registry import read_sources
 from partwise.engine.transaction import Transaction
 from partwise.jsontext import to_json
 from partwise.ledger.dag_states import DagState
-from partwise.ledger.definitions import AssetRow, DagRow, FileRow, InputRow
+from partwise.ledger.definitions import AssetRow, DagRow, FileRow, FormerInput, InputRow
+from partwise.ledger.paging import NEWEST
+from partwise.partitions.instants import ALWAYS, NEVER
 
 
 class Change(NamedTuple):
@@ -37,6 +41,7 @@ def read_files(tx: Transaction) -> dict[str, FileState]:
 def store_deployment(tx: Transaction, deployment: Deployment) -> list[Change]:
     digests = _store_files(tx, deployment)
     _store_assets(tx, deployment)
+    _store_former_inputs(tx, deployment)
     changes = _store_dags(tx, deployment, digests)
     _store_inputs(tx, deployment)
     return changes
@@ -107,6 +112,28 @@ def _store_dags(tx: Transaction, deployment: Deployment, digests: dict[str, str 
             definitions.update_dag(old._replace(active=False))
             changes.append(Change(old.id, json.loads(old.document)))
     return changes
+
+
+def _store_former_inputs(tx: Transaction, deployment: Deployment) -> None:
+    """Note each input that a Dag with runs is about to lose. Release 0.1 noted none for the Dags that it removed."""
+    ledger = tx.ledger
+    noted = {(former.dag_id, former.digest) for former in ledger.definitions.former_inputs()}
+    for old in ledger.definitions.dags():
+        new = deployment.graph.dags.get(old.name) if old.active else None
+        if new and fingerprint(new.document) == old.fingerprint:
+            continue
+        kept = {input_digest(*each) for each in new.document["schedule"].get("inputs", {}).items()} if new else set()
+        for name, mapper in json.loads(old.document)["schedule"].get("inputs", {}).items():
+            digest = input_digest(name, mapper)
+            if digest not in kept and (old.id, digest) not in noted and ledger.runs.page(NEWEST, old.id):
+                state = ledger.dag_states[old.id]
+                last_event = last_event_applied(tx, state) if old.active else 0
+                last_date = next(
+                    (cell.date for cell in ledger.partitions.cells_by_date(old.id, ALWAYS, NEVER, 1)), None
+                )
+                ledger.definitions.add_former_input(
+                    FormerInput(old.id, digest, name, to_json(mapper), state.generation, last_event, last_date)
+                )
 
 
 def _store_inputs(tx: Transaction, deployment: Deployment) -> None:

@@ -115,7 +115,7 @@ class _Counting:
         partition = target.partition
         if self._replaying_history:
             # History is late data only if it came while the Dag did not have this input, after the partition's run.
-            unread_after = (partition.dag_state.unread or {}).get(consumer.input.digest)
+            unread_after = self._tx.registry.unread_after.get((partition.row.dag_id, consumer.input.digest))
             last_event = partition.life.last_event
             if unread_after is not None and last_event is not None and stored.id > max(unread_after, last_event):
                 target.happening = self._data_came

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from partwise.engine.ingest.applying import Placed, apply_events
+from partwise.engine.ingest.former_inputs import mark_former_readers
 from partwise.engine.ingest.sweep import sweep
 from partwise.engine.ingest.watermarks import AssetWatermarks
 from partwise.engine.partitions.doubt import spread
@@ -47,6 +48,8 @@ def ingest_together(
     receipts = [request.take(batch) for batch in batches]
     tx.ledger.events.add([each.stored for each in request.placed])
     apply_events(tx, request.placed, priority=priority)
+    if tx.registry.former_readers and not request.origin.history:
+        mark_former_readers(tx, (each.stored.event for each in request.placed))
     request.lay_watermarks()
     spread(tx, len(batches))
     return receipts
@@ -58,7 +61,7 @@ class _Request:
     def __init__(self, tx: Transaction, events: Sequence[Event], origin: Origin) -> None:
         self.placed: list[Placed] = []
         self._tx = tx
-        self._origin = origin
+        self.origin = origin
         self._replaying = _replaying_consumers(tx, {event.asset for event in events})
         self._seen = _known_ids(tx, events)
         self._watermarks: dict[str, AssetWatermarks] = {}
@@ -66,7 +69,7 @@ class _Request:
 
     def take(self, batch: Batch) -> Receipt:
         """Number the events that are not duplicates."""
-        receipt, counters, seen, origin = Receipt(), self._tx.ledger.counters, self._seen, self._origin
+        receipt, counters, seen, origin = Receipt(), self._tx.ledger.counters, self._seen, self.origin
         for event, placements in zip(batch.events, batch.placements(self._tx.registry), strict=True):
             if event.id is not None:
                 if event.id in seen[event.asset]:

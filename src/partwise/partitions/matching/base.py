@@ -61,9 +61,18 @@ class Layout:
     dating: Dating | None = None
     slots: Slots | None = None
     stride: int = 1
+    end_of: Callable[[int], int] | None = None  # when a member ends, if members lie in time but are not slots
 
     def slot_of(self, member: int) -> int:
         return member // self.stride % self.slots.count if self.slots else 0
+
+    def member_end(self, member: int) -> int | None:
+        """When a member's time ends, or at least when it cannot have ended yet. None if it has no time."""
+        if self.slots:
+            return self.slots.span(self.slot_of(member))[1]
+        if self.end_of:
+            return self.end_of(member)
+        return None if self.dating is None else self.dating.end if self.count == 1 else self.dating.start + 1
 
     def lane_of(self, member: int) -> int:
         return member - self.slot_of(member) * self.stride

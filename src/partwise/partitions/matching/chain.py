@@ -94,7 +94,11 @@ class ChainMatcher(Matcher):
         label = partial(self._upstream_key, partition, layout)
         if self._keeps_time:
             return replace(layout, label=label)
-        return Layout(layout.count, label, layout.dating and (self._trace.bounds(layout.dating) or layout.dating))
+        if layout.dating is None:
+            return Layout(layout.count, label)
+        dating = self._trace.bounds(layout.dating) or layout.dating
+        shift = dating.end - layout.dating.end
+        return Layout(layout.count, label, dating, end_of=lambda member: (layout.member_end(member) or 0) + shift)
 
     def _upstream_key(self, partition: str, layout: Layout, member: int, time: str | None) -> str:
         """A key that fills the member when it is sent or waived."""

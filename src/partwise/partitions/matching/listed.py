@@ -126,7 +126,13 @@ class ListedTimeMatcher(_RollupMatcher):
         dating = self._upstream.layout(partition).dating
         members = list(self._members(self._mapper.period_of(partition)))
         dating = dating and window_dating(dating, members, self._mapper.unit)
-        return Layout(len(members), lambda member, time: time or self._mapper.print_upstream(members[member]), dating)
+        ends = [*members[1:], dating.end] if dating else None
+        return Layout(
+            len(members),
+            lambda member, time: time or self._mapper.print_upstream(members[member]),
+            dating,
+            end_of=ends.__getitem__ if ends else None,
+        )
 
     def _number_members(self, period: Period) -> dict[int, int]:
         found: set[int] = set()

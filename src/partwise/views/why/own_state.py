@@ -121,5 +121,5 @@ def _why_only_marked(partition: Partition, dag: DagSpec) -> str:
     if isinstance(dag.on_late, MarkStale):
         return "its Dag has on_late=MarkStale()"
     if reruns_by_itself(partition.life, facts_of(partition)):
-        return "its re-run was cancelled, or the Dag did not ask for one then"
+        return "its re-run was cancelled, or the data came for an input or a policy that the Dag no longer has"
     return "it is past the `within` of its Rerun"

@@ -213,8 +213,19 @@ def _change_the_rest() -> None:
     op.execute("UPDATE counters SET clock = coalesce((SELECT max(queued_at) FROM runs), 0)")
     _alter("counters", without_default=["clock"])
     op.alter_column("dag_states", "feeds", new_column_name="watermarks")
-    for name in ("unread", "owed_ticks", "timer_error"):
+    for name in ("owed_ticks", "timer_error"):
         op.add_column("dag_states", sa.Column(name, sa.Text()))
+    op.create_table(
+        "former_inputs",
+        _required("dag_id"),
+        _required("digest", Key),
+        _required("asset", sa.Text()),
+        _required("mapper", sa.Text()),
+        *map(_required, ("generation", "last_event")),
+        sa.Column("last_date", Number),
+        sa.PrimaryKeyConstraint("dag_id", "digest", name="pk_former_inputs"),
+        _refers("former_inputs", "dag_id", "dags"),
+    )
     op.create_table(
         "dag_queue",
         *map(_required, ("dag_id", "priority", "place")),
