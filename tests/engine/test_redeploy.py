@@ -104,3 +104,36 @@ def test_a_dag_that_comes_back_does_the_rerun_that_it_owed(simulate):
     sim.deploy(hourly())
     sim.advance(MINUTE)
     assert (sim.ran("hourly"), counts(sim, "hourly")) == ([HOUR, HOUR], {"success": 1})
+
+
+class Shards(pw.Window):
+    listed = ()
+
+    def to_upstream(self, _):
+        return list(self.listed)
+
+
+def whole(monkeypatch, *shards):
+    monkeypatch.setattr(Shards, "listed", shards)
+    return reader("whole", ORDERS, pw.RollupMapper(upstream_mapper=pw.FixedKeyMapper("all"), window=Shards()))
+
+
+@pytest.mark.parametrize(("shards", "missing"), [("ac", ["c"]), ("bcd", ["c", "d"]), ("ab", None)])
+def test_a_custom_window_that_lists_other_members_is_counted_again(simulate, monkeypatch, shards, missing):
+    sim = simulate(whole(monkeypatch, "b", "c"))
+    sim.send("orders", ["a", "b"])
+    sim.deploy(whole(monkeypatch, *shards))
+    assert sim.partition("whole", "all").missing.get("orders") == missing
+    assert sim.ran("whole") == ([] if missing else ["all"])
+
+
+@pytest.mark.parametrize("has_run", [False, True])
+def test_so_is_one_that_changes_with_no_deploy(simulate, monkeypatch, has_run):
+    sim = simulate(whole(monkeypatch, "b", "c"))
+    sim.send("orders", ["b", "c"][: 1 + has_run])
+    whole(monkeypatch, "a", "c")
+    sim.restart()
+    sim.emit("orders", "c")
+    sim.advance(2 * MINUTE)
+    assert sim.partition("whole", "all").missing == {"orders": ["a"]}
+    assert [run.partial for run in sim.runs("whole")] == [False, True] * has_run

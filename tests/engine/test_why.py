@@ -1,4 +1,10 @@
+import shlex
+from datetime import datetime
+
+import pytest
+
 import partwise as pw
+from tests.support.chains import failing_for
 from tests.support.pipelines import days, hours, keys_from, reader
 from tests.support.scenes import HOUR, MINUTE, ORDERS, SLOTS, at, deploy_only, emit_only, fail, hourly, scheduled, take
 
@@ -95,3 +101,19 @@ def test_commands_quote_keys_for_a_shell(simulate):
         "partwise emit -- orders '-a $b'",
         "partwise waive --reason WHY -- job '-a $b'",
     ]
+
+
+@pytest.mark.parametrize("spelling", ["%Y-%m-%dT%H", "%Y-%m-%d %H:%M", "%Y%m%dT%H%M", "%Y-%m-%dT%H:%M:%SZ"])
+def test_it_finds_the_failed_hour_however_its_key_is_spelled(simulate, spelling):
+    keys = [f"{datetime(2026, 10, 5, hour):{spelling}}" for hour in (0, 8, 16)]
+    first = reader("first", ORDERS, body=failing_for({keys[1]}))
+    sim = simulate(first, reader("daily", first, days(8 * 60 * MINUTE)))
+    sim.send("orders", keys)
+    assert kinds(sim, "daily", "2026-10-05") == [("failed", [shlex.join(["partwise", "rerun", "first", keys[1]])])]
+
+
+def test_a_missing_key_is_spelled_as_its_neighbours_are(simulate):
+    first = reader("first", ORDERS)
+    sim = simulate(first, reader("daily", first, days(8 * 60 * MINUTE)))
+    sim.send("orders", ["2026-10-05T00", "2026-10-05T16"])
+    assert causes(sim, "daily", "2026-10-05")[0]["commands"][0] == "partwise emit orders 2026-10-05T08"

@@ -1,21 +1,14 @@
-from contextlib import contextmanager
 
 import pytest
-from sqlalchemy import create_engine, inspect, select
+from sqlalchemy import inspect, select
 from sqlalchemy.exc import IntegrityError
-from sqlalchemy.pool import NullPool
 
 from partwise.errors import InvalidValue
 from partwise.ledger import schema
 from partwise.ledger.database import Database
 from partwise.ledger.migrate import VERSION_TABLE, run_migrations
+from tests.support.databases import connect
 from tests.support.scenes import HOUR, SLOTS, hourly
-
-
-@contextmanager
-def connect(url):
-    with create_engine(url.replace("postgresql:", "postgresql+psycopg:"), poolclass=NullPool).begin() as connection:
-        yield connection
 
 
 def describe(connection):

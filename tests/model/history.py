@@ -77,10 +77,11 @@ class History:
         self.warehouse, self.failing = Warehouse(), set()
         self.waived, self.watermark, self.backfills, self.version = set(), None, [], 0
         self.log = [f"seed {seed}", *map(repr, self.nodes.values())]
-        self.seen = Counter()  # what the history has been through
+        self.seen = Counter()
         self.sim = Cluster(location, self.warehouse, *self._definitions())
 
     def run(self, steps):
+        """Returns a count of what it has been through."""
         operations = {
             self.send: 5,
             self.send_many: 2,
@@ -114,6 +115,7 @@ class History:
             except BaseException as error:
                 error.add_note("\n".join(self.log))
                 raise
+        return self.seen
 
     # The promise
 

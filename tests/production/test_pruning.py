@@ -4,6 +4,7 @@ import pytest
 
 import partwise as pw
 from partwise.engine.maintenance.pruning import Pruning
+from tests.support.chains import DAY, MIDDLE, SHIFTS, chain, is_green, stale
 from tests.support.pipelines import days, hours, keys_from, reader
 
 orders, MONTH = pw.Asset("orders"), timedelta(days=30)
@@ -83,3 +84,66 @@ def test_watermarks_and_declared_keys_of_waiting_partitions_survive_a_later_repl
     assert prune(rig).events == 1
     rig.deploy(*definitions(5))
     assert (rig.partitions("joined"), rig.partitions("gather")) == before
+
+
+def test_routine_pruning_skips_no_live_partition_even_across_deploys(simulate):
+    month = pw.RollupMapper(upstream_mapper=pw.StartOfMonthMapper(), window=pw.MonthWindow())
+    monthly = reader("monthly", orders, month)
+    rig = simulate(monthly, reader("invoice", monthly, pw.StartOfMonthMapper()), now="2026-09-01T00:00Z")
+    for number, first in enumerate(["2026-08-01", "2026-09-01"]):
+        rig.send("orders", keys_from(first, 31 - number, timedelta(days=1)))
+        rig.advance(MONTH)
+        rig.prune(keep_days=7)
+        rig.deploy(monthly, reader("invoice", monthly, pw.StartOfMonthMapper(max_downstream_keys=number + 1)))
+    assert rig.ran("invoice") == ["2026-08", "2026-09"]
+
+
+def test_what_was_built_on_what_outlives_its_events(simulate):
+    rig = simulate(*chain())
+    rig.send("orders", SHIFTS)
+    rig.advance(MONTH)
+    rig.prune(keep_days=7)
+    rig.deploy(*chain(policy=pw.MinimumCount(3)))
+    assert rig.events("hourly")[1:] == rig.events("daily") == []
+    rig.emit("orders", SHIFTS[1])
+    assert stale(rig) == {"hourly": [MIDDLE], "daily": [DAY], "report": [DAY]}
+    for dag, key in [("hourly", MIDDLE), ("daily", DAY), ("report", DAY)]:
+        (cause,) = rig.call("why", "report", DAY)["causes"]
+        assert cause["commands"] == [f"partwise trigger {dag} {key} --force"]
+        rig.trigger(dag, key, force=True)
+    assert is_green(rig, "report", DAY)
+
+
+def test_a_failure_that_holds_others_is_kept_with_all_that_it_holds(simulate):
+    broken = set()
+    rig = simulate(*chain(broken))
+    rig.send("orders", SHIFTS)
+    broken.add(MIDDLE)
+    rig.rerun("hourly", MIDDLE)
+    rig.advance(MONTH)
+    rig.prune(keep_days=7)
+    broken.clear()
+    rig.rerun("hourly", MIDDLE)
+    rig.advance(timedelta(hours=1))
+    assert is_green(rig, "report", DAY)
+
+
+def test_the_run_before_a_queued_one_stays_since_that_may_be_withdrawn(simulate):
+    rig = simulate(reader("job", orders, body=lambda _: 1 / 0))
+    rig.emit("orders", "eu")
+    rig.advance(MONTH)
+    rig.pause("job")
+    backfill = rig.call("backfill", "job", keys=["eu"], which="failed")
+    rig.prune(keep_days=7)
+    rig.call("cancel_backfill", backfill["id"])
+    assert "ZeroDivisionError" in rig.why("job", "eu")[0].message
+
+
+def test_a_partition_with_no_time_is_not_run_on_what_is_left_either(simulate):
+    rig = simulate(orders)
+    rig.emit("orders", "eu")
+    rig.advance(MONTH)
+    rig.prune(keep_days=7)
+    rig.emit("orders", "us")
+    rig.deploy(reader("all", orders, pw.FixedKeyMapper("all"), catchup=True), reader("each", orders, catchup=True))
+    assert (rig.ran("all"), rig.ran("each")) == ([], ["us"])

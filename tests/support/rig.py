@@ -31,12 +31,20 @@ class Rig(Simulation):
         """One request."""
         return self.call("emit", [{"asset": asset, "key": key} for key in keys])
 
-    def restart(self, down_for=None):
+    def restart(self, down_for=None, *, settle=True):
         """Start again from what the database holds, as a server does."""
         self.close()
         self._now += int(down_for.total_seconds() * 1e6) if down_for else 0
         self._start_engine(Timekeeping(fires=True, started_at=self._now))
-        self._settle()
+        if settle:
+            self._settle()
+
+    def set_clock_back(self, by, *, restart=False):
+        if restart:
+            self.restart(down_for=-by)
+        else:
+            self._now -= int(by.total_seconds() * 1e6)
+            self._settle()
 
     def ran(self, dag):
         return [run.partition_key for run in self.runs(dag) if run.state != "queued"]

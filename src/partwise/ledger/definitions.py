@@ -46,7 +46,7 @@ class InputRow(NamedTuple):
 
 
 class FormerInput(NamedTuple):
-    """An input that a deploy took from a Dag, or that went with the Dag. Its partitions were built on it all the same."""
+    """An input that a deploy took from a Dag, or removed with it. Partitions were built on it all the same."""
 
     dag_id: int
     digest: str

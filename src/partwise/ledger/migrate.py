@@ -46,7 +46,7 @@ def bring_up_to_date(engine: Engine, begin_write: str) -> None:
         connection.commit()
 
 
-def run_migrations(connection: Connection, revision: str | None) -> None:
+def run_migrations(connection: Connection, revision: str | None, target: str = "head") -> None:
     from alembic import command
     from alembic.config import Config
     from alembic.script import ScriptDirectory
@@ -60,4 +60,4 @@ def run_migrations(connection: Connection, revision: str | None) -> None:
             f"The database has schema {revision}, from a newer release of Partwise; this one knows up to "
             f"{schema.REVISION}. Upgrade Partwise. Nothing was changed."
         )
-    command.upgrade(config, "head")
+    command.upgrade(config, target)

@@ -1,0 +1,97 @@
+"""A ledger of release 0.1 with a partition in each state, migrated in place on each database."""
+
+import json
+import sqlite3
+from collections import Counter
+from contextlib import closing
+from datetime import timedelta
+
+import pytest
+from sqlalchemy import Boolean, MetaData
+
+import partwise as pw
+from partwise.engine.core import Engine
+from partwise.engine.runs.results import interrupt
+from partwise.ledger.database import Database
+from partwise.ledger.migrate import run_migrations
+from partwise.service.operations import Operations
+from tests.compatibility.release_0_1 import every_state
+from tests.compatibility.test_release_0_1 import STORED, holds
+from tests.support.chains import causes, stale
+from tests.support.databases import connect
+
+MINUTE = timedelta(minutes=1)
+
+
+@pytest.fixture(autouse=True)
+def stored_ledger(database_url):
+    """The rows of the dump, in tables that the first migration makes."""
+    with closing(sqlite3.connect(":memory:")) as dump, connect(database_url) as target:
+        dump.executescript((STORED / "every_state.sql").read_text())
+        run_migrations(target, None, "0001")
+        (tables := MetaData()).reflect(target)
+        for table in tables.sorted_tables:
+            cursor = dump.execute(f"SELECT * FROM {table.name}")
+            names = [column[0] for column in cursor.description]
+            flags = {name for name in names if isinstance(table.c[name].type, Boolean)}
+            rows = [{n: bool(v) if n in flags else v for n, v in zip(names, row, strict=True)} for row in cursor]
+            target.execute(table.delete())
+            if rows:
+                target.execute(table.insert(), rows)
+
+
+def started(sim):
+    return [(run["dag"], run["partition_key"]) for run in sim.call("runs", limit=1000)["items"] if run["started_at"]]
+
+
+def test_it_shows_all_that_it_showed(database_url):
+    with closing(Database.at(database_url)) as database:
+        operations = Operations(Engine(database), "tester")
+        for listing, expected in json.loads((STORED / "every_state.json").read_text()).items():
+            assert holds(getattr(operations, listing)(limit=1000)["items"], expected), listing
+
+
+def test_the_upgrade_replays_and_runs_nothing_and_finds_the_wrong_greens(simulate):
+    sim = simulate(*every_state.definitions)
+    stored = json.loads((STORED / "every_state.json").read_text())["runs"]
+    assert len(started(sim)) == sum(bool(run["started_at"]) for run in stored)
+    assert sim.engine.look(lambda tx: {tx.state_of(dag).generation for dag in tx.registry.graph.dags.values()}) == {1}
+    assert stale(sim, "report", "below_marked") == {
+        "report": ["2026-10-01", "2026-10-02", "2026-10-03"],
+        "below_marked": ["2026-10-01", "2026-10-02"],
+    }
+    assert causes(sim, "report", "2026-10-01") == [("failed", "daily", "2026-10-01")]
+    sim.emit("approved", "2026-10-01")
+    assert sim.partition("publish", "2026-10-01").missing == {"daily": ["2026-10-01"]}
+
+
+def test_each_partition_goes_on_from_where_it_was(simulate):
+    sim = simulate(*every_state.definitions)
+    before = Counter(started(sim))
+    sim.engine.transact(lambda tx: interrupt(tx, tx.ledger.attempts.running()))
+    sim.call("cancel_backfill", sim.call("backfills")["items"][0]["id"])
+    sim.resume("paused")
+    sim.rerun("daily", "2026-10-01")
+    sim.emit("loaded", "bolt")
+    sim.emit("orders", "2026-10-05T12:00")
+    sim.advance(5 * MINUTE)
+    new = Counter(started(sim)) - before
+    days = {dag: sorted(key.removeprefix("2026-") for (own, key) in new.elements() if own == dag) for dag, _ in new}
+    assert days == {
+        "daily": ["10-01", "10-02", "10-03"],  # the failed, the pending, and the run that followed the running one
+        "report": ["10-01", "10-02", "10-03"],
+        "paused": ["09-28", "10-01", "10-02"],
+        "marked": ["10-05"],  # with its waiver
+        "below_marked": ["10-05"],
+        "gather": ["all"],
+    }
+    assert stale(sim, "daily", "report", "paused") == {} and sim.partition("paused", "2026-09-10") is None
+
+
+def test_what_it_pruned_is_only_marked_and_not_run_on_what_is_left(simulate):
+    sim = simulate(*every_state.definitions)
+    sim.emit("orders", "2026-08-02T00:00")
+    sim.deploy(*every_state.definitions, every_state.job("new", every_state.orders, pw.StartOfMonthMapper()))
+    sim.advance(5 * MINUTE)
+    assert sim.partition("daily", "2026-08-02").stale and sim.ran("daily").count("2026-08-02") == 1
+    assert sim.why("new", "2026-08")[0].message.endswith("some of its events were pruned.")

@@ -1,0 +1,42 @@
+"""One module changes a partition's state. `Life` cannot be changed in place, so it is enough to see who makes one."""
+
+import ast
+from pathlib import Path
+
+import partwise
+from partwise.planning.states import Life
+
+SOURCE = Path(partwise.__file__).parent
+MODULES = {path.relative_to(SOURCE).as_posix(): ast.parse(path.read_text()) for path in SOURCE.rglob("*.py")}
+
+
+def modules_with(is_found):
+    return sorted(name for name, tree in MODULES.items() if any(map(is_found, ast.walk(tree))))
+
+
+def test_only_the_lifecycle_makes_a_life_from_another():
+    own_fields = set(Life._fields) - {"partial", "priority"}  # which other records have too
+
+    def changes_a_life(node):
+        if not (isinstance(node, ast.Call) and ast.unparse(node.func).endswith("._replace")):
+            return False
+        return "life" in ast.unparse(node.func) or any(keyword.arg in own_fields for keyword in node.keywords)
+
+    assert modules_with(changes_a_life) == ["planning/lifecycle.py"]
+
+
+def test_a_life_comes_from_nowhere_else_but_the_ledger():
+    def makes_a_life(node):
+        return isinstance(node, ast.Call) and ast.unparse(node.func) in ("Life", "Life._make")
+
+    assert modules_with(makes_a_life) == ["ledger/partitions.py", "planning/states.py"]
+
+
+def test_one_module_asks_the_lifecycle_and_stores_its_answer():
+    def stores_a_life(node):
+        return isinstance(node, ast.Attribute) and node.attr == "life" and isinstance(node.ctx, ast.Store)
+
+    def imports_it(node):
+        return isinstance(node, ast.ImportFrom) and "lifecycle" in f"{node.module} {[each.name for each in node.names]}"
+
+    assert modules_with(stores_a_life) == modules_with(imports_it) == ["engine/partitions/transitions.py"]

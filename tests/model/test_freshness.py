@@ -1,0 +1,76 @@
+"""A green partition holds what a build from nothing would, in random histories on random graphs.
+
+`make histories` runs the long form. A failure prints its seed, its graph and each step.
+"""
+
+import os
+from collections import Counter
+
+import pytest
+
+from partwise.engine.ingest import events
+from partwise.engine.partitions import doubt
+from partwise.planning import freshness, lifecycle
+from partwise.planning.states import State, Trust
+from tests.model.history import History
+
+HISTORIES = int(os.environ.get("HISTORIES", "20"))
+TOGETHER, STEPS = 10, 40
+
+
+@pytest.mark.parametrize("first", range(0, HISTORIES, TOGETHER))
+def test_green_is_right_and_all_that_is_complete_becomes_green(first):
+    seen = sum((History(seed).run(STEPS) for seed in range(first, first + TOGETHER)), start=Counter())
+    assert all(seen[each] for each in ("green", "complete", Trust.REBUILDING, Trust.MARKED))
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_the_same_on_postgresql(seed, postgres):
+    assert History(seed, postgres.new_database()).run(STEPS)["green"]
+
+
+def trusting(is_trusted):
+    """Takes the events of some partitions for current, whatever they are worth."""
+
+    def doubt_about(parent, *, from_latest_run):
+        trust = freshness.doubt_about(parent, from_latest_run=from_latest_run)
+        return Trust.CURRENT if is_trusted(parent, trust) else trust
+
+    return doubt, "doubt_about", doubt_about
+
+
+def only_late_data_is_stale(life, facts):
+    stale, trust = freshness.freshness_of(life, facts)
+    return freshness.Freshness(stale and life.late, trust)
+
+
+def deaf_while_running(life, priority, facts, take_data=lifecycle._take_data):
+    return life if life.state is State.RUNNING else take_data(life, priority, facts)
+
+
+def never_due(life, facts):
+    return lifecycle.Step(life)
+
+
+# Each with a seed whose history shows it, so that the search below is short.
+BROKEN_RULES = {
+    "a rebuild puts events in doubt": (trusting(lambda _, trust: trust is Trust.REBUILDING), 0),
+    "a failure puts events in doubt": (trusting(lambda _, trust: trust is Trust.FAILED), 0),
+    "a marked partition puts events in doubt": (trusting(lambda life, _: life.trust is Trust.MARKED), 0),
+    "a key that is not emitted again is in doubt": (trusting(lambda life, _: life.trust is Trust.CURRENT), 0),
+    "doubt goes further than one Dag": (trusting(lambda life, _: life.stale and not life.late), 0),
+    "what is built on doubt is stale": ((lifecycle, "freshness_of", only_late_data_is_stale), 0),
+    "data that comes during a run is late": ((lifecycle, "_take_data", deaf_while_running), 0),
+    "a former input still counts": ((events, "mark_former_readers", lambda *_: None), 0),
+    "a pending re-run starts": ((lifecycle, "_decide_rerun", never_due), 0),
+}
+
+
+@pytest.mark.parametrize("rule", BROKEN_RULES)
+def test_it_fails_when_a_rule_is_broken(rule, monkeypatch):
+    breakage, first_seed = BROKEN_RULES[rule]
+    monkeypatch.setattr(*breakage)
+    with pytest.raises(AssertionError, match=r"is green|is stuck") as failure:
+        for seed in range(first_seed, first_seed + 200):
+            History(seed).run(STEPS)
+    print("SEED", rule, failure.value.__notes__[0].split("\n")[0])
