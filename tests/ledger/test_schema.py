@@ -1,4 +1,3 @@
-
 import pytest
 from sqlalchemy import inspect, select
 from sqlalchemy.exc import IntegrityError

@@ -4,9 +4,11 @@ from typing import Any
 
 from partwise.catalog.specs import DagSpec
 from partwise.engine.registry import Registry
+from partwise.ledger.alerts import Alert
 from partwise.ledger.audit import AuditEntry
 from partwise.ledger.dag_states import DagState
 from partwise.ledger.transaction import Ledger
+from partwise.planning.states import AlertKind
 from partwise.planning.timekeeping import Timekeeping
 
 
@@ -30,6 +32,9 @@ class Transaction:
 
     def state_of(self, dag: DagSpec) -> DagState:
         return self.ledger.dag_states[self.registry.dag_ids[dag.name]]
+
+    def alert(self, kind: AlertKind, dag_id: int, key: str | None, run_id: int | None = None) -> None:
+        self.ledger.outbox.add(Alert(self.ledger.counters.next_other(), self.now, kind, dag_id, key, run_id))
 
     def audit(self, actor: str, action: str, dag: str | None, key: str | None = None, **detail: Any) -> None:
         self.ledger.audit.add(AuditEntry(self.ledger.counters.next_other(), self.now, actor, action, dag, key, detail))

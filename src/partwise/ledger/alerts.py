@@ -6,7 +6,6 @@ from typing import NamedTuple
 from sqlalchemy import bindparam
 
 from partwise.ledger.clauses import page_by_id, selecting
-from partwise.ledger.counters import Counters
 from partwise.ledger.paging import Paging
 from partwise.ledger.schema import destinations, outbox
 from partwise.ledger.sql import Sql, Statement
@@ -38,12 +37,11 @@ _DELETE_OLD = Statement(outbox.delete().where(outbox.c.at < bindparam("cutoff"))
 
 
 class Outbox:
-    def __init__(self, sql: Sql, counters: Counters) -> None:
+    def __init__(self, sql: Sql) -> None:
         self._sql = sql
-        self._counters = counters
 
-    def add(self, at: int, kind: AlertKind, dag_id: int, key: str | None, run_id: int | None = None) -> None:
-        self._sql.add(outbox, [(self._counters.next_other(), at, kind.value, dag_id, key, run_id)])
+    def add(self, alert: Alert) -> None:
+        self._sql.add(outbox, [alert])
 
     def page(self, paging: Paging) -> list[Alert]:
         stored = map(Alert._make, page_by_id(self._sql, outbox, paging))

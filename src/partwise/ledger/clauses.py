@@ -45,14 +45,19 @@ def updating(table: Table, by: list[str], names: list[str], **computed: Any) -> 
     return Statement(table.update().where(*where).values({name: bindparam(name) for name in names} | computed))
 
 
-def upserting(table: Table) -> Statement:
-    """Takes whole rows, and replaces those that have the same primary key. Both databases spell this alike."""
-    columns = ", ".join(f'"{name}"' for name in table.columns.keys())  # noqa: SIM118
+def upserting(table: Table, *, replace: bool = True) -> Statement:
+    """Takes whole rows. One that is there with the same primary key is replaced, or else left.
+
+    It is text because SQLAlchemy builds this for one dialect at a time, though both databases spell it alike.
+    """
+    columns = ", ".join(f'"{column.name}"' for column in table.columns)
     values = ", ".join(f":{column.name}" for column in table.columns)
     key = ", ".join(f'"{column.name}"' for column in table.primary_key)
     changes = ", ".join(f'"{each.name}" = excluded."{each.name}"' for each in table.columns if not each.primary_key)
-    insert = f"INSERT INTO {table.name} ({columns}) VALUES ({values}) ON CONFLICT ({key}) DO UPDATE SET {changes}"
-    return Statement(text(insert), table)
+    action = f"UPDATE SET {changes}" if replace else "NOTHING"
+    return Statement(
+        text(f"INSERT INTO {table.name} ({columns}) VALUES ({values}) ON CONFLICT ({key}) DO {action}"), table
+    )
 
 
 def page_by_id(sql: Sql, table: Table, paging: Paging, **filters: Any) -> list[Row]:

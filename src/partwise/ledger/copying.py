@@ -15,8 +15,9 @@ _OUTPUT_ROWS = 100  # each holds up to 256 KiB
 
 def copy_ledger(source: Database, target: Database) -> Iterator[int]:
     """Yields the number of rows in each step. The target gets all of them or, if this fails, none."""
-    with source.read_tables() as reading, target.write_tables() as writing:
-        if writing.value(Statement(select(schema.counters.c.changes))):
+    with source.read() as original, target.write() as copy:
+        reading, writing = original._sql, copy._sql
+        if copy.counters.changes:
             raise Conflict("The target already holds Partwise's data. Give a new file, or an empty database.")
         writing.change(Statement(schema.counters.delete()))
         for table in schema.metadata.sorted_tables:

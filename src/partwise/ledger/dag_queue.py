@@ -1,35 +1,32 @@
 """The Dags that may have a run to start, in the order in which they get a worker. Each priority has its queue."""
 
-from sqlalchemy import select
-
-from partwise.ledger.clauses import deleting, matching, updating
-from partwise.ledger.counters import Counters
+from partwise.ledger.clauses import deleting, updating, upserting
 from partwise.ledger.schema import dag_queue
-from partwise.ledger.sql import Sql, Statement
+from partwise.ledger.sql import Sql
 from partwise.planning.states import Priority
 
-_PLACE = Statement(select(dag_queue.c.place).where(*matching(dag_queue, "dag_id", "priority")))
+_JOIN = upserting(dag_queue, replace=False)
 _MOVE = updating(dag_queue, ["dag_id", "priority"], ["place"])
 _DELETE = deleting(dag_queue, "dag_id", "priority")
 
 
 class DagQueue:
-    def __init__(self, sql: Sql, counters: Counters) -> None:
+    """A Dag's `place` is the number of runs that had started when it joined, so the lowest has waited longest."""
+
+    def __init__(self, sql: Sql) -> None:
         self._sql = sql
-        self._counters = counters
         self._known: set[tuple[int, Priority]] = set()  # to be in the table
 
-    def join(self, dag_id: int, priority: Priority) -> None:
-        """Put a Dag at the back, unless it is in the queue already."""
+    def join(self, dag_id: int, priority: Priority, place: int) -> None:
+        """One that is in the queue already keeps its place."""
         if (dag_id, priority) not in self._known:
             self._known.add((dag_id, priority))
-            if self._sql.value(_PLACE, dag_id=dag_id, priority=priority.value) is None:
-                self._sql.add(dag_queue, [(dag_id, priority.value, self._counters.start)])
+            self._sql.change(_JOIN, dag_id=dag_id, priority=priority, place=place)
 
-    def move_to_back(self, dag_id: int, priority: Priority) -> None:
-        self._sql.change(_MOVE, of_dag_id=dag_id, of_priority=priority.value, place=self._counters.start)
+    def move(self, dag_id: int, priority: Priority, place: int) -> None:
+        self._sql.change(_MOVE, of_dag_id=dag_id, of_priority=priority, place=place)
         self._known.add((dag_id, priority))
 
     def leave(self, dag_id: int, priority: Priority) -> None:
-        self._sql.change(_DELETE, dag_id=dag_id, priority=priority.value)
+        self._sql.change(_DELETE, dag_id=dag_id, priority=priority)
         self._known.discard((dag_id, priority))

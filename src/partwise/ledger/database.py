@@ -14,7 +14,6 @@ from partwise.ledger.dialects.base import Backend
 from partwise.ledger.dialects.postgresql import PostgreSQL
 from partwise.ledger.dialects.sqlite import SQLite
 from partwise.ledger.migrate import bring_up_to_date, is_up_to_date
-from partwise.ledger.sql import Sql
 from partwise.ledger.transaction import Ledger
 
 _IDLE_READERS = 4
@@ -68,24 +67,12 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[Ledger]:
         """Durable once the block has ended."""
-        with self.write_tables() as sql:
-            yield Ledger(sql, self._backend.outages)
-
-    @contextmanager
-    def read(self) -> Iterator[Ledger]:
-        """Sees one moment of the database."""
-        with self.read_tables() as sql:
-            yield Ledger(sql, self._backend.outages)
-
-    @contextmanager
-    def write_tables(self) -> Iterator[Sql]:
-        """As `write`, for this package's own use."""
         with self._writing, self._outages(), self._backend.writer_lock():
             connection = self._writer_connection()
             try:
                 cursor = connection.cursor()
                 cursor.execute(self._backend.begin_write)
-                yield self._backend.sql(cursor, self._backend.dialect)
+                yield Ledger(self._backend.sql(cursor, self._backend.dialect), self._backend.outages)
                 connection.commit()
             except BaseException:
                 if not _rolled_back(connection):
@@ -93,11 +80,11 @@ class Database:
                 raise
 
     @contextmanager
-    def read_tables(self) -> Iterator[Sql]:
-        """As `read`, for this package's own use."""
+    def read(self) -> Iterator[Ledger]:
+        """Sees one moment of the database."""
         with self._outages(), self._reader() as cursor:
             cursor.execute(self._backend.begin_read)
-            yield self._backend.sql(cursor, self._backend.dialect)
+            yield Ledger(self._backend.sql(cursor, self._backend.dialect), self._backend.outages)
 
     def announce(self, owner: int) -> None:
         """Count as a live scheduler until this process ends."""

@@ -2,7 +2,6 @@
 
 from array import array
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from sqlalchemy import bindparam, func, select
 
@@ -10,15 +9,9 @@ from partwise.ledger.clauses import deleting, matching
 from partwise.ledger.schema import events, links
 from partwise.ledger.sql import Sql, Statement
 
-
-class Link(NamedTuple):
-    partition_id: int
-    generation: int
-    asset_id: int
-    event_id: int
-    identity: str  # the same for every spelling of one key
-    supersedes: bool
-
+# The partition's id and generation, the asset's and the event's ids, the identity that all spellings of the event's
+# key share, and whether the event supersedes earlier ones. A plain tuple, since ingest makes one for each event.
+Link = tuple[int, int, int, int, str, bool]
 
 _BEHIND = Statement(
     select(links.c.event_id, links.c.identity, links.c.supersedes)

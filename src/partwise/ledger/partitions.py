@@ -189,6 +189,7 @@ class Partitions(Store[PartitionRow]):
     def __init__(self, sql: Sql) -> None:
         super().__init__(sql, _MAPPING)
         self._by_key: dict[tuple[int, str], PartitionRow | None] = {}
+        self._of_run: dict[int, list[PartitionRow]] = {}
 
     def by_key(self, dag_id: int, key: str) -> PartitionRow | None:
         if (dag_id, key) not in self._by_key:
@@ -199,9 +200,9 @@ class Partitions(Store[PartitionRow]):
         absent = [key for key in keys if (dag_id, key) not in self._by_key]
         self._by_key.update(dict.fromkeys([(dag_id, key) for key in absent]))
         if len(absent) == 1:
-            found = self._select(_BY_KEY, dag_id=dag_id, key=absent[0])
+            found = self._look_up(_BY_KEY, dag_id=dag_id, key=absent[0])
         else:
-            found = self._select(_BY_KEYS, dag_id=dag_id, keys=absent) if absent else []
+            found = self._look_up(_BY_KEYS, dag_id=dag_id, keys=absent) if absent else []
         self._by_key.update({(dag_id, row.key or ""): row for row in found})
 
     def add(self, row: PartitionRow) -> None:
@@ -218,7 +219,14 @@ class Partitions(Store[PartitionRow]):
 
     def of_run(self, run_id: int) -> list[PartitionRow]:
         """In order of time."""
-        return sorted(self._select(_OF_RUN, run_id=run_id), key=lambda row: row.date or 0)
+        if run_id not in self._of_run:
+            self._of_run[run_id] = sorted(self._look_up(_OF_RUN, run_id=run_id), key=lambda row: row.date or 0)
+        return self._of_run[run_id]
+
+    def attach(self, row: PartitionRow, run_id: int, revision: int | None) -> None:
+        """Make a new run a run of the partition. A deferred run has no revision yet."""
+        self._of_run.setdefault(run_id, []).append(row)
+        self._sql.add(run_partitions, [(run_id, row.id, revision)])
 
     def due(self, now: int, limit: int) -> list[PartitionRow]:
         return self._select(_DUE, now=now, limit=limit)

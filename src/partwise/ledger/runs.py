@@ -82,10 +82,6 @@ class Runs(Store[Run]):
     def __init__(self, sql: Sql) -> None:
         super().__init__(sql, _MAPPING)
 
-    def attach(self, run: Run, partition_id: int, revision: int | None) -> None:
-        """Make it a run of the partition. A deferred run has no revision yet."""
-        self._sql.add(run_partitions, [(run.id, partition_id, revision)])
-
     def renumber(self, run: Run, partition_id: int, revision: int | None) -> None:
         self._sql.change(_RENUMBER, of_run_id=run.id, of_partition_id=partition_id, revision=revision)
 

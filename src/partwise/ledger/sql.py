@@ -61,7 +61,12 @@ class Sql:
         self._new_rows: dict[Table, list[Row]] = {}
 
     def rows(self, statement: Statement, **parameters: Any) -> list[Row]:
-        self._execute(statement, parameters)
+        self._run(self._prepare(statement), parameters)
+        return self._cursor.fetchall()  # type: ignore[no-any-return]
+
+    def written_rows(self, statement: Statement, **parameters: Any) -> list[Row]:
+        """As `rows`, but leaves what is pending. For a caller that holds all the rows that it could concern."""
+        self._run(statement.compiled(self._dialect), parameters)
         return self._cursor.fetchall()  # type: ignore[no-any-return]
 
     def value(self, statement: Statement, **parameters: Any) -> Any:
@@ -71,7 +76,7 @@ class Sql:
 
     def change(self, statement: Statement, **parameters: Any) -> int:
         """Run a write, and return how many rows it changed."""
-        self._execute(statement, parameters)
+        self._run(self._prepare(statement), parameters)
         changed: int = self._cursor.rowcount
         self.changed_rows += changed
         return changed
@@ -116,14 +121,13 @@ class Sql:
 
     def _prepare(self, statement: Statement) -> _Compiled:
         compiled = statement.compiled(self._dialect)
-        if self.pending:
-            for table in compiled.tables:
-                if write := self.pending.pop(table, None):
-                    write()
+        if not compiled.tables.isdisjoint(self.pending):
+            for table in compiled.tables.intersection(self.pending):
+                self.pending.pop(table)()
         return compiled
 
-    def _execute(self, statement: Statement, parameters: dict[str, Any]) -> None:
-        sql, names, constants, _ = self._prepare(statement)
+    def _run(self, compiled: _Compiled, parameters: dict[str, Any]) -> None:
+        sql, names, constants, _ = compiled
         self._cursor.execute(sql, self._bind([parameters[n] if n in parameters else constants[n] for n in names]))
 
     def _bind(self, values: list[Any]) -> list[Any]:

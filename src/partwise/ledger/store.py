@@ -24,17 +24,17 @@ Record = TypeVar("Record", bound=_Record)
 
 
 class Codec(NamedTuple):
-    """Turns a column's value into a field's, and back. Neither sees None."""
+    """Turns a column's value into a field's, and back if the driver cannot take the field's. Neither sees None."""
 
     read: Callable[[Any], Any]
-    write: Callable[[Any], Any]
+    write: Callable[[Any], Any] | None = None
 
 
 JSON = Codec(json.loads, to_json)
 
 
 def enum_codec(kind: type[Enum]) -> Codec:
-    return Codec({each.value: each for each in kind}.__getitem__, {each: each.value for each in kind}.__getitem__)
+    return Codec({each.value: each for each in kind}.__getitem__)
 
 
 class Mapping(Generic[Record]):
@@ -52,15 +52,16 @@ class Mapping(Generic[Record]):
         self.delete = Statement(table.delete().where(table.c.id == bindparam("id")))
         self.update = cache(self._update)
         self._make = make
-        self._values = values or attrgetter(*names)
+        self._values: Callable[[Record], Row] = values or attrgetter(*names)
         self._readers = [(names.index(name), read) for name, read in readers.items()]
-        self._writers = [(names.index(name), codec.write) for name, codec in codecs.items()]
+        self._writers = [(names.index(name), codec.write) for name, codec in codecs.items() if codec.write]
 
     def record(self, row: Row) -> Record:
-        return self._make(*_converted(row, self._readers))
+        return self._make(*_converted(row, self._readers)) if self._readers else self._make(*row)
 
     def row(self, record: Record) -> Row:
-        return tuple(_converted(self._values(record), self._writers))
+        values = self._values(record)
+        return tuple(_converted(values, self._writers)) if self._writers else values
 
     def _update(self, differs: tuple[bool, ...]) -> Statement:
         names = compress(self.table.columns.keys(), differs)
@@ -89,7 +90,7 @@ class Store(Generic[Record]):
     def find(self, record_id: int) -> Record | None:
         """The id may be any number that a user typed."""
         if record_id not in self._records and 0 < record_id < 2**63:
-            self._select(self._mapping.by_id, id=record_id)
+            self._look_up(self._mapping.by_id, id=record_id)
         return self._records.get(record_id)
 
     def __getitem__(self, record_id: int) -> Record:
@@ -99,7 +100,7 @@ class Store(Generic[Record]):
 
     def preload(self, ids: Iterable[int]) -> None:
         if len(absent := [each for each in ids if each not in self._records]) > 1:
-            self._select(self._mapping.by_ids, ids=absent)
+            self._look_up(self._mapping.by_ids, ids=absent)
 
     def save(self, record: Record) -> Record:
         """Add a new record, or note that a known one has changed."""
@@ -115,6 +116,10 @@ class Store(Generic[Record]):
 
     def _select(self, statement: Statement, **parameters: Any) -> list[Record]:
         return self._adopt(self._sql.rows(statement, **parameters))
+
+    def _look_up(self, statement: Statement, **parameters: Any) -> list[Record]:
+        """For records that are not in hand, and so have no pending change."""
+        return self._adopt(self._sql.written_rows(statement, **parameters))
 
     def _adopt(self, rows: list[Row]) -> list[Record]:
         for row in rows:

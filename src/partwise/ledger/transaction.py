@@ -1,6 +1,7 @@
 """The ledger as one transaction sees it: typed methods for each kind of record."""
 
 from collections.abc import Callable
+from typing import Generic, TypeVar
 
 from partwise.ledger.alerts import Destinations, Outbox
 from partwise.ledger.attempts import Attempts
@@ -25,9 +26,44 @@ from partwise.ledger.warnings import Warnings
 from partwise.ledger.watchers import Watchers
 from partwise.ledger.watermarks import Watermarks
 
+_Table = TypeVar("_Table")
+
+
+class _OnFirstUse(Generic[_Table]):
+    """As `functools.cached_property`, which in Python 3.11 takes a lock that all threads share."""
+
+    def __init__(self, make: Callable[[Sql], _Table]) -> None:
+        self._make = make
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, ledger: "Ledger", owner: type) -> _Table:
+        table = vars(ledger)[self._name] = self._make(ledger._sql)
+        return table
+
 
 class Ledger:
     """Every read sees this transaction's own changes."""
+
+    attempts = _OnFirstUse(Attempts)
+    audit = _OnFirstUse(Audit)
+    backfills = _OnFirstUse(Backfills)
+    dag_queue = _OnFirstUse(DagQueue)
+    dag_states = _OnFirstUse(DagStates)
+    definitions = _OnFirstUse(Definitions)
+    destinations = _OnFirstUse(Destinations)
+    lineage = _OnFirstUse(Lineage)
+    links = _OnFirstUse(Links)
+    members = _OnFirstUse(Members)
+    outbox = _OnFirstUse(Outbox)
+    partitions = _OnFirstUse(Partitions)
+    runs = _OnFirstUse(Runs)
+    tokens = _OnFirstUse(Tokens)
+    waivers = _OnFirstUse(Waivers)
+    warnings = _OnFirstUse(Warnings)
+    watchers = _OnFirstUse(Watchers)
+    watermarks = _OnFirstUse(Watermarks)
 
     def __init__(self, sql: Sql, outages: tuple[type[Exception], ...]) -> None:
         self._sql = sql
@@ -35,17 +71,6 @@ class Ledger:
         self._counters = Store(sql, COUNTERS)
         self._upcoming: tuple[int, Upcoming] | None = None  # with the rows changed by then
         self.counters = self._counters[1]
-        self.definitions = Definitions(sql)
-        self.watermarks = Watermarks(sql)
-        self.links = Links(sql)
-        self.lineage = Lineage(sql)
-        self.members = Members(sql)
-        self.waivers = Waivers(sql)
-        self.warnings = Warnings(sql)
-        self.outbox = Outbox(sql, self.counters)
-        self.audit = Audit(sql)
-        self.tokens = Tokens(sql)
-        self._hold_no_records()
 
     def name_assets(self, ids: dict[str, int], names: dict[int, str]) -> None:
         """Events are read and written by their asset's name, which the definitions give."""
@@ -88,11 +113,6 @@ class Ledger:
         self._sql.flush()
 
     def _hold_no_records(self) -> None:
-        self.dag_states = DagStates(self._sql)
-        self.dag_queue = DagQueue(self._sql, self.counters)
-        self.partitions = Partitions(self._sql)
-        self.runs = Runs(self._sql)
-        self.attempts = Attempts(self._sql)
-        self.backfills = Backfills(self._sql)
-        self.watchers = Watchers(self._sql)
-        self.destinations = Destinations(self._sql)
+        for name, table in vars(Ledger).items():
+            if isinstance(table, _OnFirstUse):
+                vars(self).pop(name, None)

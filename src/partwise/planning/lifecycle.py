@@ -28,7 +28,7 @@ from partwise.planning.states import Life, Priority, RunCause, RunState, State, 
 def advance(life: Life, happening: Happening, facts: Facts) -> Step:
     recorded = _record(life, happening, facts)
     # The facts do not know a run that has only just been added.
-    decided = Step(recorded.life) if _adds_live_run(recorded) else _decide(recorded.life, facts)
+    decided = Step(recorded.life) if recorded.effects and _adds_live_run(recorded) else _decide(recorded.life, facts)
     after = _with_freshness(decided.life, facts)
     effects = recorded.effects + decided.effects
     if _needs_parents_hurried(after) and not _needs_parents_hurried(life):
@@ -79,8 +79,9 @@ def _record(life: Life, happening: Happening, facts: Facts) -> Step:
 
 def _note_progress(life: Life, priority: Priority, *, history: bool) -> Life:
     """What completes a partition sets its run's priority. While it is held after that, the most urgent counts."""
-    life = life if life.held_since is not None else life._replace(priority=None)
-    return _called_for(life._replace(history=history), priority)
+    if life.held_since is not None and life.priority is not None:
+        priority = min(priority, life.priority)
+    return life._replace(history=history, priority=priority)
 
 
 def _take_data(life: Life, priority: Priority, facts: Facts) -> Life:
@@ -276,9 +277,9 @@ def _held(life: Life, hold: Hold, facts: Facts) -> tuple[Life, int]:
 
 
 def _with_freshness(life: Life, facts: Facts) -> Life:
-    if not life.has_started:
-        return life
     stale, trust = freshness_of(life, facts)
+    if trust is life.trust is Trust.CURRENT and (life.priority is None or not life.has_started):
+        return life
     stale_since = (life.stale_since or facts.transaction) if stale else None
     rebuilding_since = None
     if trust is Trust.REBUILDING:

@@ -46,14 +46,16 @@ def _apply_some(tx: Transaction, dag: DagSpec, replay: Replay, last: int) -> boo
     consumers = {
         asset: [each for each in tx.registry.graph.consumers[asset] if each.dag is dag] for asset in dag.upstream_assets
     }
-    placed, hits = [], 0
+    placed, hits = list[Placed](), 0
     for stored in events[:EVENTS_PER_STEP]:
-        placed.append(Placed(stored, [place(stored.event, each) for each in consumers[stored.event.asset]]))
-        if (hits := hits + sum(len(placement.hits) for placement in placed[-1].placements)) >= HITS_PER_STEP:
+        placements = [place(stored.event, each) for each in consumers[stored.event.asset]]
+        placed.append((stored, placements))
+        if (hits := hits + sum(len(placement.hits) for placement in placements)) >= HITS_PER_STEP:
             break
+    tx.ledger.partitions.preload({stored.origin.partition_id or 0 for stored, _ in placed} - {0})
     apply_events(tx, placed, replaying_history=replay.phase is Phase.HISTORY)
     finished = len(placed) == len(events) < EVENTS_PER_STEP
-    replay.cursor = last if finished else placed[-1].stored.id
+    replay.cursor = last if finished else events[len(placed) - 1].id
     return finished
 
 

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from partwise.catalog.graph import Consumer
+from partwise.catalog.specs import Input
 from partwise.engine.partitions.doubt import edge_from
 from partwise.engine.partitions.partition import Partition
 from partwise.engine.partitions.transitions import apply, open_partition
@@ -21,10 +21,7 @@ from partwise.planning.placement import Placement
 from partwise.planning.states import Priority, State, Trust
 from partwise.planning.watermarks import AppliedWatermark
 
-
-class Placed(NamedTuple):
-    stored: StoredEvent
-    placements: Sequence[Placement]
+Placed = tuple[StoredEvent, Sequence[Placement]]
 
 
 def apply_events(
@@ -52,7 +49,7 @@ class _Target:
     happening: on.Happening
     lost_events: bool = False
     inputs_with_doubt: set[int] = field(default_factory=set)  # whose digest of doubts the events may have changed
-    assets_seen: set[str] = field(default_factory=set)
+    inputs_seen: set[str] = field(default_factory=set)
 
 
 class _Counting:
@@ -66,28 +63,28 @@ class _Counting:
 
     def count(self, stored: StoredEvent, placement: Placement) -> None:
         (consumer, hits, _), event = placement, stored.event
-        asset_id, linked = self._tx.registry.asset_ids[event.asset], set()
+        dag, source, declares = consumer
+        asset_id, supersedes = self._tx.registry.asset_ids[event.asset], event.supersedes
+        links: set[Link] = set()
         for hit in hits:
-            target = self._targets.get((consumer.dag.name, hit.partition)) or self._target(consumer, hit.partition)
-            partition, row = target.partition, target.partition.row
-            if consumer.declares:
-                is_news = _declare(partition, consumer, hit, event)
+            target = self._targets.get((dag.name, hit.partition)) or self._target(consumer, hit.partition)
+            row = target.partition.row
+            if declares:
+                is_news = _declare(target.partition, source, hit, event)
             else:
                 is_news = True
-                _add_data(partition, consumer, hit, event)
+                _add_data(target.partition, source, hit, event)
                 if stored.pruned:
                     target.lost_events = True
-                elif (row.id, hit.identity) not in linked:
-                    linked.add((row.id, hit.identity))
-                    self._links.append(
-                        Link(row.id, row.generation, asset_id, stored.id, hit.identity, event.supersedes)
-                    )
-            if (stored.origin.partition_id or row.has_parents) and event.supersedes and consumer.dag.maps_keys:
+                else:
+                    links.add((row.id, row.generation, asset_id, stored.id, hit.identity, supersedes))
+            if (stored.origin.partition_id or row.has_parents) and supersedes and dag.maps_keys:
                 self._note_parent(target, consumer, hit, stored)
-            if is_news:
+            if is_news and target.happening is not self._data_came:
                 self._note_news(target, consumer, stored)
-        if consumer.input.timed and (event.start is not None or event.asset not in target.assets_seen):
-            target.assets_seen.add(event.asset)
+        self._links += links
+        if source.timed and (event.start is not None or source.name not in target.inputs_seen):
+            target.inputs_seen.add(source.name)
             _note_earliest(self._tx, placement, event)
 
     def finish(self) -> None:
@@ -150,11 +147,9 @@ def _preload(tx: Transaction, placed: Sequence[Placed]) -> None:
                 keys[placement.consumer.dag.name].add(hit.partition)
     for dag, wanted in keys.items():
         tx.ledger.partitions.preload_keys(tx.registry.dag_ids[dag], wanted)
-    tx.ledger.partitions.preload({stored.origin.partition_id or 0 for stored, _ in placed} - {0})
 
 
-def _add_data(partition: Partition, consumer: Consumer, hit: Hit, event: Event) -> None:
-    source = consumer.input
+def _add_data(partition: Partition, source: Input, hit: Hit, event: Event) -> None:
     each = partition.inputs.each[source.name]
     progress = each.progress
     if source.timed and event.start is not None and event.end is not None:
@@ -165,21 +160,17 @@ def _add_data(partition: Partition, consumer: Consumer, hit: Hit, event: Event) 
         on_grid = hit.notice is None or hit.notice.code != OFF_GRID
         member = hit.member if source.declared_by is None else partition.number_of(source, hit, event.key or "")
         progress.add(member, final=event.final and on_grid)
-    _note_partial(progress.partial, hit.identity, event)
-
-
-def _note_partial(partial: set[str], identity: str, event: Event) -> None:
     if event.partial:
-        partial.add(identity)
-    elif partial and event.final:
-        partial.discard(identity)
+        progress.partial.add(hit.identity)
+    elif progress.partial and event.final:
+        progress.partial.discard(hit.identity)
 
 
-def _declare(partition: Partition, consumer: Consumer, hit: Hit, event: Event) -> bool:
+def _declare(partition: Partition, source: Input, hit: Hit, event: Event) -> bool:
     """Returns whether the key is new to the partition."""
-    progress = partition.inputs.each[consumer.input.name].progress
+    progress = partition.inputs.each[source.name].progress
     before = progress.declared
-    progress.declared |= 1 << partition.number_of(consumer.input, hit, event.key or "")
+    progress.declared |= 1 << partition.number_of(source, hit, event.key or "")
     return progress.declared != before
 
 

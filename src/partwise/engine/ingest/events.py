@@ -46,10 +46,10 @@ def ingest_together(
     """As `ingest` for each in turn, but a partition that several feed is read, decided and written once."""
     request = _Request(tx, [event for batch in batches for event in batch.events], origin or Origin(tx.now))
     receipts = [request.take(batch) for batch in batches]
-    tx.ledger.events.add([each.stored for each in request.placed])
+    tx.ledger.events.add([stored for stored, _ in request.placed])
     apply_events(tx, request.placed, priority=priority)
     if tx.registry.former_readers and not request.origin.history:
-        mark_former_readers(tx, (each.stored.event for each in request.placed))
+        mark_former_readers(tx, (stored.event for stored, _ in request.placed))
     request.lay_watermarks()
     spread(tx, len(batches))
     return receipts
@@ -87,7 +87,7 @@ class _Request:
             if self._replaying:
                 placements = [each for each in placements if each.consumer.dag.name not in self._replaying]
             counters.event += 1
-            self.placed.append(Placed(StoredEvent(counters.event, event, origin, moved), placements))
+            self.placed.append((StoredEvent(counters.event, event, origin, moved), placements))
         receipt.accepted = len(batch.events) - receipt.duplicates
         return receipt
 

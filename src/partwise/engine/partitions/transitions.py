@@ -35,18 +35,12 @@ def apply(partition: Partition, happening: on.Happening) -> Run | None:
 def facts_of(partition: Partition) -> on.Facts:
     tx, row, dag, replay = partition.tx, partition.row, partition.dag, partition.dag_state.replay
     deferred = tx.ledger.runs.deferred(row.id) if row.life.deferred else []
-    return on.Facts(
-        now=tx.now,
-        transaction=tx.number,
-        timekeeping=tx.timekeeping,
-        dag=dag,
-        paused=partition.dag_state.paused,
-        counted=not (dag is None or dag.error or (replay and replay.phase is Phase.HISTORY)),
-        date=dag.date_that_counts(row.date, row.end_at) if dag else row.date,
-        inputs=partition.inputs,
-        run=_run_facts(tx.ledger.runs[row.run_id]) if row.run_id else None,
-        deferred=_run_facts(deferred[0]) if deferred else None,
-    )
+    counted = not (dag is None or dag.error or (replay and replay.phase is Phase.HISTORY))
+    date = dag.date_that_counts(row.date, row.end_at) if dag and dag.cron else row.date
+    run = _run_facts(tx.ledger.runs[row.run_id]) if row.run_id else None
+    next_deferred = _run_facts(deferred[0]) if deferred else None
+    paused, inputs = partition.dag_state.paused, partition.inputs
+    return on.Facts(tx.now, tx.number, tx.timekeeping, dag, paused, counted, date, inputs, run, next_deferred)
 
 
 def open_partition(partition: Partition) -> Partition:
@@ -97,9 +91,9 @@ def _carry_out(partition: Partition, effect: on.Effect) -> Run | None:
             tx.held_live[row.id] = None
         case on.AlertOverdue():
             kind = AlertKind.STILL_OVERDUE if _continues_outage(partition) else AlertKind.OVERDUE
-            tx.ledger.outbox.add(tx.now, kind, row.dag_id, row.key)
+            tx.alert(kind, row.dag_id, row.key)
         case on.AlertRecovered(run_id):
-            tx.ledger.outbox.add(tx.now, AlertKind.RECOVERED, row.dag_id, tx.ledger.runs[run_id].key, run_id)
+            tx.alert(AlertKind.RECOVERED, row.dag_id, tx.ledger.runs[run_id].key, run_id)
         case _:
             assert_never(effect)
     return None
@@ -120,10 +114,10 @@ def _add_run(partition: Partition, new: on.AddRun) -> Run:
         forced=new.forced,
         backfill_id=new.backfill_id,
     )
-    tx.ledger.runs.attach(tx.ledger.runs.save(run), row.id, revision)
+    tx.ledger.partitions.attach(row, tx.ledger.runs.save(run).id, revision)
     if revision:
         row.run_id = run.id
-        tx.ledger.dag_queue.join(run.dag_id, run.priority)
+        tx.ledger.dag_queue.join(run.dag_id, run.priority, tx.ledger.counters.start)
     return run
 
 
@@ -140,7 +134,7 @@ def _move_run(partition: Partition, run: Run, priority: Priority) -> None:
             if attempt.state is AttemptState.READY:
                 ledger.attempts.save(attempt).priority = priority
     elif priority is not Priority.DEFERRED:
-        ledger.dag_queue.join(run.dag_id, priority)
+        ledger.dag_queue.join(run.dag_id, priority, ledger.counters.start)
 
 
 def _withdraw_run(partition: Partition, run: Run, *, not_ready: bool) -> None:

@@ -22,7 +22,7 @@ _ROUNDS = 500  # bounds a transaction when many runs end without needing a worke
 
 def queue_keyless_run(tx: Transaction, dag_id: int, cause: RunCause, at: int) -> Run:
     run = Run(tx.ledger.counters.next_run(), dag_id, None, 1, cause, Priority.LIVE, at, tx.now)
-    tx.ledger.dag_queue.join(dag_id, run.priority)
+    tx.ledger.dag_queue.join(dag_id, run.priority, tx.ledger.counters.start)
     return tx.ledger.runs.save(run)
 
 
@@ -68,7 +68,10 @@ def _start_next_run(tx: Transaction, dag_id: int, priority: Priority) -> list[At
         ledger.dag_queue.leave(dag_id, priority)
         return []
     start_order = ledger.counters.next_start()
-    (ledger.dag_queue.move_to_back if queued[1:] else ledger.dag_queue.leave)(dag_id, priority)
+    if queued[1:]:
+        ledger.dag_queue.move(dag_id, priority, start_order)
+    else:
+        ledger.dag_queue.leave(dag_id, priority)
     run = queued[0]
     if not all([_start_partition(tx, dag, run, row) for row in ledger.partitions.of_run(run.id)]):  # noqa: C419
         return []

@@ -111,7 +111,7 @@ def end_run(tx: Transaction, run: Run, state: RunState, error: str | None = None
             ledger.counters.revocations += attempt.state is AttemptState.RUNNING
             _end_attempt(tx, attempt, AttemptState.CANCELLED, error)
     if state is RunState.FAILED:
-        ledger.outbox.add(tx.now, AlertKind.FAILED, run.dag_id, run.key, run.id)
+        tx.alert(AlertKind.FAILED, run.dag_id, run.key, run.id)
     ended = DeferredRunEnded() if run.priority is Priority.DEFERRED else RunEnded(state, run.partial)
     for row in ledger.partitions.of_run(run.id):
         apply(Partition(tx, row), ended)
@@ -121,7 +121,7 @@ def end_run(tx: Transaction, run: Run, state: RunState, error: str | None = None
 def requeue_dag(tx: Transaction, dag_id: int) -> None:
     """Put a Dag back in each queue for which it has a run. It leaves them while it may start none."""
     for priority in tx.ledger.runs.priorities_queued(dag_id):
-        tx.ledger.dag_queue.join(dag_id, priority)
+        tx.ledger.dag_queue.join(dag_id, priority, tx.ledger.counters.start)
 
 
 def is_orphan(attempt: Attempt, schedulers: Container[int], owner: int, held: Container[int], leases_by: int) -> bool:

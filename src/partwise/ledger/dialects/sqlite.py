@@ -25,6 +25,8 @@ _WRITER_PRAGMAS = ["journal_mode=WAL", "synchronous=FULL", "fullfsync=ON", "fore
 
 class _Sql(Sql):
     def _bind(self, values: list[Any]) -> list[Any]:
+        if list not in map(type, values):
+            return values
         return [json.dumps(value) if type(value) is list else value for value in values]
 
     def _insert_many(self, table: Table, rows: Sequence[Row]) -> None:
