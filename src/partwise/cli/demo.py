@@ -14,6 +14,7 @@ from partwise.cli import options, tables
 from partwise.cli.backends import Local, open_engine
 from partwise.cli.deploying import run_ready
 from partwise.cli.output import say, text
+from partwise.planning.states import State
 
 if TYPE_CHECKING:
     from partwise.engine.core import Engine
@@ -60,25 +61,28 @@ def _hold_back_one_batch(engine: "Engine") -> None:
     _HELD_BACK.write_text(_BATCH)
     backend = _run_producer(engine)
     _command("status")
-    tables.print_overview(backend.call("status"))
+    tables.print_overview(backend.operations.status())
     _heading("2. The other hours have run. This one waits, and names its missing batch")
     _command("status hourly_totals --state waiting")
-    tables.print_partitions(backend.items("partitions", dag="hourly_totals", state="waiting"))
+    tables.print_partitions(backend.partitions("hourly_totals", State.WAITING))
     say()
     _command(f"status daily_totals {_DAY}")
-    tables.print_explanation(backend.call("why", dag="daily_totals", key=_DAY))
+    tables.print_explanation(backend.operations.why(dag="daily_totals", key=_DAY))
 
 
 def _deliver_it(engine: "Engine") -> None:
     _heading("3. The batch arrives. Its hour runs, once, and then the day")
     _HELD_BACK.unlink()
     backend = _run_producer(engine)
-    items = [backend.call("why", dag="hourly_totals", key=_HOUR), backend.call("why", dag="daily_totals", key=_DAY)]
+    items = [
+        backend.operations.why(dag="hourly_totals", key=_HOUR),
+        backend.operations.why(dag="daily_totals", key=_DAY),
+    ]
     tables.print_attention(items)
     _heading("4. The totals")
     for item in items:
-        run = backend.call("run", run=item["runs"][-1]["id"])
-        say(backend.call("logs", run=run["id"], attempt=run["attempts"][-1]["id"])["text"].strip())
+        run = backend.operations.run(run=item["runs"][-1]["id"])
+        say(backend.operations.logs(run=run["id"], attempt=run["attempts"][-1]["id"])["text"].strip())
     say(f"\nThe pipeline is {_PIPELINE.resolve()}. To see it in a browser: partwise demo --serve")
 
 
@@ -97,7 +101,7 @@ def _serve(engine: "Engine", definitions: Path, port: int) -> None:
 
 def _run_producer(engine: "Engine") -> Local:
     backend = Local(engine)
-    backend.call("trigger", dag="orders")
+    backend.operations.trigger(dag="orders")
     if not run_ready(engine, _WORKERS):
         raise typer.Exit(1)
     return backend

@@ -86,7 +86,7 @@ def run(
         if file:
             tables.print_receipt(send_events(backend, file.events(), total), errors=as_json)
         for name in trigger or ():
-            backend.call("trigger", dag=name)
+            backend.operations.trigger(dag=name)
         succeeded = run_ready(engine, workers)
         show_overview(backend, as_json)
     raise typer.Exit(2 if deployment.errors else 0 if succeeded and polled else 1)

@@ -13,8 +13,8 @@ from partwise.cli import options, tables
 from partwise.cli.backends import Backend, connect
 from partwise.cli.output import print_json, say, text
 from partwise.errors import InvalidValue
-from partwise.jsontext import Json
 from partwise.planning.states import RunState
+from partwise.views import shapes
 
 _FOLLOW_SECONDS = 0.2
 
@@ -41,32 +41,36 @@ def logs(
             print(text(printed.expandtabs()).plain if sys.stdout.isatty() else printed, end="", flush=True)
     detail = reader.run
     if as_json:
-        print_json(detail | {"attempts": [each | {"output": texts[each["id"]]} for each in detail["attempts"]]})
+        print_json({**detail, "attempts": [{**each, "output": texts[each["id"]]} for each in detail["attempts"]]})
     else:
-        say(text(f"── Run {run_id}: ", "bold"), tables.state(detail), f". {detail['error']}" if detail["error"] else "")
+        say(
+            text(f"── Run {run_id}: ", "bold"),
+            tables.run_state(detail),
+            f". {detail['error']}" if detail["error"] else "",
+        )
 
 
 class _Reader:
     def __init__(self, backend: Backend, run_id: int) -> None:
-        self.run: Json = {"id": run_id}  # as it was last seen
+        self.run = backend.operations.run(run_id)  # as it was last seen
         self._backend = backend
         self._offsets: dict[int, int | None] = {}  # by attempt; None once all is read
 
-    def read(self, *, follow: bool) -> Iterator[tuple[Json, str]]:
-        """Each attempt that has started comes at least once, even if it printed nothing."""
+    def read(self, *, follow: bool) -> Iterator[tuple[shapes.Attempt, str]]:
+        """Yields attempts with their new output. One that has started is yielded even if it printed nothing."""
         while True:
-            self.run = self._backend.call("run", run=self.run["id"])
             for attempt in self.run["attempts"]:
                 if attempt["started_at"]:
                     yield from self._read_on(attempt)
             if not follow or self.run["state"] not in (RunState.QUEUED, RunState.RUNNING):
                 return
             time.sleep(_FOLLOW_SECONDS)
+            self.run = self._backend.operations.run(self.run["id"])
 
-    def _read_on(self, attempt: Json) -> Iterator[tuple[Json, str]]:
+    def _read_on(self, attempt: shapes.Attempt) -> Iterator[tuple[shapes.Attempt, str]]:
         first = attempt["id"] not in self._offsets
         while (offset := self._offsets.get(attempt["id"], 0)) is not None:
-            output = self._backend.call("logs", run=self.run["id"], attempt=attempt["id"], offset=offset)
+            output = self._backend.operations.logs(run=self.run["id"], attempt=attempt["id"], offset=offset)
             self._offsets[attempt["id"]] = output["next"]
             if output["text"] or first:
                 yield attempt, output["text"]

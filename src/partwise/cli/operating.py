@@ -1,8 +1,8 @@
 """The commands that act: `trigger`, `rerun`, `cancel`, `waive`, `backfill`, `pause` and `resume`."""
 
 import time
-from enum import StrEnum
-from typing import Annotated
+from shlex import join
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -11,18 +11,22 @@ from partwise.cli.backends import Backend, connect
 from partwise.cli.logs import run_number
 from partwise.cli.output import count, print_json, progress_bars, say
 from partwise.errors import InvalidValue
-from partwise.jsontext import Json
+from partwise.planning.states import RunState, State, Which
+from partwise.views import shapes
 
-_Force = Annotated[bool, typer.Option("--force", help="Run even if inputs are missing. The run is marked partial.")]
+if TYPE_CHECKING:
+    from partwise.service.operations import BackfillWanted
+
+_Force = Annotated[
+    bool,
+    typer.Option(
+        "--force", help="Run at once, even if inputs are missing or in doubt. The run is then partial or stale."
+    ),
+]
 _STOPPED = "No scheduler is running: it starts with the next `partwise run` or `partwise serve`."
 _PREVIEWED = 20
+_ENDED = (RunState.SUCCESS, RunState.FAILED, RunState.CANCELLED)
 _FOLLOW_SECONDS = 0.3
-
-
-class Which(StrEnum):
-    MISSING = "missing"
-    FAILED = "failed"
-    ALL = "all"
 
 
 def trigger(
@@ -36,7 +40,7 @@ def trigger(
 ) -> None:
     """Queue a run."""
     with connect(home, db, server) as backend:
-        _report_queued(backend, backend.call("trigger", dag=dag, key=key, force=force), as_json)
+        _report_queued(backend, backend.operations.trigger(dag=dag, key=key, force=force), as_json)
 
 
 def rerun(
@@ -49,15 +53,25 @@ def rerun(
 ) -> None:
     """Run a partition again. Its events are late data for the Dags downstream."""
     with connect(home, db, server) as backend:
-        _report_queued(backend, backend.call("rerun", dag=dag, key=key), as_json)
+        _report_queued(backend, backend.operations.rerun(dag=dag, key=key), as_json)
 
 
-def _report_queued(backend: Backend, run: Json, as_json: bool) -> None:
+def _report_queued(backend: Backend, run: shapes.Run, as_json: bool) -> None:
     if as_json:
         print_json(run)
         return
     say(f"Queued run {run['id']}: {' '.join(filter(None, [run['dag'], run['partition_key']]))}.")
+    if shapes.is_deferred(run):
+        partition = run["dag"], run["partition_key"] or ""
+        say("It is deferred: some of its input is being rebuilt, and it starts when that ends.")
+        say(f"For the cause: {_command('status', *partition)}")
+        say(f"To run it now, on the old input: {_command('trigger', *partition, '--force')}")
     say(f"To watch it: partwise logs {run['id']} --follow" if backend.has_scheduler() else _STOPPED)
+
+
+def _command(verb: str, dag: str, key: str, *flags: str) -> str:
+    """Quoted for a shell. A key that starts with a dash goes after `--`, so that it is not read as an option."""
+    return join(["partwise", verb, *([*flags, "--", dag, key] if key.startswith("-") else [dag, key, *flags])])
 
 
 def cancel(
@@ -74,13 +88,22 @@ def cancel(
         raise InvalidValue("Say what to cancel: a run's number, a Dag and a key, or --backfill ID.")
     with connect(home, db, server) as backend:
         if target is None:
-            result, what = backend.call("cancel_backfill", backfill_id=backfill), f"backfill {backfill}"
+            assert backfill is not None
+            _report(backend.operations.cancel_backfill(backfill), f"Cancelled backfill {backfill}.", as_json)
         elif key is None:
-            result, what = backend.call("cancel_run", run=run_number(target)), f"run {target}"
+            run = backend.operations.cancel_run(run_number(target))
+            _report(run, f"Cancelled run {target}{'' if run['started_at'] else ' before it started'}.", as_json)
         else:
-            result = backend.call("cancel_partition", dag=target, key=key)
-            what = f"{'' if result['state'] == 'cancelled' else 'the pending re-run of '}{target} {key}"
-    _report(result, f"Cancelled {what}.", as_json)
+            item = backend.operations.cancel_partition(target, key)
+            _report(item, _what_was_cancelled(item), as_json)
+
+
+def _what_was_cancelled(item: shapes.Partition) -> str:
+    """A partition that is not cancelled afterwards has only lost a run that had not started, or one of several."""
+    subject = f"{item['dag']} {item['key']}"
+    if item["state"] == State.CANCELLED:
+        return f"Cancelled {subject}."
+    return f"Cancelled the re-run of {subject}. The partition is now: {tables.partition_state(item).plain}."
 
 
 def waive(
@@ -98,8 +121,10 @@ def waive(
 ) -> None:
     """Excuse what a partition is missing, so that it runs without it."""
     with connect(home, db, server) as backend:
-        item = backend.call("waive", dag=dag, key=key, reason=reason, members=member or None, asset=asset)
-        note = f" {_STOPPED}" if item["state"] == "queued" and not backend.has_scheduler() else ""
+        item = backend.operations.waive(dag=dag, key=key, reason=reason, members=member or None, asset=asset)
+        note = f" {_STOPPED}" if item["state"] == State.QUEUED and not backend.has_scheduler() else ""
+    if tables.is_complete_but_waiting(item):
+        note = f" It is held. For the cause: {_command('status', dag, key)}"
     _report(
         item, f"{dag} {key} is {item['state']}: {tables.progress(item)}, {item['excused']:,} excused.{note}", as_json
     )
@@ -114,7 +139,7 @@ def pause(
 ) -> None:
     """Start no more of a Dag's tasks. It keeps taking events."""
     with connect(home, db, server) as backend:
-        _report(backend.call("pause", dag=dag), f"Paused {dag}. It keeps its progress and starts nothing.", as_json)
+        _report(backend.operations.pause(dag=dag), f"Paused {dag}. It keeps its progress and starts nothing.", as_json)
 
 
 def resume(
@@ -126,7 +151,7 @@ def resume(
 ) -> None:
     """Let a paused Dag go on, oldest partition first."""
     with connect(home, db, server) as backend:
-        _report(backend.call("resume", dag=dag), f"Resumed {dag}.", as_json)
+        _report(backend.operations.resume(dag=dag), f"Resumed {dag}.", as_json)
 
 
 def backfill(
@@ -146,13 +171,13 @@ def backfill(
     as_json: options.AsJson = False,
 ) -> None:
     """Run a range of partitions, behind live work. It goes on if this command or the server is stopped."""
-    wanted = {"dag": dag, "keys": keys or None, "first": first, "last": last, "which": which.value, "force": force}
+    wanted: BackfillWanted = {"keys": keys or None, "first": first, "last": last, "which": which.value, "force": force}
     with connect(home, db, server) as backend:
-        preview = backend.call("preview_backfill", **wanted)
+        preview = backend.operations.preview_backfill(dag, **wanted)
         if dry_run or not (preview["total"] or as_json):
             (print_json if as_json else _print_preview)(preview)
             return
-        started = backend.call("backfill", **wanted)
+        started = backend.operations.backfill(dag, **wanted)
         if not as_json:
             say(f"Backfill {started['id']}: {count(preview['total'], 'partition')} of {dag}.{_not_ready(preview)}")
         if not ((scheduled := backend.has_scheduler()) and wait):
@@ -160,26 +185,28 @@ def backfill(
             _report(started, stop if scheduled else _STOPPED, as_json)
             return
         ended = _follow(backend, started, preview["total"])
-    outcome = f"{ended['runs']['success']:,} succeeded, {ended['runs']['failed']:,} failed"
+    outcome = f"{ended['runs'][RunState.SUCCESS]:,} succeeded, {ended['runs'][RunState.FAILED]:,} failed"
+    if (withdrawn := ended["not_ready"] - preview["not_ready"]) > 0:
+        outcome += f", {withdrawn:,} did not run because their input was no longer ready"
     _report(ended, f"Backfill {ended['id']} is {ended['state']}: {outcome}.", as_json)
-    raise typer.Exit(1 if ended["runs"]["failed"] else 0)
+    raise typer.Exit(1 if ended["runs"][RunState.FAILED] else 0)
 
 
-def _follow(backend: Backend, backfill: Json, total: int) -> Json:
+def _follow(backend: Backend, backfill: shapes.Backfill, total: int) -> shapes.Backfill:
     with progress_bars() as bars:
         bar = bars.add_task("Backfilling", total=total)
         try:
             while backfill["state"] == "running":
                 time.sleep(_FOLLOW_SECONDS)
-                backfill = backend.call("backfill_progress", backfill_id=backfill["id"])
-                bars.update(bar, completed=sum(backfill["runs"][state] for state in ("success", "failed", "cancelled")))
+                backfill = backend.operations.backfill_progress(backfill_id=backfill["id"])
+                bars.update(bar, completed=sum(backfill["runs"][state] for state in _ENDED))
         except KeyboardInterrupt:
             say(f"The backfill goes on. To stop it: partwise cancel --backfill {backfill['id']}", errors=True)
             raise
     return backfill
 
 
-def _print_preview(preview: Json) -> None:
+def _print_preview(preview: shapes.BackfillPreview) -> None:
     for key in preview["keys"][:_PREVIEWED]:
         say(key)
     if preview["total"] > _PREVIEWED:
@@ -188,11 +215,16 @@ def _print_preview(preview: Json) -> None:
     say(f"{count(preview['total'], 'partition')} of {preview['dag']} would run.{_not_ready(preview)}{hint}")
 
 
-def _not_ready(preview: Json) -> str:
-    return f" {preview['not_ready']:,} more lack input; --force runs those too." if preview["not_ready"] else ""
+def _not_ready(preview: shapes.BackfillPreview) -> str:
+    if not preview["not_ready"]:
+        return ""
+    return (
+        f" {preview['not_ready']:,} more would not: their input is missing, failed or pruned, or their time has not "
+        "come. --force runs those too."
+    )
 
 
-def _report(result: Json, sentence: str, as_json: bool) -> None:
+def _report(result: object, sentence: str, as_json: bool) -> None:
     if as_json:
         print_json(result)
     else:

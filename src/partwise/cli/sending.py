@@ -4,7 +4,7 @@ import json
 import time
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -15,6 +15,7 @@ from partwise.cli.backends import Backend, connect
 from partwise.cli.event_files import EventFile, open_event_file
 from partwise.cli.output import print_json, progress_bars
 from partwise.errors import InvalidValue, shown
+from partwise.jsontext import Json
 from partwise.planning.events import parse_request
 from partwise.receipts import Receipt
 
@@ -65,7 +66,7 @@ def check_file(events: EventFile, graph: Graph) -> int:
         return sum(1 for _ in bars.track(events.check(graph, _now()), description="Checking events"))
 
 
-def send_events(backend: Backend, events: Iterable[dict[str, Any]], total: int) -> Receipt:
+def send_events(backend: Backend, events: Iterable[Json], total: int) -> Receipt:
     receipt = Receipt()
     with progress_bars() as bars:
         bar = bars.add_task("Storing events", total=total)
@@ -78,12 +79,12 @@ def send_events(backend: Backend, events: Iterable[dict[str, Any]], total: int) 
 def _assets_of(backend: Backend) -> Graph:
     documents = (
         {"name": asset["asset"], "writers": [each["writer"] for each in asset["writers"]]}
-        for asset in backend.call("assets")["items"]
+        for asset in backend.operations.assets()["items"]
     )
     return Graph(map(AssetSpec.of, documents), ())
 
 
-def _final_and_extra(final: bool, extra: str | None) -> dict[str, Any]:
+def _final_and_extra(final: bool, extra: str | None) -> Json:
     try:
         return ({} if final else {"final": False}) | ({} if extra is None else {"extra": json.loads(extra)})
     except (ValueError, RecursionError):

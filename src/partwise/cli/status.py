@@ -2,18 +2,19 @@
 
 from collections.abc import Callable
 from shlex import join
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from partwise.cli import options, tables
 from partwise.cli.backends import Backend, connect
 from partwise.cli.output import count, print_json, say, text
-from partwise.jsontext import Json
-from partwise.planning.states import State
+from partwise.planning.states import Flag, State
+from partwise.views import shapes
 
 _TABLE_ROWS = 50
 _ATTENTION_ROWS = 10
+_NEEDS_ATTENTION = (State.FAILED, Flag.OVERDUE, Flag.STALE, State.WAITING)  # worst first
 
 
 def status(
@@ -26,30 +27,30 @@ def status(
     server: options.Server = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Show progress. With a key: why the partition waits, down to the source batch, and what would release it."""
+    """Show progress. With a key: why the partition waits or is stale, down to the root, and what would mend it."""
     with connect(home, db, server) as backend:
         if dag is not None and key is not None:
-            explanation = backend.call("why", dag=dag, key=key)
+            explanation = backend.operations.why(dag=dag, key=key)
             (print_json if as_json else tables.print_explanation)(explanation)
         elif dag is None and state is None:
             show_overview(backend, as_json)
         elif as_json or dag is None or state or limit:
             table = tables.print_partitions if dag else tables.print_attention
-            _show_list(backend, "partitions", table, as_json, limit, dag=dag, state=state)
+            _show_list(lambda last: backend.partitions(dag, state, last), table, as_json, limit)
         else:
             show_dag(backend, dag)
 
 
 def show_overview(backend: Backend, as_json: bool) -> None:
-    overview = backend.call("status")
+    overview = backend.operations.status()
     if as_json:
         print_json(overview)
         return
     tables.print_overview(overview)
-    attention: dict[tuple[str, str], Json] = {}
-    for state in ("failed", "overdue", "waiting"):
+    attention: dict[tuple[str, str], shapes.Partition] = {}
+    for state in _NEEDS_ATTENTION:
         for dag in (dag for dag in overview["dags"] if dag["partitions"][state] and len(attention) < _ATTENTION_ROWS):
-            items = backend.items("partitions", _ATTENTION_ROWS // 2, dag=dag["dag"], state=state)
+            items = backend.partitions(dag["dag"], state, _ATTENTION_ROWS // 2)
             attention |= {(item["dag"], item["key"]): item for item in items}
     if attention:
         say()
@@ -61,12 +62,12 @@ def show_overview(backend: Backend, as_json: bool) -> None:
 
 def show_dag(backend: Backend, dag: str) -> None:
     """The latest partitions, and the earlier ones that need attention."""
-    items = {item["key"]: item for item in backend.items("partitions", _TABLE_ROWS, dag=dag)}
-    overview = backend.call("status")
-    counts: Json = next((each["partitions"] for each in overview["dags"] if each["dag"] == dag), {})
-    for state in ("waiting", "failed", "stale", "partial"):
+    items = {item["key"]: item for item in backend.partitions(dag, last=_TABLE_ROWS)}
+    overview = backend.operations.status()
+    counts = next((each["partitions"] for each in overview["dags"] if each["dag"] == dag), {})
+    for state in (State.WAITING, State.FAILED, Flag.STALE, Flag.PARTIAL):
         if counts.get(state):
-            items |= {item["key"]: item for item in backend.items("partitions", _TABLE_ROWS, dag=dag, state=state)}
+            items |= {item["key"]: item for item in backend.partitions(dag, state, _TABLE_ROWS)}
     if items:
         tables.print_partitions([items[key] for key in sorted(items)])
     else:
@@ -84,8 +85,8 @@ def show_dag(backend: Backend, dag: str) -> None:
     tables.print_problems(overview, dag)
 
 
-def _note_if_stopped(overview: Json) -> None:
-    queued = sum(dag["partitions"]["queued"] for dag in overview["dags"] if not dag["paused"])
+def _note_if_stopped(overview: shapes.Status) -> None:
+    queued = sum(dag["partitions"][State.QUEUED] for dag in overview["dags"] if not dag["paused"])
     if queued and not overview["schedulers"]:
         say(f"{count(queued, 'run')} will start with the next `partwise run` or `partwise serve`.")
 
@@ -102,7 +103,7 @@ def runs(
 ) -> None:
     """List runs, oldest first."""
     with connect(home, db, server) as backend:
-        _show_list(backend, "runs", tables.print_runs, as_json, limit, dag=dag, key=key, state=state)
+        _show_list(lambda last: backend.runs(dag, key, state, last), tables.print_runs, as_json, limit)
 
 
 def audit(
@@ -115,22 +116,20 @@ def audit(
 ) -> None:
     """List who triggered, re-ran, cancelled, waived, backfilled, paused or resumed what."""
     with connect(home, db, server) as backend:
-        _show_list(backend, "audit", tables.print_audit, as_json, limit, dag=dag)
+        _show_list(lambda last: backend.audit(dag, last), tables.print_audit, as_json, limit)
 
 
 def _show_list(
-    backend: Backend,
-    operation: str,
-    table: Callable[[list[Json]], None],
+    read_last: Callable[[int | None], list[shapes.Item]],
+    table: Callable[[list[shapes.Item]], None],
     as_json: bool,
     limit: int | None,
-    **filters: Any,
 ) -> None:
     if as_json:
-        print_json({"items": backend.items(operation, limit, **filters), "next": None})
+        print_json({"items": read_last(limit), "next": None})
         return
     shown = limit or _TABLE_ROWS
-    if not (items := backend.items(operation, shown + 1, **filters)):
+    if not (items := read_last(shown + 1)):
         say("Nothing to show.")
         return
     table(items[-shown:])

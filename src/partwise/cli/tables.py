@@ -1,56 +1,70 @@
 """How each kind of answer looks on a terminal."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime
-from shlex import join
 
 from rich.text import Text
 
 from partwise.catalog.problems import Problem
 from partwise.cli.output import complain, count, print_table, say, text, warn
-from partwise.jsontext import Json
-from partwise.planning.states import State
+from partwise.planning.states import Flag, State
 from partwise.receipts import Receipt
+from partwise.views import shapes
 
-_STYLES = {
-    "success": "green",
-    "running": "cyan",
-    "queued": "cyan",
-    "waiting": "yellow",
-    "failed": "bold red",
-    "overdue": "bold red",
-    "stale": "magenta",
-    "partial": "magenta",
-    "skipped": "dim",
-    "cancelled": "dim",
+_STYLES: dict[str, str] = {
+    State.SUCCESS: "green",
+    State.RUNNING: "cyan",
+    State.QUEUED: "cyan",
+    State.WAITING: "yellow",
+    State.FAILED: "bold red",
+    State.SKIPPED: "dim",
+    State.CANCELLED: "dim",
+    Flag.OVERDUE: "bold red",
+    Flag.STALE: "magenta",
+    Flag.PARTIAL: "magenta",
 }
-_FLAGS = ("overdue", "stale", "partial")
+_FLAGS = (Flag.OVERDUE, Flag.STALE, Flag.PARTIAL)
 _NAMED_MISSING = 2
 
 
-def state(item: Json) -> Text:
-    names = [item["state"], *(flag for flag in _FLAGS if item.get(flag))]
+def partition_state(item: shapes.Partition) -> Text:
+    return _styled([item["state"], *(flag for flag in _FLAGS if item[flag.value])])
+
+
+def run_state(run: shapes.Run) -> Text:
+    notes = {Flag.PARTIAL: run["partial"], "deferred": shapes.is_deferred(run)}
+    return _styled([run["state"], *(note for note, applies in notes.items() if applies)])
+
+
+def _styled(names: Iterable[str]) -> Text:
     return Text(", ").join(text(name, _STYLES.get(name, "")) for name in names)
 
 
-def progress(item: Json) -> str:
-    return f"{item['received'] + item['excused']:,} / {item['required']:,}" if item.get("inputs", True) else ""
+def progress(item: shapes.Partition) -> str:
+    return f"{item['received'] + item['excused']:,} / {item['required']:,}" if item["inputs"] else ""
+
+
+def is_complete_but_waiting(item: shapes.Partition) -> bool:
+    complete = all(0 < each["required"] <= each["received"] + each["excused"] for each in item["inputs"])
+    return item["state"] == State.WAITING and bool(item["inputs"]) and complete
 
 
 def time_of(moment: str | None) -> str:
     return f"{datetime.fromisoformat(moment):%Y-%m-%d %H:%M:%S}" if moment else ""
 
 
-def print_overview(status: Json) -> None:
+def print_overview(status: shapes.Overview) -> None:
     counted = (*State, *_FLAGS)
     rows = [
         [
             dag["dag"],
             dag["schedule"],
             *(text(f"{n:,}" if (n := dag["partitions"][name]) else "", _STYLES[name]) for name in counted),
-            state(dag["last_run"]) if dag["last_run"] else "",
-            ", ".join(name for name in ("paused", "replaying") if dag[name]),
+            run_state(dag["last_run"]) if dag["last_run"] else "",
+            ", ".join(
+                name for name, applies in (("paused", dag["paused"]), ("replaying", dag["replaying"])) if applies
+            ),
         ]
         for dag in status["dags"]
     ]
@@ -61,40 +75,45 @@ def print_overview(status: Json) -> None:
         say("No Dag is deployed.")
 
 
-def print_problems(status: Json, dag: str | None = None) -> None:
-    """On standard output, since they are part of the status."""
+def print_problems(status: shapes.Overview, dag: str | None = None) -> None:
+    """Prints warnings, failing watchers and broken files. They are part of the status, so go to standard output."""
     for each in status["dags"]:
         for warning in each["warnings"] if dag in (None, each["dag"]) else ():
-            about = (
-                f"{each['dag']}: {count(warning['count'], 'event')} of {warning['asset']}: "
-                if "count" in warning
-                else ""
-            )
-            say(text(f"Warning ({warning['code']}): ", "bold yellow"), about, warning["message"])
+            heading = text(f"Warning ({warning['code']}): ", "bold yellow")
+            say(heading, _subject_of(each["dag"], warning), warning["message"])
     read = next((each["inputs"] for each in status["dags"] if each["dag"] == dag), None)
     for asset in (asset for asset in status["assets"] if read is None or asset["asset"] in read):
         for watcher in asset["watchers"]:
-            for kind, heading, style in (
-                ("error", "Watcher failing", "bold red"),
-                ("warning", "Warning", "bold yellow"),
-            ):
-                if watcher[kind]:
-                    say(text(f"{heading}: ", style), f"{asset['asset']} ({watcher['location']}): {watcher[kind]}")
+            watched = f"{asset['asset']} ({watcher['location']}): "
+            if watcher["error"]:
+                say(text("Watcher failing: ", "bold red"), watched, watcher["error"])
+            if watcher["warning"]:
+                say(text("Warning: ", "bold yellow"), watched, watcher["warning"])
     for error in status["errors"]:
         say(text("Not loaded: ", "bold red"), Problem(**error))
 
 
-def print_partitions(items: list[Json]) -> None:
-    rows = [[each["key"], state(each), progress(each), each["excused"] or "", _missing(each)] for each in items]
+def _subject_of(dag: str, warning: shapes.DagWarning) -> str:
+    if "count" in warning:
+        return f"{dag}: {count(warning['count'], 'event')} of {warning['asset']}: "
+    return f"{dag}, at {time_of(warning['at'])} UTC: " if "at" in warning else ""
+
+
+def print_partitions(items: Sequence[shapes.Partition]) -> None:
+    rows = [
+        [each["key"], partition_state(each), progress(each), each["excused"] or "", _missing(each)] for each in items
+    ]
     print_table(["Partition", "State", "Progress", "Excused", "Missing"], rows, right=["Progress", "Excused"])
 
 
-def print_attention(items: list[Json]) -> None:
-    rows = [[each["dag"], each["key"], state(each), progress(each), _missing(each)] for each in items]
+def print_attention(items: Sequence[shapes.Partition]) -> None:
+    rows = [[each["dag"], each["key"], partition_state(each), progress(each), _missing(each)] for each in items]
     print_table(["Dag", "Partition", "State", "Progress", "Missing"], rows, right=["Progress"])
 
 
-def _missing(item: Json) -> str:
+def _missing(item: shapes.Partition) -> str:
+    if is_complete_but_waiting(item) and not item["missing"]:
+        return "nothing, but it is held"
     lines = []
     for source in item["inputs"]:
         if keys := item["missing"].get(source["asset"]):
@@ -104,26 +123,27 @@ def _missing(item: Json) -> str:
     return "\n".join(lines)
 
 
-def print_explanation(item: Json) -> None:
+def print_explanation(item: shapes.Explanation) -> None:
     say(
         text(f"{item['dag']} {item['key']}", "bold"),
         "  ",
-        state(item) if item["opened"] else "not opened",
+        partition_state(item) if item["opened"] else "not opened",
         "  ",
         progress(item),
     )
     for source in item["inputs"]:
         absent = source["required"] - source["received"] - source["excused"]
         say(f"  {source['asset']}: {source['received']:,} received, {source['excused']:,} excused, {absent:,} missing")
-    if item["state"] != "waiting" and (missing := _missing(item)):
+    if item["state"] != State.WAITING and (missing := _missing(item)):
         say(f"  Missing: {missing}")
-    if item["runs_at"]:
-        say(f"  It runs {'again ' if item['revision'] else ''}at {time_of(item['runs_at'])} UTC at the latest.")
-    elif item["stale"] and not item["causes"]:
-        say(
-            "  Data came after its run. To run it again: ",
-            text(join(["partwise", "rerun", item["dag"], item["key"]]), "cyan"),
-        )
+    if item["stale"]:
+        say("  It is stale: data came after its run, or something that it was built on is in doubt.")
+    elif is_complete_but_waiting(item) and any(len(cause["path"]) > 1 for cause in item["causes"]):
+        say("  It is held: all its input has come, but some of that is in doubt.")
+    if item["runs_at"] and item["revision"]:
+        say(f"  Its re-run is due at {time_of(item['runs_at'])} UTC.")
+    elif item["runs_at"]:
+        say(f"  It runs at {time_of(item['runs_at'])} UTC at the latest.")
     if item["causes"]:
         say(text("\nWhy", "bold"))
     for cause in item["causes"]:
@@ -144,11 +164,16 @@ def print_explanation(item: Json) -> None:
         print_runs(item["runs"])
 
 
-def print_runs(items: list[Json]) -> None:
+def print_runs(items: Sequence[shapes.Run]) -> None:
     rows = [
         [
-            *(run["id"], run["dag"], run["partition_key"], state(run), run["revision"], run["cause"].replace("_", " ")),
-            *(time_of(run["started_at"]), _took(run), (run["error"] or "").partition("\n")[0][:100]),
+            *(run["id"], run["dag"], run["partition_key"], run_state(run), run["revision"] or ""),
+            *(
+                run["cause"].replace("_", " "),
+                time_of(run["started_at"]),
+                _took(run),
+                (run["error"] or "").partition("\n")[0][:100],
+            ),
         ]
         for run in items
     ]
@@ -156,14 +181,14 @@ def print_runs(items: list[Json]) -> None:
     print_table(headings, rows, right=["Run", "Rev", "Took"])
 
 
-def _took(item: Json) -> str:
+def _took(item: shapes.Run) -> str:
     if not (item["started_at"] and item["ended_at"]):
         return ""
     seconds = (datetime.fromisoformat(item["ended_at"]) - datetime.fromisoformat(item["started_at"])).total_seconds()
     return f"{seconds:.2f} s" if seconds < 100 else f"{seconds / 60:.0f} min"
 
 
-def print_audit(items: list[Json]) -> None:
+def print_audit(items: Sequence[shapes.AuditEntry]) -> None:
     rows = [
         [
             *(time_of(entry["at"]), entry["actor"], entry["action"], entry["dag"], entry["key"]),
@@ -175,7 +200,7 @@ def print_audit(items: list[Json]) -> None:
 
 
 def print_receipt(receipt: Receipt, *, errors: bool = False) -> None:
-    """Warnings of one kind are told once, with their number."""
+    """Prints how many events were stored, and the first warning of each kind with the number of the others."""
     repeated = f" {count(receipt.duplicates, 'duplicate')} changed nothing." if receipt.duplicates else ""
     say(f"Stored {count(receipt.accepted, 'event')}.{repeated}", errors=errors)
     numbers = Counter((warning.dag, warning.code) for warning in receipt.warnings)

@@ -2,7 +2,6 @@
 
 import json
 from dataclasses import dataclass
-from enum import StrEnum
 from typing import Any, NamedTuple
 
 from partwise.jsontext import to_json
@@ -11,13 +10,7 @@ from partwise.ledger.paging import Paging
 from partwise.ledger.schema import backfills
 from partwise.ledger.sql import Sql
 from partwise.ledger.store import JSON, Codec, Mapping, Store, enum_codec
-from partwise.planning.states import BackfillState
-
-
-class Which(StrEnum):
-    MISSING = "missing"
-    FAILED = "failed"
-    ALL = "all"
+from partwise.planning.states import BackfillState, Which
 
 
 class Selection(NamedTuple):

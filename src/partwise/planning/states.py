@@ -77,6 +77,14 @@ class BackfillState(StrEnum):
     CANCELLED = "cancelled"
 
 
+class Which(StrEnum):
+    """Which partitions of its range a backfill runs."""
+
+    MISSING = "missing"
+    FAILED = "failed"
+    ALL = "all"
+
+
 class AlertKind(StrEnum):
     OVERDUE = "overdue"
     STILL_OVERDUE = "still_overdue"  # the next partition of an outage that has been told; it sends no message itself

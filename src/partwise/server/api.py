@@ -9,6 +9,7 @@ from partwise.server import models
 from partwise.server.access import ACTOR
 from partwise.server.errors import json_reply
 from partwise.server.models import Page
+from partwise.service import operations as service
 from partwise.service.operations import Operations
 from partwise.views.lists import DEFAULT_LIMIT
 
@@ -22,12 +23,16 @@ async def _paging(
     limit: Annotated[int, Query(ge=1, description="A page holds at most 1,000 items.")] = DEFAULT_LIMIT,
     cursor: str | None = None,
     reverse: Annotated[bool, Query(description="Start from the last item.")] = False,
-) -> Json:
+) -> service.Paging:
     return {"limit": limit, "cursor": cursor, "reverse": reverse}
 
 
+def _selection(body: models.BackfillRequest) -> service.BackfillWanted:
+    return {"first": body.first, "last": body.last, "keys": body.keys, "which": body.which, "force": body.force}
+
+
 Use = Annotated[Operations, Depends(_operations)]
-Paging = Annotated[Json, Depends(_paging)]
+Paging = Annotated[service.Paging, Depends(_paging)]
 
 router = APIRouter(prefix="/v1", responses={"4XX": {"model": models.Error}, 503: {"model": models.Error}})
 
@@ -70,13 +75,13 @@ def list_partitions(
 
 @router.get("/partitions/why", response_model=models.Explanation)
 def explain_partition(dag: str, key: str, operations: Use) -> Response:
-    """A partition, open or not, with the root causes of its wait and the commands that would release it."""
+    """A partition, open or not, with the root causes of its wait or staleness, and the commands that mend them."""
     return json_reply(operations.why(dag, key))
 
 
 @router.post("/partitions/rerun", response_model=models.Run)
 def rerun_partition(body: models.PartitionRequest, operations: Use) -> Response:
-    """Run a partition again."""
+    """Run a partition again. If it is held, the run is deferred: it is queued, with revision 0."""
     return json_reply(operations.rerun(body.dag, body.key))
 
 
@@ -89,7 +94,7 @@ def cancel_partition(body: models.PartitionRequest, operations: Use) -> Response
 @router.post("/partitions/waive", response_model=models.Partition)
 def waive_members(body: models.WaiverRequest, operations: Use) -> Response:
     """Excuse missing members of one partition."""
-    return json_reply(operations.waive(**body.model_dump()))
+    return json_reply(operations.waive(body.dag, body.key, body.reason, body.members, body.asset))
 
 
 @router.get("/runs", response_model=Page[models.Run])
@@ -103,7 +108,7 @@ def list_runs(
 @router.post("/runs", response_model=models.Run)
 def trigger_run(body: models.TriggerRequest, operations: Use) -> Response:
     """Queue a run."""
-    return json_reply(operations.trigger(**body.model_dump()))
+    return json_reply(operations.trigger(body.dag, body.key, body.force))
 
 
 @router.get("/runs/{run}", response_model=models.RunDetail)
@@ -139,13 +144,13 @@ def resume_dag(body: models.DagRequest, operations: Use) -> Response:
 @router.post("/backfills/preview", response_model=models.BackfillPreview)
 def preview_backfill(body: models.BackfillRequest, operations: Use) -> Response:
     """What a backfill would run. Changes nothing."""
-    return json_reply(operations.preview_backfill(**body.model_dump()))
+    return json_reply(operations.preview_backfill(body.dag, **_selection(body)))
 
 
 @router.post("/backfills", response_model=models.Backfill)
 def start_backfill(body: models.BackfillRequest, operations: Use) -> Response:
     """Run a range of partitions, behind live work."""
-    return json_reply(operations.backfill(**body.model_dump()))
+    return json_reply(operations.backfill(body.dag, **_selection(body)))
 
 
 @router.get("/backfills", response_model=Page[models.Backfill])

@@ -4,7 +4,7 @@ Gauges are read from the ledger, so all servers give the same. Counters and hist
 """
 
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import TypeVar
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
@@ -12,12 +12,13 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from partwise.engine.core import Engine
 from partwise.ledger.runs import Run
 from partwise.partitions.instants import SECOND, parse_instant
-from partwise.planning.states import State
+from partwise.planning.states import Flag, State
 from partwise.receipts import Receipt
 from partwise.views.status import overview
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
+_Labels = TypeVar("_Labels", bound=tuple[str, ...])
 _RUN_BUCKETS = (0.01, 0.1, 1, 10, 60, 300, 1_800, 7_200)
 _INGEST_BUCKETS = (0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10)
 
@@ -74,7 +75,7 @@ class Metrics:
         others = [state.value for state in State if state is not State.WAITING]
         counts = {(name, state): dag["partitions"][state] for name, dag in dags.items() for state in others}
         yield _gauge("partitions", "Partitions that no longer wait, by state.", ["dag", "state"], counts)
-        for kind in ("waiting", "overdue", "stale", "partial"):
+        for kind in (State.WAITING, Flag.OVERDUE, Flag.STALE, Flag.PARTIAL):
             counts_by_dag = {(name,): dag["partitions"][kind] for name, dag in dags.items()}
             yield _gauge(f"partitions_{kind}", f"Partitions that are {kind}.", ["dag"], counts_by_dag)
         ages = {(name,): (now - opened.get(name, now)) / SECOND for name in dags}
@@ -100,7 +101,7 @@ class Metrics:
         )
 
 
-def _gauge(name: str, meaning: str, labels: list[str], values: Mapping[Any, float]) -> Metric:
+def _gauge(name: str, meaning: str, labels: list[str], values: Mapping[_Labels, float]) -> Metric:
     gauge = GaugeMetricFamily(f"partwise_{name}", meaning, labels=labels)
     for named, value in values.items():
         gauge.add_metric(named, value)

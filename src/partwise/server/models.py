@@ -1,4 +1,7 @@
-"""The shapes of requests and replies, as the OpenAPI document shows them."""
+"""The shapes of requests and replies, as the OpenAPI document shows them.
+
+Replies are built from `views.shapes`, which commands import without pydantic. A test keeps the two alike.
+"""
 
 from datetime import datetime
 from typing import Annotated, Any, Generic, Literal, TypeVar

@@ -3,6 +3,7 @@
 from typing import Generic, NotRequired, TypedDict, TypeVar
 
 from partwise.jsontext import Json
+from partwise.planning.states import RunState
 
 Item = TypeVar("Item")
 
@@ -49,6 +50,11 @@ class Run(TypedDict):
     queued_at: str
     started_at: str | None
     ended_at: str | None
+
+
+def is_deferred(run: Run) -> bool:
+    """Whether the run waits for its partition to be free. It gets a revision only then."""
+    return run["state"] == RunState.QUEUED and run["revision"] == 0
 
 
 class Attempt(TypedDict):
@@ -156,7 +162,7 @@ class BackfillPreview(TypedDict):
 
 
 class DagWarning(TypedDict):
-    """One about events also has their asset and their count."""
+    """`asset`, `key` and `count` are there if events caused it. `at` is absent if it lasts as long as its cause."""
 
     code: str
     message: str

@@ -10,11 +10,11 @@ from partwise.engine.actions.controls import why_force_is_needed
 from partwise.engine.partitions.partition import Partition
 from partwise.engine.transaction import Transaction
 from partwise.errors import InvalidValue, shown
-from partwise.ledger.backfills import Selection, Which
+from partwise.ledger.backfills import Selection
 from partwise.partitions.formats import read_iso
 from partwise.partitions.instants import ALWAYS, DAY, NEVER, to_instant, to_wall
 from partwise.partitions.zones import Zone, zone_of
-from partwise.planning.states import State
+from partwise.planning.states import State, Which
 
 STEP = 250  # partitions
 

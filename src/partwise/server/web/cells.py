@@ -14,9 +14,13 @@ from partwise.partitions import calendars
 from partwise.partitions.calendars import Unit
 from partwise.partitions.instants import ALWAYS, NEVER, from_wall
 from partwise.partitions.zones import Zone, zone_of
+from partwise.planning.states import Flag, State
 
 # Worst first. A square that stands for several partitions shows the worst.
-LOOKS = ("failed", "overdue", "waiting", "stale", "partial", "running", "queued", "cancelled", "skipped", "success")
+LOOKS: tuple[str, ...] = (
+    *(State.FAILED, Flag.OVERDUE, State.WAITING, Flag.STALE, Flag.PARTIAL),
+    *(State.RUNNING, State.QUEUED, State.CANCELLED, State.SKIPPED, State.SUCCESS),
+)
 
 _MOST_CELLS = 10_000
 _MOST_SEGMENTS = 40
@@ -60,9 +64,9 @@ _YEARS = _Page(calendars.YEAR, 10, calendars.MONTH, _MONTHS, "%Y", lambda at: at
 
 
 def look_of(state: str, stale: bool, overdue: bool, partial: bool) -> str:
-    if state == "success" and (stale or partial):
-        return "stale" if stale else "partial"
-    return "overdue" if overdue else state
+    if state == State.SUCCESS and (stale or partial):
+        return Flag.STALE if stale else Flag.PARTIAL
+    return Flag.OVERDUE if overdue else state
 
 
 def recent_cells(tx: Transaction, dag_id: int, count: int) -> list[Cell]:
@@ -100,7 +104,7 @@ def heat_map(tx: Transaction, dag: DagSpec, through: int | None) -> HeatMap | No
 
 
 def _page_after(tx: Transaction, dag_id: int, end: int, length: int) -> int:
-    """Past any stretch with no partitions, which would otherwise lead back to the same page."""
+    """An instant on the next page that has partitions. An empty page would lead back to this one."""
     while not _by_date(tx, dag_id, end, end + length, 1):
         length *= 2
     return end + length - 1

@@ -1,17 +1,18 @@
 """What each page shows, gathered in one read of the ledger."""
 
 from collections.abc import Sequence
-from typing import Any
 
-from partwise.engine.actions.controls import why_force_is_needed
 from partwise.engine.actions.targets import find_partition, find_run
+from partwise.engine.partitions.partition import Partition
 from partwise.engine.runs.inputs import event_ids_behind
 from partwise.engine.transaction import Transaction
-from partwise.jsontext import Json
 from partwise.ledger.paging import Paging
 from partwise.partitions.instants import DAY, iso
-from partwise.server.web import cells, diagram, members
-from partwise.views import lists, status
+from partwise.planning.states import Flag, State
+from partwise.server.web import cells, diagram, members, page_shapes
+from partwise.server.web.actions import Start, actions_for
+from partwise.server.web.trouble import trouble_with, why_held, why_stale
+from partwise.views import lists, shapes, status
 from partwise.views.assets import asset_view, event_view
 from partwise.views.lists import PageWanted
 from partwise.views.partitions import explanation, partition_asked_about
@@ -23,11 +24,11 @@ _ATTENTION_PER_KIND = 5
 _ATTENTION_ROWS = 30
 _ROWS = 25
 _LOG_TAIL = 200_000
-_TROUBLE = ("overdue", "failed", "stale", "partial")
+_TROUBLE = (Flag.OVERDUE, State.FAILED, Flag.STALE, Flag.PARTIAL)
 
 
-def overview(tx: Transaction, page: int, search: str) -> Json:
-    whole: Any = status.overview(tx)
+def overview(tx: Transaction, page: int, search: str) -> page_shapes.Overview:
+    whole = status.overview(tx)
     matching = [dag for dag in whole["dags"] if search.lower() in " ".join([dag["dag"], *dag["tags"]]).lower()]
     listed = matching[(page - 1) * _DAGS_ON_A_PAGE : page * _DAGS_ON_A_PAGE]
     names = [dag["dag"] for dag in listed]
@@ -39,7 +40,7 @@ def overview(tx: Transaction, page: int, search: str) -> Json:
         "strips": {name: cells.recent_cells(tx, tx.registry.dag_ids[name], _STRIP) for name in names},
         "troubled": _with_trouble(tx, troubled),
         "beyond": beyond,
-        "waiting": _attention(tx, whole["dags"], ["waiting"], skip=troubled)[0],
+        "waiting": _with_trouble(tx, _attention(tx, whole["dags"], [State.WAITING], skip=troubled)[0]),
         "warnings": [
             (dag["dag"], warning)
             for dag in whole["dags"]
@@ -56,16 +57,16 @@ def overview(tx: Transaction, page: int, search: str) -> Json:
 
 
 def _attention(
-    tx: Transaction, dags: list[Json], kinds: Sequence[str], skip: list[Json] | None = None
-) -> tuple[list[Json], list[tuple[str, str, int]]]:
+    tx: Transaction, dags: list[shapes.Dag], kinds: Sequence[State | Flag], skip: Sequence[shapes.Partition] = ()
+) -> tuple[list[shapes.Partition], list[page_shapes.LeftOut]]:
     """The latest partitions of each kind in each Dag, and how many of each are left out."""
-    seen = {(item["dag"], item["key"]) for item in skip or ()}
-    items: list[Json] = []
+    seen = {(item["dag"], item["key"]) for item in skip}
+    items: list[shapes.Partition] = []
     beyond = []
     for kind in kinds:
         for dag in (dag for dag in dags if dag["partitions"][kind]):
             room = min(_ATTENTION_PER_KIND, _ATTENTION_ROWS - len(items))
-            found: Any = (
+            found = (
                 lists.partitions(tx, PageWanted(room, reverse=True), dag["dag"], state=kind)["items"]
                 if room > 0
                 else []
@@ -73,25 +74,22 @@ def _attention(
             items += [item for item in found if (item["dag"], item["key"]) not in seen]
             seen.update((item["dag"], item["key"]) for item in found)
             if (left := dag["partitions"][kind] - len(found)) > 0:
-                beyond.append((dag["dag"], kind, left))
+                beyond.append(page_shapes.LeftOut(dag["dag"], kind, left))
     return items, beyond[:_ATTENTION_ROWS]
 
 
-def _with_trouble(tx: Transaction, items: list[Json]) -> list[Json]:
-    """Adds what is wrong with a partition, where it is not that something is missing."""
-    for item in items:
-        if item["state"] == "failed":
-            run = find_partition(tx, item["dag"], item["key"]).latest_run()
-            item["trouble"] = run and run.error
-        elif item["stale"]:
-            item["trouble"] = "Data came after its run."
-        elif item["partial"] and not item["missing"]:
-            item["trouble"] = "Its run was built on incomplete data."
-    return items
+def _with_trouble(tx: Transaction, items: list[shapes.Partition]) -> list[page_shapes.ListedPartition]:
+    return [{**item, "trouble": _trouble(tx, item)} for item in items]
 
 
-def _worst_look(dag: Json) -> tuple[str, str]:
-    """A Dag in two words."""
+def _trouble(tx: Transaction, item: shapes.Partition) -> str | None:
+    if trouble := trouble_with(find_partition(tx, item["dag"], item["key"])):
+        return trouble
+    return "Its run was built on incomplete data." if item["partial"] and not item["missing"] else None
+
+
+def _worst_look(dag: shapes.Dag) -> tuple[str, str]:
+    """The look and the text of the badge that sums up a Dag."""
     if dag["paused"]:
         return "paused", "paused"
     look = next((look for look in cells.LOOKS[:-3] if dag["partitions"][look]), None)
@@ -106,17 +104,16 @@ def _worst_look(dag: Json) -> tuple[str, str]:
 
 def dag_page(
     tx: Transaction, name: str, state: str | None, search: str, cursor: str | None, through: int | None
-) -> Json:
+) -> page_shapes.DagPage:
     dag = tx.registry.graph.dag(name)
     heat_map = cells.heat_map(tx, dag, through)
-    listed: Any = lists.partitions(tx, PageWanted(_ROWS, cursor, True), name, state=state, containing=search or None)
-    _with_trouble(tx, listed["items"])
+    listed = lists.partitions(tx, PageWanted(_ROWS, cursor, True), name, state=state, containing=search or None)
     return {
         "dag": status.dag_views(tx, [name])[0],
         "spec": dag,
         "heat_map": heat_map,
         "squares": [] if heat_map else cells.recent_cells(tx, tx.registry.dag_ids[name], 240),
-        "partitions": listed,
+        "partitions": {"items": _with_trouble(tx, listed["items"]), "next": listed["next"]},
         "runs": lists.runs(tx, PageWanted(8, reverse=True), name)["items"],
         "audit": lists.audit(tx, PageWanted(5, reverse=True), name)["items"],
         "state": state,
@@ -126,18 +123,19 @@ def dag_page(
     }
 
 
-def partition_page(tx: Transaction, name: str, key: str) -> Json:
+def partition_page(tx: Transaction, name: str, key: str) -> page_shapes.PartitionPage:
     partition = partition_asked_about(tx, name, key)
     return {
         "item": explanation(tx, name, key),
         "inputs": members.input_views(partition),
         "zone": partition.row.zone or "UTC",
         "spec": partition.dag,
-        "runnable": partition.dag is not None and not why_force_is_needed(partition),
+        "actions": actions_for(partition),
+        "doubt": why_stale(partition) if partition.life.stale else why_held(partition),
     }
 
 
-def runs_page(tx: Transaction, dag: str | None, state: str | None, cursor: str | None) -> Json:
+def runs_page(tx: Transaction, dag: str | None, state: str | None, cursor: str | None) -> page_shapes.RunsPage:
     return {
         "runs": lists.runs(tx, PageWanted(2 * _ROWS, cursor, True), dag, state=state),
         "dag": dag,
@@ -146,14 +144,12 @@ def runs_page(tx: Transaction, dag: str | None, state: str | None, cursor: str |
     }
 
 
-def run_page(tx: Transaction, run_id: int) -> Json:
+def run_page(tx: Transaction, run_id: int) -> page_shapes.RunPage:
     record = find_run(tx, run_id)
-    run: Any = run_detail(tx, record)
-    for attempt in run["attempts"]:
-        attempt["skipped_bytes"] = offset = max(0, attempt["output_size"] - _LOG_TAIL)
-        attempt["output"] = output(tx, run_id, attempt["id"], offset)["text"]
+    run = run_detail(tx, record)
+    partitions = [Partition(tx, row) for row in tx.ledger.partitions.of_run(run_id) if row.key]
     dag = tx.registry.dag_by_id(record.dag_id)
-    read = []
+    read: list[page_shapes.EventsRead] = []
     for asset in dag.input_assets if dag else ():
         ids = event_ids_behind(tx, record, asset)
         events = tx.ledger.events.by_id(ids[: 2 * _ROWS])
@@ -162,6 +158,8 @@ def run_page(tx: Transaction, run_id: int) -> Json:
     tried = {attempt["task"] for attempt in run["attempts"]}
     return {
         "run": run,
+        "attempts": [_with_output(tx, run_id, attempt) for attempt in run["attempts"]],
+        "can_rerun": any(actions_for(partition).start is Start.RERUN for partition in partitions),
         "untried": [task for task in dag.tasks if task not in tried] if dag else [],
         "read": read,
         "emitted": emitted[: 2 * _ROWS],
@@ -169,10 +167,15 @@ def run_page(tx: Transaction, run_id: int) -> Json:
     }
 
 
-def asset_page(tx: Transaction, name: str, cursor: str | None) -> Json:
+def _with_output(tx: Transaction, run_id: int, attempt: shapes.Attempt) -> page_shapes.AttemptWithOutput:
+    skipped = max(0, attempt["output_size"] - _LOG_TAIL)
+    return {**attempt, "skipped_bytes": skipped, "output": output(tx, run_id, attempt["id"], skipped)["text"]}
+
+
+def asset_page(tx: Transaction, name: str, cursor: str | None) -> page_shapes.AssetPage:
     graph, asset = tx.registry.graph, asset_view(tx, name)
     warnings = [
-        {"dag": tx.registry.dag_names[row.dag_id], **status.warning_view(row)}
+        (tx.registry.dag_names[row.dag_id], status.warning_view(row))
         for row in tx.ledger.warnings.all()
         if row.asset == name
     ]
@@ -186,7 +189,7 @@ def asset_page(tx: Transaction, name: str, cursor: str | None) -> Json:
     }
 
 
-def backfill_page(tx: Transaction, name: str) -> Json:
+def backfill_page(tx: Transaction, name: str) -> page_shapes.BackfillPage:
     tx.registry.graph.dag(name)
     latest = cells.recent_cells(tx, tx.registry.dag_ids[name], 1)
     return {

@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from datetime import datetime
 from http import HTTPStatus
 from pathlib import Path
-from typing import Any
 from urllib.parse import quote, urlencode
 
 from fastapi import Request, Response
@@ -16,6 +15,8 @@ from starlette.types import Scope
 from partwise.partitions.zones import zone_of
 from partwise.server.access import ACTOR
 from partwise.server.web import cells, diagram
+from partwise.views.shapes import is_deferred
+from partwise.views.why.causes import Kind
 
 FORM_COOKIE = "partwise_form"
 HEADERS = {
@@ -50,6 +51,25 @@ SIGNS = {
     "warning": "!",
     "none": "·",
     "ahead": "·",
+}
+CAUSE_LOOKS = {
+    Kind.MISSING: "missing",
+    Kind.NOT_DUE: "ahead",
+    Kind.UNDECLARED: "warning",
+    Kind.WRITER: "warning",
+    Kind.PAUSED: "paused",
+    Kind.BROKEN: "failed",
+    Kind.REPLAYING: "running",
+    Kind.SCHEDULED: "ahead",
+    Kind.NOT_RUN: "warning",
+    Kind.SKIPPED: "skipped",
+    Kind.QUEUED: "queued",
+    Kind.RUNNING: "running",
+    Kind.FAILED: "failed",
+    Kind.CANCELLED: "cancelled",
+    Kind.RERUN_PENDING: "queued",
+    Kind.MARKED: "stale",
+    Kind.NOT_EMITTED: "warning",
 }
 
 
@@ -104,7 +124,9 @@ _templates.globals.update(
     partition_link=partition_link,
     asset_link=lambda name, **query: link("/asset", name=name, **query),
     look_of=cells.look_of,
+    is_deferred=is_deferred,
     SIGNS=SIGNS,
+    CAUSE_LOOKS=CAUSE_LOOKS,
     LOOKS=cells.LOOKS,
     NODE=(diagram.NODE_WIDTH, diagram.NODE_HEIGHT),
 )
@@ -123,13 +145,16 @@ def error_page(status: int, message: str, headers: Mapping[str, str] | None) -> 
     return _page("error.html", {"title": HTTPStatus(status).phrase, "message": message}, status, headers)
 
 
-def _page(template: str, content: dict[str, Any], status: int, headers: Mapping[str, str] | None = None) -> Response:
+def _page(
+    template: str, content: Mapping[str, object], status: int, headers: Mapping[str, str] | None = None
+) -> Response:
     page = _templates.get_template(template).render({"version": "", "user": None, **content})
     return Response(page.encode(errors="backslashreplace"), status, {**HEADERS, **(headers or {})}, "text/html")
 
 
-def render(request: Request, template: str, content: dict[str, Any], status: int = 200) -> Response:
-    """`form_token` goes into every form, and must come back together with its cookie, which other sites cannot read."""
+def render(request: Request, template: str, content: Mapping[str, object], status: int = 200) -> Response:
+    """Renders a template, with the token that its forms must send back."""
+    # A form is accepted only if its token matches this cookie, which other sites cannot read.
     token = request.cookies.get(FORM_COOKIE) or secrets.token_urlsafe(24)
     response = _page(
         template,

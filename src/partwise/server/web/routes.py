@@ -1,15 +1,17 @@
 """The pages and their forms. Keys and asset names travel in queries, so that any of them makes a link."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import FileResponse
 
 from partwise.engine.core import Engine
+from partwise.engine.transaction import Transaction
 from partwise.errors import InvalidValue, NotFound
 from partwise.partitions.instants import MINUTE, from_instant, iso, parse_instant
+from partwise.planning.states import Which
 from partwise.server.api import Use
 from partwise.server.web import content
 from partwise.server.web.forms import Form, go_to
@@ -22,15 +24,15 @@ _STATIC = {file.name: file for file in Path(__file__).with_name("static").iterdi
 
 
 def _page(
-    request: Request, template: str, gather: Callable[..., dict[str, Any]], *arguments: Any, **more: Any
+    request: Request, template: str, gather: Callable[[Transaction], Mapping[str, object]], **more: object
 ) -> Response:
-    """A live page asks with the version that it has, and is not rendered again while nothing has changed."""
+    """Renders a page, or answers 204 if the browser already has this version of it."""
     engine: Engine = request.app.state.engine
     with engine.read() as tx:
         version = f"{tx.ledger.counters.changes}-{tx.now // MINUTE}"
         if request.headers.get("partwise-version") == version:
             return Response(status_code=204)
-        shown = gather(tx, *arguments) | {"version": version, "now": from_instant(tx.now), "iso": iso}
+        shown = {**gather(tx), "version": version, "now": from_instant(tx.now), "iso": iso}
     return render(request, template, shown | more)
 
 
@@ -44,7 +46,7 @@ async def static_file(name: str) -> Response:
 @router.get("/")
 def overview(request: Request, page: Annotated[int, Query(ge=1)] = 1, search: str = "") -> Response:
     stopped = not request.app.state.scheduler.healthy
-    return _page(request, "overview.html", content.overview, page, search.strip(), stopped=stopped)
+    return _page(request, "overview.html", lambda tx: content.overview(tx, page, search.strip()), stopped=stopped)
 
 
 @router.get("/dags/{dag}")
@@ -52,27 +54,27 @@ def dag_page(
     request: Request, dag: str, state: str = "", search: str = "", cursor: str | None = None, through: str | None = None
 ) -> Response:
     last = None if through is None else parse_instant(through, "through")
-    return _page(request, "dag.html", content.dag_page, dag, state or None, search.strip(), cursor, last)
+    return _page(request, "dag.html", lambda tx: content.dag_page(tx, dag, state or None, search.strip(), cursor, last))
 
 
 @router.get("/dags/{dag}/partition")
 def partition_page(request: Request, dag: str, key: str) -> Response:
-    return _page(request, "partition.html", content.partition_page, dag, key)
+    return _page(request, "partition.html", lambda tx: content.partition_page(tx, dag, key))
 
 
 @router.get("/runs")
 def runs_page(request: Request, dag: str = "", state: str = "", cursor: str | None = None) -> Response:
-    return _page(request, "runs.html", content.runs_page, dag or None, state or None, cursor)
+    return _page(request, "runs.html", lambda tx: content.runs_page(tx, dag or None, state or None, cursor))
 
 
 @router.get("/runs/{run}")
 def run_page(request: Request, run: int) -> Response:
-    return _page(request, "run.html", content.run_page, run)
+    return _page(request, "run.html", lambda tx: content.run_page(tx, run))
 
 
 @router.get("/asset")
 def asset_page(request: Request, name: str, cursor: str | None = None) -> Response:
-    return _page(request, "asset.html", content.asset_page, name, cursor)
+    return _page(request, "asset.html", lambda tx: content.asset_page(tx, name, cursor))
 
 
 @router.get("/dags/{dag}/backfill")
@@ -82,7 +84,7 @@ def backfill_page(
     dag: str,
     first: str = "",
     last: str = "",
-    which: str = "missing",
+    which: str = Which.MISSING,
     force: bool = False,
 ) -> Response:
     wanted: BackfillWanted = {"first": first.strip(), "last": last.strip(), "which": which, "force": force}
@@ -92,13 +94,20 @@ def backfill_page(
             preview = operations.preview_backfill(dag, **wanted)
         except InvalidValue as error:
             problem = str(error)
-    return _page(request, "backfill.html", content.backfill_page, dag, wanted=wanted, preview=preview, problem=problem)
+    return _page(
+        request,
+        "backfill.html",
+        lambda tx: content.backfill_page(tx, dag),
+        wanted=wanted,
+        preview=preview,
+        problem=problem,
+    )
 
 
 @router.post("/dags/{dag}/backfill")
 def start_backfill(operations: Use, dag: str, form: Form) -> Response:
     first, last = form.get("first"), form.get("last")
-    operations.backfill(dag, first=first, last=last, which=form.get("which", "missing"), force="force" in form)
+    operations.backfill(dag, first=first, last=last, which=form.get("which", Which.MISSING), force="force" in form)
     return go_to(None, dag_link(dag, "/backfill"))
 
 

@@ -1,0 +1,40 @@
+"""One sentence on what is wrong with a partition, for lists. It reads no further up than the partition's parents."""
+
+from partwise.engine.partitions.partition import Partition
+from partwise.engine.partitions.transitions import facts_of
+from partwise.planning.freshness import Hold, hold_on
+from partwise.planning.states import State
+
+_HOLDS = {
+    Hold.FAILED_MEMBER: "It is held: some of its input failed, or was built on a failure.",
+    Hold.REBUILDING_MEMBER: "It is held until its input has been rebuilt.",
+}
+
+
+def trouble_with(partition: Partition) -> str | None:
+    """None if nothing is wrong, or only that input is missing."""
+    life = partition.life
+    if life.state is State.FAILED:
+        run = partition.latest_run()
+        return run.error if run else None
+    return why_stale(partition) if life.stale else why_held(partition)
+
+
+def why_stale(partition: Partition) -> str:
+    inputs = facts_of(partition).inputs
+    if inputs.built_on_failed():
+        return "Something that it was built on has failed since."
+    if inputs.rebuilding():
+        return "Something that it was built on is being rebuilt."
+    return "Data came after its run." if partition.life.late else "Something that it was built on is out of date."
+
+
+def why_held(partition: Partition) -> str | None:
+    """For a waiting partition that doubt about its input keeps from its first run."""
+    if partition.life.state is not State.WAITING or partition.dag is None:
+        return None
+    facts = facts_of(partition)
+    hold = hold_on(partition.life, facts)
+    if hold is None or (hold is Hold.REBUILDING_MEMBER and facts.inputs.ready_at() > facts.now):
+        return None
+    return _HOLDS[hold]
