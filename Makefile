@@ -2,15 +2,24 @@ PYTHON ?= python3
 VENV ?= .venv
 AIRFLOW_VENV ?= .venv-airflow
 BIN := $(VENV)/bin
+SLOW := browser or fault or fuzzing or slow
+PYTEST := $(BIN)/pytest -q -n auto --maxprocesses 4 --ignore tests/interop
 
-.PHONY: demo test interop chaos bench bench-quick lint format clean
+.PHONY: demo test test-slow histories interop chaos bench bench-quick lint format clean
 
 demo: $(VENV)/.runtime
 	@$(BIN)/partwise demo
 
 test: $(VENV)/.dev
 	@$(BIN)/python -m compileall -q src
-	$(BIN)/pytest -q -n auto --maxprocesses 4 --ignore tests/interop
+	$(PYTEST) -m 'not ($(SLOW))'
+
+test-slow: $(VENV)/.dev
+	@$(BIN)/python -m compileall -q src
+	$(PYTEST) -m '$(SLOW)'
+
+histories: $(VENV)/.dev
+	HISTORIES=5000 $(BIN)/pytest -q -n auto tests/model/test_freshness.py
 
 # Spark needs Java. Airflow gets a venv of its own, since its pins are not ours.
 interop: $(VENV)/.spark $(AIRFLOW_VENV)/.installed

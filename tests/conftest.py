@@ -35,8 +35,9 @@ def simulate(database_url):
 
 
 @pytest.fixture
-def project(tmp_path):
-    with closing(Project(tmp_path)) as started:
+def project(request, tmp_path):
+    """Fault tests run commands from several threads and beside kills, so there each gets a process."""
+    with closing(Project(tmp_path, own_processes=bool(request.node.get_closest_marker("fault")))) as started:
         yield started
 
 

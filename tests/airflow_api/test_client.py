@@ -186,6 +186,7 @@ def test_every_error_has_a_detail(server):
     assert EVENTS in server.get("/openapi.json")["paths"]
 
 
+@pytest.mark.slow
 def test_the_example_runs(project):
     server = project.serve(definitions=project.write(EXAMPLE.read_text()).name)
     command, env = [sys.executable, EXAMPLE, server.url], project.env | {"no_proxy": "127.0.0.1"}

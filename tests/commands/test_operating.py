@@ -25,11 +25,13 @@ def test_each_operation_beside_a_running_server(pipeline, remote):
     assert pipeline.json("waive", "hourly", WAITING, "--reason", "lost")["state"] == "queued"
     queued = pipeline.json("rerun", "hourly", DONE)
     assert pipeline.json("cancel", queued["id"])["state"] == "cancelled"
+    assert pipeline.json("status", "hourly", DONE)["state"] == "success"
     pipeline.run("resume", "hourly")
     succeeded(2)
 
     day = ["hourly", "--from", "2026-10-06", "--to", "2026-10-06"]
-    assert pipeline.json("backfill", *day, "--dry-run")["keys"] == [DONE]
+    assert pipeline.json("backfill", *day, "--dry-run")["keys"] == []
+    assert pipeline.json("backfill", *day, "--which", "all", "--dry-run")["keys"] == [DONE, WAITING]
     assert "2 succeeded, 0 failed" in pipeline.run("backfill", *day, "--which", "all").stdout
     run = pipeline.json("trigger", "hourly", "2026-10-06T11", "--force")
     assert "totalling[/bold] 2026-10-06T11" in pipeline.run("logs", run["id"], "--follow").stdout

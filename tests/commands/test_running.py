@@ -68,6 +68,7 @@ def test_a_failed_run_exits_with_1_and_its_output_stays_text(pipeline):
     assert states(pipeline, "report") == {"2026-10-06T09": "success"}
 
 
+@pytest.mark.slow
 def test_a_file_that_breaks_leaves_its_last_good_dags_running(pipeline):
     pipeline.run("run", "pipeline.py")
     pipeline.write("def broken(:\n")
@@ -76,6 +77,7 @@ def test_a_file_that_breaks_leaves_its_last_good_dags_running(pipeline):
     assert "Not loaded: pipeline.py, line 1" in pipeline.run("status").stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("choice", [0, 1], ids=["emit", "waive"])
 def test_the_printed_commands_release_the_partition(pipeline, choice):
     key = "-it's a $key; `really`"

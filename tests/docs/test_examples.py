@@ -12,6 +12,8 @@ from tests.docs.pages import PAGES, ROOT, blocks_of, name_of
 from tests.support.commands import PARTWISE
 from tests.support.services import free_port
 
+pytestmark = pytest.mark.slow
+
 SHOWN_PORT = "8765"
 NOT_RUN = {"sh", "text"}
 LOOSELY = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE

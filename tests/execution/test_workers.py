@@ -127,7 +127,7 @@ def hourly(context):
 """
 
 
-@pytest.fixture(scope="module", params=["local", "celery"])
+@pytest.fixture(scope="module", params=["local", pytest.param("celery", marks=pytest.mark.slow)])
 def server(request, tmp_path_factory):
     with ExitStack() as stack:
         broker = stack.enter_context(Redis()) if request.param == "celery" else None
@@ -179,6 +179,7 @@ def test_cancel_stops_a_running_task(server):
     wait_for(lambda: output(server, ended(server, run)) == "last words\n")
 
 
+@pytest.mark.fault
 def test_workers_end_when_the_server_is_killed(project):
     project.write(PIPELINE)
     server = project.serve("--workers", 1)

@@ -44,6 +44,7 @@ def webhook():
         yield listener
 
 
+@pytest.mark.slow
 def test_two_servers_send_one_alert_and_one_recovery_to_a_webhook_that_fails_at_first(project, database_url, webhook):
     project.write(PIPELINE)
     project.env |= {"PARTWISE_ALERT_DELAY_SECONDS": "3", "no_proxy": "127.0.0.1"}

@@ -38,6 +38,7 @@ def allowed(method, path):
     return {"emit"} if path.endswith("/events") else {"operate"}
 
 
+@pytest.mark.slow
 def test_every_route_refuses_a_missing_token_and_one_of_the_wrong_scope(project):
     project.write(PIPELINE)
     tokens = {scope: make(project, scope) for scope in SCOPES}
@@ -58,6 +59,7 @@ def test_every_route_refuses_a_missing_token_and_one_of_the_wrong_scope(project)
     assert not any(token.encode() in stored or token in server.log for token in tokens.values())
 
 
+@pytest.mark.slow
 def test_tokens_take_effect_on_a_running_server_and_name_the_actor(project):
     project.write(PIPELINE)
     server = project.serve()
@@ -91,6 +93,7 @@ def test_beyond_loopback_a_token_is_needed_even_when_the_last_is_revoked():
         assert not Access(Engine(database), on_loopback=True).needs_token
 
 
+@pytest.mark.fuzzing
 def test_schemathesis_finds_no_server_error(project, database_url):
     project.write(PIPELINE)
     project.write('[parameters]\ndag = "hourly"\ndag_id = "hourly"\n', "schemathesis.toml")

@@ -1,8 +1,12 @@
 import threading
 from pathlib import Path
 
+import pytest
+
 from partwise.client import Client
 from tests.support.services import wait_for
+
+pytestmark = pytest.mark.slow
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "orders.py"
 

@@ -39,6 +39,7 @@ def held_run(project, server):
     return start(server, "job"), pids_in(project.folder / "pid")
 
 
+@pytest.mark.fault
 def test_a_lost_workers_task_is_retried_and_its_late_result_is_rejected(project, redis, server):
     frozen = project.work(redis, server)
     run, _ = held_run(project, server)
@@ -51,6 +52,7 @@ def test_a_lost_workers_task_is_retried_and_its_late_result_is_rejected(project,
     assert [event["key"] for event in server.get("/v1/events", asset="job")["items"]] == ["again"]
 
 
+@pytest.mark.fault
 def test_a_task_outlasts_its_lease_a_server_restart_and_sigterm(project, redis, server):
     worker = project.work(redis, server)
     run, pids = held_run(project, server)
@@ -68,6 +70,7 @@ def test_a_task_outlasts_its_lease_a_server_restart_and_sigterm(project, redis, 
     wait_until_gone(pids)
 
 
+@pytest.mark.fault
 def test_a_message_that_the_broker_lost_is_sent_again(project, redis, server):
     redis.kill()
     run = start(server, "job")
@@ -81,6 +84,7 @@ def test_a_message_that_the_broker_lost_is_sent_again(project, redis, server):
     assert "hunter2" not in server.log + worker.log
 
 
+@pytest.mark.slow
 def test_a_worker_with_other_definitions_runs_nothing_until_it_has_the_same(project, redis, server):
     project.write(PIPELINE.replace("one", "two", 1), "elsewhere/pipeline.py")
     project.env["PARTWISE_TOKEN"] = project.json("token", "create", "all", "--scope", "read,operate,work")["token"]
@@ -93,6 +97,7 @@ def test_a_worker_with_other_definitions_runs_nothing_until_it_has_the_same(proj
     assert output(server, ended(server, run)) == "version one None\n"
 
 
+@pytest.mark.slow
 def test_an_unknown_wire_version_is_named_by_either_side(project, redis, server):
     reply = server.http.post("/v1/execution/claim", json={"version": 2, "definitions": "x"})
     assert reply.status_code == 422 and "wire version 2" in reply.text

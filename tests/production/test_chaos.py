@@ -37,7 +37,7 @@ PIPELINE = """
         outlet_events[self].extra = {"batches": sum(hour.extra["batches"] for hour in hours)}
 """
 
-pytestmark = pytest.mark.timeout(1200)
+pytestmark = [pytest.mark.fault, pytest.mark.timeout(1200)]
 
 
 class Storm:

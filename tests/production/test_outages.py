@@ -10,6 +10,8 @@ from partwise.client import Client
 from partwise.ledger.dialects.postgresql import PostgreSQL
 from tests.support.services import Postgres, wait_for
 
+pytestmark = pytest.mark.fault
+
 PIPELINE = """
     from partwise import *
     asset(name="each", schedule=PartitionedAssetTimetable(Asset("items")))(lambda: None)

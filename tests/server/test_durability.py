@@ -54,6 +54,7 @@ def scheduler(engine):
         yield started
 
 
+@pytest.mark.slow
 def test_two_inputs_posted_at_the_same_moment_give_one_run(project, database_url):
     project.write(PIPELINE)
     # Each input goes to a server of its own, so that the transactions race as well as the requests.
@@ -72,6 +73,7 @@ def test_two_inputs_posted_at_the_same_moment_give_one_run(project, database_url
     assert sorted((project.folder / "ran").read_text().split()) == keys
 
 
+@pytest.mark.fault
 def test_kill_9_loses_no_acknowledged_event_and_no_run(project, database_url):
     project.write(PIPELINE)
     server = project.serve("--db", database_url)
@@ -137,6 +139,7 @@ def test_a_batch_that_cannot_be_stored_fails_alone(engine, scheduler):
     assert [run["partition_key"] for run in Operations(engine, "tester").runs(dag="both")["items"]] == ["kept"]
 
 
+@pytest.mark.fault
 def test_sigterm_lets_running_tasks_finish_and_starts_no_more(project):
     project.write(PIPELINE)
     server = project.serve("--workers", 1)
@@ -152,6 +155,7 @@ def test_sigterm_lets_running_tasks_finish_and_starts_no_more(project):
     assert {run["dag"]: run["state"] for run in runs} == {"slow": "success", "both": "queued"}
 
 
+@pytest.mark.fault
 def test_a_second_signal_hands_the_running_task_to_the_next_start(project):
     project.write(PIPELINE)
     server = project.serve("--workers", 1)

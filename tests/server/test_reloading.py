@@ -60,6 +60,7 @@ def deploy(server, version, **changes):
     wait_for(in_force, what=f"version {version}")
 
 
+@pytest.mark.slow
 def test_an_edit_goes_to_new_workers_and_a_running_task_finishes_on_its_old_code(server):
     deploy(server, "before")
     run = start(server, "held")
@@ -77,6 +78,7 @@ def test_an_edit_to_a_module_that_a_task_imports_reaches_the_task(server):
         wait_for(lambda word=word: printed_by(server, "lazy") == word)
 
 
+@pytest.mark.slow
 def test_a_broken_file_is_shown_and_its_last_good_dags_keep_running(server):
     deploy(server, "good")
     for fault, line, message in [
@@ -95,6 +97,7 @@ def test_a_broken_file_is_shown_and_its_last_good_dags_keep_running(server):
     deploy(server, "mended")
 
 
+@pytest.mark.slow
 def test_a_custom_mapper_and_window_follow_an_edit(server):
     deploy(server, "three parts", parts=3)
     server.send("parts", ["x-0", "x-1"])
@@ -104,6 +107,7 @@ def test_a_custom_mapper_and_window_follow_an_edit(server):
     assert output(server, ended(server, run["id"])) == "2\n"
 
 
+@pytest.mark.slow
 def test_a_server_starts_on_a_broken_file_and_takes_it_once_mended(project):
     project.write(source("broken", "1 / 0"))
     server = project.serve("--workers", 1)

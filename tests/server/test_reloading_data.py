@@ -1,7 +1,11 @@
 import json
 
+import pytest
+
 from tests.support.runs import printed_by
 from tests.support.services import wait_for
+
+pytestmark = pytest.mark.slow
 
 FACTORY = """\
 import json, pathlib

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import httpx
 
+from tests.support import in_process
 from tests.support.services import free_port, wait_for
 
 PARTWISE = Path(sys.executable).with_name("partwise")
@@ -21,10 +22,14 @@ def python(source, *, without=()):
 
 
 class Project:
-    """A folder with `pipeline.py` in it, and the servers started there."""
+    """A folder with `pipeline.py` in it, and the servers started there.
 
-    def __init__(self, folder):
+    A command runs in the tests' own process where it can, unless `own_processes` is set.
+    """
+
+    def __init__(self, folder, *, own_processes=False):
         self.folder = folder
+        self._own_processes = own_processes
         self.env = {name: value for name, value in os.environ.items() if not name.startswith("PARTWISE_")}
         self._servers = []
 
@@ -35,8 +40,12 @@ class Project:
         return path
 
     def run(self, *arguments, expect=0, stdin=None):
-        command = [PARTWISE, *map(str, arguments)]
-        done = subprocess.run(command, cwd=self.folder, env=self.env, input=stdin, capture_output=True, text=True)
+        words = list(map(str, arguments))
+        if words[0] in in_process.COMMANDS and stdin is None and not self._own_processes:
+            done = in_process.run_in_process(words, self.folder, self.env)
+        else:
+            command = [PARTWISE, *words]
+            done = subprocess.run(command, cwd=self.folder, env=self.env, input=stdin, capture_output=True, text=True)
         assert done.returncode == expect, done.stdout + done.stderr
         return done
 

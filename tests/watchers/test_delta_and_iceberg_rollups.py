@@ -13,6 +13,8 @@ from deltalake import CommitProperties, DeltaTable, write_deltalake
 from tests.support.iceberg import catalog_in, compact
 from tests.support.services import wait_for
 
+pytestmark = pytest.mark.slow
+
 EXAMPLES = Path(__file__).parents[2] / "examples"
 PIPELINE = """
     from datetime import timedelta

@@ -4,6 +4,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.support.folders import write
 from tests.support.services import wait_for
 
@@ -51,6 +53,7 @@ def event_keys(server, asset):
     return sorted(event["key"] for event in server.get("/v1/events", asset=asset, limit=1000)["items"])
 
 
+@pytest.mark.slow
 def test_the_example(project):
     failed = project.run("run", EXAMPLE, expect=1)
     assert "There is no folder 'orders'" in failed.stdout
@@ -62,6 +65,7 @@ def test_the_example(project):
     assert totals == {"total-2026-03-10T09.txt": "6000\n"}
 
 
+@pytest.mark.fault
 def test_a_killed_server_repeats_and_skips_nothing(project):
     prepare(project)
     write(project.folder, *(f"{name}/n=0/{file}" for name in NAMES for file in ("a", "_SUCCESS")), at=1e9)
@@ -77,6 +81,7 @@ def test_a_killed_server_repeats_and_skips_nothing(project):
     assert event_keys(server, "marked") == event_keys(server, "committed") == ["0", "1", "2"]
 
 
+@pytest.mark.slow
 def test_a_failing_watcher_shows_retries_and_harms_nothing_else(project):
     prepare(project, ["committed", "quiet"])
     server = project.serve()
@@ -92,6 +97,7 @@ def test_a_failing_watcher_shows_retries_and_harms_nothing_else(project):
     assert server.log.count("watcher failed") == 1
 
 
+@pytest.mark.slow
 def test_two_servers_on_one_store_report_each_change_once(project, postgres):
     prepare(project)
     url = postgres.new_database()

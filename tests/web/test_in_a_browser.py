@@ -1,7 +1,10 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.pipelines import keys_from
 from tests.support.services import wait_for
+
+pytestmark = pytest.mark.browser
 
 HOUR, BATCHES = "2026-10-06T10", keys_from("2026-10-06T10:00", 12)
 NASTY = 'a/b|100% <script>alert(1)</script> "q" &amp; +#? fails'

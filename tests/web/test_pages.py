@@ -2,16 +2,12 @@ import html
 import re
 from datetime import timedelta
 
+from tests.support.pages import text_of
 from tests.support.pipelines import keys_from
 from tests.support.services import wait_for
 from tests.web.conftest import PIPELINE
 
 HOUR = "2026-10-06T10"
-
-
-def text_of(server, path, **query):
-    page = server.http.get(path, params=query or None).raise_for_status().text
-    return " ".join(html.unescape(re.sub(r"<[^>]+>", " ", page)).split())
 
 
 def test_every_link_leads_to_a_page_with_a_strict_policy_on_either_database(project, database_url):

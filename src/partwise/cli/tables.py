@@ -136,6 +136,8 @@ def print_explanation(item: shapes.Explanation) -> None:
         say(f"  {source['asset']}: {source['received']:,} received, {source['excused']:,} excused, {absent:,} missing")
     if item["state"] != State.WAITING and (missing := _missing(item)):
         say(f"  Missing: {missing}")
+    if item["missing"] and any(cause["kind"] == "failed" and len(cause["path"]) > 1 for cause in item["causes"]):
+        say("  Input that failed, or was built on a failure, counts as missing.")
     if item["stale"]:
         say("  It is stale: data came after its run, or something that it was built on is in doubt.")
     elif is_complete_but_waiting(item) and any(len(cause["path"]) > 1 for cause in item["causes"]):

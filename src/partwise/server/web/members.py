@@ -19,7 +19,7 @@ _BAR_WIDTH = 1_000
 class Member(NamedTuple):
     key: str
     caption: str
-    look: str  # received, excused, or one of the ways to be missing: touched, ahead of the clock, or plainly missing
+    look: str  # received, excused, or one of the ways to be missing: failed, touched, ahead of the clock, or missing
 
 
 class Gap(NamedTuple):
@@ -58,11 +58,12 @@ def _input_view(partition: Partition, asset: str) -> InputView:
     view = InputView(asset, str(partition.sources[asset].policy), standing, zone)
     if standing.required <= _MOST_SQUARES:
         lanes: dict[int, list[Member]] = {}
+        failed = partition.inputs.failed(asset)
         for member in bits.indexes(standing.expected):
             caption = _caption(layout, member) or label(member) if standing.required <= _MOST_CAPTIONED else ""
             lane = layout.lane_of(member) if layout.slots else 0
             lanes.setdefault(lane, []).append(
-                Member(label(member), caption, _look(partition, layout, standing, member))
+                Member(label(member), caption, _look(partition, layout, standing, failed, member))
             )
         view.lanes = [(layout.label(lane, "…") if len(lanes) > 1 else "", row) for lane, row in lanes.items()]
         return view
@@ -77,10 +78,12 @@ def _input_view(partition: Partition, asset: str) -> InputView:
     return view
 
 
-def _look(partition: Partition, layout: Layout, standing: Standing, member: int) -> str:
+def _look(partition: Partition, layout: Layout, standing: Standing, failed: int, member: int) -> str:
     touched = standing.touched >> member & 1
     if standing.done >> member & 1:
         return "received" if touched else "excused"
+    if failed >> member & 1:
+        return "failed"
     if touched:
         return "touched"
     return "ahead" if layout.slots and layout.slots.span(layout.slot_of(member))[1] > partition.tx.now else "missing"

@@ -26,7 +26,11 @@ def why_stale(partition: Partition) -> str:
         return "Something that it was built on has failed since."
     if inputs.rebuilding():
         return "Something that it was built on is being rebuilt."
-    return "Data came after its run." if partition.life.late else "Something that it was built on is out of date."
+    if partition.life.late:
+        return "Data came after its run."
+    if any(map(inputs.failed, inputs.doubts)):
+        return "Its run did without input that has failed."
+    return "Something that it was built on is out of date."
 
 
 def why_held(partition: Partition) -> str | None:
