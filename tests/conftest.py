@@ -1,4 +1,5 @@
 from contextlib import ExitStack, closing
+from fnmatch import fnmatchcase
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -11,6 +12,21 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
 )
 settings.load_profile("seeded")
+
+# Patterns of test ids that count as marked `slow`. A mark in the file cannot pick one case of a shared fixture.
+SLOW_CASES = (
+    "tests/compatibility/test_release_0_1.py::*[[]postgresql]",
+    "tests/ledger/test_cost.py::*[[]postgresql*",
+    "tests/model/test_state_machine.py::*",
+    "tests/monitoring/test_metrics_and_logs.py::*[[]postgresql]",
+)
+
+
+@pytest.hookimpl(tryfirst=True)  # before `-m` selects
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if any(fnmatchcase(item.nodeid, pattern) for pattern in SLOW_CASES):
+            item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(scope="session")

@@ -24,7 +24,7 @@ def load(self, context, outlet_events):
 """
 
 
-@pytest.fixture(scope="module", params=["sqlite", "postgresql"])
+@pytest.fixture(scope="module", params=["sqlite", pytest.param("postgresql", marks=pytest.mark.slow)])
 def server(request, tmp_path_factory):
     """Shared by a module's tests, each of which uses keys of its own."""
     database = ["--db", request.getfixturevalue("postgres").new_database()] if request.param == "postgresql" else []

@@ -40,6 +40,7 @@ def test_each_operation_beside_a_running_server(pipeline, remote):
     assert trail[1]["detail"]["reason"] == "lost"
 
 
+@pytest.mark.slow
 def test_with_no_server_work_is_queued_for_the_next_run(pipeline):
     pipeline.run("--home", "state", "run", "pipeline.py", "--events", "events.csv")
     assert (

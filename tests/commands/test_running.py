@@ -38,6 +38,7 @@ def test_loading_a_file_again_repeats_nothing(pipeline):
     assert [run["revision"] for run in pipeline.json("runs", "hourly")["items"]] == [1, 1]
 
 
+@pytest.mark.slow
 def test_a_correction_runs_again_at_once_and_flows_down(pipeline):
     pipeline.run("run", "pipeline.py", "--events", "events.csv")
     pipeline.run("emit", "orders", "2026-10-06T09:20", "2026-10-06T09:40")
@@ -48,6 +49,7 @@ def test_a_correction_runs_again_at_once_and_flows_down(pipeline):
     ]
 
 
+@pytest.mark.slow
 def test_a_bad_row_stores_nothing(pipeline):
     pipeline.write(f"asset,key\norders,{HOUR}:00\n\nordres,{HOUR}:20\n", "bad.csv")
     refusal = pipeline.run("run", "pipeline.py", "--events", "bad.csv", expect=2).stderr
@@ -55,6 +57,7 @@ def test_a_bad_row_stores_nothing(pipeline):
     assert pipeline.json("status")["dags"] == []
 
 
+@pytest.mark.slow
 def test_a_failed_run_exits_with_1_and_its_output_stays_text(pipeline):
     (pipeline.folder / "broken").touch()
     failure = pipeline.run("run", "pipeline.py", "--events", "events.csv", expect=1).stderr

@@ -38,6 +38,7 @@ def test_the_listed_clock_changes_are_real(zone, change):
 
 @settings(seeded, max_examples=700)
 @given(rollups())
+@pytest.mark.slow
 def test_a_window_has_the_slots_that_the_clock_shows(case):
     model, instant = case
     mapper, key = build(model), model.key_of(instant)

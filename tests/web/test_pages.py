@@ -2,6 +2,8 @@ import html
 import re
 from datetime import timedelta
 
+import pytest
+
 from tests.support.pages import text_of
 from tests.support.pipelines import keys_from
 from tests.support.services import wait_for
@@ -10,6 +12,7 @@ from tests.web.conftest import PIPELINE
 HOUR = "2026-10-06T10"
 
 
+@pytest.mark.slow
 def test_every_link_leads_to_a_page_with_a_strict_policy_on_either_database(project, database_url):
     project.write(PIPELINE)
     server = project.serve("--db", database_url)
@@ -58,6 +61,7 @@ def test_a_form_from_elsewhere_changes_nothing(server):
     assert (reply.status_code, reply.headers["location"]) == (303, "/dags/hourly")
 
 
+@pytest.mark.slow
 def test_errors_and_broken_definitions_are_pages_too(project, server):
     for path, status, words in [
         ("/dags/huorly", 404, "Did you mean"),
