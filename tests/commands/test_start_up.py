@@ -3,7 +3,7 @@ import pytest
 from tests.support.commands import python
 from tests.support.runs import shared_server
 
-SERVER_SIDE = ("sqlalchemy", "fastapi", "pydantic")
+SERVER_SIDE = ("sqlalchemy", "fastapi")
 
 
 def command(*arguments):
@@ -15,6 +15,12 @@ def command(*arguments):
 def server(tmp_path):
     with shared_server(tmp_path, "from partwise import Asset\norders = Asset('orders')", "--workers", 1) as started:
         yield started
+
+
+def test_importing_the_commands_needs_no_pydantic():
+    """Typer loads it later, to convert a command's arguments."""
+    done = python("import partwise.cli.main", without=(*SERVER_SIDE, "pydantic"))
+    assert done.returncode == 0, done.stderr
 
 
 def test_help_and_commands_through_a_server_need_no_server_library(server):
