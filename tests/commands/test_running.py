@@ -16,6 +16,7 @@ def paste(project, command):
     subprocess.run(command, shell=True, cwd=project.folder, env=env, check=True, capture_output=True)
 
 
+@pytest.mark.slow
 def test_the_demo_names_the_missing_batch_and_then_totals(project):
     shown = project.run("demo").stdout
     places = [shown.index(text) for text in ("11 / 12", "2026-10-06T10:35:00", "12 / 12", "2026-10-06: 6,347 orders")]
@@ -104,5 +105,6 @@ def test_the_printed_commands_release_the_partition(pipeline, choice):
         (["emit", "orders", "k", "--extra", "{rows}"], "is not JSON"),
     ],
 )
+@pytest.mark.slow
 def test_bad_usage_exits_with_2_and_names_the_fix(pipeline, arguments, message):
     assert message in pipeline.run(*arguments, expect=2).stderr

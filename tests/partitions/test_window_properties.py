@@ -11,6 +11,8 @@ from partwise.partitions.serialization import decode, encode
 from tests.partitions.model import CHANGES, DAY, HOUR, WEEK, Rollup, clock_of, is_increasing, minutes, moment, naive
 from tests.partitions.rollups import MAPPERS, MICROS, TILING, build, listed, parts_of, places, rollups
 
+pytestmark = pytest.mark.slow
+
 seeded = settings(max_examples=200)
 never = st.just(False)
 
@@ -38,7 +40,6 @@ def test_the_listed_clock_changes_are_real(zone, change):
 
 @settings(seeded, max_examples=700)
 @given(rollups())
-@pytest.mark.slow
 def test_a_window_has_the_slots_that_the_clock_shows(case):
     model, instant = case
     mapper, key = build(model), model.key_of(instant)

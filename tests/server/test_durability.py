@@ -112,7 +112,7 @@ def test_a_bad_request_in_a_shared_commit_fails_alone(engine, scheduler):
         def operation(tx):
             receipt = Operations(engine, "tester", lambda write: write(tx)).emit({"asset": asset, "key": key})
             then()
-            return receipt["accepted"]
+            return receipt.accepted
 
         scheduler.inbox.put(Job(operation, outcomes.append, lambda error: outcomes.append(type(error))))
 

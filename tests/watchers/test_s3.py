@@ -8,6 +8,8 @@ from partwise.watchers.source import WatcherError
 from tests.support.commands import python
 from tests.support.folders import Watched
 
+pytestmark = pytest.mark.slow
+
 NINE, KEY = "dt=2026-03-10/hour=9", "2026-03-10T09"
 
 

@@ -37,6 +37,7 @@ def test_every_link_leads_to_a_page_with_a_strict_policy_on_either_database(proj
     assert "2026-10-06T11" not in text_of(server, "/dags/hourly", search="08-01").partition("Key contains")[2][:200]
 
 
+@pytest.mark.slow
 def test_a_partition_shows_ranges_its_zone_and_the_chain_to_the_source(server):
     server.send("ticks", keys_from("2026-10-05T00:00", 5_000, timedelta(minutes=1))[100:])
     week = text_of(server, "/dags/weekly/partition", key="2026-10-05 (W41)")
