@@ -98,7 +98,7 @@ def test_a_failed_member_is_missing_until_it_is_mended(simulate):
     sim.emit("hourly", complete_through="2026-10-06T00:00Z")
     assert sim.partition("daily", DAY).missing == {"hourly": [SHIFTS[1]]}
     assert causes(sim, "report", DAY) == [("failed", "hourly", MIDDLE)]
-    with pytest.raises(Conflict, match="which failed"):
+    with pytest.raises(Conflict, match="held by a run that failed"):
         sim.trigger("daily", DAY)
     sim.emit("orders", SHIFTS[1])
     sim.advance(MINUTE)
@@ -152,6 +152,7 @@ def test_a_run_that_does_without_the_failed_member_is_stale_and_lets_the_next_go
     sim.emit("orders", SHIFTS[2])
     if release == "waiver":
         sim.waive("daily", DAY)
+        assert sim.progress("daily", DAY)[1:] == (2, 1, 3)
     elif release == "force":
         sim.trigger("daily", DAY, force=True)
     sim.advance(MINUTE)

@@ -149,7 +149,7 @@ class History:
         for name in self.nodes:
             self.sim.resume(name)
         self.sim.advance(HOUR)
-        self.check()
+        self._let_reruns_end()
         for name, row in self._partitions():
             at_rest = not row.life.has_live_run and row.life.trust is not Trust.REBUILDING
             assert at_rest or self._reads_tenants(name), f"{name} {row.key} is stuck: {row.life}"
@@ -158,12 +158,16 @@ class History:
                 if partition.state != "waiting" and not _is_green(partition):
                     self._note("mend", name, partition.key)
                     self.sim.trigger(name, partition.key, force=True)
-            self.sim.advance(10 * MINUTE)
-            self.check()
+            self._let_reruns_end()
             for partition in self.sim.partitions(name):
                 if self._is_complete(node, partition.key):
                     self.seen["complete"] += 1
                     assert _is_green(partition), f"{name} {partition.key} is complete, and {partition}"
+
+    def _let_reruns_end(self):
+        while self.sim.engine.look(lambda tx: tx.ledger.partitions.with_rerun_after(tx.now)):
+            self.sim.advance(5 * MINUTE)
+        self.check()
 
     def _reads_tenants(self, name):
         """A re-run may wait for ever for a tenant that was declared, and so may all below it."""

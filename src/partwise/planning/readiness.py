@@ -56,11 +56,14 @@ class Inputs:
         return self._each
 
     def standing(self, name: str) -> Standing:
-        """A member whose partition has failed counts as missing, unless it is waived."""
+        """A member whose partition has failed counts as missing, or as excused if it is waived."""
         each = self.each[name]
         declared = each.source.declared_by is not None
         standing = each.progress.standing(each.layout, self._watermark_of(name), declared=declared)
-        return standing._replace(done=standing.done & ~self.failed(name)) if name in self.doubts else standing
+        if name not in self.doubts or not self.are_current:
+            return standing
+        waived = (self.doubts[name].failed or 0) & each.progress.waived
+        return standing._replace(done=standing.done & ~self.failed(name), touched=standing.touched & ~waived)
 
     # Wait policies
 

@@ -1,5 +1,7 @@
 """Triggering, re-running, cancelling and pausing."""
 
+from shlex import join
+
 from partwise.catalog.specs import NEXT_RUN
 from partwise.engine.actions.targets import find_partition, find_run, partition_to_change
 from partwise.engine.partitions.partition import Partition
@@ -67,7 +69,7 @@ def cancel_partition(tx: Transaction, actor: str, dag_name: str, key: str) -> Pa
     runs = [row.run_id] if row.run_id else [run.id for run in tx.ledger.runs.deferred(row.id)]
     gives_up = not row.run_id and (row.life.state is State.WAITING or row.life.rerun_at is not None)
     if not (runs or gives_up):
-        raise Conflict(f"The partition {key!r} is {row.life.state}, so there is nothing to cancel.", field="key")
+        raise Conflict(f"The partition {key!r} has no run, wait or pending re-run, so there is nothing to cancel.", field="key")
     if gives_up:
         apply(Partition(tx, row), GivenUp())
         if key == NEXT_RUN:
@@ -120,7 +122,8 @@ def _refusal(partition: Partition, reason: NeedsForce) -> str:
         case NeedsForce.INPUTS_REPLACED:
             return f"{subject} has no events from the inputs that the Dag has now. {_FORCE}"
         case NeedsForce.FAILED_MEMBER:
-            return f"{subject} reads {awaited}, which failed or was built on a failure. Mend that. {_FORCE}"
+            status = join(["partwise", "status", dag, partition.key])
+            return f"{subject} is held by a run that failed, and so misses {awaited}. `{status}` names it. {_FORCE}"
         case NeedsForce.NOT_READY:
             return f"{subject} is still waiting for {awaited}. To run it with what it has, use force (--force)."
 

@@ -103,7 +103,7 @@ def _of_success(partition: Partition, dag: DagSpec) -> Reason | None:
             return None
         if partition.inputs.awaits_declared_keys():
             return None
-        at = life.rerun_at + -life.rerun_at % SECOND
+        at = life.rerun_at - life.rerun_at % SECOND
         return Reason(Kind.RERUN_PENDING, f"{subject} got late data, and runs again at {iso(at)}.")
     if not life.late or (reruns_by_itself(life, facts) and life.trust is not Trust.MARKED):
         return None
