@@ -15,7 +15,8 @@ settings.load_profile("seeded")
 
 # Patterns of test ids that count as marked `slow`. A mark in the file cannot pick one case of a shared fixture.
 SLOW_CASES = (
-    "tests/compatibility/test_release_0_1.py::*[[]postgresql]",
+    "tests/compatibility/*[[]postgresql]",
+    "tests/engine/*[[]postgresql*",
     "tests/ledger/test_cost.py::*[[]postgresql*",
     "tests/model/test_state_machine.py::*",
     "tests/monitoring/test_metrics_and_logs.py::*[[]postgresql]",

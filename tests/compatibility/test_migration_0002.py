@@ -1,43 +1,29 @@
 """A ledger of release 0.1 with a partition in each state, migrated in place on each database."""
 
 import json
-import sqlite3
 from collections import Counter
 from contextlib import closing
 from datetime import timedelta
 
 import pytest
-from sqlalchemy import Boolean, MetaData
 
 import partwise as pw
 from partwise.engine.core import Engine
 from partwise.engine.runs.results import interrupt
 from partwise.ledger.database import Database
-from partwise.ledger.migrate import run_migrations
 from partwise.service.operations import Operations
 from tests.compatibility.release_0_1 import every_state
 from tests.compatibility.test_release_0_1 import STORED, holds
 from tests.support.chains import causes, stale
-from tests.support.databases import connect
+from tests.support.databases import connect, restore
 
 MINUTE = timedelta(minutes=1)
 
 
 @pytest.fixture(autouse=True)
 def stored_ledger(database_url):
-    """The rows of the dump, in tables that the first migration makes."""
-    with closing(sqlite3.connect(":memory:")) as dump, connect(database_url) as target:
-        dump.executescript((STORED / "every_state.sql").read_text())
-        run_migrations(target, None, "0001")
-        (tables := MetaData()).reflect(target)
-        for table in tables.sorted_tables:
-            cursor = dump.execute(f"SELECT * FROM {table.name}")
-            names = [column[0] for column in cursor.description]
-            flags = {name for name in names if isinstance(table.c[name].type, Boolean)}
-            rows = [{n: bool(v) if n in flags else v for n, v in zip(names, row, strict=True)} for row in cursor]
-            target.execute(table.delete())
-            if rows:
-                target.execute(table.insert(), rows)
+    with connect(database_url) as connection:
+        restore(connection, STORED / "every_state.sql", "0001")
 
 
 def started(sim):

@@ -24,6 +24,7 @@ def test_green_is_right_and_all_that_is_complete_becomes_green(first):
     assert all(seen[each] for each in ("green", "complete", Trust.REBUILDING, Trust.MARKED))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(2))
 def test_the_same_on_postgresql(seed, postgres):
     assert History(seed, postgres.new_database()).run(STEPS)["green"]
@@ -55,13 +56,13 @@ def never_due(life, facts):
 # Each with a seed whose history shows it, so that the search below is short.
 BROKEN_RULES = {
     "a rebuild puts events in doubt": (trusting(lambda _, trust: trust is Trust.REBUILDING), 0),
-    "a failure puts events in doubt": (trusting(lambda _, trust: trust is Trust.FAILED), 0),
-    "a marked partition puts events in doubt": (trusting(lambda life, _: life.trust is Trust.MARKED), 0),
-    "a key that is not emitted again is in doubt": (trusting(lambda life, _: life.trust is Trust.CURRENT), 0),
+    "a failure puts events in doubt": (trusting(lambda _, trust: trust is Trust.FAILED), 24),
+    "a marked partition puts events in doubt": (trusting(lambda life, _: life.trust is Trust.MARKED), 5),
+    "a key that is not emitted again is in doubt": (trusting(lambda life, _: life.trust is Trust.CURRENT), 5),
     "doubt goes further than one Dag": (trusting(lambda life, _: life.stale and not life.late), 0),
     "what is built on doubt is stale": ((lifecycle, "freshness_of", only_late_data_is_stale), 0),
     "data that comes during a run is late": ((lifecycle, "_take_data", deaf_while_running), 0),
-    "a former input still counts": ((events, "mark_former_readers", lambda *_: None), 0),
+    "a former input still counts": ((events, "mark_former_readers", lambda *_: None), 22),
     "a pending re-run starts": ((lifecycle, "_decide_rerun", never_due), 0),
 }
 
@@ -70,7 +71,6 @@ BROKEN_RULES = {
 def test_it_fails_when_a_rule_is_broken(rule, monkeypatch):
     breakage, first_seed = BROKEN_RULES[rule]
     monkeypatch.setattr(*breakage)
-    with pytest.raises(AssertionError, match=r"is green|is stuck") as failure:
+    with pytest.raises(AssertionError, match=r"is green|is stuck"):
         for seed in range(first_seed, first_seed + 200):
             History(seed).run(STEPS)
-    print("SEED", rule, failure.value.__notes__[0].split("\n")[0])

@@ -69,7 +69,9 @@ def cancel_partition(tx: Transaction, actor: str, dag_name: str, key: str) -> Pa
     runs = [row.run_id] if row.run_id else [run.id for run in tx.ledger.runs.deferred(row.id)]
     gives_up = not row.run_id and (row.life.state is State.WAITING or row.life.rerun_at is not None)
     if not (runs or gives_up):
-        raise Conflict(f"The partition {key!r} has no run, wait or pending re-run, so there is nothing to cancel.", field="key")
+        raise Conflict(
+            f"The partition {key!r} has no run and waits for none, so there is nothing to cancel.", field="key"
+        )
     if gives_up:
         apply(Partition(tx, row), GivenUp())
         if key == NEXT_RUN:
