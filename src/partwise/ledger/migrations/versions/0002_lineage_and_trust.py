@@ -176,9 +176,10 @@ def _fill_lives() -> None:
         # A pending re-run now stays noted until its run starts.
         f"""state_before = (SELECT coalesce(runs.state_before, 'waiting') {live}),
             rerun_at = coalesce(rerun_at, (SELECT queued_at {live} AND cause = 'late_data')) WHERE state = 'queued'""",
+        # As a join, PostgreSQL reads all queued runs for each partition: the new table has no statistics yet.
         """deferred = (
-                SELECT count(*) FROM run_partitions JOIN runs ON runs.id = run_partitions.run_id
-                WHERE run_partitions.partition_id = partitions.id AND runs.priority = 2 AND runs.state = 'queued'
+                SELECT count(*) FROM run_partitions WHERE run_partitions.partition_id = partitions.id
+                AND (SELECT priority = 2 AND state = 'queued' FROM runs WHERE runs.id = run_partitions.run_id)
             ) WHERE state = 'queued' OR state = 'running'""",
         "trust = 'marked' WHERE stale",
         """due_at = 0, spreading = has_children WHERE first_started_at IS NOT NULL
