@@ -116,7 +116,7 @@ def _undo_tick(life: Life, facts: Facts) -> Step:
 
 
 def _ask(life: Life, asked: on.RunAsked, facts: Facts) -> Step:
-    life = _called_for(life, Priority.BACKFILL if asked.cause is RunCause.BACKFILL else Priority.LIVE)
+    life = _called_for(life, _priority_for(asked.cause))
     if life.has_live_run or (not asked.forced and hold_on(life, facts)):
         run = AddRun(asked.cause, Priority.DEFERRED, asked.forced, asked.backfill_id)
         return Step(life._replace(deferred=life.deferred + 1, history=False), (run,))
@@ -230,7 +230,7 @@ def _decide_deferred(life: Life, facts: Facts) -> Step:
 
 
 def _release(life: Life, run: RunFacts) -> Step:
-    life = _called_for(life, Priority.BACKFILL if run.cause is RunCause.BACKFILL else Priority.LIVE)
+    life = _called_for(life, _priority_for(run.cause))
     return Step(_queued(life._replace(deferred=life.deferred - 1)), (MoveRun(run.id, _priority(life)),))
 
 
@@ -341,3 +341,7 @@ def _called_for(life: Life, priority: Priority) -> Life:
 
 def _priority(life: Life) -> Priority:
     return Priority.LIVE if life.priority is None else life.priority
+
+
+def _priority_for(cause: RunCause) -> Priority:
+    return Priority.BACKFILL if cause is RunCause.BACKFILL else Priority.LIVE
