@@ -107,7 +107,10 @@ class DataRecorder:
                     self._written.add(path)
 
     def _asked_by_definitions(self) -> bool:
-        """False for what Python does to find a module, and what a library does as it is itself imported."""
+        """Whether the definitions' own code caused the file access under way.
+
+        False for what Python does to find a module, and what a library does as it is itself imported.
+        """
         frame: FrameType | None = sys._getframe()
         while frame and frame.f_globals.get("__loader__") is not self._sources:
             if frame.f_globals.get("__name__") == Sources.__module__ or "<frozen importlib" in frame.f_code.co_filename:

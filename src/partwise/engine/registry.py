@@ -38,7 +38,7 @@ class Registry:
     unloadable: list[DagSpec] = field(default_factory=list)
 
     def dag_by_id(self, dag_id: int) -> DagSpec | None:
-        """None if it was removed."""
+        """The Dag with this id, or None if it was removed."""
         return self.graph.dags.get(self.dag_names[dag_id])
 
     def id_of(self, dag: str) -> int:

@@ -82,7 +82,10 @@ def _clock_is_behind(tx: Transaction) -> bool:
 
 
 def _fire_apart(tx: Transaction, dag_id: int, timer: Callable[[], None]) -> bool:
-    """If the timer raises, undo its work, show the error, and leave the Dag's timers alone for a minute."""
+    """Fire a timer so that its failure touches no other Dag.
+
+    If the timer raises, undo its work, show the error, and leave the Dag's timers alone for a minute.
+    """
 
     def fire() -> None:
         timer()

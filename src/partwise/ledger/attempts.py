@@ -67,7 +67,7 @@ class Attempts(Store[Attempt]):
         return self._select(_OF_RUN, run_id=run_id)
 
     def ready(self, priority: Priority, by: int, limit: int) -> list[Attempt]:
-        """Those that may start by a time, the longest due first."""
+        """The attempts that may start by a time, the longest due first."""
         return self._select(_READY, priority=priority.value, by=by, limit=limit)
 
     def running(self) -> list[Attempt]:
@@ -89,6 +89,6 @@ class Attempts(Store[Attempt]):
         return bytes(data)
 
     def delete_of_run(self, run_id: int) -> int:
-        """With their output. Returns how many they were."""
+        """Delete a run's attempts and their output. Returns how many attempts there were."""
         self._sql.change(_DELETE_OUTPUT, run_id=run_id)
         return self._sql.change(_DELETE, run_id=run_id)

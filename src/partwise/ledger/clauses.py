@@ -46,7 +46,7 @@ def updating(table: Table, by: list[str], names: list[str], **computed: Any) -> 
 
 
 def upserting(table: Table, *, replace: bool = True) -> Statement:
-    """Takes whole rows. One that is there with the same primary key is replaced, or else left.
+    """An insert of whole rows. A row with the same primary key is replaced, or left if `replace` is false.
 
     It is text because SQLAlchemy builds this for one dialect at a time, though both databases spell it alike.
     """

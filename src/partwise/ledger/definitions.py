@@ -37,7 +37,7 @@ class DagRow(NamedTuple):
 
 
 class InputRow(NamedTuple):
-    """It keeps its id for as long as the Dag has an input of this name, and when it has one again."""
+    """An input of a Dag. Its id goes with its name, also if it is removed and later comes back."""
 
     id: int
     dag_id: int
@@ -90,7 +90,7 @@ class Definitions:
         self._sql.add(files, list(new - present))
 
     def sources(self) -> dict[str, str]:
-        """By digest."""
+        """The stored source sets, by digest."""
         return dict(self._sql.rows(_SOURCES))
 
     def source_digests(self) -> set[str]:

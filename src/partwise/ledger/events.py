@@ -58,7 +58,7 @@ class Events:
         )
 
     def known_ids(self, asset: str, ids: list[str]) -> set[str]:
-        """Those of these producers' ids that the asset has seen."""
+        """Which of these producers' event ids the asset has already seen."""
         return {found for (found,) in self._sql.rows(_KNOWN_IDS, asset_id=self._ids[asset], ids=ids)}
 
     def by_id(self, ids: Sequence[int]) -> list[StoredEvent]:

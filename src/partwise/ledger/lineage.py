@@ -100,7 +100,7 @@ class Lineage:
         return list(map(_edge, self._sql.rows(_UNTOLD, parent_id=parent_id, **wanted, limit=limit)))
 
     def doubts(self, child_id: int, input_id: int, generation: int) -> InputDoubts | None:
-        """None if no edge of the input is in doubt."""
+        """A summary of the input's edges that are in doubt, or None if none is."""
         ((doubt, since, failed),) = self._sql.rows(_DOUBTS, child_id=child_id, input_id=input_id, generation=generation)
         return None if doubt is None else InputDoubts(since, failed is not None)
 
@@ -113,7 +113,7 @@ class Lineage:
 
 
 def _row(edge: Edge) -> Row:
-    """Only a doubt is stored, so that the index of doubts stays small."""
+    """An edge as a table row. Trust is stored only if it is a doubt, so that the index of doubts stays small."""
     doubt = None if edge.trust is Trust.CURRENT else edge.trust.value
     return (*edge.place, edge.parent_id, edge.generation, edge.event_id, edge.key, doubt, edge.rebuilding_since)
 

@@ -56,7 +56,7 @@ class Cell(NamedTuple):
 
 
 class KeyPaging(NamedTuple):
-    """By Dag and key, or the reverse, beyond the position `after`."""
+    """A page of partitions in order of Dag and key, or the reverse, beyond the position `after`."""
 
     limit: int
     after: tuple[int, str] | None = None
@@ -218,7 +218,7 @@ class Partitions(Store[PartitionRow]):
         self.save(row)
 
     def of_run(self, run_id: int) -> list[PartitionRow]:
-        """In order of time."""
+        """A run's partitions, in order of time."""
         if run_id not in self._of_run:
             self._of_run[run_id] = sorted(self._look_up(_OF_RUN, run_id=run_id), key=lambda row: row.date or 0)
         return self._of_run[run_id]
@@ -289,7 +289,7 @@ class Partitions(Store[PartitionRow]):
         return self._adopt(page_by_id(self._sql, partitions, paging))
 
     def counts(self) -> dict[tuple[int, str], int]:
-        """By Dag, and by state or flag. Those of which there is none are left out."""
+        """How many partitions each Dag has in each state and with each flag. Zeros are left out."""
         counts = {(dag_id, state): count for dag_id, state, count in self._sql.rows(_STATE_COUNTS)}
         for dag_id, *flagged in self._sql.rows(_FLAG_COUNTS):
             counts |= {(dag_id, flag.value): count for flag, count in zip(Flag, flagged, strict=True)}

@@ -96,7 +96,7 @@ class Runs(Store[Run]):
         return next(iter(self._select(_BY_NAME, dag_id=dag_id, name=name)), None)
 
     def deferred(self, partition_id: int) -> list[Run]:
-        """In the order in which they will start: forced ones first, and then the oldest."""
+        """A partition's deferred runs, in the order of starting: forced ones first, and then the oldest."""
         found = (run for run in self._select(_UNNUMBERED, partition_id=partition_id) if run.state is RunState.QUEUED)
         return sorted(found, key=lambda run: (not run.forced, run.id))
 
@@ -119,7 +119,7 @@ class Runs(Store[Run]):
         return [Priority(each) for each in self._sql.rows(_PRIORITIES_QUEUED, dag_id=dag_id)[0] if each is not None]
 
     def queued_count(self) -> int:
-        """Of all Dags, without the deferred."""
+        """How many runs are queued in all Dags, without the deferred."""
         return int(self._sql.value(_QUEUED_COUNT))
 
     def running(self, dag_id: int) -> list[Run]:

@@ -16,7 +16,7 @@ _COMPARISONS = {"gte": operator.ge, "gt": operator.gt, "lte": operator.le, "lt":
 
 
 class Search(Generic[Found]):
-    """Each call narrows it. Fields are given by name."""
+    """A query that each method call narrows. Fields are given by name."""
 
     _table: ClassVar[Table]
 
@@ -64,7 +64,7 @@ class EventSearch(Search[Found]):
     _table = events
 
     def written_by(self, dag_id: int | None, name: str | None, number: int | None) -> None:
-        """Those of a Dag's runs, or of the runs that have this name or else this number."""
+        """Keep the events of a Dag's runs, or of the runs that have this name or else this number."""
         conditions = [] if dag_id is None else [runs.c.dag_id == dag_id]
         if number is not None:
             conditions.append(and_(runs.c.id == number, runs.c.name.is_(None)))
@@ -77,5 +77,5 @@ class RunSearch(Search[Found]):
     _table = runs
 
     def name_contains(self, patterns: Sequence[str], unnamed: str) -> None:
-        """A run with no name goes by its id, after the prefix `unnamed`."""
+        """Keep the runs whose name matches. One with no name goes by its id, after the prefix `unnamed`."""
         self._contains(func.coalesce(runs.c.name, literal(unnamed, Text) + cast(runs.c.id, Text)), patterns)

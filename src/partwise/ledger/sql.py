@@ -65,7 +65,7 @@ class Sql:
         return self._cursor.fetchall()  # type: ignore[no-any-return]
 
     def written_rows(self, statement: Statement, **parameters: Any) -> list[Row]:
-        """As `rows`, but leaves what is pending. For a caller that holds all the rows that it could concern."""
+        """Query without first writing pending changes. The caller must hold every row that those could concern."""
         self._run(statement.compiled(self._dialect), parameters)
         return self._cursor.fetchall()  # type: ignore[no-any-return]
 
@@ -99,7 +99,7 @@ class Sql:
             self.changed_rows += len(rows)
 
     def add(self, table: Table, rows: Sequence[Row]) -> None:
-        """As `insert`, but gathered with others."""
+        """Insert rows later, in one statement with the table's other new rows."""
         if table in self._new_rows:
             self._new_rows[table] += rows
         elif rows:

@@ -118,7 +118,7 @@ class Store(Generic[Record]):
         return self._adopt(self._sql.rows(statement, **parameters))
 
     def _look_up(self, statement: Statement, **parameters: Any) -> list[Record]:
-        """For records that are not in hand, and so have no pending change."""
+        """Read records that are not loaded yet, and so have no pending change to write first."""
         return self._adopt(self._sql.written_rows(statement, **parameters))
 
     def _adopt(self, rows: list[Row]) -> list[Record]:

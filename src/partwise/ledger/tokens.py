@@ -31,5 +31,5 @@ class Tokens:
         self._sql.add(tokens, [(token.name, token.hash, " ".join(token.scopes), token.created_at)])
 
     def delete(self, name: str) -> bool:
-        """Returns whether there was one."""
+        """Delete the token with this name. Returns whether there was one."""
         return bool(self._sql.change(_DELETE, name=name))

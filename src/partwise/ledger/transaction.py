@@ -30,7 +30,7 @@ _Table = TypeVar("_Table")
 
 
 class _OnFirstUse(Generic[_Table]):
-    """As `functools.cached_property`, which in Python 3.11 takes a lock that all threads share."""
+    """An attribute made on first use. In Python 3.11, `cached_property` takes a lock that all threads share."""
 
     def __init__(self, make: Callable[[Sql], _Table]) -> None:
         self._make = make
@@ -77,7 +77,7 @@ class Ledger:
         self.events = Events(self._sql, ids, names)
 
     def rows_changed(self) -> int:
-        """So far. It measures how much work a step has done."""
+        """How many rows this transaction has changed so far, which measures the work of a step."""
         self._sql.flush()
         return self._sql.changed_rows
 
@@ -88,7 +88,10 @@ class Ledger:
         return self._upcoming[1]
 
     def try_apart(self, operation: Callable[[], None]) -> Exception | None:
-        """If the operation raises, undo all that it did and return the error. Records read before are then void."""
+        """Run an operation in a savepoint.
+
+        If the operation raises, undo all that it did and return the error. Records read before are then void.
+        """
         self._sql.flush()
         self._sql.savepoint("SAVEPOINT")
         failure = None

@@ -41,7 +41,7 @@ class Event(NamedTuple):
 
 
 def future_notice(event: Event, now: int) -> Notice | None:
-    """For a final stretch that calls time complete which has not come."""
+    """The warning for a final stretch that ends in the future, or None for any other event."""
     if not event.final or event.end is None or event.end <= now + limits.WATERMARK_LEAD_SECONDS * SECOND:
         return None
     return Notice(

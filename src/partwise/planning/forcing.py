@@ -14,7 +14,10 @@ class NeedsForce(Enum):
 
 
 def needs_force(life: Life, facts: Facts) -> NeedsForce | None:
-    """None if its inputs are ready, or it has had a run and still has its events. A rebuild only defers a run."""
+    """Why a run by hand must be forced.
+
+    None if its inputs are ready, or it has had a run and still has its events. A rebuild only defers a run.
+    """
     if facts.dag is None or not facts.dag.maps_keys:
         return None
     if life.pruned:

@@ -23,7 +23,10 @@ class Freshness(NamedTuple):
 
 
 def freshness_of(life: Life, facts: Facts) -> Freshness:
-    """It is stale if data came after its run started, or if any event that it was built on is in doubt."""
+    """Whether a partition is stale, and what its events are worth to its readers.
+
+    It is stale if data came after its run started, or if any event that it was built on is in doubt.
+    """
     if not life.has_started:
         return Freshness(False, Trust.CURRENT)
     stale = life.late or bool(facts.inputs.doubts)

@@ -43,7 +43,7 @@ class Ticked:
 
 @dataclass(slots=True)
 class RunAsked:
-    """By an operator or a backfill."""
+    """An operator or a backfill has asked for a run."""
 
     cause: RunCause
     forced: bool = False

@@ -78,7 +78,10 @@ def _record(life: Life, happening: Happening, facts: Facts) -> Step:
 
 
 def _note_progress(life: Life, priority: Priority, *, history: bool) -> Life:
-    """What completes a partition sets its run's priority. While it is held after that, the most urgent counts."""
+    """Record progress of a waiting partition.
+
+    What completes a partition sets its run's priority. While it is held after that, the most urgent counts.
+    """
     if life.held_since is not None and life.priority is not None:
         priority = min(priority, life.priority)
     return life._replace(history=history, priority=priority)
@@ -108,7 +111,7 @@ def _tick(life: Life, facts: Facts) -> Step:
 
 
 def _undo_tick(life: Life, facts: Facts) -> Step:
-    """It is out of date until its tick really comes and runs it again."""
+    """Take back a tick that came early. The partition is out of date until the real tick runs it again."""
     life = life._replace(late=life.has_started, rerun_at=None)
     if life.state is State.QUEUED and facts.run and facts.run.cause is RunCause.SCHEDULE:
         return _withdraw(life, facts)
@@ -124,7 +127,7 @@ def _ask(life: Life, asked: on.RunAsked, facts: Facts) -> Step:
 
 
 def _start(life: Life, start: on.WorkerFree, facts: Facts) -> Step:
-    """It stays queued if it may not start after all; deciding then takes its run back."""
+    """Start the queued run. If it may not start after all it stays queued, and deciding then takes it back."""
     if not facts.counted or _must_not_start(life, facts):
         return Step(life)
     return Step(
@@ -254,7 +257,10 @@ def _must_not_start(life: Life, facts: Facts) -> bool:
 
 
 def _take_back(life: Life, run: RunFacts, facts: Facts) -> Step:
-    """A run that the schedule called for is called for again. One that someone asked for is kept for later."""
+    """Unqueue a run that may not start.
+
+    A run that the schedule called for is called for again. One that someone asked for is kept for later.
+    """
     effect: Effect = WithdrawRun(run.id)
     life = _unqueued(life)
     if not run.cause.is_automatic:
@@ -292,7 +298,10 @@ def _with_freshness(life: Life, facts: Facts) -> Life:
 
 
 def _trust_changes_at(life: Life, facts: Facts) -> int:
-    """Past `within`, a partition that waits for its parents will no longer follow them, and is only marked."""
+    """When the clock alone changes its trust.
+
+    Past `within`, a partition that waits for its parents will no longer follow them, and is only marked.
+    """
     if life.trust in (Trust.REBUILDING, Trust.FAILED) and facts.inputs.doubts:
         until = reruns_until(life, facts)
         return until + 1 if until is not None and facts.now <= until < NEVER else NEVER

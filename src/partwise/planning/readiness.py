@@ -50,7 +50,7 @@ class Inputs:
 
     @property
     def each(self) -> dict[str, InputProgress]:
-        """By the input's name."""
+        """The progress of each input, by name."""
         if self._each is None:
             self._each = self._read()
         return self._each
@@ -139,7 +139,7 @@ class Inputs:
         ]
 
     def rebuilding_since(self) -> int:
-        """When the first of those rebuilds began. `NEVER` if there is none."""
+        """When the earliest rebuild of a member began. `NEVER` if there is none."""
         return min((self.doubts[name].rebuilding_since or NEVER for name in self.rebuilding()), default=NEVER)
 
     @property
@@ -150,7 +150,7 @@ class Inputs:
         return {name: self.input_ready_at(name) for name in self.each}
 
     def _wait(self, name: str, opened_at: int) -> Wait | None:
-        """None while no key has been declared for it."""
+        """What an input's wait policy judges. None while no key has been declared for the input."""
         each, standing = self.each[name], self.standing(name)
         if each.source.declared_by and not standing.expected:
             return None

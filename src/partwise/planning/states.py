@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 
 class State(StrEnum):
-    """Of a partition."""
+    """The state of a partition."""
 
     WAITING = "waiting"
     QUEUED = "queued"
@@ -55,7 +55,7 @@ class RunCause(StrEnum):
 
 
 class Priority(IntEnum):
-    """Of a queued run. The lowest gets a worker first."""
+    """The priority of a queued run. The lowest gets a worker first."""
 
     LIVE = 0
     BACKFILL = 1

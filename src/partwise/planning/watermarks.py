@@ -42,7 +42,7 @@ class AppliedWatermark:
         return self.through is not None and min(self.opened, self.swept) < self.through
 
     def note_data(self, window_start: int) -> bool:
-        """Returns whether this is the earliest data, which is where watermarks will begin."""
+        """Record that data has come. Returns whether it is the earliest, which is where watermarks will begin."""
         if self.through is not None or (self.earliest is not None and self.earliest <= window_start):
             return False
         self.earliest = window_start

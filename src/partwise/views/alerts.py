@@ -23,7 +23,7 @@ class Message(NamedTuple):
 
 
 def compose(tx: Transaction, alerts: list[Alert], address: str) -> Message:
-    """Each partition is told by its latest alert."""
+    """One message for these alerts. For each partition, only its latest alert counts."""
     latest = {(alert.dag_id, alert.key or alert.run_id): alert for alert in alerts}
     groups: dict[AlertKind, dict[int, list[Alert]]] = {kind: defaultdict(list) for kind in _TOLD}
     for alert in latest.values():

@@ -21,7 +21,10 @@ _FORCE = "To run it all the same, trigger it with force (--force)."
 def trigger(
     tx: Transaction, actor: str, dag_name: str, key: str | None, *, force: bool = False, follow: bool = False
 ) -> Run:
-    """With `follow`, a partition that is queued or running is not refused: the new run follows the live one."""
+    """Ask for a run of a Dag by hand.
+
+    With `follow`, a partition that is queued or running is not refused: the new run follows the live one.
+    """
     dag = tx.registry.graph.dag(dag_name)
     if key is None and dag.cron and dag.cron.format:
         key, _ = dag.cron.partition_of(next(dag.cron.cron.before(tx.now + 1)))
@@ -92,7 +95,7 @@ def set_paused(tx: Transaction, actor: str, dag_name: str, *, paused: bool) -> N
 
 
 def why_force_is_needed(partition: Partition) -> NeedsForce | None:
-    """None if a run by hand needs no force."""
+    """Why a run by hand must be forced, or None if it need not be."""
     return None if partition.members_changed else needs_force(partition.life, facts_of(partition))
 
 

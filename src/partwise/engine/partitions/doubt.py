@@ -22,7 +22,7 @@ _EDGES_READ = 1_000
 
 
 def edge_from(parent: PartitionRow, place: EdgeKey, generation: int, event_id: int, key: str) -> Edge:
-    """With the trust that the parent's event has now."""
+    """The edge from a parent's event to a child, with the trust that the event has now."""
     trust = doubt_about(parent.life, from_latest_run=event_id > (parent.life.last_event or 0))
     return Edge(place, parent.id, generation, event_id, key, trust, parent.life.rebuilding_since)
 
@@ -40,7 +40,10 @@ def spread(tx: Transaction, corrections: int = 1) -> None:
 
 
 def _tell_children(tx: Transaction) -> list[int]:
-    """Takes several parents together, so that a child of many is rechecked once. Returns the children."""
+    """Pass changes of trust one level down, and return the ids of the children.
+
+    It takes several parents together, so that a child of many is rechecked once.
+    """
     ledger, changes = tx.ledger, list[tuple[Edge, Edge]]()
     while tx.trust_changed and (room := _EDGES_READ - len(changes)):
         parent = ledger.partitions[next(iter(tx.trust_changed))]

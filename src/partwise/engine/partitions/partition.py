@@ -22,7 +22,10 @@ Summary = dict[str, dict[str, Any]]
 
 
 class Partition:
-    """Changes to its progress reach the ledger with `save_progress`. Keep one object for each partition until then."""
+    """A partition's row, with its Dag and the progress of its inputs.
+
+    Changes to its progress reach the ledger with `save_progress`. Keep one object for each partition until then.
+    """
 
     def __init__(self, tx: Transaction, row: PartitionRow) -> None:
         self.tx = tx
@@ -36,7 +39,7 @@ class Partition:
 
     @classmethod
     def of(cls, tx: Transaction, dag: DagSpec, key: str) -> "Partition":
-        """It need not be open. One that is not is stored only by `transitions.open_partition`."""
+        """The Dag's partition with this key. If it is not open, only `transitions.open_partition` stores it."""
         state = tx.state_of(dag)
         if row := tx.ledger.partitions.by_key(state.id, key):
             return cls(tx, row)
@@ -200,7 +203,7 @@ class Partition:
         self.inputs.doubts, self.row.doubts = doubts, doubts or None
 
     def forget_former_parents(self) -> None:
-        """For a partition whose data no longer holds anything that it read under earlier mappers."""
+        """Drop its lineage under earlier mappers, once its data holds nothing that it read under them."""
         if self.row.has_parents and self.dag_state.generation > 1:
             self.tx.ledger.lineage.delete_former(self.row.id, self.dag_state.generation)
             self._reread_doubts()
@@ -210,7 +213,7 @@ class Partition:
             self.note_edges(self.input_id(name))
 
     def _members_of(self, name: str, edges: Sequence[Edge]) -> int | None:
-        """None if this process cannot tell."""
+        """The members of an input that these edges name, as bits. None if this process cannot tell."""
         if not self.is_current or name not in self.sources:
             return None
         source, asset_names = self.sources[name], self.tx.registry.asset_names

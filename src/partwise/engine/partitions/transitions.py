@@ -13,7 +13,7 @@ from partwise.planning.states import AlertKind, AttemptState, BackfillState, Pri
 
 
 def apply(partition: Partition, happening: on.Happening) -> Run | None:
-    """Returns the run that this added, if it added one."""
+    """Advance the partition's life, store it and carry out the effects. Returns the run that this added, if any."""
     tx, row, before = partition.tx, partition.row, partition.life
     if partition.members_changed and partition.dag and row.generation == partition.dag_state.generation:
         count_again(tx, partition.dag, live_after=tx.last_event_before)
@@ -62,7 +62,7 @@ def drop_partition(partition: Partition) -> None:
 
 
 def _lies_before_horizon(partition: Partition) -> bool:
-    """Release 0.1 kept nothing of pruned events but a time.
+    """Whether release 0.1 may have pruned its events. That release kept nothing of them but a time.
 
     A partition that reaches past that time can have lost events only if a replay opens it. Otherwise its Dag has seen
     them all.

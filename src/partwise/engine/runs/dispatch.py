@@ -83,7 +83,7 @@ def _start_next_run(tx: Transaction, dag_id: int, priority: Priority) -> list[At
 
 
 def _start_partition(tx: Transaction, dag: DagSpec, run: Run, row: PartitionRow) -> bool:
-    """Returns False if the lifecycle takes the run back instead."""
+    """Start a run on one of its partitions. Returns False if the lifecycle takes the run back instead."""
     partition = Partition(tx, row)
     if dag.maps_keys and row.generation != partition.dag_state.generation:
         partition.renew()  # no event feeds it under the present mappers, and its run must say so

@@ -86,7 +86,10 @@ def _ranges(partition: Partition, name: str, members: int, kind: Kind, path: Pat
 
 
 def _waive_command(partition: Partition, name: str, cause: Cause, *, alone: bool) -> list[str]:
-    """Without `--member` a waiver covers all that the input misses, so members are named wherever that is more."""
+    """The command that waives the members of one cause.
+
+    Without `--member` a waiver covers all that the input misses, so members are named wherever that is more.
+    """
     each = partition.inputs.each[name]
     missing = partition.inputs.standing(name).missing
     named = [] if alone and missing.bit_count() == cause.count else cause.each_key()

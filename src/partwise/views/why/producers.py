@@ -51,7 +51,10 @@ class Producer:
         return None if instant is None else self._reader.tx.registry.graph.time_part(self._dag, instant)
 
     def _keys_by_member(self, label: str) -> dict[int, str]:
-        """From the partitions whose keys sort near the label, and the last ones that have not succeeded."""
+        """The producer's key for each member that can be found.
+
+        It tries the partitions whose keys sort near the label, and the last ones that have not succeeded.
+        """
         if self._by_member is None:
             partitions, dag_id = self._reader.tx.ledger.partitions, self._reader.tx.state_of(self._dag).id
             near = [partitions.page(KeyPaging(_KEYS_TRIED, (dag_id, label), back), dag_id) for back in (False, True)]
