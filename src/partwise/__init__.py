@@ -28,6 +28,7 @@ from partwise.authoring.watchers import (
 from partwise.errors import PartwiseError
 from partwise.partitions.composite_mappers import ChainMapper, FanOutMapper, ProductMapper, RollupMapper
 from partwise.partitions.mappers import AllowedKeyMapper, FixedKeyMapper, IdentityMapper, PartitionMapper
+from partwise.partitions.periods import Period
 from partwise.partitions.policies import After, MarkStale, MinimumCount, Rerun, WaitForAll
 from partwise.partitions.time_mappers import (
     StartOfDayMapper,
@@ -77,6 +78,7 @@ __all__ = [
     "PartitionedAssetTimetable",
     "PartitionedAtRuntime",
     "PartwiseError",
+    "Period",
     "ProductMapper",
     "QuarterWindow",
     "Rerun",

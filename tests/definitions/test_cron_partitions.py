@@ -63,5 +63,5 @@ def test_a_long_run_offset_within_the_calendar_runs():
 def test_a_stored_format_that_is_now_refused_still_loads():
     spec = CronSpec({"expression": "0 0 * * *", "timezone": "UTC", "key_format": "yyyyMMdd"})
     midnight = int(datetime(2026, 10, 5, tzinfo=UTC).timestamp()) * 10**6
-    key, dating = spec.partition_of(midnight)
+    (key,), dating = spec.partitions_of(midnight)
     assert (key, dating.start, dating.end) == ("yyyyMMdd", midnight, midnight + 86_400 * 10**6)

@@ -26,15 +26,15 @@ def warnings(sim, dag):
 
 
 def test_a_timer_that_raises_holds_up_only_its_own_dag_and_loses_nothing(simulate, monkeypatch):
-    def partition_of(spec, tick, right=CronSpec.partition_of):
-        key, dating = right(spec, tick)
-        if key.endswith("11:30"):
+    def partitions_of(spec, tick, right=CronSpec.partitions_of):
+        keys, dating = right(spec, tick)
+        if keys[0].endswith("11:30"):
             raise OverflowError("out of range")
-        return key, dating
+        return keys, dating
 
     sim = simulate(ticking("*/15 * * * *", "bad"), ticking(name="good"), now=at("10:50"))
     with monkeypatch.context() as patch:
-        patch.setattr(CronSpec, "partition_of", partition_of)
+        patch.setattr(CronSpec, "partitions_of", partitions_of)
         sim.restart(down_for=45 * MINUTE)  # so that the ticks before the bad one are in its transaction
         sim.advance(30 * MINUTE)
         assert (times_run(sim, "good"), times_run(sim, "bad")) == (["11:00", "12:00"], [])

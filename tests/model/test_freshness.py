@@ -9,7 +9,7 @@ from collections import Counter
 import pytest
 
 from partwise.engine.ingest import events
-from partwise.engine.partitions import doubt
+from partwise.engine.partitions import doubt, parentage
 from partwise.planning import freshness, lifecycle
 from partwise.planning.states import State, Trust
 from tests.model.history import History
@@ -37,7 +37,7 @@ def trusting(is_trusted):
         trust = freshness.doubt_about(parent, from_latest_run=from_latest_run)
         return Trust.CURRENT if is_trusted(parent, trust) else trust
 
-    return doubt, "doubt_about", doubt_about
+    return [(module, "doubt_about", doubt_about) for module in (doubt, parentage)]
 
 
 def only_late_data_is_stale(life, facts):
@@ -60,17 +60,18 @@ BROKEN_RULES = {
     "a marked partition puts events in doubt": (trusting(lambda life, _: life.trust is Trust.MARKED), 5),
     "a key that is not emitted again is in doubt": (trusting(lambda life, _: life.trust is Trust.CURRENT), 5),
     "doubt goes further than one Dag": (trusting(lambda life, _: life.stale and not life.late), 0),
-    "what is built on doubt is stale": ((lifecycle, "freshness_of", only_late_data_is_stale), 0),
-    "data that comes during a run is late": ((lifecycle, "_take_data", deaf_while_running), 0),
-    "a former input still counts": ((events, "mark_former_readers", lambda *_: None), 22),
-    "a pending re-run starts": ((lifecycle, "_decide_rerun", never_due), 0),
+    "what is built on doubt is stale": ([(lifecycle, "freshness_of", only_late_data_is_stale)], 0),
+    "data that comes during a run is late": ([(lifecycle, "_take_data", deaf_while_running)], 0),
+    "a former input still counts": ([(events, "mark_former_readers", lambda *_: None)], 22),
+    "a pending re-run starts": ([(lifecycle, "_decide_rerun", never_due)], 0),
 }
 
 
 @pytest.mark.parametrize("rule", BROKEN_RULES)
 def test_it_fails_when_a_rule_is_broken(rule, monkeypatch):
-    breakage, first_seed = BROKEN_RULES[rule]
-    monkeypatch.setattr(*breakage)
+    breakages, first_seed = BROKEN_RULES[rule]
+    for breakage in breakages:
+        monkeypatch.setattr(*breakage)
     with pytest.raises(AssertionError, match=r"is green|is stuck"):
         for seed in range(first_seed, first_seed + 200):
             History(seed).run(STEPS)

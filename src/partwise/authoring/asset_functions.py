@@ -4,12 +4,11 @@ import inspect
 from collections.abc import Callable, Collection, Mapping
 from typing import Any, overload
 
-from partwise.authoring.assets import Asset, AssetRef, as_assets
+from partwise.authoring.assets import ASSET_OPTIONS, Asset, AssetRef, as_assets
 from partwise.authoring.dags import DAG, DAG_OPTIONS
 from partwise.authoring.tasks import Task, check_function
 from partwise.errors import InvalidType, InvalidValue, refuse_unsupported
 
-_ASSET_OPTIONS = ["name", "uri", "group", "extra", "writers", "watchers"]
 _RESERVED = ("self", "context", "outlet_events")
 
 
@@ -17,10 +16,10 @@ class AssetDefinition(Asset):
     """An asset together with the Dag that writes it."""
 
     def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
-        own = {name: options[name] for name in _ASSET_OPTIONS if name in options}
+        own = {name: options[name] for name in ASSET_OPTIONS if name in options}
         super().__init__(**{**own, "name": own.get("name") or function.__name__})
         self.function = function
-        dag_options = {name: value for name, value in options.items() if name not in own}
+        dag_options = {name: value for name, value in options.items() if name in DAG_OPTIONS or name not in own}
         self.dag = _dag_of(function, [self], self.name, {"dag_id": self.name, **dag_options})
 
 
@@ -43,7 +42,7 @@ class _AssetDecorator:
     @overload
     def __call__(self, /, **options: Any) -> Callable[[Callable[..., Any]], AssetDefinition]: ...
     def __call__(self, function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
-        _check_options("@asset", options, [*DAG_OPTIONS, "dag_id", *_ASSET_OPTIONS])
+        _check_options("@asset", options, list(dict.fromkeys([*DAG_OPTIONS, "dag_id", *ASSET_OPTIONS])))
 
         def define(function: Callable[..., Any]) -> AssetDefinition:
             return AssetDefinition(check_function(function, "@asset"), options)

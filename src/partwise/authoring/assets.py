@@ -1,52 +1,35 @@
-"""Assets, references to them, and conditions over them."""
+"""Assets, and references to them."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any, TypeVar
 
 from partwise import limits
 from partwise.authoring.collecting import announce
+from partwise.authoring.conditions import AssetCondition, AssetRead, Joined, Readable
 from partwise.authoring.watchers import OnWatermark, Watcher
 from partwise.errors import InvalidType, InvalidValue, PartwiseError, refuse_unsupported, shown
+from partwise.partitions.periods import Period, as_period
+
+ASSET_OPTIONS = ["name", "uri", "period", "group", "extra", "writers", "watchers"]
 
 _SEVERAL = (list, tuple, set)
 _Value = TypeVar("_Value")
 
 
-class AssetCondition:
-    """An asset, or several joined by `&` (all of them) and `|` (any of them)."""
-
-    def leaves(self) -> Iterator["Asset | AssetRef"]:
-        raise NotImplementedError
-
-    def __and__(self, other: "AssetCondition") -> "AssetCondition":
-        return Joined("all", (self, other)) if isinstance(other, AssetCondition) else NotImplemented
-
-    def __or__(self, other: "AssetCondition") -> "AssetCondition":
-        return Joined("any", (self, other)) if isinstance(other, AssetCondition) else NotImplemented
-
-
 @dataclass(frozen=True)
-class Joined(AssetCondition):
-    operator: str
-    conditions: tuple[AssetCondition, ...]
-
-    def leaves(self) -> Iterator["Asset | AssetRef"]:
-        return (leaf for condition in self.conditions for leaf in condition.leaves())
-
-
-@dataclass(frozen=True)
-class AssetRef(AssetCondition):
+class AssetRef(Readable):
     """An asset that is defined elsewhere, found by its name or its URI when deployed."""
 
     name: str = ""
     uri: str = ""
 
-    def leaves(self) -> Iterator["AssetRef"]:
-        yield self
+    def reads(self) -> Iterator[AssetRead]:
+        yield AssetRead(self)
 
 
-class Asset(AssetCondition):
+class Asset(Readable):
     """A named data set. `writers` names the producers that each report a watermark of their own."""
 
     def __init__(
@@ -54,19 +37,21 @@ class Asset(AssetCondition):
         name: str | None = None,
         uri: str | None = None,
         *,
+        period: Period | str | timedelta | None = None,
         group: str | None = None,
         extra: dict[str, Any] | None = None,
         writers: Iterable[str] | None = None,
         watchers: Iterable[Watcher] | None = None,
         **unsupported: object,
     ) -> None:
-        refuse_unsupported("Asset", unsupported, ["name", "uri", "group", "extra", "writers", "watchers"])
+        refuse_unsupported("Asset", unsupported, ASSET_OPTIONS)
         if name is None and uri is None:
             raise InvalidType("An Asset needs a name or a uri, as in Asset('orders').")
         if isinstance(writers, str):
             raise InvalidType(f"writers takes a list of names. Write writers=[{writers!r}].")
         self.name = limits.check_text(str(uri) if name is None else name, "An asset's name")
         self.uri = self.name if uri is None else limits.check_text(str(uri), "An asset's uri", 1500)
+        self.period = as_period(period)
         self.group = "asset" if group is None else limits.check_text(group, "An asset's group")
         self.extra = {} if extra is None else extra
         limits.encode_extra(self.extra)
@@ -95,8 +80,8 @@ class Asset(AssetCondition):
         limits.check_text(name or uri, "The reference", limits.KEY_LENGTH if name else 1500)
         return AssetRef(name, uri)
 
-    def leaves(self) -> Iterator["Asset"]:
-        yield self
+    def reads(self) -> Iterator[AssetRead]:
+        yield AssetRead(self)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Asset) and (self.name, self.uri) == (other.name, other.uri)
@@ -144,6 +129,7 @@ class ByAsset(Mapping[Asset, _Value]):
         self._refusal = refusal
 
     def __getitem__(self, wanted: object) -> _Value:
+        wanted = wanted.asset if isinstance(wanted, AssetRead) else wanted
         name = wanted if isinstance(wanted, str) else getattr(wanted, "name", "")
         for asset, value in self._values.items():
             if asset.name == name if name else asset.uri == getattr(wanted, "uri", None):

@@ -3,11 +3,13 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
-from partwise.errors import PartwiseError
+from partwise.authoring.assets import ByAsset, UnknownAsset
+from partwise.authoring.conditions import AssetRead
+from partwise.errors import PartwiseError, shown
 
 CONTEXT_NAMES = ("dag_run", "partition_key", "partition_date", "partition", "outlet_events", "triggering_asset_events")
 
@@ -22,6 +24,39 @@ class DagRun:
     partition_date: datetime | None
 
 
+class TimeSpan(NamedTuple):
+    start: datetime
+    end: datetime
+
+
+class InputSpans(Mapping[str, TimeSpan]):
+    """The time that a partition reads from each input, by names such as `orders.last(28)`.
+
+    A task may also look one up by the input itself, or by its asset if that is read once.
+    """
+
+    def __init__(self, spans: ByAsset[dict[str, TimeSpan]]) -> None:
+        self._by_asset = spans  # and then by what is written after the asset
+        self._by_name = {asset.name + how: span for asset in spans for how, span in spans[asset].items()}
+
+    def __getitem__(self, wanted: object) -> TimeSpan:
+        if isinstance(wanted, str) and wanted in self._by_name:
+            return self._by_name[wanted]
+        own, how = self._by_asset[wanted], wanted.how if isinstance(wanted, AssetRead) else ""
+        if how in own or (len(own) == 1 and not how):
+            return own.get(how) or next(iter(own.values()))
+        raise UnknownAsset(f"{shown(wanted)} has no one span here. Choose from: {', '.join(self) or 'none'}.")
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._by_name)
+
+    def __len__(self) -> int:
+        return len(self._by_name)
+
+    def __repr__(self) -> str:
+        return repr(self._by_name)
+
+
 @dataclass(frozen=True, slots=True)
 class PartitionInfo:
     key: str | None
@@ -30,6 +65,7 @@ class PartitionInfo:
     missing: dict[str, list[str]]
     partial: bool
     revision: int
+    spans: Mapping[str, TimeSpan] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,24 +3,36 @@
 import functools
 import inspect
 from collections.abc import Callable, Collection
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta, tzinfo
 from typing import Any, overload
 
 from partwise import limits
-from partwise.authoring.assets import AssetCondition, as_condition
+from partwise.authoring.assets import as_condition
 from partwise.authoring.collecting import announce
+from partwise.authoring.conditions import AssetCondition, refuse_spans
 from partwise.authoring.identifiers import check_identifier
 from partwise.authoring.tasks import TaskGraph
-from partwise.authoring.timetables import BaseTimetable, CronPartitionTimetable, PartitionedAssetTimetable
+from partwise.authoring.timetables import (
+    BaseTimetable,
+    CronPartitionTimetable,
+    PartitionedAssetTimetable,
+    check_late_options,
+)
 from partwise.errors import InvalidType, InvalidValue, refuse_unsupported, shown
 from partwise.partitions.cron import Cron
 from partwise.partitions.instants import parse_instant
+from partwise.partitions.periods import Period, as_period
+from partwise.partitions.policies import After, LatePolicy
 from partwise.partitions.zones import zone_of
 
-Schedule = BaseTimetable | AssetCondition | Collection[AssetCondition] | str | None
+Schedule = BaseTimetable | AssetCondition | Collection[AssetCondition] | After | str | None
 
 DAG_OPTIONS = [
     "schedule",
+    "period",
+    "depends_on_past",
+    "on_late",
+    "overdue_after",
     "start_date",
     "end_date",
     "catchup",
@@ -29,7 +41,7 @@ DAG_OPTIONS = [
     "description",
     "default_args",
 ]
-_DEFAULT_ARGS = ["retries", "retry_delay", "execution_timeout", "start_date", "end_date"]
+_DEFAULT_ARGS = ["retries", "retry_delay", "execution_timeout", "start_date", "end_date", "depends_on_past"]
 
 
 class DAG(TaskGraph):
@@ -40,6 +52,10 @@ class DAG(TaskGraph):
         dag_id: str,
         *,
         schedule: Schedule = None,
+        period: Period | str | timedelta | None = None,
+        depends_on_past: bool | None = None,
+        on_late: LatePolicy | None = None,
+        overdue_after: timedelta | None = None,
         start_date: datetime | None = None,
         end_date: datetime | None = None,
         catchup: bool = False,
@@ -53,14 +69,19 @@ class DAG(TaskGraph):
         self.dag_id = check_identifier(dag_id, "dag_id")
         super().__init__(default_args or {})
         refuse_unsupported("default_args", [n for n in self.default_args if n not in _DEFAULT_ARGS], _DEFAULT_ARGS)
-        self.start_date = _aware(start_date or self.default_args.get("start_date"), "start_date")
-        self.end_date = _aware(end_date or self.default_args.get("end_date"), "end_date")
+        self.period = as_period(period)
+        zone = zone_of(self.period.timezone).info if self.period else UTC
+        self.start_date = _aware(start_date or self.default_args.get("start_date"), "start_date", zone)
+        self.end_date = _aware(end_date or self.default_args.get("end_date"), "end_date", zone)
         if self.start_date and self.end_date and self.end_date < self.start_date:
             raise InvalidValue(f"end_date {self.end_date} is before start_date {self.start_date}. Swap them.")
         self.schedule = self._checked_schedule(schedule)
-        if not isinstance(catchup, bool):
-            raise InvalidType(f"catchup must be True or False, not {shown(catchup)}.")
-        self.catchup = catchup
+        self.on_late, self.overdue_after = self._late_options(on_late, overdue_after)
+        past = self.default_args.get("depends_on_past", False) if depends_on_past is None else depends_on_past
+        self.depends_on_past = _flag(past, "depends_on_past")
+        if self.depends_on_past and self.start_date is None:
+            raise InvalidValue("depends_on_past needs a start_date, since the first partition has no past. Give one.")
+        self.catchup = _flag(catchup, "catchup") or self.depends_on_past
         if type(max_active_runs) is not int or max_active_runs < 1:
             raise InvalidValue(f"max_active_runs must be 1 or more, not {shown(max_active_runs)}.")
         self.max_active_runs = max_active_runs
@@ -73,19 +94,43 @@ class DAG(TaskGraph):
         self.line = _line_in_definitions()
         announce(self)
 
-    def _checked_schedule(self, schedule: object) -> BaseTimetable | AssetCondition | Cron | None:
+    def _checked_schedule(self, schedule: object) -> BaseTimetable | AssetCondition | Cron | After | None:
         if schedule is None or isinstance(schedule, (CronPartitionTimetable, PartitionedAssetTimetable)):
             return schedule
         if isinstance(schedule, BaseTimetable) and schedule.partitioned_at_runtime:
             return schedule
         if isinstance(schedule, str):
+            if self.period:
+                raise InvalidValue(
+                    f"A cron string starts runs with no key, so {schedule!r} does not go with a period. "
+                    "To run each period some time after its end, write schedule=After(timedelta(hours=2))."
+                )
             return Cron(schedule, zone_of(self.start_date.tzinfo if self.start_date else UTC, "start_date's zone"))
+        if isinstance(schedule, After):
+            if self.period is None:
+                raise InvalidValue("schedule=After(...) runs each period after its end. Give one, as in period='day'.")
+            return schedule
         if isinstance(schedule, (AssetCondition, list, tuple, set)):
-            return as_condition(schedule, "schedule")
+            condition = as_condition(schedule, "schedule")
+            if self.period is None:
+                refuse_spans(condition, f"Give Dag {self.dag_id!r} one, as in period='day'.")
+            return condition
         raise InvalidType(
-            f"schedule={shown(schedule)} is not supported. Give None, a cron string, assets, PartitionAtRuntime(), "
-            "CronPartitionTimetable(...) or PartitionedAssetTimetable(...)."
+            f"schedule={shown(schedule)} is not supported. Give None, a cron string, assets, After(...), "
+            "PartitionAtRuntime(), CronPartitionTimetable(...) or PartitionedAssetTimetable(...)."
         )
+
+    def _late_options(
+        self, on_late: LatePolicy | None, overdue_after: timedelta | None
+    ) -> tuple[LatePolicy | None, timedelta | None]:
+        """`on_late` and `overdue_after`, from the Dag or from its timetable."""
+        check_late_options(on_late, overdue_after)
+        if not isinstance(timetable := self.schedule, PartitionedAssetTimetable):
+            return on_late, overdue_after
+        if (on_late and timetable.names_on_late) or None not in (overdue_after, timetable.overdue_after):
+            name = "on_late" if on_late and timetable.names_on_late else "overdue_after"
+            raise InvalidValue(f"Both Dag {self.dag_id!r} and its timetable have {name}. Remove one.")
+        return on_late or timetable.on_late, timetable.overdue_after if overdue_after is None else overdue_after
 
     def __repr__(self) -> str:
         return f"DAG({self.dag_id!r})"
@@ -112,12 +157,18 @@ def dag(dag_id: Any = None, **options: Any) -> Any:
     return decorate(dag_id) if callable(dag_id) else decorate
 
 
-def _aware(moment: object, argument: str) -> datetime | None:
+def _flag(value: object, argument: str) -> bool:
+    if not isinstance(value, bool):
+        raise InvalidType(f"{argument} must be True or False, not {shown(value)}.")
+    return value
+
+
+def _aware(moment: object, argument: str, zone: tzinfo) -> datetime | None:
     if moment is None:
         return None
     if not isinstance(moment, datetime):
         raise InvalidType(f"{argument} must be a datetime, not {shown(moment)}.")
-    aware = moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+    aware = moment if moment.tzinfo else moment.replace(tzinfo=zone)
     parse_instant(aware, argument)
     return aware
 

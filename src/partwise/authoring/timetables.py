@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from datetime import timedelta, tzinfo
 
 from partwise import limits
-from partwise.authoring.assets import Asset, AssetCondition, AssetRef, as_condition
+from partwise.authoring.assets import Asset, AssetRef, as_condition
+from partwise.authoring.conditions import AssetCondition, refuse_spans
 from partwise.errors import InvalidType, InvalidValue, shown
 from partwise.partitions.cron import Cron
 from partwise.partitions.format_mistakes import refuse_java_spelling
@@ -75,6 +76,7 @@ class PartitionedAssetTimetable(BaseTimetable):
         overdue_after: timedelta | None = None,
     ) -> None:
         self.asset_condition = as_condition(assets, "assets")
+        refuse_spans(self.asset_condition, "Give the Dag period=, and the inputs themselves as its schedule.")
         self.partition_mapper_config = dict(partition_mapper_config or {})
         for asset, mapper in self.partition_mapper_config.items():
             if not isinstance(asset, (Asset, AssetRef)):
@@ -82,7 +84,14 @@ class PartitionedAssetTimetable(BaseTimetable):
             check_mapper(mapper, f"partition_mapper_config[{asset!r}]")
         default = IdentityMapper() if default_partition_mapper is None else default_partition_mapper
         self.default_partition_mapper = check_mapper(default, "default_partition_mapper")
-        if on_late is not None and not isinstance(on_late, LatePolicy):
-            raise InvalidType(f"on_late must be Rerun() or MarkStale(), not {shown(on_late)}.")
+        check_late_options(on_late, overdue_after)
         self.on_late = on_late or Rerun()
-        self.overdue_after = None if overdue_after is None else check_duration(overdue_after, "overdue_after")
+        self.overdue_after = overdue_after
+        self.names_on_late = on_late is not None
+
+
+def check_late_options(on_late: object, overdue_after: object) -> None:
+    if on_late is not None and not isinstance(on_late, LatePolicy):
+        raise InvalidType(f"on_late must be Rerun() or MarkStale(), not {shown(on_late)}.")
+    if overdue_after is not None:
+        check_duration(overdue_after, "overdue_after")

@@ -1,5 +1,6 @@
 """A Dag's cron schedule: its ticks, and the partition that each tick runs."""
 
+from collections.abc import Iterator
 from datetime import UTC
 
 from partwise.catalog.documents import Document
@@ -22,16 +23,42 @@ class CronSpec:
         self.format = TimeFormat(schedule["key_format"], "key_format") if "key_format" in schedule else None
         self.run_offset: int = schedule.get("run_offset", 0)
         self.run_immediately: bool | int = schedule.get("run_immediately", False)
+        self.has_partitions = self.format is not None
+        self._keeps_order = "past_from" in schedule
+
+    def ticks_from(self, instant: int) -> Iterator[int]:
+        return self.cron.after(instant - 1)
+
+    def latest_tick(self, now: int) -> int:
+        return next(self.cron.before(now + 1))
+
+    def first_tick(self, now: int, start_date: int | None, *, catch_up: bool, is_new: bool) -> int | None:
+        """The tick with which a Dag that is deployed `now` begins."""
+        if start_date is not None and (catch_up or start_date > now):
+            first = next(self.ticks_from(start_date), None)
+            # Each partition waits for the one before, so even the one at `start_date` must get its tick.
+            return self.tick_for(first) if first is not None and self._keeps_order else first
+        latest = next(self.cron.before(now + 1), None) if is_new and self.run_immediately is not False else None
+        if latest is not None and (self.run_immediately is True or now - latest <= self.run_immediately):
+            return latest
+        return next(self.cron.after(now), None)
+
+    def date_of(self, tick: int) -> int:
+        return self.cron.shift(tick, self.run_offset)
+
+    def tick_for(self, date: int) -> int:
+        """The tick that runs the partition with this date."""
+        return self.cron.shift(date, -self.run_offset)
 
     def key_at(self, instant: int) -> str:
         assert self.format is not None
         return self.format.print(self.cron.zone.moment(instant))
 
-    def partition_of(self, tick: int) -> tuple[str, Dating]:
-        """The key of the partition that a tick runs, and where it lies in time."""
-        named = self.cron.shift(tick, self.run_offset)
+    def partitions_of(self, tick: int) -> tuple[list[str], Dating]:
+        """The key of the one partition that a tick runs, and where it lies in time."""
+        named = self.date_of(tick)
         key = self.key_at(named)
-        return key, self._over_ticks(key, self.cron.zone.wall(named)) or self._until_next_tick(named)
+        return [key], self._over_ticks(key, self.cron.zone.wall(named)) or self._until_next_tick(named)
 
     def dating(self, key: str) -> Dating:
         """Where a key lies in time. One that no tick prints lasts from the time that it names until the next tick."""

@@ -6,7 +6,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from partwise.catalog.linking import digest
+from partwise.jsontext import digest
 
 
 class Use(StrEnum):

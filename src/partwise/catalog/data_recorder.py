@@ -14,8 +14,8 @@ from types import FrameType
 from typing import Any
 
 from partwise.catalog.data_files import DataFiles, DataStamps, Dependency, Use
-from partwise.catalog.linking import digest
 from partwise.catalog.sources import Sources
+from partwise.jsontext import digest
 
 _LIBRARIES = [sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")]
 _NOT_DATA = tuple(f"{folder}/" for folder in ("/proc", "/sys", "/dev", *_LIBRARIES))

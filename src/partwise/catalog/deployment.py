@@ -8,11 +8,12 @@ from pathlib import Path
 from partwise.catalog.checks import errors_in, warnings_in
 from partwise.catalog.documents import Document
 from partwise.catalog.graph import Graph
-from partwise.catalog.linking import encoded_values, link
+from partwise.catalog.linking import link
 from partwise.catalog.loading import Loaded
 from partwise.catalog.problems import Problem
 from partwise.catalog.sources import Sources
 from partwise.catalog.specs import AssetSpec, DagSpec
+from partwise.partitions.serialization import encoded_values
 
 
 @dataclass(frozen=True)
@@ -46,9 +47,12 @@ def plan_deployment(loaded: Loaded, previous: Mapping[str, FileState]) -> Deploy
         files = {path: replace(old, error=None) for path, old in kept.items()} | files
     while True:
         linked = link({path: file.document for path, file in files.items() if file.document})
+        if linked.errors:
+            files |= _fall_back(linked.errors, files, previous)
+            continue
         sourced = [(dag, files[dag["file"] or ""].sources) for dag in linked.dags.values()]
         graph = build_graph(linked.assets.values(), sourced)
-        if not (errors := linked.errors or errors_in(graph)):
+        if not (errors := errors_in(graph)):
             return Deployment(files, graph, linked.warnings + warnings_in(graph))
         files |= _fall_back(errors, files, previous)
 

@@ -6,20 +6,24 @@ from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 from partwise.authoring.asset_functions import AssetDefinition, MultiAssetDefinition
-from partwise.authoring.assets import Asset, AssetCondition, AssetRef, Joined
+from partwise.authoring.assets import Asset, AssetRef
+from partwise.authoring.conditions import AssetCondition, AssetRead, Joined
 from partwise.authoring.dags import DAG
 from partwise.authoring.tasks import Task
-from partwise.authoring.timetables import BaseTimetable, CronPartitionTimetable, PartitionedAssetTimetable
+from partwise.authoring.timetables import CronPartitionTimetable, PartitionedAssetTimetable
 from partwise.catalog.problems import DefinitionError, Problem
 from partwise.errors import InvalidType, InvalidValue, shown
 from partwise.partitions.composite_mappers import walk
 from partwise.partitions.cron import Cron
 from partwise.partitions.instants import micros, to_instant
+from partwise.partitions.policies import After, Rerun
 from partwise.partitions.serialization import encode, without_none
 
 FORMAT = 1
 
 Document = dict[str, Any]
+
+_LATE_OPTIONS = ("on_late", "overdue_after")
 
 
 def dags_among(definitions: Iterable[object]) -> list[DAG]:
@@ -54,6 +58,7 @@ def asset_document(asset: Asset) -> Document:
     return without_none(
         name=asset.name,
         uri=None if asset.uri == asset.name else asset.uri,
+        period=asset.period and asset.period.serialize(),
         group=None if asset.group == "asset" else asset.group,
         extra=asset.extra or None,
         writers=sorted(asset.writers) or None,
@@ -78,6 +83,13 @@ def _dag_document(dag: DAG) -> Document:
         TopologicalSorter({name: task.upstream for name, task in dag.task_dict.items()}).prepare()
     except CycleError as error:
         raise InvalidValue(f"its tasks wait for each other: {' >> '.join(error.args[1])}. Remove one link.") from None
+    reads_spans = dag.period is not None and isinstance(dag.schedule, AssetCondition)
+    waits = reads_spans or dag.depends_on_past or isinstance(dag.schedule, PartitionedAssetTimetable)
+    waiting = without_none(
+        on_late=encode(dag.on_late or Rerun()),
+        overdue_after=_optional_micros(dag.overdue_after),
+        past_from=to_instant(dag.start_date) if dag.depends_on_past and dag.start_date else None,
+    )
     return without_none(
         id=dag.dag_id,
         description=dag.description,
@@ -86,7 +98,9 @@ def _dag_document(dag: DAG) -> Document:
         end_date=dag.end_date and to_instant(dag.end_date),
         catchup=dag.catchup,
         max_active_runs=dag.max_active_runs,
-        schedule=_schedule_document(dag.schedule),
+        period=dag.period and dag.period.serialize(),
+        schedule=_schedule_document(dag) | (waiting if waits else {}),
+        idle_options=None if waits else [name for name in _LATE_OPTIONS if getattr(dag, name) is not None] or None,
         tasks=[_task_document(task) for task in dag.task_dict.values()],
     )
 
@@ -104,11 +118,14 @@ def _task_document(task: Task) -> Document:
     )
 
 
-def _schedule_document(schedule: BaseTimetable | AssetCondition | Cron | None) -> Document:
+def _schedule_document(dag: DAG) -> Document:
+    schedule, period = dag.schedule, dag.period and dag.period.serialize()
+    if isinstance(schedule, After):
+        return {"kind": "after", "period": period, "delay": micros(schedule.delay)}
     if isinstance(schedule, Cron):
         return {"kind": "cron", "expression": schedule.expression, "timezone": schedule.zone.name}
     if isinstance(schedule, AssetCondition):
-        return {"kind": "assets", "condition": _condition_document(schedule)}
+        return {"kind": "spans" if period else "assets", "condition": _condition_document(schedule)}
     if isinstance(schedule, CronPartitionTimetable):
         immediately = schedule.run_immediately
         return {
@@ -125,15 +142,13 @@ def _schedule_document(schedule: BaseTimetable | AssetCondition | Cron | None) -
             condition=_condition_document(schedule.asset_condition),
             default_mapper=encode(schedule.default_partition_mapper),
             mappers=[[_reference(asset), encode(mapper)] for asset, mapper in schedule.partition_mapper_config.items()],
-            on_late=encode(schedule.on_late),
-            overdue_after=_optional_micros(schedule.overdue_after),
         )
     return {"kind": "manual", "partitioned_at_runtime": bool(schedule and schedule.partitioned_at_runtime)}
 
 
 def _condition_document(condition: AssetCondition) -> Document:
     if not isinstance(condition, Joined):
-        return _reference(next(condition.leaves()))
+        return _read_document(next(condition.reads()))
     parts: list[Document] = []
     # `a & b & c & ...` nests to the left, as deep as it is long.
     pending = list(condition.conditions)
@@ -144,6 +159,12 @@ def _condition_document(condition: AssetCondition) -> Document:
         else:
             parts.append(_condition_document(part))
     return {condition.operator: parts[::-1]}
+
+
+def _read_document(read: AssetRead) -> Document:
+    policy = None if read.policy is None else encode(read.policy)
+    how = without_none(span=read.span.serialize() or None, latest=read.is_latest or None, wait_policy=policy)
+    return _reference(read.asset) | how
 
 
 def _reference(asset: Asset | AssetRef) -> Document:

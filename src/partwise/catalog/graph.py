@@ -1,14 +1,21 @@
 """All the definitions in force, and how their Dags and assets connect."""
 
 from collections import defaultdict
-from collections.abc import Iterable
-from functools import cached_property
+from collections.abc import Iterable, Iterator
+from functools import cached_property, partial
 from graphlib import TopologicalSorter
 from typing import NamedTuple
 
-from partwise.catalog.specs import AssetSpec, DagSpec, Input
+from partwise.catalog.inputs import Input
+from partwise.catalog.specs import AssetSpec, DagSpec
 from partwise.errors import InvalidValue, unknown
+from partwise.partitions.instants import DAY, LATEST
 from partwise.partitions.matching.base import Dating
+from partwise.partitions.matching.spanned import SpanMatcher
+from partwise.partitions.period_keys import PeriodKeys
+from partwise.partitions.spans import Span
+
+_FAR = 800 * DAY  # past the start of the next window of any length
 
 
 class Consumer(NamedTuple):
@@ -26,12 +33,25 @@ class Graph:
         self.consumers: dict[str, list[Consumer]] = defaultdict(list)
         self.producers: dict[str, list[DagSpec]] = defaultdict(list)
         for dag in self.dags.values():
-            for source in dag.inputs.values():
+            for source in dag.asset_inputs:
                 self.consumers[source.asset].append(Consumer(dag, source, declares=False))
                 if source.declared_by:
                     self.consumers[source.declared_by].append(Consumer(dag, source, declares=True))
             for name in dag.outlets:
                 self.producers[name].append(dag)
+        self.latest_readers: dict[str, list[DagSpec]] = defaultdict(list)  # by the name of the Dag that they wait for
+        for dag in self.dags.values():
+            for source in dag.asset_inputs:
+                self._tie_to_producers(dag, source)
+
+    def _tie_to_producers(self, dag: DagSpec, source: Input) -> None:
+        producers = self.producers.get(source.asset, [])
+        for producer in producers if source.is_latest else ():
+            self.latest_readers[producer.name].append(dag)
+        if isinstance(source.matcher, SpanMatcher) and producers:
+            source.matcher.warns_of_repeats = False
+            if "gaps" in source.stored.get("excused", ()):
+                source.matcher.is_written = partial(_writes, producers[0])
 
     def dag(self, name: str) -> DagSpec:
         if name not in self.dags:
@@ -42,6 +62,11 @@ class Graph:
         if name not in self.assets:
             raise unknown("asset", name, self.assets, field="asset")
         return self.assets[name]
+
+    def period_of(self, asset: str) -> PeriodKeys | None:
+        """The period that an asset states, or else that of the one Dag that writes it."""
+        producers = self.producers.get(asset, ())
+        return self.assets[asset].stated_period or (producers[0].period if len(producers) == 1 else None)
 
     @cached_property
     def order(self) -> list[str]:
@@ -59,18 +84,48 @@ class Graph:
 
     def time_part(self, dag: DagSpec, instant: int) -> str | None:
         """The part of a Dag's key that names an instant. One that passes keys on spells it as its producers do."""
-        producers = (producer for source in dag.inputs.values() for producer in self.passes_keys_from(source))
+        producers = (producer for source in dag.asset_inputs for producer in self.passes_keys_from(source))
         return dag.time_part(instant) or next(filter(None, (self.time_part(each, instant) for each in producers)), None)
+
+    def keys_by_clock(self, dag: DagSpec, start: int, now: int) -> Iterator[tuple[int, list[str]]]:
+        """As `keys_over`, from `start` until past `now`. A period for which no data can come has no keys."""
+        if (period := dag.own_period or dag.text_period) is None:
+            return dag.keys_over(start, max(start, now) + _FAR)
+        periods = period.listed_over(start, LATEST)
+        return ((each[0], period.keys_of(each) if self._expects(dag, each) else []) for each in periods)
+
+    def _expects(self, dag: DagSpec, period: Span) -> bool:
+        if dag.own_period:
+            return dag.can_open(period)
+        writers = [self.producers.get(asset) for asset in dag.input_assets]
+        return any(not each or any(w.covers(period[0]) and _writes(w, period) for w in each) for each in writers)
 
     def dating(self, dag: DagSpec, key: str) -> Dating | None:
         """Where a partition lies in time. One that takes its key from a producer lies where the producer's does."""
+        if dag.own_period:
+            return dag.own_period.dating(key) if _can_have(dag, key) else None
         if dag.cron and dag.cron.format:
             try:
                 return dag.cron.dating(key)
             except InvalidValue:
                 return None
-        known = [dating for source in dag.inputs.values() if (dating := source.layout(key).dating)]
+        known = [dating for source in dag.asset_inputs if (dating := source.layout(key).dating)]
         if known:
             return known[0]._replace(start=min(each.start for each in known), end=max(each.end for each in known))
-        producers = (producer for source in dag.inputs.values() for producer in self.passes_keys_from(source))
-        return next(filter(None, (self.dating(producer, key) for producer in producers)), None)
+        producers = (producer for source in dag.asset_inputs for producer in self.passes_keys_from(source))
+        inherited = next(filter(None, (self.dating(producer, key) for producer in producers)), None)
+        return inherited or (dag.text_period.dating(key) if dag.text_period else None)
+
+
+def _can_have(dag: DagSpec, key: str) -> bool:
+    try:
+        dag.check_key(key)
+    except InvalidValue:
+        return False
+    return True
+
+
+def _writes(dag: DagSpec, period: Span) -> bool:
+    """Whether anything leads to the Dag's partition at the start of a period."""
+    own = dag.own_period.grid.at(period[0]) if dag.own_period else period
+    return own is not None and dag.can_open(own)

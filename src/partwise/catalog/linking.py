@@ -1,16 +1,18 @@
 """Joins the documents of all files: merges assets, resolves references, and finds what clashes."""
 
-import hashlib
-import json
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from itertools import count
 
+from partwise.catalog.conditions import Condition, inputs_of, unordered
 from partwise.catalog.documents import FORMAT, Document
+from partwise.catalog.inputs import describe_read
+from partwise.catalog.period_linking import link_periods
 from partwise.catalog.problems import Problem, about
 from partwise.errors import suggestion
-
-Condition = str | dict[str, list["Condition"]]  # an asset's name, or {"all": [...]} or {"any": [...]}
+from partwise.jsontext import digest
+from partwise.partitions.serialization import encoded_values
 
 _NOT_IN_FINGERPRINT = {"on_late", "overdue_after", "run_immediately"}
 
@@ -33,6 +35,7 @@ def link(files: Mapping[str, Document]) -> Linked:
                 linked.errors.append(about(dag, f"Two Dags have the id {dag['id']!r}.{where} Rename one.", first))
             else:
                 linked.dags[dag["id"]] = _DagLinker(dag, linked).link()
+    linked.errors = linked.errors or link_periods(linked.assets, linked.dags)
     return linked
 
 
@@ -40,33 +43,8 @@ def fingerprint(dag: Document) -> str:
     """Covers what decides which partitions exist and when they are ready, and not the tasks."""
     schedule = {name: value for name, value in dag["schedule"].items() if name not in _NOT_IN_FINGERPRINT}
     if "condition" in schedule:
-        schedule["condition"] = _unordered(schedule["condition"])
+        schedule["condition"] = unordered(schedule["condition"])
     return digest(schedule)
-
-
-def digest(value: object) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]
-
-
-def assets_of(condition: Condition) -> Iterator[str]:
-    if isinstance(condition, str):
-        yield condition
-    else:
-        yield from (name for parts in condition.values() for part in parts for name in assets_of(part))
-
-
-def describe_condition(condition: Condition, *, nested: bool = False) -> str:
-    if isinstance(condition, str):
-        return condition
-    ((operator, parts),) = condition.items()
-    text = (" & " if operator == "all" else " | ").join(describe_condition(part, nested=True) for part in parts)
-    return f"({text})" if nested else text
-
-
-def _unordered(condition: Condition) -> Condition:
-    if isinstance(condition, str):
-        return condition
-    return {operator: sorted(map(_unordered, parts), key=str) for operator, parts in condition.items()}
 
 
 def _merge_assets(files: Mapping[str, Document], linked: Linked) -> None:
@@ -97,10 +75,12 @@ class _DagLinker:
         return self._dag | {"format": FORMAT, "tasks": tasks, "schedule": self._schedule(dict(self._dag["schedule"]))}
 
     def _schedule(self, schedule: Document) -> Document:
+        if schedule["kind"] == "spans":
+            return schedule | self._span_inputs(schedule["condition"])
         if "condition" in schedule:
-            schedule["condition"] = self._condition(schedule["condition"])
+            schedule["condition"] = _named(schedule["condition"], self._name)
         if "default_mapper" in schedule:
-            inputs = dict.fromkeys(assets_of(schedule["condition"]), schedule.pop("default_mapper"))
+            inputs = dict.fromkeys(inputs_of(schedule["condition"]), schedule.pop("default_mapper"))
             for reference, mapper in schedule.pop("mappers"):
                 if (name := self._name(reference)) in inputs:
                     inputs[name] = mapper
@@ -113,11 +93,23 @@ class _DagLinker:
                 self._name({"name": window["options"]["declared_by"]})
         return schedule
 
-    def _condition(self, condition: Document) -> Condition:
-        ((operator, parts),) = condition.items()
-        if operator not in ("all", "any"):
-            return self._name(condition)
-        return self._condition(parts[0]) if len(parts) == 1 else {operator: [self._condition(part) for part in parts]}
+    def _span_inputs(self, condition: Document) -> Document:
+        """The inputs of a Dag with a period. One has its asset's name, unless that asset is read in several ways."""
+        reads: dict[str, Document] = {}  # by digest
+
+        def identify(leaf: Document) -> str:
+            read = {"asset": self._name(leaf)} | {name: leaf[name] for name in leaf.keys() - {"name", "uri"}}
+            reads[digest(read)] = read
+            return digest(read)
+
+        _named(condition, identify)
+        uses, names = Counter(read["asset"] for read in reads.values()), dict[str, str]()
+        for identity, read in sorted(reads.items()):
+            names[identity] = _unused(read["asset"] if uses[read["asset"]] == 1 else describe_read(read), names)
+        return {
+            "condition": _named(condition, lambda leaf: names[identify(leaf)]),
+            "inputs": {names[identity]: dict(sorted(read.items())) for identity, read in reads.items()},
+        }
 
     def _name(self, reference: Document) -> str:
         assets = self._linked.assets
@@ -137,10 +129,16 @@ class _DagLinker:
         self._linked.errors.append(about(self._dag, f"Dag {self._dag['id']!r} {message}"))
 
 
-def encoded_values(value: Any) -> Iterator[Document]:
-    """Every mapper, window and policy inside part of a document."""
-    if isinstance(value, dict) and isinstance(value.get("type"), str) and "options" in value:
-        yield value
-    if isinstance(value, (dict, list)):
-        for inner in value.values() if isinstance(value, dict) else value:
-            yield from encoded_values(inner)
+def _named(condition: Document, name_of: Callable[[Document], str]) -> Condition:
+    """The condition with a name in the place of each leaf."""
+    operator = next((each for each in ("all", "any") if each in condition), None)
+    if operator is None:
+        return name_of(condition)
+    parts = [_named(part, name_of) for part in condition[operator]]
+    return parts[0] if len(parts) == 1 else {operator: parts}
+
+
+def _unused(wanted: str, names: dict[str, str]) -> str:
+    """Two inputs may differ only in their wait policies."""
+    candidates = (wanted if number == 1 else f"{wanted} #{number}" for number in count(1))
+    return next(name for name in candidates if name not in names.values())

@@ -12,7 +12,7 @@ from types import ModuleType
 from typing import Any
 
 from partwise.authoring.collecting import collecting
-from partwise.catalog.linking import digest
+from partwise.jsontext import digest
 from partwise.partitions.serialization import without_none
 
 # Before the name of a file that an installed module would shadow, such as calendar.py, or that has a dot in it.

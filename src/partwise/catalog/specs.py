@@ -2,22 +2,29 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
-from typing import Any, NamedTuple
+from datetime import timedelta
+from functools import cached_property
+from typing import NamedTuple
 
+from partwise.catalog.conditions import Condition, describe_condition, inputs_of
 from partwise.catalog.cron_schedule import CronSpec
 from partwise.catalog.documents import Document
-from partwise.catalog.linking import Condition, assets_of, describe_condition, digest, encoded_values
+from partwise.catalog.inputs import PAST, Input
+from partwise.catalog.past import PastMatcher
+from partwise.catalog.period_clock import PeriodClock
 from partwise.errors import InvalidValue
-from partwise.partitions.composite_mappers import matcher_of, walk
-from partwise.partitions.mappers import PartitionMapper
-from partwise.partitions.matching.base import Layout, Matcher, single_member
-from partwise.partitions.policies import LatePolicy, MarkStale, WaitForAll, WaitPolicy
+from partwise.partitions.instants import spoken
+from partwise.partitions.matching.base import Matcher
+from partwise.partitions.matching.spanned import SpanMatcher
+from partwise.partitions.period_keys import PeriodKeys, period_keys
+from partwise.partitions.policies import LatePolicy, MarkStale
 from partwise.partitions.serialization import decode
-from partwise.partitions.windows import TimeWindow
+from partwise.partitions.spans import Span
 
 # A Dag that is scheduled on assets without partitions gathers its events under this key until the run starts.
 NEXT_RUN = "(next run)"
+
+Clock = CronSpec | PeriodClock
 
 
 class AssetSpec(NamedTuple):
@@ -31,6 +38,10 @@ class AssetSpec(NamedTuple):
         name: str = document["name"]
         return cls(name, document.get("uri", name), tuple(document.get("writers", ())), document)
 
+    @property
+    def stated_period(self) -> PeriodKeys | None:
+        return period_keys(self.document["period"]) if "period" in self.document else None
+
 
 @dataclass(frozen=True, slots=True)
 class TaskSpec:
@@ -42,61 +53,6 @@ class TaskSpec:
     retries: int
     retry_delay: int
     timeout: int | None = None
-
-
-class Input:
-    """One use that a Dag makes of an asset. `matcher` is None if the Dag has no partitions, so that any event will do.
-
-    Progress, waivers, watermarks and lineage are kept by its `name`, which is unique in the Dag.
-    """
-
-    def __init__(self, name: str, asset: str, stored_mapper: Document | None) -> None:
-        mapper = decode(stored_mapper, PartitionMapper) if stored_mapper else None
-        self.name = name
-        self.asset = asset
-        self.digest = input_digest(name, stored_mapper)
-        self.is_custom = is_custom(stored_mapper)
-        self.listing = lru_cache(maxsize=1024)(self._listing)
-        self.matcher = matcher = None if mapper is None else matcher_of(mapper)
-        windows = [getattr(part, "window", None) for part in walk(mapper)] if mapper else []
-        shapes = [window.shape for window in windows if isinstance(window, TimeWindow)]
-        # How far slots can reach past their partition's bounds.
-        self.overhang = max((shape.step.length for shape in shapes if shape.origin is not None), default=0)
-        self.policy: WaitPolicy = WaitForAll() if matcher is None or matcher.policy is None else matcher.policy
-        self.declared_by = matcher.declared_by if matcher else None
-        self.timed = matcher is not None and matcher.reach is not None
-
-    def layout(self, key: str) -> Layout:
-        """A partition that another input opened may have a key that this one never prints. Then it waits, visibly."""
-        if self.matcher is None:
-            return single_member("(any event)")
-        try:
-            return self.matcher.layout(key)
-        except Exception:
-            return single_member(key)
-
-    def _listing(self, key: str) -> str | None:
-        """A digest of a partition's members, if users' code lists them and so may change them at any time."""
-        layout = self.layout(key)
-        if not self.is_custom or self.declared_by or (layout.slots and layout.count == layout.slots.count):
-            return None
-        return digest([layout.label(member, None) for member in range(layout.count)])
-
-
-def input_digest(name: str, stored_mapper: Document | None) -> str:
-    """The same for two inputs that feed the same partitions with the same events, whatever they wait for."""
-    return digest([name, _without_policies(stored_mapper)])
-
-
-def is_custom(stored_mapper: Document | None) -> bool:
-    """Whether it holds a class of the user's."""
-    return any(":" in each["type"] for each in encoded_values(stored_mapper))
-
-
-def _without_policies(stored: Any) -> Any:
-    if isinstance(stored, dict):
-        return {name: _without_policies(value) for name, value in stored.items() if name != "wait_policy"}
-    return list(map(_without_policies, stored)) if isinstance(stored, list) else stored
 
 
 class DagSpec:
@@ -113,18 +69,32 @@ class DagSpec:
         schedule = document["schedule"]
         self.partitioned_at_runtime: bool = schedule.get("partitioned_at_runtime", False)
         self.cron = CronSpec(schedule) if schedule["kind"] == "cron" else None
+        self.clock = PeriodClock(schedule) if schedule["kind"] == "after" else self.cron
+        # Stated, or derived from its timetable. Only without a timetable does the period itself print the keys.
+        self.period = period_keys(document["period"]) if "period" in document else None
+        self.own_period = self.period if schedule["kind"] in ("spans", "after", "manual") else None
         self.condition: Condition | None = schedule.get("condition")
-        self.maps_keys = "inputs" in schedule
+        self.maps_keys = "inputs" in schedule or "past_from" in schedule  # whether its partitions wait for members
+        self.has_partitions = self.maps_keys or bool(self.own_period or (self.cron and self.cron.format))
         self.overdue_after: int | None = schedule.get("overdue_after")
         self.on_late = decode(schedule["on_late"], LatePolicy) if "on_late" in schedule else MarkStale()
-        self.input_assets = list(dict.fromkeys(assets_of(self.condition))) if self.condition else []
-        self.inputs: dict[str, Input] = {}
+        stored = {name: schedule.get("inputs", {}).get(name) for name in inputs_of(self.condition or {})}
+        self.input_assets = list(dict.fromkeys((each or {}).get("asset", name) for name, each in stored.items()))
+        self.asset_inputs: list[Input] = []  # all but its own past
         self.error: str | None = None
         try:
-            self.inputs = {name: Input(name, name, schedule.get("inputs", {}).get(name)) for name in self.input_assets}
+            self.asset_inputs = [Input.of(name, each) for name, each in stored.items()]
         except (Exception, SystemExit) as error:
             self.error = f"The mappers of Dag {self.name!r} cannot be loaded: {type(error).__name__}: {error}"
-        self.has_custom_inputs = any(source.is_custom for source in self.inputs.values())
+        self.inputs = {source.name: source for source in self.asset_inputs}
+        self.past: PastMatcher | None = None
+        if "past_from" in schedule and self.period and not self.error:
+            self.past = PastMatcher(self.period, self.cron, schedule["past_from"])
+            self.inputs[PAST] = Input(PAST, self.name, self.past)
+            self.condition = {"all": [self.condition, PAST]} if self.condition else PAST
+        self.has_custom_inputs = any(source.is_custom for source in self.asset_inputs)
+        self.looked_up = [source for source in self.inputs.values() if source.is_looked_up]
+        self.latest_inputs = [source for source in self.asset_inputs if source.is_latest]
 
     @cached_property
     def outlets(self) -> list[str]:
@@ -132,23 +102,32 @@ class DagSpec:
 
     @cached_property
     def matchers(self) -> list[Matcher]:
-        return [source.matcher for source in self.inputs.values() if source.matcher]
+        return [source.matcher for source in self.asset_inputs if source.matcher]
 
     @cached_property
     def upstream_assets(self) -> list[str]:
         """Its inputs, and the assets that declare their members."""
-        declaring = [source.declared_by for source in self.inputs.values() if source.declared_by]
+        declaring = [source.declared_by for source in self.asset_inputs if source.declared_by]
         return list(dict.fromkeys([*self.input_assets, *declaring]))
 
     @cached_property
+    def text_period(self) -> PeriodKeys | None:
+        """Its period, if it takes its keys as text. Its producers may then spell one period in several ways."""
+        takes_text = self.matchers and not self.own_period and not any(matcher.dated for matcher in self.matchers)
+        return self.period if takes_text else None
+
+    @cached_property
     def opens_by_clock(self) -> bool:
-        watches_time = self.overdue_after is not None or any(
-            source.policy.uses_clock for source in self.inputs.values()
-        )
-        return watches_time and any(matcher.dated for matcher in self.matchers)
+        watches_time = self.overdue_after is not None or any(source.policy.uses_clock for source in self.asset_inputs)
+        return watches_time and (any(matcher.dated for matcher in self.matchers) or self.text_period is not None)
 
     def keys_over(self, start: int, end: int) -> Iterator[tuple[int, list[str]]]:
         """The partitions over `[start, end)` whose keys follow from time alone, each with its start."""
+        if period := self.own_period:
+            first = min((each.first_with_members() or start for each in self._opening_spans), default=start)
+            wanted = filter(self.can_open, period.listed_over(max(start, first), end))
+            yield from ((each[0], period.keys_of(each)) for each in wanted)
+            return
         if self.cron and self.cron.format:
             for tick in self.cron.cron.after(start - 1):
                 if tick >= end:
@@ -159,7 +138,22 @@ class DagSpec:
                 yield from matcher.keys_over(start, end)
                 return
 
+    def can_open(self, period: Span) -> bool:
+        """Whether anything leads to the partitions of one of its periods. Nothing does if they have no members."""
+        return not self._opening_spans or self.has_members(period)
+
+    def has_members(self, period: Span) -> bool:
+        """Whether one of its periods has a member to wait for in any of its spans."""
+        return any(isinstance(each, SpanMatcher) and each.has_members(period) for each in self.matchers)
+
+    @cached_property
+    def _opening_spans(self) -> list[SpanMatcher]:
+        """Its spans, if their members are all that can open a partition."""
+        return [] if self.past else [each for each in self.matchers if isinstance(each, SpanMatcher)]
+
     def time_part(self, instant: int) -> str | None:
+        if self.own_period:
+            return self.own_period.time_part(instant)
         if self.cron and self.cron.format:
             return self.cron.key_at(instant)
         return next(filter(None, (matcher.time_part(instant) for matcher in self.matchers)), None)
@@ -169,9 +163,9 @@ class DagSpec:
         if self.cron and self.cron.format:
             self.cron.dating(key)
         failures = []
-        for matcher in self.matchers:
+        for check in [self.own_period.partition_named] if self.own_period else [m.layout for m in self.matchers]:
             try:
-                matcher.layout(key)
+                check(key)
                 return
             except Exception as error:
                 failures.append(error)
@@ -179,11 +173,16 @@ class DagSpec:
             raise InvalidValue(str(failures[0]), field="key")
 
     def describe_schedule(self) -> str:
+        condition = self.document["schedule"].get("condition")
         if self.cron:
-            return f"{self.cron.cron.expression} ({self.cron.cron.zone.name})"
-        if self.condition:
-            return describe_condition(self.condition)
-        return "keys at run time" if self.partitioned_at_runtime else "by hand"
+            text = f"{self.cron.cron.expression} ({self.cron.cron.zone.name})"
+        elif isinstance(self.clock, PeriodClock):
+            text = f"{spoken(timedelta(microseconds=self.clock.delay))} after its end"
+        elif condition:
+            text = describe_condition(condition, lambda name: str(self.inputs.get(name, name)))
+        else:
+            text = "keys at run time" if self.partitioned_at_runtime else "by hand"
+        return f"{f'each {self.own_period}: ' if self.own_period else ''}{text}{', in order' if self.past else ''}"
 
     def date_that_counts(self, date: int | None, end: int | None) -> int | None:
         """A partition's date, for `covers`. Several cron ticks may share a partition, and any of them will do."""

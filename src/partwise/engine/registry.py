@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from partwise.catalog.deployment import build_graph
 from partwise.catalog.documents import FORMAT
 from partwise.catalog.graph import Graph
+from partwise.catalog.inputs import Input, is_custom
 from partwise.catalog.sources import Sources, content_digest
-from partwise.catalog.specs import DagSpec, Input, is_custom
+from partwise.catalog.specs import DagSpec
 from partwise.errors import InvalidValue, unknown
 from partwise.execution.wire import Definitions
 from partwise.ledger.definitions import FormerInput
@@ -28,6 +29,7 @@ class Registry:
     dag_names: dict[int, str] = field(default_factory=dict)
     input_ids: dict[tuple[int, str], int] = field(default_factory=dict)  # by the Dag's id and the input's name
     input_names: dict[int, str] = field(default_factory=dict)
+    input_assets: dict[tuple[int, str], str] = field(default_factory=dict)  # by the Dag's id and the input's name
     # By asset: each mapper that read it before, with the Dags that did. A user's class may be gone, so it is left out.
     former_readers: dict[str, list[tuple[Input, list[FormerInput]]]] = field(default_factory=dict)
     unread_after: dict[tuple[int, str], int] = field(default_factory=dict)  # for former inputs that are back
@@ -65,6 +67,7 @@ def read_registry(ledger: Ledger, graph: Graph | None = None) -> Registry:
             dags.append(json.loads(dag.document))
     for source in ledger.definitions.inputs():
         registry.input_ids[source.dag_id, source.name], registry.input_names[source.id] = source.id, source.name
+        registry.input_assets[source.dag_id, source.name] = registry.asset_names[source.asset_id]
     if newer := [dag for dag in dags if dag["format"] > FORMAT]:
         raise InvalidValue(f"Dag {newer[0]['id']!r} was deployed by a newer release of Partwise. Upgrade this one.")
     sources = read_sources(ledger)
@@ -87,7 +90,8 @@ def _add_former_inputs(registry: Registry, former_inputs: list[FormerInput]) -> 
         else:
             alike.setdefault(former.digest, []).append(former)
     for readers in alike.values():
-        asset, mapper = readers[0].asset, json.loads(readers[0].mapper)
-        if not is_custom(mapper):
+        stored = json.loads(readers[0].mapper)
+        if not is_custom(stored):
             with suppress(InvalidValue):  # this release may refuse a mapper that an earlier one took
-                registry.former_readers.setdefault(asset, []).append((Input(asset, asset, mapper), readers))
+                source = Input.of(readers[0].name, stored)
+                registry.former_readers.setdefault(source.asset, []).append((source, readers))

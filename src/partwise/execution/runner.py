@@ -9,13 +9,14 @@ from typing import Any
 
 import partwise.authoring
 from partwise import limits
-from partwise.authoring.assets import Asset
-from partwise.authoring.context import DagRun, PartitionInfo, running_with
+from partwise.authoring.assets import Asset, ByAsset
+from partwise.authoring.context import DagRun, InputSpans, PartitionInfo, TimeSpan, running_with
 from partwise.authoring.dags import DAG
 from partwise.authoring.outlets import OutletEvents, checked_keys
 from partwise.errors import InvalidValue
 from partwise.execution.triggering import FetchPage, TriggeringEvents
 from partwise.execution.wire import Assignment, Report
+from partwise.partitions.periods import Period
 from partwise.partitions.zones import zone_of
 
 _OWN_FRAMES = (__file__, str(Path(partwise.authoring.__file__).parent))
@@ -72,18 +73,24 @@ def _awaited(coroutine: Coroutine[Any, Any, Any]) -> Any:
 
 
 def _asset(document: dict[str, Any]) -> Asset:
-    return Asset(**{name: document.get(name) for name in ("name", "uri", "group", "extra", "writers")})
+    period = Period(**document["period"]) if "period" in document else None
+    return Asset(period=period, **{name: document.get(name) for name in ("name", "uri", "group", "extra", "writers")})
 
 
 def _context(assignment: Assignment, outlets: OutletEvents, triggering: TriggeringEvents) -> dict[str, Any]:
     zone, key = zone_of(assignment.timezone), assignment.partition_key
     times = (assignment.date, assignment.start, assignment.end)
     date, start, end = (None if instant is None else zone.moment(instant) for instant in times)
+    spans = {
+        asset: {how: TimeSpan(*map(zone.moment, span)) for how, span in assignment.spans.get(asset.name, {}).items()}
+        for asset in triggering
+    }
+    read = InputSpans(ByAsset(spans, "is not an input of this Dag."))
     return {
         "dag_run": DagRun(assignment.dag, assignment.run_name or str(assignment.run), key, date),
         "partition_key": key,
         "partition_date": date,
-        "partition": PartitionInfo(key, start, end, assignment.missing, assignment.partial, assignment.revision),
+        "partition": PartitionInfo(key, start, end, assignment.missing, assignment.partial, assignment.revision, read),
         "outlet_events": outlets,
         "triggering_asset_events": triggering,
     }

@@ -48,6 +48,8 @@ class Assignment:
     emits_without_key: bool
     timeout: int | None
     run_name: str | None = None
+    # The start and end of what is read, by asset and then by what is written after it, such as ".last(28)".
+    spans: dict[str, dict[str, list[int]]] = field(default_factory=dict)
 
 
 @dataclass

@@ -12,6 +12,7 @@ from partwise.ledger.clauses import selecting_due
 from partwise.ledger.schema import dag_states
 from partwise.ledger.sql import Sql, Statement
 from partwise.ledger.store import Codec, Mapping, Store
+from partwise.planning.placement import Position
 from partwise.planning.watermarks import AppliedWatermark, Gap
 
 
@@ -27,6 +28,8 @@ class Replay:
     cursor: int  # the last event that was applied
     until: int  # the last event from before the deploy
     after: str = ""  # the last key that was settled
+    # If the event after `cursor` is too wide for one step: where it goes on in each input that it has yet to finish.
+    unfinished: dict[str, Position] = field(default_factory=dict)
 
 
 class OwedTicks(NamedTuple):
@@ -70,7 +73,8 @@ def _write_watermarks(marks: dict[str, AppliedWatermark]) -> str:
 
 def _read_replay(stored: str) -> Replay:
     fields = json.loads(stored)
-    return Replay(**fields | {"phase": Phase(fields["phase"])})
+    unfinished = {name: tuple(position) for name, position in fields.get("unfinished", {}).items()}
+    return Replay(**fields | {"phase": Phase(fields["phase"]), "unfinished": unfinished})
 
 
 _MAPPING = Mapping(

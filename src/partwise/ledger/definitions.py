@@ -50,8 +50,8 @@ class FormerInput(NamedTuple):
 
     dag_id: int
     digest: str
-    asset: str
-    mapper: str
+    name: str
+    mapper: str  # or span
     generation: int  # the Dag's last one that had it
     last_event: int  # the last that the Dag read from it
     last_date: int | None  # of the Dag's partitions then

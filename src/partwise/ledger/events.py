@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sqlalchemy import bindparam, select
+from sqlalchemy import bindparam, or_, select
 
 from partwise.ledger.clauses import LIMIT, matching, page_by_id, upserting
 from partwise.ledger.dialects.lists import OneOf, OneOfKeys
@@ -41,6 +41,13 @@ _PRUNED_AFTER = Statement(
     .order_by(pruned_events.c.event_id)
     .limit(LIMIT)
 )
+_PRUNED_BY_ID = Statement(
+    select(pruned_events).where(*matching(pruned_events, "asset_id"), OneOf(pruned_events.c.event_id, "ids"))
+)
+_IS_DATA = or_(events.c.complete_through.is_(None), events.c.key.is_not(None), events.c.start_at.is_not(None))
+_FINAL = select(events).where(*matching(events, "asset_id"), events.c.final, _IS_DATA).limit(LIMIT)
+_OLDEST_FINAL = Statement(_FINAL.order_by(events.c.id))
+_NEWEST_FINAL = Statement(_FINAL.order_by(events.c.id.desc()))
 
 
 class Events:
@@ -63,6 +70,20 @@ class Events:
 
     def by_id(self, ids: Sequence[int]) -> list[StoredEvent]:
         return list(map(self._stored, self._sql.rows(_BY_ID, ids=list(ids)))) if ids else []
+
+    def by_id_or_pruned(self, asset: str, ids: Sequence[int]) -> list[StoredEvent]:
+        """As `by_id`, with what pruning has kept of those that are gone."""
+        found = self.by_id(ids)
+        gone = self._sql.rows(_PRUNED_BY_ID, asset_id=self._ids[asset], ids=list(ids)) if len(found) < len(ids) else []
+        return sorted([*found, *(_pruned(row, asset) for row in gone)], key=lambda each: each.id)
+
+    def oldest_final(self, asset: str) -> StoredEvent | None:
+        """The asset's first final event with data."""
+        return next(map(self._stored, self._sql.rows(_OLDEST_FINAL, asset_id=self._ids[asset], limit=1)), None)
+
+    def newest_final(self, asset: str) -> StoredEvent | None:
+        """The asset's last final event with data."""
+        return next(map(self._stored, self._sql.rows(_NEWEST_FINAL, asset_id=self._ids[asset], limit=1)), None)
 
     def of_asset(self, asset: str, paging: Paging) -> list[StoredEvent]:
         return list(map(self._stored, page_by_id(self._sql, events, paging, asset_id=self._ids[asset])))

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 
 from sqlalchemy import bindparam, func, select
 
-from partwise.ledger.clauses import deleting, matching
+from partwise.ledger.clauses import deleting, matching, upserting
 from partwise.ledger.schema import events, links
 from partwise.ledger.sql import Sql, Statement
 
 # The partition's id and generation, the asset's and the event's ids, the identity that all spellings of the event's
 # key share, and whether the event supersedes earlier ones. A plain tuple, since ingest makes one for each event.
 Link = tuple[int, int, int, int, str, bool]
+LATEST = "(latest)"  # the identity of whichever event a run read through `.latest()`
 
 _BEHIND = Statement(
     select(links.c.event_id, links.c.identity, links.c.supersedes)
@@ -26,6 +27,7 @@ _OLD = Statement(
     .join(events, events.c.id == links.c.event_id)
     .where(events.c.stored_at < bindparam("cutoff"))
 )
+_ADD_IF_NEW = upserting(links, replace=False)
 _DELETE = deleting(links, "partition_id")
 
 
@@ -35,6 +37,9 @@ class Links:
 
     def add(self, new: Sequence[Link]) -> None:
         self._sql.add(links, new)
+
+    def add_if_new(self, link: Link) -> None:
+        self._sql.change_many(_ADD_IF_NEW, [link])
 
     def event_ids(self, partition_id: int, generation: int, asset_id: int, last_event: int) -> Sequence[int]:
         """The events up to `last_event` that nothing had superseded by then, oldest first."""

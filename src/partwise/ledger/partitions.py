@@ -11,12 +11,13 @@ from sqlalchemy import Integer, bindparam, case, cast, func, or_, select, text, 
 
 from partwise.jsontext import to_json
 from partwise.ledger.clauses import LIMIT, equals, matching, page_by_id, selecting, selecting_due
-from partwise.ledger.dialects.lists import OneOfKeys
+from partwise.ledger.dialects.lists import OneOf, OneOfKeys
 from partwise.ledger.paging import Paging
-from partwise.ledger.schema import FLAGGED, partitions, run_partitions
+from partwise.ledger.schema import FLAGGED, partitions, run_partitions, waivers
 from partwise.ledger.sql import Row, Sql, Statement
 from partwise.ledger.store import JSON, Codec, Mapping, Store, enum_codec
 from partwise.partitions.instants import NEVER
+from partwise.partitions.matching.base import Dating
 from partwise.planning.readiness import Doubt
 from partwise.planning.states import NEW, Flag, Life, Priority, State, Trust
 
@@ -41,6 +42,10 @@ class PartitionRow:
     frozen: dict[str, dict[str, Any]] | None = None  # how it stood under earlier mappers, until new data comes
     progress: dict[str, dict[str, Any]] = field(default_factory=dict)  # by input
     life: Life = NEW
+
+    def set_dating(self, dating: Dating | None) -> None:
+        self.date, self.start_at, self.end_at = dating[:3] if dating else (None, None, None)
+        self.zone = dating.zone.name if dating else None
 
 
 class Cell(NamedTuple):
@@ -123,6 +128,15 @@ _BY_DATE = Statement(
     .order_by(_COLUMNS.date, _COLUMNS.id)
     .limit(LIMIT)
 )
+_EARLIER = (
+    select(partitions)
+    .where(_OF_DAG, tuple_(_COLUMNS.date, _COLUMNS.id) < tuple_(bindparam("date"), bindparam("id")))
+    .where(_COLUMNS.date.is_not(None))
+    .order_by(_COLUMNS.date.desc(), _COLUMNS.id.desc())
+    .limit(LIMIT)
+)
+_EARLIER_NOT_WAITING = Statement(_EARLIER.where(or_(~_WAITING, _COLUMNS.id.in_(select(waivers.c.partition_id)))))
+_EARLIER_WITH_TRUST = Statement(_EARLIER.where(OneOf(_COLUMNS.trust, "trusts")))
 _STARTS = Statement(
     select(_COLUMNS.start_at)
     .where(_OF_DAG, _COLUMNS.date >= bindparam("start"), _COLUMNS.date < bindparam("end"))
@@ -154,6 +168,7 @@ _WAKE_UNSETTLED = Statement(
     )
 )
 _WAKE_HELD = Statement(_WAKE_IN_DAG.where(_COLUMNS.doubts.is_not(None)))
+_WAKE_AWAITING = Statement(_WAKE_IN_DAG.where(_COLUMNS.awaited_run.is_not(None)))
 _AHEAD = _COLUMNS.opened_at > bindparam("at")
 _WAKE_TIMED = Statement(
     _WAKE.where(or_(_COLUMNS.due_at > bindparam("at"), _COLUMNS.overdue, _AHEAD)).values(
@@ -239,6 +254,17 @@ class Partitions(Store[PartitionRow]):
         """Beyond a date and an id, and before the date `end`."""
         return self._select(_BY_DATE, dag_id=dag_id, after_date=after[0], after_id=after[1], end=end, limit=limit)
 
+    def earlier_not_waiting(self, dag_id: int, before: tuple[int, int], limit: int) -> list[PartitionRow]:
+        """Those before a date and an id that do not wait, or that have a waiver. The latest comes first."""
+        return self._select(_EARLIER_NOT_WAITING, dag_id=dag_id, date=before[0], id=before[1], limit=limit)
+
+    def earlier_with_trust(
+        self, dag_id: int, before: tuple[int, int], limit: int, trusts: Iterable[Trust]
+    ) -> list[PartitionRow]:
+        """Those before a date and an id that have one of these trusts. The latest comes first."""
+        wanted = {"date": before[0], "id": before[1], "trusts": [trust.value for trust in trusts]}
+        return self._select(_EARLIER_WITH_TRUST, dag_id=dag_id, **wanted, limit=limit)
+
     def starts(self, dag_id: int, start: int, end: int) -> list[int]:
         """The distinct starts of those whose date is in `[start, end)`, sorted."""
         return sorted(at for (at,) in self._sql.rows(_STARTS, dag_id=dag_id, start=start, end=end))
@@ -260,6 +286,10 @@ class Partitions(Store[PartitionRow]):
     def wake_held(self, dag_id: int, now: int) -> None:
         """Make those due that have a parent in doubt."""
         self._set_timers(_WAKE_HELD, of_dag=dag_id, at=now)
+
+    def wake_awaiting_runs(self, dag_id: int, now: int) -> None:
+        """Make those due that wait for the runs that write a `.latest()` input."""
+        self._set_timers(_WAKE_AWAITING, of_dag=dag_id, at=now)
 
     def wake_timed(self, now: int) -> None:
         """In all Dags: make those due that have a timer or are overdue, and have none opened later than now."""

@@ -11,6 +11,7 @@ from partwise.ledger.schema import run_partitions, runs
 from partwise.ledger.searches import RunSearch
 from partwise.ledger.sql import Sql, Statement
 from partwise.ledger.store import JSON, Mapping, Store, enum_codec
+from partwise.partitions.instants import NEVER
 from partwise.planning.states import Priority, RunCause, RunState
 
 
@@ -54,6 +55,11 @@ _UNNUMBERED = Statement(_OF_PARTITION.where(run_partitions.c.revision.is_(None))
 _FIRST_TO_SEE = Statement(
     _OF_PARTITION.where(runs.c.last_event >= bindparam("event_id")).order_by(run_partitions.c.revision).limit(1)
 )
+_LAST_SUCCESS = Statement(
+    _OF_PARTITION.where(equals(runs.c.state, RunState.SUCCESS), runs.c.last_event < bindparam("event_id"))
+    .order_by(run_partitions.c.revision.desc())
+    .limit(1)
+)
 _LAST_ENDED_AT = Statement(_OF_PARTITION.with_only_columns(func.max(runs.c.ended_at)))
 _COUNT_OF = Statement(select(func.count()).where(*matching(run_partitions, "partition_id")))
 _NEXT_QUEUED = Statement(
@@ -67,6 +73,8 @@ _PRIORITIES_QUEUED = Statement(
 _QUEUED_COUNT = Statement(
     select(func.count()).where(equals(runs.c.state, RunState.QUEUED), runs.c.priority != Priority.DEFERRED.value)
 )
+_OLDEST_RUNNING = Statement(select(func.min(runs.c.id)).where(*_RUNNING))
+_OLDEST_QUEUED = Statement(select(func.min(runs.c.id)).where(*_QUEUED, equals(runs.c.priority, Priority.LIVE)))
 _RUNNING_COUNT = Statement(select(func.count()).where(*_RUNNING))
 _RUNNING_RUNS = Statement(select(runs).where(*_RUNNING))
 _OF_BACKFILL = Statement(select(runs).where(*matching(runs, "backfill_id", "state")))
@@ -124,6 +132,15 @@ class Runs(Store[Run]):
 
     def running(self, dag_id: int) -> list[Run]:
         return self._select(_RUNNING_RUNS, dag_id=dag_id)
+
+    def oldest_in_progress(self, dag_id: int, *, or_queued: bool) -> int | None:
+        """The id of the Dag's oldest run that is running or, if wanted, queued as live work."""
+        statements = (_OLDEST_RUNNING, _OLDEST_QUEUED) if or_queued else (_OLDEST_RUNNING,)
+        return min(filter(None, (self._sql.value(each, dag_id=dag_id) for each in statements)), default=None)
+
+    def last_success(self, partition_id: int, *, before_event: int = NEVER) -> Run | None:
+        """The partition's latest successful run, among those that started before an event."""
+        return next(iter(self._select(_LAST_SUCCESS, partition_id=partition_id, event_id=before_event)), None)
 
     def running_count(self, dag_id: int) -> int:
         return int(self._sql.value(_RUNNING_COUNT, dag_id=dag_id))

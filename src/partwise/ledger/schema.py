@@ -23,7 +23,7 @@ from sqlalchemy import (
 from partwise.planning.states import AlertKind, AttemptState, BackfillState, Priority, RunCause, RunState, State, Trust
 
 # The newest migration. A test holds that migrating gives exactly these tables.
-REVISION = "0002"
+REVISION = "0003"
 
 metadata = MetaData(
     naming_convention={
@@ -154,7 +154,7 @@ former_inputs = Table(
     metadata,
     _refers("dag_id", "dags", key=True),
     _required("digest", _Key, key=True),
-    _required("asset", Text),
+    _required("asset", Text),  # the input's name
     _required("mapper", Text),
     _required("generation", _Number),
     _required("last_event", _Number),
@@ -241,7 +241,7 @@ partitions = Table(
     *(Column(name, _Number) for name in ("priority", "rerun_at", "first_started_at", "last_event")),
     *(_required(name, Boolean) for name in ("late", "stale", "overdue", "partial", "history", "alerted", "pruned")),
     _required("trust", Text),
-    *(Column(name, _Number) for name in ("rebuilding_since", "stale_since", "held_since")),
+    *(Column(name, _Number) for name in ("rebuilding_since", "stale_since", "held_since", "awaited_run")),
     UniqueConstraint("dag_id", "key"),
     _one_of("state", State),
     _one_of("trust", Trust),
@@ -263,6 +263,7 @@ partitions = Table(
     _index_where("ix_partitions_due", "due_at IS NOT NULL", "due_at"),
     _index_where("ix_partitions_flagged", FLAGGED, "dag_id", "key"),
     _index_where("ix_partitions_doubting", "doubts IS NOT NULL", "dag_id"),
+    _index_where("ix_partitions_awaiting", "awaited_run IS NOT NULL", "dag_id"),
 )
 
 lineage = Table(
@@ -287,6 +288,15 @@ links = Table(
     *(_required(name, _Number, key=True) for name in ("partition_id", "generation", "asset_id", "event_id")),
     _required("identity", _Key, key=True),
     _required("supersedes", Boolean),
+    sqlite_with_rowid=False,
+)
+
+# The events that feed every value of one of a Dag's periods, for the values that appear later.
+shared_events = Table(
+    "shared_events",
+    metadata,
+    *(_required(name, _Number, key=True) for name in ("input_id", "date", "event_id")),
+    _required("end_at", _Number),
     sqlite_with_rowid=False,
 )
 

@@ -17,6 +17,7 @@ from partwise.ledger.links import Links
 from partwise.ledger.members import Members
 from partwise.ledger.partitions import Partitions
 from partwise.ledger.runs import Runs
+from partwise.ledger.shared_events import SharedEvents
 from partwise.ledger.sql import Sql
 from partwise.ledger.store import Store
 from partwise.ledger.tokens import Tokens
@@ -59,6 +60,7 @@ class Ledger:
     outbox = _OnFirstUse(Outbox)
     partitions = _OnFirstUse(Partitions)
     runs = _OnFirstUse(Runs)
+    shared_events = _OnFirstUse(SharedEvents)
     tokens = _OnFirstUse(Tokens)
     waivers = _OnFirstUse(Waivers)
     warnings = _OnFirstUse(Warnings)

@@ -48,7 +48,7 @@ QUARTER = Unit("quarter", 92 * instants.DAY, months=3)
 YEAR = Unit("year", 366 * instants.DAY, months=12)
 
 
-class Period(NamedTuple):
+class CalendarPeriod(NamedTuple):
     wall: int  # where it starts on the clock, even if the clock skipped that moment
     start: int
     end: int
@@ -63,28 +63,28 @@ class Calendar:
         self.split_repeats = split_repeats and unit is HOUR
         self.periods_from = lru_cache(maxsize=4096)(self._periods_from)
 
-    def period_at(self, instant: int) -> Period:
+    def period_at(self, instant: int) -> CalendarPeriod:
         periods = self.periods_from(self.unit.floor(self.zone.wall(instant)))
         return periods[-1] if periods[-1].start <= instant else periods[0]
 
-    def periods(self, first_wall: int, last_wall: int) -> Iterator[Period]:
+    def periods(self, first_wall: int, last_wall: int) -> Iterator[CalendarPeriod]:
         """Each period from the one that holds `first_wall` to the one that holds `last_wall`."""
         wall = self.unit.floor(first_wall)
         while wall <= last_wall:
             yield from self.periods_from(wall)
             wall = self.unit.shift(wall, 1)
 
-    def last_anchor(self, period: Period) -> int:
+    def last_anchor(self, period: CalendarPeriod) -> int:
         """The period's start or, for an hour that the clock runs twice, the start of its second pass."""
         if self.unit is not HOUR or self.split_repeats:
             return period.start
         return max(self.zone.instants(period.wall), default=period.start)
 
-    def _periods_from(self, wall: int) -> tuple[Period, ...]:
+    def _periods_from(self, wall: int) -> tuple[CalendarPeriod, ...]:
         time = self.zone.spans(wall, self.unit.shift(wall, 1))
         if not time:
             return ()
         start, end = time[0][0], time[-1][1]
         if self.split_repeats and (again := max(self.zone.instants(wall), default=start)) > start:
-            return Period(wall, start, clip(time, start, again)[-1][1]), Period(wall, again, end)
-        return (Period(wall, start, end),)
+            return CalendarPeriod(wall, start, clip(time, start, again)[-1][1]), CalendarPeriod(wall, again, end)
+        return (CalendarPeriod(wall, start, end),)

@@ -18,6 +18,7 @@ FIRST_YEAR, LAST_YEAR = 1002, 9996
 _MICROSECOND = timedelta(microseconds=1)
 _WALL_EPOCH = datetime(1970, 1, 1)
 _EPOCH = _WALL_EPOCH.replace(tzinfo=UTC)
+EARLIEST, LATEST = ((datetime(year, 1, 1) - _WALL_EPOCH) // _MICROSECOND for year in (FIRST_YEAR, LAST_YEAR + 1))
 
 
 def micros(duration: timedelta) -> int:

@@ -4,6 +4,7 @@ import hashlib
 import importlib
 import inspect
 import json
+from collections.abc import Iterator
 from copy import deepcopy
 from datetime import timedelta
 from typing import Any, Self, TypeVar
@@ -71,6 +72,15 @@ def decode(data: dict[str, Any], kind: type[_Kind]) -> _Kind:
     if "max_downstream_keys" in data:
         vars(value)["max_downstream_keys"] = data["max_downstream_keys"]
     return value
+
+
+def encoded_values(value: Any) -> Iterator[dict[str, Any]]:
+    """Every mapper, window and policy inside part of a document."""
+    if isinstance(value, dict) and isinstance(value.get("type"), str) and "options" in value:
+        yield value
+    if isinstance(value, (dict, list)):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from encoded_values(inner)
 
 
 def overrides(value: object, base: type, *methods: str) -> bool:

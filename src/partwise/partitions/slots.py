@@ -1,12 +1,23 @@
 """The slots of one window, held as a few runs of equal slots, so that 10,080 of them cost what 12 do."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from itertools import accumulate
 
 from partwise.partitions.spans import Span
 
 Run = tuple[int, int, int]  # start, length of each slot, count
+
+
+def joined(runs: Iterable[Run]) -> list[Run]:
+    """The same slots in as few runs as possible."""
+    kept: list[Run] = []
+    for start, length, count in runs:
+        if kept and kept[-1][1] == length and kept[-1][0] + kept[-1][2] * length == start:
+            kept[-1] = (kept[-1][0], length, kept[-1][2] + count)
+        elif count:
+            kept.append((start, length, count))
+    return kept
 
 
 class Slots:
@@ -29,6 +40,14 @@ class Slots:
 
     def starts(self) -> Iterator[int]:
         return (start + index * length for start, length, count in self._runs for index in range(count))
+
+    def runs_starting_in(self, first: int, stop: int) -> Iterator[Run]:
+        """The slots that start in `[first, stop)`."""
+        for run in range(max(0, bisect_right(self._starts, first) - 1), bisect_left(self._starts, stop)):
+            start, length, count = self._runs[run]
+            earlier, through = (min(count, max(0, -((start - edge) // length))) for edge in (first, stop))
+            if earlier < through:
+                yield start + earlier * length, length, through - earlier
 
     def holding(self, instant: int) -> tuple[int, bool] | None:
         """The slot that holds an instant, and whether it starts at that instant."""

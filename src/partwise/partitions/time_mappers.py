@@ -7,9 +7,9 @@ from typing import Any, ClassVar
 from partwise import limits
 from partwise.errors import InvalidType, InvalidValue, shown
 from partwise.partitions import calendars
-from partwise.partitions.calendars import Calendar, Period, Unit
+from partwise.partitions.calendars import Calendar, CalendarPeriod, Unit
 from partwise.partitions.format_mistakes import refuse_java_spelling, week_year_mistake
-from partwise.partitions.formats import TimeFormat, read_iso
+from partwise.partitions.formats import Reading, TimeFormat, read_iso
 from partwise.partitions.instants import DAY, from_wall, to_instant, to_wall
 from partwise.partitions.mappers import PartitionMapper, one_or_list
 from partwise.partitions.serialization import overrides, without_none
@@ -17,7 +17,11 @@ from partwise.partitions.zones import Zone, zone_of
 
 
 class SkippedTime(InvalidValue):
-    """A key names a wall time that the clock jumped over."""
+    """A key names a wall time that the clock jumped over, or a day that its period skips."""
+
+    def __init__(self, message: str, advice: str = "Send keys in UTC, or with their offset.") -> None:
+        super().__init__(message)
+        self.advice = advice
 
 
 class TimeMapper(PartitionMapper):
@@ -75,17 +79,8 @@ class TimeMapper(PartitionMapper):
 
     def read(self, key: str, *, whole_days: bool = True) -> tuple[list[int], Unit]:
         """The instants that an upstream key names (two where the clock repeats), and the finest unit that it spells."""
-        moment, resolution = read_iso(key) if self._input is None else self._input.read(key)
-        if moment.tzinfo is not None:
-            return [to_instant(moment)], resolution
-        wall = to_wall(moment)
-        found = self.input_zone.instants(wall)
-        if len(found) != 1:
-            names_a_day = resolution.length >= DAY or (whole_days and wall % DAY == 0)
-            found = _on_the_clock(self.input_zone, wall, resolution, names_a_day=names_a_day)
-        if not found:
-            raise SkippedTime(f"{shown(key)} names a time that the clocks of {self.input_zone.name} skipped.")
-        return found, resolution
+        reading = read_iso(key) if self._input is None else self._input.read(key)
+        return instants_named(key, reading, self.input_zone, whole_days=whole_days), reading[1]
 
     def print_upstream(self, instant: int) -> str:
         moment = self.input_zone.moment(instant)
@@ -94,7 +89,7 @@ class TimeMapper(PartitionMapper):
         repeats = len(self.input_zone.instants(to_wall(moment))) > 1
         return (moment if repeats else moment.replace(tzinfo=None)).isoformat()
 
-    def period_of(self, downstream_key: str) -> Period:
+    def period_of(self, downstream_key: str) -> CalendarPeriod:
         moment, _ = self.output.read_on_clock(downstream_key, self.zone)
         periods = self.calendar.periods_from(self.unit.floor(to_wall(moment)))
         if moment.tzinfo is not None:
@@ -128,8 +123,26 @@ class TimeMapper(PartitionMapper):
             input_timezone=self.input_timezone,
         )
 
-    def _key_of(self, period: Period) -> str:
+    def _key_of(self, period: CalendarPeriod) -> str:
         return self.output.print(self.zone.moment(period.start))
+
+
+def instants_named(key: str, reading: Reading, zone: Zone, *, whole_days: bool) -> list[int]:
+    """The instants that a key's time names: two where the clock of `zone` repeats it.
+
+    With `whole_days`, midnight names the first instant of its day, whatever the clock does then.
+    """
+    moment, resolution = reading
+    if moment.tzinfo is not None:
+        return [to_instant(moment)]
+    wall = to_wall(moment)
+    found = zone.instants(wall)
+    if len(found) != 1:
+        names_a_day = resolution.length >= DAY or (whole_days and wall % DAY == 0)
+        found = _on_the_clock(zone, wall, resolution, names_a_day=names_a_day)
+    if not found:
+        raise SkippedTime(f"{shown(key)} names a time that the clocks of {zone.name} skipped.")
+    return found
 
 
 def _on_the_clock(zone: Zone, wall: int, resolution: Unit, *, names_a_day: bool) -> list[int]:
@@ -182,3 +195,9 @@ class StartOfYearMapper(TimeMapper):
     """`2026-10-06T10:05:00` feeds `2026`."""
 
     unit, default_output_format = calendars.YEAR, "%Y"
+
+
+TIME_MAPPERS = (
+    *(StartOfHourMapper, StartOfDayMapper, StartOfWeekMapper),
+    *(StartOfMonthMapper, StartOfQuarterMapper, StartOfYearMapper),
+)

@@ -5,7 +5,7 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from partwise.partitions.calendars import Calendar, Period, Unit
+from partwise.partitions.calendars import Calendar, CalendarPeriod, Unit
 from partwise.partitions.instants import ALWAYS, DAY, NEVER
 from partwise.partitions.slots import Run, Slots
 from partwise.partitions.spans import Span, clip, merge
@@ -23,7 +23,7 @@ class Shape(NamedTuple):
 class Frame(NamedTuple):
     """One partition's window. Slots that count from an origin may reach past `start` and `end`."""
 
-    period: Period
+    period: CalendarPeriod
     slots: Slots
     start: int
     end: int
@@ -68,10 +68,10 @@ class Timeline:
         offsets = [offset for _, _, offset in self._zone.stretches(instant - 2 * DAY, instant + 2 * DAY)]
         return self._zone.offset(instant), max(offsets) - min(offsets)
 
-    def _frame(self, period: Period) -> Frame | None:
+    def _frame(self, period: CalendarPeriod) -> Frame | None:
         return self._trailing(period) if self.shape.backward else self._leading(period)
 
-    def _leading(self, period: Period) -> Frame | None:
+    def _leading(self, period: CalendarPeriod) -> Frame | None:
         end_wall = self.shape.period.shift(period.wall, 1)
         own_hour = self.calendar.split_repeats and self.shape.period is self.calendar.unit
         time = clip(self._zone.spans(period.wall, end_wall), period.start, period.end if own_hour else NEVER)
@@ -87,7 +87,7 @@ class Timeline:
             runs = self._grid(period.wall, start, end, (period.wall, end_wall))
         return Frame(period, Slots(runs), start, end)
 
-    def _trailing(self, period: Period) -> Frame | None:
+    def _trailing(self, period: CalendarPeriod) -> Frame | None:
         """The slots that start after the anchor one period earlier, up to the one that starts at this anchor."""
         if self._whole_days and self.shape.origin is None and self.calendar.unit.length < DAY:
             # Each day has one slot at this hour, even if the clock skips the hour or repeats it.
@@ -110,7 +110,7 @@ class Timeline:
         slots = Slots(runs)
         return Frame(period, slots, slots.start, slots.end)
 
-    def _anchor_before(self, period: Period) -> int:
+    def _anchor_before(self, period: CalendarPeriod) -> int:
         calendar, wall = self.calendar, self.shape.period.shift(period.wall, -1)
         if calendar.unit.floor(wall) != wall:
             return self._zone.reaches(wall)

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 from partwise import limits
 from partwise.errors import InvalidType, InvalidValue, refuse_unsupported, shown
 from partwise.partitions import calendars
-from partwise.partitions.calendars import Calendar, Period, Unit
+from partwise.partitions.calendars import Calendar, CalendarPeriod, Unit
 from partwise.partitions.instants import micros, parse_instant, spoken, to_instant, to_wall
 from partwise.partitions.serialization import Serializable, without_none
 from partwise.partitions.timeline import Shape, Timeline
@@ -57,7 +57,7 @@ class TimeWindow(Window):
         zone = zone_of(decoded_downstream.tzinfo or UTC)
         anchor = to_instant(decoded_downstream.replace(tzinfo=decoded_downstream.tzinfo or UTC))
         frame = Timeline(Calendar(calendars.SECOND, zone), self.shape).frame(
-            Period(to_wall(decoded_downstream), anchor, anchor)
+            CalendarPeriod(to_wall(decoded_downstream), anchor, anchor)
         )
         moments = map(zone.moment, frame.slots.starts() if frame else ())
         return [moment if decoded_downstream.tzinfo else moment.replace(tzinfo=None) for moment in moments]

@@ -36,6 +36,10 @@ class Event(NamedTuple):
         return self.complete_through is None or self.key is not None or self.start is not None
 
     @property
+    def stretch(self) -> tuple[int, int] | None:
+        return None if self.start is None or self.end is None else (self.start, self.end)
+
+    @property
     def supersedes(self) -> bool:
         return self.final and self.key is not None and self.start is None
 

@@ -23,7 +23,7 @@ def needs_force(life: Life, facts: Facts) -> NeedsForce | None:
     if life.pruned:
         return NeedsForce.PRUNED
     if life.revision > 0 and not facts.inputs.are_current:
-        return NeedsForce.INPUTS_REPLACED
+        return NeedsForce.INPUTS_REPLACED if facts.dag.asset_inputs else None
     if facts.inputs.waits_for_failed(facts.now):
         return NeedsForce.FAILED_MEMBER
     return None if life.revision > 0 or facts.inputs.ready_at() <= facts.now else NeedsForce.NOT_READY

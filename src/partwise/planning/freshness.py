@@ -15,6 +15,8 @@ from partwise.planning.states import Life, State, Trust
 class Hold(Enum):
     FAILED_MEMBER = auto()
     REBUILDING_MEMBER = auto()
+    PAST_NOT_RUN = auto()
+    LATEST_BEING_WRITTEN = auto()
 
 
 class Freshness(NamedTuple):
@@ -71,17 +73,26 @@ def reruns_by_itself(life: Life, facts: Facts) -> bool:
 
 def hold_on(life: Life, facts: Facts) -> Hold | None:
     """What keeps a run that is called for from starting now, unless it is forced."""
-    if not facts.inputs.doubts:
-        return None
-    if facts.inputs.waits_for_failed(facts.now):
+    inputs = facts.inputs
+    if inputs.doubts and inputs.waits_for_failed(facts.now):
         return Hold.FAILED_MEMBER
-    if facts.inputs.rebuilding(life.held_since) and hold_ends_at(life, facts) > facts.now:
+    if not life.has_started and inputs.awaits_past():
+        return Hold.PAST_NOT_RUN
+    if inputs.doubts and inputs.rebuilding(life.held_since) and hold_ends_at(life, facts) > facts.now:
         return Hold.REBUILDING_MEMBER
+    if facts.writing and being_written(life, facts) and hold_ends_at(life, facts) > facts.now:
+        return Hold.LATEST_BEING_WRITTEN
     return None
+
+
+def being_written(life: Life, facts: Facts) -> list[str]:
+    """The `.latest()` inputs whose asset has a run that was in progress when the partition became ready."""
+    return [name for name, run in facts.writing.items() if run <= (life.awaited_run or facts.last_run)]
 
 
 def hold_ends_at(life: Life, facts: Facts) -> int:
     """When the clock alone ends a hold: a policy then holds without a failed member, or a first run is due."""
     if facts.inputs.waits_for_failed(facts.now):
         return facts.inputs.ready_at()
-    return NEVER if life.has_started else facts.inputs.deadline(facts.inputs.rebuilding(life.held_since))
+    held = [*facts.inputs.rebuilding(life.held_since), *being_written(life, facts)]
+    return NEVER if life.has_started else facts.inputs.deadline(held)

@@ -1,5 +1,6 @@
 """The vocabulary of `lifecycle.advance`: what can happen to a partition, the facts beside it, and what may follow."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -38,7 +39,7 @@ class FormerInputChanged:
 
 @dataclass(slots=True)
 class Ticked:
-    """Its cron tick has come."""
+    """Its tick has come."""
 
 
 @dataclass(slots=True)
@@ -74,6 +75,11 @@ class BackfillCancelled:
 @dataclass(slots=True)
 class DeferredRunEnded:
     """One of its deferred runs was cancelled or withdrawn."""
+
+
+@dataclass(slots=True)
+class PastGivenUp:
+    """The first run of its previous partition has failed, was cancelled, or will not come."""
 
 
 @dataclass(slots=True)
@@ -114,6 +120,7 @@ Happening = (
     | RunEnded
     | BackfillCancelled
     | DeferredRunEnded
+    | PastGivenUp
     | GivenUp
     | Hurried
     | HoldsLiveWork
@@ -143,6 +150,8 @@ class Facts(NamedTuple):
     inputs: Inputs
     run: RunFacts | None  # its queued or running one
     deferred: RunFacts | None  # the deferred run that goes first
+    writing: Mapping[str, int]  # by `.latest()` input: the oldest run in progress among those that write its asset
+    last_run: int  # in the whole ledger
 
     def is_due(self, due: int) -> bool:
         return self.timekeeping.is_due(due, self.now)

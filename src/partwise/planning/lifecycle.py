@@ -29,7 +29,7 @@ def advance(life: Life, happening: Happening, facts: Facts) -> Step:
     recorded = _record(life, happening, facts)
     # The facts do not know a run that has only just been added.
     decided = Step(recorded.life) if recorded.effects and _adds_live_run(recorded) else _decide(recorded.life, facts)
-    after = _with_freshness(decided.life, facts)
+    after = _with_freshness(_without_idle_wait(decided.life), facts)
     effects = recorded.effects + decided.effects
     if _needs_parents_hurried(after) and not _needs_parents_hurried(life):
         effects += (HurryParents(),)
@@ -62,6 +62,8 @@ def _record(life: Life, happening: Happening, facts: Facts) -> Step:
             return _withdraw(life, facts)
         case on.DeferredRunEnded():
             return Step(life._replace(deferred=life.deferred - 1))
+        case on.PastGivenUp():
+            return _drop_backfill_run(life, facts.deferred, facts) if facts.deferred else Step(life)
         case on.GivenUp():
             return Step(_close(life, State.CANCELLED) if life.state is State.WAITING else life._replace(rerun_at=None))
         case on.Hurried():
@@ -99,15 +101,19 @@ def _take_data(life: Life, priority: Priority, facts: Facts) -> Life:
 
 
 def _tick(life: Life, facts: Facts) -> Step:
-    """Two ticks can print one key, as when the clock goes back. The partition then runs again for the second."""
+    """Run the partition for its tick. With `depends_on_past`, deciding does that once the past allows it.
+
+    Two ticks can print one key, as when the clock goes back. The partition then runs again for the second.
+    """
     if facts.outside_dates:
         return Step(life)
     life = _called_for(life, Priority.LIVE)
     if life.state is State.QUEUED:
         return Step(life)
-    if life.state is State.RUNNING:
+    has_past = facts.dag is not None and facts.dag.past is not None
+    if life.state is State.RUNNING or (has_past and life.has_started):
         return Step(life._replace(rerun_at=facts.now))
-    return _add_run(life, RunCause.SCHEDULE)
+    return Step(life) if has_past else _add_run(life, RunCause.SCHEDULE)
 
 
 def _undo_tick(life: Life, facts: Facts) -> Step:
@@ -185,7 +191,7 @@ def _decide_waiting(life: Life, facts: Facts) -> Step:
     if not facts.is_due(ready_at := facts.inputs.ready_at()):
         # History stays history only if a deadline that had passed when it was found is all that could run it.
         history = life.history and facts.inputs.deadline_had_passed()
-        return _wait(life._replace(history=history, priority=None, held_since=None), ready_at, facts)
+        return _wait(life._replace(history=history, priority=None, held_since=None, awaited_run=None), ready_at, facts)
     if life.history and not facts.dag.catchup:
         return Step(_close(life, State.SKIPPED))
     if hold := hold_on(life, facts):
@@ -215,7 +221,8 @@ def _decide_rerun(life: Life, facts: Facts) -> Step:
     if hold := hold_on(life, facts):
         life, until = _held(life, hold, facts)
         return Step(life, (), until)
-    return _add_run(life, RunCause.SCHEDULE if facts.dag.cron else RunCause.LATE_DATA)
+    by_clock = facts.dag.clock is not None and not (facts.dag.past and life.late)
+    return _add_run(life, RunCause.SCHEDULE if by_clock else RunCause.LATE_DATA)
 
 
 def _decide_deferred(life: Life, facts: Facts) -> Step:
@@ -226,10 +233,16 @@ def _decide_deferred(life: Life, facts: Facts) -> Step:
     if run and hold is None:
         return _release(life, run)
     if run and hold is Hold.FAILED_MEMBER and run.cause is RunCause.BACKFILL:
-        # The failure may never be mended, and a backfill must come to an end.
-        return Step(life._replace(deferred=life.deferred - 1), (WithdrawRun(run.id, not_ready=True),), facts.now)
+        return _drop_backfill_run(life, run, facts)
     life, until = _held(life, hold, facts) if hold else (life, facts.now)
     return _wait(life, until, facts) if life.state is State.WAITING else Step(life, (), until)
+
+
+def _drop_backfill_run(life: Life, run: RunFacts, facts: Facts) -> Step:
+    """Withdraw a backfill's deferred run. What it waits for may never be mended, and a backfill must come to an end."""
+    if run.cause is not RunCause.BACKFILL or run.forced:
+        return Step(life)
+    return Step(life._replace(deferred=life.deferred - 1), (WithdrawRun(run.id, not_ready=True),), facts.now)
 
 
 def _release(life: Life, run: RunFacts) -> Step:
@@ -272,11 +285,20 @@ def _take_back(life: Life, run: RunFacts, facts: Facts) -> Step:
 
 def _held(life: Life, hold: Hold, facts: Facts) -> tuple[Life, int]:
     """The life of a held partition, and when to look at it again."""
-    if hold is Hold.FAILED_MEMBER or facts.paused:
+    if hold is Hold.LATEST_BEING_WRITTEN:
+        life = life._replace(awaited_run=life.awaited_run or facts.last_run)
+    if hold is not Hold.REBUILDING_MEMBER or facts.paused:
         life = life._replace(held_since=None)  # it could not have started anyway
     elif life.held_since is None:
         life = life._replace(held_since=facts.transaction)
     return life, hold_ends_at(life, facts)
+
+
+def _without_idle_wait(life: Life) -> Life:
+    """Forget which runs it waits for once no run of its own is called for."""
+    if life.awaited_run is None or life.state is State.WAITING or (life.wants_rerun and not life.has_live_run):
+        return life
+    return life._replace(awaited_run=None)
 
 
 # Freshness

@@ -4,25 +4,46 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from partwise.catalog.graph import Consumer
-from partwise.catalog.specs import NEXT_RUN, Input
+from partwise.catalog.inputs import Input
+from partwise.catalog.specs import NEXT_RUN
 from partwise.errors import printable
-from partwise.partitions.matching.base import FAN_OUT_EXCEEDED, OFF_GRID, UNMAPPABLE, FanOutExceeded, Hit, Notice
+from partwise.partitions.instants import ALWAYS
+from partwise.partitions.matching.base import FAN_OUT_EXCEEDED, OFF_GRID, UNMAPPABLE, FanOutExceeded, Fed, Hit, Notice
 from partwise.partitions.time_mappers import SkippedTime
 from partwise.planning.events import Event
 
+Position = tuple[int, int]  # among a Dag's partitions: a date, and the id of the last partition done at that date
+START: Position = (ALWAYS, 0)
+
 
 class Placement(NamedTuple):
+    """The members that an event feeds in a consumer, from `position` on. A wide one has more from the date `rest`."""
+
     consumer: Consumer
     hits: Sequence[Hit]
     notice: Notice | None
+    rest: int | None = None
+    position: Position = START
 
 
-def place(event: Event, consumer: Consumer) -> Placement:
-    """The members that an event feeds in a consumer, and a notice if some of the event is of no use there."""
-    hits, notice = hits_of(event, consumer.input, declares=consumer.declares)
-    return Placement(
-        consumer, hits, notice or (None if event.complete_through is None else _watermark_notice(consumer))
-    )
+def place(event: Event, consumer: Consumer, position: Position = START) -> Placement:
+    """Where an event goes in a consumer, with a notice if some of the event is of no use there."""
+    (hits, rest), notice = hits_of(event, consumer.input, declares=consumer.declares, since=position[0])
+    notice = notice or (None if event.complete_through is None else _watermark_notice(consumer))
+    return Placement(consumer, hits, notice if position == START else None, rest, position)
+
+
+def window_start(event: Event, placement: Placement) -> int:
+    """Where the window of an event's earliest data starts, for an input with slots.
+
+    Of the sliding windows that hold the data it is the latest, so that a watermark excuses no time before it.
+    """
+    matcher, hit = placement.consumer.input.matcher, placement.hits[0]
+    assert matcher is not None
+    layout = matcher.layout(hit.partition)
+    assert layout.slots is not None
+    instant = layout.slots.span(layout.slot_of(hit.member))[0] if event.start is None else event.start
+    return max(slots.start for slots in matcher.slots_at(instant) or [layout.slots])
 
 
 def _watermark_notice(consumer: Consumer) -> Notice | None:
@@ -37,30 +58,33 @@ def _watermark_notice(consumer: Consumer) -> Notice | None:
     )
 
 
-def hits_of(event: Event, source: Input, *, declares: bool = False) -> tuple[Sequence[Hit], Notice | None]:
-    """The members of an input that an event's data feeds."""
+def hits_of(event: Event, source: Input, *, declares: bool = False, since: int = ALWAYS) -> tuple[Fed, Notice | None]:
+    """The members of an input that an event's data feeds, in the partitions from the date `since` on."""
     matcher = source.matcher
-    if not event.is_data:
-        return (), None
+    if not event.is_data or source.is_latest:
+        return Fed([]), None
     if matcher is None:
-        return [Hit(NEXT_RUN, 0, event.key or "")], None
+        return Fed([Hit(NEXT_RUN, 0, event.key or "")]), None
+    if event.key is None and event.start is None:
+        return Fed([]), Notice(UNMAPPABLE, "It has partitions, so it needs events with a key.")
     try:
-        if event.start is not None and event.end is not None:
-            hits = matcher.locate_stretch(event.key, event.start, event.end)
-        elif event.key is None:
-            return (), Notice(UNMAPPABLE, "It has partitions, so it needs events with a key.")
+        if declares and event.key is not None and event.start is None:
+            fed = Fed(matcher.locate_declared(event.key))
         else:
-            hits = matcher.locate_declared(event.key) if declares else matcher.locate(event.key)
+            fed = matcher.feeds(event.key, event.stretch, since)
         notice = None
-        for hit in hits:
+        for hit in fed.hits:
             matcher.layout(hit.partition)  # refuses a partition whose key or window is past a limit
             notice = notice or hit.notice
-    except FanOutExceeded as error:
-        return (), Notice(FAN_OUT_EXCEEDED, str(error))
-    except SkippedTime as error:
-        return (), Notice(OFF_GRID, f"{error} Send keys in UTC, or with their offset.")
-    except ValueError as error:
-        return (), Notice(UNMAPPABLE, printable(str(error)))
     except (Exception, SystemExit) as error:
-        return (), Notice(UNMAPPABLE, printable(f"Its mapper raised {type(error).__name__}: {error}"))
-    return hits, notice
+        return Fed([]), _notice_for(error)
+    return fed, notice
+
+
+def _notice_for(error: BaseException) -> Notice:
+    if isinstance(error, FanOutExceeded):
+        return Notice(FAN_OUT_EXCEEDED, str(error))
+    if isinstance(error, SkippedTime):
+        return Notice(OFF_GRID, f"{error} {error.advice}")
+    cause = str(error) if isinstance(error, ValueError) else f"Its mapper raised {type(error).__name__}: {error}"
+    return Notice(UNMAPPABLE, printable(cause))

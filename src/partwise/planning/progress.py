@@ -86,7 +86,7 @@ class Progress:
     def standing(self, layout: Layout, watermark: Watermark | None, *, declared: bool) -> Standing:
         if declared:
             return Standing(self.declared, self.done & self.declared, self.touched)
-        done = self.done
+        done = self.done | layout.excused
         if watermark and layout.slots and watermark.through > layout.slots.start:
             done |= self._under(watermark, layout)
         return Standing((1 << layout.count) - 1, done, self.touched)

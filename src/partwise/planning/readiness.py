@@ -4,11 +4,13 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from partwise.catalog.linking import Condition, assets_of
-from partwise.catalog.specs import DagSpec, Input
+from partwise.catalog.conditions import Condition, inputs_of
+from partwise.catalog.inputs import PAST, Input
+from partwise.catalog.specs import DagSpec
 from partwise.partitions.instants import ALWAYS, NEVER
-from partwise.partitions.matching.base import Layout
-from partwise.partitions.policies import Wait
+from partwise.partitions.matching.base import OFF_GRID, Hit, Layout
+from partwise.partitions.policies import Wait, WaitForAll, WaitPolicy
+from partwise.planning.events import Event
 from partwise.planning.progress import Progress, Standing, Watermark
 
 
@@ -27,6 +29,25 @@ class InputProgress:
     layout: Layout
     progress: Progress
 
+    @property
+    def policy(self) -> WaitPolicy:
+        """A span with no members holds, whatever it would wait for."""
+        return WaitForAll() if self.source.is_span and not self.layout.count else self.source.policy
+
+    def count(self, hit: Hit, event: Event, member: int) -> None:
+        """Note an event's data. `member` is the hit's, unless the input numbers its members as they come."""
+        progress = self.progress
+        if self.source.timed and event.start is not None and event.end is not None:
+            progress.touch_time(self.layout, member, event.start, event.end)
+            if event.final:
+                progress.finish_time(self.layout, member, event.start, event.end)
+        else:
+            progress.add(member, final=event.final and (hit.notice is None or hit.notice.code != OFF_GRID))
+        if event.partial:
+            progress.partial.add(hit.identity)
+        elif progress.partial and event.final:
+            progress.partial.discard(hit.identity)
+
 
 class Inputs:
     """All the inputs of one partition. Many happenings need none of them, so they are read when first asked for."""
@@ -38,12 +59,14 @@ class Inputs:
         watermark_of: Callable[[str], Watermark | None],
         doubts: Mapping[str, Doubt],
         opened_at: int,
+        end: int | None,
     ) -> None:
         self.doubts = doubts  # by input, former ones too
         self.opened_at = opened_at
         self.are_current = True  # False if it was counted under mappers that the Dag no longer has
         self.gathers_events = False  # for the next run of a Dag without partitions
         self._dag = dag
+        self._end = end if dag and dag.period else None  # of the partition's own period
         self._read = read
         self._watermark_of = watermark_of
         self._each: dict[str, InputProgress] | None = None
@@ -75,7 +98,22 @@ class Inputs:
 
     def input_ready_at(self, name: str) -> int:
         wait = self._wait(name, self.opened_at)
-        return NEVER if wait is None else self.each[name].source.policy.ready_at(wait)
+        ready_at = NEVER if wait is None else self.each[name].policy.ready_at(wait)
+        return max(ready_at, self._end or ALWAYS) if name == PAST and self._has_only_its_past() else ready_at
+
+    def _has_only_its_past(self) -> bool:
+        """Whether no data calls for it. It then waits for its end, or each run would start the next without limit."""
+        own = [name for name, each in self.each.items() if not (each.source.is_past or each.source.is_latest)]
+        return bool(own) and not any(self.standing(name).done & ~self.each[name].layout.excused for name in own)
+
+    def awaits_past(self) -> bool:
+        """Whether its previous partition has yet to succeed."""
+        return bool(self._dag and self._dag.past and self.are_current and self.standing(PAST).missing)
+
+    def has_data(self) -> bool:
+        """Whether an event has come for the partition itself. What it looked up on opening does not count."""
+        own = (each.progress for each in self.each.values() if not each.source.is_looked_up)
+        return any(progress.touched or progress.declared for progress in own)
 
     def awaited(self, now: int) -> set[str]:
         """The inputs that are not ready, apart from those whose `|` another input has satisfied."""
@@ -92,15 +130,16 @@ class Inputs:
     def overdue_at(self) -> int:
         if self._dag is None or self._dag.overdue_after is None:
             return NEVER
-        ends = [end for each in self.each.values() if (end := window_end(each.layout)) is not None]
-        return Wait(0, 0, self.opened_at, max(ends, default=None)).after(self._dag.overdue_after)
+        ends = [window_end(each.layout) for each in self.each.values() if not each.source.is_latest]
+        end = max((end for end in ends if end is not None), default=self._end)
+        return Wait(0, 0, self.opened_at, end).after(self._dag.overdue_after)
 
     def deadline_had_passed(self) -> bool:
         """Whether the deadline that it waits for counts from its opening, and not from its window's end."""
         if (condition := self._condition) is None or (ready_at := self.ready_at()) == NEVER:
             return False
         waits = {name: self._wait(name, ALWAYS) for name in self.each}
-        on_time = {name: self.each[name].source.policy.ready_at(w) if w else NEVER for name, w in waits.items()}
+        on_time = {name: self.each[name].policy.ready_at(w) if w else NEVER for name, w in waits.items()}
         return _ready_at(condition, on_time) < ready_at
 
     def deadline(self, held: Collection[str]) -> int:
@@ -108,7 +147,7 @@ class Inputs:
         if (condition := self._condition) is None:
             return NEVER
         waits = {name: self._wait(name, self.opened_at) for name in self.each}
-        deadlines = {name: self.each[name].source.policy.deadline(w) if w else NEVER for name, w in waits.items()}
+        deadlines = {name: self.each[name].policy.deadline(w) if w else NEVER for name, w in waits.items()}
         return _deadline(condition, self._each_ready_at(), deadlines, set(held))
 
     # Parents in doubt
@@ -188,4 +227,4 @@ def _deadline(condition: Condition, ready: Mapping[str, int], deadlines: Mapping
     if operator == "any":
         return min(own)
     sides = zip(parts, own, strict=True)
-    return max(min(own), *(_ready_at(part, ready) if held.isdisjoint(assets_of(part)) else at for part, at in sides))
+    return max(min(own), *(_ready_at(part, ready) if held.isdisjoint(inputs_of(part)) else at for part, at in sides))

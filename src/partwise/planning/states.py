@@ -118,6 +118,7 @@ class Life(NamedTuple):
     rebuilding_since: int | None = None
     stale_since: int | None = None  # counted from the start of its latest run
     held_since: int | None = None  # when it could first have started; rebuilds that began later do not hold it
+    awaited_run: int | None = None  # for `.latest()`: the ledger's last run when it became ready
 
     @property
     def has_started(self) -> bool:

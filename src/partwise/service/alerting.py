@@ -6,10 +6,10 @@ from functools import partial
 
 import structlog
 
-from partwise.catalog.linking import digest
 from partwise.engine.core import Engine
 from partwise.engine.maintenance import alerts
 from partwise.errors import InvalidValue, Unavailable, needs_extra
+from partwise.jsontext import digest
 from partwise.partitions.instants import SECOND
 from partwise.service.operations import Writer
 from partwise.settings import positive_number

@@ -1,7 +1,9 @@
 """A partition's progress, and its explanation."""
 
+from collections import defaultdict
+
 from partwise import limits
-from partwise.engine.partitions.partition import Partition, stored_summary
+from partwise.engine.partitions.partition import Partition, Summary, stored_summary
 from partwise.engine.partitions.transitions import facts_of
 from partwise.engine.transaction import Transaction
 from partwise.ledger.paging import Paging
@@ -21,12 +23,8 @@ _LISTED_RUNS = 20
 def partition_view(partition: Partition) -> shapes.Partition:
     row, life = partition.row, partition.life
     summary = partition.summary() if partition.is_current and row.frozen is None else stored_summary(row)
-    inputs = [
-        shapes.InputCounts(
-            asset=name, received=each["counts"][0], excused=each["counts"][1], required=each["counts"][2]
-        )
-        for name, each in summary.items()
-    ]
+    inputs = _counts_by_asset(partition, summary)
+    missing = partition.by_asset({name: each["missing"] for name, each in summary.items() if "missing" in each})
     return {
         "dag": partition.tx.registry.dag_names[row.dag_id],
         "key": partition.key,
@@ -37,12 +35,21 @@ def partition_view(partition: Partition) -> shapes.Partition:
         "stale": life.stale,
         "overdue": life.overdue,
         "partial": life.partial,
-        "missing": {name: each["missing"] for name, each in summary.items() if "missing" in each},
+        "missing": missing,
         "inputs": inputs,
         "start": optional_iso(row.start_at),
         "end": optional_iso(row.end_at),
         "revision": life.revision,
     }
+
+
+def _counts_by_asset(partition: Partition, summary: Summary) -> list[shapes.InputCounts]:
+    """An asset that is read twice is listed once, with the sums."""
+    counts: dict[str, list[list[int]]] = defaultdict(list)
+    for name, each in summary.items():
+        counts[partition.asset_of(name)].append(each["counts"])
+    sums = {asset: list(map(sum, zip(*own, strict=True))) for asset, own in counts.items()}
+    return [shapes.InputCounts(asset=asset, received=a, excused=b, required=c) for asset, (a, b, c) in sums.items()]
 
 
 def partition_asked_about(tx: Transaction, dag_name: str, key: str) -> Partition:
@@ -66,7 +73,7 @@ def explanation(tx: Transaction, dag_name: str, key: str) -> shapes.Explanation:
         "causes": list(map(_cause_view, causes[:_LISTED_CAUSES])),
         "more_causes": max(0, len(causes) - _LISTED_CAUSES),
         "runs": [run_view(tx, run) for run in reversed(runs)],
-        "waivers": list(map(_waiver_view, tx.ledger.waivers.of_partition(partition.row.id))),
+        "waivers": [_waiver_view(partition, each) for each in tx.ledger.waivers.of_partition(partition.row.id)],
     }
 
 
@@ -93,9 +100,9 @@ def _cause_view(cause: Cause) -> shapes.Cause:
     }
 
 
-def _waiver_view(waiver: Waiver) -> shapes.Waiver:
+def _waiver_view(partition: Partition, waiver: Waiver) -> shapes.Waiver:
     return {
-        "asset": waiver.input,
+        "asset": partition.asset_of(waiver.input),
         "members": [
             {"key": key, "start": optional_iso(start), "end": optional_iso(end)}
             for key, start, end in waiver.members[: limits.LISTED_MISSING]

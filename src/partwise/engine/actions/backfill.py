@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 from partwise import limits
 from partwise.engine.actions.selections import STEP, next_targets, sort_out
+from partwise.engine.partitions.opening import drop_partition, open_partition
 from partwise.engine.partitions.partition import Partition
-from partwise.engine.partitions.transitions import apply, drop_partition, open_partition
+from partwise.engine.partitions.transitions import apply
 from partwise.engine.transaction import Transaction
 from partwise.errors import Conflict, InvalidValue, NotFound
 from partwise.ledger.backfills import Backfill, Selection
@@ -26,10 +27,11 @@ class Preview(NamedTuple):
 def preview_backfill(tx: Transaction, dag_name: str, selection: Selection) -> Preview:
     dag = tx.registry.graph.dag(dag_name)
     keys: list[str] = []
+    in_line: set[str] = set()
     cursor, total, not_ready, seen = None, 0, 0, 0
     while True:
         partitions, cursor = next_targets(tx, dag, selection, cursor)
-        wanted, lacking = sort_out(partitions, selection)
+        wanted, lacking = sort_out(partitions, selection, in_line)
         keys += [partition.key for partition in wanted[: limits.LISTED_MISSING - len(keys)]]
         total, not_ready, seen = total + len(wanted), not_ready + lacking, seen + len(partitions)
         if cursor is None:
@@ -57,7 +59,7 @@ def step_backfill(tx: Transaction, backfill: Backfill) -> None:
     # With enough runs queued it rests, and is due again when one of them starts.
     elif tx.ledger.runs.queued_count_of_backfill(backfill.id) < STEP:
         partitions, backfill.cursor = next_targets(tx, dag, backfill.selection, backfill.cursor)
-        wanted, lacking = sort_out(partitions, backfill.selection)
+        wanted, lacking = sort_out(partitions, backfill.selection, set())
         for partition in wanted:
             apply(open_partition(partition), RunAsked(RunCause.BACKFILL, backfill.selection.force, backfill.id))
         backfill.not_ready += lacking
@@ -105,9 +107,18 @@ def _open_anyway(partition: Partition) -> bool:
     tx, row, state = partition.tx, partition.row, partition.dag_state
     if not partition.is_current or tx.ledger.waivers.of_partition(row.id) or tx.ledger.runs.count_of(row.id) > 1:
         return True
-    if any(each.progress.touched or each.progress.declared for each in partition.inputs.each.values()):
+    if partition.inputs.has_data() or _follows_its_past(partition):
         return True
     if row.start_at is None or row.end_at is None:
         return False
     by_clock = state.clock_since is not None and state.clock_since < row.end_at and row.start_at <= tx.now
-    return by_clock or any(applied.has_opened(row.start_at, row.end_at) for applied in state.watermarks.values())
+    windows = ((applied, partition.sources[name].matcher) for name, applied in state.watermarks.items())
+    return by_clock or any(
+        m and applied.has_opened(*m.window_bounds(row.start_at, row.end_at)) for applied, m in windows
+    )
+
+
+def _follows_its_past(partition: Partition) -> bool:
+    """Whether the previous partition's success, or a tick that then had to wait for it, may have opened it."""
+    dag = partition.dag
+    return bool(dag and dag.past and (dag.clock or (dag.asset_inputs and not partition.inputs.awaits_past())))

@@ -4,8 +4,9 @@ from shlex import join
 
 from partwise.catalog.specs import NEXT_RUN
 from partwise.engine.actions.targets import find_partition, find_run, partition_to_change
+from partwise.engine.partitions.opening import open_partition
 from partwise.engine.partitions.partition import Partition
-from partwise.engine.partitions.transitions import apply, facts_of, open_partition
+from partwise.engine.partitions.transitions import apply, facts_of, wake_latest_readers
 from partwise.engine.runs.dispatch import queue_keyless_run, resume_dispatch
 from partwise.engine.runs.results import end_run
 from partwise.engine.transaction import Transaction
@@ -26,9 +27,10 @@ def trigger(
     With `follow`, a partition that is queued or running is not refused: the new run follows the live one.
     """
     dag = tx.registry.graph.dag(dag_name)
-    if key is None and dag.cron and dag.cron.format:
-        key, _ = dag.cron.partition_of(next(dag.cron.cron.before(tx.now + 1)))
-    if key is None and dag.maps_keys:
+    if key is None and dag.clock and dag.clock.has_partitions:
+        keys, _ = dag.clock.partitions_of(dag.clock.latest_tick(tx.now))
+        key = keys[0] if len(keys) == 1 else None
+    if key is None and dag.has_partitions and not dag.partitioned_at_runtime:
         raise InvalidValue(f"Dag {dag.name!r} runs one partition at a time. Give the partition's key.", field="key")
     if key is None:
         run = queue_keyless_run(tx, tx.registry.dag_ids[dag.name], RunCause.TRIGGER, tx.now)
@@ -88,7 +90,9 @@ def cancel_partition(tx: Transaction, actor: str, dag_name: str, key: str) -> Pa
 def set_paused(tx: Transaction, actor: str, dag_name: str, *, paused: bool) -> None:
     state = tx.state_of(tx.registry.graph.dag(dag_name))
     tx.ledger.dag_states.save(state).paused = paused
-    if not paused:
+    if paused:
+        wake_latest_readers(tx, state.id)
+    else:
         resume_dispatch(tx, state.id)
         tx.ledger.partitions.wake_held(state.id, tx.now)  # from now on they could start
     tx.audit(actor, "pause" if paused else "resume", dag_name)
@@ -134,7 +138,9 @@ def _refusal(partition: Partition, reason: NeedsForce) -> str:
 
 
 def _awaited(partition: Partition) -> str:
-    missing = partition.missing(4)
+    missing = partition.missing_by_asset(4)
+    if not missing and partition.dag and partition.dag.own_period:
+        return "its period to end, or its wait policy's delay"
     if not missing:
         return "its keys to be declared" if partition.life.state is not State.SKIPPED else "data"
     name, keys = next(iter(missing.items()))

@@ -5,8 +5,10 @@ from itertools import islice
 from typing import Any
 
 from partwise import limits
+from partwise.catalog.inputs import PAST
 from partwise.catalog.specs import NEXT_RUN, DagSpec
 from partwise.engine.actions.controls import why_force_is_needed
+from partwise.engine.partitions.lookups import previous_row
 from partwise.engine.partitions.partition import Partition
 from partwise.engine.transaction import Transaction
 from partwise.errors import InvalidValue, shown
@@ -44,7 +46,7 @@ def select(
     selection = _with_time_range(tx, dag, selection, first, last)
     if first > last if selection.start is None or selection.end is None else selection.start >= selection.end:
         raise InvalidValue(f"The range ends at {last!r}, before it starts at {first!r}. Swap them.", field="last")
-    if not (dag.maps_keys or (dag.cron and dag.cron.format) or next_targets(tx, dag, selection, None)[0]):
+    if not (dag.has_partitions or next_targets(tx, dag, selection, None)[0]):
         raise InvalidValue(_no_partitions(dag), field="dag")
     return selection
 
@@ -83,6 +85,8 @@ def _lane(dag: DagSpec, key: str, date: int) -> str:
 
 
 def _zone(tx: Transaction, dag: DagSpec) -> Zone | None:
+    if dag.own_period:
+        return dag.own_period.zone
     if dag.cron and dag.cron.format:
         return dag.cron.cron.zone
     readers = [part.reader for matcher in dag.matchers for part in matcher.parts() if part.reader]
@@ -106,20 +110,37 @@ def _bound(tx: Transaction, dag: DagSpec, text: str, zone: Zone, field: str) -> 
     return (to_instant(moment) if moment.tzinfo else zone.reaches(to_wall(moment))) + (field == "last")
 
 
-def sort_out(partitions: list[Partition], selection: Selection) -> tuple[list[Partition], int]:
-    """The partitions to run, and how many more would be if their inputs were ready or their tick had come."""
-    states = _STATES[selection.which]
+def sort_out(partitions: list[Partition], selection: Selection, in_line: set[str]) -> tuple[list[Partition], int]:
+    """The partitions to run, and how many more would be if their inputs were ready or their tick had come.
+
+    With `depends_on_past`, a partition may line up behind one that will run. `in_line` gathers the keys of those.
+    """
+    states, wanted = _STATES[selection.which], []
     chosen = [each for each in partitions if each.life.state in states and (selection.force or not each.life.deferred)]
-    wanted = [each for each in chosen if selection.force or not (why_force_is_needed(each) or coming_tick(each))]
+    for each in chosen:
+        if selection.force or (not coming_tick(each) and (not why_force_is_needed(each) or _lines_up(each, in_line))):
+            wanted.append(each)
+            in_line.update([each.key] if each.dag and each.dag.past else ())
     return wanted, len(chosen) - len(wanted)
 
 
+def _lines_up(partition: Partition, in_line: set[str]) -> bool:
+    """Whether it lacks only its previous partition, which is going to run."""
+    dag, inputs = partition.dag, partition.inputs
+    if dag is None or dag.past is None or partition.life.pruned or inputs.awaited(partition.tx.now) != {PAST}:
+        return False
+    previous = previous_row(partition.tx, dag, partition.key)
+    if previous is None:
+        return inputs.each[PAST].layout.label(0, None) in in_line
+    return previous.key in in_line or previous.life.has_live_run or previous.life.deferred > 0
+
+
 def coming_tick(partition: Partition) -> int | None:
-    """When the clock will run a cron Dag's partition, if that is still to come."""
-    spec, date = partition.dag.cron if partition.dag else None, partition.row.date
-    if spec is None or date is None:
+    """When the clock will run the partition, if that is still to come."""
+    clock, date = partition.dag.clock if partition.dag else None, partition.row.date
+    if clock is None or date is None:
         return None
-    tick = spec.cron.shift(date, -spec.run_offset)
+    tick = clock.tick_for(date)
     return tick if tick > partition.tx.now else None
 
 

@@ -3,13 +3,16 @@
 from collections.abc import Sequence
 
 from partwise import limits
+from partwise.engine.actions.selections import coming_tick
 from partwise.engine.actions.targets import partition_to_change
+from partwise.engine.partitions.opening import open_partition, renew
 from partwise.engine.partitions.partition import Partition
-from partwise.engine.partitions.transitions import apply, open_partition
+from partwise.engine.partitions.transitions import apply
 from partwise.engine.transaction import Transaction
 from partwise.errors import Conflict, InvalidValue, shown, suggestion
 from partwise.ledger.waivers import Waived, Waiver
 from partwise.partitions import bits
+from partwise.partitions.instants import iso
 from partwise.planning.happenings import InputsChanged
 from partwise.planning.progress import slot_ranges
 
@@ -24,11 +27,13 @@ def waive(
     limits.check_text(" ".join(reason.split()) if isinstance(reason, str) else reason, "reason", _REASON_LENGTH)
     if not dag.maps_keys:
         raise InvalidValue(f"Dag {dag.name!r} waits for no partitions, so it has nothing to waive.", field="dag")
-    if asset is not None and asset not in dag.input_assets:
-        advice = suggestion(asset, dag.input_assets)
+    assets = [source.asset for source in dag.inputs.values()]
+    if asset is not None and asset not in assets:
+        advice = suggestion(asset, assets)
         raise InvalidValue(f"{shown(asset)} is not an input of Dag {dag.name!r}. {advice}", field="asset")
-    partition = open_partition(partition_to_change(tx, dag, key))
-    partition.renew()
+    partition = renew(open_partition(partition_to_change(tx, dag, key)))
+    if tick := coming_tick(partition):
+        raise Conflict(f"The partition {key!r} would run before its time. Waive after {iso(tick)}.", field="key")
     names = [name for name, source in dag.inputs.items() if asset in (None, source.asset)]
     if members is None:
         chosen = {name: partition.inputs.standing(name).missing for name in names}

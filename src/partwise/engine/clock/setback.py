@@ -1,5 +1,6 @@
 """Recovers from a clock that was ahead: all that was scheduled by it would otherwise wait until that time comes."""
 
+from partwise.catalog.period_clock import PeriodClock
 from partwise.catalog.specs import DagSpec
 from partwise.engine.clock.ticks import set_dag_timer, start_clock
 from partwise.engine.partitions.partition import Partition
@@ -26,9 +27,10 @@ def set_timers_back(tx: Transaction) -> None:
         ledger.backfills.save(backfill).due_at = tx.now
     for dag in tx.registry.graph.dags.values():
         state = tx.state_of(dag)
-        if (dag.cron or dag.opens_by_clock) and (state.tick_at is None or state.tick_at > tx.now):
+        if (dag.clock or dag.opens_by_clock) and (state.tick_at is None or state.tick_at > tx.now):
             tick_before = state.tick_at
-            start_clock(tx, dag, state, is_new=False)
+            delay = dag.clock.delay if isinstance(dag.clock, PeriodClock) else 0
+            start_clock(tx, dag, state, is_new=False, since=tx.now - delay)
             if state.tick_at != tick_before:
                 _undo_early_ticks(tx, dag)
                 _warn(tx, state.id, shown)
@@ -37,8 +39,8 @@ def set_timers_back(tx: Transaction) -> None:
 
 def _undo_early_ticks(tx: Transaction, dag: DagSpec) -> None:
     ledger, state = tx.ledger, tx.state_of(dag)
-    if dag.cron and dag.cron.format and state.tick_at is not None:
-        first = dag.cron.partition_of(state.tick_at)[1].date
+    if dag.clock and dag.clock.has_partitions and state.tick_at is not None:
+        first = dag.clock.partitions_of(state.tick_at)[1].date
         for row in ledger.partitions.by_date(state.id, (first, 0), NEVER, NEVER):
             apply(Partition(tx, row), ClockSetBack(ticked_early=True))
 

@@ -2,24 +2,26 @@
 
 from partwise import limits
 from partwise.catalog.cron_schedule import CronSpec
-from partwise.catalog.specs import DagSpec
+from partwise.catalog.past import Neighbour
+from partwise.catalog.specs import Clock, DagSpec
+from partwise.engine.partitions.lookups import row_of
+from partwise.engine.partitions.opening import open_partition, renew
 from partwise.engine.partitions.partition import Partition
-from partwise.engine.partitions.transitions import apply, open_partition
+from partwise.engine.partitions.transitions import apply
 from partwise.engine.runs.dispatch import queue_keyless_run
 from partwise.engine.transaction import Transaction
 from partwise.ledger.dag_states import DagState
-from partwise.partitions.instants import ALWAYS, DAY
+from partwise.partitions.instants import ALWAYS
 from partwise.planning.happenings import InputsChanged, Ticked
 from partwise.planning.states import Priority, RunCause
 
-_FAR = 800 * DAY  # past the start of the next window of any length
 
-
-def start_clock(tx: Transaction, dag: DagSpec, state: DagState, *, is_new: bool) -> None:
-    """Set the Dag's clock going from now."""
+def start_clock(tx: Transaction, dag: DagSpec, state: DagState, *, is_new: bool, since: int | None = None) -> None:
+    """Set the Dag's clock going from now. Its ticks may begin as if it were the earlier time `since`."""
     state.clock_since = state.tick_at = None
-    if dag.cron:
-        state.tick_at = _first_tick(tx.now, dag, dag.cron, is_new=is_new)
+    if dag.clock:
+        catch_up = is_new and dag.catchup
+        state.tick_at = dag.clock.first_tick(since or tx.now, dag.start_date, catch_up=catch_up, is_new=is_new)
     elif dag.opens_by_clock:
         state.clock_since, state.tick_at = max(tx.now, dag.start_date or ALWAYS), ALWAYS
 
@@ -42,35 +44,28 @@ def step_clock(tx: Transaction, dag: DagSpec, state: DagState) -> None:
     elif state.tick_at is not None and state.tick_at <= tx.now:
         first = state.tick_at
         state.tick_at = (
-            _run_ticks(tx, dag, dag.cron, first, tx.now) if dag.cron else _open_windows(tx, dag, state, first)
+            _run_ticks(tx, dag, dag.clock, first, tx.now) if dag.clock else _open_windows(tx, dag, state, first)
         )
 
 
-def _first_tick(now: int, dag: DagSpec, spec: CronSpec, *, is_new: bool) -> int | None:
-    if dag.start_date is not None and ((is_new and dag.catchup) or dag.start_date > now):
-        return next(spec.cron.after(dag.start_date - 1), None)
-    latest = next(spec.cron.before(now + 1), None) if is_new and spec.run_immediately is not False else None
-    if latest is not None and (spec.run_immediately is True or now - latest <= spec.run_immediately):
-        return latest
-    return next(spec.cron.after(now), None)
-
-
-def _run_ticks(tx: Transaction, dag: DagSpec, spec: CronSpec, first: int, last: int) -> int | None:
+def _run_ticks(tx: Transaction, dag: DagSpec, clock: Clock, first: int, last: int) -> int | None:
     """Run a step's worth of the ticks from `first` through `last`. Returns the next one, unless the Dag has ended."""
-    if spec.format is None and not dag.catchup:
-        first = next(spec.cron.before(last + 1))  # with no partitions there is no hole to fill
-    dag_id = tx.registry.dag_ids[dag.name]
-    for count, tick in enumerate(spec.cron.after(first - 1)):
-        if tick > last or count == limits.PARTITIONS_IN_A_STEP:
+    if not (clock.has_partitions or dag.catchup):
+        first = clock.latest_tick(last)  # with no partitions there is no hole to fill
+    dag_id, done = tx.registry.dag_ids[dag.name], 0
+    for tick in clock.ticks_from(first):
+        if tick > last or done >= limits.PARTITIONS_IN_A_STEP:
             return tick
-        if dag.end_date is not None and spec.cron.shift(tick, spec.run_offset) > dag.end_date:
+        if dag.end_date is not None and clock.date_of(tick) > dag.end_date:
             break
-        if spec.format:
-            key, dating = spec.partition_of(tick)
-            partition = Partition.of(tx, dag, key)
-            if not partition.is_open:
-                partition.set_dating(dating)
-            apply(open_partition(partition), Ticked())
+        done += 1
+        if clock.has_partitions:
+            keys, dating = clock.partitions_of(tick)
+            done += len(keys) - 1
+            for partition in (Partition.of(tx, dag, key) for key in keys):
+                if not partition.is_open:
+                    partition.row.set_dating(dating)
+                apply(renew(open_partition(partition)) if dag.past else open_partition(partition), Ticked())
         elif dag.covers(tick) and (dag.catchup or Priority.LIVE not in tx.ledger.runs.priorities_queued(dag_id)):
             queue_keyless_run(tx, dag_id, RunCause.SCHEDULE, tick)
     return None
@@ -79,7 +74,7 @@ def _run_ticks(tx: Transaction, dag: DagSpec, spec: CronSpec, first: int, last: 
 def _open_windows(tx: Transaction, dag: DagSpec, state: DagState, first: int) -> int | None:
     """Open a step's worth of the windows that have begun. Returns the start of the next, unless the Dag has ended."""
     since, opened, last = state.clock_since or tx.now, 0, None
-    for start, keys in dag.keys_over(max(since, first), max(since, tx.now) + _FAR):
+    for start, keys in tx.registry.graph.keys_by_clock(dag, max(since, first), tx.now):
         if start < first:
             continue
         if start > tx.now or (opened >= limits.PARTITIONS_IN_A_STEP and start != last):
@@ -88,7 +83,7 @@ def _open_windows(tx: Transaction, dag: DagSpec, state: DagState, first: int) ->
         for partition in (Partition.of(tx, dag, key) for key in keys):
             if dag.end_date is not None and (partition.row.date or start) > dag.end_date:
                 return None
-            if not partition.is_open:
+            if not (partition.is_open or (dag.text_period and row_of(tx, dag, Neighbour(partition.key, start)))):
                 # As if opened on time, so that a deadline that passed during an outage is not put off.
                 partition.row.opened_at = partition.inputs.opened_at = min(tx.now, max(start, since))
                 apply(open_partition(partition), InputsChanged())

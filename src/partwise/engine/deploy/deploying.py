@@ -5,6 +5,7 @@ from partwise.catalog.deployment import Deployment, plan_deployment
 from partwise.catalog.documents import Document
 from partwise.catalog.linking import fingerprint
 from partwise.catalog.loading import Loaded
+from partwise.catalog.period_clock import PeriodClock
 from partwise.catalog.specs import DagSpec
 from partwise.engine.clock.ticks import set_dag_timer, start_clock
 from partwise.engine.core import IMPORTING, Engine
@@ -15,7 +16,7 @@ from partwise.engine.registry import read_registry
 from partwise.engine.runs.dispatch import resume_dispatch
 from partwise.engine.transaction import Transaction
 from partwise.ledger.dag_states import DagState, OwedTicks
-from partwise.ledger.partitions import KeyPaging
+from partwise.ledger.partitions import KeyPaging, PartitionRow
 from partwise.partitions.instants import NEVER
 from partwise.planning.states import Priority, RunCause, State
 
@@ -36,6 +37,9 @@ def deploy(tx: Transaction, deployment: Deployment) -> None:
         tx.use(read_registry(tx.ledger, deployment.graph))
     for change in changes:
         _adjust(tx, change)
+    for dag in deployment.graph.dags.values() if changes else ():
+        if dag.latest_inputs:  # another Dag, or none, may write the asset now
+            tx.ledger.partitions.wake_awaiting_runs(tx.registry.dag_ids[dag.name], tx.now)
     for dag in custom:
         if _lists_other_members(tx, dag):
             count_again(tx, dag)
@@ -57,18 +61,24 @@ def _adjust(tx: Transaction, change: Change) -> None:
 
 
 def _adjust_changed(tx: Transaction, dag: DagSpec, state: DagState, change: Change, old: Document) -> None:
+    since = tx.now
+    if old["schedule"]["kind"] == "after" and isinstance(dag.clock, PeriodClock) and not change.was_removed:
+        # A period that has ended, and waits for its delay, still gets its run.
+        since = min(since, (state.tick_at or NEVER) - old["schedule"]["delay"] - 1)
     if change.was_removed or fingerprint(old) != fingerprint(dag.document):
         if dag.cron is None:
             state.owed_ticks = None
         elif old["schedule"]["kind"] == "cron" and not change.was_removed and (state.tick_at or NEVER) <= tx.now:
             state.owed_ticks = [*(state.owed_ticks or ()), OwedTicks(old["schedule"], state.tick_at or 0, tx.now)]
         count_again(tx, dag)
-        start_clock(tx, dag, state, is_new=False)
-    elif _deadlines(old) != _deadlines(dag.document):
-        decide_again(tx, state)
-        if state.tick_at is None or not (dag.cron or dag.opens_by_clock) or state.tick_at > tx.now:
-            start_clock(tx, dag, state, is_new=False)
-    elif old["schedule"].get("on_late") != dag.document["schedule"].get("on_late"):
+        start_clock(tx, dag, state, is_new=False, since=since)
+    elif _deadlines(old) != _deadlines(dag.document) or old.get("period") != dag.document.get("period"):
+        # An upgrade gives a period to Dags that had none, and their partitions keep their dates.
+        if _deadlines(old) != _deadlines(dag.document) or _dates_have_changed(tx, dag):
+            decide_again(tx, state)
+        if state.tick_at is None or not (dag.clock or dag.opens_by_clock) or state.tick_at > tx.now:
+            start_clock(tx, dag, state, is_new=False, since=since)
+    if old["schedule"].get("on_late") != dag.document["schedule"].get("on_late"):
         tx.ledger.partitions.wake_unsettled(state.id, tx.now)
     if dag.cron and not dag.cron.format and _deadlines(old) != _deadlines(dag.document):
         _withdraw_keyless_ticks(tx, dag, state)
@@ -83,9 +93,17 @@ def _withdraw_keyless_ticks(tx: Transaction, dag: DagSpec, state: DagState) -> N
 
 def _lists_other_members(tx: Transaction, dag: DagSpec) -> bool:
     """Looks at the last waiting partitions. A change to any other shows when something next happens to it."""
+    return any(Partition(tx, row).members_changed for row in _last_waiting(tx, dag))
+
+
+def _dates_have_changed(tx: Transaction, dag: DagSpec) -> bool:
+    datings = ((row, tx.registry.graph.dating(dag, row.key or "")) for row in _last_waiting(tx, dag))
+    return any((row.date, row.end_at) != ((new.date, new.end) if new else (None, None)) for row, new in datings)
+
+
+def _last_waiting(tx: Transaction, dag: DagSpec) -> list[PartitionRow]:
     paging = KeyPaging(limits.PARTITIONS_IN_A_STEP, reverse=True)
-    waiting = tx.ledger.partitions.page(paging, tx.registry.dag_ids[dag.name], state=State.WAITING)
-    return any(Partition(tx, row).members_changed for row in waiting)
+    return tx.ledger.partitions.page(paging, tx.registry.dag_ids[dag.name], state=State.WAITING)
 
 
 def _deadlines(dag: Document) -> tuple[object, ...]:

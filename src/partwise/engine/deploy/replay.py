@@ -4,18 +4,21 @@ A replay goes through the phases of `ledger.dag_states.Phase`. Meanwhile ingest 
 """
 
 from partwise import limits
+from partwise.catalog.graph import Consumer
 from partwise.catalog.specs import NEXT_RUN, DagSpec
 from partwise.engine.ingest.applying import Placed, apply_events
 from partwise.engine.ingest.sweep import sweep
+from partwise.engine.partitions.opening import drop_partition, renew
 from partwise.engine.partitions.partition import Partition
-from partwise.engine.partitions.transitions import apply, drop_partition
+from partwise.engine.partitions.transitions import apply
 from partwise.engine.runs.dispatch import resume_dispatch
 from partwise.engine.transaction import Transaction
 from partwise.errors import InvalidValue
 from partwise.ledger.dag_states import DagState, Phase, Replay
 from partwise.ledger.partitions import KeyPaging
+from partwise.planning.events import Event
 from partwise.planning.happenings import Recheck
-from partwise.planning.placement import place
+from partwise.planning.placement import Placement, Position, place
 from partwise.planning.states import State
 
 EVENTS_PER_STEP = 2_000
@@ -48,15 +51,22 @@ def _apply_some(tx: Transaction, dag: DagSpec, replay: Replay, last: int) -> boo
     }
     placed, hits = list[Placed](), 0
     for stored in events[:EVENTS_PER_STEP]:
-        placements = [place(stored.event, each) for each in consumers[stored.event.asset]]
+        placements = _placements(stored.event, consumers[stored.event.asset], {} if placed else replay.unfinished)
         placed.append((stored, placements))
-        if (hits := hits + sum(len(placement.hits) for placement in placements)) >= HITS_PER_STEP:
+        hits += sum(len(placement.hits) for placement in placements)
+        if hits >= HITS_PER_STEP or any(placement.rest is not None for placement in placements):
             break
-    tx.ledger.partitions.preload({stored.origin.partition_id or 0 for stored, _ in placed} - {0})
-    apply_events(tx, placed, replaying_history=replay.phase is Phase.HISTORY)
     finished = len(placed) == len(events) < EVENTS_PER_STEP
-    replay.cursor = last if finished else events[len(placed) - 1].id
-    return finished
+    replay.cursor, replay.unfinished = last if finished else events[len(placed) - 1].id, {}
+    tx.ledger.partitions.preload({stored.origin.partition_id or 0 for stored, _ in placed} - {0})
+    apply_events(tx, placed, replaying_history=replay.phase is Phase.HISTORY)  # a wide event sets the cursor back
+    return finished and not replay.unfinished
+
+
+def _placements(event: Event, consumers: list[Consumer], unfinished: dict[str, Position]) -> list[Placement]:
+    if unfinished:
+        return [place(event, each, unfinished[each.input.name]) for each in consumers if each.input.name in unfinished]
+    return [place(event, each) for each in consumers]
 
 
 def _settle_some(tx: Transaction, dag: DagSpec, state: DagState, replay: Replay) -> bool:
@@ -64,9 +74,10 @@ def _settle_some(tx: Transaction, dag: DagSpec, state: DagState, replay: Replay)
     paging = KeyPaging(limits.PARTITIONS_IN_A_STEP, (state.id, replay.after))
     waiting = tx.ledger.partitions.page(paging, state.id, state=State.WAITING)
     for row in waiting:
-        partition = Partition(tx, row)
-        replay.after, unfed = partition.key, row.generation != state.generation
-        partition.renew()
+        replay.after, unfed = row.key or "", row.generation != state.generation
+        if dag.asset_inputs:  # an asset may have been given a period
+            row.set_dating(tx.registry.graph.dating(dag, replay.after))
+        partition = renew(Partition(tx, row))
         if unfed and not _still_belongs(partition, dag):
             drop_partition(partition)
         else:
@@ -87,5 +98,10 @@ def _still_belongs(partition: Partition, dag: DagSpec) -> bool:
         dag.check_key(partition.key)
     except InvalidValue:
         return False
-    excused = any(partition.inputs.standing(name).done for name in dag.inputs)
-    return dag.opens_by_clock or excused or bool(partition.tx.ledger.waivers.of_partition(partition.row.id))
+    if not dag.asset_inputs:
+        return True  # a tick or an operator opened it, and it waits for its past
+    inputs = partition.inputs
+    own = (source.name for source in dag.asset_inputs if not source.is_looked_up)
+    excused = any(inputs.standing(name).done & ~inputs.each[name].layout.excused for name in own)
+    is_next = dag.past is not None and not inputs.awaits_past()
+    return dag.opens_by_clock or excused or is_next or bool(partition.tx.ledger.waivers.of_partition(partition.row.id))

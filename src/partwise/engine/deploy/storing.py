@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from partwise.catalog.deployment import Deployment, FileState
 from partwise.catalog.documents import Document
+from partwise.catalog.inputs import input_digest
 from partwise.catalog.linking import fingerprint
 from partwise.catalog.problems import Problem
-from partwise.catalog.specs import input_digest
 from partwise.engine.partitions.recount import last_event_applied
 from partwise.engine.registry import read_sources
 from partwise.engine.transaction import Transaction
@@ -80,6 +80,10 @@ def _store_assets(tx: Transaction, deployment: Deployment) -> None:
             definitions.update_asset(new)
     for name, document in wanted.items():
         definitions.add_asset(AssetRow(tx.ledger.counters.next_other(), name, document, True, tx.now))
+    # Lineage names an asset for each input. For a Dag's own past that is the Dag's name, which need be no asset's.
+    with_past = {name for name, dag in deployment.graph.dags.items() if dag.past}
+    for name in sorted(with_past - {row.name for row in definitions.assets()}) if with_past else ():
+        definitions.add_asset(AssetRow(tx.ledger.counters.next_other(), name, to_json({"name": name}), False, tx.now))
 
 
 def _store_dags(tx: Transaction, deployment: Deployment, digests: dict[str, str | None]) -> list[Change]:

@@ -5,19 +5,24 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from partwise.catalog.graph import Consumer
-from partwise.catalog.specs import Input
-from partwise.engine.partitions.doubt import edge_from
+from partwise.catalog.inputs import Input
+from partwise.catalog.specs import DagSpec
+from partwise.engine.ingest.reach import reach_of
+from partwise.engine.partitions.lookups import any_version
+from partwise.engine.partitions.opening import drop_placeholder, open_partition, renew
+from partwise.engine.partitions.parentage import edge_to, link_to
 from partwise.engine.partitions.partition import Partition
-from partwise.engine.partitions.transitions import apply, open_partition
+from partwise.engine.partitions.recount import go_on_in_steps
+from partwise.engine.partitions.transitions import apply
 from partwise.engine.transaction import Transaction
 from partwise.ledger.events import StoredEvent
 from partwise.ledger.lineage import Edge, EdgeKey
 from partwise.ledger.links import Link
 from partwise.ledger.warnings import WarningRow
-from partwise.partitions.matching.base import OFF_GRID, Hit
+from partwise.partitions.matching.base import Hit
 from partwise.planning import happenings as on
 from partwise.planning.events import Event
-from partwise.planning.placement import Placement
+from partwise.planning.placement import Placement, Position, window_start
 from partwise.planning.states import Priority, State, Trust
 from partwise.planning.watermarks import AppliedWatermark
 
@@ -29,27 +34,34 @@ def apply_events(
 ) -> None:
     """Count all the events, and then tell each partition once what has happened to it."""
     _preload(tx, placed)
-    counting = _Counting(tx, priority, replaying_history)
+    counting, applied = _Counting(tx, priority, replaying_history), list[Placed]()
+    behind: set[str] = set()  # the Dags that go on in a replay, since an event was too wide for one step
     for stored, placements in placed:
+        if behind:
+            placements = [each for each in placements if each.consumer.dag.name not in behind]
+        applied.append((stored, placements))
         for placement in placements:
-            if placement.hits:
-                counting.count(stored, placement)
+            counting.count(stored, placement)
             if stored.asset_watermark is not None:
                 history = replaying_history or stored.origin.history
                 _raise_watermark(tx, placement.consumer, stored.asset_watermark, history=history)
+        while counting.unfinished:
+            dag, unfinished = counting.unfinished.popitem()
+            go_on_in_steps(tx, tx.state_of(dag), stored.id, unfinished)
+            behind.add(dag.name)
     counting.finish()
-    _count_warnings(tx, placed)
+    _count_warnings(tx, applied)
 
 
 @dataclass(slots=True)
 class _Target:
     """A partition that the events feed."""
 
+    dag: DagSpec
     partition: Partition
     happening: on.Happening
     lost_events: bool = False
     inputs_with_doubt: set[int] = field(default_factory=set)  # whose digest of doubts the events may have changed
-    inputs_seen: set[str] = field(default_factory=set)
 
 
 class _Counting:
@@ -60,32 +72,52 @@ class _Counting:
         self._targets: dict[tuple[str, str], _Target] = {}
         self._links: list[Link] = []
         self._edges: dict[EdgeKey, Edge | None] = {}  # None where source data has taken a run's place
+        self._windows_seen: set[tuple[str, str, str]] = set()  # by Dag, input and key
+        self._oldest: dict[str, int | None] = {}  # by asset
+        self.unfinished: dict[DagSpec, dict[str, Position]] = {}  # where the last event goes on, by Dag and input
 
     def count(self, stored: StoredEvent, placement: Placement) -> None:
-        (consumer, hits, _), event = placement, stored.event
-        dag, source, declares = consumer
-        asset_id, supersedes = self._tx.registry.asset_ids[event.asset], event.supersedes
+        (dag, source, _), hits = placement.consumer, placement.hits
+        if source.is_latest:
+            if stored.id != self._oldest_final(source.asset):
+                return
+            stored = any_version(stored)
+        elif not hits and placement.rest is None:
+            return
+        if source.is_looked_up or placement.rest is not None:
+            hits, rest = reach_of(self._tx, stored.id, placement)
+            if rest:
+                self.unfinished.setdefault(dag, {})[source.name] = rest
+        self._count_hits(stored, placement.consumer, hits)
+        if source.timed and placement.hits:
+            window = dag.name, source.name, placement.hits[0].partition
+            if stored.event.start is not None or window not in self._windows_seen:
+                self._windows_seen.add(window)
+                _note_earliest(self._tx, placement, stored.event)
+
+    def _count_hits(self, stored: StoredEvent, consumer: Consumer, hits: Sequence[Hit]) -> None:
+        (dag, source, declares), event = consumer, stored.event
         links: set[Link] = set()
         for hit in hits:
             target = self._targets.get((dag.name, hit.partition)) or self._target(consumer, hit.partition)
-            row = target.partition.row
+            partition = target.partition
             if declares:
-                is_news = _declare(target.partition, source, hit, event)
+                is_news = _declare(partition, source, hit, event)
             else:
-                is_news = True
-                _add_data(target.partition, source, hit, event)
+                each = partition.inputs.each[source.name]
+                is_news = not (source.is_latest and each.progress.done)
+                each.count(
+                    hit, event, partition.number_of(source, hit, event.key or "") if source.declared_by else hit.member
+                )
                 if stored.pruned:
                     target.lost_events = True
-                else:
-                    links.add((row.id, row.generation, asset_id, stored.id, hit.identity, supersedes))
-            if (stored.origin.partition_id or row.has_parents) and supersedes and dag.maps_keys:
-                self._note_parent(target, consumer, hit, stored)
+                elif not source.is_latest:  # a run is linked to the newest event when it starts
+                    links.add(link_to(partition, source, hit, stored))
+            if (stored.origin.partition_id or partition.row.has_parents) and event.supersedes and dag.maps_keys:
+                self._note_parent(target, source, hit, stored)
             if is_news and target.happening is not self._data_came:
                 self._note_news(target, consumer, stored)
         self._links += links
-        if source.timed and (event.start is not None or source.name not in target.inputs_seen):
-            target.inputs_seen.add(source.name)
-            _note_earliest(self._tx, placement, event)
 
     def finish(self) -> None:
         ledger = self._tx.ledger
@@ -93,18 +125,28 @@ class _Counting:
         if self._edges:
             ledger.lineage.put([edge for edge in self._edges.values() if edge])
             ledger.lineage.delete([place for place, edge in self._edges.items() if edge is None])
-        for target in self._targets.values():
+        # Readers of `.latest()` go last, so that they wait for the runs that these same events start.
+        for target in sorted(self._targets.values(), key=lambda each: bool(each.dag.latest_inputs)):
             for input_id in target.inputs_with_doubt:
                 target.partition.note_edges(input_id)
             apply(target.partition, target.happening)
             if target.lost_events:
                 apply(target.partition, on.EventsPruned())
+        for target in self._targets.values():
+            if target.dag.text_period and (target.dag.opens_by_clock or target.dag.past):
+                drop_placeholder(target.partition)
+
+    def _oldest_final(self, asset: str) -> int | None:
+        if asset not in self._oldest:
+            oldest = self._tx.ledger.events.oldest_final(asset)
+            self._oldest[asset] = oldest.id if oldest else None
+        return self._oldest[asset]
 
     def _target(self, consumer: Consumer, key: str) -> _Target:
         partition = Partition.of(self._tx, consumer.dag, key)
         is_history = self._replaying_history and not partition.is_open
-        open_partition(partition).renew()
-        target = _Target(partition, on.InputsChanged(history=True) if is_history else on.Recheck())
+        renew(open_partition(partition))
+        target = _Target(consumer.dag, partition, on.InputsChanged(history=True) if is_history else on.Recheck())
         self._targets[consumer.dag.name, key] = target
         return target
 
@@ -123,20 +165,12 @@ class _Counting:
         elif partition.life.state is State.WAITING:
             target.happening = on.InputsChanged(history=True)
 
-    def _note_parent(self, target: _Target, consumer: Consumer, hit: Hit, stored: StoredEvent) -> None:
+    def _note_parent(self, target: _Target, source: Input, hit: Hit, stored: StoredEvent) -> None:
         """The newest event of a key decides what the partition is built on."""
-        partition, partitions, event = target.partition, self._tx.ledger.partitions, stored.event
-        row, input_id = partition.row, partition.input_id(consumer.input.name)
-        place, edge = EdgeKey(row.id, input_id, self._tx.registry.asset_ids[event.asset], hit.identity), None
-        if stored.origin.partition_id:
-            parent = partitions[stored.origin.partition_id]
-            edge = edge_from(parent, place, row.generation, stored.id, event.key or "")
-            row.has_parents = True
-            if not parent.has_children:
-                partitions.save(parent).has_children = True
+        place, edge = edge_to(target.partition, source, hit, stored)
         self._edges[place] = edge
-        if consumer.input.name in partition.inputs.doubts or (edge and edge.trust is not Trust.CURRENT):
-            target.inputs_with_doubt.add(input_id)
+        if source.name in target.partition.inputs.doubts or (edge and edge.trust is not Trust.CURRENT):
+            target.inputs_with_doubt.add(place.input_id)
 
 
 def _preload(tx: Transaction, placed: Sequence[Placed]) -> None:
@@ -147,23 +181,6 @@ def _preload(tx: Transaction, placed: Sequence[Placed]) -> None:
                 keys[placement.consumer.dag.name].add(hit.partition)
     for dag, wanted in keys.items():
         tx.ledger.partitions.preload_keys(tx.registry.dag_ids[dag], wanted)
-
-
-def _add_data(partition: Partition, source: Input, hit: Hit, event: Event) -> None:
-    each = partition.inputs.each[source.name]
-    progress = each.progress
-    if source.timed and event.start is not None and event.end is not None:
-        progress.touch_time(each.layout, hit.member, event.start, event.end)
-        if event.final:
-            progress.finish_time(each.layout, hit.member, event.start, event.end)
-    else:
-        on_grid = hit.notice is None or hit.notice.code != OFF_GRID
-        member = hit.member if source.declared_by is None else partition.number_of(source, hit, event.key or "")
-        progress.add(member, final=event.final and on_grid)
-    if event.partial:
-        progress.partial.add(hit.identity)
-    elif progress.partial and event.final:
-        progress.partial.discard(hit.identity)
 
 
 def _declare(partition: Partition, source: Input, hit: Hit, event: Event) -> bool:
@@ -178,12 +195,7 @@ def _note_earliest(tx: Transaction, placement: Placement, event: Event) -> None:
     dag, source, _ = placement.consumer
     state = tx.state_of(dag)
     applied = state.watermarks.setdefault(source.name, AppliedWatermark())
-    if source.matcher is None or applied.through is not None:
-        return
-    windows = source.matcher.slots_at(event.start) if event.start is not None else []
-    windows = windows or [slots for hit in placement.hits if (slots := source.matcher.layout(hit.partition).slots)]
-    # Of the sliding windows that hold the data, the latest, so that no time before it is excused.
-    if applied.note_data(max(slots.start for slots in windows)):
+    if applied.through is None and applied.note_data(window_start(event, placement)):
         tx.ledger.dag_states.save(state)
 
 
@@ -199,7 +211,7 @@ def _raise_watermark(tx: Transaction, consumer: Consumer, through: int, *, histo
 def _count_warnings(tx: Transaction, placed: Sequence[Placed]) -> None:
     latest: dict[tuple[int, str, str], WarningRow] = {}
     for stored, placements in placed:
-        for consumer, _, notice in placements:
+        for consumer, _, notice, *_ in placements:
             if notice and not stored.pruned:
                 kind = (tx.registry.dag_ids[consumer.dag.name], stored.event.asset, notice.code)
                 times = latest[kind].times + 1 if kind in latest else 1

@@ -3,9 +3,11 @@
 from shlex import join
 
 from partwise import limits
-from partwise.catalog.specs import DagSpec, Input
+from partwise.catalog.inputs import Input
+from partwise.catalog.specs import DagSpec
+from partwise.engine.partitions.opening import open_partition
 from partwise.engine.partitions.partition import Partition
-from partwise.engine.partitions.transitions import apply, open_partition
+from partwise.engine.partitions.transitions import apply
 from partwise.engine.transaction import Transaction
 from partwise.ledger.partitions import PartitionRow
 from partwise.ledger.warnings import WarningRow
@@ -25,11 +27,11 @@ def sweep(tx: Transaction, dag: DagSpec) -> list[tuple[str, Notice]]:
         source = dag.inputs[name]
         if not source.timed:  # release 0.1 laid watermarks over chains that move time
             applied.through = None
-        if (through := applied.through) is None:
+        if (through := applied.through) is None or source.matcher is None:
             continue
         if applied.swept < through:
-            _decide_passed(tx, dag, applied, through)
-        if applied.opened < through and source.matcher:
+            _decide_passed(tx, dag, source.matcher, applied, through)
+        if applied.opened < through:
             gaps = _survey(tx, dag, source.matcher, applied, through)
             notices += [(source.asset, _warn(tx, dag, source, gap)) for gap in gaps]
             _open_quiet(tx, dag, source.matcher, applied, through)
@@ -37,19 +39,20 @@ def sweep(tx: Transaction, dag: DagSpec) -> list[tuple[str, Notice]]:
     return notices
 
 
-def _decide_passed(tx: Transaction, dag: DagSpec, applied: AppliedWatermark, through: int) -> None:
+def _decide_passed(tx: Transaction, dag: DagSpec, matcher: Matcher, applied: AppliedWatermark, through: int) -> None:
+    target = applied.sweep[0] if applied.sweep else through
     # A partition's bounds cover all its inputs, which may be on other clocks, and slots from an origin reach past them.
     overhang = max(source.overhang for source in dag.inputs.values())
-    target, after_end, after_id = applied.sweep or (through, applied.swept - overhang + 1, 0)
+    start, end = matcher.partitions_over(applied.swept, target) or (applied.swept - overhang, target + overhang)
     passed = tx.ledger.partitions.waiting_by_end(
         tx.registry.dag_ids[dag.name],
-        after=(after_end, after_id),
-        last_end=target + _margin(dag),
-        starts_before=target + overhang,
+        after=(applied.sweep[1], applied.sweep[2]) if applied.sweep else (start + 1, 0),
+        last_end=end + _margin(dag),
+        starts_before=end,
         limit=limits.PARTITIONS_IN_A_STEP,
     )
     for row in passed:
-        history = applied.swept < applied.history and _is_history(row, applied)
+        history = applied.swept < applied.history and _is_history(row, matcher, applied)
         apply(Partition(tx, row), InputsChanged(history))
     if len(passed) == limits.PARTITIONS_IN_A_STEP:
         applied.sweep = [target, passed[-1].end_at or 0, passed[-1].id]
@@ -63,8 +66,9 @@ def _survey(tx: Transaction, dag: DagSpec, matcher: Matcher, applied: AppliedWat
     end = min((slots.start for slots in matcher.slots_at(through)), default=through)
     if not may_have_gap(matcher, start, end):
         return []
-    taken = tx.ledger.partitions.starts(tx.registry.dag_ids[dag.name], start - _margin(dag), end + _margin(dag))
-    gaps = list(long_gaps(matcher, start, end, taken))
+    first, last = matcher.partitions_over(start, end) or (start, end)
+    taken = tx.ledger.partitions.starts(tx.registry.dag_ids[dag.name], first - _margin(dag), last + _margin(dag))
+    gaps = list(long_gaps(matcher, start, end, [matcher.window_bounds(each, each + 1)[0] for each in taken]))
     applied.gaps += gaps
     return gaps
 
@@ -89,7 +93,7 @@ def _open_quiet(tx: Transaction, dag: DagSpec, matcher: Matcher, applied: Applie
     for key, priority in wanted.items():
         if tx.ledger.partitions.by_key(dag_id, key) is None:
             partition = open_partition(Partition.of(tx, dag, key))
-            apply(partition, InputsChanged(_is_history(partition.row, applied), priority))
+            apply(partition, InputsChanged(_is_history(partition.row, matcher, applied), priority))
 
 
 def _warn(tx: Transaction, dag: DagSpec, source: Input, gap: Gap) -> Notice:
@@ -118,5 +122,6 @@ def _margin(dag: DagSpec) -> int:
     return 2 * (max(matcher.reach or 0 for matcher in dag.matchers) + DAY)
 
 
-def _is_history(row: PartitionRow, applied: AppliedWatermark) -> bool:
-    return applied.history == applied.through or (row.end_at or 0) <= applied.history
+def _is_history(row: PartitionRow, matcher: Matcher, applied: AppliedWatermark) -> bool:
+    _, end = matcher.window_bounds(row.start_at or 0, row.end_at or 0)
+    return applied.history == applied.through or end <= applied.history

@@ -3,11 +3,10 @@
 from collections import Counter
 
 from partwise.catalog.graph import Graph
-from partwise.catalog.linking import digest
 from partwise.catalog.specs import AssetSpec
 from partwise.engine.ingest.events import Batch, ingest
 from partwise.engine.transaction import Transaction
-from partwise.jsontext import Json
+from partwise.jsontext import Json, digest
 from partwise.ledger.events import Origin
 from partwise.ledger.watchers import WatcherState
 

@@ -12,6 +12,7 @@ from typing import TypeVar
 
 from partwise.engine.core import Engine
 from partwise.engine.partitions.partition import Partition
+from partwise.engine.partitions.succession import successor_of
 from partwise.engine.partitions.transitions import apply
 from partwise.engine.transaction import Transaction
 from partwise.errors import Conflict, InvalidValue, shown
@@ -22,7 +23,7 @@ from partwise.ledger.runs import Run
 from partwise.ledger.watermarks import OWN
 from partwise.partitions.instants import DAY, NEVER, iso
 from partwise.planning.happenings import EventsPruned
-from partwise.planning.placement import place
+from partwise.planning.placement import place, window_start
 from partwise.planning.states import State, Trust
 
 _STEP = 500
@@ -112,7 +113,10 @@ class Pruning:
 
     def _claimed_events(self, tx: Transaction) -> set[int]:
         links = tx.ledger.links.to_events_before(self.cutoff)
-        return {event_id for partition_id, event_id in links if not (self._dry_run and partition_id in self._released)}
+        linked = {event for partition, event in links if not (self._dry_run and partition in self._released)}
+        latest = {source.asset for dag in tx.registry.graph.dags.values() for source in dag.latest_inputs}
+        newest = {stored.id for stored in map(tx.ledger.events.newest_final, latest) if stored}
+        return linked | newest | tx.ledger.shared_events.of_periods_ending_from(self.cutoff)
 
     def _prune_events(self, asset: str, claimed: set[int]) -> Iterator[None]:
         after, needs = 0, _ReplayNeeds(asset, self._released)
@@ -145,7 +149,7 @@ def _is_last_run(run: Run, row: PartitionRow) -> bool:
 
 
 class _ReplayNeeds:
-    """The events of one asset that no partition claims, but that declare its members or fix its watermark."""
+    """The events of one asset that no partition claims, but that a replay or a later run still needs."""
 
     def __init__(self, asset: str, released: set[int]) -> None:
         self._asset = asset
@@ -155,7 +159,7 @@ class _ReplayNeeds:
 
     def keeps(self, tx: Transaction, stored: StoredEvent) -> bool:
         """Whether to keep this event. It must be asked about each of the asset's events, oldest first."""
-        kept = False
+        kept = self._is_read_as_past(tx, stored)
         for consumer in tx.registry.graph.consumers.get(self._asset, ()):
             if consumer.declares:
                 dag_id, hits = tx.registry.dag_ids[consumer.dag.name], place(stored.event, consumer).hits
@@ -163,8 +167,8 @@ class _ReplayNeeds:
                 kept |= any(row and not row.life.pruned and row.id not in self._released for row in rows)
             elif consumer.input.timed and not self._has_watermark:
                 # The earliest data fixes where watermarks begin.
-                windows = (consumer.input.layout(hit.partition).slots for hit in place(stored.event, consumer).hits)
-                start = min((slots.start for slots in windows if slots), default=NEVER)
+                placement = place(stored.event, consumer)
+                start = window_start(stored.event, placement) if placement.hits else NEVER
                 if start < self._earliest.get(consumer.dag.name, NEVER):
                     self._earliest[consumer.dag.name], kept = start, True
         if (watermark := stored.asset_watermark) is not None:
@@ -172,3 +176,12 @@ class _ReplayNeeds:
             kept |= not self._has_watermark or watermark == newest
             self._has_watermark = True
         return kept
+
+    def _is_read_as_past(self, tx: Transaction, stored: StoredEvent) -> bool:
+        """Whether the partition after the one that emitted it depends on its past, and may still run."""
+        if not (
+            stored.origin.partition_id and any(dag.past for dag in tx.registry.graph.producers.get(self._asset, ()))
+        ):
+            return False
+        following = successor_of(Partition(tx, tx.ledger.partitions[stored.origin.partition_id]))
+        return following is not None and not following.life.pruned and following.row.id not in self._released

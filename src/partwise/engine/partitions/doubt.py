@@ -9,22 +9,16 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from partwise import limits
+from partwise.engine.partitions.parentage import edge_from
 from partwise.engine.partitions.partition import Partition
 from partwise.engine.partitions.transitions import apply
 from partwise.engine.transaction import Transaction
-from partwise.ledger.lineage import Edge, EdgeKey
-from partwise.ledger.partitions import PartitionRow
+from partwise.ledger.lineage import Edge
 from partwise.planning.freshness import doubt_about
 from partwise.planning.happenings import HoldsLiveWork, Recheck
 from partwise.planning.states import Trust
 
 _EDGES_READ = 1_000
-
-
-def edge_from(parent: PartitionRow, place: EdgeKey, generation: int, event_id: int, key: str) -> Edge:
-    """The edge from a parent's event to a child, with the trust that the event has now."""
-    trust = doubt_about(parent.life, from_latest_run=event_id > (parent.life.last_event or 0))
-    return Edge(place, parent.id, generation, event_id, key, trust, parent.life.rebuilding_since)
 
 
 def spread(tx: Transaction, corrections: int = 1) -> None:

@@ -5,14 +5,16 @@ from itertools import islice
 from typing import Any
 
 from partwise import limits
-from partwise.catalog.specs import NEXT_RUN, DagSpec, Input
+from partwise.catalog.inputs import Input
+from partwise.catalog.specs import NEXT_RUN, DagSpec
+from partwise.engine.partitions.lookups import look_up
 from partwise.engine.transaction import Transaction
 from partwise.ledger.lineage import Edge
 from partwise.ledger.partitions import PartitionRow
 from partwise.ledger.runs import Run
 from partwise.ledger.waivers import Waived
 from partwise.partitions import bits
-from partwise.partitions.matching.base import OFF_GRID, Dating, Hit
+from partwise.partitions.matching.base import OFF_GRID, Hit
 from partwise.planning.progress import Progress, Watermark
 from partwise.planning.readiness import Doubt, InputProgress, Inputs
 from partwise.planning.states import Life, State
@@ -39,13 +41,13 @@ class Partition:
 
     @classmethod
     def of(cls, tx: Transaction, dag: DagSpec, key: str) -> "Partition":
-        """The Dag's partition with this key. If it is not open, only `transitions.open_partition` stores it."""
+        """The Dag's partition with this key. If it is not open, only `opening.open_partition` stores it."""
         state = tx.state_of(dag)
         if row := tx.ledger.partitions.by_key(state.id, key):
             return cls(tx, row)
-        partition = cls(tx, PartitionRow(0, state.id, key, state.generation, tx.now))
-        partition.set_dating(tx.registry.graph.dating(dag, key))
-        return partition
+        row = PartitionRow(0, state.id, key, state.generation, tx.now)
+        row.set_dating(tx.registry.graph.dating(dag, key))
+        return cls(tx, row)
 
     @property
     def key(self) -> str:
@@ -72,24 +74,23 @@ class Partition:
     def input_id(self, name: str) -> int:
         return self.tx.registry.input_ids[self.row.dag_id, name]
 
-    def set_dating(self, dating: Dating | None) -> None:
-        self.row.date, self.row.start_at, self.row.end_at = dating[:3] if dating else (None, None, None)
-        self.row.zone = dating.zone.name if dating else None
+    def asset_of(self, name: str) -> str:
+        """The asset of an input that its Dag has, or once had."""
+        return self.tx.registry.input_assets.get((self.row.dag_id, name), name)
 
     # Progress
 
-    def renew(self) -> None:
-        """Start again under the present mappers, from nothing but its waivers."""
+    def count_afresh(self) -> None:
+        """Start again under the present mappers, from nothing but its waivers. `opening.renew` says when."""
         row, ledger = self.row, self.tx.ledger
-        if self.dag is None or row.generation == self.dag_state.generation:
-            return
+        assert self.dag is not None
         if self.life.state is not State.WAITING and row.frozen is None:
             row.frozen = stored_summary(row)
         if self.life.state is not State.RUNNING:  # a running task still reads the events that it was given
             ledger.links.delete(row.id)
         ledger.members.delete(row.id)
         row.generation, row.progress = self.dag_state.generation, {}
-        self.set_dating(self.tx.registry.graph.dating(self.dag, self.key))
+        row.set_dating(self.tx.registry.graph.dating(self.dag, self.key))
         self._start_counting()
         if self.life.has_started:
             self._reread_doubts()
@@ -136,6 +137,17 @@ class Partition:
                 found[name] = list(islice(sorted(labels) if source.declared_by else labels, limit))
         return found
 
+    def missing_by_asset(self, limit: int | None = None) -> dict[str, list[str]]:
+        return self.by_asset(self.missing(limit))
+
+    def by_asset(self, keys: dict[str, list[str]]) -> dict[str, list[str]]:
+        """Lists of keys by input, joined into one for each asset."""
+        joined: dict[str, list[str]] = {}
+        for name, own in keys.items():
+            asset = self.asset_of(name)
+            joined[asset] = list(dict.fromkeys([*joined[asset], *own])) if asset in joined else own
+        return joined
+
     def number_of(self, source: Input, hit: Hit, label: str) -> int:
         """The member that a hit names. In a RuntimeWindow, a key gets the next number when it is first seen."""
         if (number := self._known_number(source, hit)) is None:
@@ -154,10 +166,10 @@ class Partition:
         layout = self.inputs.each[source.name].layout
         if source.declared_by is None and layout.count == 1 and key == layout.label(0, None):
             return [Hit(self.key, 0, key)]
+        if source.matcher is None:
+            return []
         try:
-            hits = (
-                (source.matcher.locate_declared if declares else source.matcher.locate)(key) if source.matcher else []
-            )
+            hits = source.matcher.locate_declared(key) if declares else source.matcher.locate_in(self.key, key)
         except Exception:
             return []
         return [hit for hit in hits if hit.partition == self.key and not (hit.notice and hit.notice.code == OFF_GRID)]
@@ -176,10 +188,10 @@ class Partition:
                 waived.done |= _as_bits(self.number_of(source, hit, key) for hit in self._hits(source, key))
                 continue
             try:
-                hits = source.matcher.locate_stretch(key, start, end)
+                hits = source.matcher.locate_in(self.key, key, (start, end))
             except ValueError:
                 continue
-            for lane in (hit.member for hit in hits if hit.partition == self.key):
+            for lane in (hit.member for hit in hits):
                 waived.finish_time(each.layout, lane, start, end)
                 each.progress.finish_time(each.layout, lane, start, end)
         each.progress.waive(waived.done)
@@ -228,7 +240,9 @@ class Partition:
     def _start_counting(self) -> None:
         row = self.row
         self.members_changed = self._lists_other_members()
-        self.inputs = Inputs(self.dag, self._read_inputs, self._watermark_of, row.doubts or {}, row.opened_at)
+        self.inputs = Inputs(
+            self.dag, self._read_inputs, self._watermark_of, row.doubts or {}, row.opened_at, row.end_at
+        )
         self.inputs.are_current, self.inputs.gathers_events = self.is_current, row.key == NEXT_RUN
         if row.doubts and self.is_current and any(doubt.failed is None for doubt in row.doubts.values()):
             self._reread_doubts()
@@ -245,6 +259,9 @@ class Partition:
         for name, source in self.sources.items():
             each[name] = InputProgress(source, source.layout(key), Progress.from_json(stored.get(name, {})))
             each[name].progress.listing = source.listing(key) if source.is_custom else None
+            if source.is_looked_up and name not in stored and self.dag and self.is_current:
+                for hit, found in look_up(self.tx, self.dag, source, self.row):
+                    each[name].count(hit, found.event, hit.member)
         return each
 
     def _watermark_of(self, name: str) -> Watermark | None:

@@ -3,6 +3,7 @@
 from partwise.catalog.specs import NEXT_RUN, DagSpec
 from partwise.engine.transaction import Transaction
 from partwise.ledger.dag_states import DagState, Phase, Replay
+from partwise.planning.placement import Position
 
 
 def count_again(tx: Transaction, dag: DagSpec, *, live_after: int | None = None) -> None:
@@ -12,6 +13,7 @@ def count_again(tx: Transaction, dag: DagSpec, *, live_after: int | None = None)
     cursor = 0 if dag.maps_keys else _before_next_run(tx, state, until)
     state.generation, state.watermarks = state.generation + 1, {}
     _start(tx, state, Replay(Phase.HISTORY, cursor, until))
+    tx.ledger.shared_events.delete_of_dag(state.id)
     tx.ledger.warnings.clear(state.id)
 
 
@@ -19,13 +21,20 @@ def decide_again(tx: Transaction, state: DagState) -> None:
     """For a change that leaves progress as it is but moves deadlines."""
     if state.replay is None or state.replay.phase is not Phase.HISTORY:
         until = last_event_applied(tx, state)
-        _start(tx, state, Replay(Phase.SETTLE, until, until))
+        _start(tx, state, Replay(Phase.SETTLE, until, until, "", state.replay.unfinished if state.replay else {}))
 
 
 def fall_behind(tx: Transaction, state: DagState) -> None:
     """For a Dag whose mappers this process cannot load: one that can will catch up from here."""
     if state.replay is None:
         _start(tx, state, Replay(Phase.LIVE, tx.ledger.counters.event, tx.ledger.counters.event))
+
+
+def go_on_in_steps(tx: Transaction, state: DagState, event_id: int, unfinished: dict[str, Position]) -> None:
+    """For an event that feeds more partitions than fit in one step: a replay does the rest, and all later events."""
+    replay = state.replay or Replay(Phase.LIVE, event_id - 1, event_id - 1)
+    replay.cursor, replay.unfinished = event_id - 1, unfinished
+    _start(tx, state, replay)
 
 
 def last_event_applied(tx: Transaction, state: DagState) -> int:

@@ -2,9 +2,10 @@
 
 from typing import assert_never
 
-from partwise.catalog.specs import NEXT_RUN
+from partwise.catalog.specs import NEXT_RUN, DagSpec
 from partwise.engine.partitions.partition import Partition
 from partwise.engine.partitions.recount import count_again
+from partwise.engine.transaction import Transaction
 from partwise.ledger.dag_states import Phase
 from partwise.ledger.runs import Run
 from partwise.planning import happenings as on
@@ -40,38 +41,25 @@ def facts_of(partition: Partition) -> on.Facts:
     run = _run_facts(tx.ledger.runs[row.run_id]) if row.run_id else None
     next_deferred = _run_facts(deferred[0]) if deferred else None
     paused, inputs = partition.dag_state.paused, partition.inputs
-    return on.Facts(tx.now, tx.number, tx.timekeeping, dag, paused, counted, date, inputs, run, next_deferred)
+    latest = _runs_writing(tx, dag) if dag and dag.latest_inputs and not run else {}, tx.ledger.counters.run
+    return on.Facts(tx.now, tx.number, tx.timekeeping, dag, paused, counted, date, inputs, run, next_deferred, *latest)
 
 
-def open_partition(partition: Partition) -> Partition:
-    """Store it, if it is not open yet. Whoever opens it then says what happened to it."""
-    if not partition.is_open:
-        partition.row.id = partition.tx.ledger.counters.next_partition()
-        partition.tx.ledger.partitions.add(partition.row)
-        if partition.tx.registry.horizons and _lies_before_horizon(partition):
-            apply(partition, on.EventsPruned())
-    return partition
+def wake_latest_readers(tx: Transaction, dag_id: int) -> None:
+    """For a Dag that has one run fewer in progress: recheck the partitions that wait for what it writes."""
+    for reader in tx.registry.graph.latest_readers.get(tx.registry.dag_names[dag_id], ()):
+        tx.ledger.partitions.wake_awaiting_runs(tx.registry.dag_ids[reader.name], tx.now)
 
 
-def drop_partition(partition: Partition) -> None:
-    """Close a partition that has had no run, as if it had never been open."""
-    ledger = partition.tx.ledger
-    ledger.waivers.delete(partition.row.id)
-    ledger.members.delete(partition.row.id)
-    ledger.partitions.delete(partition.row)
-
-
-def _lies_before_horizon(partition: Partition) -> bool:
-    """Whether release 0.1 may have pruned its events. That release kept nothing of them but a time.
-
-    A partition that reaches past that time can have lost events only if a replay opens it. Otherwise its Dag has seen
-    them all.
-    """
-    reaches = partition.row.start_at if partition.dag_state.replay else partition.row.end_at
-    if partition.dag is None or reaches is None:
-        return False
-    horizons = partition.tx.registry.horizons
-    return any(reaches < horizons.get(asset, reaches) for asset in partition.dag.upstream_assets)
+def _runs_writing(tx: Transaction, dag: DagSpec) -> dict[str, int]:
+    """By `.latest()` input: the oldest run in progress that writes its asset. A paused Dag's queue is no progress."""
+    oldest = {}
+    for source in dag.latest_inputs:
+        states = map(tx.state_of, tx.registry.graph.producers.get(source.asset, ()))
+        runs = [tx.ledger.runs.oldest_in_progress(state.id, or_queued=not state.paused) for state in states]
+        if any(runs):
+            oldest[source.name] = min(filter(None, runs))
+    return oldest
 
 
 def _run_facts(run: Run) -> on.RunFacts:
@@ -127,6 +115,7 @@ def _move_run(partition: Partition, run: Run, priority: Priority) -> None:
         revision = None if priority is Priority.DEFERRED else row.life.revision
         run.revision, row.run_id = revision or 0, run.id if revision else None
         ledger.runs.renumber(run, row.id, revision)
+        wake_latest_readers(partition.tx, run.dag_id)
     run.priority = priority
     ledger.runs.save(run)
     if row.life.state is State.RUNNING:
@@ -140,6 +129,7 @@ def _move_run(partition: Partition, run: Run, priority: Priority) -> None:
 def _withdraw_run(partition: Partition, run: Run, *, not_ready: bool) -> None:
     ledger = partition.tx.ledger
     ledger.runs.delete(run)
+    wake_latest_readers(partition.tx, run.dag_id)
     if run.backfill_id is not None:
         backfill = ledger.backfills.save(ledger.backfills[run.backfill_id])
         backfill.not_ready += not_ready
@@ -150,12 +140,11 @@ def _withdraw_run(partition: Partition, run: Run, *, not_ready: bool) -> None:
 def _continues_outage(partition: Partition) -> bool:
     """Whether it has no data at all, and the partition before it, for the same other parts of the key, is overdue."""
     tx, row = partition.tx, partition.row
-    if (
-        partition.dag is None
-        or row.date is None
-        or any(each.progress.touched for each in partition.inputs.each.values())
-    ):
+    if partition.dag is None or row.date is None or partition.inputs.has_data():
         return False
-    own, earlier = (tx.registry.graph.time_part(partition.dag, instant) for instant in (row.date, row.date - 1))
+    graph, text = tx.registry.graph, partition.dag.text_period
+    own, earlier = (
+        graph.time_part(partition.dag, at) or (text and text.time_part(at)) for at in (row.date, row.date - 1)
+    )
     before = own and earlier and tx.ledger.partitions.by_key(row.dag_id, partition.key.replace(own, earlier))
     return bool(before and before is not row and before.life.overdue)

@@ -4,6 +4,7 @@ import secrets
 
 from partwise.catalog.specs import NEXT_RUN, DagSpec
 from partwise.engine.partitions.doubt import spread
+from partwise.engine.partitions.opening import renew
 from partwise.engine.partitions.partition import Partition
 from partwise.engine.partitions.recount import fall_behind
 from partwise.engine.partitions.transitions import apply
@@ -11,6 +12,7 @@ from partwise.engine.runs.results import advance_run, requeue_dag
 from partwise.engine.transaction import Transaction
 from partwise.execution.wire import Assignment
 from partwise.ledger.attempts import Attempt
+from partwise.ledger.links import LATEST
 from partwise.ledger.partitions import PartitionRow
 from partwise.ledger.runs import Run
 from partwise.partitions.instants import NEVER
@@ -86,15 +88,22 @@ def _start_partition(tx: Transaction, dag: DagSpec, run: Run, row: PartitionRow)
     """Start a run on one of its partitions. Returns False if the lifecycle takes the run back instead."""
     partition = Partition(tx, row)
     if dag.maps_keys and row.generation != partition.dag_state.generation:
-        partition.renew()  # no event feeds it under the present mappers, and its run must say so
+        renew(partition)  # no event feeds it under the present mappers, and its run must say so
         partition.save_progress()
     inputs = partition.inputs.each.values()
-    missing = partition.missing() if dag.maps_keys else {}
-    partial = bool(missing) or any(each.progress.partial for each in inputs)
+    missing = partition.missing_by_asset() if dag.maps_keys else {}
+    latest = {source: newest for source in dag.latest_inputs if (newest := tx.ledger.events.newest_final(source.asset))}
+    partial = (
+        bool(missing) or any(each.progress.partial for each in inputs) or any(e.event.partial for e in latest.values())
+    )
     apply(partition, WorkerFree(tx.ledger.counters.event, partial))
     if partition.life.state is not State.RUNNING:
         return False
     run.generation, run.missing, run.partial = row.generation, missing or None, partial
+    for source, newest in latest.items():
+        tx.ledger.links.add_if_new(
+            (row.id, row.generation, tx.registry.asset_ids[source.asset], newest.id, LATEST, True)
+        )
     if row.frozen or row.doubts or row.life.revision > 1:
         _note_what_it_reads(partition)
     if row.key == NEXT_RUN:
@@ -133,6 +142,7 @@ def _assignment(tx: Transaction, dag: DagSpec, run: Run, attempt: Attempt) -> As
     partitions = tx.ledger.partitions.of_run(run.id)
     earlier = tx.ledger.attempts.of_run(run.id) if task.reads else []
     results = {each.task: each.result for each in earlier if each.state is AttemptState.SUCCESS}
+    inputs = [*dag.input_assets, *dag.outlets] if dag.past else dag.input_assets
     return Assignment(
         attempt=attempt.id,
         token=attempt.token or "",
@@ -148,12 +158,21 @@ def _assignment(tx: Transaction, dag: DagSpec, run: Run, attempt: Attempt) -> As
         timezone=(partitions[0].zone if partitions else None) or "UTC",
         missing=run.missing or {},
         partial=run.partial,
-        inputs=dag.input_assets,
+        inputs=inputs,
         outlets=task.outlets,
-        assets={name: graph.assets[name].document for name in (*dag.input_assets, *task.outlets, *task.inlets)},
+        assets={name: graph.assets[name].document for name in (*inputs, *task.outlets, *task.inlets)},
         results={name: result for name, result in results.items() if name in task.reads},
         keeps_result=any(task.id in other.reads for other in dag.tasks.values()),
         emits_without_key=not dag.partitioned_at_runtime,
         timeout=task.timeout,
         run_name=run.name,
+        spans=_spans(dag, run.key) if run.key is not None else {},
     )
+
+
+def _spans(dag: DagSpec, key: str) -> dict[str, dict[str, list[int]]]:
+    spans: dict[str, dict[str, list[int]]] = {}
+    for source in dag.asset_inputs:
+        if source.matcher and source.layout(key).dating and (span := source.matcher.time_read(key)):
+            spans.setdefault(source.asset, {})[source.how] = list(span)
+    return spans

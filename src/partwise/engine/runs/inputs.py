@@ -3,21 +3,33 @@
 from collections.abc import Sequence
 
 from partwise.engine.core import Engine
+from partwise.engine.partitions.lookups import previous_row
 from partwise.engine.runs.results import running_attempt
 from partwise.engine.transaction import Transaction
 from partwise.errors import Unavailable
 from partwise.execution.wire import Page, PageRequest
 from partwise.ledger.events import StoredEvent
+from partwise.ledger.paging import Paging
 from partwise.ledger.runs import Run
+from partwise.partitions.instants import NEVER
 
 PAGE_EVENTS = 500
 _REMEMBERED = 16
 
 
 def event_ids_behind(tx: Transaction, run: Run, asset: str) -> Sequence[int]:
-    """Oldest first."""
+    """The ids of the events that a run reads from an asset, oldest first.
+
+    With `depends_on_past`, it reads from its own outlets what the previous partition emitted.
+    """
     if run.generation is None or run.last_event is None or asset not in tx.registry.asset_ids:
         return ()
+    dag = tx.registry.dag_by_id(run.dag_id)
+    if dag and dag.past and asset in dag.outlets:
+        previous = previous_row(tx, dag, run.key or "")
+        success = previous and tx.ledger.runs.last_success(previous.id, before_event=run.last_event)
+        emitted = tx.ledger.events.of_run(success.id, Paging(NEVER)) if success else []
+        return [each.id for each in emitted if each.event.asset == asset and each.id <= run.last_event]
     place = (run.generation, tx.registry.asset_ids[asset], run.last_event)
     each = [tx.ledger.links.event_ids(row.id, *place) for row in tx.ledger.partitions.of_run(run.id)]
     return each[0] if len(each) == 1 else sorted(set[int]().union(*each))

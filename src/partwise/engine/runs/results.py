@@ -5,7 +5,8 @@ from collections.abc import Container, Sequence
 from partwise import limits
 from partwise.engine.ingest.events import Batch, ingest
 from partwise.engine.partitions.partition import Partition
-from partwise.engine.partitions.transitions import apply
+from partwise.engine.partitions.succession import pass_on_failure, pass_on_success
+from partwise.engine.partitions.transitions import apply, wake_latest_readers
 from partwise.engine.registry import Registry
 from partwise.engine.transaction import Transaction
 from partwise.errors import InvalidValue, unknown
@@ -114,7 +115,12 @@ def end_run(tx: Transaction, run: Run, state: RunState, error: str | None = None
         tx.alert(AlertKind.FAILED, run.dag_id, run.key, run.id)
     ended = DeferredRunEnded() if run.priority is Priority.DEFERRED else RunEnded(state, run.partial)
     for row in ledger.partitions.of_run(run.id):
-        apply(Partition(tx, row), ended)
+        apply(partition := Partition(tx, row), ended)
+        if state is RunState.SUCCESS:
+            pass_on_success(partition, run.priority)
+        else:
+            pass_on_failure(partition)
+    wake_latest_readers(tx, run.dag_id)
     requeue_dag(tx, run.dag_id)
 
 

@@ -7,8 +7,10 @@ from typing import NamedTuple
 
 from partwise import limits
 from partwise.errors import InvalidValue, shown
+from partwise.partitions.instants import ALWAYS
 from partwise.partitions.policies import WaitPolicy
 from partwise.partitions.slots import Slots
+from partwise.partitions.spans import Span
 from partwise.partitions.time_mappers import TimeMapper
 from partwise.partitions.zones import Zone
 
@@ -31,6 +33,13 @@ class Hit(NamedTuple):
     member: int
     identity: str  # the same for every spelling of one upstream key
     notice: Notice | None = None
+
+
+class Fed(NamedTuple):
+    """Some of an event's hits, in order of time. `rest` is the date of the next partition, if there are more."""
+
+    hits: list[Hit]
+    rest: int | None = None
 
 
 class FanOutExceeded(InvalidValue):
@@ -62,6 +71,13 @@ class Layout:
     slots: Slots | None = None
     stride: int = 1
     end_of: Callable[[int], int] | None = None  # when a member ends, if members lie in time but are not slots
+    excused: int = 0  # the members that nothing will write, as bits
+    slot_zone: Zone | None = None  # the clock of the slots, if that is not the partition's
+
+    @property
+    def has_members(self) -> bool:
+        """Whether it has any member to wait for."""
+        return self.excused.bit_count() < self.count
 
     def slot_of(self, member: int) -> int:
         return member // self.stride % self.slots.count if self.slots else 0
@@ -102,12 +118,24 @@ class Matcher:
     )
     passes_keys_on = False  # whether each key that it accepts is its own partition
     says_it_keeps_time = False  # a user's mapper with `keeps_time`
+    is_shared = False  # whether each of its hits stands for all the values of a period, which are not known beforehand
     most_members = 1  # as far as is known without listing them
 
     def __init__(self, limit: int) -> None:
         self.limit = limit
         # A request asks for each layout twice: to place its events, and to count them.
         self.layout = lru_cache(maxsize=limits.REQUEST_EVENTS)(self._checked_layout)
+
+    def feeds(self, key: str | None, stretch: Span | None, since: int = ALWAYS) -> Fed:
+        """The hits of an event's key or stretch. A matcher with no cap gives them a step at a time, from `since` on."""
+        if stretch:
+            return Fed(self.locate_stretch(key, *stretch))
+        assert key is not None
+        return Fed(self.locate(key))
+
+    def locate_in(self, partition: str, key: str | None, stretch: Span | None = None) -> list[Hit]:
+        """The hits of a key or a stretch in one partition."""
+        return [hit for hit in self.feeds(key, stretch).hits if hit.partition == partition]
 
     def locate(self, key: str) -> list[Hit]:
         raise NotImplementedError
@@ -138,6 +166,19 @@ class Matcher:
     def slots_at(self, instant: int) -> list[Slots]:
         """The windows that hold an instant, whatever the other parts of their keys."""
         return []
+
+    def time_read(self, partition: str) -> Span | None:
+        """The time that a partition reads, if its key has one."""
+        dating = self.layout(partition).dating
+        return dating and (dating.start, dating.end)
+
+    def window_bounds(self, start: int, end: int) -> Span:
+        """Where `keys_over` places the partition that has these bounds."""
+        return start, end
+
+    def partitions_over(self, start: int, end: int) -> Span | None:
+        """The time of the partitions with a slot in `[start, end)`. None if each lies where its slots do."""
+        return None
 
     def has_unknown_bounds(self) -> bool:
         """Whether the data of a partition may lie at another time than its bounds say."""

@@ -7,7 +7,7 @@ from itertools import islice
 
 from partwise import limits
 from partwise.errors import InvalidValue, shown
-from partwise.partitions.calendars import Period
+from partwise.partitions.calendars import CalendarPeriod
 from partwise.partitions.formats import read_iso
 from partwise.partitions.instants import DAY, NEVER, from_wall, to_instant, to_wall
 from partwise.partitions.matching.base import OFF_GRID, Dating, Hit, Layout, Matcher, Notice, Part
@@ -134,7 +134,7 @@ class ListedTimeMatcher(_RollupMatcher):
             end_of=ends.__getitem__ if ends else None,
         )
 
-    def _number_members(self, period: Period) -> dict[int, int]:
+    def _number_members(self, period: CalendarPeriod) -> dict[int, int]:
         found: set[int] = set()
         for moment in islice(self._window.to_upstream(from_wall(period.wall)), limits.WINDOW_MEMBERS + 1):
             if not isinstance(moment, datetime):
@@ -145,7 +145,7 @@ class ListedTimeMatcher(_RollupMatcher):
     def _instants(self, wall: int) -> list[int]:
         return [self._mapper.zone.reaches(wall)] if wall % DAY == 0 else self._mapper.zone.instants(wall)
 
-    def _find_fed_by(self, source: Period) -> list[Period]:
+    def _find_fed_by(self, source: CalendarPeriod) -> list[CalendarPeriod]:
         """The periods whose windows reach into `source`.
 
         A window cannot be run backwards. So measure how far members lie from their anchor nearby, look at the anchors
@@ -153,7 +153,7 @@ class ListedTimeMatcher(_RollupMatcher):
         """
         calendar, unit, zone = self._mapper.calendar, self._mapper.unit, self._mapper.zone
         horizon = limits.DOWNSTREAM_KEYS if self.limit == NEVER else self.limit
-        bounds: dict[Period, tuple[int, int] | None] = {}
+        bounds: dict[CalendarPeriod, tuple[int, int] | None] = {}
         first = last = source.wall
         # The margin covers a window that depends on the weekday.
         while fresh := [p for p in calendar.periods(unit.shift(first, -3), unit.shift(last, 4)) if p not in bounds]:

@@ -181,6 +181,7 @@ def asset_page(tx: Transaction, name: str, cursor: str | None) -> page_shapes.As
     ]
     return {
         "asset": asset,
+        "period": period.describe() if (period := graph.period_of(name)) else None,
         "producers": [dag.name for dag in graph.producers.get(name, ())],
         "consumers": list(dict.fromkeys(consumer.dag.name for consumer in graph.consumers.get(name, ()))),
         "events": lists.events(tx, PageWanted(2 * _ROWS, cursor, True), name),

@@ -8,6 +8,7 @@ from partwise.engine.partitions.partition import Partition
 from partwise.partitions import bits
 from partwise.partitions.instants import DAY, MINUTE
 from partwise.partitions.matching.base import Layout
+from partwise.partitions.zones import Zone
 from partwise.planning.progress import Standing, slot_ranges
 
 _MOST_SQUARES = 1_500
@@ -30,10 +31,12 @@ class Gap(NamedTuple):
 
 @dataclass
 class InputView:
-    asset: str
+    asset: str | None  # None for the Dag's own past
+    how: str  # what is read of it, such as `.last(28)`
     policy: str
     standing: Standing
     zone: str | None
+    is_declared: bool = False
     lanes: list[tuple[str, list[Member]]] = field(default_factory=list)
     gaps: list[Gap] = field(default_factory=list)
     more_gaps: int = 0
@@ -45,20 +48,19 @@ def input_views(partition: Partition) -> list[InputView]:
     """Empty for a partition that was counted under mappers that are gone."""
     if not partition.is_current or partition.row.frozen is not None:
         return []
-    return [_input_view(partition, asset) for asset in partition.sources]
+    return [_input_view(partition, name) for name in partition.sources]
 
 
-def _input_view(partition: Partition, asset: str) -> InputView:
-    layout, standing, label = (
-        partition.inputs.each[asset].layout,
-        partition.inputs.standing(asset),
-        partition.labeller(asset),
+def _input_view(partition: Partition, name: str) -> InputView:
+    each, standing, label = partition.inputs.each[name], partition.inputs.standing(name), partition.labeller(name)
+    source, layout, zone = each.source, each.layout, _zone_of_slots(each.layout)
+    view = InputView(
+        None if source.is_past else source.asset, source.how, str(each.policy), standing, zone.name if zone else None
     )
-    zone = layout.dating.zone.name if layout.slots and layout.dating else None
-    view = InputView(asset, str(partition.sources[asset].policy), standing, zone)
+    view.is_declared = source.declared_by is not None
     if standing.required <= _MOST_SQUARES:
         lanes: dict[int, list[Member]] = {}
-        failed = partition.inputs.failed(asset)
+        failed = partition.inputs.failed(name)
         for member in bits.indexes(standing.expected):
             caption = _caption(layout, member) or label(member) if standing.required <= _MOST_CAPTIONED else ""
             lane = layout.lane_of(member) if layout.slots else 0
@@ -89,11 +91,15 @@ def _look(partition: Partition, layout: Layout, standing: Standing, failed: int,
     return "ahead" if layout.slots and layout.slots.span(layout.slot_of(member))[1] > partition.tx.now else "missing"
 
 
+def _zone_of_slots(layout: Layout) -> Zone | None:
+    return layout.slot_zone or layout.dating.zone if layout.slots and layout.dating else None
+
+
 def _caption(layout: Layout, member: int) -> str:
-    if layout.slots is None or layout.dating is None:
+    if layout.slots is None or (zone := _zone_of_slots(layout)) is None:
         return ""
     start, end = layout.slots.span(layout.slot_of(member))
-    moment = layout.dating.zone.moment(start)
+    moment = zone.moment(start)
     if end - start >= 27 * DAY:
         return f"{moment:%b}"
     if end - start >= DAY * 11 // 12:

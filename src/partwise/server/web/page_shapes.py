@@ -89,6 +89,7 @@ class RunPage(TypedDict):
 
 class AssetPage(TypedDict):
     asset: shapes.Asset
+    period: str | None
     producers: list[str]
     consumers: list[str]
     events: shapes.Page[shapes.Event]

@@ -8,6 +8,7 @@ from partwise.planning.states import State
 _HOLDS = {
     Hold.FAILED_MEMBER: "It is held: some of its input failed, or was built on a failure.",
     Hold.REBUILDING_MEMBER: "It is held until its input has been rebuilt.",
+    Hold.LATEST_BEING_WRITTEN: "It is held until the run that writes its newest input has ended.",
 }
 
 
@@ -39,6 +40,6 @@ def why_held(partition: Partition) -> str | None:
         return None
     facts = facts_of(partition)
     hold = hold_on(partition.life, facts)
-    if hold is None or (hold is Hold.REBUILDING_MEMBER and facts.inputs.ready_at() > facts.now):
+    if hold is None or (hold is not Hold.FAILED_MEMBER and facts.inputs.ready_at() > facts.now):
         return None
-    return _HOLDS[hold]
+    return _HOLDS.get(hold)

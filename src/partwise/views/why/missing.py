@@ -8,6 +8,7 @@ from partwise.catalog.specs import NEXT_RUN
 from partwise.engine.partitions.partition import Partition
 from partwise.partitions import bits
 from partwise.partitions.instants import MINUTE, iso
+from partwise.partitions.matching.latest import ANY_EVENT
 from partwise.planning.progress import not_ended, slot_ranges
 from partwise.views.why.causes import Cause, Kind, Path, Stretch, command
 
@@ -23,7 +24,7 @@ def missing_ranges(partition: Partition, name: str, members: int, path: Path) ->
             cause.commands = [command("emit", cause.asset or "")]
         else:
             waiver = _waive_command(partition, name, cause, alone=len(ranges) == 1)
-            cause.commands = [command("emit", cause.asset or "", cause.key or ""), *waiver]
+            cause.commands = [*_sending_commands(partition, name, cause), *waiver]
         yield cause
     yield from _ranges(partition, name, to_come, Kind.NOT_DUE, path)
 
@@ -85,6 +86,14 @@ def _ranges(partition: Partition, name: str, members: int, kind: Kind, path: Pat
         yield cause
 
 
+def _sending_commands(partition: Partition, name: str, cause: Cause) -> list[str]:
+    source = partition.sources[name]
+    if not source.is_latest:
+        return [] if source.is_past else [command("emit", source.asset, cause.key or "")]
+    writers = [dag for dag in partition.tx.registry.graph.producers.get(source.asset, ()) if not dag.maps_keys]
+    return [command("trigger", dag.name) for dag in writers] or [command("emit", source.asset)]
+
+
 def _waive_command(partition: Partition, name: str, cause: Cause, *, alone: bool) -> list[str]:
     """The command that waives the members of one cause.
 
@@ -92,6 +101,7 @@ def _waive_command(partition: Partition, name: str, cause: Cause, *, alone: bool
     """
     each = partition.inputs.each[name]
     missing = partition.inputs.standing(name).missing
+    alone = alone and sum(source.asset == each.source.asset for source in partition.sources.values()) == 1
     named = [] if alone and missing.bit_count() == cause.count else cause.each_key()
     if len(named) > _MOST_NAMED_IN_A_WAIVER:
         if missing & not_ended(each.layout, partition.tx.now):
@@ -104,6 +114,9 @@ def _waive_command(partition: Partition, name: str, cause: Cause, *, alone: bool
 
 def _describe(cause: Cause) -> None:
     what = "arrived" if cause.kind is Kind.MISSING else "ended yet"
+    if cause.key == ANY_EVENT and cause.path[-1][1] != NEXT_RUN:
+        cause.message = f"{cause.asset} has had no final event yet."
+        return
     if cause.count == 1:
         cause.message = f"{cause.asset} {cause.key} has not {what}."
         return

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from partwise.catalog.inputs import PAST
 from partwise.catalog.specs import NEXT_RUN, DagSpec
 from partwise.engine.actions.controls import why_force_is_needed
 from partwise.engine.actions.selections import coming_tick
@@ -38,6 +39,14 @@ def is_held_by_pause(partition: Partition) -> bool:
     return partition.dag is not None and partition.dag_state.paused and would_run
 
 
+def awaited_run(partition: Partition, run_id: int) -> Reason:
+    """The reason for a partition that waits for a run that writes one of its `.latest()` inputs."""
+    run = partition.tx.ledger.runs[run_id]
+    writer = partition.tx.registry.dag_names[run.dag_id]
+    message = f"{subject_of(partition)} waits for run {run.id} of {writer}, which was in progress when it became ready."
+    return Reason(Kind(run.state.value), message, (f"partwise logs {run.id} --follow",))
+
+
 def own_reason(partition: Partition) -> Reason | None:
     dag, life, subject = partition.dag, partition.life, subject_of(partition)
     if dag is None:
@@ -69,18 +78,26 @@ def own_reason(partition: Partition) -> Reason | None:
 def _of_waiting(partition: Partition, dag: DagSpec) -> Reason | None:
     subject = subject_of(partition)
     if partition.dag_state.replay:
-        return Reason(Kind.REPLAYING, f"Dag {dag.name!r} has changed, and its progress is being worked out again.")
+        doing = "has changed, and its progress is being worked out again"
+        doing = doing if partition.dag_state.is_counting else "is catching up with its events, in steps"
+        return Reason(Kind.REPLAYING, f"Dag {dag.name!r} {doing}.")
     if tick := coming_tick(partition):
         return Reason(Kind.SCHEDULED, f"{subject} runs at {iso(tick)}.")
     if not dag.maps_keys and partition.key != NEXT_RUN:
         return Reason(Kind.NOT_RUN, f"{subject} has never run.", (run_command(partition),))
-    if partition.inputs.ready_at() > partition.tx.now or hold_on(partition.life, facts_of(partition)):
+    inputs, now = partition.inputs, partition.tx.now
+    if dag.past and inputs.awaited(now) == {PAST} and not inputs.awaits_past():
+        return Reason(Kind.SCHEDULED, f"{subject} has no data to wait for, and runs at {iso(inputs.ready_at())}.")
+    if inputs.ready_at() > now or hold_on(partition.life, facts_of(partition)):
         return None
     if partition.is_open:
         return Reason(Kind.QUEUED, f"{subject} is ready, and starts once a scheduler sees it.")
-    return Reason(
-        Kind.NOT_RUN, f"{subject} has no data, and the watermark has not opened it.", (run_command(partition),)
-    )
+    because = "has no data, and the watermark has not opened it"
+    if not any(each.layout.has_members for each in inputs.each.values() if not each.source.is_looked_up):
+        because = (
+            "has no members, so it is excused for its readers" if dag.asset_inputs and not dag.past else "has never run"
+        )
+    return Reason(Kind.NOT_RUN, f"{subject} {because}.", (run_command(partition),))
 
 
 def _of_queued(partition: Partition, dag: DagSpec) -> Reason:

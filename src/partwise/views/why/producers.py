@@ -68,7 +68,7 @@ class Producer:
     def _could_open(self, partition: Partition) -> bool:
         """Whether the Dag's own schedule can lead to this partition."""
         dag, row = self._dag, partition.row
-        if not (dag.maps_keys or (dag.cron and dag.cron.format)):
+        if not dag.has_partitions or dag.partitioned_at_runtime:
             return False
         try:
             dag.check_key(partition.key)

@@ -1,14 +1,18 @@
 """Walks up the graph from one partition, through what it misses and what it doubts."""
 
+from collections.abc import Callable
+from functools import partial
+
 from partwise.engine.partitions.partition import Partition
 from partwise.engine.partitions.transitions import facts_of
 from partwise.ledger.lineage import Edge
 from partwise.partitions import bits
-from partwise.planning.freshness import Hold, hold_on
+from partwise.planning.freshness import Hold, being_written, hold_on
 from partwise.planning.states import State, Trust
 from partwise.views.why.causes import Cause, Kind, Path, command
 from partwise.views.why.missing import join_ranges, missing_ranges, stalled_writers
-from partwise.views.why.own_state import Reason, is_held_by_pause, own_reason, run_command, subject_of
+from partwise.views.why.own_state import Reason, awaited_run, is_held_by_pause, own_reason, run_command, subject_of
+from partwise.views.why.past import line_in_doubt, waiting_line
 from partwise.views.why.producers import Producer
 
 # Past this many upstream partitions the rest are named but not followed, so that an answer always comes quickly.
@@ -39,13 +43,26 @@ class _Search:
             self._note(reason, asset, key, path)
         elif life.state is State.WAITING or (life.rerun_at is not None and partition.inputs.awaits_declared_keys()):
             self._follow_missing(partition, path)
+        hold = hold_on(life, facts := facts_of(partition))
+        is_called_for = life.wants_rerun or (life.state is State.WAITING and facts.inputs.ready_at() <= facts.now)
         if life.stale or (life.deferred and life.has_started):
             self._follow_doubts(partition, path, set(Trust))
-        elif not life.has_started and (hold := hold_on(life, facts_of(partition))):
-            if hold is Hold.FAILED_MEMBER:
-                self._follow_doubts(partition, path, {Trust.FAILED})
-            elif partition.inputs.ready_at() <= partition.tx.now:
-                self._follow_doubts(partition, path, {Trust.REBUILDING})
+        elif not life.has_started and hold is Hold.FAILED_MEMBER:
+            self._follow_doubts(partition, path, {Trust.FAILED})
+        elif not life.has_started and hold is Hold.REBUILDING_MEMBER and facts.inputs.ready_at() <= facts.now:
+            self._follow_doubts(partition, path, {Trust.REBUILDING})
+        if hold is Hold.LATEST_BEING_WRITTEN and is_called_for:
+            for name in being_written(life, facts):
+                self._note(awaited_run(partition, facts.writing[name]), partition.asset_of(name), None, path)
+
+    def _follow_past(
+        self, partition: Partition, path: Path, question: object, line: Callable[[], list[Partition]]
+    ) -> None:
+        """Visit the line of earlier partitions. Those in it are not followed back again."""
+        period = partition.dag.period if partition.dag else None
+        if period and self._is_new("past", partition.row.dag_id, period.split(partition.key)[0], question):
+            for earlier in line():
+                self.visit(earlier, path, path[-1][0], earlier.key)
 
     def _follow_doubts(self, partition: Partition, path: Path, trusts: set[Trust]) -> None:
         tx = partition.tx
@@ -53,6 +70,10 @@ class _Search:
         self._followed += len(edges)
         for edge in sorted(edges, key=lambda edge: edge.key):
             parent = Partition(tx, tx.ledger.partitions[edge.parent_id])
+            is_own_past = parent.row.dag_id == partition.row.dag_id
+            if is_own_past and partition.dag and partition.dag.past and parent.life.trust is not Trust.CURRENT:
+                self._follow_past(partition, path, frozenset(trusts), partial(line_in_doubt, partition, trusts))
+                continue
             asset = tx.registry.asset_names[edge.place.asset_id]
             if parent.life.state is State.SUCCESS and edge.event_id <= (parent.life.last_event or 0):
                 self._note_superseded(partition, parent, edge, asset, path)
@@ -89,15 +110,28 @@ class _Search:
                 commands = tuple(command("trigger", each.name) for each in producers if each.partitioned_at_runtime)
                 message = f"{source.declared_by!r} has declared no key for it yet."
                 self._note(Reason(Kind.UNDECLARED, message, commands), source.declared_by, None, path)
-            elif unwritten := self._follow_producers(partition, name, standing.missing & ~inputs.failed(name), path):
+            elif source.is_past and partition.row.date is not None:
+                if standing.missing & ~inputs.failed(name):
+                    self._follow_past(partition, path, State.WAITING, partial(waiting_line, partition))
+            elif unwritten := self._follow_producers(partition, name, self._not_yet_named(partition, name), path):
                 self.causes += missing_ranges(partition, name, unwritten, path)
                 stalled = stalled_writers(partition, name, unwritten, path)
                 self.causes += [cause for writer, cause in stalled if self._is_new("writer", source.asset, writer)]
+
+    def _not_yet_named(self, partition: Partition, name: str) -> int:
+        """An input's missing members, less those that failed, and those that another span of its asset has named."""
+        missing = partition.inputs.standing(name).missing & ~partition.inputs.failed(name)
+        asset, label = partition.asset_of(name), partition.labeller(name)
+        if sum(source.asset == asset for source in partition.sources.values()) == 1:
+            return missing
+        place = partition.row.dag_id, partition.key, asset
+        return sum(1 << member for member in bits.indexes(missing) if self._is_new("member", *place, label(member)))
 
     def _follow_producers(self, partition: Partition, name: str, missing: int, path: Path) -> int:
         """Returns the members that no partition of a Dag would write."""
         source, label, explained = partition.sources[name], partition.labeller(name), 0
         dags = partition.tx.registry.graph.producers.get(source.asset, ()) if source.matcher else ()
+        dags = () if source.is_latest or source.is_past else dags
         producers = [Producer(dag, partition, name) for dag in dags]
         for member in bits.indexes(missing) if producers else ():
             if self._followed >= _MOST_FOLLOWED:

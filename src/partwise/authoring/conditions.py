@@ -1,0 +1,129 @@
+"""What a schedule is made of: assets, the spans of time that are read from them, and `&` and `|`."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from partwise import limits
+from partwise.errors import InvalidType, InvalidValue, shown
+from partwise.partitions.policies import WaitPolicy
+from partwise.partitions.relative_spans import OWN_PERIOD, RelativeSpan
+
+if TYPE_CHECKING:
+    from partwise.authoring.assets import Asset, AssetRef
+
+_TO_DATE = ("week", "month", "quarter", "year")
+
+
+class AssetCondition:
+    """An input, or several joined by `&` (all of them) and `|` (any of them)."""
+
+    def reads(self) -> Iterator["AssetRead"]:
+        raise NotImplementedError
+
+    def leaves(self) -> Iterator["Asset | AssetRef"]:
+        return (read.asset for read in self.reads())
+
+    def __and__(self, other: "AssetCondition") -> "AssetCondition":
+        return Joined("all", (self, other)) if isinstance(other, AssetCondition) else NotImplemented
+
+    def __or__(self, other: "AssetCondition") -> "AssetCondition":
+        return Joined("any", (self, other)) if isinstance(other, AssetCondition) else NotImplemented
+
+
+@dataclass(frozen=True)
+class Joined(AssetCondition):
+    operator: str
+    conditions: tuple[AssetCondition, ...]
+
+    def reads(self) -> Iterator["AssetRead"]:
+        return (read for condition in self.conditions for read in condition.reads())
+
+
+class Readable(AssetCondition):
+    """One input of a Dag. Its methods say what a Dag with a period reads of it, counted in that Dag's periods."""
+
+    def last(self, count: int) -> "AssetRead":
+        """The reader's own period and the `count - 1` before it."""
+        if type(count) is not int or not 1 <= count <= limits.SPAN_PERIODS:
+            raise InvalidValue(
+                f"last() counts the reader's periods, from 1 to {limits.SPAN_PERIODS:,}, as in last(28). "
+                f"Got {shown(count)}."
+            )
+        return self._reaching_back(RelativeSpan(last=count))
+
+    def to_date(self, unit: str) -> "AssetRead":
+        """From the start of the week, month, quarter or year in which the reader's period starts, to its end."""
+        if unit not in _TO_DATE:
+            raise InvalidValue(f"to_date() takes one of {', '.join(map(repr, _TO_DATE))}, not {shown(unit)}.")
+        return self._reaching_back(RelativeSpan(to_date=unit))
+
+    def since_previous(self) -> "AssetRead":
+        """From the end of the period before the reader's to the end of its own, so that skipped days are read too."""
+        return self._reaching_back(RelativeSpan(since_previous=True))
+
+    def shift(self, count: int) -> "AssetRead":
+        """The same span, as the period `count` periods later would read it. Negative is earlier."""
+        read = self._with_span()
+        if type(count) is not int or abs(read.span.shift + count) > limits.SPAN_PERIODS:
+            raise InvalidValue(
+                f"shift() counts the reader's periods, up to {limits.SPAN_PERIODS:,} either way, as in shift(-7). "
+                f"Got {shown(count)}."
+            )
+        return replace(read, span=read.span._replace(shift=read.span.shift + count))
+
+    def latest(self) -> "AssetRead":
+        """The asset's newest final event, whatever its time. Later ones start nothing."""
+        read = next(self.reads())
+        if read.span != OWN_PERIOD:
+            raise InvalidValue(f"{read!r} is a span of time, and latest() has none. Keep one of the two.")
+        return replace(read, is_latest=True)
+
+    def wait(self, policy: WaitPolicy) -> "AssetRead":
+        """The same input, ready when `policy` holds."""
+        read = next(self.reads())
+        if not isinstance(policy, WaitPolicy):
+            raise InvalidType(f"wait() takes a policy such as MinimumCount(10), not {shown(policy)}.")
+        if read.policy is not None:
+            raise InvalidValue(f"{read!r} already has a wait policy. Join the two with & or | in one wait().")
+        return replace(read, policy=policy)
+
+    def _with_span(self) -> "AssetRead":
+        read = next(self.reads())
+        if read.is_latest:
+            raise InvalidValue(f"{read!r} has no span of time to change. Remove latest(), or what follows it.")
+        return read
+
+    def _reaching_back(self, span: RelativeSpan) -> "AssetRead":
+        read = self._with_span()
+        if read.span.reaches_back:
+            raise InvalidValue(f"{read!r} already says where its span starts, so {span} cannot. Keep one of the two.")
+        return replace(read, span=span._replace(shift=read.span.shift))
+
+
+@dataclass(frozen=True, repr=False)
+class AssetRead(Readable):
+    """An asset, with what is read of it."""
+
+    asset: "Asset | AssetRef"
+    span: RelativeSpan = OWN_PERIOD
+    is_latest: bool = False
+    policy: WaitPolicy | None = None
+
+    @property
+    def how(self) -> str:
+        """What is written after the asset, apart from the policy."""
+        return ".latest()" if self.is_latest else str(self.span)
+
+    def reads(self) -> Iterator["AssetRead"]:
+        yield self
+
+    def __repr__(self) -> str:
+        return f"{self.asset.name or self.asset.uri}{self.how}{'' if self.policy is None else '.wait(...)'}"
+
+
+def refuse_spans(condition: AssetCondition, advice: str) -> None:
+    """Raise if a Dag that has no period of its own is given more than plain assets."""
+    for read in condition.reads():
+        if read.how or read.policy is not None:
+            raise InvalidValue(f"Only a Dag with a period can read {read!r}. {advice}")

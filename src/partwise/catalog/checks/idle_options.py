@@ -1,0 +1,115 @@
+"""Finds the options that can have no effect where they are given."""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+from partwise.catalog.conditions import holds
+from partwise.catalog.graph import Graph
+from partwise.catalog.problems import Problem, about
+from partwise.catalog.specs import DagSpec
+from partwise.partitions.grids import Grid, SkippedDays
+from partwise.partitions.instants import DAY, to_wall
+from partwise.partitions.matching.spanned import SpanMatcher
+from partwise.partitions.period_keys import WEEKDAYS, PeriodKeys
+from partwise.partitions.periods import weekdays_with_starts
+
+_Idle = tuple[str, str]  # an option, and why it has no effect with what to do about it
+
+
+def of_dag(graph: Graph, dag: DagSpec) -> Iterator[Problem]:
+    skips = _idle_skips(dag.own_period) if dag.own_period else ()
+    for option, reason in (*_waiting_options(dag), *_dates(graph, dag), *_catchup(dag), *_spans(dag), *skips):
+        yield about(dag.document, f"In Dag {dag.name!r}, {option} has no effect: {reason}")
+
+
+def of_assets(graph: Graph) -> Iterator[Problem]:
+    for asset in graph.assets.values():
+        period = asset.stated_period
+        if period and not any(dag.own_period is period for dag in graph.producers.get(asset.name, ())):
+            for option, reason in _idle_skips(period):
+                yield Problem(f"In the asset {asset.name!r}, {option} has no effect: {reason}")
+
+
+def _waiting_options(dag: DagSpec) -> Iterator[_Idle]:
+    for option in dag.document.get("idle_options", ()):
+        advice = "Give it a period and assets to read" if dag.asset_inputs else "Schedule it on assets with a period"
+        yield option, f"it has no partitions that wait for data. {advice}, or remove {option}."
+    if dag.overdue_after is not None and _is_ready_when_opened(dag) and not _clock_opens(dag):
+        because, advice = "its keys have no time", _give_period(dag)
+        if dag.period and dag.period.values is None:
+            because, advice = "its values are not known beforehand", "List them in by="
+        yield "overdue_after", f"{because}, so it cannot notice data that never comes. {advice}, or remove it."
+
+
+def _is_ready_when_opened(dag: DagSpec) -> bool:
+    """Whether any one final event makes a partition ready."""
+    if dag.condition is None or any(each.declared_by or (each.timed and not each.is_span) for each in dag.asset_inputs):
+        return False
+    alone = all(holds(dag.condition, name.__eq__) for name in dag.inputs)
+    return alone and all(matcher.most_members == 1 for matcher in dag.matchers)
+
+
+def _clock_opens(dag: DagSpec) -> bool:
+    return dag.clock is not None or (dag.opens_by_clock and not (dag.period and dag.period.values is None))
+
+
+def _dates(graph: Graph, dag: DagSpec) -> Iterator[_Idle]:
+    """A Dag without partitions compares its dates with the clock."""
+    if dag.clock or (dag.asset_inputs and (not dag.maps_keys or _has_time(graph, dag))):
+        return
+    excuses = dag.period is not None or any(graph.assets[name].stated_period for name in dag.outlets)
+    for option in ("end_date",) if excuses else ("start_date", "end_date"):
+        if option not in dag.document:
+            continue
+        if dag.asset_inputs:
+            yield option, f"its keys have no time. {_give_period(dag)}, or remove {option}."
+        else:
+            yield option, f"it runs only when asked. Give it a schedule, or remove {option}."
+
+
+def _has_time(graph: Graph, dag: DagSpec) -> bool:
+    if dag.period or (dag.cron and dag.cron.format) or any(matcher.dated for matcher in dag.matchers):
+        return True
+    return any(_has_time(graph, each) for source in dag.asset_inputs for each in graph.passes_keys_from(source))
+
+
+def _give_period(dag: DagSpec) -> str:
+    passing = [source.asset for source in dag.asset_inputs if source.matcher and source.matcher.passes_keys_on]
+    if not passing:
+        return "Use a time mapper"
+    if len(passing) > 1:
+        return f"Give its assets one period, as in Asset({passing[0]!r}, period='day')"
+    return f"Give the asset a period, as in Asset({passing[0]!r}, period='day')"
+
+
+def _catchup(dag: DagSpec) -> Iterator[_Idle]:
+    if not dag.catchup or dag.asset_inputs or dag.past:
+        return
+    if dag.clock is None:
+        yield "catchup", "it runs only when asked. Give it a schedule, or remove catchup."
+    elif dag.clock.has_partitions and dag.start_date is None:
+        yield "catchup", "there is no date to catch up from. Give a start_date, or remove catchup."
+
+
+def _spans(dag: DagSpec) -> Iterator[_Idle]:
+    for source in dag.asset_inputs:
+        matcher = source.matcher
+        if isinstance(matcher, SpanMatcher) and matcher.span.since_previous and not matcher.reader.grid.has_gaps:
+            reason = "its period skips no day, so each starts where the last ended. Give it skip=, or read the asset."
+            yield str(source), reason
+
+
+def _idle_skips(period: PeriodKeys) -> Iterator[_Idle]:
+    """A calendar of holidays may hold some dates on which no period starts, so it is idle only if all are."""
+    skip = period.document.get("skip", ())
+    weekdays, dates = [day for day in skip if day in WEEKDAYS], [day for day in skip if day not in WEEKDAYS]
+    idle = [day for day in weekdays if day not in weekdays_with_starts(period)]
+    grid = Grid(period.grid.length, SkippedDays())
+    midnights = (to_wall(datetime.fromisoformat(day)) for day in dates)
+    if not any(
+        grid.first_starting_from(grid.zone.reaches(wall))[0] < grid.zone.reaches(wall + DAY) for wall in midnights
+    ):
+        idle += dates[:3]
+    if idle:
+        reason = f"it leaves out only the periods that start on those days, and none of {period.length!r} does."
+        yield f"skip={idle}", f"{reason} Remove them, or put them on the period of a daily input."

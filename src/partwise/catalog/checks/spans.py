@@ -1,0 +1,68 @@
+"""Finds the spans that are too wide or that nothing feeds, and the Dags whose keys mislead their assets' readers."""
+
+from collections.abc import Iterator
+
+from partwise import limits
+from partwise.catalog.checks.samples import SAMPLE, SAMPLE_END, same_clock
+from partwise.catalog.conditions import holds
+from partwise.catalog.graph import Graph
+from partwise.catalog.problems import Problem, about
+from partwise.catalog.specs import DagSpec
+from partwise.errors import shown
+from partwise.partitions.instants import DAY
+from partwise.partitions.matching.spanned import SpanMatcher
+from partwise.partitions.period_keys import PeriodKeys
+
+
+def too_wide(dag: DagSpec) -> Iterator[Problem]:
+    for source in dag.asset_inputs:
+        if source.is_span and source.matcher and source.matcher.most_members > limits.WINDOW_MEMBERS:
+            message = (
+                f"Dag {dag.name!r} reads {source}, which is more than {limits.WINDOW_MEMBERS:,} members for one "
+                "partition. Roll up in two steps."
+            )
+            yield about(dag.document, message)
+
+
+def never_fed(dag: DagSpec) -> Iterator[Problem]:
+    spans = {source: source.matcher for source in dag.asset_inputs if isinstance(source.matcher, SpanMatcher)}
+    for source, matcher in spans.items():
+        daily = (matcher.reader.grid.first_starting_from(day) for day in range(SAMPLE, SAMPLE_END, DAY))
+        if not any(map(matcher.count_members, daily)):
+            message = (
+                f"Dag {dag.name!r} reads {source}, but that asset skips all the days that it would read. "
+                "Change a skip, or read .since_previous()."
+            )
+            yield about(dag.document, message)
+    if spans and dag.condition and dag.own_period and dag.own_period.has_values:
+        listed = {source.name: each.source.lanes for source, each in spans.items() if each.source.has_values}
+        listed = {name: values for name, values in listed.items() if values}
+        if unfed := [value for value in dag.own_period.lanes if not _can_be_ready(dag, listed, value)]:
+            message = (
+                f"Dag {dag.name!r} has the values {shown(unfed, 200)}, which an input that it needs does not list, so "
+                "their partitions would wait for ever. Add them to the asset's by=, or take them out of the Dag's."
+            )
+            yield about(dag.document, message)
+
+
+def _can_be_ready(dag: DagSpec, listed: dict[str, dict[str, int]], value: str) -> bool:
+    assert dag.condition is not None
+    return holds(dag.condition, lambda name: name not in listed or value in listed[name])
+
+
+def unlike_outlets(graph: Graph, dag: DagSpec) -> Iterator[Problem]:
+    """A run's event has the run's key, which readers take as a key of the asset's stated period."""
+    for name in dag.outlets if dag.period and not dag.partitioned_at_runtime else ():
+        if dag.period and (stated := graph.assets[name].stated_period) and _misleads(dag, dag.period, stated):
+            message = (
+                f"Dag {dag.name!r} has the period {dag.period}, but it writes {name!r}, whose period is {stated}. "
+                "Its runs' keys would be read as other times. Make the two agree, or take period= off the asset."
+            )
+            yield about(dag.document, message)
+
+
+def _misleads(dag: DagSpec, own: PeriodKeys, stated: PeriodKeys) -> bool:
+    """A Dag that states a longer period than its asset's is taken to name the asset's keys in its tasks."""
+    if dag.own_period and own.grid.length.usual > stated.grid.length.usual:
+        return False
+    return not (own.has_same_times(stated) and (own.format.has_offset or same_clock(own.zone, stated.zone)))

@@ -1,0 +1,113 @@
+"""One input of a Dag: an asset through a mapper, a span of an asset, its latest event, or the Dag's own past."""
+
+from functools import lru_cache
+from typing import Any
+
+from partwise.catalog.documents import Document
+from partwise.jsontext import digest
+from partwise.partitions.composite_mappers import matcher_of, walk
+from partwise.partitions.mappers import PartitionMapper
+from partwise.partitions.matching.base import Layout, Matcher, single_member
+from partwise.partitions.matching.latest import ANY_EVENT, LatestMatcher
+from partwise.partitions.matching.spanned import SpanMatcher
+from partwise.partitions.period_keys import period_keys
+from partwise.partitions.policies import WaitForAll, WaitPolicy
+from partwise.partitions.relative_spans import RelativeSpan
+from partwise.partitions.serialization import decode, encoded_values
+from partwise.partitions.windows import TimeWindow
+
+PAST = "(previous partition)"  # the name of the input that `depends_on_past` adds
+
+
+class Input:
+    """One use that a Dag makes of an asset. `matcher` is None if the Dag has no partitions, so that any event will do.
+
+    Progress, waivers, watermarks and lineage are kept by its `name`, which is unique in the Dag. `stored` is its
+    serialized mapper, or its span.
+    """
+
+    def __init__(self, name: str, asset: str, matcher: Matcher | None, stored: Document | None = None) -> None:
+        self.name = name
+        self.asset = asset
+        self.matcher = matcher
+        self.stored = stored or {}
+        self.how = how_read(self.stored)
+        self.digest = input_digest(name, stored)
+        self.is_custom = is_custom(stored)
+        self.listing = lru_cache(maxsize=1024)(self._listing)
+        self.overhang = 0  # how far a window's slots can reach past their partition's bounds
+        self.policy: WaitPolicy = WaitForAll() if matcher is None or matcher.policy is None else matcher.policy
+        self.declared_by = matcher.declared_by if matcher else None
+        self.timed = matcher is not None and matcher.reach is not None
+        self.is_span = isinstance(matcher, SpanMatcher)
+        self.is_past = name == PAST
+        self.is_latest = isinstance(matcher, LatestMatcher)
+        self.is_shared = matcher is not None and matcher.is_shared
+        # Such an input opens no partition by an event. A partition that opens looks up what has come for it.
+        self.is_looked_up = self.is_past or self.is_latest or self.is_shared
+
+    @classmethod
+    def of(cls, name: str, stored: Document | None) -> "Input":
+        """The input that a linked schedule has under this name."""
+        if stored is None:
+            return cls(name, name, None)
+        if "asset" in stored:
+            matcher = LatestMatcher(period_keys(stored["reader"])) if stored.get("latest") else span_matcher(stored)
+            matcher.policy = decode(stored["wait_policy"], WaitPolicy) if "wait_policy" in stored else None
+            return cls(name, stored["asset"], matcher, stored)
+        mapper = decode(stored, PartitionMapper)
+        source = cls(name, name, matcher_of(mapper), stored)
+        windows = [getattr(part, "window", None) for part in walk(mapper)]
+        shapes = [window.shape for window in windows if isinstance(window, TimeWindow)]
+        source.overhang = max((shape.step.length for shape in shapes if shape.origin is not None), default=0)
+        return source
+
+    def __str__(self) -> str:
+        return "its previous partition" if self.is_past else self.asset + self.how
+
+    def layout(self, key: str) -> Layout:
+        """A partition that another input opened may have a key that this one never prints. Then it waits, visibly."""
+        if self.matcher is None:
+            return single_member(ANY_EVENT)
+        try:
+            return self.matcher.layout(key)
+        except Exception:
+            return single_member(PAST if self.is_past else key)
+
+    def _listing(self, key: str) -> str | None:
+        """A digest of a partition's members, if users' code lists them and so may change them at any time."""
+        layout = self.layout(key)
+        if not self.is_custom or self.declared_by or (layout.slots and layout.count == layout.slots.count):
+            return None
+        return digest([layout.label(member, None) for member in range(layout.count)])
+
+
+def span_matcher(read: Document) -> SpanMatcher:
+    periods = period_keys(read["reader"]), period_keys(read["source"])
+    return SpanMatcher(*periods, RelativeSpan(**read.get("span", {})), read.get("excused", {}).get("before"))
+
+
+def how_read(stored: Document) -> str:
+    """What a user writes after the asset, such as `.last(28)`. Empty for a mapper."""
+    return ".latest()" if stored.get("latest") else str(RelativeSpan(**stored.get("span", {})))
+
+
+def describe_read(read: Document) -> str:
+    return f"{read['asset']}{how_read(read)}"
+
+
+def input_digest(name: str, stored: Document | None) -> str:
+    """The same for two inputs that feed the same partitions with the same events, whatever they wait for."""
+    return digest([name, _without_waiting(stored)])
+
+
+def is_custom(stored: Document | None) -> bool:
+    """Whether it holds a class of the user's."""
+    return any(":" in each["type"] for each in encoded_values(stored))
+
+
+def _without_waiting(stored: Any) -> Any:
+    if isinstance(stored, dict):
+        left_out = ("wait_policy", "excused") if "reader" in stored and "source" in stored else ("wait_policy",)
+        return {name: _without_waiting(value) for name, value in stored.items() if name not in left_out}
+    return list(map(_without_waiting, stored)) if isinstance(stored, list) else stored

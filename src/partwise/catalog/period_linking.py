@@ -1,0 +1,136 @@
+"""Gives each linked Dag its period, and each input that is a span the two periods that it relates."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from graphlib import CycleError, TopologicalSorter
+
+from partwise.catalog.derived_periods import derived_period
+from partwise.catalog.documents import Document
+from partwise.catalog.inputs import describe_read, span_matcher
+from partwise.catalog.problems import Problem, about
+from partwise.errors import InvalidValue
+from partwise.jsontext import digest
+from partwise.partitions.period_keys import period_keys
+from partwise.partitions.serialization import without_none
+
+
+def link_periods(assets: dict[str, Document], dags: dict[str, Document]) -> list[Problem]:
+    """Completes the Dags' documents, and returns what can never run."""
+    linker = _PeriodLinker(assets, dags)
+    return [about(dag, f"Dag {dag['id']!r} {error}") for dag in linker.in_order() for error in linker.link(dag)]
+
+
+class _PeriodLinker:
+    def __init__(self, assets: dict[str, Document], dags: dict[str, Document]) -> None:
+        self._dags = dags
+        self._periods: dict[str, Document | None] = {name: asset.get("period") for name, asset in assets.items()}
+        self._begins: dict[str, int | None] = {}  # by Dag: it runs no partition before this
+        self._writers: dict[str, list[str]] = defaultdict(list)
+        for name, dag in dags.items():
+            for asset in _outlets(dag):
+                self._writers[asset].append(name)
+
+    def in_order(self) -> list[Document]:
+        """Producers before their consumers. A cycle is reported by a later check."""
+        upstream = {
+            name: [writer for asset in _assets_read(dag) for writer in self._writers[asset]]
+            for name, dag in self._dags.items()
+        }
+        try:
+            return [self._dags[name] for name in TopologicalSorter(upstream).static_order()]
+        except CycleError:
+            return list(self._dags.values())
+
+    def link(self, dag: Document) -> list[str]:
+        schedule, derived = dag["schedule"], derived_period(dag["schedule"], self._periods)
+        errors = list(_period_errors(dag, derived))
+        if period := dag.get("period", derived):
+            dag["period"] = period
+        if "past_from" in schedule:
+            schedule["period"] = period  # it decides which partition is the previous one, so the fingerprint covers it
+        self._begins[dag["id"]] = dag.get("start_date")
+        if schedule["kind"] == "spans":
+            for read in schedule["inputs"].values():
+                errors += self._link_read(read, dag["period"])
+            errors = errors or list(self._note_beginning(dag))
+        for asset in _outlets(dag):
+            if len(self._writers[asset]) == 1:
+                self._periods[asset] = self._periods[asset] or period
+        return errors
+
+    def _link_read(self, read: Document, reader: Document) -> Iterator[str]:
+        asset, source = read["asset"], self._periods[read["asset"]]
+        read["reader"] = reader
+        if read.get("latest"):
+            return
+        if source is None:
+            yield (
+                f"reads {describe_read(read)}, but {asset!r} has no period. Give it one, as in "
+                f"Asset({asset!r}, period='day'), or read its newest version with .latest()."
+            )
+        elif source.get("by") is True and "by" not in reader:
+            yield (
+                f"reads {asset!r}, whose values are not listed, so it cannot know which to wait for. List them in by=, "
+                "give the Dag's period by=True, or gather them with a RuntimeWindow."
+            )
+        else:
+            read |= without_none(source=source, excused=self._excused(asset, source))
+
+    def _excused(self, asset: str, period: Document) -> Document | None:
+        """Which periods of an asset its Dags will never write: those `before` a time, and the `gaps` of one Dag."""
+        writers = self._writers[asset]
+        beginnings = [begins for name in writers if (begins := self._begins.get(name)) is not None]
+        before = min(beginnings) if writers and len(beginnings) == len(writers) else None
+        writer = self._dags[writers[0]] if len(writers) == 1 and writers[0] in self._begins else None
+        reads = _opening_reads(writer) if writer and writer.get("period") == period else []
+        has_gaps = reads and all("skip" in r.get("source", ()) or "gaps" in r.get("excused", ()) for r in reads)
+        # The digest changes the reader's fingerprint whenever the gaps may have changed.
+        return without_none(before=before, gaps=digest(reads) if has_gaps else None) or None
+
+    def _note_beginning(self, dag: Document) -> Iterator[str]:
+        """A Dag also runs nothing before the first period in which one of its inputs has a member to wait for."""
+        reads = dag["schedule"]["inputs"].values()
+        if all(read.get("latest") for read in reads):
+            yield "reads only .latest(), which starts no partition. Add an input with a period, or use After(...)."
+        elif dag["period"].get("by") is True and not any("by" in read.get("source", ()) for read in reads):
+            yield "has by=True, but none of its inputs has values. List the values in by=, or give an input by=."
+        try:
+            matchers = [span_matcher(read) for read in reads if not read.get("latest")]
+            firsts = [first for each in matchers if (first := each.first_with_members()) is not None]
+        except InvalidValue as error:
+            yield f"has a span that is too long. {error} Shorten it."
+            return
+        if firsts and len(firsts) == len(matchers) and _opening_reads(dag):
+            self._begins[dag["id"]] = max(min(firsts), dag.get("start_date", min(firsts)))
+
+
+def _period_errors(dag: Document, derived: Document | None) -> Iterator[str]:
+    stated, schedule = dag.get("period"), dag["schedule"]
+    if stated and derived and not period_keys(stated).has_same_times(period_keys(derived)):
+        yield (
+            f"states the period {period_keys(stated)}, but its timetable gives it {period_keys(derived)}. "
+            "Remove period=, or make the two agree."
+        )
+    if "past_from" in schedule and (not (stated or derived) or schedule.get("partitioned_at_runtime")):
+        yield (
+            "has depends_on_past, but its partitions have no time, so none has a previous one. Give it a period, "
+            "with assets or After(...) as its schedule; or a time mapper; or a CronPartitionTimetable."
+        )
+    if schedule["kind"] == "after" and schedule["period"].get("by") is True:
+        yield "runs by the clock, which knows no values. List them in by=, or leave by out."
+
+
+def _opening_reads(dag: Document) -> list[Document]:
+    """The inputs whose members are all that can open a partition. Empty if something else can."""
+    schedule = dag["schedule"]
+    if schedule["kind"] != "spans" or "past_from" in schedule:
+        return []
+    return [read for read in schedule["inputs"].values() if not read.get("latest")]
+
+
+def _assets_read(dag: Document) -> list[str]:
+    return [stored.get("asset", name) for name, stored in dag["schedule"].get("inputs", {}).items()]
+
+
+def _outlets(dag: Document) -> set[str]:
+    return {asset for task in dag["tasks"] for asset in task["outlets"]}

@@ -1,0 +1,114 @@
+"""Opens a partition, starts it afresh when its Dag's inputs have changed, and closes one that never ran."""
+
+from partwise.catalog.inputs import Input
+from partwise.catalog.specs import DagSpec
+from partwise.engine.partitions.lookups import Found, look_up, previous_row
+from partwise.engine.partitions.parentage import edge_to, link_to
+from partwise.engine.partitions.partition import Partition
+from partwise.engine.partitions.transitions import apply
+from partwise.planning import happenings as on
+from partwise.planning.states import State
+
+
+def open_partition(partition: Partition) -> Partition:
+    """Store it, if it is not open yet. Whoever opens it then says what happened to it."""
+    if not partition.is_open:
+        partition.row.id = partition.tx.ledger.counters.next_partition()
+        partition.tx.ledger.partitions.add(partition.row)
+        _take_what_has_come(partition)
+        if partition.tx.registry.horizons and _lies_before_horizon(partition):
+            apply(partition, on.EventsPruned())
+    return partition
+
+
+def renew(partition: Partition) -> Partition:
+    """Count it from nothing, if it was counted under inputs that its Dag no longer has."""
+    if partition.dag and partition.row.generation != partition.dag_state.generation:
+        partition.count_afresh()
+        _take_what_has_come(partition)
+    return partition
+
+
+def drop_partition(partition: Partition) -> None:
+    """Close a partition that has had no run, as if it had never been open."""
+    ledger, row = partition.tx.ledger, partition.row
+    if partition.dag and partition.dag.looked_up:
+        ledger.links.delete(row.id)
+        ledger.lineage.delete_former(row.id, generation=0)
+    ledger.waivers.delete(row.id)
+    ledger.members.delete(row.id)
+    ledger.partitions.delete(row)
+
+
+def drop_placeholder(partition: Partition) -> None:
+    """For a Dag that takes its keys as text: close the empty partition that stood for this one in another spelling.
+
+    The clock and the previous partition open a period under the key that it prints, before any producer has spelled it.
+    """
+    tx, dag, row = partition.tx, partition.dag, partition.row
+    period = dag.text_period if dag else None
+    if period is None or row.date is None or (dating := period.dating(partition.key)) is None:
+        return
+    printed = period.join(period.split(partition.key)[0], period.print(dating.date))
+    other = tx.ledger.partitions.by_key(row.dag_id, printed) if printed != partition.key else None
+    if other and other.life.state is State.WAITING and not other.life.deferred:
+        placeholder = Partition(tx, other)
+        if not (
+            placeholder.inputs.has_data()
+            or tx.ledger.waivers.of_partition(other.id)
+            or tx.ledger.runs.count_of(other.id)
+        ):
+            drop_partition(placeholder)
+
+
+def take_found(partition: Partition, source: Input, found: list[Found]) -> None:
+    """Count what was looked up for an input, and tie the partition to it."""
+    ledger, each = partition.tx.ledger, partition.inputs.each[source.name]
+    for hit, stored in found:
+        each.count(hit, stored.event, hit.member)
+    if source.is_shared:
+        ledger.links.add(list({link_to(partition, source, *one) for one in found if not one.stored.pruned}))
+    newest = dict(edge_to(partition, source, *one) for one in found if one.stored.event.supersedes)
+    if edges := [edge for edge in newest.values() if edge]:
+        ledger.lineage.put(edges)
+        partition.note_edges(partition.input_id(source.name))
+
+
+def _take_what_has_come(partition: Partition) -> None:
+    dag = partition.dag
+    if dag is None or not dag.looked_up:
+        return
+    found = {source: look_up(partition.tx, dag, source, partition.row) for source in dag.looked_up}
+    for source, own in found.items():
+        take_found(partition, source, own)
+    if any(one.stored.pruned for own in found.values() for one in own):
+        apply(partition, on.EventsPruned())
+    if dag.past and dag.asset_inputs and partition.inputs.awaits_past():
+        _open_empty_past(partition, dag)
+
+
+def _open_empty_past(partition: Partition, dag: DagSpec) -> None:
+    """Open the first of the partitions just before this one that have no members, since no event will."""
+    if (period := dag.own_period) is None or dag.past is None or partition.row.date is None:
+        return
+    key = partition.key
+    while previous_row(partition.tx, dag, key) is None:
+        previous = dag.past.previous(key)
+        if not dag.covers(previous.date) or dag.has_members(period.grid.first_ending_after(previous.date)):
+            break
+        key = previous.key
+    if key != partition.key:
+        apply(open_partition(Partition.of(partition.tx, dag, key)), on.InputsChanged())
+
+
+def _lies_before_horizon(partition: Partition) -> bool:
+    """Whether release 0.1 may have pruned its events. That release kept nothing of them but a time.
+
+    A partition that reaches past that time can have lost events only if a replay opens it. Otherwise its Dag has seen
+    them all.
+    """
+    reaches = partition.row.start_at if partition.dag_state.replay else partition.row.end_at
+    if partition.dag is None or reaches is None:
+        return False
+    horizons = partition.tx.registry.horizons
+    return any(reaches < horizons.get(asset, reaches) for asset in partition.dag.upstream_assets)

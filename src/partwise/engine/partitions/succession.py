@@ -1,0 +1,47 @@
+"""For a Dag with `depends_on_past`: tells a partition's successor how its run ended."""
+
+from partwise.catalog.inputs import PAST
+from partwise.engine.partitions.lookups import look_up, row_of
+from partwise.engine.partitions.opening import open_partition, renew, take_found
+from partwise.engine.partitions.partition import Partition
+from partwise.engine.partitions.transitions import apply
+from partwise.errors import InvalidValue
+from partwise.planning import happenings as on
+from partwise.planning.states import Priority
+
+
+def pass_on_success(partition: Partition, priority: Priority) -> None:
+    """A success is data for the next partition. A correction flows on at once, without the delay of `on_late`."""
+    tx, dag = partition.tx, partition.dag
+    if dag is None or (successor := successor_of(partition)) is None:
+        return
+    tx.ledger.counters.event += 1  # the success has a number among the events, so that a later run comes after it
+    if successor.is_open:
+        take_found(renew(successor), dag.inputs[PAST], look_up(tx, dag, dag.inputs[PAST], successor.row))
+        successor.row.frozen = successor.row.frozen if successor.life.pruned else None
+        apply(successor, on.DataCame(priority))
+        if successor.life.rerun_at is not None:
+            apply(successor, on.Hurried())
+    elif dag.asset_inputs and dag.covers(successor.row.date or 0):  # without inputs, a tick or an operator opens it
+        apply(open_partition(successor), on.InputsChanged(priority=priority))
+
+
+def pass_on_failure(partition: Partition) -> None:
+    """Withdraw the backfill's runs that wait in line behind a partition that has not succeeded, so that it ends."""
+    successor = successor_of(partition)
+    while successor and successor.life.deferred and not successor.life.has_started and successor.inputs.awaits_past():
+        apply(successor, on.PastGivenUp())
+        successor = successor_of(successor)
+
+
+def successor_of(partition: Partition) -> Partition | None:
+    """The partition that depends on this one, open or not."""
+    tx, dag = partition.tx, partition.dag
+    if dag is None or dag.past is None or partition.row.key is None:
+        return None
+    try:
+        following = dag.past.following(partition.key)
+    except InvalidValue:  # its key has no time
+        return None
+    row = row_of(tx, dag, following)
+    return Partition(tx, row) if row else Partition.of(tx, dag, following.key)

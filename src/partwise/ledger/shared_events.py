@@ -1,0 +1,42 @@
+"""The events that feed every value of one of a Dag's periods. A value that appears later looks them up."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sqlalchemy import bindparam, select
+
+from partwise.ledger.clauses import matching
+from partwise.ledger.schema import inputs, shared_events
+from partwise.ledger.sql import Sql, Statement
+
+
+class SharedEvent(NamedTuple):
+    input_id: int
+    date: int  # the start of the Dag's period
+    event_id: int
+    end_at: int
+
+
+_EVENT_IDS = select(shared_events.c.event_id)
+_OF_PERIOD = Statement(_EVENT_IDS.where(*matching(shared_events, "input_id", "date")))
+_OF_RECENT_PERIODS = Statement(_EVENT_IDS.where(shared_events.c.end_at >= bindparam("cutoff")))
+_DELETE = Statement(
+    shared_events.delete().where(shared_events.c.input_id.in_(select(inputs.c.id).where(*matching(inputs, "dag_id"))))
+)
+
+
+class SharedEvents:
+    def __init__(self, sql: Sql) -> None:
+        self._sql = sql
+
+    def add(self, new: Sequence[SharedEvent]) -> None:
+        self._sql.add(shared_events, new)
+
+    def of_period(self, input_id: int, date: int) -> list[int]:
+        return [event_id for (event_id,) in self._sql.rows(_OF_PERIOD, input_id=input_id, date=date)]
+
+    def of_periods_ending_from(self, cutoff: int) -> set[int]:
+        return {event_id for (event_id,) in self._sql.rows(_OF_RECENT_PERIODS, cutoff=cutoff)}
+
+    def delete_of_dag(self, dag_id: int) -> None:
+        self._sql.change(_DELETE, dag_id=dag_id)

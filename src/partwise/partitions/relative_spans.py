@@ -1,0 +1,51 @@
+"""The span of time that an input reads, relative to its reader's period; and back from a time to its readers."""
+
+from typing import Any, NamedTuple
+
+from partwise.partitions.grids import Grid
+from partwise.partitions.lengths import NAMED
+from partwise.partitions.spans import Span
+
+
+class RelativeSpan(NamedTuple):
+    """It ends with the period `shift` periods after the reader's. At most one of the others says where it starts.
+
+    Later periods never have earlier spans, so the readers of any time follow each other without a gap.
+    """
+
+    last: int = 1
+    to_date: str | None = None
+    since_previous: bool = False
+    shift: int = 0
+
+    @property
+    def reaches_back(self) -> bool:
+        return self._replace(shift=0) != OWN_PERIOD
+
+    def of(self, grid: Grid, period: Span) -> Span:
+        """The time that a reader's period reads."""
+        start, end = moved = grid.shift(period, self.shift)
+        if self.to_date:
+            return grid.zone.reaches(NAMED[self.to_date].floor(grid.zone.wall(start))), end
+        return grid.shift(moved, -1)[1] if self.since_previous else grid.shift(moved, 1 - self.last)[0], end
+
+    def readers(self, grid: Grid, start: int, end: int) -> Span:
+        """The time from the first period that reads any of `[start, end)` to the last. Empty if none does."""
+        first, last = grid.first_ending_after(start), grid.last_starting_before(end)
+        if self.to_date:
+            unit = NAMED[self.to_date]
+            last = grid.last_starting_before(grid.zone.reaches(unit.shift(unit.floor(grid.zone.wall(end - 1)), 1)))
+        elif self.since_previous:
+            last = grid.first_ending_after(end - 1)
+        return grid.shift(first, -self.shift)[0], grid.shift(last, self.last - 1 - self.shift)[1]
+
+    def serialize(self) -> dict[str, Any]:
+        return {name: value for name, value in self._asdict().items() if value != self._field_defaults[name]}
+
+    def __str__(self) -> str:
+        """As it is written after an asset, such as `.last(3).shift(-1)`."""
+        arguments = {name: "" if value is True else repr(value) for name, value in self.serialize().items()}
+        return "".join(f".{name}({argument})" for name, argument in arguments.items())
+
+
+OWN_PERIOD = RelativeSpan()

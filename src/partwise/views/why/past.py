@@ -1,0 +1,76 @@
+"""For `depends_on_past`: the earlier partitions that keep one waiting or stale, found without walking all of them."""
+
+from collections.abc import Callable, Collection, Iterator
+from functools import partial
+from itertools import islice, takewhile
+
+from partwise.catalog.past import Neighbour
+from partwise.engine.partitions.lookups import row_of
+from partwise.engine.partitions.partition import Partition
+from partwise.engine.partitions.succession import successor_of
+from partwise.ledger.partitions import PartitionRow
+from partwise.planning.states import State, Trust
+
+_AT_EACH_END = 100  # of a long line: the partitions at its head and those just before the one asked about
+_ROWS_READ = 200
+
+_Earlier = Callable[[int, tuple[int, int], int], list[PartitionRow]]
+
+
+def waiting_line(partition: Partition) -> list[Partition]:
+    """The partitions that must succeed before this one can run, oldest first."""
+
+    def lacks_past(each: Partition) -> bool:
+        return each.life.state is State.WAITING and each.inputs.awaits_past()
+
+    line = _line(partition, lacks_past, partition.tx.ledger.partitions.earlier_not_waiting)
+    return [each for each in line if each.life.state is not State.SUCCESS]
+
+
+def line_in_doubt(partition: Partition, trusts: Collection[Trust]) -> list[Partition]:
+    """The unbroken line of partitions just before this one that have one of these trusts, oldest first."""
+    doubts = set(trusts) - {Trust.CURRENT}
+    settled = partial(partition.tx.ledger.partitions.earlier_with_trust, trusts=set(Trust) - doubts)
+    line = _line(partition, lambda each: each.life.trust in doubts, settled)
+    return [each for each in line if each.life.trust in doubts]
+
+
+def _line(partition: Partition, goes_on: Callable[[Partition], bool], ends_line: _Earlier) -> list[Partition]:
+    near = list(islice(_backwards(partition, goes_on), _AT_EACH_END))[::-1]
+    if len(near) < _AT_EACH_END or not goes_on(near[0]):
+        return near
+    before = near[0].row.date or 0
+    head = takewhile(lambda each: (each.row.date or 0) < before, _forwards(_head(near[0], ends_line)))
+    return [*islice(head, _AT_EACH_END), *near]
+
+
+def _backwards(partition: Partition, goes_on: Callable[[Partition], bool]) -> Iterator[Partition]:
+    dag = partition.dag
+    while dag and dag.past and dag.covers((previous := dag.past.previous(partition.key)).date):
+        yield (partition := _partition(partition, previous))
+        if not goes_on(partition):
+            return
+
+
+def _forwards(partition: Partition | None) -> Iterator[Partition]:
+    while partition:
+        yield partition
+        partition = successor_of(partition)
+
+
+def _head(partition: Partition, ends_line: _Earlier) -> Partition:
+    """The nearest earlier partition of the same value that ends the line, or else the first of all."""
+    tx, dag, position = partition.tx, partition.dag, (partition.row.date or 0, 0)
+    assert dag is not None and dag.period is not None and dag.past is not None
+    while rows := ends_line(partition.row.dag_id, position, _ROWS_READ):
+        for row in rows:
+            if dag.period.same_value(row.key or "", partition.key) and dag.covers(row.date or 0):
+                return Partition(tx, row)
+        position = rows[-1].date or 0, rows[-1].id
+    return _partition(partition, dag.past.first(partition.key))
+
+
+def _partition(sibling: Partition, wanted: Neighbour) -> Partition:
+    assert sibling.dag is not None
+    row = row_of(sibling.tx, sibling.dag, wanted)
+    return Partition(sibling.tx, row) if row else Partition.of(sibling.tx, sibling.dag, wanted.key)
