@@ -14,24 +14,25 @@ from partwise.planning.states import State, Trust
 _AT_EACH_END = 100  # of a long line: the partitions at its head and those just before the one asked about
 _ROWS_READ = 200
 
+IsKnown = Callable[[Partition], bool]  # a line need not go on past a partition that has been explained
 _Earlier = Callable[[int, tuple[int, int], int], list[PartitionRow]]
 
 
-def waiting_line(partition: Partition) -> list[Partition]:
+def waiting_line(partition: Partition, is_known: IsKnown) -> list[Partition]:
     """The partitions that must succeed before this one can run, oldest first."""
 
     def lacks_past(each: Partition) -> bool:
-        return each.life.state is State.WAITING and each.inputs.awaits_past()
+        return each.life.state is State.WAITING and each.inputs.awaits_past() and not is_known(each)
 
     line = _line(partition, lacks_past, partition.tx.ledger.partitions.earlier_not_waiting)
     return [each for each in line if each.life.state is not State.SUCCESS]
 
 
-def line_in_doubt(partition: Partition, trusts: Collection[Trust]) -> list[Partition]:
+def line_in_doubt(partition: Partition, trusts: Collection[Trust], is_known: IsKnown) -> list[Partition]:
     """The unbroken line of partitions just before this one that have one of these trusts, oldest first."""
     doubts = set(trusts) - {Trust.CURRENT}
     settled = partial(partition.tx.ledger.partitions.earlier_with_trust, trusts=set(Trust) - doubts)
-    line = _line(partition, lambda each: each.life.trust in doubts, settled)
+    line = _line(partition, lambda each: each.life.trust in doubts and not is_known(each), settled)
     return [each for each in line if each.life.trust in doubts]
 
 
@@ -40,14 +41,17 @@ def _line(partition: Partition, goes_on: Callable[[Partition], bool], ends_line:
     if len(near) < _AT_EACH_END or not goes_on(near[0]):
         return near
     before = near[0].row.date or 0
-    head = takewhile(lambda each: (each.row.date or 0) < before, _forwards(_head(near[0], ends_line)))
+    first = _head(near[0], ends_line)
+    if goes_on(first):  # a partition before the Dag's dates was run by hand
+        *_, first = islice(_backwards(first, goes_on), _AT_EACH_END)
+    head = takewhile(lambda each: (each.row.date or 0) < before, _forwards(first))
     return [*islice(head, _AT_EACH_END), *near]
 
 
 def _backwards(partition: Partition, goes_on: Callable[[Partition], bool]) -> Iterator[Partition]:
     dag = partition.dag
-    while dag and dag.past and dag.covers((previous := dag.past.previous(partition.key)).date):
-        yield (partition := _partition(partition, previous))
+    while dag and dag.past:
+        yield (partition := _partition(partition, dag.past.previous(partition.key)))
         if not goes_on(partition):
             return
 

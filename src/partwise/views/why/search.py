@@ -12,7 +12,7 @@ from partwise.planning.states import State, Trust
 from partwise.views.why.causes import Cause, Kind, Path, command
 from partwise.views.why.missing import join_ranges, missing_ranges, stalled_writers
 from partwise.views.why.own_state import Reason, awaited_run, is_held_by_pause, own_reason, run_command, subject_of
-from partwise.views.why.past import line_in_doubt, waiting_line
+from partwise.views.why.past import IsKnown, line_in_doubt, waiting_line
 from partwise.views.why.producers import Producer
 
 # Past this many upstream partitions the rest are named but not followed, so that an answer always comes quickly.
@@ -30,6 +30,7 @@ class _Search:
     def __init__(self) -> None:
         self.causes: list[Cause] = []
         self._followed = 0
+        self._in_line: set[tuple[int, str]] = set()
         self._seen: set[tuple[object, ...]] = set()
 
     def visit(self, partition: Partition, below: Path, asset: str | None, key: str) -> None:
@@ -55,14 +56,14 @@ class _Search:
             for name in being_written(life, facts):
                 self._note(awaited_run(partition, facts.writing[name]), partition.asset_of(name), None, path)
 
-    def _follow_past(
-        self, partition: Partition, path: Path, question: object, line: Callable[[], list[Partition]]
-    ) -> None:
+    def _follow_past(self, partition: Partition, path: Path, line: Callable[[IsKnown], list[Partition]]) -> None:
         """Visit the line of earlier partitions. Those in it are not followed back again."""
-        period = partition.dag.period if partition.dag else None
-        if period and self._is_new("past", partition.row.dag_id, period.split(partition.key)[0], question):
-            for earlier in line():
-                self.visit(earlier, path, path[-1][0], earlier.key)
+        dag_id = partition.row.dag_id
+        if (dag_id, partition.key) not in self._in_line:
+            earlier = line(lambda each: ("partition", dag_id, each.key) in self._seen)
+            self._in_line.update((dag_id, each.key) for each in earlier[1:])
+            for each in earlier:
+                self.visit(each, path, path[-1][0], each.key)
 
     def _follow_doubts(self, partition: Partition, path: Path, trusts: set[Trust]) -> None:
         tx = partition.tx
@@ -72,7 +73,7 @@ class _Search:
             parent = Partition(tx, tx.ledger.partitions[edge.parent_id])
             is_own_past = parent.row.dag_id == partition.row.dag_id
             if is_own_past and partition.dag and partition.dag.past and parent.life.trust is not Trust.CURRENT:
-                self._follow_past(partition, path, frozenset(trusts), partial(line_in_doubt, partition, trusts))
+                self._follow_past(partition, path, partial(line_in_doubt, partition, trusts))
                 continue
             asset = tx.registry.asset_names[edge.place.asset_id]
             if parent.life.state is State.SUCCESS and edge.event_id <= (parent.life.last_event or 0):
@@ -112,7 +113,7 @@ class _Search:
                 self._note(Reason(Kind.UNDECLARED, message, commands), source.declared_by, None, path)
             elif source.is_past and partition.row.date is not None:
                 if standing.missing & ~inputs.failed(name):
-                    self._follow_past(partition, path, State.WAITING, partial(waiting_line, partition))
+                    self._follow_past(partition, path, partial(waiting_line, partition))
             elif unwritten := self._follow_producers(partition, name, self._not_yet_named(partition, name), path):
                 self.causes += missing_ranges(partition, name, unwritten, path)
                 stalled = stalled_writers(partition, name, unwritten, path)
