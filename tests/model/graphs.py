@@ -1,9 +1,13 @@
-"""Random graphs of Dags. Each input also says, in plain Python, which keys a partition reads."""
+"""Random graphs of Dags. Each input also says, in plain Python, which keys a partition reads.
+
+Half of the graphs use only mappers. In the others the sources have periods, and the two styles mix.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from functools import cache
+from functools import cache, reduce
+from operator import and_, or_
 
 import partwise as pw
 
@@ -11,6 +15,15 @@ MINUTE, HOUR, DAY = timedelta(minutes=1), timedelta(hours=1), timedelta(days=1)
 STEP = 8 * HOUR
 TENANTS = ("acme", "bolt", "cora")
 DAYS = ("2026-10-05", "2026-10-06", "2026-10-07")
+REGIONS = ("eu", "us")
+START = datetime.fromisoformat(DAYS[0])
+PERIODS = {
+    "slot": pw.Period(STEP),
+    "day": pw.Period("day"),
+    "tenant": pw.Period("day", by=True),
+    "region": pw.Period("day", by=REGIONS),
+    "total": pw.Period("day", by=["all"]),
+}
 LATE_POLICIES = (
     pw.Rerun(),
     pw.Rerun(),
@@ -32,15 +45,27 @@ def week_to(day):
     return [(datetime.fromisoformat(day) - back * DAY).date().isoformat() for back in range(7)]
 
 
+def moved(key, count):
+    """The key of the same kind and value, `count` periods later."""
+    value, bar, time = key.rpartition("|")
+    later = datetime.fromisoformat(time) + count * (STEP if "T" in time else DAY)
+    return f"{value}{bar}{later.isoformat()[: len(time)]}"
+
+
+def is_before_start(key):
+    return key.rpartition("|")[2] < DAYS[0]
+
+
 @dataclass(frozen=True)
 class Way:
-    """A way to read keys of one kind (slot, day or tenant) into partitions of another."""
+    """A way to read keys of one kind of `PERIODS` into partitions of another: by a mapper, or else as a span."""
 
     name: str
     reads: str
     gives: str
     members: Callable[[str], list[str]]
-    mapper: Callable[["Read"], object]
+    mapper: Callable[["Read"], object] | None = None
+    span: Callable[[pw.Asset], object] = lambda asset: asset
 
 
 def _rollup(read, window):
@@ -61,7 +86,7 @@ def _gather(read):
 
 SAME = {
     kind: Way("same", kind, kind, lambda key: [key], lambda _: pw.IdentityMapper())
-    for kind in ("slot", "day", "tenant")
+    for kind in ("slot", "day", "tenant", "region")
 }
 ROLLUP = Way("rollup", "slot", "day", slots_of, lambda read: _rollup(read, pw.DayWindow(step=STEP)))
 TRAILING = Way(
@@ -69,6 +94,39 @@ TRAILING = Way(
 )
 FAN_OUT = Way("fan out", "day", "slot", lambda key: [key[:10]], _fan_out)
 GATHER = Way("gather", "tenant", "total", lambda key: [f"{each}|{key[4:]}" for each in TENANTS], _gather)
+MAPPED = [*SAME.values(), SAME["day"], ROLLUP, ROLLUP, TRAILING, FAN_OUT, GATHER, GATHER]
+
+
+def _spans_of(kind):
+    return [
+        Way("own", kind, kind, lambda key: [key]),
+        Way("last two", kind, kind, lambda key: [moved(key, -1), key], span=lambda asset: asset.last(2)),
+        Way("the one before", kind, kind, lambda key: [moved(key, -1)], span=lambda asset: asset.shift(-1)),
+        Way("the next", kind, kind, lambda key: [moved(key, 1)], span=lambda asset: asset.shift(1)),
+    ]
+
+
+def _week_so_far(day):
+    return week_to(day)[: datetime.fromisoformat(day).weekday() + 1]
+
+
+SPANS = [
+    *(way for kind in ("slot", "day", "tenant", "region") for way in _spans_of(kind)),
+    Way("slots", "slot", "day", slots_of),
+    Way("its day", "day", "slot", lambda key: [key[:10]]),
+    Way("week to date", "day", "day", _week_so_far, span=lambda asset: asset.to_date("week")),
+    Way("all regions", "region", "day", lambda key: [f"{region}|{key}" for region in REGIONS]),
+    Way("for each region", "day", "region", lambda key: [key[-10:]]),
+]
+# These can only stand beside another input.
+SECOND_SPANS = [
+    *(Way("for each tenant", "day", "tenant", lambda key: [key[-10:]]) for _ in range(3)),
+    Way(
+        "two days for each tenant", "day", "tenant", lambda key: week_to(key[-10:])[:2], span=lambda each: each.last(2)
+    ),
+    *(Way("latest", "day", kind, lambda _: [], span=pw.Asset.latest) for kind in ("slot", "day", "tenant")),
+]
+PAST = Way("past", "", "", lambda key: [moved(key, -1)])
 
 
 @dataclass(frozen=True)
@@ -80,6 +138,10 @@ class Read:
 
     def __repr__(self):
         return f"{self.way.name} of {self.asset} ({self.policy})"
+
+    def as_span(self):
+        span = self.way.span(pw.Asset(self.asset))
+        return span if self.policy is None else span.wait(self.policy)
 
 
 @dataclass(frozen=True)
@@ -94,43 +156,55 @@ class Node:
     finds_tenants: bool = False  # it chooses its keys at run time
     checks_after: bool = False  # a second task follows the one that writes
     retries: int = 0
+    states_period: bool = False  # it reads spans, or runs `After` its period
+    in_order: bool = False  # it has `depends_on_past`
 
     @property
     def gives(self):
         return "tenant" if self.finds_tenants else self.kind
 
+    @property
+    def all_reads(self):
+        return (*self.reads, Read(self.name, PAST)) if self.in_order else self.reads
+
     def dag(self, write, check):
-        schedule = pw.CronPartitionTimetable("@daily", timezone="UTC", run_offset=-1, key_format="%Y-%m-%d")
-        if self.reads:
-            assets = [pw.Asset(read.asset) for read in self.reads]
-            schedule = pw.PartitionedAssetTimetable(
-                assets=assets[0]
-                if len(assets) == 1
-                else assets[0] | assets[1]
-                if self.any_will_do
-                else assets[0] & assets[1],
-                partition_mapper_config={pw.Asset(read.asset): read.way.mapper(read) for read in self.reads},
-                on_late=self.on_late,
-            )
-        with pw.DAG(self.name, schedule=schedule, default_args={"retries": self.retries, "retry_delay": MINUTE}) as dag:
+        options = {"period": PERIODS[self.kind]} if self.states_period else {}
+        options |= {"depends_on_past": True, "start_date": START} if self.in_order else {}
+        options |= {"default_args": {"retries": self.retries, "retry_delay": MINUTE}, "on_late": self.on_late}
+        with pw.DAG(self.name, schedule=self._schedule(), **options) as dag:
             written = pw.task(task_id="write", outlets=[pw.Asset(self.name)])(write)()
             if self.checks_after:
                 written >> pw.task(task_id="check")(check)()
         return dag
 
+    def _schedule(self):
+        join = or_ if self.any_will_do else and_
+        if self.states_period:
+            return reduce(join, map(Read.as_span, self.reads)) if self.reads else pw.After(timedelta(0))
+        if not self.reads:
+            return pw.CronPartitionTimetable("@daily", timezone="UTC", run_offset=-1, key_format="%Y-%m-%d")
+        mappers = {pw.Asset(read.asset): read.way.mapper(read) for read in self.reads}
+        return pw.PartitionedAssetTimetable(reduce(join, mappers), mappers)
 
-SOURCES = {"batches": "slot", "rates": "day"}
+
+SOURCES = {"batches": "slot", "rates": "day", "sales": "region"}
 
 
-def random_graph(rng):
+def random_graph(rng, with_periods):
     """Producers come before their consumers."""
-    nodes = {"clock": Node("clock", "day")} if rng.random() < 0.3 else {}
+    nodes = {}
+    if rng.random() < 0.3:
+        states_period, in_order = (with_periods and rng.random() < 0.5 for _ in range(2))
+        nodes["clock"] = Node("clock", "day", states_period=states_period, in_order=in_order)
     for number in range(rng.randint(3, 6)):
-        first = _random_read(rng, nodes)
+        states_period = with_periods and rng.random() < 0.7
+        first = _random_read(rng, nodes, SPANS if states_period else MAPPED)
         kind = first.way.gives
         node = Node(f"n{number}", kind, (first,), rng.choice(LATE_POLICIES), any_will_do=rng.random() < 0.15)
         node = replace(node, checks_after=rng.random() < 0.25, retries=int(rng.random() < 0.2))
-        node = replace(node, finds_tenants=kind == "day" and rng.random() < 0.25)
+        node = replace(node, finds_tenants=kind == "day" and rng.random() < 0.25, states_period=states_period)
+        can_keep_order = with_periods and not node.finds_tenants and kind != "total"
+        node = replace(node, in_order=can_keep_order and rng.random() < 0.3)
         nodes[node.name] = with_second_input(rng, nodes, node) if rng.random() < 0.5 else node
     return nodes
 
@@ -141,24 +215,29 @@ def changed(rng, nodes, name):
     above = dict(list(nodes.items())[: list(nodes).index(name)])
     if not node.reads:
         return node
+    alone = [read for read in node.reads if read.way not in SECOND_SPANS]
     return rng.choice(
         [
             lambda: replace(node, on_late=rng.choice(LATE_POLICIES)),
             lambda: replace(node, reads=tuple(_with_policy(rng, read) for read in node.reads)),
-            lambda: replace(node, reads=(rng.choice(node.reads),)),
-            lambda: with_second_input(rng, above, replace(node, reads=node.reads[-1:])),
+            lambda: replace(node, reads=(rng.choice(alone),)),
+            lambda: with_second_input(rng, above, replace(node, reads=(alone[-1],))),
         ]
     )()
 
 
 def with_second_input(rng, above, node):
-    second = _random_read(rng, above, gives=node.kind)
-    return replace(node, reads=(*node.reads, second)) if second and second.asset != node.reads[0].asset else node
+    """Only a span can read the same asset again."""
+    first, ways = node.reads[0], MAPPED
+    if node.states_period:
+        ways = SPANS if node.any_will_do else SPANS + SECOND_SPANS
+    second = _random_read(rng, above, ways, gives=node.kind)
+    is_other = second and (second.asset != first.asset or (node.states_period and second.way != first.way))
+    return replace(node, reads=(first, second)) if is_other else node
 
 
-def _random_read(rng, nodes, gives=None):
+def _random_read(rng, nodes, ways, gives=None):
     kinds = SOURCES | {name: node.gives for name, node in nodes.items()}
-    ways = [*SAME.values(), SAME["day"], ROLLUP, ROLLUP, TRAILING, FAN_OUT, GATHER, GATHER]
     reads = [
         (asset, way) for asset in kinds for way in ways if way.reads == kinds[asset] and gives in (None, way.gives)
     ]
@@ -169,7 +248,8 @@ def _random_read(rng, nodes, gives=None):
 
 
 def _with_policy(rng, read):
-    return replace(read, policy=rng.choice(WAIT_POLICIES)) if read.way in (ROLLUP, TRAILING) else read
+    has_several = read.way.name in ("rollup", "trailing", "slots", "last two", "all regions")
+    return replace(read, policy=rng.choice(WAIT_POLICIES)) if has_several else read
 
 
 def _finder_of(nodes, asset):

@@ -18,10 +18,13 @@ from tests.model.graphs import (
     DAYS,
     HOUR,
     MINUTE,
+    PERIODS,
+    REGIONS,
     SOURCES,
     STEP,
     TRAILING,
     changed,
+    is_before_start,
     random_graph,
     slots_of,
     week_to,
@@ -36,7 +39,7 @@ class Cluster(Rig):
     """A simulation whose tasks can be slow: one reads its tables when it starts, and writes when it is let finish."""
 
     def __init__(self, location, warehouse, *definitions):
-        self.warehouse, self.slow, self.in_flight, self.building = warehouse, False, [], None
+        self.warehouse, self.slow, self.in_flight = warehouse, False, []
         super().__init__(location, *definitions, now=NOW)
 
     def _open_database(self):
@@ -59,21 +62,23 @@ class Cluster(Rig):
         with self.engine.write() as tx:
             before = tx.ledger.counters.event
             finish(tx, Outcome(report, tx.registry))
-            if tx.ledger.counters.event != before:
+            if build and tx.ledger.counters.event != before:
                 self.warehouse.write(build)
 
     def _begin(self, assignment):
-        self.building = None
-        self.in_flight.append((run_attempt(assignment, self._dags, None), self.building))
+        self.warehouse.building = None
+        self.in_flight.append((run_attempt(assignment, self._dags, None), self.warehouse.building))
 
 
 class History:
     def __init__(self, seed, location=None):
         self.rng = Random(seed)
-        self.nodes, self.removed = random_graph(self.rng), set()
+        self.with_periods = seed % 2 == 1
+        self.nodes, self.removed = random_graph(self.rng, self.with_periods), set()
         reads_weeks = any(read.way is TRAILING for node in self.nodes.values() for read in node.reads)
         rates = sorted({*DAYS[:2], *(week_to(DAYS[0]) if reads_weeks else ())})
         self.keys = {"batches": slots_of(DAYS[0]) + slots_of(DAYS[1]), "rates": rates}
+        self.keys["sales"] = [f"{region}|{day}" for region in REGIONS for day in DAYS[:2]]
         self.warehouse, self.failing = Warehouse(), set()
         self.waived, self.watermark, self.backfills, self.version = set(), None, [], 0
         self.log = [f"seed {seed}", *map(repr, self.nodes.values())]
@@ -133,7 +138,9 @@ class History:
                 assert self.sim.why(*place), f"{place} is stale for no reason"
 
     def _is_excused(self, place, asset, key):
-        ends = datetime.fromisoformat(f"{key}T00Z") + DAY if asset == "rates" else None
+        if asset in self.nodes and self.warehouse.builds[place].node.states_period and is_before_start(key):
+            return True  # its Dag, or one above it, may have a start_date
+        ends = datetime.fromisoformat(f"{key[-10:]}T00Z") + DAY if asset in ("rates", "sales") else None
         ends = datetime.fromisoformat(f"{key}Z") + STEP if asset == "batches" else ends
         return (*place, asset) in self.waived or bool(ends and self.watermark and ends <= self.watermark)
 
@@ -154,10 +161,12 @@ class History:
             at_rest = not row.life.has_live_run and row.life.trust is not Trust.REBUILDING
             assert at_rest or self._reads_tenants(name), f"{name} {row.key} is stuck: {row.life}"
         for name, node in self.nodes.items():
-            for partition in self.sim.partitions(name):
-                if partition.state != "waiting" and not _is_green(partition):
-                    self._note("mend", name, partition.key)
-                    self.sim.trigger(name, partition.key, force=True)
+            for key in sorted(each.key for each in self.sim.partitions(name)):
+                if (partition := self.sim.partition(name, key)).state != "waiting" and not _is_green(partition):
+                    self._note("mend", name, key)
+                    self.sim.trigger(name, key, force=True)
+                    if node.in_order:
+                        self.sim.advance(10 * MINUTE)
             self._let_reruns_end()
             for partition in self.sim.partitions(name):
                 if self._is_complete(node, partition.key):
@@ -180,19 +189,21 @@ class History:
             return False
         members = [
             (asset, member)
-            for read in node.reads
+            for read in node.all_reads
             for asset in filter(None, [read.asset, read.declared_by])
             for member in read.way.members(key)
         ]
         parents = {place: self.warehouse.written[place] for place in members if place in self.warehouse.written}
-        has_members = not node.reads or all(
-            any(self.warehouse.value(r.asset, m) for m in r.way.members(key)) for r in node.reads
-        )
         return (
-            has_members
+            all(self._has_data(read, key) for read in node.reads)
             and self.warehouse.orphans().isdisjoint(parents)
             and all(self._is_complete(self.nodes[asset], build.key) for (asset, _), build in parents.items())
         )
+
+    def _has_data(self, read, key):
+        if read.way.name == "latest":
+            return any(asset == read.asset for asset, _ in (*self.warehouse.sources, *self.warehouse.written))
+        return any(self.warehouse.value(read.asset, member) for member in read.way.members(key))
 
     # Operations
 
@@ -248,8 +259,8 @@ class History:
 
     def waive(self):
         name, key = self._some_partition()
-        if self.nodes[name].reads:
-            read = self.rng.choice(self.nodes[name].reads)
+        if self.nodes[name].all_reads:
+            read = self.rng.choice(self.nodes[name].all_reads)
             self.waived.add((name, key, read.asset))
             self._call("waive", name, key, "lost", asset=read.asset)
 
@@ -289,7 +300,10 @@ class History:
                 self._note("finish", which)
             elif self.sim.slow:
                 self.sim.start()
-                self._note("start", self.sim.building and (self.sim.building.node.name, self.sim.building.key))
+                self._note(
+                    "start",
+                    self.warehouse.building and (self.warehouse.building.node.name, self.warehouse.building.key),
+                )
         self.sim.advance(timedelta(0))
 
     # Helpers
@@ -298,7 +312,7 @@ class History:
         def write(context):
             node, key = self.nodes[context["dag_run"].dag_id], context["partition_key"]
             fail_if_broken(context, "write")
-            self.sim.building = build = self.warehouse.build(node, key)
+            self.warehouse.building = build = self.warehouse.build(node, key)
             context["outlet_events"][pw.Asset(node.name)].add_partitions(build.keys)
 
         def check(context):
@@ -309,7 +323,12 @@ class History:
                 raise RuntimeError("broken")
 
         dags = [node.dag(write, check) for name, node in self.nodes.items() if name not in self.removed]
-        return [*map(pw.Asset, SOURCES), *dags]
+        stating = [name for name, node in self.nodes.items() if node.finds_tenants or name in self.removed]
+        kinds = SOURCES | {name: self.nodes[name].gives for name in stating}
+        return [
+            *(pw.Asset(name, period=PERIODS[kind] if self.with_periods else None) for name, kind in kinds.items()),
+            *dags,
+        ]
 
     def _emit(self, places):
         self._note("emit", *places)

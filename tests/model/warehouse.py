@@ -3,7 +3,7 @@
 from typing import NamedTuple
 from zlib import crc32
 
-from tests.model.graphs import SOURCES, TENANTS, Node
+from tests.model.graphs import PAST, SOURCES, TENANTS, Node, is_before_start
 
 
 class Build(NamedTuple):
@@ -26,6 +26,7 @@ class Warehouse:
         self.sources = {}  # by asset and key: the newest value
         self.written = {}  # by asset and key: the build that last wrote it
         self.builds = {}  # by Dag and key: the last build that was written
+        self.building = None  # the build of the task that has just started
 
     def build(self, node, key):
         """Compute a partition from what the tables hold now."""
@@ -62,7 +63,7 @@ class Warehouse:
         """The members of a partition that nothing has written."""
         return {
             (read.asset, member)
-            for read in node.reads
+            for read in node.all_reads
             for member in read.way.members(key)
             if self.value(read.asset, member) is None and self._is_expected(read, member)
         }
@@ -72,11 +73,15 @@ class Warehouse:
         return {place for place, old in self.written.items() if place[1] not in self.builds[place[0], old.key].keys}
 
     def _is_expected(self, read, member):
+        if read.way is PAST:
+            return not is_before_start(member)
         return read.declared_by is None or (read.declared_by, member) in self.written
 
 
 def _build(node, key, value_of):
     inputs = [
-        (read.asset, member, value_of(read.asset, member)) for read in node.reads for member in read.way.members(key)
+        (read.asset, member, value_of(read.asset, member))
+        for read in node.all_reads
+        for member in read.way.members(key)
     ]
     return Build(node, key, crc32(repr((node.name, key, inputs)).encode()))
