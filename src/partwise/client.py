@@ -21,7 +21,7 @@ class Client:
         self._retry_for = retry_for
 
     def emit(self, asset: object, key: str | None = None, **fields: Any) -> Receipt:
-        """Send one event. `fields` are `start`, `end`, `final`, `complete_through`, `writer`, `id` and `extra`."""
+        """Send one event. `fields` are the event's others, such as `start`, `end`, `complete_through` or `version`."""
         return self.emit_many([{"asset": asset, "key": key, **fields}])
 
     def emit_many(self, events: Iterable[Mapping[str, Any]]) -> Receipt:

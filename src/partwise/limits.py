@@ -20,6 +20,10 @@ LONG_GAP = 100  # empty partitions in a row, past which a watermark warns
 LONGEST_GAP = 10_000  # and past which it opens none of them
 DESCENDANTS_AT_ONCE = 1_000
 PARTITIONS_IN_A_STEP = 500
+PARTITIONS_COUNTED = 100_000  # by a dry run
+RETRACTED_KEYS = 1_000
+REASON_LENGTH = 2_000
+BATCH_PARTITIONS = 1_000
 RETURN_VALUE_BYTES = 1024 * 1024
 OUTPUT_BYTES = 32 * 1024 * 1024
 
@@ -39,6 +43,16 @@ def check_text(value: object, field: str = "key", length: int = KEY_LENGTH) -> s
     if not value.isprintable() and (found := _CONTROL.search(value)):
         raise InvalidValue(f"{field} {shown(value)} holds the control character {found[0]!r}. Remove it.", field=field)
     return value
+
+
+def check_label(value: object, field: str) -> str:
+    """Return an id or a version as text. It may be given as a whole number."""
+    return check_text(str(value) if type(value) is int else value, field)
+
+
+def check_reason(reason: object) -> None:
+    """A reason may have several lines."""
+    check_text(" ".join(reason.split()) if isinstance(reason, str) else reason, "reason", REASON_LENGTH)
 
 
 def is_row_id(text: str) -> bool:

@@ -25,8 +25,9 @@ from partwise.ledger.paging import Paging
 from partwise.partitions.instants import NEVER, check_duration, from_instant, micros, parse_instant
 from partwise.planning.states import Priority
 from partwise.planning.timekeeping import Timekeeping
+from partwise.planning.waivers import waiver_target
 from partwise.receipts import Receipt
-from partwise.service.operations import Operations
+from partwise.service.operations import BackfillWanted, Operations, Retracted
 from partwise.views import shapes
 from partwise.views.lists import MOST_ITEMS
 from partwise.views.partitions import partition_asked_about
@@ -36,6 +37,10 @@ from partwise.views.why.search import why
 __all__ = ["Simulation"]
 
 _ACTOR = "simulation"
+_REASON = "said in a simulation"
+
+_Time = str | datetime | None
+_Affected = dict[str, int]  # how many partitions, by Dag
 
 
 @dataclass(frozen=True)
@@ -49,6 +54,7 @@ class _Partition:
     overdue: bool
     partial: bool
     missing: dict[str, list[str]]
+    outdated: bool
 
 
 @dataclass(frozen=True)
@@ -59,12 +65,15 @@ class _Run:
     missing: dict[str, list[str]]
     partial: bool
     error: str | None
+    partition_keys: list[str]
+    version: str | None
 
 
 @dataclass(frozen=True)
 class _Event:
     partition_key: str | None
     extra: dict[str, Any]
+    version: str | None
 
 
 @dataclass(frozen=True)
@@ -118,7 +127,7 @@ class Simulation:
         self._settle()
 
     def emit(self, asset: object, key: str | None = None, **fields: Any) -> Receipt:
-        """Send one event. `fields` are `start`, `end`, `final`, `complete_through`, `writer`, `id` and `extra`."""
+        """Send one event. `fields` are the event's others, such as `start`, `end`, `complete_through` or `version`."""
         receipt = self._operations.emit({"asset": _name(asset), "key": key, **fields})
         self._settle()
         return receipt
@@ -135,10 +144,12 @@ class Simulation:
         self._operations.trigger(dag_id, key, force)
         self._settle()
 
-    def rerun(self, dag_id: str, key: str) -> None:
-        """Run a partition again."""
+    def rerun(self, dag_id: str, key: str, *, dry_run: bool = False) -> _Affected | None:
+        """Run a partition again. Here and elsewhere, `dry_run` changes nothing, and returns what would be affected."""
+        if dry_run:
+            return self._operations.preview_rerun(dag_id, key)["affected"]
         self._operations.rerun(dag_id, key)
-        self._settle()
+        return self._settled()
 
     def cancel(self, dag_id: str, key: str) -> None:
         """End a partition's run, its wait or its pending re-run."""
@@ -153,22 +164,79 @@ class Simulation:
         *,
         which: str = "missing",
         force: bool = False,
-    ) -> None:
-        """Run the partitions from `first` to `last` that are "missing", those that "failed", or "all"."""
-        self._operations.backfill(dag_id, first=first, last=last, which=which, force=force)
-        self._settle()
+        newest_first: bool = False,
+        mark_success: bool = False,
+        dry_run: bool = False,
+    ) -> _Affected | None:
+        """Run those from `first` to `last` that are "missing", "failed", "stale" or "outdated", or "all"."""
+        wanted: BackfillWanted = {"first": first, "last": last, "which": which, "force": force}
+        wanted |= {"newest_first": newest_first, "mark_success": mark_success}
+        if dry_run:
+            return self._operations.preview_backfill(dag_id, **wanted)["affected"]
+        self._operations.backfill(dag_id, **wanted)
+        return self._settled()
 
     def waive(
         self,
-        dag_id: str,
-        key: str,
+        dag_id: str | None = None,
+        key: str | None = None,
         members: Sequence[str] | None = None,
         asset: object = None,
         reason: str = "waived in a simulation",
-    ) -> None:
-        """Excuse these members, or all that are missing."""
-        self._operations.waive(dag_id, key, reason, members, None if asset is None else _name(asset))
-        self._settle()
+        *,
+        start: _Time = None,
+        end: _Time = None,
+        dry_run: bool = False,
+    ) -> _Affected | None:
+        """Excuse these members of a partition, or all that are missing. With no Dag, excuse a stretch of `asset`."""
+        name = None if asset is None else _name(asset)
+        target = waiver_target(
+            dag_id, key, name, is_stretch=(start, end) != (None, None), names_members=members is not None
+        )
+        if isinstance(target, str):
+            return self._settled(self._operations.waive_asset(target, start, end, reason, dry_run))
+        if dry_run:
+            return self._operations.preview_waive(*target, members, name)["affected"]
+        self._operations.waive(*target, reason, members, name)
+        return self._settled()
+
+    def unwaive(
+        self,
+        dag_id: str | None = None,
+        key: str | None = None,
+        *,
+        asset: object = None,
+        start: _Time = None,
+        end: _Time = None,
+        reason: str = _REASON,
+        dry_run: bool = False,
+    ) -> _Affected | None:
+        """Take back a partition's waivers. With no Dag, take back those of `asset`, in a stretch or at any time."""
+        name = None if asset is None else _name(asset)
+        target = waiver_target(dag_id, key, name, is_stretch=(start, end) != (None, None), names_members=False)
+        if isinstance(target, str):
+            return self._settled(self._operations.unwaive_asset(target, start, end, reason, dry_run))
+        if dry_run:
+            return self._operations.preview_unwaive(*target, name)["affected"]
+        self._operations.unwaive(*target, reason, name)
+        return self._settled()
+
+    def retract(
+        self,
+        asset: object,
+        key: str | Sequence[str] | None = None,
+        *,
+        start: _Time = None,
+        end: _Time = None,
+        complete_through: _Time = None,
+        writer: str | None = None,
+        reason: str = _REASON,
+        dry_run: bool = False,
+    ) -> _Affected | None:
+        """Take back a key, several, or a stretch of time, or set the watermark back to `complete_through`."""
+        what: Retracted = {"keys": [key] if isinstance(key, str) else key, "start": start, "end": end}
+        what |= {"complete_through": complete_through, "writer": writer}
+        return self._settled(self._operations.retract(_name(asset), reason, dry_run, **what))
 
     def pause(self, dag_id: str) -> None:
         self._operations.pause(dag_id)
@@ -201,7 +269,8 @@ class Simulation:
     def events(self, asset_name: object) -> list[_Event]:
         """Oldest first."""
         return [
-            _Event(each["key"], each["extra"]) for each in _all(partial(self._operations.events, _name(asset_name)))
+            _Event(each["key"], each["extra"], each["version"])
+            for each in _all(partial(self._operations.events, _name(asset_name)))
         ]
 
     def why(self, dag_id: str, key: str) -> list[_Cause]:
@@ -211,6 +280,10 @@ class Simulation:
             return [
                 _Cause(each.asset, one, each.kind.value, each.message) for each in causes for one in each.each_key()
             ]
+
+    def _settled(self, effect: shapes.Effect | None = None) -> _Affected | None:
+        self._settle()
+        return effect["affected"] if effect and effect["dry_run"] else None
 
     def _open_database(self) -> Database:
         return Database.in_memory()

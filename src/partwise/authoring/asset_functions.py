@@ -17,10 +17,16 @@ class AssetDefinition(Asset):
 
     def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
         own = {name: options[name] for name in ASSET_OPTIONS if name in options}
-        super().__init__(**{**own, "name": own.get("name") or function.__name__})
-        self.function = function
+        own["name"] = own.get("name") or function.__name__
         dag_options = {name: value for name, value in options.items() if name in DAG_OPTIONS or name not in own}
-        self.dag = _dag_of(function, [self], self.name, {"dag_id": self.name, **dag_options})
+        dag_options = {"dag_id": own["name"], **dag_options}
+        if own["name"] != dag_options["dag_id"]:  # one of the two may have kept its name
+            for given, name in ((own, own["name"]), (dag_options, dag_options["dag_id"])):
+                if given.get("renamed_from") == name:
+                    del given["renamed_from"]
+        super().__init__(**own)
+        self.function = function
+        self.dag = _dag_of(function, [self], self.name, dag_options)
 
 
 class MultiAssetDefinition:

@@ -8,11 +8,12 @@ from typing import Any, TypeVar
 from partwise import limits
 from partwise.authoring.collecting import announce
 from partwise.authoring.conditions import AssetCondition, AssetRead, Joined, Readable
+from partwise.authoring.identifiers import check_former_name
 from partwise.authoring.watchers import OnWatermark, Watcher
 from partwise.errors import InvalidType, InvalidValue, PartwiseError, refuse_unsupported, shown
 from partwise.partitions.periods import Period, as_period
 
-ASSET_OPTIONS = ["name", "uri", "period", "group", "extra", "writers", "watchers"]
+ASSET_OPTIONS = ["name", "uri", "period", "group", "extra", "writers", "watchers", "renamed_from"]
 
 _SEVERAL = (list, tuple, set)
 _Value = TypeVar("_Value")
@@ -42,6 +43,7 @@ class Asset(Readable):
         extra: dict[str, Any] | None = None,
         writers: Iterable[str] | None = None,
         watchers: Iterable[Watcher] | None = None,
+        renamed_from: str | None = None,
         **unsupported: object,
     ) -> None:
         refuse_unsupported("Asset", unsupported, ASSET_OPTIONS)
@@ -59,6 +61,7 @@ class Asset(Readable):
         self.watchers = [watchers] if isinstance(watchers, Watcher) else list(watchers or ())
         for watcher in self.watchers:
             self._check_watcher(watcher)
+        self.renamed_from = check_former_name(renamed_from, self.name)
         announce(self)
 
     def _check_watcher(self, watcher: object) -> None:

@@ -11,7 +11,15 @@ from partwise.authoring.assets import ByAsset, UnknownAsset
 from partwise.authoring.conditions import AssetRead
 from partwise.errors import PartwiseError, shown
 
-CONTEXT_NAMES = ("dag_run", "partition_key", "partition_date", "partition", "outlet_events", "triggering_asset_events")
+CONTEXT_NAMES = (
+    "dag_run",
+    "partition_key",
+    "partition_date",
+    "partition",
+    "partitions",
+    "outlet_events",
+    "triggering_asset_events",
+)
 
 _context: ContextVar[Mapping[str, Any]] = ContextVar("context")
 

@@ -10,7 +10,7 @@ from partwise import limits
 from partwise.authoring.assets import as_condition
 from partwise.authoring.collecting import announce
 from partwise.authoring.conditions import AssetCondition, refuse_spans
-from partwise.authoring.identifiers import check_identifier
+from partwise.authoring.identifiers import check_former_name, check_identifier
 from partwise.authoring.tasks import TaskGraph
 from partwise.authoring.timetables import (
     BaseTimetable,
@@ -37,6 +37,9 @@ DAG_OPTIONS = [
     "end_date",
     "catchup",
     "max_active_runs",
+    "batch",
+    "version",
+    "renamed_from",
     "tags",
     "description",
     "default_args",
@@ -60,6 +63,9 @@ class DAG(TaskGraph):
         end_date: datetime | None = None,
         catchup: bool = False,
         max_active_runs: int = 16,
+        batch: int | None = None,
+        version: str | None = None,
+        renamed_from: str | None = None,
         tags: Collection[str] | None = None,
         description: str | None = None,
         default_args: dict[str, Any] | None = None,
@@ -85,6 +91,11 @@ class DAG(TaskGraph):
         if type(max_active_runs) is not int or max_active_runs < 1:
             raise InvalidValue(f"max_active_runs must be 1 or more, not {shown(max_active_runs)}.")
         self.max_active_runs = max_active_runs
+        if batch is not None and not (type(batch) is int and 1 <= batch <= limits.BATCH_PARTITIONS):
+            raise InvalidValue(f"batch must be a number from 1 to {limits.BATCH_PARTITIONS:,}, not {shown(batch)}.")
+        self.batch = batch
+        self.version = None if version is None else limits.check_label(version, "version")
+        self.renamed_from = check_former_name(renamed_from, self.dag_id)
         if isinstance(tags, str):
             raise InvalidType(f"tags takes a list. Write tags=[{tags!r}].")
         self.tags = sorted({limits.check_text(tag, "A tag") for tag in tags or ()})

@@ -1,6 +1,6 @@
 """`outlet_events`: where a task says which keys it wrote."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from partwise import limits
@@ -9,12 +9,16 @@ from partwise.errors import InvalidType, shown
 
 
 class OutletEvent:
-    """The events that one outlet gets if the task succeeds: one for each key, all with the same `extra`."""
+    """The events that one outlet gets if the task succeeds: one for each key, all with the same `extra`.
 
-    __slots__ = ("_keys", "extra")
+    `version` is one text for all the keys, or a dict that gives each key its own.
+    """
+
+    __slots__ = ("_keys", "extra", "version")
 
     def __init__(self) -> None:
         self.extra: dict[str, Any] = {}
+        self.version: str | Mapping[str, str] | None = None
         self._keys: set[str] = set()
 
     @property

@@ -198,6 +198,8 @@ def _context_parameters(
             injected += [each for each in CONTEXT_NAMES if each not in given and each not in injected]
         elif parameter.name in given or parameter.kind not in _NAMED:
             continue
+        elif parameter.name == "partitions" and parameter.default is not parameter.empty:
+            given.add(parameter.name)  # tasks such as `load(partitions=8)` are older than this value of the context
         elif parameter.name in CONTEXT_NAMES or parameter.name == "context":
             injected.append(parameter.name)
         elif parameter.default is parameter.empty or (

@@ -63,6 +63,7 @@ def asset_document(asset: Asset) -> Document:
         extra=asset.extra or None,
         writers=sorted(asset.writers) or None,
         watchers=[watcher.serialize() for watcher in asset.watchers] or None,
+        renamed_from=asset.renamed_from,
     )
 
 
@@ -98,6 +99,9 @@ def _dag_document(dag: DAG) -> Document:
         end_date=dag.end_date and to_instant(dag.end_date),
         catchup=dag.catchup,
         max_active_runs=dag.max_active_runs,
+        batch=dag.batch,
+        version=dag.version,
+        renamed_from=dag.renamed_from,
         period=dag.period and dag.period.serialize(),
         schedule=_schedule_document(dag) | (waiting if waits else {}),
         idle_options=None if waits else [name for name in _LATE_OPTIONS if getattr(dag, name) is not None] or None,

@@ -30,6 +30,7 @@ class Graph:
     def __init__(self, assets: Iterable[AssetSpec], dags: Iterable[DagSpec]) -> None:
         self.assets = {asset.name: asset for asset in assets}
         self.dags = {dag.name: dag for dag in dags}
+        self.former_names = {asset.renamed_from: name for name, asset in self.assets.items() if asset.renamed_from}
         self.consumers: dict[str, list[Consumer]] = defaultdict(list)
         self.producers: dict[str, list[DagSpec]] = defaultdict(list)
         for dag in self.dags.values():
@@ -46,6 +47,7 @@ class Graph:
 
     def _tie_to_producers(self, dag: DagSpec, source: Input) -> None:
         producers = self.producers.get(source.asset, [])
+        source.period = self.period_of(source.asset) if source.asset in self.assets else None
         for producer in producers if source.is_latest else ():
             self.latest_readers[producer.name].append(dag)
         if isinstance(source.matcher, SpanMatcher) and producers:
@@ -59,9 +61,12 @@ class Graph:
         return self.dags[name]
 
     def asset(self, name: str) -> AssetSpec:
-        if name not in self.assets:
+        """The asset with this name, or the one that says it was renamed from it."""
+        if name in self.assets:
+            return self.assets[name]
+        if name not in self.former_names:
             raise unknown("asset", name, self.assets, field="asset")
-        return self.assets[name]
+        return self.assets[self.former_names[name]]
 
     def period_of(self, asset: str) -> PeriodKeys | None:
         """The period that an asset states, or else that of the one Dag that writes it."""

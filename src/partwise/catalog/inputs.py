@@ -10,10 +10,12 @@ from partwise.partitions.mappers import PartitionMapper
 from partwise.partitions.matching.base import Layout, Matcher, single_member
 from partwise.partitions.matching.latest import ANY_EVENT, LatestMatcher
 from partwise.partitions.matching.spanned import SpanMatcher
-from partwise.partitions.period_keys import period_keys
+from partwise.partitions.period_keys import PeriodKeys, period_keys
 from partwise.partitions.policies import WaitForAll, WaitPolicy
 from partwise.partitions.relative_spans import RelativeSpan
 from partwise.partitions.serialization import decode, encoded_values
+from partwise.partitions.spans import Span
+from partwise.partitions.time_mappers import time_spelled
 from partwise.partitions.windows import TimeWindow
 
 PAST = "(previous partition)"  # the name of the input that `depends_on_past` adds
@@ -35,6 +37,7 @@ class Input:
         self.digest = input_digest(name, stored)
         self.is_custom = is_custom(stored)
         self.listing = lru_cache(maxsize=1024)(self._listing)
+        self.period: PeriodKeys | None = None  # the asset's, which the graph knows
         self.overhang = 0  # how far a window's slots can reach past their partition's bounds
         self.policy: WaitPolicy = WaitForAll() if matcher is None or matcher.policy is None else matcher.policy
         self.declared_by = matcher.declared_by if matcher else None
@@ -73,6 +76,31 @@ class Input:
             return self.matcher.layout(key)
         except Exception:
             return single_member(PAST if self.is_past else key)
+
+    def time_of(self, key: str) -> Span | None:
+        """The time that one of the asset's keys names: by the asset's period, or else as far as it is spelled."""
+        if self.period and (dating := self.period.dating(key)):
+            return dating.start, max(dating.end, dating.start + 1)
+        readers = [part.reader for part in self.matcher.parts() if part.reader] if self.matcher else []
+        return time_spelled(key, readers)
+
+    def time_of_member(self, layout: Layout, member: int) -> Span | None:
+        """The time of a member that is not a slot. A mapper may know it to be longer than its key says."""
+        named, dating = self.time_of(layout.label(member, None)), layout.dating
+        if named and layout.end_of:
+            return named[0], max(named[1], layout.end_of(member))
+        if dating and dating.start < dating.end and not (named and (self.period or self.is_custom)):
+            return dating.start, dating.end
+        if named and dating and layout.count == 1:
+            return min(named[0], dating.start), max(named[1], dating.end)
+        return named
+
+    def names_same_period(self, key: str, other: str) -> bool:
+        """Whether two of the asset's keys are spellings of one."""
+        dating = self.period.dating(key) if self.period else None
+        return bool(
+            self.period and dating and dating == self.period.dating(other) and self.period.same_value(key, other)
+        )
 
     def _listing(self, key: str) -> str | None:
         """A digest of a partition's members, if users' code lists them and so may change them at any time."""

@@ -1,7 +1,7 @@
 """Joins the documents of all files: merges assets, resolves references, and finds what clashes."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import count
 
@@ -35,6 +35,7 @@ def link(files: Mapping[str, Document]) -> Linked:
                 linked.errors.append(about(dag, f"Two Dags have the id {dag['id']!r}.{where} Rename one.", first))
             else:
                 linked.dags[dag["id"]] = _DagLinker(dag, linked).link()
+    linked.errors += _unclear_renames(files, linked)
     linked.errors = linked.errors or link_periods(linked.assets, linked.dags)
     return linked
 
@@ -60,6 +61,28 @@ def _merge_assets(files: Mapping[str, Document], linked: Linked) -> None:
                         f"{option}={value!r}. Define it once, and use Asset.ref(name={asset['name']!r}) elsewhere."
                     )
                     linked.errors.append(Problem(message, path or None, also_in=(other,)))
+
+
+def _unclear_renames(files: Mapping[str, Document], linked: Linked) -> Iterator[Problem]:
+    """A former name must be out of use, and have one heir."""
+    for kind, defined in (("Dag", linked.dags), ("asset", linked.assets)):
+        heirs: dict[str, str] = {}
+        for name, former in ((name, each["renamed_from"]) for name, each in defined.items() if "renamed_from" in each):
+            subject, rival = f"The {kind} {name!r} has renamed_from={former!r}", heirs.setdefault(former, name)
+            if former in defined:
+                message = f"{subject}, but {former!r} is still defined or referred to. Use the new name everywhere."
+            elif rival != name:
+                message = f"{subject}, and so has {rival!r}. Only one can keep its history, so remove the other's."
+            else:
+                continue
+            paths = [path for path, each in files.items() if _defines(each, kind, {name, former, rival})]
+            yield Problem(message, paths[0] or None, also_in=tuple(paths))
+
+
+def _defines(document: Document, kind: str, names: set[str]) -> bool:
+    if kind == "Dag":
+        return any(dag["id"] in names for dag in document["dags"])
+    return any(asset["name"] in names for asset in document["assets"])
 
 
 class _DagLinker:

@@ -39,6 +39,10 @@ class AssetSpec(NamedTuple):
         return cls(name, document.get("uri", name), tuple(document.get("writers", ())), document)
 
     @property
+    def renamed_from(self) -> str | None:
+        return self.document.get("renamed_from")
+
+    @property
     def stated_period(self) -> PeriodKeys | None:
         return period_keys(self.document["period"]) if "period" in self.document else None
 
@@ -66,6 +70,9 @@ class DagSpec:
         self.end_date: int | None = document.get("end_date")
         self.catchup: bool = document["catchup"]
         self.max_active_runs: int = document["max_active_runs"]
+        self.batch: int | None = document.get("batch")
+        self.version: str | None = document.get("version")
+        self.renamed_from: str | None = document.get("renamed_from")
         schedule = document["schedule"]
         self.partitioned_at_runtime: bool = schedule.get("partitioned_at_runtime", False)
         self.cron = CronSpec(schedule) if schedule["kind"] == "cron" else None

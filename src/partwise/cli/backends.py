@@ -38,8 +38,16 @@ class Backend(ABC):
     def partitions(self, dag: str | None, state: str | None = None, last: int | None = None) -> list[shapes.Partition]:
         return _items(lambda paging: self.operations.partitions(dag, None, state, **paging), last)
 
-    def runs(self, dag: str | None, key: str | None, state: str | None, last: int | None) -> list[shapes.Run]:
-        return _items(lambda paging: self.operations.runs(dag, key, state, **paging), last)
+    def runs(
+        self,
+        dag: str | None,
+        key: str | None,
+        state: str | None,
+        last: int | None,
+        since: str | None = None,
+        until: str | None = None,
+    ) -> list[shapes.Run]:
+        return _items(lambda paging: self.operations.runs(dag, key, state, since, until, **paging), last)
 
     def audit(self, dag: str | None, last: int | None) -> list[shapes.AuditEntry]:
         return _items(lambda paging: self.operations.audit(dag, **paging), last)

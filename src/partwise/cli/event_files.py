@@ -8,10 +8,11 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import chain, islice
 from pathlib import Path
 
+from partwise import limits
 from partwise.catalog.graph import Graph
 from partwise.errors import InvalidValue, shown
 from partwise.jsontext import Json
@@ -19,7 +20,9 @@ from partwise.planning.events import FIELDS, parse_event
 
 _HEADER_WITHIN = 100  # lines
 _NOT_IN_LEAD = re.compile("[^0-9A-Za-z]")
-_FIELD_NAMES = {name.replace("_", ""): name for name in FIELDS} | {"partitionkey": "key"}
+# A column `version` is a field of `extra` too, and counts as one in a row's id, as any other column does.
+_OWN_COLUMNS = FIELDS - {"version"}
+_FIELD_NAMES = {name.replace("_", ""): name for name in _OWN_COLUMNS} | {"partitionkey": "key"}
 _SAYS_SOMETHING = {"key", "start", "end", "complete_through"}
 _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
@@ -57,7 +60,8 @@ class EventFile:
         earlier: dict[bytes, int] = {}
         for _, fields in self._rows():
             if "id" not in fields:
-                content = hashlib.blake2b(_canonical(fields).encode(), digest_size=12).digest()
+                text = _canonical({name: value for name, value in fields.items() if name in _OWN_COLUMNS})
+                content = hashlib.blake2b(text.encode(), digest_size=12).digest()
                 earlier[content] = copies = earlier.get(content, 0) + 1
                 fields["id"] = f"{_lead(fields)}-{content.hex()}-{copies}"
             yield fields
@@ -152,11 +156,13 @@ class EventFile:
     def _event(self, line: int, fields: Json) -> Json:
         if _SAYS_SOMETHING.isdisjoint(fields):
             raise self._refusal(line, "The row has no key. Give it a key, a start and an end, or complete_through.")
-        others = {name: fields.pop(name) for name in list(fields) if name not in FIELDS}
+        others = {name: fields.pop(name) for name in list(fields) if name not in _OWN_COLUMNS}
         if others and isinstance(extra := fields.get("extra", {}), dict):
             if both := sorted(others.keys() & extra.keys()):
                 raise self._refusal(line, f"{both[0]!r} is both a column and a field of extra. Rename one.")
             fields["extra"] = extra | others
+        with suppress(InvalidValue):  # what cannot be a version is only a field of extra
+            fields |= {"version": limits.check_label(others["version"], "version")} if "version" in others else {}
         return fields
 
     def _refusal(self, line: int, message: str) -> InvalidValue:

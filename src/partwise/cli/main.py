@@ -8,7 +8,19 @@ from typing import Annotated
 
 import typer
 
-from partwise.cli import demo, deploying, logs, maintaining, operating, sending, serving, status, tokens
+from partwise.cli import (
+    amending,
+    backfilling,
+    demo,
+    deploying,
+    logs,
+    maintaining,
+    operating,
+    sending,
+    serving,
+    status,
+    tokens,
+)
 from partwise.cli.output import complain
 from partwise.errors import InvalidType, InvalidValue, PartwiseError, without_secrets
 
@@ -25,8 +37,8 @@ _COMMANDS: dict[str, list[Callable[..., None]]] = {
     "Run": [demo.demo, deploying.check, deploying.run, serving.serve, serving.worker, sending.emit],
     "Look": [status.status, status.runs, logs.logs, status.audit],
     "Operate": [
-        *(operating.trigger, operating.rerun, operating.cancel, operating.waive),
-        *(operating.backfill, operating.pause, operating.resume),
+        *(operating.trigger, operating.rerun, operating.cancel, amending.waive, amending.retract),
+        *(backfilling.backfill, operating.pause, operating.resume),
     ],
     "Maintain": [maintaining.prune, maintaining.backup],
 }

@@ -29,6 +29,16 @@ Server = Annotated[
     ),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print what the HTTP API would, with all pages in one document.")]
+DryRun = Annotated[
+    bool, typer.Option("--dry-run", help="Count what would be affected in each Dag, and change nothing.")
+]
+Force = Annotated[
+    bool,
+    typer.Option(
+        "--force", help="Run at once, even if inputs are missing or in doubt. The run is then partial or stale."
+    ),
+]
+Time = Annotated[str | None, typer.Option(metavar="TIME", help="One end of a stretch of time, with its offset.")]
 Workers = Annotated[int, typer.Option(min=1, max=256, help="How many tasks run at once.")]
 JsonLogs = Annotated[
     bool, typer.Option("--json-logs", envvar="PARTWISE_JSON_LOGS", help="Log one JSON object on each line.")

@@ -8,7 +8,7 @@ from partwise.connection import Connection, to_body
 from partwise.views import shapes
 
 if TYPE_CHECKING:
-    from partwise.service.operations import BackfillWanted, Paging
+    from partwise.service.operations import BackfillWanted, Paging, Retracted
 
 _Shape = TypeVar("_Shape")
 _LONGEST_IN_A_QUERY = 1_000
@@ -35,9 +35,17 @@ class RemoteOperations:
         return self._get(shapes.Explanation, "/v1/partitions/why", dag=dag, key=key)
 
     def runs(
-        self, dag: str | None = None, key: str | None = None, state: str | None = None, **paging: Unpack["Paging"]
+        self,
+        dag: str | None = None,
+        key: str | None = None,
+        state: str | None = None,
+        since: str | None = None,
+        until: str | None = None,
+        **paging: Unpack["Paging"],
     ) -> shapes.Page[shapes.Run]:
-        return self._get(shapes.Page[shapes.Run], "/v1/runs", dag=dag, key=key, state=state, **paging)
+        return self._get(
+            shapes.Page[shapes.Run], "/v1/runs", dag=dag, key=key, state=state, since=since, until=until, **paging
+        )
 
     def run(self, run: int) -> shapes.RunDetail:
         return self._get(shapes.RunDetail, f"/v1/runs/{run}")
@@ -53,6 +61,18 @@ class RemoteOperations:
 
     def preview_backfill(self, dag: str, **wanted: Unpack["BackfillWanted"]) -> shapes.BackfillPreview:
         return self._post(shapes.BackfillPreview, "/v1/backfills/preview", dag=dag, **wanted)
+
+    def preview_rerun(self, dag: str, key: str) -> shapes.Effect:
+        return self._post(shapes.Effect, "/v1/partitions/rerun", dag=dag, key=key, dry_run=True)
+
+    def preview_waive(
+        self, dag: str, key: str, members: Sequence[str] | None = None, asset: str | None = None
+    ) -> shapes.Effect:
+        wanted = {"members": members, "asset": asset, "reason": "a dry run"}
+        return self._post(shapes.Effect, "/v1/partitions/waive", dag=dag, key=key, **wanted, dry_run=True)
+
+    def preview_unwaive(self, dag: str, key: str, asset: str | None = None) -> shapes.Effect:
+        return self._post(shapes.Effect, "/v1/partitions/unwaive", dag=dag, key=key, asset=asset, dry_run=True)
 
     # Acting
 
@@ -76,6 +96,26 @@ class RemoteOperations:
     ) -> shapes.Partition:
         return self._post(
             shapes.Partition, "/v1/partitions/waive", dag=dag, key=key, reason=reason, members=members, asset=asset
+        )
+
+    def unwaive(self, dag: str, key: str, reason: str | None = None, asset: str | None = None) -> shapes.Partition:
+        return self._post(shapes.Partition, "/v1/partitions/unwaive", dag=dag, key=key, reason=reason, asset=asset)
+
+    def retract(self, asset: str, reason: str, dry_run: bool = False, **what: Unpack["Retracted"]) -> shapes.Effect:
+        return self._post(shapes.Effect, "/v1/assets/retract", asset=asset, reason=reason, dry_run=dry_run, **what)
+
+    def waive_asset(
+        self, asset: str, start: str | None, end: str | None, reason: str, dry_run: bool = False
+    ) -> shapes.Effect:
+        return self._post(
+            shapes.Effect, "/v1/assets/waive", asset=asset, start=start, end=end, reason=reason, dry_run=dry_run
+        )
+
+    def unwaive_asset(
+        self, asset: str, start: str | None, end: str | None, reason: str | None, dry_run: bool = False
+    ) -> shapes.Effect:
+        return self._post(
+            shapes.Effect, "/v1/assets/unwaive", asset=asset, start=start, end=end, reason=reason, dry_run=dry_run
         )
 
     def pause(self, dag: str) -> shapes.Paused:

@@ -19,19 +19,18 @@ from partwise.jsontext import Json
 from partwise.planning.events import parse_request
 from partwise.receipts import Receipt
 
-_Time = Annotated[str | None, typer.Option(metavar="TIME", help="One end of a stretch of time, with its offset.")]
-
 
 def emit(
     asset: Annotated[str | None, typer.Argument(metavar="[ASSET]", help="The asset that was written.")] = None,
     keys: Annotated[list[str] | None, typer.Argument(metavar="[KEY]...", help="One event for each.")] = None,
     file: Annotated[Path | None, typer.Option(help="A CSV or JSON Lines file of events; - is standard input.")] = None,
-    start: _Time = None,
-    end: _Time = None,
+    start: options.Time = None,
+    end: options.Time = None,
     final: Annotated[bool, typer.Option(help="--no-final says that the data was touched and more may come.")] = True,
     complete_through: Annotated[str | None, typer.Option(metavar="TIME", help="A watermark.")] = None,
     writer: Annotated[str | None, typer.Option(help="Whose watermark it is.")] = None,
     event_id: Annotated[str | None, typer.Option("--id", help="Makes sending the event again harmless.")] = None,
+    version: Annotated[str | None, typer.Option(help="Such as a hash. The same one again is not late data.")] = None,
     extra: Annotated[str | None, typer.Option(metavar="JSON", help="An object that tasks can read.")] = None,
     home: options.Home = options.DEFAULT_HOME,
     db: options.Db = None,
@@ -40,6 +39,7 @@ def emit(
 ) -> None:
     """Send events: keys, a stretch of time, a watermark, or a file of them."""
     given = {"start": start, "end": end, "complete_through": complete_through, "writer": writer, "id": event_id}
+    given["version"] = version
     fields = {name: value for name, value in given.items() if value is not None} | _final_and_extra(final, extra)
     if (file is None) == (asset is None) or (file and fields):
         raise InvalidValue("Give either an asset with its keys and options, or --file with all of them as columns.")
@@ -78,7 +78,11 @@ def send_events(backend: Backend, events: Iterable[Json], total: int) -> Receipt
 
 def _assets_of(backend: Backend) -> Graph:
     documents = (
-        {"name": asset["asset"], "writers": [each["writer"] for each in asset["writers"]]}
+        {
+            "name": asset["asset"],
+            "writers": [each["writer"] for each in asset["writers"]],
+            "renamed_from": asset.get("renamed_from"),
+        }
         for asset in backend.operations.assets()["items"]
     )
     return Graph(map(AssetSpec.of, documents), ())

@@ -9,7 +9,7 @@ import typer
 from partwise.cli import options, tables
 from partwise.cli.backends import Backend, connect
 from partwise.cli.output import count, print_json, say, text
-from partwise.planning.states import Flag, State
+from partwise.planning.states import OUTDATED, Flag, State
 from partwise.views import shapes
 
 _TABLE_ROWS = 50
@@ -20,7 +20,7 @@ _NEEDS_ATTENTION = (State.FAILED, Flag.OVERDUE, Flag.STALE, State.WAITING)  # wo
 def status(
     dag: options.OptionalDag = None,
     key: options.OptionalKey = None,
-    state: Annotated[str | None, typer.Option(help="Only this state, or stale, overdue or partial.")] = None,
+    state: Annotated[str | None, typer.Option(help="Only this state, or stale, overdue, partial or outdated.")] = None,
     limit: options.Limit = None,
     home: options.Home = options.DEFAULT_HOME,
     db: options.Db = None,
@@ -80,6 +80,9 @@ def show_dag(backend: Backend, dag: str) -> None:
                 "dim",
             )
         )
+    if counts.get(OUTDATED):
+        built = count(counts[OUTDATED], "partition")
+        say(f"Another version built {built}. To rebuild: {join(['partwise', 'backfill', dag, '--which', 'outdated'])}")
     if any(each["paused"] for each in overview["dags"] if each["dag"] == dag):
         say(f"{dag} is paused. To go on: partwise resume {dag}")
     tables.print_problems(overview, dag)
@@ -95,15 +98,17 @@ def runs(
     dag: options.OptionalDag = None,
     key: options.OptionalKey = None,
     state: Annotated[str | None, typer.Option(help="Only runs in this state.")] = None,
+    since: Annotated[str | None, typer.Option(metavar="TIME", help="Only those that started then or later.")] = None,
+    until: Annotated[str | None, typer.Option(metavar="TIME", help="Only those that started before then.")] = None,
     limit: options.Limit = None,
     home: options.Home = options.DEFAULT_HOME,
     db: options.Db = None,
     server: options.Server = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """List runs, oldest first."""
+    """List runs, oldest first. A time with no offset is in UTC, and a queued run goes by when it was queued."""
     with connect(home, db, server) as backend:
-        _show_list(lambda last: backend.runs(dag, key, state, last), tables.print_runs, as_json, limit)
+        _show_list(lambda last: backend.runs(dag, key, state, last, since, until), tables.print_runs, as_json, limit)
 
 
 def audit(
@@ -114,7 +119,7 @@ def audit(
     server: options.Server = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """List who triggered, re-ran, cancelled, waived, backfilled, paused or resumed what."""
+    """List what operators did: who triggered, retracted, waived, backfilled or paused what, and why."""
     with connect(home, db, server) as backend:
         _show_list(lambda last: backend.audit(dag, last), tables.print_audit, as_json, limit)
 

@@ -8,7 +8,7 @@ from rich.text import Text
 
 from partwise.catalog.problems import Problem
 from partwise.cli.output import complain, count, print_table, say, text, warn
-from partwise.planning.states import Flag, State
+from partwise.planning.states import OUTDATED, Flag, State
 from partwise.receipts import Receipt
 from partwise.views import shapes
 
@@ -29,7 +29,9 @@ _NAMED_MISSING = 2
 
 
 def partition_state(item: shapes.Partition) -> Text:
-    return _styled([item["state"], *(flag for flag in _FLAGS if item[flag.value])])
+    return _styled(
+        [item["state"], *(flag for flag in _FLAGS if item[flag.value]), *([OUTDATED] if item["outdated"] else [])]
+    )
 
 
 def run_state(run: shapes.Run) -> Text:
@@ -55,7 +57,7 @@ def time_of(moment: str | None) -> str:
 
 
 def print_overview(status: shapes.Overview) -> None:
-    counted = (*State, *_FLAGS)
+    counted = (*State, *_FLAGS, OUTDATED)
     rows = [
         [
             dag["dag"],
@@ -139,7 +141,7 @@ def print_explanation(item: shapes.Explanation) -> None:
     if item["missing"] and any(cause["kind"] == "failed" and len(cause["path"]) > 1 for cause in item["causes"]):
         say("  Input that failed, or was built on a failure, counts as missing.")
     if item["stale"]:
-        say("  It is stale: data came after its run, or something that it was built on is in doubt.")
+        say("  It is stale: data came or was taken back after its run, or something that it was built on is in doubt.")
     elif is_complete_but_waiting(item) and any(len(cause["path"]) > 1 for cause in item["causes"]):
         say("  It is held: all its input has come, but some of that is in doubt.")
     if item["runs_at"] and item["revision"]:
@@ -169,9 +171,10 @@ def print_explanation(item: shapes.Explanation) -> None:
 def print_runs(items: Sequence[shapes.Run]) -> None:
     rows = [
         [
-            *(run["id"], run["dag"], run["partition_key"], run_state(run), run["revision"] or ""),
+            *(run["id"], run["dag"], shapes.keys_of(run), run_state(run), run["revision"] or ""),
             *(
                 run["cause"].replace("_", " "),
+                run["version"] or "",
                 time_of(run["started_at"]),
                 _took(run),
                 (run["error"] or "").partition("\n")[0][:100],
@@ -179,7 +182,7 @@ def print_runs(items: Sequence[shapes.Run]) -> None:
         ]
         for run in items
     ]
-    headings = ["Run", "Dag", "Partition", "State", "Rev", "Cause", "Started (UTC)", "Took", "Error"]
+    headings = ["Run", "Dag", "Partition", "State", "Rev", "Cause", "Version", "Started (UTC)", "Took", "Error"]
     print_table(headings, rows, right=["Run", "Rev", "Took"])
 
 

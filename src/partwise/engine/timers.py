@@ -9,6 +9,7 @@ from partwise import limits
 from partwise.engine.actions.backfill import step_backfill
 from partwise.engine.clock.setback import set_timers_back
 from partwise.engine.clock.ticks import set_dag_timer, step_clock
+from partwise.engine.deploy.renaming import step_renaming
 from partwise.engine.deploy.replay import step_replay
 from partwise.engine.ingest.sweep import sweep
 from partwise.engine.partitions.doubt import spread
@@ -118,8 +119,9 @@ def _recheck(tx: Transaction, dag_id: int, partition_ids: Sequence[int]) -> None
 
 def _step_dag(tx: Transaction, dag_id: int) -> None:
     dag, state = tx.registry.dag_by_id(dag_id), tx.ledger.dag_states[dag_id]
+    step_renaming(tx, state)
     if dag is None or dag.error:
-        tx.ledger.dag_states.save(state).due_at = None if dag is None else tx.now + MINUTE
+        tx.ledger.dag_states.save(state).due_at = tx.now if state.renaming else tx.now + MINUTE if dag else None
         return
     if state.replay:
         step_replay(tx, dag, state, state.replay)

@@ -4,6 +4,7 @@ import inspect
 import json
 import traceback
 from collections.abc import Coroutine, Mapping
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +13,9 @@ from partwise import limits
 from partwise.authoring.assets import Asset, ByAsset
 from partwise.authoring.context import DagRun, InputSpans, PartitionInfo, TimeSpan, running_with
 from partwise.authoring.dags import DAG
-from partwise.authoring.outlets import OutletEvents, checked_keys
+from partwise.authoring.outlets import OutletEvents
 from partwise.errors import InvalidValue
+from partwise.execution.payloads import payloads
 from partwise.execution.triggering import FetchPage, TriggeringEvents
 from partwise.execution.wire import Assignment, Report
 from partwise.partitions.periods import Period
@@ -51,18 +53,6 @@ def run_attempt(assignment: Assignment, dags: Mapping[str, DAG], fetch: FetchPag
     return report
 
 
-def payloads(outlets: OutletEvents, assignment: Assignment) -> list[dict[str, Any]]:
-    """One payload for each key of each outlet. An outlet with no keys of its own gets the run's."""
-    own_key = [assignment.partition_key] if assignment.partition_key or assignment.emits_without_key else []
-    found = []
-    for asset, event in outlets.items():
-        extra = json.loads(limits.encode_extra(event.extra))
-        keys: list[Any] = sorted(checked_keys(event.partition_keys)) or own_key
-        destination = {"name": asset.name, "uri": asset.uri}
-        found += [{"dest_asset_key": destination, "extra": extra, "partition_key": key} for key in keys]
-    return found
-
-
 def _awaited(coroutine: Coroutine[Any, Any, Any]) -> Any:
     import asyncio
 
@@ -79,18 +69,26 @@ def _asset(document: dict[str, Any]) -> Asset:
 
 def _context(assignment: Assignment, outlets: OutletEvents, triggering: TriggeringEvents) -> dict[str, Any]:
     zone, key = zone_of(assignment.timezone), assignment.partition_key
-    times = (assignment.date, assignment.start, assignment.end)
-    date, start, end = (None if instant is None else zone.moment(instant) for instant in times)
-    spans = {
-        asset: {how: TimeSpan(*map(zone.moment, span)) for how, span in assignment.spans.get(asset.name, {}).items()}
-        for asset in triggering
-    }
-    read = InputSpans(ByAsset(spans, "is not an input of this Dag."))
+
+    def moment(instant: int | None) -> datetime | None:
+        return None if instant is None else zone.moment(instant)
+
+    def info(key: str | None, told: Mapping[str, Any]) -> PartitionInfo:
+        spans = {
+            asset: {how: TimeSpan(*map(zone.moment, span)) for how, span in told["spans"].get(asset.name, {}).items()}
+            for asset in triggering
+        }
+        read = InputSpans(ByAsset(spans, "is not an input of this Dag."))
+        start, end = moment(told["start"]), moment(told["end"])
+        return PartitionInfo(key, start, end, told["missing"], told["partial"], told["revision"], read)
+
+    date, whole = moment(assignment.date), info(key, vars(assignment))
     return {
         "dag_run": DagRun(assignment.dag, assignment.run_name or str(assignment.run), key, date),
         "partition_key": key,
         "partition_date": date,
-        "partition": PartitionInfo(key, start, end, assignment.missing, assignment.partial, assignment.revision, read),
+        "partition": whole,
+        "partitions": [whole] if key is not None else [info(each["key"], each) for each in assignment.batch],
         "outlet_events": outlets,
         "triggering_asset_events": triggering,
     }

@@ -5,7 +5,7 @@ Times are microseconds since 1970. A field may be added without a new version if
 
 import json
 from dataclasses import dataclass, field, fields
-from typing import Any, TypeVar
+from typing import Any, TypedDict, TypeVar
 
 from partwise.errors import InvalidValue
 
@@ -20,6 +20,18 @@ class Definitions:
     root: str
     texts: dict[str, str]
     files: list[str]
+
+
+class BatchedPartition(TypedDict):
+    """One partition of a batch. The fields are those of an `Assignment` for it alone."""
+
+    key: str
+    start: int | None
+    end: int | None
+    missing: dict[str, list[str]]
+    partial: bool
+    revision: int
+    spans: dict[str, dict[str, list[int]]]
 
 
 @dataclass
@@ -50,6 +62,7 @@ class Assignment:
     run_name: str | None = None
     # The start and end of what is read, by asset and then by what is written after it, such as ".last(28)".
     spans: dict[str, dict[str, list[int]]] = field(default_factory=dict)
+    batch: list[BatchedPartition] = field(default_factory=list)  # in a Dag with `batch`, where `partition_key` is None
 
 
 @dataclass

@@ -4,17 +4,19 @@ import json
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from sqlalchemy import select
+
 from partwise.jsontext import to_json
-from partwise.ledger.clauses import page_by_id, selecting_due
+from partwise.ledger.clauses import matching, page_by_id, selecting_due
 from partwise.ledger.paging import Paging
 from partwise.ledger.schema import backfills
-from partwise.ledger.sql import Sql
+from partwise.ledger.sql import Sql, Statement
 from partwise.ledger.store import JSON, Codec, Mapping, Store, enum_codec
 from partwise.planning.states import BackfillState, Which
 
 
 class Selection(NamedTuple):
-    """The partitions that a backfill means: either `keys`, or the range from `first` to `last`."""
+    """The partitions that a backfill means: `keys`, the range from `first` to `last`, or else all that are open."""
 
     which: Which
     force: bool
@@ -24,6 +26,8 @@ class Selection(NamedTuple):
     start: int | None = None  # with `end`, if the range is one of time
     end: int | None = None
     lane: str = ""  # the other parts of the keys, if both ends of the range have the same
+    newest_first: bool = False
+    mark_success: bool = False
 
 
 @dataclass(slots=True)
@@ -51,6 +55,7 @@ _MAPPING = Mapping(
     state=enum_codec(BackfillState),
 )
 _DUE = selecting_due(backfills)
+_UNFINISHED = Statement(select(backfills).where(backfills.c.due_at.is_not(None), *matching(backfills, "dag_id")))
 
 
 class Backfills(Store[Backfill]):
@@ -59,6 +64,10 @@ class Backfills(Store[Backfill]):
 
     def due(self, now: int, limit: int) -> list[Backfill]:
         return self._select(_DUE, now=now, limit=limit)
+
+    def any_marking(self, dag_id: int) -> bool:
+        """Whether a backfill has yet to mark some of the Dag's partitions as successes."""
+        return any(each.selection.mark_success for each in self._select(_UNFINISHED, dag_id=dag_id))
 
     def page(self, paging: Paging, dag_id: int | None = None) -> list[Backfill]:
         return self._adopt(page_by_id(self._sql, backfills, paging, dag_id=dag_id))

@@ -1,6 +1,7 @@
 """What changes about a Dag between deploys: its pause, its watermarks, its replay and its clock."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from partwise.ledger.clauses import selecting_due
 from partwise.ledger.schema import dag_states
 from partwise.ledger.sql import Sql, Statement
 from partwise.ledger.store import Codec, Mapping, Store
+from partwise.planning.amendments import AmendedTime, AmendmentKind
 from partwise.planning.placement import Position
 from partwise.planning.watermarks import AppliedWatermark, Gap
 
@@ -30,6 +32,15 @@ class Replay:
     after: str = ""  # the last key that was settled
     # If the event after `cursor` is too wide for one step: where it goes on in each input that it has yet to finish.
     unfinished: dict[str, Position] = field(default_factory=dict)
+    amending: Sequence[int] | None = None  # if an amendment follows `cursor`: its unfinished pass, and where it goes on
+
+
+@dataclass(slots=True)
+class Renaming:
+    """The inputs whose former names some of the Dag's partitions still hold. Those up to the id `after` do not."""
+
+    inputs: dict[str, str]  # the new name, by the former
+    after: int = 0
 
 
 class OwedTicks(NamedTuple):
@@ -52,11 +63,21 @@ class DagState:
     due_at: int | None = None
     owed_ticks: list[OwedTicks] | None = None
     timer_error: str | None = None
+    amended: dict[str, list[AmendedTime]] | None = None  # by input
+    renaming: Renaming | None = None
 
     @property
     def is_counting(self) -> bool:
         """Whether a replay has yet to finish the Dag's progress, so that operators must wait."""
         return self.replay is not None and self.replay.phase is not Phase.LIVE
+
+    def rename_inputs(self, names: dict[str, str]) -> None:
+        """`names` has the new name of each input that has one, by its former name."""
+        self.watermarks = {names.get(name, name): each for name, each in self.watermarks.items()}
+        self.amended = self.amended and {names.get(name, name): each for name, each in self.amended.items()}
+        if self.replay:
+            self.replay.unfinished = {names.get(name, name): each for name, each in self.replay.unfinished.items()}
+        self.renaming = Renaming(names)
 
 
 def _read_watermarks(stored: str) -> dict[str, AppliedWatermark]:
@@ -77,12 +98,21 @@ def _read_replay(stored: str) -> Replay:
     return Replay(**fields | {"phase": Phase(fields["phase"]), "unfinished": unfinished})
 
 
+def _read_amended(stored: str) -> dict[str, list[AmendedTime]]:
+    return {
+        name: [AmendedTime(number, AmendmentKind(kind), start, end) for number, kind, start, end in own]
+        for name, own in json.loads(stored).items()
+    }
+
+
 _MAPPING = Mapping(
     dag_states,
     DagState,
     watermarks=Codec(_read_watermarks, _write_watermarks),
     replay=Codec(_read_replay, lambda replay: to_json(asdict(replay))),
     owed_ticks=Codec(lambda stored: list(map(OwedTicks._make, json.loads(stored))), to_json),
+    amended=Codec(_read_amended, to_json),
+    renaming=Codec(lambda stored: Renaming(**json.loads(stored)), lambda renaming: to_json(asdict(renaming))),
 )
 _DUE = selecting_due(dag_states)
 _ANY_REPLAY = Statement(select(dag_states.c.id).where(dag_states.c.replay.is_not(None)).limit(1))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sqlalchemy import bindparam, or_, select
 
-from partwise.ledger.clauses import LIMIT, matching, page_by_id, upserting
+from partwise.ledger.clauses import LIMIT, in_id_order, matching, page_by_id, upserting
 from partwise.ledger.dialects.lists import OneOf, OneOfKeys
 from partwise.ledger.paging import Paging
 from partwise.ledger.schema import events, pruned_events
@@ -45,9 +45,16 @@ _PRUNED_BY_ID = Statement(
     select(pruned_events).where(*matching(pruned_events, "asset_id"), OneOf(pruned_events.c.event_id, "ids"))
 )
 _IS_DATA = or_(events.c.complete_through.is_(None), events.c.key.is_not(None), events.c.start_at.is_not(None))
-_FINAL = select(events).where(*matching(events, "asset_id"), events.c.final, _IS_DATA).limit(LIMIT)
-_OLDEST_FINAL = Statement(_FINAL.order_by(events.c.id))
-_NEWEST_FINAL = Statement(_FINAL.order_by(events.c.id.desc()))
+_FINAL = select(events).where(*matching(events, "asset_id"), events.c.final)
+_FINAL_BEFORE = in_id_order(_FINAL.where(_IS_DATA), events.c.id, reverse=True)
+_KEYLESS_BEFORE = in_id_order(
+    _FINAL.where(_IS_DATA, events.c.key.is_(None), events.c.start_at.is_(None)), events.c.id, reverse=True
+)
+_PRUNED_FINAL_BEFORE = in_id_order(
+    select(pruned_events).where(*matching(pruned_events, "asset_id"), pruned_events.c.final),
+    pruned_events.c.event_id,
+    reverse=True,
+)
 
 
 class Events:
@@ -61,7 +68,7 @@ class Events:
     def add(self, stored: Sequence[StoredEvent]) -> None:
         ids = self._ids
         self._sql.add(
-            events, [(n, ids[event.asset], *event[1:], *origin, mark) for n, event, origin, mark, _ in stored]
+            events, [(n, ids[e.asset], *e[1:-1], *origin, mark, e.version) for n, e, origin, mark, _ in stored]
         )
 
     def known_ids(self, asset: str, ids: list[str]) -> set[str]:
@@ -77,13 +84,17 @@ class Events:
         gone = self._sql.rows(_PRUNED_BY_ID, asset_id=self._ids[asset], ids=list(ids)) if len(found) < len(ids) else []
         return sorted([*found, *(_pruned(row, asset) for row in gone)], key=lambda each: each.id)
 
-    def oldest_final(self, asset: str) -> StoredEvent | None:
-        """The asset's first final event with data."""
-        return next(map(self._stored, self._sql.rows(_OLDEST_FINAL, asset_id=self._ids[asset], limit=1)), None)
+    def final_before(self, asset: str, before: int, limit: int, *, or_pruned: bool = False) -> list[StoredEvent]:
+        """The asset's last final events with data before an id, newest first."""
+        page = {"asset_id": self._ids[asset], "after": before, "limit": limit}
+        found = list(map(self._stored, self._sql.rows(_FINAL_BEFORE, **page)))
+        found += [_pruned(row, asset) for row in self._sql.rows(_PRUNED_FINAL_BEFORE, **page)] if or_pruned else ()
+        return sorted(found, key=lambda each: -each.id)[:limit]
 
-    def newest_final(self, asset: str) -> StoredEvent | None:
-        """The asset's last final event with data."""
-        return next(map(self._stored, self._sql.rows(_NEWEST_FINAL, asset_id=self._ids[asset], limit=1)), None)
+    def newest_keyless(self, asset: str, before: int) -> int | None:
+        """The id of the asset's last final event before an id, among those with no key and no stretch."""
+        found: int | None = self._sql.value(_KEYLESS_BEFORE, asset_id=self._ids[asset], after=before, limit=1)
+        return found
 
     def of_asset(self, asset: str, paging: Paging) -> list[StoredEvent]:
         return list(map(self._stored, page_by_id(self._sql, events, paging, asset_id=self._ids[asset])))
@@ -100,8 +111,8 @@ class Events:
     def prune(self, stored: Sequence[StoredEvent]) -> None:
         """Delete these, oldest first, and keep a short row for the newest of each key or stretch."""
         kept = [
-            (self._ids[e.asset], e.key or "", e.start or 0, e.end or 0, e.final, n, e.partial, origin.partition_id)
-            for n, e, origin, _, _ in stored
+            (self._ids[e.asset], e.key or "", e.start or 0, e.end or 0, e.final, n, e.partial, by, e.version)
+            for n, e, (_, _, by, _), _, _ in stored
             if e.key is not None or e.start is not None
         ]
         self._sql.change_many(_KEEP_PRUNED, kept)
@@ -112,16 +123,26 @@ class Events:
 
     def _stored(self, row: Row) -> StoredEvent:
         """SQLite gives the flags as numbers."""
-        event_id, asset_id, key, start, end, final, *more, partial, stored_at, run_id, partition_id, history, mark = row
-        through, writer, external_id, extra = more
+        event_id, asset_id, key, start, end, final, through, writer, given_id, extra, partial, *more = row
+        stored_at, run_id, partition_id, history, mark, version = more
         event = Event(
-            self._names[asset_id], key, start, end, bool(final), through, writer, external_id, extra, bool(partial)
+            self._names[asset_id],
+            key,
+            start,
+            end,
+            bool(final),
+            through,
+            writer,
+            given_id,
+            extra,
+            bool(partial),
+            version,
         )
         return StoredEvent(event_id, event, Origin(stored_at, run_id, partition_id, bool(history)), mark)
 
 
 def _pruned(row: Row, asset: str) -> StoredEvent:
-    _, key, start, end, final, event_id, partial, partition_id = row
+    _, key, start, end, final, event_id, partial, partition_id, version = row
     start, end = (start, end) if start < end else (None, None)
-    event = Event(asset, key or None, start, end, bool(final), partial=bool(partial))
+    event = Event(asset, key or None, start, end, bool(final), partial=bool(partial), version=version)
     return StoredEvent(event_id, event, Origin(0, None, partition_id), pruned=True)

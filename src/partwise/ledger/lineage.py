@@ -3,13 +3,13 @@
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from sqlalchemy import bindparam, case, func, or_, select
+from sqlalchemy import and_, bindparam, case, func, or_, select
 
-from partwise.ledger.clauses import LIMIT, deleting, equals, first_of, matching, upserting
+from partwise.ledger.clauses import LIMIT, deleting, equals, first_of, matching, selecting, upserting
 from partwise.ledger.dialects.lists import OneOf
 from partwise.ledger.schema import lineage
 from partwise.ledger.sql import Row, Sql, Statement
-from partwise.planning.states import Trust
+from partwise.planning.states import Life, Trust
 
 
 class EdgeKey(NamedTuple):
@@ -31,6 +31,7 @@ class Edge(NamedTuple):
     key: str
     trust: Trust  # what the child has been told of the event
     rebuilding_since: int | None
+    partial: bool  # whether the child has been told that it is
 
 
 class InputDoubts(NamedTuple):
@@ -63,6 +64,9 @@ _FAILED = Statement(select(lineage).where(*_CURRENT, equals(_COLUMNS.doubt, Trus
 _DOUBTED = Statement(
     select(lineage).where(*matching(lineage, "child_id"), _IN_DOUBT, OneOf(_COLUMNS.doubt, "trusts")).limit(LIMIT)
 )
+_OF_ASSET = selecting(lineage, "child_id", "input_id", "asset_id")
+_ANY_PARTIAL = Statement(select(first_of(_COLUMNS.event_id, *matching(lineage, "child_id"), _COLUMNS.partial)))
+_CHILDREN = Statement(select(_COLUMNS.child_id).where(OneOf(_COLUMNS.parent_id, "ids")).distinct())
 _WANTED = case((_COLUMNS.event_id > bindparam("last_event"), bindparam("latest")), else_=bindparam("earlier"))
 _UNTOLD = Statement(
     select(lineage)
@@ -71,6 +75,7 @@ _UNTOLD = Statement(
         or_(
             func.coalesce(_COLUMNS.doubt, Trust.CURRENT.value) != _WANTED,
             func.coalesce(_COLUMNS.rebuilding_since, 0) != bindparam("since"),
+            and_(_COLUMNS.event_id > bindparam("last_event"), _COLUMNS.partial != bindparam("partial")),
         ),
     )
     .limit(LIMIT)
@@ -92,12 +97,25 @@ class Lineage:
         """Forget what a partition read under other mappers than those of this generation."""
         self._sql.change(_DELETE_FORMER, child_id=child_id, generation=generation)
 
-    def untold(
-        self, parent_id: int, last_event: int, latest: Trust, earlier: Trust, since: int | None, limit: int
-    ) -> list[Edge]:
-        """The parent's edges that do not yet have this trust: `latest` after `last_event`, `earlier` up to it."""
-        wanted = {"last_event": last_event, "latest": latest.value, "earlier": earlier.value, "since": since or 0}
+    def untold(self, parent_id: int, parent: Life, latest: Trust, earlier: Trust, limit: int) -> list[Edge]:
+        """The parent's edges that are behind its life. Those of its latest run should have the trust `latest`."""
+        wanted = {
+            "last_event": parent.last_event or 0,
+            "latest": latest.value,
+            "earlier": earlier.value,
+            "since": parent.rebuilding_since or 0,
+            "partial": parent.shortfall is not None,
+        }
         return list(map(_edge, self._sql.rows(_UNTOLD, parent_id=parent_id, **wanted, limit=limit)))
+
+    def of_asset(self, child_id: int, input_id: int, asset_id: int) -> list[Edge]:
+        return list(map(_edge, self._sql.rows(_OF_ASSET, child_id=child_id, input_id=input_id, asset_id=asset_id)))
+
+    def any_partial(self, child_id: int) -> bool:
+        return self._sql.value(_ANY_PARTIAL, child_id=child_id) is not None
+
+    def children(self, parent_ids: Sequence[int]) -> list[int]:
+        return [child for (child,) in self._sql.rows(_CHILDREN, ids=list(parent_ids))]
 
     def doubts(self, child_id: int, input_id: int, generation: int) -> InputDoubts | None:
         """A summary of the input's edges that are in doubt, or None if none is."""
@@ -115,9 +133,11 @@ class Lineage:
 def _row(edge: Edge) -> Row:
     """An edge as a table row. Trust is stored only if it is a doubt, so that the index of doubts stays small."""
     doubt = None if edge.trust is Trust.CURRENT else edge.trust.value
-    return (*edge.place, edge.parent_id, edge.generation, edge.event_id, edge.key, doubt, edge.rebuilding_since)
+    return (*edge.place, edge.parent_id, edge.generation, edge.event_id, edge.key, doubt, *edge[-2:])
 
 
 def _edge(row: Row) -> Edge:
-    parent_id, generation, event_id, key, doubt, since = row[4:]
-    return Edge(EdgeKey(*row[:4]), parent_id, generation, event_id, key, Trust(doubt or Trust.CURRENT), since)
+    parent_id, generation, event_id, key, doubt, since, partial = row[4:]
+    return Edge(
+        EdgeKey(*row[:4]), parent_id, generation, event_id, key, Trust(doubt or Trust.CURRENT), since, bool(partial)
+    )

@@ -1,7 +1,7 @@
 """Which events stand behind which partition, under one generation of its Dag's mappers."""
 
 from array import array
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from sqlalchemy import bindparam, func, select
 
@@ -13,6 +13,8 @@ from partwise.ledger.sql import Sql, Statement
 # key share, and whether the event supersedes earlier ones. A plain tuple, since ingest makes one for each event.
 Link = tuple[int, int, int, int, str, bool]
 LATEST = "(latest)"  # the identity of whichever event a run read through `.latest()`
+# A link to a retraction hides an event from the runs that start later. Its identity is this and the event's id.
+_HIDES = "\x01"
 
 _BEHIND = Statement(
     select(links.c.event_id, links.c.identity, links.c.supersedes)
@@ -41,12 +43,19 @@ class Links:
     def add_if_new(self, link: Link) -> None:
         self._sql.change_many(_ADD_IF_NEW, [link])
 
+    def hide(
+        self, partition_id: int, generation: int, asset_id: int, retraction: int, event_ids: Iterable[int]
+    ) -> None:
+        self.add([(partition_id, generation, asset_id, retraction, f"{_HIDES}{each}", False) for each in event_ids])
+
     def event_ids(self, partition_id: int, generation: int, asset_id: int, last_event: int) -> Sequence[int]:
-        """The events up to `last_event` that nothing had superseded by then, oldest first."""
+        """The events up to `last_event` that nothing had superseded or retracted by then, oldest first."""
         place = {"partition_id": partition_id, "generation": generation, "asset_id": asset_id}
-        ids, superseded = array("q"), set()
+        ids, superseded, hidden = array("q"), set(), set()
         for event_id, identity, supersedes in self._sql.rows(_BEHIND, **place, last_event=last_event):
-            if identity not in superseded and (not ids or ids[-1] != event_id):
+            if identity.startswith(_HIDES):
+                hidden.add(int(identity[1:]))
+            elif identity not in superseded and event_id not in hidden and (not ids or ids[-1] != event_id):
                 ids.append(event_id)
             if supersedes:
                 superseded.add(identity)

@@ -1,6 +1,7 @@
 """Partitions."""
 
 import json
+from bisect import insort
 from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
 from functools import cache
@@ -18,8 +19,9 @@ from partwise.ledger.sql import Row, Sql, Statement
 from partwise.ledger.store import JSON, Codec, Mapping, Store, enum_codec
 from partwise.partitions.instants import NEVER
 from partwise.partitions.matching.base import Dating
+from partwise.partitions.spans import Span
 from partwise.planning.readiness import Doubt
-from partwise.planning.states import NEW, Flag, Life, Priority, State, Trust
+from partwise.planning.states import NEW, Flag, Life, Priority, Shortfall, State, Trust, Which
 
 
 @dataclass(slots=True)
@@ -46,6 +48,12 @@ class PartitionRow:
     def set_dating(self, dating: Dating | None) -> None:
         self.date, self.start_at, self.end_at = dating[:3] if dating else (None, None, None)
         self.zone = dating.zone.name if dating else None
+
+    def rename_inputs(self, names: dict[str, str]) -> None:
+        """`names` has the new name of each input that has one, by its former name."""
+        self.progress = {names.get(name, name): each for name, each in self.progress.items()}
+        self.frozen = self.frozen and {names.get(name, name): each for name, each in self.frozen.items()}
+        self.doubts = self.doubts and {names.get(name, name): each for name, each in self.doubts.items()}
 
 
 class Cell(NamedTuple):
@@ -96,6 +104,7 @@ _MAPPING = Mapping(
     state_before=enum_codec(State),
     priority=enum_codec(Priority),
     trust=enum_codec(Trust),
+    shortfall=enum_codec(Shortfall),
 )
 
 _COLUMNS = partitions.c
@@ -112,12 +121,12 @@ _OF_RUN = Statement(
     .where(*matching(run_partitions, "run_id"))
 )
 _DUE = selecting_due(partitions)
-_BY_KEY_RANGE = Statement(
+_KEY_RANGE = (
     select(partitions)
     .where(_OF_DAG, _COLUMNS.key >= bindparam("first"), _COLUMNS.key <= bindparam("last"))
-    .order_by(_COLUMNS.key)
     .limit(LIMIT)
 )
+_BY_KEY_RANGE = Statement(_KEY_RANGE.order_by(_COLUMNS.key)), Statement(_KEY_RANGE.order_by(_COLUMNS.key.desc()))
 _BY_DATE = Statement(
     select(partitions)
     .where(
@@ -142,11 +151,11 @@ _STARTS = Statement(
     .where(_OF_DAG, _COLUMNS.date >= bindparam("start"), _COLUMNS.date < bindparam("end"))
     .distinct()
 )
-_WAITING_BY_END = Statement(
+_MUST_BE_READY = text("must_be_ready")  # as its index spells it
+_BY_END = (
     select(partitions)
     .where(
         _OF_DAG,
-        _WAITING,
         tuple_(_COLUMNS.end_at, _COLUMNS.id) > tuple_(bindparam("after_end"), bindparam("after_id")),
         _COLUMNS.end_at <= bindparam("last_end"),
         _COLUMNS.start_at < bindparam("starts_before"),
@@ -154,6 +163,15 @@ _WAITING_BY_END = Statement(
     .order_by(_COLUMNS.end_at, _COLUMNS.id)
     .limit(LIMIT)
 )
+_AWAITING_DATA = [Statement(_BY_END.where(_WAITING)), Statement(_BY_END.where(_MUST_BE_READY, ~_WAITING))]
+_UNCOUNTED_RERUNS = Statement(
+    select(partitions)
+    .where(_OF_DAG, _MUST_BE_READY, _COLUMNS.rerun_at.is_not(None), _COLUMNS.generation != bindparam("generation"))
+    .limit(LIMIT)
+)
+_DATE_BEFORE = Statement(select(func.max(_COLUMNS.date)).where(_OF_DAG, _COLUMNS.date < bindparam("date")))
+_IS_OUTDATED = _COLUMNS.built_by != bindparam("version")
+_OUTDATED_COUNT = Statement(select(func.count()).where(_OF_DAG, _HAS_KEY, _IS_OUTDATED))
 _RERUNS_AFTER = Statement(select(partitions).where(_COLUMNS.due_at.is_not(None), _COLUMNS.rerun_at > bindparam("now")))
 _WAKE = partitions.update().values(due_at=bindparam("at"))
 _WAKE_IN_DAG = _WAKE.where(_COLUMNS.dag_id == bindparam("of_dag"))
@@ -239,16 +257,18 @@ class Partitions(Store[PartitionRow]):
         return self._of_run[run_id]
 
     def attach(self, row: PartitionRow, run_id: int, revision: int | None) -> None:
-        """Make a new run a run of the partition. A deferred run has no revision yet."""
-        self._of_run.setdefault(run_id, []).append(row)
+        """Make a run a run of the partition. A deferred run has no revision yet."""
+        insort(self._of_run.setdefault(run_id, []), row, key=lambda each: each.date or 0)
         self._sql.add(run_partitions, [(run_id, row.id, revision)])
 
     def due(self, now: int, limit: int) -> list[PartitionRow]:
         return self._select(_DUE, now=now, limit=limit)
 
-    def by_key_range(self, dag_id: int, first: str, last: str, limit: int) -> list[PartitionRow]:
+    def by_key_range(
+        self, dag_id: int, first: str, last: str, limit: int, *, reverse: bool = False
+    ) -> list[PartitionRow]:
         """Both ends are included."""
-        return self._select(_BY_KEY_RANGE, dag_id=dag_id, first=first, last=last, limit=limit)
+        return self._select(_BY_KEY_RANGE[reverse], dag_id=dag_id, first=first, last=last, limit=limit)
 
     def by_date(self, dag_id: int, after: tuple[int, int], end: int, limit: int) -> list[PartitionRow]:
         """Beyond a date and an id, and before the date `end`."""
@@ -269,12 +289,22 @@ class Partitions(Store[PartitionRow]):
         """The distinct starts of those whose date is in `[start, end)`, sorted."""
         return sorted(at for (at,) in self._sql.rows(_STARTS, dag_id=dag_id, start=start, end=end))
 
-    def waiting_by_end(
+    def date_before(self, dag_id: int, date: int) -> int | None:
+        """The latest date of an open partition before this one."""
+        found: int | None = self._sql.value(_DATE_BEFORE, dag_id=dag_id, date=date)
+        return found
+
+    def awaiting_data_by_end(
         self, dag_id: int, after: tuple[int, int], last_end: int, starts_before: int, limit: int
     ) -> list[PartitionRow]:
-        """Beyond an end and an id."""
+        """Those that wait, or that have lost members, beyond an end and an id."""
         bounds = {"after_end": after[0], "after_id": after[1], "last_end": last_end, "starts_before": starts_before}
-        return self._select(_WAITING_BY_END, dag_id=dag_id, **bounds, limit=limit)
+        found = (row for each in _AWAITING_DATA for row in self._select(each, dag_id=dag_id, **bounds, limit=limit))
+        return sorted(found, key=lambda row: (row.end_at, row.id))[:limit]
+
+    def uncounted_reruns(self, dag_id: int, generation: int, limit: int) -> list[PartitionRow]:
+        """Those whose re-run waits for lost members, and that were counted under another generation."""
+        return self._select(_UNCOUNTED_RERUNS, dag_id=dag_id, generation=generation, limit=limit)
 
     def with_rerun_after(self, now: int) -> list[PartitionRow]:
         return self._select(_RERUNS_AFTER, now=now)
@@ -306,17 +336,41 @@ class Partitions(Store[PartitionRow]):
         key: str | None = None,
         state: State | Flag | None = None,
         containing: str | None = None,
+        outdated_by: str | None = None,
     ) -> list[PartitionRow]:
+        """With `outdated_by`, only those whose last success had another version than this."""
         flag = state if isinstance(state, Flag) else None
         filters = {"dag_id": dag_id, "key": key, "state": None if flag or state is None else state.value}
+        return self._page(paging, [flag] if flag else [], **filters, containing=containing, version=outdated_by)
+
+    def page_undated(self, paging: KeyPaging, dag_id: int) -> list[PartitionRow]:
+        return self._page(paging, ["undated"], dag_id=dag_id)
+
+    def _page(self, paging: KeyPaging, conditions: list[str], **filters: object) -> list[PartitionRow]:
         given = {name: value for name, value in filters.items() if value is not None}
-        statement = _page(tuple(given), flag, paging.reverse, containing is not None)
         after_dag, after_key = paging.after or ((NEVER, _LAST_KEY) if paging.reverse else (0, ""))
         position = {"after_dag": after_dag, "after_key": after_key, "limit": paging.limit}
-        return self._select(statement, **given, containing=containing, **position)
+        return self._select(_page((*given, *conditions), paging.reverse), **given, **position)
 
-    def page_by_id(self, paging: Paging) -> list[PartitionRow]:
-        return self._adopt(page_by_id(self._sql, partitions, paging))
+    def page_by_id(self, paging: Paging, dag_id: int | None = None) -> list[PartitionRow]:
+        return self._adopt(page_by_id(self._sql, partitions, paging, dag_id=dag_id))
+
+    def page_by_date(
+        self,
+        dag_id: int,
+        dates: Span,
+        after: tuple[int, int],
+        limit: int,
+        which: Which,
+        version: str | None,
+        reverse: bool,
+    ) -> list[PartitionRow]:
+        """Those with a date in `dates`, beyond a date and an id. It leaves out some that `which` does not mean."""
+        bounds = {"start": dates[0], "end": dates[1], "after_date": after[0], "after_id": after[1]}
+        return self._select(_page_by_date(which, reverse), dag_id=dag_id, **bounds, version=version, limit=limit)
+
+    def outdated_count(self, dag_id: int, version: str) -> int:
+        return int(self._sql.value(_OUTDATED_COUNT, dag_id=dag_id, version=version))
 
     def counts(self) -> dict[tuple[int, str], int]:
         """How many partitions each Dag has in each state and with each flag. Zeros are left out."""
@@ -349,13 +403,30 @@ def _cells(rows: list[Row]) -> list[Cell]:
 
 
 @cache
-def _page(filters: tuple[str, ...], flag: Flag | None, reverse: bool, search: bool) -> Statement:
+def _page(filters: tuple[str, ...], reverse: bool) -> Statement:
     columns: list[Any] = [_COLUMNS.key] if "dag_id" in filters else [_COLUMNS.dag_id, _COLUMNS.key]
     position = tuple_(*[bindparam("after_dag"), bindparam("after_key")][-len(columns) :])
-    query = select(partitions).where(*matching(partitions, *filters), _HAS_KEY)
-    if search:
-        query = query.where(func.replace(_COLUMNS.key, bindparam("containing"), "") != _COLUMNS.key)
-    if flag:
-        query = query.where(text(FLAGGED), _COLUMNS[flag])
+    conditions: dict[str, list[Any]] = {
+        "containing": [func.replace(_COLUMNS.key, bindparam("containing"), "") != _COLUMNS.key],
+        "version": [_IS_OUTDATED],
+        "undated": [_COLUMNS.date.is_(None)],
+        **{flag: [text(FLAGGED), _COLUMNS[flag]] for flag in Flag},
+    }
+    wanted = (each for name in filters for each in conditions.get(name) or matching(partitions, name))
+    query = select(partitions).where(*wanted, _HAS_KEY)
     query = query.where(tuple_(*columns) < position if reverse else tuple_(*columns) > position)
     return Statement(query.order_by(*(column.desc() if reverse else column for column in columns)).limit(LIMIT))
+
+
+@cache
+def _page_by_date(which: Which, reverse: bool) -> Statement:
+    narrowed = {
+        Which.FAILED: equals(_COLUMNS.state, State.FAILED),
+        Which.STALE: _COLUMNS.stale,
+        Which.OUTDATED: _IS_OUTDATED,
+    }
+    query = select(partitions).where(_OF_DAG, _COLUMNS.date >= bindparam("start"), _COLUMNS.date < bindparam("end"))
+    own, after = tuple_(_COLUMNS.date, _COLUMNS.id), tuple_(bindparam("after_date"), bindparam("after_id"))
+    query = query.where(own < after if reverse else own > after, *([narrowed[which]] if which in narrowed else []))
+    order = (column.desc() if reverse else column for column in (_COLUMNS.date, _COLUMNS.id))
+    return Statement(query.order_by(*order).limit(LIMIT))

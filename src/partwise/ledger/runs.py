@@ -1,18 +1,30 @@
 """Runs, and the partitions that each one is for."""
 
+import json
 from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 from sqlalchemy import bindparam, func, select
 
-from partwise.ledger.clauses import LIMIT, deleting, equals, first_of, in_id_order, matching, page_by_id, updating
+from partwise.jsontext import to_json
+from partwise.ledger.clauses import LIMIT, deleting, equals, first_of, in_id_order, matching, updating
 from partwise.ledger.paging import Paging
-from partwise.ledger.schema import run_partitions, runs
+from partwise.ledger.schema import joined_runs, partitions, run_partitions, runs
 from partwise.ledger.searches import RunSearch
 from partwise.ledger.sql import Sql, Statement
-from partwise.ledger.store import JSON, Mapping, Store, enum_codec
+from partwise.ledger.store import JSON, Codec, Mapping, Store, enum_codec
 from partwise.partitions.instants import NEVER
 from partwise.planning.states import Priority, RunCause, RunState
+
+
+class InBatch(NamedTuple):
+    """One of a run's partitions, as it stood when the run started."""
+
+    key: str
+    revision: int
+    missing: dict[str, list[str]]
+    partial: bool
 
 
 @dataclass(slots=True)
@@ -23,7 +35,7 @@ class Run:
     revision: int  # 0 while it is deferred
     cause: RunCause
     priority: Priority
-    sort_at: int  # the oldest starts first
+    sort_at: int  # the lowest starts first
     queued_at: int
     forced: bool = False
     backfill_id: int | None = None
@@ -37,10 +49,35 @@ class Run:
     error: str | None = None
     missing: dict[str, list[str]] | None = None
     name: str | None = None  # given by whoever triggered it, and unique in its Dag
+    version: str | None = None  # its Dag's, when it started
+    batch: list[InBatch] | None = None  # in order of time, if it has started in a Dag with `batch`
 
+    @property
+    def keys(self) -> list[str]:
+        return [each.key for each in self.batch] if self.batch else [] if self.key is None else [self.key]
+
+    def revision_of(self, key: str | None) -> int:
+        return next((each.revision for each in self.batch or () if each.key == key), self.revision)
+
+
+class RunFilter(NamedTuple):
+    """`since` and `until` go by when a run started or, if it has not, when it was queued."""
+
+    state: RunState | None = None
+    since: int | None = None
+    until: int | None = None
+
+
+ANY_RUN = RunFilter()
 
 _MAPPING = Mapping(
-    runs, Run, cause=enum_codec(RunCause), priority=enum_codec(Priority), state=enum_codec(RunState), missing=JSON
+    runs,
+    Run,
+    cause=enum_codec(RunCause),
+    priority=enum_codec(Priority),
+    state=enum_codec(RunState),
+    missing=JSON,
+    batch=Codec(lambda stored: list(map(InBatch._make, json.loads(stored))), to_json),
 )
 
 _QUEUED = (*matching(runs, "dag_id"), equals(runs.c.state, RunState.QUEUED))
@@ -80,10 +117,12 @@ _RUNNING_RUNS = Statement(select(runs).where(*_RUNNING))
 _OF_BACKFILL = Statement(select(runs).where(*matching(runs, "backfill_id", "state")))
 _BACKFILL_COUNT = Statement(select(func.count()).where(*matching(runs, "backfill_id", "state")))
 _BACKFILL_STATES = Statement(
-    select(runs.c.state, func.count()).where(*matching(runs, "backfill_id")).group_by(runs.c.state)
+    _JOINED.with_only_columns(runs.c.state, func.count()).where(*matching(runs, "backfill_id")).group_by(runs.c.state)
 )
 _RENUMBER = updating(run_partitions, ["run_id", "partition_id"], ["revision"])
 _DETACH = deleting(run_partitions, "run_id")
+_JOINED_TO = Statement(select(joined_runs.c.run_id).where(*matching(joined_runs, "id")))
+_FORGET_JOINED = deleting(joined_runs, "run_id")
 
 
 class Runs(Store[Run]):
@@ -95,7 +134,20 @@ class Runs(Store[Run]):
 
     def delete(self, record: Run) -> None:
         self._sql.change(_DETACH, run_id=record.id)
+        if record.batch:
+            self._sql.change(_FORGET_JOINED, run_id=record.id)
         super().delete(record)
+
+    def join(self, queued: Run, batch: Run) -> None:
+        """Delete a run whose partition has started in another's batch, and let its id stand for that."""
+        self.delete(queued)
+        self._sql.add(joined_runs, [(queued.id, batch.id)])
+
+    def find_or_batch(self, run_id: int) -> Run | None:
+        """The run with this id, or the batch that it joined."""
+        if (run := self.find(run_id)) or not 0 < run_id < 2**63:
+            return run
+        return self.find(self._sql.value(_JOINED_TO, id=run_id) or 0)
 
     def by_revision(self, partition_id: int, revision: int) -> Run | None:
         return next(iter(self._select(_BY_REVISION, partition_id=partition_id, revision=revision)), None)
@@ -152,24 +204,39 @@ class Runs(Store[Run]):
         return int(self._sql.value(_BACKFILL_COUNT, backfill_id=backfill_id, state=RunState.QUEUED.value))
 
     def counts_of_backfill(self, backfill_id: int) -> dict[RunState, int]:
+        """A batch counts once for each of its partitions."""
         counts: dict[str, int] = dict(self._sql.rows(_BACKFILL_STATES, backfill_id=backfill_id))
         return {state: counts.get(state, 0) for state in RunState}
 
     def page(
-        self, paging: Paging, dag_id: int | None = None, key: str | None = None, state: RunState | None = None
+        self, paging: Paging, dag_id: int | None = None, wanted: RunFilter = ANY_RUN, *, key: str | None = None
     ) -> list[Run]:
-        return self._adopt(page_by_id(self._sql, runs, paging, dag_id=dag_id, key=key, state=state and state.value))
+        return self._page(paging, wanted, dag_id=dag_id, key=key)
 
-    def page_of_partition(self, partition_id: int, paging: Paging, state: RunState | None = None) -> list[Run]:
-        wanted = {"partition_id": partition_id, "state": state and state.value}
-        statement = _page_of_partition(state is not None, paging.reverse)
-        return self._select(statement, **wanted, after=paging.position, limit=paging.limit)
+    def page_of_partition(self, partition_id: int, paging: Paging, wanted: RunFilter = ANY_RUN) -> list[Run]:
+        return self._page(paging, wanted, partition_id=partition_id)
+
+    def _page(self, paging: Paging, wanted: RunFilter, **filters: object) -> list[Run]:
+        every = filters | wanted._asdict() | {"state": wanted.state and wanted.state.value}
+        given = {name: value for name, value in every.items() if value is not None}
+        return self._select(_page(tuple(given), paging.reverse), **given, after=paging.position, limit=paging.limit)
 
     def search(self) -> RunSearch[Run]:
         return RunSearch(self._sql, _MAPPING.record)
 
 
 @cache
-def _page_of_partition(by_state: bool, reverse: bool) -> Statement:
-    query = _OF_PARTITION.where(*matching(runs, "state")) if by_state else _OF_PARTITION
-    return in_id_order(query, run_partitions.c.run_id, reverse=reverse)
+def _page(filters: tuple[str, ...], reverse: bool) -> Statement:
+    at = func.coalesce(runs.c.started_at, runs.c.queued_at)
+    with_key = select(run_partitions.c.run_id).join(partitions).where(*matching(partitions, "key"))
+    conditions = {
+        "dag_id": runs.c.dag_id == bindparam("dag_id"),
+        "state": runs.c.state == bindparam("state"),
+        "key": runs.c.id.in_(with_key),
+        "since": at >= bindparam("since"),
+        "until": at < bindparam("until"),
+    }
+    query, order = (_OF_PARTITION, run_partitions.c.run_id) if "partition_id" in filters else (select(runs), runs.c.id)
+    return in_id_order(
+        query.where(*(conditions[name] for name in filters if name in conditions)), order, reverse=reverse
+    )

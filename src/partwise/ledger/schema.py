@@ -17,13 +17,15 @@ from sqlalchemy import (
     Table,
     Text,
     UniqueConstraint,
+    false,
     text,
 )
 
+from partwise.planning.amendments import AmendmentKind
 from partwise.planning.states import AlertKind, AttemptState, BackfillState, Priority, RunCause, RunState, State, Trust
 
 # The newest migration. A test holds that migrating gives exactly these tables.
-REVISION = "0003"
+REVISION = "0004"
 
 metadata = MetaData(
     naming_convention={
@@ -174,6 +176,8 @@ dag_states = Table(
     Column("due_at", _Number),
     Column("owed_ticks", Text),
     Column("timer_error", Text),
+    Column("amended", Text),
+    Column("renaming", Text),
     _index_where("ix_dag_states_due", "due_at IS NOT NULL", "due_at"),
 )
 
@@ -196,6 +200,7 @@ events = Table(
     Column("partition_id", _Number),  # whose run emitted it
     _required("history", Boolean),
     Column("asset_watermark", _Number),  # set if this event moved it
+    Column("version", Text),
     Index("ix_events_asset", "asset_id", "id"),
     _index_where("uq_events_external_id", "external_id IS NOT NULL", "asset_id", "external_id", unique=True),
     _index_where("ix_events_run", "run_id IS NOT NULL", "run_id"),
@@ -213,8 +218,26 @@ pruned_events = Table(
     _required("event_id", _Number),
     _required("partial", Boolean),
     Column("partition_id", _Number),
+    Column("version", Text),
     Index("ix_pruned_events_order", "asset_id", "event_id"),
     sqlite_with_rowid=False,
+)
+
+# They are numbered among the events, and never pruned. The columns are described in `planning.amendments.Amendment`.
+amendments = Table(
+    "amendments",
+    metadata,
+    _id(),
+    _required("asset_id", _Number),
+    _required("kind", Text),
+    _required("keys", Text),
+    *(Column(name, _Number) for name in ("start_at", "end_at")),
+    _required("first_event", _Number),
+    _required("reason", Text),
+    _required("actor", Text),
+    _required("made_at", _Number),
+    _one_of("kind", AmendmentKind),
+    Index("ix_amendments_asset", "asset_id", "id"),
 )
 
 # The columns from `state` on are the fields of `planning.states.Life`.
@@ -242,6 +265,9 @@ partitions = Table(
     *(_required(name, Boolean) for name in ("late", "stale", "overdue", "partial", "history", "alerted", "pruned")),
     _required("trust", Text),
     *(Column(name, _Number) for name in ("rebuilding_since", "stale_since", "held_since", "awaited_run")),
+    Column("must_be_ready", Boolean, nullable=False, server_default=false()),
+    Column("shortfall", Text),
+    Column("built_by", Text),
     UniqueConstraint("dag_id", "key"),
     _one_of("state", State),
     _one_of("trust", Trust),
@@ -264,6 +290,7 @@ partitions = Table(
     _index_where("ix_partitions_flagged", FLAGGED, "dag_id", "key"),
     _index_where("ix_partitions_doubting", "doubts IS NOT NULL", "dag_id"),
     _index_where("ix_partitions_awaiting", "awaited_run IS NOT NULL", "dag_id"),
+    _index_where("ix_partitions_must_be_ready", "must_be_ready", "dag_id", "end_at", "id"),
 )
 
 lineage = Table(
@@ -275,6 +302,7 @@ lineage = Table(
     _required("key", Text),
     Column("doubt", Text),  # null while the event is current
     Column("rebuilding_since", _Number),
+    Column("partial", Boolean, nullable=False, server_default=false()),
     _one_of("doubt", [Trust.MARKED, Trust.REBUILDING, Trust.FAILED]),
     Index("ix_lineage_parent", "parent_id"),
     _index_where("ix_lineage_doubt", "doubt IS NOT NULL", "child_id", "input_id", "doubt", "rebuilding_since"),
@@ -288,6 +316,17 @@ links = Table(
     *(_required(name, _Number, key=True) for name in ("partition_id", "generation", "asset_id", "event_id")),
     _required("identity", _Key, key=True),
     _required("supersedes", Boolean),
+    sqlite_with_rowid=False,
+)
+
+# The version of the newest event of each key that a partition reads. Pruning keeps these.
+versions = Table(
+    "versions",
+    metadata,
+    *(_required(name, _Number, key=True) for name in ("partition_id", "input_id")),
+    _required("identity", _Key, key=True),
+    _required("member", _Number),
+    _required("version", Text),
     sqlite_with_rowid=False,
 )
 
@@ -353,6 +392,8 @@ runs = Table(
     Column("error", Text),
     Column("missing", Text),
     Column("name", _Key),
+    Column("version", Text),
+    Column("batch", Text),
     _one_of("state", RunState),
     _one_of("cause", RunCause),
     _one_of("priority", Priority),
@@ -375,6 +416,15 @@ run_partitions = Table(
     Column("revision", _Number),  # null while the run is deferred
     UniqueConstraint("partition_id", "revision"),
     sqlite_with_rowid=False,
+)
+
+# The queued runs that started as part of another's batch. Whoever holds the id of one is shown the batch.
+joined_runs = Table(
+    "joined_runs",
+    metadata,
+    _id(),
+    _required("run_id", _Number),
+    Index("ix_joined_runs_run", "run_id"),
 )
 
 dag_queue = Table(

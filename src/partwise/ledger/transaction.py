@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Generic, TypeVar
 
 from partwise.ledger.alerts import Destinations, Outbox
+from partwise.ledger.amendments import Amendments
 from partwise.ledger.attempts import Attempts
 from partwise.ledger.audit import Audit
 from partwise.ledger.backfills import Backfills
@@ -15,6 +16,7 @@ from partwise.ledger.events import Events
 from partwise.ledger.lineage import Lineage
 from partwise.ledger.links import Links
 from partwise.ledger.members import Members
+from partwise.ledger.names import Names
 from partwise.ledger.partitions import Partitions
 from partwise.ledger.runs import Runs
 from partwise.ledger.shared_events import SharedEvents
@@ -22,6 +24,7 @@ from partwise.ledger.sql import Sql
 from partwise.ledger.store import Store
 from partwise.ledger.tokens import Tokens
 from partwise.ledger.upcoming import Upcoming, read_upcoming
+from partwise.ledger.versions import Versions
 from partwise.ledger.waivers import Waivers
 from partwise.ledger.warnings import Warnings
 from partwise.ledger.watchers import Watchers
@@ -57,11 +60,13 @@ class Ledger:
     lineage = _OnFirstUse(Lineage)
     links = _OnFirstUse(Links)
     members = _OnFirstUse(Members)
+    names = _OnFirstUse(Names)
     outbox = _OnFirstUse(Outbox)
     partitions = _OnFirstUse(Partitions)
     runs = _OnFirstUse(Runs)
     shared_events = _OnFirstUse(SharedEvents)
     tokens = _OnFirstUse(Tokens)
+    versions = _OnFirstUse(Versions)
     waivers = _OnFirstUse(Waivers)
     warnings = _OnFirstUse(Warnings)
     watchers = _OnFirstUse(Watchers)
@@ -75,8 +80,8 @@ class Ledger:
         self.counters = self._counters[1]
 
     def name_assets(self, ids: dict[str, int], names: dict[int, str]) -> None:
-        """Events are read and written by their asset's name, which the definitions give."""
-        self.events = Events(self._sql, ids, names)
+        """Events and amendments are read and written by their asset's name, which the definitions give."""
+        self.events, self.amendments = Events(self._sql, ids, names), Amendments(self._sql, ids)
 
     def rows_changed(self) -> int:
         """How many rows this transaction has changed so far, which measures the work of a step."""

@@ -31,6 +31,7 @@ class Waiver(NamedTuple):
 
 _OF_PARTITION = Statement(select(waivers).where(*matching(waivers, "partition_id")).order_by(waivers.c.id))
 _DELETE = deleting(waivers, "partition_id")
+_DELETE_OF_INPUT = deleting(waivers, "partition_id", "input")
 
 
 class Waivers:
@@ -47,3 +48,6 @@ class Waivers:
 
     def delete(self, partition_id: int) -> None:
         self._sql.change(_DELETE, partition_id=partition_id)
+
+    def delete_of_input(self, partition_id: int, name: str) -> None:
+        self._sql.change(_DELETE_OF_INPUT, partition_id=partition_id, input=name)

@@ -21,3 +21,12 @@ def clip(spans: Iterable[Span], start: int, end: int) -> list[Span]:
 
 def covers(spans: Iterable[Span], start: int, end: int) -> bool:
     return any(first <= start and end <= last for first, last in spans)
+
+
+def subtract(spans: Iterable[Span], start: int, end: int) -> list[Span]:
+    parts = (part for first, last in spans for part in ((first, min(last, start)), (max(first, end), last)))
+    return [(first, last) for first, last in parts if first < last]
+
+
+def overlap(one: Span, other: Span) -> bool:
+    return one[0] < other[1] and other[0] < one[1]

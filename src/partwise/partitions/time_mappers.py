@@ -1,5 +1,7 @@
 """Mappers that send a time to the hour, day, week, month, quarter or year that holds it."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime, tzinfo
 from functools import lru_cache
 from typing import Any, ClassVar
@@ -13,6 +15,7 @@ from partwise.partitions.formats import Reading, TimeFormat, read_iso
 from partwise.partitions.instants import DAY, from_wall, to_instant, to_wall
 from partwise.partitions.mappers import PartitionMapper, one_or_list
 from partwise.partitions.serialization import overrides, without_none
+from partwise.partitions.spans import Span
 from partwise.partitions.zones import Zone, zone_of
 
 
@@ -153,6 +156,19 @@ def _on_the_clock(zone: Zone, wall: int, resolution: Unit, *, names_a_day: bool)
     if not found and resolution is calendars.HOUR:
         return [start for start, _ in zone.spans(wall, wall + resolution.length)]
     return found
+
+
+def time_spelled(key: str, readers: Sequence[TimeMapper]) -> Span | None:
+    """The time that a key or its last such part spells: `eu|2026-10` is a month. With no reader it is read in UTC."""
+    for part in dict.fromkeys([key, *reversed(key.split("|"))]):
+        for reader in readers or [StartOfHourMapper()]:
+            with suppress(InvalidValue):
+                instants, resolution = reader.read(part)
+                zone = reader.input_zone
+                if resolution.length < DAY:
+                    return instants[0], instants[-1] + resolution.length
+                return instants[0], zone.reaches(resolution.shift(zone.wall(instants[0]), 1))
+    return None
 
 
 def as_time_mapper(mapper: PartitionMapper | None) -> TimeMapper | None:

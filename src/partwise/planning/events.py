@@ -11,9 +11,10 @@ from partwise.limits import check_text, encode_extra
 from partwise.partitions.instants import SECOND, iso, parse_instant
 from partwise.partitions.matching.base import Notice
 
-FIELDS = frozenset({"asset", "key", "start", "end", "final", "complete_through", "writer", "id", "extra"})
+FIELDS = frozenset({"asset", "key", "start", "end", "final", "complete_through", "writer", "id", "extra", "version"})
 
 IN_FUTURE = "in_future"
+IDLE_VERSION = "idle_version"
 
 _YEAR_1971 = 365 * 86_400 * SECOND
 _TIMED = frozenset({"start", "end", "complete_through", "writer"})
@@ -30,6 +31,7 @@ class Event(NamedTuple):
     id: str | None = None
     extra: str | None = None  # as JSON
     partial: bool = False  # written by a run that was missing some of its input
+    version: str | None = None
 
     @property
     def is_data(self) -> bool:
@@ -52,6 +54,17 @@ def future_notice(event: Event, now: int) -> Notice | None:
         IN_FUTURE,
         f"The stretch ends at {iso(event.end)}, and the clock shows {iso(now - now % SECOND)}, so slots that have not "
         "ended now count as written. End a stretch where its data ends, or send it with final=false.",
+    )
+
+
+def version_notice(event: Event) -> Notice | None:
+    """The warning for a version that nothing will compare, or None for any other event."""
+    if event.version is None or event.supersedes:
+        return None
+    return Notice(
+        IDLE_VERSION,
+        "The version has no effect, since only those of final events with a key and no stretch are compared. "
+        "Leave it out, or send the key alone.",
     )
 
 
@@ -85,7 +98,7 @@ def parse_event(fields: object, graph: Graph, now: int) -> Event:
         raise InvalidValue(f"final must be true or false, not {shown(final)}.", field="final")
     start = end = watermark = writer = None
     if not _TIMED.isdisjoint(fields):
-        start, end = _stretch(fields)
+        start, end = parse_stretch(fields)
         watermark, writer = _watermark(fields, asset, now)
     return Event(
         asset.name,
@@ -95,12 +108,14 @@ def parse_event(fields: object, graph: Graph, now: int) -> Event:
         final is not False,
         watermark,
         writer,
-        None if event_id is None else check_text(str(event_id) if type(event_id) is int else event_id, "id"),
+        None if event_id is None else limits.check_label(event_id, "id"),
         None if extra is None or extra == {} else encode_extra(extra),
+        False,
+        None if (version := get("version")) is None else limits.check_label(version, "version"),
     )
 
 
-def _stretch(fields: Mapping[str, Any]) -> tuple[int | None, int | None]:
+def parse_stretch(fields: Mapping[str, Any]) -> tuple[int | None, int | None]:
     given = [name for name in ("start", "end") if fields.get(name) is not None]
     if not given:
         return None, None
@@ -115,8 +130,7 @@ def _stretch(fields: Mapping[str, Any]) -> tuple[int | None, int | None]:
     return start, end
 
 
-def _watermark(fields: Mapping[str, Any], asset: AssetSpec, now: int) -> tuple[int | None, str | None]:
-    given, writer = fields.get("complete_through"), fields.get("writer")
+def check_writer(writer: str | None, asset: AssetSpec) -> None:
     if writer is not None and check_text(writer, "writer") not in asset.writers:
         known = suggestion(writer, asset.writers) if asset.writers else "It declares none: leave writer out."
         raise InvalidValue(
@@ -124,6 +138,11 @@ def _watermark(fields: Mapping[str, Any], asset: AssetSpec, now: int) -> tuple[i
             "To add it, list it in Asset(writers=[...]).",
             field="writer",
         )
+
+
+def _watermark(fields: Mapping[str, Any], asset: AssetSpec, now: int) -> tuple[int | None, str | None]:
+    given, writer = fields.get("complete_through"), fields.get("writer")
+    check_writer(writer, asset)
     if given is None:
         return None, writer
     watermark = parse_instant(given, "complete_through")

@@ -2,6 +2,7 @@
 
 from enum import Enum, auto
 
+from partwise.planning.freshness import awaits_taken_back
 from partwise.planning.happenings import Facts
 from partwise.planning.states import Life
 
@@ -10,13 +11,14 @@ class NeedsForce(Enum):
     PRUNED = auto()
     INPUTS_REPLACED = auto()
     FAILED_MEMBER = auto()
+    TAKEN_BACK = auto()
     NOT_READY = auto()
 
 
 def needs_force(life: Life, facts: Facts) -> NeedsForce | None:
     """Why a run by hand must be forced.
 
-    None if its inputs are ready, or it has had a run and still has its events. A rebuild only defers a run.
+    None if its inputs are ready, or it has had a run and still has what that read. A rebuild only defers a run.
     """
     if facts.dag is None or not facts.dag.maps_keys:
         return None
@@ -26,4 +28,6 @@ def needs_force(life: Life, facts: Facts) -> NeedsForce | None:
         return NeedsForce.INPUTS_REPLACED if facts.dag.asset_inputs else None
     if facts.inputs.waits_for_failed(facts.now):
         return NeedsForce.FAILED_MEMBER
+    if life.revision > 0 and awaits_taken_back(life, facts):
+        return NeedsForce.TAKEN_BACK
     return None if life.revision > 0 or facts.inputs.ready_at() <= facts.now else NeedsForce.NOT_READY

@@ -16,6 +16,7 @@ class Hold(Enum):
     FAILED_MEMBER = auto()
     REBUILDING_MEMBER = auto()
     PAST_NOT_RUN = auto()
+    TAKEN_BACK = auto()
     LATEST_BEING_WRITTEN = auto()
 
 
@@ -47,10 +48,21 @@ def _trust(life: Life, facts: Facts, *, stale: bool) -> Trust:
         return life.trust  # a replay must not let its readers go for a moment
     follows_parents = reruns_by_itself(life, facts)
     if life.wants_rerun or (follows_parents and facts.inputs.rebuilding()):
-        return Trust.FAILED if facts.inputs.waits_for_failed(facts.now) else Trust.REBUILDING
+        is_stuck = facts.inputs.waits_for_failed(facts.now) or awaits_taken_back(life, facts)
+        return Trust.FAILED if is_stuck else Trust.REBUILDING
     if life.state is State.FAILED or (follows_parents and facts.inputs.built_on_failed()):
         return Trust.FAILED
     return Trust.MARKED
+
+
+def awaits_taken_back(life: Life, facts: Facts) -> bool:
+    """Whether its wait policy has not held since it lost members."""
+    return life.must_be_ready and facts.inputs.are_current and facts.inputs.ready_at() > facts.now
+
+
+def awaits_past(life: Life, facts: Facts) -> bool:
+    """Whether it must wait for its previous partition's first success. One that was forced past that need not."""
+    return (life.must_be_ready or not life.has_started) and facts.inputs.awaits_past()
 
 
 def doubt_about(parent: Life, *, from_latest_run: bool) -> Trust:
@@ -76,8 +88,10 @@ def hold_on(life: Life, facts: Facts) -> Hold | None:
     inputs = facts.inputs
     if inputs.doubts and inputs.waits_for_failed(facts.now):
         return Hold.FAILED_MEMBER
-    if not life.has_started and inputs.awaits_past():
+    if awaits_past(life, facts):
         return Hold.PAST_NOT_RUN
+    if awaits_taken_back(life, facts):
+        return Hold.TAKEN_BACK
     if inputs.doubts and inputs.rebuilding(life.held_since) and hold_ends_at(life, facts) > facts.now:
         return Hold.REBUILDING_MEMBER
     if facts.writing and being_written(life, facts) and hold_ends_at(life, facts) > facts.now:
@@ -91,8 +105,8 @@ def being_written(life: Life, facts: Facts) -> list[str]:
 
 
 def hold_ends_at(life: Life, facts: Facts) -> int:
-    """When the clock alone ends a hold: a policy then holds without a failed member, or a first run is due."""
-    if facts.inputs.waits_for_failed(facts.now):
+    """When the clock alone ends a hold: a policy then holds without a lost member, or a first run is due."""
+    if facts.inputs.waits_for_failed(facts.now) or awaits_taken_back(life, facts):
         return facts.inputs.ready_at()
     held = [*facts.inputs.rebuilding(life.held_since), *being_written(life, facts)]
     return NEVER if life.has_started else facts.inputs.deadline(held)

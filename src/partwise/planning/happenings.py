@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from partwise.catalog.specs import DagSpec
 from partwise.planning.readiness import Inputs
-from partwise.planning.states import Life, Priority, RunCause, RunState
+from partwise.planning.states import Life, Priority, RunCause, RunState, Shortfall
 from partwise.planning.timekeeping import Timekeeping
 
 # What can happen
@@ -33,6 +33,27 @@ class DataCame:
 
 
 @dataclass(slots=True)
+class SameDataCame:
+    """What its latest run read has been confirmed, by the same version. `partial` is what those events are now."""
+
+    partial: bool
+
+
+@dataclass(slots=True)
+class TakenBack:
+    """It has lost data or excuses. `late` is false if its latest run was not built on them."""
+
+    late: bool = True
+
+
+@dataclass(slots=True)
+class PastStarts:
+    """Its previous partition has started in a batch that has room for it."""
+
+    priority: Priority
+
+
+@dataclass(slots=True)
 class FormerInputChanged:
     """An event was stored for an input that its latest run read, and that its Dag no longer has."""
 
@@ -56,7 +77,7 @@ class WorkerFree:
     """Its queued run can start now, on the events up to `last_event`."""
 
     last_event: int
-    partial: bool
+    shortfall: Shortfall | None = None
 
 
 @dataclass(slots=True)
@@ -64,7 +85,7 @@ class RunEnded:
     """Its running run has ended, or its queued one was cancelled."""
 
     state: RunState
-    partial: bool
+    version: str | None = None  # the Dag's, when the run started
 
 
 @dataclass(slots=True)
@@ -113,6 +134,9 @@ Happening = (
     Recheck
     | InputsChanged
     | DataCame
+    | SameDataCame
+    | TakenBack
+    | PastStarts
     | FormerInputChanged
     | Ticked
     | RunAsked

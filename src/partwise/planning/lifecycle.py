@@ -22,7 +22,7 @@ from partwise.planning.happenings import (
     Step,
     WithdrawRun,
 )
-from partwise.planning.states import Life, Priority, RunCause, RunState, State, Trust
+from partwise.planning.states import Life, Priority, RunCause, RunState, Shortfall, State, Trust
 
 
 def advance(life: Life, happening: Happening, facts: Facts) -> Step:
@@ -52,6 +52,14 @@ def _record(life: Life, happening: Happening, facts: Facts) -> Step:
             return Step(life)
         case on.InputsChanged(history, priority):
             return Step(_note_progress(life, priority, history=history) if life.state is State.WAITING else life)
+        case on.SameDataCame(partial):
+            return Step(_confirm(life, partial=partial))
+        case on.TakenBack(late):
+            life = life._replace(must_be_ready=True)
+            return Step(_take_data(life, Priority.LIVE, facts) if late and life.has_started else life)
+        case on.PastStarts(priority):
+            life = _take_data(life, priority, facts)
+            return Step(life._replace(rerun_at=life.rerun_at and facts.now))
         case on.FormerInputChanged():
             return Step(life._replace(late=life.has_started))
         case on.Ticked():
@@ -100,6 +108,14 @@ def _take_data(life: Life, priority: Priority, facts: Facts) -> Life:
     return _called_for(life, priority) if life.rerun_at is not None or is_ready else life
 
 
+def _confirm(life: Life, *, partial: bool) -> Life:
+    """Its result stands, and is partial only if the events that it read still are."""
+    if not life.has_started or life.late or life.shortfall is Shortfall.OWN:
+        return life
+    shown = partial if State.SUCCESS in (life.state, life.state_before) else life.partial or partial
+    return life._replace(shortfall=Shortfall.UPSTREAM if partial else None, partial=shown)
+
+
 def _tick(life: Life, facts: Facts) -> Step:
     """Run the partition for its tick. With `depends_on_past`, deciding does that once the past allows it.
 
@@ -145,7 +161,9 @@ def _start(life: Life, start: on.WorkerFree, facts: Facts) -> Step:
             first_started_at=facts.now if life.first_started_at is None else life.first_started_at,
             last_event=start.last_event,
             late=False,
-            partial=life.partial or start.partial,
+            partial=life.partial or start.shortfall is not None,
+            shortfall=start.shortfall,
+            must_be_ready=False,
             stale_since=None,
             held_since=None,
         )
@@ -156,8 +174,16 @@ def _end_run(life: Life, ended: on.RunEnded, facts: Facts) -> Step:
     assert facts.run is not None
     if ended.state is RunState.SUCCESS:
         # If it is being rebuilt again, that is a later rebuild, which holds nobody who waited for this one.
-        done = life._replace(state=State.SUCCESS, partial=ended.partial, alerted=False, rebuilding_since=None)
+        done = life._replace(
+            state=State.SUCCESS,
+            partial=life.shortfall is not None,
+            alerted=False,
+            rebuilding_since=None,
+            built_by=ended.version or "",
+        )
         return Step(done, (AlertRecovered(facts.run.id),) if life.alerted else ())
+    if not facts.run.forced and facts.inputs.awaits_past():  # it was in a batch with its past, and must follow it again
+        life = life._replace(must_be_ready=True)
     if ended.state is RunState.FAILED:
         return Step(life._replace(state=State.FAILED, alerted=True))
     untouched = life.state_before is State.SUCCESS and not life.late  # the run never started, and was not needed
@@ -232,7 +258,7 @@ def _decide_deferred(life: Life, facts: Facts) -> Step:
     hold = hold_on(life, facts)
     if run and hold is None:
         return _release(life, run)
-    if run and hold is Hold.FAILED_MEMBER and run.cause is RunCause.BACKFILL:
+    if run and hold in (Hold.FAILED_MEMBER, Hold.TAKEN_BACK) and run.cause is RunCause.BACKFILL:
         return _drop_backfill_run(life, run, facts)
     life, until = _held(life, hold, facts) if hold else (life, facts.now)
     return _wait(life, until, facts) if life.state is State.WAITING else Step(life, (), until)

@@ -1,6 +1,9 @@
 """How far one input of one partition has come."""
 
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import reduce
+from operator import or_
 from typing import Any, NamedTuple
 
 from partwise.partitions import bits, spans
@@ -13,6 +16,17 @@ class Watermark(NamedTuple):
 
     floor: int
     through: int
+
+
+class Cover(NamedTuple):
+    """What holds for one input in all partitions at once, and so is laid over the progress of each."""
+
+    watermark: Watermark | None = None
+    waived: Sequence[Span] = ()
+    retracted: Sequence[Span] = ()  # no watermark finishes this time
+
+
+NO_COVER = Cover()
 
 
 class Standing(NamedTuple):
@@ -41,21 +55,60 @@ class Standing(NamedTuple):
 
 @dataclass(slots=True)
 class Progress:
-    """What data and waivers have said. Watermarks hold for all partitions at once, so they are laid over it later."""
+    """What data, retractions and the partition's own waivers have said. Sets of members are bits."""
 
-    done: int = 0
+    done: int = 0  # by final data
     touched: int = 0
     waived: int = 0
-    ran_without: int = 0  # the members that had failed when its latest run started
+    retracted: int = 0  # no watermark finishes these
+    ran_without: int = 0  # the members that were missing when its latest run started
     declared: int = 0  # for a RuntimeWindow
     numbered: int = 0  # how many of its keys have a number so far
     pieces: dict[int, list[Span]] = field(default_factory=dict)  # by lane: finished time in slots that are not yet done
+    waived_pieces: dict[int, list[Span]] = field(default_factory=dict)  # by lane: waived under another step
     partial: set[str] = field(default_factory=set)  # the upstream keys whose newest event is partial
+    has_versions: bool = False  # whether any of its events had one
     listing: str | None = None  # for a custom window: a digest of the members that the bits stand for
 
-    def waive(self, members: int) -> None:
-        self.done |= members
-        self.waived |= members
+    def waive_time(self, layout: Layout, lane: int, start: int, end: int) -> None:
+        assert layout.slots is not None
+        whole = layout.slots.within(start, end)
+        self.waived |= _in_lane(layout, lane, whole)
+        if whole != layout.slots.overlapping(start, end):
+            self.waived_pieces.setdefault(lane, []).append((start, end))
+
+    def forget_waivers(self) -> None:
+        self.done &= self.touched  # release 0.1 counted waived members as done
+        self.waived, self.waived_pieces = 0, {}
+
+    def retract(self, layout: Layout, members: int) -> None:
+        self.done &= ~members
+        self.touched &= ~members
+        self.retracted |= members
+        for member in bits.indexes(members) if self.pieces and layout.slots else ():
+            assert layout.slots is not None
+            self._drop_pieces(layout.lane_of(member), *layout.slots.span(layout.slot_of(member)))
+
+    def retract_time(self, layout: Layout, lane: int, start: int, end: int) -> tuple[int, int]:
+        """Returns the members that the time overlaps, and those that lie wholly in it.
+
+        What a slot has outside the time stays written, so that sending the same stretch again completes it.
+        """
+        slots = layout.slots
+        assert slots is not None
+        overlapped = members_over(layout, lane, start, end)
+        whole = _in_lane(layout, lane, slots.within(start, end))
+        edges = [slots.span(layout.slot_of(member)) for member in bits.indexes(overlapped & ~whole & self.done)]
+        self.pieces[lane] = spans.merge([*self.pieces.get(lane, ()), *edges])
+        self._drop_pieces(lane, start, end)
+        self.done &= ~overlapped
+        self.touched &= ~whole
+        self.retracted |= overlapped
+        return overlapped, whole
+
+    def _drop_pieces(self, lane: int, start: int, end: int) -> None:
+        if left := spans.subtract(self.pieces.pop(lane, ()), start, end):
+            self.pieces[lane] = left
 
     def add(self, member: int, *, final: bool) -> None:
         self.touched |= 1 << member
@@ -63,8 +116,7 @@ class Progress:
             self.done |= 1 << member
 
     def touch_time(self, layout: Layout, lane: int, start: int, end: int) -> None:
-        assert layout.slots is not None
-        self.touched |= _in_lane(layout, lane, layout.slots.overlapping(start, end))
+        self.touched |= members_over(layout, lane, start, end)
 
     def finish_time(self, layout: Layout, lane: int, start: int, end: int) -> None:
         slots = layout.slots
@@ -83,13 +135,30 @@ class Progress:
         ]:
             self.pieces[lane] = left
 
-    def standing(self, layout: Layout, watermark: Watermark | None, *, declared: bool) -> Standing:
-        if declared:
-            return Standing(self.declared, self.done & self.declared, self.touched)
-        done = self.done | layout.excused
-        if watermark and layout.slots and watermark.through > layout.slots.start:
-            done |= self._under(watermark, layout)
-        return Standing((1 << layout.count) - 1, done, self.touched)
+    def finished_by_watermark(self, layout: Layout, cover: Cover) -> int:
+        """The slots that the watermark finishes. It finishes none that was retracted."""
+        if not (cover.watermark and layout.slots and cover.watermark.through > layout.slots.start):
+            return 0
+        finished = self._under(cover.watermark, layout) & ~self.retracted
+        for start, end in cover.retracted:
+            overlapped = layout.slots.overlapping(start, end)
+            finished &= ~_in_all_lanes(layout, overlapped.start, overlapped.stop) if overlapped else -1
+        return finished
+
+    def waived_slots(self, layout: Layout, cover: Cover) -> int:
+        """The slots that waived time covers, with the help of the data and the watermark if it covers only a part."""
+        slots = layout.slots
+        assert slots is not None
+        waived = spans.clip(cover.waived, slots.start, slots.end)
+        is_retracted = self.retracted or spans.clip(cover.retracted, slots.start, slots.end)
+        passed = [(cover.watermark.floor, cover.watermark.through)] if cover.watermark and not is_retracted else []
+        found = 0
+        for lane in lanes_of(layout) if waived else self.waived_pieces:
+            own = [*waived, *self.waived_pieces.get(lane, ())]
+            together = spans.merge([*own, *self.pieces.get(lane, ()), *passed])
+            reached = _in_lane_over(layout, lane, (slots.overlapping(*span) for span in own))
+            found |= reached & _in_lane_over(layout, lane, (slots.within(*span) for span in together))
+        return found
 
     def _under(self, watermark: Watermark, layout: Layout) -> int:
         slots = layout.slots
@@ -110,11 +179,14 @@ class Progress:
             # Nearly always equal to `done`, so only the difference is kept.
             "differs": self.touched != self.done and f"{self.touched ^ self.done:x}",
             "waived": self.waived and f"{self.waived:x}",
+            "retracted": self.retracted and f"{self.retracted:x}",
             "ran_without": self.ran_without and f"{self.ran_without:x}",
             "declared": self.declared and f"{self.declared:x}",
             "numbered": self.numbered,
             "pieces": self.pieces and list(self.pieces.items()),
+            "waived_pieces": self.waived_pieces and list(self.waived_pieces.items()),
             "partial": self.partial and sorted(self.partial),
+            "has_versions": self.has_versions,
             "listing": self.listing,
         }
         return {name: value for name, value in stored.items() if value}
@@ -126,13 +198,31 @@ class Progress:
             done,
             done ^ int(stored.get("differs", "0"), 16),
             int(stored["waived"], 16) if "waived" in stored else 0,
+            int(stored["retracted"], 16) if "retracted" in stored else 0,
             int(stored["ran_without"], 16) if "ran_without" in stored else 0,
             int(stored["declared"], 16) if "declared" in stored else 0,
             stored.get("numbered", 0),
-            {lane: [(start, end) for start, end in pieces] for lane, pieces in stored.get("pieces", ())},
+            _by_lane(stored["pieces"]) if "pieces" in stored else {},
+            _by_lane(stored["waived_pieces"]) if "waived_pieces" in stored else {},
             set(stored.get("partial", ())),
+            "has_versions" in stored,
             stored.get("listing"),
         )
+
+
+def _by_lane(stored: list[Any]) -> dict[int, list[Span]]:
+    return {lane: [(start, end) for start, end in pieces] for lane, pieces in stored}
+
+
+def members_over(layout: Layout, lane: int, start: int, end: int) -> int:
+    """The slots of a lane that a stretch of time overlaps."""
+    assert layout.slots is not None
+    return _in_lane(layout, lane, layout.slots.overlapping(start, end))
+
+
+def lanes_of(layout: Layout) -> Iterator[int]:
+    """Each lane through the slots, as its first member."""
+    return bits.indexes(_in_all_lanes(layout, 0, 1))
 
 
 def not_ended(layout: Layout, now: int) -> int:
@@ -164,6 +254,10 @@ def _in_lane(layout: Layout, lane: int, slots: range) -> int:
     if layout.stride == 1:
         return bits.between(lane + slots.start, lane + slots.stop)
     return bits.repeat(1, layout.stride, len(slots)) << (lane + slots.start * layout.stride)
+
+
+def _in_lane_over(layout: Layout, lane: int, ranges: Iterable[range]) -> int:
+    return reduce(or_, (_in_lane(layout, lane, slots) for slots in ranges), 0)
 
 
 def _in_all_lanes(layout: Layout, first: int, stop: int) -> int:

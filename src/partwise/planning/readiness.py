@@ -7,11 +7,13 @@ from typing import NamedTuple
 from partwise.catalog.conditions import Condition, inputs_of
 from partwise.catalog.inputs import PAST, Input
 from partwise.catalog.specs import DagSpec
+from partwise.partitions import spans
 from partwise.partitions.instants import ALWAYS, NEVER
 from partwise.partitions.matching.base import OFF_GRID, Hit, Layout
 from partwise.partitions.policies import Wait, WaitForAll, WaitPolicy
+from partwise.partitions.spans import Span
 from partwise.planning.events import Event
-from partwise.planning.progress import Progress, Standing, Watermark
+from partwise.planning.progress import Cover, Progress, Standing
 
 
 class Doubt(NamedTuple):
@@ -48,6 +50,33 @@ class InputProgress:
         elif progress.partial and event.final:
             progress.partial.discard(hit.identity)
 
+    def standing(self, cover: Cover) -> Standing:
+        """A member is done once final data, the watermark and waivers cover all of it."""
+        progress, layout = self.progress, self.layout
+        done = progress.done | self.waived(cover)
+        if self.source.declared_by:
+            return Standing(progress.declared, done & progress.declared, progress.touched)
+        done |= layout.excused | progress.finished_by_watermark(layout, cover)
+        return Standing((1 << layout.count) - 1, done, progress.touched)
+
+    def waived(self, cover: Cover) -> int:
+        """The members that the partition's own waivers excuse, or those of the asset."""
+        progress, layout = self.progress, self.layout
+        if not (cover.waived or progress.waived_pieces):
+            return progress.waived
+        if layout.slots:
+            return progress.waived | progress.waived_slots(layout, cover)
+        return progress.waived | self.members_whose_time(lambda time: spans.covers(cover.waived, *time))
+
+    def members_whose_time(self, holds: Callable[[Span], bool]) -> int:
+        """For an input whose members are not slots. Those of a `RuntimeWindow` all have their partition's time."""
+        layout = self.layout
+        if self.source.declared_by:
+            is_held = layout.dating is not None and holds((layout.dating.start, layout.dating.end))
+            return (1 << self.progress.numbered) - 1 if is_held else 0
+        times = ((member, self.source.time_of_member(layout, member)) for member in range(layout.count))
+        return sum(1 << member for member, time in times if time and holds(time))
+
 
 class Inputs:
     """All the inputs of one partition. Many happenings need none of them, so they are read when first asked for."""
@@ -56,7 +85,7 @@ class Inputs:
         self,
         dag: DagSpec | None,
         read: Callable[[], dict[str, InputProgress]],
-        watermark_of: Callable[[str], Watermark | None],
+        cover_of: Callable[[str], Cover],
         doubts: Mapping[str, Doubt],
         opened_at: int,
         end: int | None,
@@ -68,7 +97,8 @@ class Inputs:
         self._dag = dag
         self._end = end if dag and dag.period else None  # of the partition's own period
         self._read = read
-        self._watermark_of = watermark_of
+        self.cover_of = cover_of
+        self._runs_with_past = False
         self._each: dict[str, InputProgress] | None = None
 
     @property
@@ -80,13 +110,20 @@ class Inputs:
 
     def standing(self, name: str) -> Standing:
         """A member whose partition has failed counts as missing, or as excused if it is waived."""
-        each = self.each[name]
-        declared = each.source.declared_by is not None
-        standing = each.progress.standing(each.layout, self._watermark_of(name), declared=declared)
+        standing = self.each[name].standing(self.cover_of(name))
+        if name == PAST and self._runs_with_past:
+            return standing._replace(done=standing.expected)
         if name not in self.doubts or not self.are_current:
             return standing
-        waived = (self.doubts[name].failed or 0) & each.progress.waived
-        return standing._replace(done=standing.done & ~self.failed(name), touched=standing.touched & ~waived)
+        unwaived = self.failed(name)
+        waived = (self.doubts[name].failed or 0) & ~unwaived
+        return standing._replace(done=standing.done & ~unwaived, touched=standing.touched & ~waived)
+
+    def run_with_past(self) -> None:
+        """Take it that the previous partition is built just before this one, in the same run."""
+        self._runs_with_past = True
+        self.doubts = {name: doubt for name, doubt in self.doubts.items() if name != PAST}
+        self.each[PAST].progress.partial.clear()
 
     # Wait policies
 
@@ -156,7 +193,8 @@ class Inputs:
         """The members of an input whose partitions have failed, and that are not waived."""
         if not self.are_current or name not in self.doubts or name not in self.each:
             return 0
-        return (self.doubts[name].failed or 0) & ~self.each[name].progress.waived
+        failed = self.doubts[name].failed
+        return failed & ~self.each[name].waived(self.cover_of(name)) if failed else 0
 
     def waits_for_failed(self, now: int) -> bool:
         """Whether the wait policy needs a member that has failed."""

@@ -24,13 +24,23 @@ class Flag(StrEnum):
     PARTIAL = "partial"
 
 
+OUTDATED = "outdated"  # shown and filtered as a flag is, but it says nothing of the data, and starts nothing
+
+
 class Trust(StrEnum):
     """What a partition's events are worth to those that read them. Any but `CURRENT` puts the events in doubt."""
 
     CURRENT = "current"
     MARKED = "marked"  # out of date, and no run will follow by itself; it holds nobody
     REBUILDING = "rebuilding"  # a new run is under way; its readers are held
-    FAILED = "failed"  # its run failed, or it was built on one that did; its readers count it as missing
+    FAILED = "failed"  # it failed, waits for what was taken back, or was built on such; readers count it as missing
+
+
+class Shortfall(StrEnum):
+    """Why the events of a partition's latest run are partial."""
+
+    OWN = "own"  # it started with members missing
+    UPSTREAM = "upstream"  # only because it read partial events
 
 
 class RunState(StrEnum):
@@ -82,6 +92,8 @@ class Which(StrEnum):
 
     MISSING = "missing"
     FAILED = "failed"
+    STALE = "stale"
+    OUTDATED = "outdated"
     ALL = "all"
 
 
@@ -119,6 +131,9 @@ class Life(NamedTuple):
     stale_since: int | None = None  # counted from the start of its latest run
     held_since: int | None = None  # when it could first have started; rebuilds that began later do not hold it
     awaited_run: int | None = None  # for `.latest()`: the ledger's last run when it became ready
+    must_be_ready: bool = False  # it has lost members, so its next run waits for its policy, as a first run does
+    shortfall: Shortfall | None = None
+    built_by: str | None = None  # the Dag's version at its last success, or "" if the Dag had none
 
     @property
     def has_started(self) -> bool:
@@ -131,6 +146,10 @@ class Life(NamedTuple):
     @property
     def wants_rerun(self) -> bool:
         return self.rerun_at is not None or self.deferred > 0
+
+    def is_outdated(self, version: str | None) -> bool:
+        """Whether its last success had another version than the Dag has now."""
+        return version is not None and self.built_by not in (None, version)
 
 
 NEW = Life()

@@ -32,6 +32,7 @@ class AppliedWatermark:
     sweep: Sequence[int] | None = None  # an unfinished pass: its watermark, and the end and id of the last partition
     history: int = ALWAYS  # this much of it was found rather than seen to advance
     gaps: list[Gap] = field(default_factory=list)
+    floor_is_guessed: bool = False  # no data had come before the first watermark, so that set the floor
 
     @property
     def watermark(self) -> Watermark | None:
@@ -52,10 +53,20 @@ class AppliedWatermark:
         if self.through is None:
             just_before = max((slots.start for slots in matcher.slots_at(through - 1)), default=through)
             self.floor = self.opened = just_before if self.earliest is None else self.earliest
-            self.earliest = None
+            self.floor_is_guessed, self.earliest = self.earliest is None, None
         self.through = through
         if history:
             self.history = through
+
+    def set_back_to(self, through: int, matcher: Matcher, *, history: bool) -> None:
+        """Take back the time after `through`, so that a later watermark passes over it again."""
+        if self.floor_is_guessed and through <= self.floor:
+            self.through = None
+        self.raise_to(through, matcher, history=history)
+        self.opened = min(self.opened, max(through, self.floor))
+        self.surveyed, self.swept = min(self.surveyed, through), min(self.swept, through)
+        self.sweep, self.history = None, min(self.history, through)
+        self.gaps = [gap._replace(end=min(gap.end, through)) for gap in self.gaps if gap.start < through]
 
     def gap_at(self, start: int) -> Gap | None:
         return next((gap for gap in self.gaps if gap.start <= start < gap.end), None)

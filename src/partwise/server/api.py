@@ -1,6 +1,6 @@
 """The `/v1` routes. Each hands its arguments to an operation. Keys travel in bodies and queries, never in paths."""
 
-from typing import Annotated
+from typing import Annotated, cast
 
 from fastapi import APIRouter, Depends, Query, Request, Response
 
@@ -28,7 +28,7 @@ async def _paging(
 
 
 def _selection(body: models.BackfillRequest) -> service.BackfillWanted:
-    return {"first": body.first, "last": body.last, "keys": body.keys, "which": body.which, "force": body.force}
+    return cast(service.BackfillWanted, body.model_dump(exclude={"dag"}))
 
 
 Use = Annotated[Operations, Depends(_operations)]
@@ -61,13 +61,31 @@ def list_assets(operations: Use) -> Response:
     return json_reply(operations.assets())
 
 
+@router.post("/assets/retract", response_model=models.Effect)
+def retract(body: models.RetractRequest, operations: Use) -> Response:
+    """Take back keys or a stretch of an asset, or set its watermark back."""
+    return json_reply(operations.retract(**body.model_dump()))
+
+
+@router.post("/assets/waive", response_model=models.Effect)
+def waive_stretch(body: models.AssetWaiverRequest, operations: Use) -> Response:
+    """Excuse a stretch of an asset for every reader."""
+    return json_reply(operations.waive_asset(**body.model_dump()))
+
+
+@router.post("/assets/unwaive", response_model=models.Effect)
+def unwaive_stretch(body: models.AssetUnwaiveRequest, operations: Use) -> Response:
+    """Take back an asset's waivers, in a stretch or at any time."""
+    return json_reply(operations.unwaive_asset(**body.model_dump()))
+
+
 @router.get("/partitions", response_model=Page[models.Partition])
 def list_partitions(
     paging: Paging,
     operations: Use,
     dag: str | None = None,
     key: str | None = None,
-    state: Annotated[str | None, Query(description="A state, or stale, overdue or partial.")] = None,
+    state: Annotated[str | None, Query(description="A state, or stale, overdue, partial or outdated.")] = None,
 ) -> Response:
     """Partitions with their progress, by key."""
     return json_reply(operations.partitions(dag=dag, key=key, state=state, **paging))
@@ -79,10 +97,10 @@ def explain_partition(dag: str, key: str, operations: Use) -> Response:
     return json_reply(operations.why(dag, key))
 
 
-@router.post("/partitions/rerun", response_model=models.Run)
-def rerun_partition(body: models.PartitionRequest, operations: Use) -> Response:
+@router.post("/partitions/rerun", response_model=models.Run | models.Effect)
+def rerun_partition(body: models.RerunRequest, operations: Use) -> Response:
     """Run a partition again. If it is held, the run is deferred: it is queued, with revision 0."""
-    return json_reply(operations.rerun(body.dag, body.key))
+    return json_reply((operations.preview_rerun if body.dry_run else operations.rerun)(body.dag, body.key))
 
 
 @router.post("/partitions/cancel", response_model=models.Partition)
@@ -91,18 +109,34 @@ def cancel_partition(body: models.PartitionRequest, operations: Use) -> Response
     return json_reply(operations.cancel_partition(body.dag, body.key))
 
 
-@router.post("/partitions/waive", response_model=models.Partition)
+@router.post("/partitions/waive", response_model=models.Partition | models.Effect)
 def waive_members(body: models.WaiverRequest, operations: Use) -> Response:
     """Excuse missing members of one partition."""
+    if body.dry_run:
+        return json_reply(operations.preview_waive(body.dag, body.key, body.members, body.asset))
     return json_reply(operations.waive(body.dag, body.key, body.reason, body.members, body.asset))
+
+
+@router.post("/partitions/unwaive", response_model=models.Partition | models.Effect)
+def unwaive_members(body: models.UnwaiveRequest, operations: Use) -> Response:
+    """Take back the waivers of one partition."""
+    if body.dry_run:
+        return json_reply(operations.preview_unwaive(body.dag, body.key, body.asset))
+    return json_reply(operations.unwaive(body.dag, body.key, body.reason, body.asset))
 
 
 @router.get("/runs", response_model=Page[models.Run])
 def list_runs(
-    paging: Paging, operations: Use, dag: str | None = None, key: str | None = None, state: str | None = None
+    paging: Paging,
+    operations: Use,
+    dag: str | None = None,
+    key: str | None = None,
+    state: str | None = None,
+    since: str | None = None,
+    until: str | None = None,
 ) -> Response:
-    """Runs, oldest first."""
-    return json_reply(operations.runs(dag=dag, key=key, state=state, **paging))
+    """Runs, oldest first. `since` and `until` go by when a run started or, if it has not, when it was queued."""
+    return json_reply(operations.runs(dag, key, state, since, until, **paging))
 
 
 @router.post("/runs", response_model=models.Run)

@@ -27,7 +27,12 @@ class Event(Request):
     complete_through: datetime | None = Field(None, description="A watermark: nothing more comes before this time.")
     writer: Key | None = Field(None, description="Whose watermark it is, if the asset declares writers.")
     id: Key | int | None = Field(None, description="An event whose id the asset already has is a duplicate.")
+    version: Key | int | None = Field(None, description="The same as the key's newest: this is not late data.")
     extra: dict[str, Any] | None = None
+
+
+class MayBeDry(Request):
+    dry_run: bool = Field(False, description="Change nothing, and reply with what would be affected.")
 
 
 class DagRequest(Request):
@@ -43,7 +48,37 @@ class TriggerRequest(DagRequest):
     force: bool = Field(False, description="Run a partition that is still waiting.")
 
 
-class WaiverRequest(PartitionRequest):
+class RerunRequest(PartitionRequest, MayBeDry):
+    pass
+
+
+class UnwaiveRequest(PartitionRequest, MayBeDry):
+    reason: str | None = None
+    asset: str | None = Field(None, description="Only the waivers of this input.")
+
+
+class AssetRequest(MayBeDry):
+    asset: str
+    start: str | None = Field(None, description="With `end`: a stretch of time.")
+    end: str | None = None
+
+
+class RetractRequest(AssetRequest):
+    reason: str
+    keys: list[str] | None = None
+    complete_through: str | None = Field(None, description="Set the watermark back to this time.")
+    writer: str | None = Field(None, description="Whose watermark to set back. Left out: all that are ahead.")
+
+
+class AssetWaiverRequest(AssetRequest):
+    reason: str
+
+
+class AssetUnwaiveRequest(AssetRequest):
+    reason: str | None = None
+
+
+class WaiverRequest(PartitionRequest, MayBeDry):
     reason: str
     members: list[str] | None = Field(None, description="The upstream keys to excuse. Left out: all that are missing.")
     asset: str | None = None
@@ -53,8 +88,10 @@ class BackfillRequest(DagRequest):
     first: str | None = Field(None, description="A key or a time. Both ends are included.")
     last: str | None = None
     keys: list[str] | None = None
-    which: Literal["missing", "failed", "all"] = "missing"
+    which: Literal["missing", "failed", "stale", "outdated", "all"] = "missing"
     force: bool = Field(False, description="Also run partitions whose inputs are not ready.")
+    newest_first: bool = False
+    mark_success: bool = Field(False, description="Run no task. Record a success, and emit the events.")
 
 
 class Error(BaseModel):
@@ -98,6 +135,7 @@ class Partition(Counts):
     stale: bool
     overdue: bool
     partial: bool
+    outdated: bool
     missing: dict[str, list[str]] = Field(description="By asset, the first 1,000 keys that are missing.")
     inputs: list[InputProgress]
     start: datetime | None
@@ -108,10 +146,12 @@ class Partition(Counts):
 class Run(BaseModel):
     id: int
     dag: str
-    partition_key: str | None
+    partition_key: str | None = Field(description="Of a batch, the first.")
+    partition_keys: list[str]
     state: Literal["queued", "running", "success", "failed", "cancelled"]
     revision: int
-    cause: Literal["ready", "schedule", "late_data", "trigger", "rerun", "backfill"]
+    cause: Literal["ready", "schedule", "late_data", "trigger", "rerun", "backfill", "marked"]
+    version: str | None
     partial: bool
     missing: dict[str, list[str]]
     error: str | None
@@ -169,12 +209,24 @@ class Backfill(BaseModel):
     last: str | None
     which: str
     force: bool
+    newest_first: bool
+    mark_success: bool
     runs: dict[str, int]
     not_ready: int
     created_at: datetime
 
 
-class BackfillPreview(BaseModel):
+class Affected(BaseModel):
+    affected: dict[str, int] = Field(description="How many partitions, by Dag, with all that is downstream.")
+    more_affected: bool = Field(description="The count stopped at 100,000.")
+
+
+class Effect(Affected):
+    dry_run: bool
+    warnings: list[str]
+
+
+class BackfillPreview(Affected):
     dag: str
     total: int
     not_ready: int

@@ -38,10 +38,11 @@ def run_until_idle(engine: Engine, workers: int, on_progress: Callable[[int, int
     def note(dag: str, run: Run) -> None:
         nonlocal ended
         ended += 1
-        if run.state is RunState.FAILED:
-            latest[dag, run.key or run.id] = (dag, run)
-        else:
-            latest.pop((dag, run.key), None)
+        for key in run.keys if run.key else (run.id,):
+            if run.state is RunState.FAILED:
+                latest[dag, key] = (dag, run)
+            else:
+                latest.pop((dag, key), None)
 
     scheduler, last_healthy = Scheduler(engine, workers, note), engine.clock()
     try:
@@ -59,7 +60,7 @@ def run_until_idle(engine: Engine, workers: int, on_progress: Callable[[int, int
                 continue
             with engine.write() as tx:
                 if not hurry_reruns(tx):
-                    return list(latest.values())
+                    return list({run.id: (dag, run) for dag, run in latest.values()}.values())
                 scheduler.agenda = agenda_of(tx)._replace(revocations=agenda.revocations)
     finally:
         scheduler.close()

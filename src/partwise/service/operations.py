@@ -1,9 +1,11 @@
 """Everything that a user can ask for, with a view as its answer. The API, the commands and `Simulation` call these."""
 
 from collections.abc import Callable, Sequence
+from datetime import datetime
 from typing import NotRequired, Protocol, TypedDict, TypeVar, Unpack
 
-from partwise.engine.actions import backfill, controls, selections, waivers
+from partwise.engine.actions import amendments, backfill, controls, selections, waivers
+from partwise.engine.actions.downstream import Affected, count_from
 from partwise.engine.actions.targets import find_run
 from partwise.engine.core import Engine
 from partwise.engine.ingest.events import Batch, ingest
@@ -19,6 +21,9 @@ from partwise.views.runs import backfill_view, output, run_detail, run_view
 from partwise.views.status import overview
 
 Result = TypeVar("Result")
+Time = str | datetime
+
+_NO_REASON = "no reason given"
 
 
 class Writer(Protocol):
@@ -38,6 +43,16 @@ class BackfillWanted(TypedDict, total=False):
     keys: Sequence[str] | None
     which: str
     force: bool
+    newest_first: bool
+    mark_success: bool
+
+
+class Retracted(TypedDict, total=False):
+    keys: Sequence[str] | None
+    start: Time | None
+    end: Time | None
+    complete_through: Time | None
+    writer: str | None
 
 
 class Operations:
@@ -74,9 +89,15 @@ class Operations:
         return self._engine.look(explanation, dag, key)
 
     def runs(
-        self, dag: str | None = None, key: str | None = None, state: str | None = None, **paging: Unpack[Paging]
+        self,
+        dag: str | None = None,
+        key: str | None = None,
+        state: str | None = None,
+        since: str | None = None,
+        until: str | None = None,
+        **paging: Unpack[Paging],
     ) -> shapes.Page[shapes.Run]:
-        return self._engine.look(lists.runs, PageWanted(**paging), dag, key, state)
+        return self._engine.look(lists.runs, PageWanted(**paging), dag, key, state, since, until)
 
     def run(self, run: int) -> shapes.RunDetail:
         return self._engine.look(lambda tx: run_detail(tx, find_run(tx, run)))
@@ -95,8 +116,27 @@ class Operations:
 
     def preview_backfill(self, dag: str, **wanted: Unpack[BackfillWanted]) -> shapes.BackfillPreview:
         with self._engine.read() as tx:
-            total, not_ready, keys = backfill.preview_backfill(tx, dag, selections.select(tx, dag, **wanted))
-        return {"dag": dag, "total": total, "not_ready": not_ready, "keys": keys}
+            total, not_ready, keys, affected = backfill.preview_backfill(tx, dag, selections.select(tx, dag, **wanted))
+        return {"dag": dag, "total": total, "not_ready": not_ready, "keys": keys, **_affected_view(affected)}
+
+    def preview_rerun(self, dag: str, key: str) -> shapes.Effect:
+        with self._engine.read() as tx:
+            return _effect_view(count_from([controls.partition_to_rerun(tx, dag, key)], tx), [], dry_run=True)
+
+    def preview_waive(
+        self, dag: str, key: str, members: Sequence[str] | None = None, asset: str | None = None
+    ) -> shapes.Effect:
+        with self._engine.read() as tx:
+            partition = waivers.partition_to_waive(tx, dag, key, asset)
+            waivers.members_to_waive(partition, members, asset)
+            is_awaited = partition.life.wants_rerun or not partition.life.has_started
+            return _effect_view(count_from([partition] if is_awaited else [], tx), [], dry_run=True)
+
+    def preview_unwaive(self, dag: str, key: str, asset: str | None = None) -> shapes.Effect:
+        with self._engine.read() as tx:
+            partition, names = waivers.waived_inputs(tx, dag, key, asset)
+            is_lost = waivers.forget_waivers(partition, names) or not partition.is_current
+            return _effect_view(count_from([partition] if is_lost else [], tx), [], dry_run=True)
 
     # Acting
 
@@ -123,6 +163,43 @@ class Operations:
             raise InvalidValue("members is empty. Leave it out to waive all that is missing.", field="members")
         return self._write(lambda tx: partition_view(waivers.waive(tx, self.actor, dag, key, members, asset, reason)))
 
+    def unwaive(self, dag: str, key: str, reason: str | None = None, asset: str | None = None) -> shapes.Partition:
+        why = _NO_REASON if reason is None else reason
+        return self._write(lambda tx: partition_view(waivers.unwaive(tx, self.actor, dag, key, asset, why)))
+
+    def retract(self, asset: str, reason: str, dry_run: bool = False, **what: Unpack[Retracted]) -> shapes.Effect:
+        keys, start, end = what.get("keys"), what.get("start"), what.get("end")
+        through, writer = what.get("complete_through"), what.get("writer")
+        if keys is not None and not keys:
+            raise InvalidValue("keys is empty. Name what to retract.", field="keys")
+        if through is None and writer is not None:
+            raise InvalidValue("writer says whose watermark to set back. Give complete_through too.", field="writer")
+        if through is None:
+            return self._amend(
+                lambda tx: amendments.retraction(tx, self.actor, asset, keys or (), start, end, reason), dry_run
+            )
+        if keys or start is not None or end is not None:
+            raise InvalidValue(
+                "Retract either data or a watermark, each with its own request.", field="complete_through"
+            )
+        return self._amend(lambda tx: amendments.set_back(tx, self.actor, asset, through, writer, reason), dry_run)
+
+    def waive_asset(
+        self, asset: str, start: Time | None, end: Time | None, reason: str, dry_run: bool = False
+    ) -> shapes.Effect:
+        return self._amend(lambda tx: amendments.waiver(tx, self.actor, asset, start, end, reason), dry_run)
+
+    def unwaive_asset(
+        self,
+        asset: str,
+        start: Time | None = None,
+        end: Time | None = None,
+        reason: str | None = None,
+        dry_run: bool = False,
+    ) -> shapes.Effect:
+        why = _NO_REASON if reason is None else reason
+        return self._amend(lambda tx: amendments.waiver_undone(tx, self.actor, asset, start, end, why), dry_run)
+
     def pause(self, dag: str) -> shapes.Paused:
         self._write(lambda tx: controls.set_paused(tx, self.actor, dag, paused=True))
         return {"dag": dag, "paused": True}
@@ -136,3 +213,18 @@ class Operations:
             return backfill_view(tx, backfill.start_backfill(tx, self.actor, dag, selections.select(tx, dag, **wanted)))
 
         return self._write(start)
+
+    def _amend(self, draft: Callable[[Transaction], amendments.Draft], dry_run: bool) -> shapes.Effect:
+        """The count is made first and apart, so that the writing transaction stays short."""
+        affected, warnings = self._engine.look(lambda tx: amendments.preview(tx, draft(tx)))
+        if not dry_run:
+            self._write(lambda tx: amendments.commit(tx, draft(tx)))
+        return _effect_view(affected, warnings, dry_run=dry_run)
+
+
+def _affected_view(affected: Affected) -> shapes.Affected:
+    return {"affected": affected.partitions, "more_affected": not affected.is_complete}
+
+
+def _effect_view(affected: Affected, warnings: list[str], *, dry_run: bool) -> shapes.Effect:
+    return {"dry_run": dry_run, **_affected_view(affected), "warnings": warnings}

@@ -19,6 +19,7 @@ def asset_view(tx: Transaction, name: str) -> shapes.Asset:
     marks = tx.ledger.watermarks.of_asset(tx.registry.asset_ids[name])
     return {
         "asset": name,
+        "renamed_from": asset.renamed_from,
         "uri": asset.uri,
         **_watermark_view(marks.get(OWN)),
         "writers": [{"writer": writer, **_watermark_view(marks.get(writer))} for writer in asset.writers],
@@ -41,6 +42,7 @@ def event_view(stored: StoredEvent) -> shapes.Event:
         "complete_through": optional_iso(event.complete_through),
         "writer": event.writer,
         "id": event.id,
+        "version": event.version,
         "extra": json.loads(event.extra or "{}"),
         "partial": event.partial,
         "stored_at": iso(stored.origin.stored_at),

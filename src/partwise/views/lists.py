@@ -1,7 +1,8 @@
 """Lists, one page at a time. A cursor names the last row, so a page costs the same wherever it is."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import StrEnum
+from itertools import islice
 from typing import NamedTuple, Protocol, TypeVar
 
 from partwise import limits
@@ -10,9 +11,11 @@ from partwise.engine.transaction import Transaction
 from partwise.errors import InvalidValue, shown, unknown
 from partwise.ledger.audit import AuditEntry
 from partwise.ledger.paging import Paging
-from partwise.ledger.partitions import KeyPaging
-from partwise.partitions.instants import iso
-from partwise.planning.states import Flag, RunState, State
+from partwise.ledger.partitions import KeyPaging, PartitionRow
+from partwise.ledger.runs import RunFilter
+from partwise.partitions.formats import read_iso
+from partwise.partitions.instants import iso, to_instant, to_wall
+from partwise.planning.states import OUTDATED, Flag, RunState, State
 from partwise.views import shapes
 from partwise.views.assets import event_view
 from partwise.views.partitions import partition_view
@@ -44,23 +47,49 @@ def partitions(
     state: str | None = None,
     containing: str | None = None,
 ) -> shapes.Page[shapes.Partition]:
-    """By key. `state` may also be a flag."""
+    """By key. `state` may also be a flag, or `outdated`."""
     choices: list[State | Flag] = [*State, *Flag]
-    chosen, dag_id, after = _one_of(state, choices), _dag_id(tx, dag), None
+    chosen = None if state == OUTDATED else _one_of(state, choices, OUTDATED)
+    dag_id, after = _dag_id(tx, dag), None
     if wanted.cursor is not None:
         number, _, after_key = limits.check_text(wanted.cursor, "cursor", 300).partition(":")
         after = _position(number), after_key
     paging = KeyPaging(_one_more(wanted), after, wanted.reverse)
-    found = tx.ledger.partitions.page(paging, dag_id, _text(key, "key"), chosen, _text(containing, "search"))
+    key, containing = _text(key, "key"), _text(containing, "search")
+    if state == OUTDATED:
+        found = list(islice(_outdated(tx, paging, dag_id, key, containing), paging.limit))
+    else:
+        found = tx.ledger.partitions.page(paging, dag_id, key, chosen, containing)
     return _page(found, wanted, lambda row: partition_view(Partition(tx, row)), lambda row: f"{row.dag_id}:{row.key}")
 
 
+def _outdated(
+    tx: Transaction, paging: KeyPaging, dag_id: int | None, key: str | None, containing: str | None
+) -> Iterator[PartitionRow]:
+    """Each Dag has its own version, so they are asked in turn."""
+    versions = {tx.registry.dag_ids[name]: dag.version for name, dag in tx.registry.graph.dags.items() if dag.version}
+    for own in sorted((each for each in versions if dag_id in (None, each)), reverse=paging.reverse):
+        if paging.after and paging.after[0] == own:
+            yield from tx.ledger.partitions.page(paging, own, key, None, containing, versions[own])
+        elif paging.after is None or (own < paging.after[0]) == paging.reverse:
+            yield from tx.ledger.partitions.page(paging._replace(after=None), own, key, None, containing, versions[own])
+
+
 def runs(
-    tx: Transaction, wanted: PageWanted, dag: str | None = None, key: str | None = None, state: str | None = None
+    tx: Transaction,
+    wanted: PageWanted,
+    dag: str | None = None,
+    key: str | None = None,
+    state: str | None = None,
+    since: str | None = None,
+    until: str | None = None,
 ) -> shapes.Page[shapes.Run]:
-    chosen, dag_id, key = _one_of(state, RunState), _dag_id(tx, dag), _text(key, "key")
+    chosen = RunFilter(_one_of(state, RunState), _time(since, "since"), _time(until, "until"))
+    if chosen.since is not None and chosen.until is not None and chosen.until <= chosen.since:
+        raise InvalidValue(f"until {until} is not after since {since}. Swap them.", field="until")
+    dag_id, key = _dag_id(tx, dag), _text(key, "key")
     if dag_id is None or key is None:
-        found = tx.ledger.runs.page(_by_id(wanted), dag_id, key, chosen)
+        found = tx.ledger.runs.page(_by_id(wanted), dag_id, chosen, key=key)
     else:
         row = tx.ledger.partitions.by_key(dag_id, key)
         found = tx.ledger.runs.page_of_partition(row.id if row else 0, _by_id(wanted), chosen)
@@ -68,6 +97,7 @@ def runs(
 
 
 def events(tx: Transaction, wanted: PageWanted, asset: str) -> shapes.Page[shapes.Event]:
+    asset = tx.registry.graph.former_names.get(asset, asset)
     if asset not in tx.registry.asset_ids:  # which also has those that were removed
         raise unknown("asset", asset, tx.registry.graph.assets, field="asset")
     return _page(tx.ledger.events.of_asset(asset, _by_id(wanted)), wanted, event_view)
@@ -96,10 +126,21 @@ def _text(value: str | None, field: str) -> str | None:
     return None if value is None else limits.check_text(value, field)
 
 
-def _one_of(state: str | None, choices: Iterable[_Choice]) -> _Choice | None:
+def _time(text: str | None, field: str) -> int | None:
+    """A date, or a time with no offset, is read in UTC, as lists show their times."""
+    try:
+        moment = None if text is None else read_iso(text)[0]
+    except InvalidValue:
+        raise InvalidValue(
+            f"{field} must be a time such as 2026-10-06 or 2026-10-06T10:00Z, not {shown(text)}.", field=field
+        ) from None
+    return None if moment is None else to_instant(moment) if moment.tzinfo else to_wall(moment)
+
+
+def _one_of(state: str | None, choices: Iterable[_Choice], *others: str) -> _Choice | None:
     by_name = {choice.value: choice for choice in choices}
     if state is not None and state not in by_name:
-        raise InvalidValue(f"state must be one of {', '.join(by_name)}, not {shown(state)}.", field="state")
+        raise InvalidValue(f"state must be one of {', '.join([*by_name, *others])}, not {shown(state)}.", field="state")
     return None if state is None else by_name[state]
 
 

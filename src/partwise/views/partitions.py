@@ -8,8 +8,12 @@ from partwise.engine.partitions.transitions import facts_of
 from partwise.engine.transaction import Transaction
 from partwise.ledger.paging import Paging
 from partwise.ledger.waivers import Waiver
+from partwise.partitions import spans
 from partwise.partitions.instants import ALWAYS, NEVER, iso, optional_iso
+from partwise.planning.amendments import Amendment, AmendmentKind
 from partwise.planning.freshness import hold_ends_at, hold_on
+from partwise.planning.progress import Cover, Progress
+from partwise.planning.readiness import InputProgress
 from partwise.planning.states import State
 from partwise.views import shapes
 from partwise.views.runs import run_view
@@ -35,6 +39,7 @@ def partition_view(partition: Partition) -> shapes.Partition:
         "stale": life.stale,
         "overdue": life.overdue,
         "partial": life.partial,
+        "outdated": partition.is_outdated,
         "missing": missing,
         "inputs": inputs,
         "start": optional_iso(row.start_at),
@@ -73,7 +78,10 @@ def explanation(tx: Transaction, dag_name: str, key: str) -> shapes.Explanation:
         "causes": list(map(_cause_view, causes[:_LISTED_CAUSES])),
         "more_causes": max(0, len(causes) - _LISTED_CAUSES),
         "runs": [run_view(tx, run) for run in reversed(runs)],
-        "waivers": [_waiver_view(partition, each) for each in tx.ledger.waivers.of_partition(partition.row.id)],
+        "waivers": [
+            *(_waiver_view(partition, each) for each in tx.ledger.waivers.of_partition(partition.row.id)),
+            *map(_asset_waiver_view, _asset_waivers(partition)),
+        ],
     }
 
 
@@ -107,6 +115,30 @@ def _waiver_view(partition: Partition, waiver: Waiver) -> shapes.Waiver:
             {"key": key, "start": optional_iso(start), "end": optional_iso(end)}
             for key, start, end in waiver.members[: limits.LISTED_MISSING]
         ],
+        "reason": waiver.reason,
+        "actor": waiver.actor,
+        "at": iso(waiver.made_at),
+    }
+
+
+def _asset_waivers(partition: Partition) -> list[Amendment]:
+    """The waivers for all of an asset's readers that excuse some of the partition's members."""
+    found: dict[int, Amendment] = {}
+    for name, each in partition.inputs.each.items() if partition.dag_state.amended and partition.is_current else ():
+        waived = partition.inputs.cover_of(name).waived
+        said = partition.tx.ledger.amendments.of_asset(each.source.asset, kind=AmendmentKind.WAIVER) if waived else []
+        blank = InputProgress(each.source, each.layout, Progress(numbered=each.progress.numbered))
+        for waiver in said:
+            if blank.waived(Cover(waived=spans.clip(waived, waiver.start or 0, waiver.end or 0))):
+                found[waiver.id] = waiver
+    return list(found.values())
+
+
+def _asset_waiver_view(waiver: Amendment) -> shapes.Waiver:
+    start, end = iso(waiver.start or 0), iso(waiver.end or 0)
+    return {
+        "asset": waiver.asset,
+        "members": [{"key": start, "start": start, "end": end}],
         "reason": waiver.reason,
         "actor": waiver.actor,
         "at": iso(waiver.made_at),

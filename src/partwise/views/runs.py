@@ -12,6 +12,7 @@ from partwise.partitions.instants import NEVER, iso, optional_iso
 from partwise.planning.states import AttemptState, BackfillState, RunState
 from partwise.views import shapes
 
+MARKED = "marked"  # the cause shown for a success that was built elsewhere
 _OUTPUT_BYTES = 1 << 20
 
 
@@ -20,9 +21,11 @@ def run_view(tx: Transaction, run: Run) -> shapes.Run:
         "id": run.id,
         "dag": tx.registry.dag_names[run.dag_id],
         "partition_key": run.key,
+        "partition_keys": run.keys,
         "state": run.state.value,
         "revision": run.revision,
-        "cause": run.cause.value,
+        "cause": MARKED if _is_mark(tx, run) else run.cause.value,
+        "version": run.version,
         "partial": run.partial,
         "missing": {asset: keys[: limits.LISTED_MISSING] for asset, keys in (run.missing or {}).items()},
         "error": run.error,
@@ -30,6 +33,10 @@ def run_view(tx: Transaction, run: Run) -> shapes.Run:
         "started_at": optional_iso(run.started_at),
         "ended_at": optional_iso(run.ended_at),
     }
+
+
+def _is_mark(tx: Transaction, run: Run) -> bool:
+    return run.backfill_id is not None and tx.ledger.backfills[run.backfill_id].selection.mark_success
 
 
 def run_detail(tx: Transaction, run: Run) -> shapes.RunDetail:
@@ -77,6 +84,8 @@ def backfill_view(tx: Transaction, backfill: Backfill) -> shapes.Backfill:
         "last": selection.last,
         "which": selection.which.value,
         "force": selection.force,
+        "newest_first": selection.newest_first,
+        "mark_success": selection.mark_success,
         "runs": {state.value: count for state, count in runs.items()},
         "not_ready": backfill.not_ready,
         "created_at": iso(backfill.created_at),

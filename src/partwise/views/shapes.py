@@ -30,6 +30,7 @@ class Partition(Counts):
     stale: bool
     overdue: bool
     partial: bool
+    outdated: bool
     missing: dict[str, list[str]]
     inputs: list[InputCounts]
     start: str | None
@@ -40,10 +41,12 @@ class Partition(Counts):
 class Run(TypedDict):
     id: int
     dag: str
-    partition_key: str | None
+    partition_key: str | None  # of a batch, the first
+    partition_keys: list[str]
     state: str
     revision: int
     cause: str
+    version: str | None
     partial: bool
     missing: dict[str, list[str]]
     error: str | None
@@ -55,6 +58,12 @@ class Run(TypedDict):
 def is_deferred(run: Run) -> bool:
     """Whether the run waits for its partition to be free. It gets a revision only then."""
     return run["state"] == RunState.QUEUED and run["revision"] == 0
+
+
+def keys_of(run: Run) -> str:
+    """A run's partition, or the range of its batch, for people to read."""
+    keys = run["partition_keys"]
+    return f"{keys[0]} to {keys[-1]} ({len(keys):,})" if keys[1:] else "".join(keys)
 
 
 class Attempt(TypedDict):
@@ -126,6 +135,7 @@ class Event(TypedDict):
     complete_through: str | None
     writer: str | None
     id: str | None
+    version: str | None
     extra: Json
     partial: bool
     stored_at: str
@@ -149,12 +159,24 @@ class Backfill(TypedDict):
     last: str | None
     which: str
     force: bool
+    newest_first: bool
+    mark_success: bool
     runs: dict[str, int]
     not_ready: int
     created_at: str
 
 
-class BackfillPreview(TypedDict):
+class Affected(TypedDict):
+    affected: dict[str, int]  # how many partitions, by Dag
+    more_affected: bool  # whether the count stopped at its limit
+
+
+class Effect(Affected):
+    dry_run: bool
+    warnings: list[str]
+
+
+class BackfillPreview(Affected):
     dag: str
     total: int
     not_ready: int
@@ -177,6 +199,7 @@ class Dag(TypedDict):
     description: str | None
     tags: list[str]
     schedule: str
+    version: str | None
     inputs: list[str]
     outlets: list[str]
     paused: bool
@@ -211,6 +234,7 @@ class Watcher(TypedDict):
 
 class Asset(Watermark):
     asset: str
+    renamed_from: str | None
     uri: str
     writers: list[Writer]
     watchers: list[Watcher]

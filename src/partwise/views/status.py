@@ -9,7 +9,7 @@ from partwise.engine.transaction import Transaction
 from partwise.ledger.paging import NEWEST
 from partwise.ledger.warnings import WarningRow
 from partwise.partitions.instants import iso
-from partwise.planning.states import Flag, State
+from partwise.planning.states import OUTDATED, Flag, State
 from partwise.views import shapes
 from partwise.views.assets import all_assets
 from partwise.views.runs import run_view
@@ -35,11 +35,13 @@ def dag_views(tx: Transaction, names: Sequence[str]) -> list[shapes.Dag]:
                 "description": dag.document.get("description"),
                 "tags": dag.document["tags"],
                 "schedule": dag.describe_schedule(),
+                "version": dag.version,
                 "inputs": dag.upstream_assets,
                 "outlets": dag.outlets,
                 "paused": state.paused,
                 "replaying": state.replay is not None,
-                "partitions": {each.value: counts.get((state.id, each), 0) for each in (*State, *Flag)},
+                "partitions": {each.value: counts.get((state.id, each), 0) for each in (*State, *Flag)}
+                | {OUTDATED: tx.ledger.partitions.outdated_count(state.id, dag.version) if dag.version else 0},
                 "last_run": next((run_view(tx, run) for run in tx.ledger.runs.page(NEWEST, state.id)), None),
                 "warnings": _own_warnings(tx, dag) + warnings[state.id],
             }

@@ -18,7 +18,14 @@ _Idle = tuple[str, str]  # an option, and why it has no effect with what to do a
 
 def of_dag(graph: Graph, dag: DagSpec) -> Iterator[Problem]:
     skips = _idle_skips(dag.own_period) if dag.own_period else ()
-    for option, reason in (*_waiting_options(dag), *_dates(graph, dag), *_catchup(dag), *_spans(dag), *skips):
+    for option, reason in (
+        *_waiting_options(dag),
+        *_dates(graph, dag),
+        *_catchup(dag),
+        *_batch(graph, dag),
+        *_spans(dag),
+        *skips,
+    ):
         yield about(dag.document, f"In Dag {dag.name!r}, {option} has no effect: {reason}")
 
 
@@ -89,6 +96,12 @@ def _catchup(dag: DagSpec) -> Iterator[_Idle]:
         yield "catchup", "it runs only when asked. Give it a schedule, or remove catchup."
     elif dag.clock.has_partitions and dag.start_date is None:
         yield "catchup", "there is no date to catch up from. Give a start_date, or remove catchup."
+
+
+def _batch(graph: Graph, dag: DagSpec) -> Iterator[_Idle]:
+    if dag.batch and not _has_time(graph, dag):
+        advice = _give_period(dag) if dag.maps_keys else "Give it a period"
+        yield "batch", f"it has no partitions with a time, so none are adjacent. {advice}, or remove batch."
 
 
 def _spans(dag: DagSpec) -> Iterator[_Idle]:

@@ -3,10 +3,15 @@
 from typing import NamedTuple
 
 from partwise import limits
-from partwise.engine.actions.selections import STEP, next_targets, sort_out
+from partwise.catalog.specs import DagSpec
+from partwise.engine.actions.downstream import Affected, Downstream
+from partwise.engine.actions.selections import sort_out
+from partwise.engine.actions.targeting import STEP, next_targets
 from partwise.engine.partitions.opening import drop_partition, open_partition
 from partwise.engine.partitions.partition import Partition
 from partwise.engine.partitions.transitions import apply
+from partwise.engine.runs.marking import mark_success
+from partwise.engine.runs.results import requeue_dag
 from partwise.engine.transaction import Transaction
 from partwise.errors import Conflict, InvalidValue, NotFound
 from partwise.ledger.backfills import Backfill, Selection
@@ -22,20 +27,22 @@ class Preview(NamedTuple):
     total: int
     not_ready: int
     first_keys: list[str]
+    affected: Affected
 
 
 def preview_backfill(tx: Transaction, dag_name: str, selection: Selection) -> Preview:
     dag = tx.registry.graph.dag(dag_name)
     keys: list[str] = []
     in_line: set[str] = set()
-    cursor, total, not_ready, seen = None, 0, 0, 0
+    cursor, total, not_ready, seen, downstream = None, 0, 0, 0, Downstream(tx)
     while True:
         partitions, cursor = next_targets(tx, dag, selection, cursor)
         wanted, lacking = sort_out(partitions, selection, in_line)
         keys += [partition.key for partition in wanted[: limits.LISTED_MISSING - len(keys)]]
         total, not_ready, seen = total + len(wanted), not_ready + lacking, seen + len(partitions)
+        downstream.add(wanted)
         if cursor is None:
-            return Preview(total, not_ready, keys)
+            return Preview(total, not_ready, keys, downstream.count())
         if seen > _MOST_PREVIEWED:
             raise InvalidValue(f"The range has more than {_MOST_PREVIEWED:,} partitions. Narrow it.", field="first")
 
@@ -44,6 +51,7 @@ def start_backfill(tx: Transaction, actor: str, dag_name: str, selection: Select
     backfill = Backfill(tx.ledger.counters.next_other(), tx.registry.dag_ids[dag_name], selection, tx.now, tx.now)
     ends = {} if selection.keys else {"first": selection.first, "last": selection.last}
     detail = {"keys": (selection.keys or [])[:20], "which": selection.which, "force": selection.force, **ends}
+    detail |= {option: True for option in ("newest_first", "mark_success") if getattr(selection, option)}
     tx.audit(actor, "backfill", dag_name, None, backfill=backfill.id, **detail)
     step_backfill(tx, tx.ledger.backfills.save(backfill))
     return backfill
@@ -54,20 +62,37 @@ def step_backfill(tx: Transaction, backfill: Backfill) -> None:
     backfill.due_at = None
     if dag is None:
         backfill.state = BackfillState.CANCELLED
-    elif dag.error or tx.state_of(dag).is_counting:
+    elif dag.error or tx.state_of(dag).is_counting or (backfill.selection.mark_success and tx.state_of(dag).replay):
         backfill.due_at = tx.now + SECOND
     # With enough runs queued it rests, and is due again when one of them starts.
     elif tx.ledger.runs.queued_count_of_backfill(backfill.id) < STEP:
         partitions, backfill.cursor = next_targets(tx, dag, backfill.selection, backfill.cursor)
         wanted, lacking = sort_out(partitions, backfill.selection, set())
         for partition in wanted:
-            apply(open_partition(partition), RunAsked(RunCause.BACKFILL, backfill.selection.force, backfill.id))
+            if backfill.selection.mark_success:
+                _mark(tx, dag, partition.key, backfill)
+            else:
+                apply(open_partition(partition), RunAsked(RunCause.BACKFILL, backfill.selection.force, backfill.id))
         backfill.not_ready += lacking
         if backfill.cursor is None:
             backfill.state = BackfillState.PLANNED
+            requeue_dag(tx, backfill.dag_id)
         else:
             backfill.due_at = tx.now
     tx.ledger.backfills.save(backfill)
+
+
+def _mark(tx: Transaction, dag: DagSpec, key: str, backfill: Backfill) -> None:
+    """With `depends_on_past`, the mark before this one may have queued a real run. The mark takes its place."""
+    partition = open_partition(Partition.of(tx, dag, key))
+    if partition.row.run_id:
+        run = tx.ledger.runs[partition.row.run_id]
+        run.cause, run.forced, run.backfill_id = RunCause.BACKFILL, True, backfill.id
+    else:
+        asked = apply(partition, RunAsked(RunCause.BACKFILL, forced=True, backfill_id=backfill.id))
+        assert asked is not None
+        run = asked
+    mark_success(tx, dag, run)
 
 
 def cancel_backfill(tx: Transaction, actor: str, backfill_id: int) -> Backfill:
@@ -80,6 +105,7 @@ def cancel_backfill(tx: Transaction, actor: str, backfill_id: int) -> Backfill:
     for run in queued:
         if run.priority is not Priority.LIVE:  # those have become live work
             _withdraw(tx, run)
+    requeue_dag(tx, backfill.dag_id)  # it starts no run while it is being marked
     tx.audit(actor, "cancel", tx.registry.dag_names[backfill.dag_id], backfill=backfill.id)
     return tx.ledger.backfills.save(backfill)
 

@@ -44,16 +44,23 @@ def trigger(
 
 
 def rerun(tx: Transaction, actor: str, dag_name: str, key: str) -> Run:
+    run = _ask_for_run(partition_to_rerun(tx, dag_name, key), RunAsked(RunCause.RERUN))
+    tx.audit(actor, "rerun", dag_name, key, run=run.id)
+    return run
+
+
+def partition_to_rerun(tx: Transaction, dag_name: str, key: str) -> Partition:
+    """Refused if it cannot be run again without force."""
     partition = partition_to_change(tx, tx.registry.graph.dag(dag_name), key)
     _refuse_if_busy(partition, force=False)
-    if not partition.is_open or why_force_is_needed(partition) is NeedsForce.NOT_READY:
+    if not partition.is_open or (reason := why_force_is_needed(partition)) is NeedsForce.NOT_READY:
         raise Conflict(
             f"The partition {key!r} of Dag {dag_name!r} has not run yet. Trigger it, with force if it waits.",
             field="key",
         )
-    run = _ask_for_run(partition, RunAsked(RunCause.RERUN))
-    tx.audit(actor, "rerun", dag_name, key, run=run.id)
-    return run
+    if reason:
+        raise Conflict(_refusal(partition, reason), field="force")
+    return partition
 
 
 def cancel_run(tx: Transaction, actor: str, run_id: int) -> Run:
@@ -133,6 +140,8 @@ def _refusal(partition: Partition, reason: NeedsForce) -> str:
         case NeedsForce.FAILED_MEMBER:
             status = join(["partwise", "status", dag, partition.key])
             return f"{subject} is held by a run that failed, and so misses {awaited}. `{status}` names it. {_FORCE}"
+        case NeedsForce.TAKEN_BACK:
+            return f"{subject} misses {awaited}. Send that, or waive it. {_FORCE}"
         case NeedsForce.NOT_READY:
             return f"{subject} is still waiting for {awaited}. To run it with what it has, use force (--force)."
 

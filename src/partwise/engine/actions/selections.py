@@ -1,13 +1,12 @@
-"""Which partitions a backfill means: what a user asked for, and the partitions in it, a step at a time."""
+"""Which partitions a backfill means: what a user asked for, and which of the partitions in it get a run."""
 
 from collections.abc import Sequence
-from itertools import islice
-from typing import Any
 
 from partwise import limits
 from partwise.catalog.inputs import PAST
-from partwise.catalog.specs import NEXT_RUN, DagSpec
+from partwise.catalog.specs import DagSpec
 from partwise.engine.actions.controls import why_force_is_needed
+from partwise.engine.actions.targeting import lane_of, next_targets
 from partwise.engine.partitions.lookups import previous_row
 from partwise.engine.partitions.partition import Partition
 from partwise.engine.transaction import Transaction
@@ -18,10 +17,8 @@ from partwise.partitions.instants import ALWAYS, DAY, NEVER, to_instant, to_wall
 from partwise.partitions.zones import Zone, zone_of
 from partwise.planning.states import State, Which
 
-STEP = 250  # partitions
-
 _NOT_RUN = (State.WAITING, State.SKIPPED, State.CANCELLED)
-_STATES = {Which.MISSING: _NOT_RUN, Which.FAILED: (State.FAILED,), Which.ALL: (*_NOT_RUN, State.FAILED, State.SUCCESS)}
+_NEEDING_NO_RANGE = (Which.FAILED, Which.STALE, Which.OUTDATED)
 
 
 def select(
@@ -32,16 +29,25 @@ def select(
     keys: Sequence[str] | None = None,
     which: str = Which.MISSING,
     force: bool = False,
+    newest_first: bool = False,
+    mark_success: bool = False,
 ) -> Selection:
     """Check what a user asked for, and put it in the form that is stored."""
     dag = tx.registry.graph.dag(dag_name)
-    if which not in _STATES:
-        raise InvalidValue(f"which must be missing, failed or all, not {shown(which)}.", field="which")
-    selection = Selection(Which(which), force)
+    if which not in list(Which):
+        raise InvalidValue(f"which must be one of {', '.join(Which)}, not {shown(which)}.", field="which")
+    selection = Selection(Which(which), force, newest_first=newest_first, mark_success=mark_success)
+    _check_options(dag, selection)
     if keys and first is None and last is None:
-        return selection._replace(keys=_checked_keys(tx, dag, keys))
+        return selection._replace(keys=_checked_keys(tx, dag, keys, selection))
+    if not keys and first is None and last is None and which in _NEEDING_NO_RANGE:
+        return selection
     if keys or first is None or last is None:
-        raise InvalidValue("A backfill takes either keys, or both ends of a range (--from and --to).", field="first")
+        raise InvalidValue(
+            "A backfill takes either keys, or both ends of a range (--from and --to). "
+            "With --which failed, stale or outdated it needs neither.",
+            field="first",
+        )
     selection = selection._replace(first=limits.check_text(first, "first"), last=limits.check_text(last, "last"))
     selection = _with_time_range(tx, dag, selection, first, last)
     if first > last if selection.start is None or selection.end is None else selection.start >= selection.end:
@@ -51,13 +57,28 @@ def select(
     return selection
 
 
-def _checked_keys(tx: Transaction, dag: DagSpec, keys: Sequence[str]) -> list[str]:
+def _check_options(dag: DagSpec, selection: Selection) -> None:
+    if selection.newest_first and dag.past:
+        raise InvalidValue(
+            f"Dag {dag.name!r} has depends_on_past, so it runs oldest first. Leave out --newest-first.",
+            field="newest_first",
+        )
+    if selection.which is Which.OUTDATED and dag.version is None:
+        raise InvalidValue(
+            f"Dag {dag.name!r} has no version, so nothing is outdated. Give it one, as in version='2'.", field="which"
+        )
+
+
+def _checked_keys(tx: Transaction, dag: DagSpec, keys: Sequence[str], selection: Selection) -> list[str]:
     if len(keys) > limits.REQUEST_EVENTS:
         raise InvalidValue(f"A backfill takes at most {limits.REQUEST_EVENTS:,} keys. Give a range.", field="keys")
     for key in keys:
         if tx.ledger.partitions.by_key(tx.registry.dag_ids[dag.name], limits.check_text(key, "keys")) is None:
             dag.check_key(key)
-    return list(dict.fromkeys(keys))
+    if not (selection.newest_first or dag.past):
+        return list(dict.fromkeys(keys))
+    dates = {key: dating.date if (dating := tx.registry.graph.dating(dag, key)) else ALWAYS for key in keys}
+    return sorted(dates, key=lambda key: (dates[key], key), reverse=selection.newest_first)
 
 
 def _no_partitions(dag: DagSpec) -> str:
@@ -72,16 +93,11 @@ def _with_time_range(tx: Transaction, dag: DagSpec, selection: Selection, first:
     """Unchanged for a Dag whose keys have no time: its range is one of keys, in alphabetical order."""
     graph = tx.registry.graph
     if (one := graph.dating(dag, first)) and (other := graph.dating(dag, last)):
-        lanes = {_lane(dag, first, one.date), _lane(dag, last, other.date)}
+        lanes = {lane_of(dag, first, one.date), lane_of(dag, last, other.date)}
         return selection._replace(start=one.date, end=other.date + 1, lane=lanes.pop() if len(lanes) == 1 else "")
     if (zone := _zone(tx, dag)) is None:
         return selection
     return selection._replace(start=_bound(tx, dag, first, zone, "first"), end=_bound(tx, dag, last, zone, "last"))
-
-
-def _lane(dag: DagSpec, key: str, date: int) -> str:
-    """A key without the part that names its time."""
-    return key.replace(dag.time_part(date) or key, "")
 
 
 def _zone(tx: Transaction, dag: DagSpec) -> Zone | None:
@@ -115,13 +131,37 @@ def sort_out(partitions: list[Partition], selection: Selection, in_line: set[str
 
     With `depends_on_past`, a partition may line up behind one that will run. `in_line` gathers the keys of those.
     """
-    states, wanted = _STATES[selection.which], []
-    chosen = [each for each in partitions if each.life.state in states and (selection.force or not each.life.deferred)]
+    chosen, wanted = [each for each in partitions if _is_meant(each, selection)], []
     for each in chosen:
-        if selection.force or (not coming_tick(each) and (not why_force_is_needed(each) or _lines_up(each, in_line))):
+        if selection.force or (_has_ended(each) if selection.mark_success else _may_run(each, in_line)):
             wanted.append(each)
             in_line.update([each.key] if each.dag and each.dag.past else ())
     return wanted, len(chosen) - len(wanted)
+
+
+def _is_meant(partition: Partition, selection: Selection) -> bool:
+    life = partition.life
+    # Marking one partition queues the next, if that depends on its past.
+    state = life.state_before if selection.mark_success and life.state is State.QUEUED else life.state
+    if state in (State.QUEUED, State.RUNNING) or (life.deferred and not selection.force):
+        return False
+    return {
+        Which.MISSING: state in _NOT_RUN,
+        Which.FAILED: state is State.FAILED,
+        Which.STALE: life.stale,
+        Which.OUTDATED: partition.is_outdated,
+        Which.ALL: True,
+    }[selection.which]
+
+
+def _may_run(partition: Partition, in_line: set[str]) -> bool:
+    return not coming_tick(partition) and (not why_force_is_needed(partition) or _lines_up(partition, in_line))
+
+
+def _has_ended(partition: Partition) -> bool:
+    if partition.dag and partition.dag.clock:
+        return not coming_tick(partition)
+    return (partition.row.end_at or ALWAYS) <= partition.tx.now
 
 
 def _lines_up(partition: Partition, in_line: set[str]) -> bool:
@@ -142,47 +182,3 @@ def coming_tick(partition: Partition) -> int | None:
         return None
     tick = clock.tick_for(date)
     return tick if tick > partition.tx.now else None
-
-
-def next_targets(tx: Transaction, dag: DagSpec, selection: Selection, cursor: Any) -> tuple[list[Partition], Any]:
-    """The next partitions in the selection, open or not, and the cursor after them: None at the end."""
-    dag_id, start, end = tx.registry.dag_ids[dag.name], selection.start, selection.end
-    keys: Sequence[str | None]
-    if selection.keys:
-        done = (cursor or 0) + STEP
-        keys, cursor = selection.keys[done - STEP : done], done if done < len(selection.keys) else None
-    elif start is None or end is None:
-        first, last = cursor or selection.first or "", selection.last or ""
-        found = tx.ledger.partitions.by_key_range(dag_id, first, last, STEP + 1)
-        keys, cursor = [each.key for each in found[:STEP]], found[STEP].key if len(found) > STEP else None
-    else:
-        keys, cursor = _keys_in_time(tx, dag, start, end, cursor)
-    distinct = [key for key in dict.fromkeys(keys) if key and key != NEXT_RUN]
-    tx.ledger.partitions.preload_keys(dag_id, distinct)
-    partitions = (Partition.of(tx, dag, key) for key in distinct)
-    return [each for each in partitions if _in_range(each, dag, selection)], cursor
-
-
-def _keys_in_time(tx: Transaction, dag: DagSpec, start: int, end: int, cursor: Any) -> tuple[Sequence[str | None], Any]:
-    if next(dag.keys_over(start, end), None) is None:
-        # Its keys do not follow from time alone, so only the partitions that are open can be found.
-        date, after = cursor if isinstance(cursor, list) else (start, 0)
-        found = tx.ledger.partitions.by_date(tx.registry.dag_ids[dag.name], (date, after), end, STEP)
-        return [each.key for each in found], [found[-1].date, found[-1].id] if len(found) == STEP else None
-    resumed = isinstance(cursor, int)
-    later = dag.keys_over(max(start, cursor) if resumed else start, end)
-    keys: list[str] = []
-    for at, more in islice(((at, keys) for at, keys in later if not resumed or at >= cursor), STEP + 1):
-        if len(keys) >= STEP:
-            return keys, at
-        keys += more
-    return keys, None
-
-
-def _in_range(partition: Partition, dag: DagSpec, selection: Selection) -> bool:
-    date = partition.row.date
-    if selection.start is None or selection.end is None:
-        return True
-    if date is None or not selection.start <= date < selection.end:
-        return False
-    return not selection.lane or _lane(dag, partition.key, date) == selection.lane

@@ -9,7 +9,7 @@ from partwise.ledger.runs import Run
 
 
 def find_run(tx: Transaction, run_id: int) -> Run:
-    if (run := tx.ledger.runs.find(run_id)) is None:
+    if (run := tx.ledger.runs.find_or_batch(run_id)) is None:
         raise NotFound(f"There is no run {run_id}. List them with `partwise runs`.", field="run")
     return run
 

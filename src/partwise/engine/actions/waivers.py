@@ -1,8 +1,10 @@
-"""Excuses members that a partition misses, and keeps the reason."""
+"""Excuses members that one partition misses, and takes that back."""
 
 from collections.abc import Sequence
+from shlex import join
 
 from partwise import limits
+from partwise.catalog.specs import DagSpec
 from partwise.engine.actions.selections import coming_tick
 from partwise.engine.actions.targets import partition_to_change
 from partwise.engine.partitions.opening import open_partition, renew
@@ -13,28 +15,43 @@ from partwise.errors import Conflict, InvalidValue, shown, suggestion
 from partwise.ledger.waivers import Waived, Waiver
 from partwise.partitions import bits
 from partwise.partitions.instants import iso
-from partwise.planning.happenings import InputsChanged
+from partwise.planning.happenings import InputsChanged, Recheck, TakenBack
 from partwise.planning.progress import slot_ranges
-
-_REASON_LENGTH = 2_000
 
 
 def waive(
     tx: Transaction, actor: str, dag_name: str, key: str, members: Sequence[str] | None, asset: str | None, reason: str
 ) -> Partition:
     """Excuse these members, or all that are missing."""
+    limits.check_reason(reason)
+    partition = renew(open_partition(partition_to_waive(tx, dag_name, key, asset)))
+    chosen = members_to_waive(partition, members, asset)
+    for name, waived in chosen.items():
+        if waived:
+            entries = _entries(partition, name, waived)
+            partition.inputs.each[name].progress.waived |= waived
+            waiver = Waiver(tx.ledger.counters.next_other(), partition.row.id, name, entries, reason, actor, tx.now)
+            tx.ledger.waivers.add(waiver)
+            detail = {"count": waived.bit_count(), "members": [entry.key for entry in entries[:20]], "reason": reason}
+            tx.audit(actor, "waive", dag_name, key, asset=partition.sources[name].asset, **detail)
+    partition.row.frozen = None
+    apply(partition, InputsChanged())
+    return partition
+
+
+def partition_to_waive(tx: Transaction, dag_name: str, key: str, asset: str | None) -> Partition:
     dag = tx.registry.graph.dag(dag_name)
-    limits.check_text(" ".join(reason.split()) if isinstance(reason, str) else reason, "reason", _REASON_LENGTH)
-    if not dag.maps_keys:
-        raise InvalidValue(f"Dag {dag.name!r} waits for no partitions, so it has nothing to waive.", field="dag")
-    assets = [source.asset for source in dag.inputs.values()]
-    if asset is not None and asset not in assets:
-        advice = suggestion(asset, assets)
-        raise InvalidValue(f"{shown(asset)} is not an input of Dag {dag.name!r}. {advice}", field="asset")
-    partition = renew(open_partition(partition_to_change(tx, dag, key)))
+    _input_names(dag, asset)
+    partition = partition_to_change(tx, dag, key)
     if tick := coming_tick(partition):
         raise Conflict(f"The partition {key!r} would run before its time. Waive after {iso(tick)}.", field="key")
-    names = [name for name, source in dag.inputs.items() if asset in (None, source.asset)]
+    return partition
+
+
+def members_to_waive(partition: Partition, members: Sequence[str] | None, asset: str | None) -> dict[str, int]:
+    """By input, as bits. Refused if none of them is missing."""
+    assert partition.dag is not None
+    names = _input_names(partition.dag, asset)
     if members is None:
         chosen = {name: partition.inputs.standing(name).missing for name in names}
     else:
@@ -42,19 +59,62 @@ def waive(
     if not any(chosen.values()):
         subject = "Nothing" if members is None else "None of these members"
         raise Conflict(
-            f"{subject} is missing from the partition {key!r}, so there is nothing to waive.", field="members"
+            f"{subject} is missing from the partition {partition.key!r}, so there is nothing to waive.", field="members"
         )
-    for name, waived in chosen.items():
-        if waived:
-            entries = _entries(partition, name, waived)
-            partition.inputs.each[name].progress.waive(waived)
-            waiver = Waiver(tx.ledger.counters.next_other(), partition.row.id, name, entries, reason, actor, tx.now)
-            tx.ledger.waivers.add(waiver)
-            detail = {"count": waived.bit_count(), "members": [entry.key for entry in entries[:20]], "reason": reason}
-            tx.audit(actor, "waive", dag.name, key, asset=dag.inputs[name].asset, **detail)
-    partition.row.frozen = None
-    apply(partition, InputsChanged())
+    return chosen
+
+
+def waived_inputs(tx: Transaction, dag_name: str, key: str, asset: str | None) -> tuple[Partition, list[str]]:
+    """A partition, with the inputs that have waivers to take back. Refused if there is none."""
+    dag = tx.registry.graph.dag(dag_name)
+    names, partition = _input_names(dag, asset), partition_to_change(tx, dag, key)
+    waived = {each.input for each in tx.ledger.waivers.of_partition(partition.row.id)}
+    if waived.isdisjoint(names):
+        wider = [
+            dag.inputs[name].asset
+            for name in names
+            if partition.inputs.each[name].waived(partition.inputs.cover_of(name))
+        ]
+        undo = join(["partwise", "waive", "--asset", *wider[:1], "--start", "TIME", "--end", "TIME", "--undo"])
+        advice = f" The waiver of {wider[0]!r} is for all its readers: {undo}" if wider else ""
+        raise Conflict(
+            f"The partition {key!r} has no waiver of its own, so there is nothing to undo.{advice}", field="key"
+        )
+    return partition, [name for name in names if name in waived]
+
+
+def unwaive(tx: Transaction, actor: str, dag_name: str, key: str, asset: str | None, reason: str) -> Partition:
+    """Take a partition's waivers back. If its run counted on them, that is as if the members were retracted."""
+    limits.check_reason(reason)
+    partition, names = waived_inputs(tx, dag_name, key, asset)
+    is_lost = forget_waivers(renew(partition), names)
+    for name in names:
+        tx.ledger.waivers.delete_of_input(partition.row.id, name)
+        tx.audit(actor, "unwaive", dag_name, key, asset=partition.sources[name].asset, reason=reason)
+    partition.row.frozen = partition.row.frozen if partition.life.pruned else None
+    apply(partition, TakenBack() if is_lost else Recheck())
     return partition
+
+
+def forget_waivers(partition: Partition, names: list[str]) -> bool:
+    """Change only the progress in hand. Returns whether it loses the excuse of a member that it counted on."""
+    lost = 0
+    for name in names:
+        each, cover = partition.inputs.each[name], partition.inputs.cover_of(name)
+        before = each.standing(cover).done
+        each.progress.forget_waivers()
+        lost |= before & ~each.standing(cover).done & ~each.progress.ran_without
+    return bool(lost)
+
+
+def _input_names(dag: DagSpec, asset: str | None) -> list[str]:
+    if not dag.maps_keys:
+        raise InvalidValue(f"Dag {dag.name!r} waits for no partitions, so it has nothing to waive.", field="dag")
+    assets = [source.asset for source in dag.inputs.values()]
+    if asset is not None and asset not in assets:
+        advice = suggestion(asset, assets)
+        raise InvalidValue(f"{shown(asset)} is not an input of Dag {dag.name!r}. {advice}", field="asset")
+    return [name for name, source in dag.inputs.items() if asset in (None, source.asset)]
 
 
 def _named_members(partition: Partition, names: list[str], members: Sequence[str]) -> dict[str, int]:

@@ -28,7 +28,12 @@ def start_clock(tx: Transaction, dag: DagSpec, state: DagState, *, is_new: bool,
 
 def set_dag_timer(tx: Transaction, state: DagState) -> None:
     """Unfinished work is due now, which is behind the Dags that have been waiting for their turn."""
-    busy = state.replay or state.owed_ticks or any(each.needs_sweep for each in state.watermarks.values())
+    busy = (
+        state.replay
+        or state.owed_ticks
+        or state.renaming
+        or any(each.needs_sweep for each in state.watermarks.values())
+    )
     state.due_at = tx.now if busy else None if state.tick_at is None else max(state.tick_at, tx.now)
     tx.ledger.dag_states.save(state)
 

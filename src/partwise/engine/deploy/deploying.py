@@ -9,6 +9,7 @@ from partwise.catalog.period_clock import PeriodClock
 from partwise.catalog.specs import DagSpec
 from partwise.engine.clock.ticks import set_dag_timer, start_clock
 from partwise.engine.core import IMPORTING, Engine
+from partwise.engine.deploy.renaming import finish_renaming, follow_renames, suggest_renames
 from partwise.engine.deploy.storing import Change, read_files, store_deployment
 from partwise.engine.partitions.partition import Partition
 from partwise.engine.partitions.recount import count_again, decide_again
@@ -29,6 +30,7 @@ def plan(engine: Engine, loaded: Loaded) -> Deployment:
 
 def deploy(tx: Transaction, deployment: Deployment) -> None:
     before = tx.ledger.rows_changed()
+    merged = follow_renames(tx, deployment.graph)
     changes = store_deployment(tx, deployment)
     # Custom classes may answer differently though nothing stored has changed, so what they said before is dropped.
     custom = [dag for dag in deployment.graph.dags.values() if dag.has_custom_inputs]
@@ -40,6 +42,9 @@ def deploy(tx: Transaction, deployment: Deployment) -> None:
     for dag in deployment.graph.dags.values() if changes else ():
         if dag.latest_inputs:  # another Dag, or none, may write the asset now
             tx.ledger.partitions.wake_awaiting_runs(tx.registry.dag_ids[dag.name], tx.now)
+    for dag in dict.fromkeys(each.dag for asset in merged for each in deployment.graph.consumers.get(asset, ())):
+        count_again(tx, dag)
+    suggest_renames(tx, changes)
     for dag in custom:
         if _lists_other_members(tx, dag):
             count_again(tx, dag)
@@ -51,7 +56,7 @@ def _adjust(tx: Transaction, change: Change) -> None:
         state.replay = state.owed_ticks = None
         tx.ledger.partitions.wake_unsettled(state.id, tx.now)
     elif change.old is None:
-        if dag.maps_keys and any(tx.ledger.events.to_replay(asset, 0, 1) for asset in dag.upstream_assets):
+        if dag.maps_keys and any(_has_history(tx, asset) for asset in dag.upstream_assets):
             count_again(tx, dag)
         start_clock(tx, dag, state, is_new=True)
     else:
@@ -60,12 +65,18 @@ def _adjust(tx: Transaction, change: Change) -> None:
     resume_dispatch(tx, state.id)
 
 
+def _has_history(tx: Transaction, asset: str) -> bool:
+    return bool(tx.ledger.events.to_replay(asset, 0, 1) or tx.ledger.amendments.of_asset(asset, limit=1))
+
+
 def _adjust_changed(tx: Transaction, dag: DagSpec, state: DagState, change: Change, old: Document) -> None:
     since = tx.now
     if old["schedule"]["kind"] == "after" and isinstance(dag.clock, PeriodClock) and not change.was_removed:
         # A period that has ended, and waits for its delay, still gets its run.
         since = min(since, (state.tick_at or NEVER) - old["schedule"]["delay"] - 1)
     if change.was_removed or fingerprint(old) != fingerprint(dag.document):
+        if state.renaming and not state.renaming.inputs.keys().isdisjoint(dag.inputs):
+            finish_renaming(tx, state)
         if dag.cron is None:
             state.owed_ticks = None
         elif old["schedule"]["kind"] == "cron" and not change.was_removed and (state.tick_at or NEVER) <= tx.now:

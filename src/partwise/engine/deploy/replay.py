@@ -6,6 +6,7 @@ A replay goes through the phases of `ledger.dag_states.Phase`. Meanwhile ingest 
 from partwise import limits
 from partwise.catalog.graph import Consumer
 from partwise.catalog.specs import NEXT_RUN, DagSpec
+from partwise.engine.amending.applying import amend
 from partwise.engine.ingest.applying import Placed, apply_events
 from partwise.engine.ingest.sweep import sweep
 from partwise.engine.partitions.opening import drop_partition, renew
@@ -27,6 +28,8 @@ HITS_PER_STEP = 5_000
 
 def step_replay(tx: Transaction, dag: DagSpec, state: DagState, replay: Replay) -> None:
     """Any phase may find that a custom window has changed, which puts another replay in this one's place."""
+    if replay.phase is Phase.HISTORY and _renew_held_reruns(tx, state):
+        return
     if replay.phase is Phase.HISTORY and _apply_some(tx, dag, replay, replay.until) and state.replay is replay:
         replay.phase = Phase.SETTLE
         for source in dag.inputs.values():
@@ -42,8 +45,29 @@ def step_replay(tx: Transaction, dag: DagSpec, state: DagState, replay: Replay) 
         resume_dispatch(tx, state.id)
 
 
+def _renew_held_reruns(tx: Transaction, state: DagState) -> bool:
+    """Count afresh those that wait for what was taken back, which no event may feed. Returns whether to go on."""
+    rows = tx.ledger.partitions.uncounted_reruns(state.id, state.generation, limits.PARTITIONS_IN_A_STEP)
+    for row in rows:
+        renew(Partition(tx, row)).save_progress()
+    return len(rows) == limits.PARTITIONS_IN_A_STEP
+
+
 def _apply_some(tx: Transaction, dag: DagSpec, replay: Replay, last: int) -> bool:
-    """Apply the next events up to `last`. Returns whether there are no more."""
+    """Apply the next events up to `last`, or go on with the next amendment. Returns whether there are no more."""
+    each = (tx.ledger.amendments.of_asset(asset, replay.cursor, 1) for asset in dag.upstream_assets)
+    amendment = min((one for own in each for one in own if one.id <= last), default=None)
+    if amendment is None:
+        return _apply_events(tx, dag, replay, last)
+    if replay.cursor < amendment.id - 1:
+        _apply_events(tx, dag, replay, amendment.id - 1)
+    else:
+        replay.amending = amend(tx, dag, amendment, replay.amending, history=replay.phase is Phase.HISTORY)
+        replay.cursor = replay.cursor if replay.amending else amendment.id
+    return False
+
+
+def _apply_events(tx: Transaction, dag: DagSpec, replay: Replay, last: int) -> bool:
     found = (tx.ledger.events.to_replay(asset, replay.cursor, EVENTS_PER_STEP) for asset in dag.upstream_assets)
     events = sorted((stored for each in found for stored in each if stored.id <= last), key=lambda stored: stored.id)
     consumers = {

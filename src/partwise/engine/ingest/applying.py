@@ -8,12 +8,14 @@ from partwise.catalog.graph import Consumer
 from partwise.catalog.inputs import Input
 from partwise.catalog.specs import DagSpec
 from partwise.engine.ingest.reach import reach_of
-from partwise.engine.partitions.lookups import any_version
+from partwise.engine.partitions.latest import latest_event
+from partwise.engine.partitions.lookups import any_version, as_it_stands
 from partwise.engine.partitions.opening import drop_placeholder, open_partition, renew
 from partwise.engine.partitions.parentage import edge_to, link_to
 from partwise.engine.partitions.partition import Partition
 from partwise.engine.partitions.recount import go_on_in_steps
 from partwise.engine.partitions.transitions import apply
+from partwise.engine.partitions.versions import VersionNotes
 from partwise.engine.transaction import Transaction
 from partwise.ledger.events import StoredEvent
 from partwise.ledger.lineage import Edge, EdgeKey
@@ -40,6 +42,8 @@ def apply_events(
         if behind:
             placements = [each for each in placements if each.consumer.dag.name not in behind]
         applied.append((stored, placements))
+        if stored.origin.partition_id:
+            stored = as_it_stands(tx, stored)
         for placement in placements:
             counting.count(stored, placement)
             if stored.asset_watermark is not None:
@@ -61,6 +65,7 @@ class _Target:
     partition: Partition
     happening: on.Happening
     lost_events: bool = False
+    is_confirmed: bool = False  # an event has repeated a version that it has
     inputs_with_doubt: set[int] = field(default_factory=set)  # whose digest of doubts the events may have changed
 
 
@@ -73,13 +78,14 @@ class _Counting:
         self._links: list[Link] = []
         self._edges: dict[EdgeKey, Edge | None] = {}  # None where source data has taken a run's place
         self._windows_seen: set[tuple[str, str, str]] = set()  # by Dag, input and key
-        self._oldest: dict[str, int | None] = {}  # by asset
+        self._has_latest: set[str] = set()  # the assets that are known to have had a final event
+        self._versions = VersionNotes(tx)
         self.unfinished: dict[DagSpec, dict[str, Position]] = {}  # where the last event goes on, by Dag and input
 
     def count(self, stored: StoredEvent, placement: Placement) -> None:
         (dag, source, _), hits = placement.consumer, placement.hits
         if source.is_latest:
-            if stored.id != self._oldest_final(source.asset):
+            if not self._is_first_final(source, stored):
                 return
             stored = any_version(stored)
         elif not hits and placement.rest is None:
@@ -105,10 +111,12 @@ class _Counting:
                 is_news = _declare(partition, source, hit, event)
             else:
                 each = partition.inputs.each[source.name]
-                is_news = not (source.is_latest and each.progress.done)
-                each.count(
-                    hit, event, partition.number_of(source, hit, event.key or "") if source.declared_by else hit.member
-                )
+                is_news = not (source.is_latest and (each.progress.done or self._has_read_latest(target, source)))
+                member = partition.number_of(source, hit, event.key or "") if source.declared_by else hit.member
+                each.count(hit, event, member)
+                may_repeat = (event.version is not None or each.progress.has_versions) and dag.maps_keys
+                if may_repeat and self._versions.is_repeat(partition, each, hit, member, event):
+                    is_news, target.is_confirmed = False, not self._replaying_history
                 if stored.pruned:
                     target.lost_events = True
                 elif not source.is_latest:  # a run is linked to the newest event when it starts
@@ -122,6 +130,7 @@ class _Counting:
     def finish(self) -> None:
         ledger = self._tx.ledger
         ledger.links.add(self._links)
+        self._versions.store()
         if self._edges:
             ledger.lineage.put([edge for edge in self._edges.values() if edge])
             ledger.lineage.delete([place for place, edge in self._edges.items() if edge is None])
@@ -129,6 +138,8 @@ class _Counting:
         for target in sorted(self._targets.values(), key=lambda each: bool(each.dag.latest_inputs)):
             for input_id in target.inputs_with_doubt:
                 target.partition.note_edges(input_id)
+            if target.is_confirmed and target.happening is not self._data_came:
+                target.happening = on.SameDataCame(ledger.lineage.any_partial(target.partition.row.id))
             apply(target.partition, target.happening)
             if target.lost_events:
                 apply(target.partition, on.EventsPruned())
@@ -136,11 +147,19 @@ class _Counting:
             if target.dag.text_period and (target.dag.opens_by_clock or target.dag.past):
                 drop_placeholder(target.partition)
 
-    def _oldest_final(self, asset: str) -> int | None:
-        if asset not in self._oldest:
-            oldest = self._tx.ledger.events.oldest_final(asset)
-            self._oldest[asset] = oldest.id if oldest else None
-        return self._oldest[asset]
+    def _is_first_final(self, source: Input, stored: StoredEvent) -> bool:
+        """Whether `.latest()` holds from this event on. All earlier ones, if there were any, are retracted."""
+        if source.asset in self._has_latest or stored.pruned or not (stored.event.final and stored.event.is_data):
+            return False
+        if latest_event(self._tx, source, before=stored.id) is None:
+            return True
+        self._has_latest.add(source.asset)
+        return False
+
+    def _has_read_latest(self, target: _Target, source: Input) -> bool:
+        """Whether its latest run had an event for `.latest()`. Another one is then no news."""
+        last = target.partition.life.last_event
+        return last is not None and latest_event(self._tx, source, before=last + 1, or_pruned=True) is not None
 
     def _target(self, consumer: Consumer, key: str) -> _Target:
         partition = Partition.of(self._tx, consumer.dag, key)

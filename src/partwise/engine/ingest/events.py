@@ -13,7 +13,7 @@ from partwise.engine.registry import Registry
 from partwise.engine.transaction import Transaction
 from partwise.ledger.events import Origin, StoredEvent
 from partwise.partitions.matching.base import Notice
-from partwise.planning.events import Event, future_notice
+from partwise.planning.events import Event, future_notice, version_notice
 from partwise.planning.placement import Placement, place
 from partwise.planning.states import Priority
 from partwise.receipts import EventWarning, Receipt
@@ -77,7 +77,8 @@ class _Request:
                     continue
                 seen[event.asset].add(event.id)
             moved = None if event.complete_through is None else self._report_watermark(event, receipt)
-            if event.end is not None and (notice := future_notice(event, origin.stored_at)):
+            is_plain = event.end is None and event.version is None
+            if not is_plain and (notice := future_notice(event, origin.stored_at) or version_notice(event)):
                 placements = [each._replace(notice=each.notice or notice) for each in placements]
             for placement in placements:
                 if placement.notice:

@@ -9,6 +9,7 @@ from partwise.engine.partitions.partition import Partition
 from partwise.engine.partitions.transitions import apply
 from partwise.engine.transaction import Transaction
 from partwise.ledger.definitions import FormerInput
+from partwise.ledger.partitions import PartitionRow
 from partwise.partitions.instants import NEVER
 from partwise.planning.events import Event
 from partwise.planning.happenings import FormerInputChanged
@@ -24,10 +25,14 @@ def mark_former_readers(tx: Transaction, events: Iterable[Event]) -> None:
     for reader, keys in fed.items():
         tx.ledger.partitions.preload_keys(reader.dag_id, keys)
         for row in filter(None, (tx.ledger.partitions.by_key(reader.dag_id, key) for key in sorted(keys))):
-            partition = Partition(tx, row)
-            run = partition.latest_run()
-            if run is None or (run.generation or 0) <= reader.generation:
-                apply(partition, FormerInputChanged())
+            mark_if_built_on(tx, row, reader)
+
+
+def mark_if_built_on(tx: Transaction, row: PartitionRow, former: FormerInput) -> None:
+    partition = Partition(tx, row)
+    run = partition.latest_run()
+    if run is None or (run.generation or 0) <= former.generation:
+        apply(partition, FormerInputChanged())
 
 
 def _keys_fed(tx: Transaction, event: Event, source: Input, reader: FormerInput) -> Iterator[str]:

@@ -41,13 +41,11 @@ def sweep(tx: Transaction, dag: DagSpec) -> list[tuple[str, Notice]]:
 
 def _decide_passed(tx: Transaction, dag: DagSpec, matcher: Matcher, applied: AppliedWatermark, through: int) -> None:
     target = applied.sweep[0] if applied.sweep else through
-    # A partition's bounds cover all its inputs, which may be on other clocks, and slots from an origin reach past them.
-    overhang = max(source.overhang for source in dag.inputs.values())
-    start, end = matcher.partitions_over(applied.swept, target) or (applied.swept - overhang, target + overhang)
-    passed = tx.ledger.partitions.waiting_by_end(
+    start, end = bounds_over(dag, matcher, applied.swept, target)
+    passed = tx.ledger.partitions.awaiting_data_by_end(
         tx.registry.dag_ids[dag.name],
         after=(applied.sweep[1], applied.sweep[2]) if applied.sweep else (start + 1, 0),
-        last_end=end + _margin(dag),
+        last_end=end + margin(dag),
         starts_before=end,
         limit=limits.PARTITIONS_IN_A_STEP,
     )
@@ -67,7 +65,7 @@ def _survey(tx: Transaction, dag: DagSpec, matcher: Matcher, applied: AppliedWat
     if not may_have_gap(matcher, start, end):
         return []
     first, last = matcher.partitions_over(start, end) or (start, end)
-    taken = tx.ledger.partitions.starts(tx.registry.dag_ids[dag.name], first - _margin(dag), last + _margin(dag))
+    taken = tx.ledger.partitions.starts(tx.registry.dag_ids[dag.name], first - margin(dag), last + margin(dag))
     gaps = list(long_gaps(matcher, start, end, [matcher.window_bounds(each, each + 1)[0] for each in taken]))
     applied.gaps += gaps
     return gaps
@@ -117,7 +115,14 @@ def _warn(tx: Transaction, dag: DagSpec, source: Input, gap: Gap) -> Notice:
     return Notice(LONG_GAP, message)
 
 
-def _margin(dag: DagSpec) -> int:
+def bounds_over(dag: DagSpec, matcher: Matcher, start: int, end: int) -> tuple[int, int]:
+    """The time that the bounds of a partition overlap, if it has a slot in `[start, end)`."""
+    # A partition's bounds cover all its inputs, which may be on other clocks, and slots from an origin reach past them.
+    overhang = max(source.overhang for source in dag.inputs.values())
+    return matcher.partitions_over(start, end) or (start - overhang, end + overhang)
+
+
+def margin(dag: DagSpec) -> int:
     """How far apart a partition's date, its bounds and those of one input's window can be."""
     return 2 * (max(matcher.reach or 0 for matcher in dag.matchers) + DAY)
 

@@ -28,6 +28,19 @@ class AssetWatermarks:
         self._reported.add(OWN)
         return through
 
+    def set_back(self, writer: str | None, through: int) -> int | None:
+        """Lower one writer's watermark, or all. Returns what the asset's was, if this lowered that too."""
+        before = self._through.get(OWN, ALWAYS)
+        for each in [*self._through] if writer is None else (writer, OWN):
+            if self._through.get(each, ALWAYS) > through:
+                self._through[each] = through
+                self._reported.add(each)
+        return before if before > through else None
+
+    def highest(self, writer: str | None) -> int | None:
+        """One writer's watermark, or the highest of all. None if there is none."""
+        return max(self._through.values(), default=None) if writer is None else self._through.get(writer)
+
     def store(self) -> None:
         reported = {writer: Reported(self._through[writer], self._tx.now) for writer in self._reported}
         self._tx.ledger.watermarks.put(self._asset_id, reported)

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from partwise.engine.core import Engine
+from partwise.engine.partitions.latest import latest_event
 from partwise.engine.partitions.partition import Partition
 from partwise.engine.partitions.succession import successor_of
 from partwise.engine.partitions.transitions import apply
@@ -114,8 +115,8 @@ class Pruning:
     def _claimed_events(self, tx: Transaction) -> set[int]:
         links = tx.ledger.links.to_events_before(self.cutoff)
         linked = {event for partition, event in links if not (self._dry_run and partition in self._released)}
-        latest = {source.asset for dag in tx.registry.graph.dags.values() for source in dag.latest_inputs}
-        newest = {stored.id for stored in map(tx.ledger.events.newest_final, latest) if stored}
+        latest = {source.asset: source for dag in tx.registry.graph.dags.values() for source in dag.latest_inputs}
+        newest = {stored.id for source in latest.values() if (stored := latest_event(tx, source))}
         return linked | newest | tx.ledger.shared_events.of_periods_ending_from(self.cutoff)
 
     def _prune_events(self, asset: str, claimed: set[int]) -> Iterator[None]:
@@ -145,7 +146,7 @@ def _is_unfinished(row: PartitionRow) -> bool:
 
 def _is_last_run(run: Run, row: PartitionRow) -> bool:
     """A queued run does not count, since it may be withdrawn."""
-    return row.key is not None and 0 < run.revision == row.life.revision - (row.life.state is State.QUEUED)
+    return row.key is not None and 0 < run.revision_of(row.key) == row.life.revision - (row.life.state is State.QUEUED)
 
 
 class _ReplayNeeds:

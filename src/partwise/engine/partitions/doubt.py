@@ -9,13 +9,13 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from partwise import limits
-from partwise.engine.partitions.parentage import edge_from
+from partwise.engine.partitions.parentage import up_to_date
 from partwise.engine.partitions.partition import Partition
 from partwise.engine.partitions.transitions import apply
 from partwise.engine.transaction import Transaction
 from partwise.ledger.lineage import Edge
 from partwise.planning.freshness import doubt_about
-from partwise.planning.happenings import HoldsLiveWork, Recheck
+from partwise.planning.happenings import HoldsLiveWork, Recheck, SameDataCame
 from partwise.planning.states import Trust
 
 _EDGES_READ = 1_000
@@ -43,8 +43,8 @@ def _tell_children(tx: Transaction) -> list[int]:
         parent = ledger.partitions[next(iter(tx.trust_changed))]
         life = parent.life
         trusts = doubt_about(life, from_latest_run=True), doubt_about(life, from_latest_run=False)
-        edges = ledger.lineage.untold(parent.id, life.last_event or 0, *trusts, life.rebuilding_since, room)
-        changes += [(old, edge_from(parent, old.place, old.generation, old.event_id, old.key)) for old in edges]
+        edges = ledger.lineage.untold(parent.id, life, *trusts, room)
+        changes += [(old, up_to_date(old, parent)) for old in edges]
         if len(edges) < room:
             del tx.trust_changed[parent.id]
     ledger.lineage.put([new for _, new in changes])
@@ -56,13 +56,21 @@ def _tell_children(tx: Transaction) -> list[int]:
         child = Partition(tx, ledger.partitions[child_id])
         for input_id, own in by_input.items():
             _note_changes(child, input_id, own)
-        apply(child, Recheck())
+        if any(old.partial != new.partial for own in by_input.values() for old, new in own):
+            apply(child, SameDataCame(ledger.lineage.any_partial(child_id)))
+        else:
+            apply(child, Recheck())
     return list(by_child)
 
 
 def _note_changes(child: Partition, input_id: int, changes: Sequence[tuple[Edge, Edge]]) -> None:
     failed = [new for _, new in changes if new.trust is Trust.FAILED and new.generation == child.row.generation]
     child.note_edges(input_id, failed, mended=any(old.trust is Trust.FAILED for old, _ in changes))
+    name = child.tx.registry.input_names[input_id]
+    for old, new in changes:
+        if old.partial != new.partial and new.generation == child.row.generation and name in child.sources:
+            partial = child.inputs.each[name].progress.partial
+            (partial.add if new.partial else partial.discard)(new.place.identity)
 
 
 def _leave_for_timers(tx: Transaction) -> None:

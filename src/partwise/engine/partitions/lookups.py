@@ -3,19 +3,24 @@
 Those are the Dag's own past, `.latest()`, and an asset with no values that feeds a Dag with `by=True`.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from partwise.catalog.inputs import Input
 from partwise.catalog.past import Neighbour
 from partwise.catalog.specs import DagSpec
+from partwise.engine.partitions.latest import latest_event
 from partwise.engine.transaction import Transaction
 from partwise.errors import InvalidValue
+from partwise.jsontext import digest
 from partwise.ledger.events import Origin, StoredEvent
+from partwise.ledger.paging import Paging
 from partwise.ledger.partitions import PartitionRow
+from partwise.partitions import spans
 from partwise.partitions.instants import NEVER
 from partwise.partitions.matching.base import Hit
+from partwise.planning.amendments import AmendedTime, AmendmentKind
 from partwise.planning.events import Event
-from partwise.planning.states import State
 
 
 class Found(NamedTuple):
@@ -30,12 +35,37 @@ def look_up(tx: Transaction, dag: DagSpec, source: Input, row: PartitionRow) -> 
     if source.is_past:
         return _success_before(tx, dag, row)
     if source.is_latest:
-        oldest = tx.ledger.events.oldest_final(source.asset)
-        return [Found(Hit(row.key, 0, ""), any_version(oldest))] if oldest else []
+        newest = latest_event(tx, source)
+        return [Found(Hit(row.key, 0, ""), any_version(newest))] if newest else []
     assert source.matcher is not None
     ids = tx.ledger.shared_events.of_period(tx.registry.input_ids[row.dag_id, source.name], row.date)
-    events = tx.ledger.events.by_id_or_pruned(source.asset, ids)
+    amended = (tx.ledger.dag_states[row.dag_id].amended or {}).get(source.name, ())
+    stored = (as_it_stands(tx, each) for each in tx.ledger.events.by_id_or_pruned(source.asset, ids))
+    events = [left for each in stored for left in _not_retracted(each, source, amended)]
     return [Found(hit, e) for e in events for hit in source.matcher.locate_in(row.key, e.event.key, e.event.stretch)]
+
+
+def as_it_stands(tx: Transaction, stored: StoredEvent) -> StoredEvent:
+    """A run's event is partial only for as long as its partition is, which a repeated version upstream can change."""
+    if stored.origin.partition_id:
+        life = tx.ledger.partitions[stored.origin.partition_id].life
+        if stored.id > (life.last_event or 0) and stored.event.partial != (life.shortfall is not None):
+            return stored._replace(event=stored.event._replace(partial=not stored.event.partial))
+    return stored
+
+
+def _not_retracted(stored: StoredEvent, source: Input, amended: Sequence[AmendedTime]) -> list[StoredEvent]:
+    """What later retractions have left of an event."""
+    later = [each for each in amended if each.kind is AmendmentKind.RETRACTION and each.id > stored.id]
+    event = stored.event
+    if not later or (time := event.stretch or source.time_of(event.key or "")) is None:
+        return [stored]
+    left = [time]
+    for each in later:
+        left = spans.subtract(left, each.start, each.end)
+    if left == [time]:
+        return [stored]
+    return [stored._replace(event=event._replace(start=start, end=end)) for start, end in left]
 
 
 def any_version(stored: StoredEvent) -> StoredEvent:
@@ -66,8 +96,24 @@ def _success_before(tx: Transaction, dag: DagSpec, row: PartitionRow) -> list[Fo
     """The previous partition's success, as an event. It is not stored, since the partition's row says it all."""
     assert dag.past is not None and row.key is not None
     previous = previous_row(tx, dag, row.key)
-    if previous is None or not (previous.life.state is State.SUCCESS or tx.ledger.runs.last_success(previous.id)):
+    if previous is None or previous.life.built_by is None:
         return []
-    event = Event(dag.name, dag.past.previous(row.key).key, partial=previous.life.partial)
+    key = dag.past.previous(row.key).key
+    event = Event(dag.name, key, partial=previous.life.partial, version=_version_of(tx, previous))
     first_after_its_start = (previous.life.last_event or 0) + 1
     return [Found(Hit(row.key, 0, ""), StoredEvent(first_after_its_start, event, Origin(tx.now, None, previous.id)))]
+
+
+def emitted_by(tx: Transaction, row: PartitionRow, *, before_event: int = NEVER) -> list[StoredEvent]:
+    """The events of a partition's latest successful run, among those that started before an event."""
+    success = tx.ledger.runs.last_success(row.id, before_event=before_event)
+    emitted = tx.ledger.events.of_run(success.id, Paging(NEVER)) if success else []
+    return [each for each in emitted if each.origin.partition_id == row.id]
+
+
+def _version_of(tx: Transaction, row: PartitionRow) -> str | None:
+    """One version for all that its last success emitted, if each event has one."""
+    events = [each.event for each in emitted_by(tx, row)]
+    if not events or any(each.version is None for each in events):
+        return None
+    return digest(sorted((tx.registry.asset_ids[each.asset], each.key or "", each.version) for each in events))

@@ -6,6 +6,7 @@ from partwise.engine.partitions.lookups import Found, look_up, previous_row
 from partwise.engine.partitions.parentage import edge_to, link_to
 from partwise.engine.partitions.partition import Partition
 from partwise.engine.partitions.transitions import apply
+from partwise.engine.partitions.versions import VersionNotes
 from partwise.planning import happenings as on
 from partwise.planning.states import State
 
@@ -37,6 +38,7 @@ def drop_partition(partition: Partition) -> None:
         ledger.lineage.delete_former(row.id, generation=0)
     ledger.waivers.delete(row.id)
     ledger.members.delete(row.id)
+    ledger.versions.delete(row.id)
     ledger.partitions.delete(row)
 
 
@@ -61,17 +63,21 @@ def drop_placeholder(partition: Partition) -> None:
             drop_partition(placeholder)
 
 
-def take_found(partition: Partition, source: Input, found: list[Found]) -> None:
-    """Count what was looked up for an input, and tie the partition to it."""
-    ledger, each = partition.tx.ledger, partition.inputs.each[source.name]
+def take_found(partition: Partition, source: Input, found: list[Found]) -> bool:
+    """Count what was looked up for an input, and tie the partition to it. Returns whether any of it is news."""
+    ledger, each, versions = partition.tx.ledger, partition.inputs.each[source.name], VersionNotes(partition.tx)
+    is_news = False
     for hit, stored in found:
         each.count(hit, stored.event, hit.member)
+        is_news |= not versions.is_repeat(partition, each, hit, hit.member, stored.event)
+    versions.store()
     if source.is_shared:
         ledger.links.add(list({link_to(partition, source, *one) for one in found if not one.stored.pruned}))
     newest = dict(edge_to(partition, source, *one) for one in found if one.stored.event.supersedes)
     if edges := [edge for edge in newest.values() if edge]:
         ledger.lineage.put(edges)
         partition.note_edges(partition.input_id(source.name))
+    return is_news
 
 
 def _take_what_has_come(partition: Partition) -> None:

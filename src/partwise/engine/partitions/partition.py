@@ -15,7 +15,9 @@ from partwise.ledger.runs import Run
 from partwise.ledger.waivers import Waived
 from partwise.partitions import bits
 from partwise.partitions.matching.base import OFF_GRID, Hit
-from partwise.planning.progress import Progress, Watermark
+from partwise.partitions.spans import Span
+from partwise.planning.amendments import cover_of
+from partwise.planning.progress import NO_COVER, Cover, Progress
 from partwise.planning.readiness import Doubt, InputProgress, Inputs
 from partwise.planning.states import Life, State
 
@@ -37,6 +39,9 @@ class Partition:
         self.sources: dict[str, Input] = dag.inputs if dag else {}
         self._numbers: dict[tuple[str, str], int] = {}
         self._new_members: list[tuple[int, str, int, str]] = []
+        self._covers: dict[str, Cover] = {}
+        if self.dag_state.renaming:
+            row.rename_inputs(self.dag_state.renaming.inputs)
         self._start_counting()
 
     @classmethod
@@ -67,6 +72,10 @@ class Partition:
         loaded = self.dag is not None and self.dag.error is None
         return loaded and self.row.generation == self.dag_state.generation and not self.members_changed
 
+    @property
+    def is_outdated(self) -> bool:
+        return self.dag is not None and self.life.is_outdated(self.dag.version)
+
     def latest_run(self) -> Run | None:
         runs = self.tx.ledger.runs
         return runs[self.row.run_id] if self.row.run_id else runs.by_revision(self.row.id, self.life.revision)
@@ -89,6 +98,8 @@ class Partition:
         if self.life.state is not State.RUNNING:  # a running task still reads the events that it was given
             ledger.links.delete(row.id)
         ledger.members.delete(row.id)
+        if any("has_versions" in each for each in row.progress.values()):
+            ledger.versions.delete(row.id)
         row.generation, row.progress = self.dag_state.generation, {}
         row.set_dating(self.tx.registry.graph.dating(self.dag, self.key))
         self._start_counting()
@@ -157,10 +168,18 @@ class Partition:
             self._new_members.append((self.input_id(source.name), hit.identity, number, label))
         return number
 
-    def members_named(self, name: str, key: str) -> int:
+    def members_named(self, name: str, key: str, *, declares: bool = False) -> int:
         """The members of an input that an upstream key names, as bits."""
         source = self.sources[name]
-        return _as_bits(self._known_number(source, hit) for hit in self._hits(source, key))
+        return _as_bits(self._known_number(source, hit) for hit in self._hits(source, key, declares=declares))
+
+    def lanes_named(self, name: str, key: str | None, stretch: Span) -> set[int]:
+        """The lanes of an input's slots that a stretch with this key is written to."""
+        matcher = self.sources[name].matcher
+        try:
+            return {hit.member for hit in matcher.locate_in(self.key, key, stretch)} if matcher else set()
+        except ValueError:
+            return set()
 
     def _hits(self, source: Input, key: str, *, declares: bool = False) -> list[Hit]:
         layout = self.inputs.each[source.name].layout
@@ -182,19 +201,13 @@ class Partition:
         return number
 
     def _waive_again(self, each: InputProgress, members: Sequence[Waived]) -> None:
-        source, waived = each.source, Progress()
+        source, progress = each.source, each.progress
         for key, start, end in members:
-            if start is None or end is None or each.layout.slots is None or source.matcher is None:
-                waived.done |= _as_bits(self.number_of(source, hit, key) for hit in self._hits(source, key))
-                continue
-            try:
-                hits = source.matcher.locate_in(self.key, key, (start, end))
-            except ValueError:
-                continue
-            for lane in (hit.member for hit in hits):
-                waived.finish_time(each.layout, lane, start, end)
-                each.progress.finish_time(each.layout, lane, start, end)
-        each.progress.waive(waived.done)
+            if start is None or end is None or each.layout.slots is None:
+                progress.waived |= _as_bits(self.number_of(source, hit, key) for hit in self._hits(source, key))
+            else:
+                for lane in self.lanes_named(source.name, key, (start, end)):
+                    progress.waive_time(each.layout, lane, start, end)
 
     # Parents
 
@@ -228,11 +241,14 @@ class Partition:
         """The members of an input that these edges name, as bits. None if this process cannot tell."""
         if not self.is_current or name not in self.sources:
             return None
-        source, asset_names = self.sources[name], self.tx.registry.asset_names
+        source = self.sources[name]
+        declaring = (
+            self.tx.registry.asset_ids.get(source.declared_by or "") if source.declared_by != source.asset else None
+        )
         return _as_bits(
             self._known_number(source, hit)
             for edge in edges
-            for hit in self._hits(source, edge.key, declares=asset_names[edge.place.asset_id] != source.asset)
+            for hit in self._hits(source, edge.key, declares=edge.place.asset_id == declaring)
         )
 
     # Reading the row
@@ -240,9 +256,7 @@ class Partition:
     def _start_counting(self) -> None:
         row = self.row
         self.members_changed = self._lists_other_members()
-        self.inputs = Inputs(
-            self.dag, self._read_inputs, self._watermark_of, row.doubts or {}, row.opened_at, row.end_at
-        )
+        self.inputs = Inputs(self.dag, self._read_inputs, self._cover_of, row.doubts or {}, row.opened_at, row.end_at)
         self.inputs.are_current, self.inputs.gathers_events = self.is_current, row.key == NEXT_RUN
         if row.doubts and self.is_current and any(doubt.failed is None for doubt in row.doubts.values()):
             self._reread_doubts()
@@ -264,9 +278,14 @@ class Partition:
                     each[name].count(hit, found.event, hit.member)
         return each
 
-    def _watermark_of(self, name: str) -> Watermark | None:
-        applied = self.dag_state.watermarks.get(name)
-        return applied.watermark if applied else None
+    def _cover_of(self, name: str) -> Cover:
+        applied, amended = self.dag_state.watermarks.get(name), self.dag_state.amended
+        watermark = applied.watermark if applied else None
+        if not amended or name not in amended:
+            return Cover(watermark) if watermark else NO_COVER
+        if name not in self._covers:
+            self._covers[name] = cover_of(None, amended[name])
+        return self._covers[name]._replace(watermark=watermark)
 
 
 def stored_summary(row: PartitionRow) -> Summary:

@@ -1,5 +1,7 @@
 """Starts a Dag's replay, whose steps are in `deploy.replay`."""
 
+from collections.abc import Sequence
+
 from partwise.catalog.specs import NEXT_RUN, DagSpec
 from partwise.engine.transaction import Transaction
 from partwise.ledger.dag_states import DagState, Phase, Replay
@@ -11,7 +13,7 @@ def count_again(tx: Transaction, dag: DagSpec, *, live_after: int | None = None)
     state = tx.state_of(dag)
     until = last_event_applied(tx, state) if live_after is None or state.replay else live_after
     cursor = 0 if dag.maps_keys else _before_next_run(tx, state, until)
-    state.generation, state.watermarks = state.generation + 1, {}
+    state.generation, state.watermarks, state.amended = state.generation + 1, {}, None
     _start(tx, state, Replay(Phase.HISTORY, cursor, until))
     tx.ledger.shared_events.delete_of_dag(state.id)
     tx.ledger.warnings.clear(state.id)
@@ -21,7 +23,8 @@ def decide_again(tx: Transaction, state: DagState) -> None:
     """For a change that leaves progress as it is but moves deadlines."""
     if state.replay is None or state.replay.phase is not Phase.HISTORY:
         until = last_event_applied(tx, state)
-        _start(tx, state, Replay(Phase.SETTLE, until, until, "", state.replay.unfinished if state.replay else {}))
+        owed = state.replay or Replay(Phase.LIVE, until, until)
+        _start(tx, state, Replay(Phase.SETTLE, until, until, "", owed.unfinished, owed.amending))
 
 
 def fall_behind(tx: Transaction, state: DagState) -> None:
@@ -35,6 +38,11 @@ def go_on_in_steps(tx: Transaction, state: DagState, event_id: int, unfinished: 
     replay = state.replay or Replay(Phase.LIVE, event_id - 1, event_id - 1)
     replay.cursor, replay.unfinished = event_id - 1, unfinished
     _start(tx, state, replay)
+
+
+def go_on_amending(tx: Transaction, state: DagState, amendment_id: int, position: Sequence[int]) -> None:
+    """As `go_on_in_steps`, for an amendment."""
+    _start(tx, state, Replay(Phase.LIVE, amendment_id - 1, amendment_id - 1, amending=position))
 
 
 def last_event_applied(tx: Transaction, state: DagState) -> int:

@@ -4,32 +4,39 @@ from partwise.catalog.inputs import PAST
 from partwise.engine.partitions.lookups import look_up, row_of
 from partwise.engine.partitions.opening import open_partition, renew, take_found
 from partwise.engine.partitions.partition import Partition
-from partwise.engine.partitions.transitions import apply
+from partwise.engine.partitions.transitions import apply, facts_of
 from partwise.errors import InvalidValue
+from partwise.ledger.runs import Run
 from partwise.planning import happenings as on
-from partwise.planning.states import Priority
+from partwise.planning.freshness import awaits_past
 
 
-def pass_on_success(partition: Partition, priority: Priority) -> None:
-    """A success is data for the next partition. A correction flows on at once, without the delay of `on_late`."""
+def pass_on_success(partition: Partition, run: Run) -> None:
+    """A success is data for the next partition. A correction flows on at once, without the delay of `on_late`.
+
+    It is no news if its events have the same versions as before, or if the next partition is in the same run.
+    """
     tx, dag = partition.tx, partition.dag
     if dag is None or (successor := successor_of(partition)) is None:
         return
     tx.ledger.counters.event += 1  # the success has a number among the events, so that a later run comes after it
     if successor.is_open:
-        take_found(renew(successor), dag.inputs[PAST], look_up(tx, dag, dag.inputs[PAST], successor.row))
+        is_news = take_found(renew(successor), dag.inputs[PAST], look_up(tx, dag, dag.inputs[PAST], successor.row))
+        if not is_news or successor.row.run_id == run.id:
+            apply(successor, on.SameDataCame(tx.ledger.lineage.any_partial(successor.row.id)))
+            return
         successor.row.frozen = successor.row.frozen if successor.life.pruned else None
-        apply(successor, on.DataCame(priority))
+        apply(successor, on.DataCame(run.priority))
         if successor.life.rerun_at is not None:
             apply(successor, on.Hurried())
     elif dag.asset_inputs and dag.covers(successor.row.date or 0):  # without inputs, a tick or an operator opens it
-        apply(open_partition(successor), on.InputsChanged(priority=priority))
+        apply(open_partition(successor), on.InputsChanged(priority=run.priority))
 
 
 def pass_on_failure(partition: Partition) -> None:
     """Withdraw the backfill's runs that wait in line behind a partition that has not succeeded, so that it ends."""
     successor = successor_of(partition)
-    while successor and successor.life.deferred and not successor.life.has_started and successor.inputs.awaits_past():
+    while successor and successor.life.deferred and awaits_past(successor.life, facts_of(successor)):
         apply(successor, on.PastGivenUp())
         successor = successor_of(successor)
 

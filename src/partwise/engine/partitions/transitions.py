@@ -10,7 +10,7 @@ from partwise.ledger.dag_states import Phase
 from partwise.ledger.runs import Run
 from partwise.planning import happenings as on
 from partwise.planning.lifecycle import advance
-from partwise.planning.states import AlertKind, AttemptState, BackfillState, Priority, State
+from partwise.planning.states import AlertKind, AttemptState, BackfillState, Life, Priority, State
 
 
 def apply(partition: Partition, happening: on.Happening) -> Run | None:
@@ -24,13 +24,17 @@ def apply(partition: Partition, happening: on.Happening) -> Run | None:
     added = [run for effect in step.effects if (run := _carry_out(partition, effect))]
     # A process that cannot load the Dag's mappers leaves the decision to one that can.
     row.due_at = tx.now if row.spreading or (partition.dag and partition.dag.error) else step.due_at
-    if row.has_children and (life.trust, life.rebuilding_since) != (before.trust, before.rebuilding_since):
+    if row.has_children and _told_to_children(life) != _told_to_children(before):
         tx.trust_changed[row.id] = None
     if isinstance(happening, (on.WorkerFree, on.RunEnded)):  # these change no progress
         tx.ledger.partitions.save(row)
     else:
         partition.save_progress()
     return added[0] if added else None
+
+
+def _told_to_children(life: Life) -> tuple[object, ...]:
+    return life.trust, life.rebuilding_since, life.shortfall
 
 
 def facts_of(partition: Partition) -> on.Facts:
@@ -81,7 +85,7 @@ def _carry_out(partition: Partition, effect: on.Effect) -> Run | None:
             kind = AlertKind.STILL_OVERDUE if _continues_outage(partition) else AlertKind.OVERDUE
             tx.alert(kind, row.dag_id, row.key)
         case on.AlertRecovered(run_id):
-            tx.alert(AlertKind.RECOVERED, row.dag_id, tx.ledger.runs[run_id].key, run_id)
+            tx.alert(AlertKind.RECOVERED, row.dag_id, tx.ledger.runs[run_id].key and row.key, run_id)
         case _:
             assert_never(effect)
     return None
@@ -90,6 +94,8 @@ def _carry_out(partition: Partition, effect: on.Effect) -> Run | None:
 def _add_run(partition: Partition, new: on.AddRun) -> Run:
     tx, row = partition.tx, partition.row
     revision = None if new.priority is Priority.DEFERRED else row.life.revision
+    age = row.opened_at if row.date is None else row.date
+    newest_first = new.backfill_id is not None and tx.ledger.backfills[new.backfill_id].selection.newest_first
     run = Run(
         id=tx.ledger.counters.next_run(),
         dag_id=row.dag_id,
@@ -97,7 +103,7 @@ def _add_run(partition: Partition, new: on.AddRun) -> Run:
         revision=revision or 0,
         cause=new.cause,
         priority=new.priority,
-        sort_at=row.opened_at if row.date is None else row.date,
+        sort_at=-age if newest_first else age,
         queued_at=tx.now,
         forced=new.forced,
         backfill_id=new.backfill_id,

@@ -3,15 +3,13 @@
 from collections.abc import Sequence
 
 from partwise.engine.core import Engine
-from partwise.engine.partitions.lookups import previous_row
+from partwise.engine.partitions.lookups import emitted_by, previous_row
 from partwise.engine.runs.results import running_attempt
 from partwise.engine.transaction import Transaction
 from partwise.errors import Unavailable
 from partwise.execution.wire import Page, PageRequest
 from partwise.ledger.events import StoredEvent
-from partwise.ledger.paging import Paging
 from partwise.ledger.runs import Run
-from partwise.partitions.instants import NEVER
 
 PAGE_EVENTS = 500
 _REMEMBERED = 16
@@ -27,8 +25,7 @@ def event_ids_behind(tx: Transaction, run: Run, asset: str) -> Sequence[int]:
     dag = tx.registry.dag_by_id(run.dag_id)
     if dag and dag.past and asset in dag.outlets:
         previous = previous_row(tx, dag, run.key or "")
-        success = previous and tx.ledger.runs.last_success(previous.id, before_event=run.last_event)
-        emitted = tx.ledger.events.of_run(success.id, Paging(NEVER)) if success else []
+        emitted = emitted_by(tx, previous, before_event=run.last_event) if previous else []
         return [each.id for each in emitted if each.event.asset == asset and each.id <= run.last_event]
     place = (run.generation, tx.registry.asset_ids[asset], run.last_event)
     each = [tx.ledger.links.event_ids(row.id, *place) for row in tx.ledger.partitions.of_run(run.id)]
@@ -51,9 +48,10 @@ class InputPages:
     def page(self, tx: Transaction, request: PageRequest) -> Page:
         if (attempt := running_attempt(tx, request.attempt, request.token)) is None:
             return Page(0, [], "This attempt is no longer running: it was cancelled, or given to another worker.")
-        wanted = (attempt.run_id, request.asset)
+        asset = tx.registry.graph.former_names.get(request.asset, request.asset)
+        wanted = (attempt.run_id, asset)
         if (ids := self._ids.get(wanted)) is None:
-            ids = event_ids_behind(tx, tx.ledger.runs[attempt.run_id], request.asset)
+            ids = event_ids_behind(tx, tx.ledger.runs[attempt.run_id], asset)
             if len(ids) > PAGE_EVENTS:
                 self._ids = dict([*self._ids.items(), (wanted, ids)][-_REMEMBERED:])
         on_page = tx.ledger.events.by_id(ids[request.offset : request.offset + PAGE_EVENTS])

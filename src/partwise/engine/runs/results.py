@@ -1,6 +1,7 @@
 """Moves a run on when one of its attempts ends."""
 
-from collections.abc import Container, Sequence
+from collections import defaultdict
+from collections.abc import Container, Mapping, Sequence
 
 from partwise import limits
 from partwise.engine.ingest.events import Batch, ingest
@@ -28,20 +29,26 @@ class Outcome:
     def __init__(self, report: Report, registry: Registry) -> None:
         self.report = report
         self.error = report.error
+        events: dict[str | None, list[Event]] = defaultdict(list)
         try:
-            events = [] if report.error else [_event(payload, registry) for payload in report.events]
+            for payload in () if report.error else report.events:
+                writer = payload.get("written_by")
+                events[None if writer is None else str(writer)].append(_event(payload, registry))
         except InvalidValue as error:
-            self.error, events = f"The task's events were refused: {error}", []
-        self.batch = Batch(events, registry)
+            self.error, events = f"The task's events were refused: {error}", {}
+        # By the key of the partition that wrote them, if the run has several.
+        self.events = {writer: Batch(own, registry) for writer, own in events.items()}
 
 
 def _event(payload: dict[str, object], registry: Registry) -> Event:
     match payload:
         case {"dest_asset_key": {"name": str(asset)}, "partition_key": key, "extra": extra}:
+            asset = registry.graph.former_names.get(asset, asset)
             if asset not in registry.asset_ids:
                 raise unknown("asset", asset, registry.graph.assets)
             checked = None if key is None else limits.check_text(key)
-            return Event(asset, checked, extra=limits.encode_extra(extra) if extra else None)
+            version = None if payload.get("version") is None else limits.check_label(payload["version"], "version")
+            return Event(asset, checked, extra=limits.encode_extra(extra) if extra else None, version=version)
     raise InvalidValue("A payload must have dest_asset_key, partition_key and extra.")
 
 
@@ -64,18 +71,19 @@ def finish(tx: Transaction, outcome: Outcome) -> Run | None:
     else:
         attempt.result = outcome.report.result
         _end_attempt(tx, attempt, AttemptState.SUCCESS, None)
-        _emit(tx, run, outcome.batch)
+        emit(tx, run, outcome.events)
     advance_run(tx, run)
     return None if run.state is RunState.RUNNING else run
 
 
-def _emit(tx: Transaction, run: Run, batch: Batch) -> None:
-    """The events of a run with no key are source data."""
-    if batch.events:
-        if run.partial:
+def emit(tx: Transaction, run: Run, events: Mapping[str | None, Batch]) -> None:
+    """Store a run's events, each as that of the partition that wrote it. Those of a run with no key are source data."""
+    rows = {row.key: row for row in tx.ledger.partitions.of_run(run.id)} if events and run.key is not None else {}
+    for writer, batch in events.items():
+        row = rows.get(writer) or rows.get(run.key)
+        if row.life.shortfall if row else run.partial:
             batch.events = [event._replace(partial=True) for event in batch.events]
-        partition_id = None if run.key is None else next((row.id for row in tx.ledger.partitions.of_run(run.id)), None)
-        ingest(tx, batch, Origin(tx.now, run.id, partition_id), run.priority)
+        ingest(tx, batch, Origin(tx.now, run.id, row.id if row else None), run.priority)
 
 
 def advance_run(tx: Transaction, run: Run, attempts: Sequence[Attempt] | None = None) -> list[Attempt]:
@@ -112,12 +120,13 @@ def end_run(tx: Transaction, run: Run, state: RunState, error: str | None = None
             ledger.counters.revocations += attempt.state is AttemptState.RUNNING
             _end_attempt(tx, attempt, AttemptState.CANCELLED, error)
     if state is RunState.FAILED:
-        tx.alert(AlertKind.FAILED, run.dag_id, run.key, run.id)
-    ended = DeferredRunEnded() if run.priority is Priority.DEFERRED else RunEnded(state, run.partial)
+        for key in run.keys if run.batch else (run.key,):
+            tx.alert(AlertKind.FAILED, run.dag_id, key, run.id)
+    ended = DeferredRunEnded() if run.priority is Priority.DEFERRED else RunEnded(state, run.version)
     for row in ledger.partitions.of_run(run.id):
         apply(partition := Partition(tx, row), ended)
         if state is RunState.SUCCESS:
-            pass_on_success(partition, run.priority)
+            pass_on_success(partition, run)
         else:
             pass_on_failure(partition)
     wake_latest_readers(tx, run.dag_id)

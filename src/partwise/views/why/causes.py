@@ -51,6 +51,7 @@ class Cause:
     count: int = 1
     members: list[Callable[[], Iterator[str]]] = field(default_factory=list)  # these list each key of the range
     stretch: Stretch | None = None  # the time that the range covers
+    retracted: bool = False  # they are missing because they were taken back
 
     def each_key(self) -> Sequence[str | None]:
         return [key for members in self.members for key in members()] or (self.key,)

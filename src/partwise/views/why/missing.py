@@ -18,7 +18,12 @@ _MOST_NAMED_IN_A_WAIVER = 24
 def missing_ranges(partition: Partition, name: str, members: int, path: Path) -> Iterator[Cause]:
     """A cause for each unbroken range of these members. No command covers a slot that has not ended."""
     to_come = members & not_ended(partition.inputs.each[name].layout, partition.tx.now)
-    ranges = list(_ranges(partition, name, members & ~to_come, Kind.MISSING, path))
+    retracted = members & retracted_members(partition, name)
+    to_come &= ~retracted
+    ranges = [
+        *_ranges(partition, name, retracted, Kind.MISSING, path, retracted=True),
+        *_ranges(partition, name, members & ~to_come & ~retracted, Kind.MISSING, path),
+    ]
     for cause in ranges:
         if partition.key == NEXT_RUN:
             cause.commands = [command("emit", cause.asset or "")]
@@ -27,6 +32,11 @@ def missing_ranges(partition: Partition, name: str, members: int, path: Path) ->
             cause.commands = [*_sending_commands(partition, name, cause), *waiver]
         yield cause
     yield from _ranges(partition, name, to_come, Kind.NOT_DUE, path)
+
+
+def retracted_members(partition: Partition, name: str) -> int:
+    """The members of an input that a retraction has named, whether or not they have come again."""
+    return partition.inputs.each[name].progress.retracted
 
 
 def stalled_writers(partition: Partition, name: str, members: int, path: Path) -> Iterator[tuple[str, Cause]]:
@@ -55,7 +65,7 @@ def join_ranges(causes: list[Cause]) -> list[Cause]:
         if (stretch := cause.stretch) is None:
             joined.append(cause)
             continue
-        place = (cause.kind, cause.asset, cause.path[-1][0], stretch.lane)
+        place = (cause.kind, cause.retracted, cause.asset, cause.path[-1][0], stretch.lane)
         if (earlier := open_ends.pop((*place, stretch.start), None)) and earlier.stretch:
             earlier.last_key, earlier.count = cause.last_key, earlier.count + cause.count
             earlier.stretch = earlier.stretch._replace(end=stretch.end)
@@ -69,7 +79,9 @@ def join_ranges(causes: list[Cause]) -> list[Cause]:
     return joined
 
 
-def _ranges(partition: Partition, name: str, members: int, kind: Kind, path: Path) -> Iterator[Cause]:
+def _ranges(
+    partition: Partition, name: str, members: int, kind: Kind, path: Path, *, retracted: bool = False
+) -> Iterator[Cause]:
     each, label = partition.inputs.each[name], partition.labeller(name)
     layout = each.layout
     if layout.slots:
@@ -78,7 +90,9 @@ def _ranges(partition: Partition, name: str, members: int, kind: Kind, path: Pat
         ranges = [(member, member) for member in sorted(bits.indexes(members), key=label)]
     for first, last in ranges:
         numbers = range(first, last + 1, layout.stride)
-        cause = Cause(kind, each.source.asset, label(first), "", [], path, label(last), len(numbers))
+        cause = Cause(
+            kind, each.source.asset, label(first), "", [], path, label(last), len(numbers), retracted=retracted
+        )
         cause.members.append(partial(map, label, numbers))
         if layout.slots:
             start, end = layout.slots.span(layout.slot_of(first))[0], layout.slots.span(layout.slot_of(last))[1]
@@ -113,9 +127,12 @@ def _waive_command(partition: Partition, name: str, cause: Cause, *, alone: bool
 
 
 def _describe(cause: Cause) -> None:
-    what = "arrived" if cause.kind is Kind.MISSING else "ended yet"
+    what = (
+        "arrived since the retraction" if cause.retracted else "arrived" if cause.kind is Kind.MISSING else "ended yet"
+    )
     if cause.key == ANY_EVENT and cause.path[-1][1] != NEXT_RUN:
-        cause.message = f"{cause.asset} has had no final event yet."
+        when = "since the retraction" if cause.retracted else "yet"
+        cause.message = f"{cause.asset} has had no final event {when}."
         return
     if cause.count == 1:
         cause.message = f"{cause.asset} {cause.key} has not {what}."

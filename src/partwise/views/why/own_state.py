@@ -11,7 +11,7 @@ from partwise.engine.partitions.transitions import facts_of
 from partwise.partitions.instants import SECOND, iso
 from partwise.partitions.policies import MarkStale
 from partwise.planning.freshness import hold_on, reruns_by_itself
-from partwise.planning.states import State, Trust
+from partwise.planning.states import Life, State, Trust
 from partwise.views.why.causes import Kind, command
 
 
@@ -121,13 +121,17 @@ def _of_success(partition: Partition, dag: DagSpec) -> Reason | None:
         if partition.inputs.awaits_declared_keys():
             return None
         at = life.rerun_at - life.rerun_at % SECOND
-        return Reason(Kind.RERUN_PENDING, f"{subject} got late data, and runs again at {iso(at)}.")
+        return Reason(Kind.RERUN_PENDING, f"{subject} {_what_changed(life)}, and runs again at {iso(at)}.")
     if not life.late or (reruns_by_itself(life, facts) and life.trust is not Trust.MARKED):
         return None
     if tick := coming_tick(partition):
         return Reason(Kind.SCHEDULED, f"{subject} ran before its time, and runs again at {iso(tick)}.")
-    message = f"{subject} got late data, and is only marked: {_why_only_marked(partition, dag)}."
+    message = f"{subject} {_what_changed(life)}, and is only marked: {_why_only_marked(partition, dag)}."
     return Reason(Kind.MARKED, message, (run_command(partition),))
+
+
+def _what_changed(life: Life) -> str:
+    return "was built on something that was taken back" if life.must_be_ready else "got late data"
 
 
 def _why_only_marked(partition: Partition, dag: DagSpec) -> str:

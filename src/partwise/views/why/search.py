@@ -7,10 +7,10 @@ from partwise.engine.partitions.partition import Partition
 from partwise.engine.partitions.transitions import facts_of
 from partwise.ledger.lineage import Edge
 from partwise.partitions import bits
-from partwise.planning.freshness import Hold, being_written, hold_on
+from partwise.planning.freshness import Hold, awaits_taken_back, being_written, hold_on
 from partwise.planning.states import State, Trust
 from partwise.views.why.causes import Cause, Kind, Path, command
-from partwise.views.why.missing import join_ranges, missing_ranges, stalled_writers
+from partwise.views.why.missing import join_ranges, missing_ranges, retracted_members, stalled_writers
 from partwise.views.why.own_state import Reason, awaited_run, is_held_by_pause, own_reason, run_command, subject_of
 from partwise.views.why.past import IsKnown, line_in_doubt, waiting_line
 from partwise.views.why.producers import Producer
@@ -42,9 +42,11 @@ class _Search:
             self._note(Reason(Kind.PAUSED, f"Dag {dag!r} is paused.", (command("resume", dag),)), asset, key, path)
         if reason := own_reason(partition):
             self._note(reason, asset, key, path)
-        elif life.state is State.WAITING or (life.rerun_at is not None and partition.inputs.awaits_declared_keys()):
-            self._follow_missing(partition, path)
         hold = hold_on(life, facts := facts_of(partition))
+        is_unmended = life.has_started and (life.late or life.wants_rerun) and awaits_taken_back(life, facts)
+        awaits_keys = life.rerun_at is not None and partition.inputs.awaits_declared_keys()
+        if is_unmended or (reason is None and (life.state is State.WAITING or awaits_keys)):
+            self._follow_missing(partition, path)
         is_called_for = life.wants_rerun or (life.state is State.WAITING and facts.inputs.ready_at() <= facts.now)
         if life.stale or (life.deferred and life.has_started):
             self._follow_doubts(partition, path, set(Trust))
@@ -98,7 +100,7 @@ class _Search:
 
     def _follow_missing(self, partition: Partition, path: Path) -> None:
         inputs, graph, now = partition.inputs, partition.tx.registry.graph, partition.tx.now
-        is_first = partition.life.state is State.WAITING
+        is_first = partition.life.state is State.WAITING or partition.life.must_be_ready
         awaited = (
             inputs.awaited(now) if is_first else {name for name in inputs.each if inputs.input_ready_at(name) > now}
         )
@@ -142,6 +144,8 @@ class _Search:
                 explained |= 1 << member
                 if writer.life.state is State.SUCCESS and writer.life.trust is not Trust.REBUILDING:
                     message = f"{subject_of(writer)} succeeded without emitting this key."
+                    if retracted_members(partition, name) >> member & 1:
+                        message = f"{source.asset} {label(member)} was retracted after {subject_of(writer)} wrote it."
                     reason = Reason(Kind.NOT_EMITTED, message, (run_command(writer),))
                     self._note(reason, source.asset, label(member), _extended(path, writer))
                 else:

@@ -1,0 +1,112 @@
+"""`partwise retract` and `partwise waive`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from partwise.cli import options, tables
+from partwise.cli.backends import Backend, connect
+from partwise.cli.output import count
+from partwise.cli.reports import STOPPED, command, report, report_effect
+from partwise.errors import InvalidValue
+from partwise.planning.states import State
+from partwise.planning.waivers import waiver_target
+from partwise.views import shapes
+
+if TYPE_CHECKING:
+    from partwise.service.operations import Retracted
+
+_Reason = Annotated[str | None, typer.Option(metavar="TEXT", help="Why. It is required, and kept.")]
+
+
+def retract(
+    asset: Annotated[str, typer.Argument(metavar="ASSET", help="The asset that was wrong.")],
+    keys: Annotated[list[str] | None, typer.Argument(metavar="[KEY]...", help="The keys to take back.")] = None,
+    start: options.Time = None,
+    end: options.Time = None,
+    complete_through: Annotated[
+        str | None, typer.Option(metavar="TIME", help="Set the watermark back to this time.")
+    ] = None,
+    writer: Annotated[str | None, typer.Option(help="Whose watermark. Default: all that are ahead.")] = None,
+    reason: _Reason = None,
+    dry_run: options.DryRun = False,
+    home: options.Home = options.DEFAULT_HOME,
+    db: options.Db = None,
+    server: options.Server = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Take back data or a watermark. What was built on it is stale, and runs again once it is sent again or waived."""
+    what: Retracted = {"keys": keys or None, "start": start, "end": end}
+    what |= {"complete_through": complete_through, "writer": writer}
+    why = _required(reason, dry_run=dry_run)
+    with connect(home, db, server) as backend:
+        effect = backend.operations.retract(asset, why, dry_run, **what)
+    data = f"{start} to {end}" if start else count(len(keys), "key") if keys else "the newest event"
+    done = (
+        f"Set the watermark of {asset} back to {complete_through}."
+        if complete_through
+        else f"Retracted {data} of {asset}."
+    )
+    report_effect(effect, as_json, done)
+
+
+def waive(
+    dag: options.OptionalDag = None,
+    key: options.OptionalKey = None,
+    reason: _Reason = None,
+    member: Annotated[
+        list[str] | None, typer.Option(help="An upstream key. May be repeated. Default: all missing.")
+    ] = None,
+    asset: Annotated[
+        str | None, typer.Option(help="Only members of this input. With no Dag: for all its readers.")
+    ] = None,
+    start: options.Time = None,
+    end: options.Time = None,
+    undo: Annotated[bool, typer.Option("--undo", help="Take the waivers back. It needs no reason.")] = False,
+    dry_run: options.DryRun = False,
+    home: options.Home = options.DEFAULT_HOME,
+    db: options.Db = None,
+    server: options.Server = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Excuse what a partition is missing, or a stretch of an asset for every reader, so that they run without it."""
+    target = waiver_target(dag, key, asset, is_stretch=bool(start or end), names_members=bool(member))
+    if undo and member:
+        raise InvalidValue(
+            "--undo takes back all the waivers of an input. Leave out --member, and waive the rest again."
+        )
+    why = "" if undo else _required(reason, dry_run=dry_run)
+    with connect(home, db, server) as backend:
+        operations, members = backend.operations, member or None
+        if isinstance(target, str) and undo:
+            effect = operations.unwaive_asset(target, start, end, reason, dry_run)
+            report_effect(effect, as_json, f"Took back the waivers of {target}.")
+        elif isinstance(target, str):
+            effect = operations.waive_asset(target, start, end, why, dry_run)
+            report_effect(effect, as_json, f"Waived {start} to {end} of {target} for every reader.")
+        elif dry_run:
+            effect = (
+                operations.preview_unwaive(*target, asset)
+                if undo
+                else operations.preview_waive(*target, members, asset)
+            )
+            report_effect(effect, as_json)
+        else:
+            item = (
+                operations.unwaive(*target, reason, asset) if undo else operations.waive(*target, why, members, asset)
+            )
+            report(item, _standing(backend, item), as_json)
+
+
+def _required(reason: str | None, *, dry_run: bool) -> str:
+    if reason is None and not dry_run:
+        raise InvalidValue("--reason is missing. Say why, for whoever reads the audit trail.", field="reason")
+    return "a dry run" if reason is None else reason
+
+
+def _standing(backend: Backend, item: shapes.Partition) -> str:
+    note = f" {STOPPED}" if item["state"] == State.QUEUED and not backend.has_scheduler() else ""
+    if tables.is_complete_but_waiting(item):
+        note = f" It is held. For the cause: {command('status', item['dag'], item['key'])}"
+    state = tables.partition_state(item).plain
+    return f"{item['dag']} {item['key']} is {state}: {tables.progress(item)}, {item['excused']:,} excused.{note}"

@@ -1,0 +1,38 @@
+"""How the commands that act say what they did."""
+
+from shlex import join
+
+from partwise.cli.output import count, print_json, print_table, say, text
+from partwise.views import shapes
+
+STOPPED = "No scheduler is running: it starts with the next `partwise run` or `partwise serve`."
+
+
+def report(result: object, sentence: str, as_json: bool) -> None:
+    if as_json:
+        print_json(result)
+    else:
+        say(sentence)
+
+
+def report_effect(effect: shapes.Effect, as_json: bool, done: str = "") -> None:
+    """`done` says what was done, unless it was a dry run."""
+    if as_json:
+        print_json(effect)
+        return
+    total = f"{'more than ' if effect['more_affected'] else ''}{count(sum(effect['affected'].values()), 'partition')}"
+    say(f"It would affect {total}. Nothing has changed." if effect["dry_run"] else f"{done} It affects {total}.")
+    print_affected(effect)
+    for warning in effect["warnings"]:
+        say(text("Warning: ", "bold yellow"), warning)
+
+
+def print_affected(counted: shapes.Affected) -> None:
+    if counted["affected"]:
+        rows = [[dag, f"{number:,}"] for dag, number in counted["affected"].items()]
+        print_table(["Dag", "Partitions"], rows, right=["Partitions"])
+
+
+def command(verb: str, dag: str, key: str, *flags: str) -> str:
+    """Quoted for a shell. A key that starts with a dash goes after `--`, so that it is not read as an option."""
+    return join(["partwise", verb, *([*flags, "--", dag, key] if key.startswith("-") else [dag, key, *flags])])

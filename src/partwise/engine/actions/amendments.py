@@ -1,0 +1,213 @@
+"""What operators say about an asset: retractions, watermarks that are set back, and waivers for all its readers."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from partwise import limits
+from partwise.catalog.specs import DagSpec
+from partwise.engine.actions.downstream import Affected, Downstream
+from partwise.engine.amending.applying import amend, lay_over, lies_inside
+from partwise.engine.amending.changes import change_in
+from partwise.engine.amending.former_inputs import mark_former_readers_of
+from partwise.engine.amending.reach import BEGINNING, Visit, next_visits, readers, windows_over
+from partwise.engine.ingest.watermarks import AssetWatermarks
+from partwise.engine.partitions.recount import fall_behind, go_on_amending
+from partwise.engine.transaction import Transaction
+from partwise.errors import Conflict, InvalidValue
+from partwise.partitions import spans
+from partwise.partitions.instants import NEVER, SECOND, iso, optional_iso, parse_instant
+from partwise.partitions.spans import Span
+from partwise.planning.amendments import AmendedTime, Amendment, AmendmentKind, cover_of
+from partwise.planning.events import Event, check_writer, parse_stretch
+from partwise.planning.placement import hits_of
+
+_ACTIONS = {
+    AmendmentKind.RETRACTION: "retract",
+    AmendmentKind.SET_BACK: "retract",
+    AmendmentKind.WAIVER: "waive",
+    AmendmentKind.WAIVER_UNDONE: "unwaive",
+}
+
+
+class Draft(NamedTuple):
+    """An amendment that has been checked. Setting back a writer may leave the asset's own watermark where it is."""
+
+    amendment: Amendment
+    writer: str | None = None
+
+    @property
+    def reaches_readers(self) -> bool:
+        return self.amendment.kind is not AmendmentKind.SET_BACK or self.amendment.end is not None
+
+
+# Checking
+
+
+def retraction(
+    tx: Transaction, actor: str, asset: str, keys: Sequence[str], start: object, end: object, reason: str
+) -> Draft:
+    if len(keys) > limits.RETRACTED_KEYS:
+        raise InvalidValue(f"A retraction takes at most {limits.RETRACTED_KEYS:,} keys. Give a range.", field="keys")
+    draft = _draft(tx, actor, asset, AmendmentKind.RETRACTION, reason, *parse_stretch({"start": start, "end": end}))
+    if keys or draft.stretch:
+        return Draft(draft._replace(keys=list(dict.fromkeys(limits.check_text(key, "keys") for key in keys))))
+    if (newest := tx.ledger.events.newest_keyless(draft.asset, NEVER)) is None:
+        raise InvalidValue(
+            f"Say what to retract from {draft.asset!r}: keys, --start and --end, or --complete-through.", field="keys"
+        )
+    return Draft(draft._replace(first_event=newest))
+
+
+def set_back(tx: Transaction, actor: str, asset: str, to: object, writer: str | None, reason: str) -> Draft:
+    through = parse_instant(to, "complete_through")
+    draft = _draft(tx, actor, asset, AmendmentKind.SET_BACK, reason, through, None)
+    check_writer(writer, tx.registry.graph.asset(asset))
+    watermarks = AssetWatermarks(tx, draft.asset)
+    if (highest := watermarks.highest(writer)) is None or highest <= through:
+        whose = f"The writer {writer!r} of {draft.asset!r}" if writer else f"The asset {draft.asset!r}"
+        has = "no watermark" if highest is None else f"the watermark {iso(highest)}, which is not after {iso(through)}"
+        raise Conflict(f"{whose} has {has}, so there is nothing to set back.", field="complete_through")
+    return Draft(draft._replace(end=watermarks.set_back(writer, through)), writer)
+
+
+def waiver(tx: Transaction, actor: str, asset: str, start: object, end: object, reason: str) -> Draft:
+    first, last = _whole_stretch(start, end)
+    draft = _draft(tx, actor, asset, AmendmentKind.WAIVER, reason, first, last)
+    if last > tx.now:
+        raise InvalidValue(
+            f"end {iso(last)} has not come: the clock shows {iso(tx.now - tx.now % SECOND)}. "
+            "Waive up to now, and the rest once it has passed.",
+            field="end",
+        )
+    for dag in _consumers(tx, draft):
+        for consumer in readers(tx, dag, draft):
+            if next(islice(windows_over(consumer, first, last), limits.LONGEST_GAP, None), None):
+                raise InvalidValue(
+                    f"The stretch holds more than {limits.LONGEST_GAP:,} partitions of Dag {dag.name!r}. "
+                    "Check its start, or waive it in parts.",
+                    field="start",
+                )
+    return Draft(draft)
+
+
+def waiver_undone(tx: Transaction, actor: str, asset: str, start: object, end: object, reason: str) -> Draft:
+    """With no stretch, it takes back all of the asset's waivers."""
+    name = tx.registry.graph.asset(asset).name
+    waived = waived_time(tx, name)
+    if start is not None or end is not None:
+        waived = spans.clip(waived, *_whole_stretch(start, end))
+    if not waived:
+        raise Conflict(
+            f"The asset {name!r} has no waiver {'in that time' if start else 'of its own'}, so there is nothing to "
+            "undo. For a partition's: partwise waive DAG KEY --undo",
+            field="asset",
+        )
+    return Draft(_draft(tx, actor, name, AmendmentKind.WAIVER_UNDONE, reason, waived[0][0], waived[-1][1]))
+
+
+def waived_time(tx: Transaction, asset: str) -> Sequence[Span]:
+    said = (each for each in tx.ledger.amendments.of_asset(asset) if each.kind is not AmendmentKind.SET_BACK)
+    return cover_of(None, (AmendedTime(each.id, each.kind, *each.stretch) for each in said if each.stretch)).waived
+
+
+def _draft(
+    tx: Transaction, actor: str, asset: str, kind: AmendmentKind, reason: str, start: int | None, end: int | None
+) -> Amendment:
+    name = tx.registry.graph.asset(limits.check_text(asset, "asset")).name
+    limits.check_reason(reason)
+    return Amendment(tx.ledger.counters.event + 1, name, kind, [], start, end, 0, reason, actor, tx.now)
+
+
+def _whole_stretch(start: object, end: object) -> Span:
+    first, last = parse_stretch({"start": start, "end": end})
+    if first is None or last is None:
+        raise InvalidValue("A waiver for all of an asset's readers needs a stretch: --start and --end.", field="start")
+    return first, last
+
+
+# Doing it
+
+
+def commit(tx: Transaction, draft: Draft) -> None:
+    """Store an amendment, and take each reader's first step. A Dag that is replaying comes to it in its turn."""
+    amendment = draft.amendment
+    detail = {"asset": amendment.asset, "reason": amendment.reason}
+    if amendment.kind is AmendmentKind.SET_BACK:
+        assert amendment.start is not None
+        watermarks = AssetWatermarks(tx, amendment.asset)
+        watermarks.set_back(draft.writer, amendment.start)
+        watermarks.store()
+        said = {"complete_through": iso(amendment.start), "was": optional_iso(amendment.end), "writer": draft.writer}
+    else:
+        said = {"start": optional_iso(amendment.start), "end": optional_iso(amendment.end)}
+    named = {"count": len(amendment.keys), "keys": amendment.keys[:20]} if amendment.keys else {}
+    given = {name: value for name, value in said.items() if value is not None}
+    tx.audit(amendment.actor, _ACTIONS[amendment.kind], None, None, **detail, **named, **given)
+    if not draft.reaches_readers:
+        return
+    for dag in tx.registry.unloadable:
+        fall_behind(tx, tx.state_of(dag))
+    tx.ledger.counters.event = amendment.id
+    tx.ledger.amendments.add(amendment)
+    for dag in _consumers(tx, amendment):
+        if tx.state_of(dag).replay is None and (position := amend(tx, dag, amendment, None)):
+            go_on_amending(tx, tx.state_of(dag), amendment.id, position)
+    mark_former_readers_of(tx, amendment)
+
+
+def _consumers(tx: Transaction, amendment: Amendment) -> list[DagSpec]:
+    return list(dict.fromkeys(each.dag for each in tx.registry.graph.consumers.get(amendment.asset, ())))
+
+
+# The dry run
+
+
+def preview(tx: Transaction, draft: Draft) -> tuple[Affected, list[str]]:
+    """What an amendment would affect, with warnings. `tx` must be one that only reads."""
+    amendment, downstream, warnings = draft.amendment, Downstream(tx), []
+    if not draft.reaches_readers:
+        return downstream.count(), [
+            "Another writer holds the asset's watermark before that time, so no partition changes."
+        ]
+    tx.ledger.amendments.suppose(amendment)
+    for dag in _consumers(tx, amendment):
+        if tx.state_of(dag).replay:
+            warnings.append(
+                f"Dag {dag.name!r} is replaying, so its count may be too low. It comes to this in its turn."
+            )
+        lay_over(tx, dag, amendment)
+        for visit in _visits(tx, dag, amendment):
+            if not visit.partition.is_open:
+                downstream.add([visit.partition] if lies_inside(visit) else [])
+            elif (change := change_in(*visit)).loses and (change.is_late or not visit.partition.life.has_started):
+                downstream.add([visit.partition], follow=visit.partition.life.has_started)
+            elif change.is_excused and (visit.partition.life.wants_rerun or not visit.partition.life.has_started):
+                downstream.add([visit.partition])
+        warnings += _unusable_keys(tx, dag, amendment)
+    affected = downstream.count()
+    if not affected.partitions:
+        warnings.append(f"No partition is affected. {_advice(amendment)}")
+    return affected, warnings
+
+
+def _visits(tx: Transaction, dag: DagSpec, amendment: Amendment) -> Iterator[Visit]:
+    position: Sequence[int] | None = BEGINNING
+    while position:
+        visits, position = next_visits(tx, dag, amendment, position)
+        yield from visits
+
+
+def _unusable_keys(tx: Transaction, dag: DagSpec, amendment: Amendment) -> list[str]:
+    events = [Event(amendment.asset, key, amendment.start, amendment.end) for key in amendment.keys]
+    uses = [each for each in readers(tx, dag, amendment) if each.input.timed or not amendment.stretch]
+    notices = (hits_of(event, each.input, declares=each.declares)[1] for each in uses for event in events)
+    return [f"Dag {dag.name!r}: {notice.message}" for notice in islice(filter(None, notices), 1)]
+
+
+def _advice(amendment: Amendment) -> str:
+    if amendment.kind is AmendmentKind.WAIVER:
+        return "No reader misses a member that lies wholly in that time."
+    if amendment.kind is AmendmentKind.RETRACTION:
+        return f"No reader has that of {amendment.asset!r}: it was never sent, or is retracted already."
+    return "None has counted on that."

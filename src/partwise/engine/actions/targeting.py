@@ -1,0 +1,107 @@
+"""Walks through the partitions of a backfill's selection, open or not, a step at a time."""
+
+from collections.abc import Sequence
+from itertools import islice
+from typing import Any
+
+from partwise.catalog.specs import NEXT_RUN, DagSpec
+from partwise.engine.partitions.partition import Partition
+from partwise.engine.transaction import Transaction
+from partwise.ledger.backfills import Selection
+from partwise.ledger.partitions import KeyPaging
+from partwise.partitions.instants import ALWAYS, NEVER
+from partwise.planning.states import Which
+
+STEP = 250  # partitions
+
+_Keys = tuple[Sequence[str | None], Any]  # and the cursor after them, which is None at the end
+
+
+def next_targets(tx: Transaction, dag: DagSpec, selection: Selection, cursor: Any) -> tuple[list[Partition], Any]:
+    """The next partitions in the selection, and the cursor after them: None at the end."""
+    keys, cursor = _next_keys(tx, dag, selection, cursor)
+    distinct = [key for key in dict.fromkeys(keys) if key and key != NEXT_RUN]
+    tx.ledger.partitions.preload_keys(tx.registry.dag_ids[dag.name], distinct)
+    partitions = (Partition.of(tx, dag, key) for key in distinct)
+    return [each for each in partitions if _in_range(each, dag, selection)], cursor
+
+
+def lane_of(dag: DagSpec, key: str, date: int) -> str:
+    """A key without the part that names its time."""
+    return key.replace(dag.time_part(date) or key, "")
+
+
+def _next_keys(tx: Transaction, dag: DagSpec, selection: Selection, cursor: Any) -> _Keys:
+    start, end = selection.start, selection.end
+    if selection.keys:
+        done = (cursor or 0) + STEP
+        return selection.keys[done - STEP : done], done if done < len(selection.keys) else None
+    if selection.first is None:
+        return _all_open(tx, dag, selection, cursor)
+    if start is None or end is None:
+        return _open_by_key(tx, dag, selection, cursor)
+    if selection.which not in (Which.MISSING, Which.ALL) and not isinstance(cursor, int):
+        return _open_by_date(tx, dag, selection, cursor)
+    if next(dag.keys_over(start, end), None) is None:
+        # Its keys do not follow from time alone, so only the partitions that are open can be found.
+        return _open_by_date(tx, dag, selection, cursor)
+    resumed = cursor if isinstance(cursor, int) else None
+    if selection.newest_first:
+        return _last_in_time(dag, start, end if resumed is None else resumed)
+    return _first_in_time(dag, start, end, resumed)
+
+
+def _first_in_time(dag: DagSpec, start: int, end: int, cursor: int | None) -> tuple[list[str], int | None]:
+    later = dag.keys_over(start if cursor is None else max(start, cursor), end)
+    keys: list[str] = []
+    for at, more in islice(((at, keys) for at, keys in later if cursor is None or at >= cursor), STEP + 1):
+        if len(keys) >= STEP:
+            return keys, at
+        keys += more
+    return keys, None
+
+
+def _last_in_time(dag: DagSpec, start: int, end: int) -> _Keys:
+    """Keys can only be listed forwards, so this takes as much time from the end as a step from the start would."""
+    _, stop = _first_in_time(dag, start, end, None)
+    first = next(dag.keys_over(start, end), (start, []))[0]
+    cut = None if stop is None else end - max(1, stop - first)
+    listed = dag.keys_over(start if cut is None else max(start, cut), end)
+    return [key for at, keys in listed if at < end and (cut is None or at >= cut) for key in keys][::-1], cut
+
+
+def _open_by_date(tx: Transaction, dag: DagSpec, selection: Selection, cursor: Any) -> _Keys:
+    dates = (ALWAYS, NEVER) if selection.start is None or selection.end is None else (selection.start, selection.end)
+    date, after = cursor if isinstance(cursor, list) else (dates[selection.newest_first], 0)
+    dag_id, order = tx.registry.dag_ids[dag.name], (selection.which, dag.version, selection.newest_first)
+    found = tx.ledger.partitions.page_by_date(dag_id, dates, (date, after), STEP, *order)
+    return [each.key for each in found], [found[-1].date, found[-1].id] if len(found) == STEP else None
+
+
+def _open_by_key(tx: Transaction, dag: DagSpec, selection: Selection, cursor: str | None) -> _Keys:
+    first, last, back = selection.first or "", selection.last or "", selection.newest_first
+    first, last = (first, cursor or last) if back else (cursor or first, last)
+    found = tx.ledger.partitions.by_key_range(tx.registry.dag_ids[dag.name], first, last, STEP + 1, reverse=back)
+    return [each.key for each in found[:STEP]], found[STEP].key if len(found) > STEP else None
+
+
+def _all_open(tx: Transaction, dag: DagSpec, selection: Selection, cursor: Any) -> _Keys:
+    """Those with a date in its order, and then the others by key."""
+    dated: Sequence[str | None] = ()
+    if not isinstance(cursor, str):
+        dated, cursor = _open_by_date(tx, dag, selection, cursor)
+        if cursor is not None:
+            return dated, cursor
+    dag_id = tx.registry.dag_ids[dag.name]
+    paging = KeyPaging(STEP, (dag_id, cursor) if cursor else None, selection.newest_first)
+    found = [each.key for each in tx.ledger.partitions.page_undated(paging, dag_id)]
+    return [*dated, *found], found[-1] if len(found) == STEP else None
+
+
+def _in_range(partition: Partition, dag: DagSpec, selection: Selection) -> bool:
+    date = partition.row.date
+    if selection.start is None or selection.end is None:
+        return True
+    if date is None or not selection.start <= date < selection.end:
+        return False
+    return not selection.lane or lane_of(dag, partition.key, date) == selection.lane

@@ -1,0 +1,1 @@
+"""Applies amendments to the partitions of the Dags that read their assets."""

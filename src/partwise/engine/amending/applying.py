@@ -1,0 +1,103 @@
+"""Applies a stored amendment to a Dag, a step at a time. Live amendments and replayed ones both come through here."""
+
+from collections.abc import Sequence
+
+from partwise import limits
+from partwise.catalog.specs import DagSpec
+from partwise.engine.amending.changes import Change, change_in
+from partwise.engine.amending.reach import BEGINNING, Visit, next_visits, readers
+from partwise.engine.partitions.opening import open_partition, renew
+from partwise.engine.partitions.transitions import apply
+from partwise.engine.transaction import Transaction
+from partwise.planning import happenings as on
+from partwise.planning.amendments import Amendment, AmendmentKind, amended_time
+from partwise.planning.watermarks import AppliedWatermark
+
+
+def amend(
+    tx: Transaction, dag: DagSpec, amendment: Amendment, position: Sequence[int] | None, *, history: bool = False
+) -> Sequence[int] | None:
+    """Take the step from `position`, or the first. Returns where the next one goes on, or None at the end."""
+    if position is None:
+        lay_over(tx, dag, amendment, history=history)
+        tx.ledger.dag_states.save(tx.state_of(dag))
+    position, visited = position or BEGINNING, 0
+    while position and visited < limits.PARTITIONS_IN_A_STEP:
+        number = position[0]
+        visits, position = next_visits(tx, dag, amendment, position)
+        for visit in visits:
+            if visit.partition.is_open:
+                _amend_open(visit, history=history)
+            elif lies_inside(visit):
+                apply(open_partition(visit.partition), on.InputsChanged(history))
+        visited += limits.PARTITIONS_IN_A_STEP if position and position[0] == number else len(visits)
+    return position
+
+
+def lay_over(tx: Transaction, dag: DagSpec, amendment: Amendment, *, history: bool = False) -> None:
+    """Note in the Dag's state what holds for all its partitions at once."""
+    state = tx.state_of(dag)
+    for _, source, declares in readers(tx, dag, amendment):
+        if amendment.kind is AmendmentKind.SET_BACK:
+            assert source.matcher is not None and amendment.start is not None
+            applied = state.watermarks.setdefault(source.name, AppliedWatermark())
+            applied.set_back_to(amendment.start, source.matcher, history=history)
+        elif not declares and (times := amended_time(amendment, source)):
+            state.amended = state.amended or {}
+            state.amended.setdefault(source.name, []).extend(times)
+
+
+def lies_inside(visit: Visit) -> bool:
+    """Whether a waiver leaves a partition that is not open with nothing to miss in this input."""
+    standing = visit.partition.inputs.standing(visit.consumer.input.name)
+    return bool(standing.expected) and not standing.missing
+
+
+def _amend_open(visit: Visit, *, history: bool) -> None:
+    partition = visit.partition
+    if not partition.is_current:
+        # No event feeds it under the present mappers. A watermark or a waiver may still have let it run.
+        if history or not change_in(*visit).loses:
+            return
+        renew(partition)
+    change = change_in(*visit)
+    each = partition.inputs.each[visit.consumer.input.name]
+    if not (change.loses or change.is_excused or change.progress != each.progress):
+        return
+    each.progress = change.progress
+    if change.members or change.events:
+        _untie(visit, change)
+    if change.loses and (not history or _was_missed(visit)):
+        partition.row.frozen = partition.row.frozen if partition.life.pruned else None
+        apply(partition, on.TakenBack(change.is_late))
+    elif change.is_excused and not history:
+        apply(partition, on.InputsChanged())
+    else:
+        apply(partition, on.Recheck())
+
+
+def _was_missed(visit: Visit) -> bool:
+    """Whether the amendment came after the partition's run, while the Dag did not have this input."""
+    partition, last = visit.partition, visit.partition.life.last_event
+    unread_after = partition.tx.registry.unread_after.get((partition.row.dag_id, visit.consumer.input.digest))
+    return unread_after is not None and last is not None and visit.amendment.id > max(unread_after, last)
+
+
+def _untie(visit: Visit, change: Change) -> None:
+    """Take the retracted events from the partition: its next run is not given them, and their doubt is not its own."""
+    partition, (_, source, declares), amendment = visit
+    ledger, row, input_id = partition.tx.ledger, partition.row, partition.input_id(source.name)
+    asset_id = partition.tx.registry.asset_ids[amendment.asset]
+    ledger.links.hide(row.id, row.generation, asset_id, amendment.id, change.events if not row.life.pruned else ())
+    if change.progress.has_versions and not declares:
+        ledger.versions.forget(row.id, input_id, change.members or -1)
+    gone = [
+        edge.place
+        for edge in (ledger.lineage.of_asset(row.id, input_id, asset_id) if row.has_parents else ())
+        if edge.event_id in change.events
+        or partition.members_named(source.name, edge.key, declares=declares) & change.members
+    ]
+    if gone:
+        ledger.lineage.delete(gone)
+        change.progress.partial -= {place.identity for place in gone}
+        partition.note_edges(input_id)

@@ -1,0 +1,152 @@
+"""Works out what an amendment changes in one input of one partition. It stores nothing, so a dry run can ask too."""
+
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from partwise.catalog.graph import Consumer
+from partwise.engine.partitions.latest import latest_event
+from partwise.engine.partitions.partition import Partition
+from partwise.ledger.events import StoredEvent
+from partwise.partitions import bits, spans
+from partwise.partitions.instants import NEVER
+from partwise.planning.amendments import Amendment, AmendmentKind, cover_of
+from partwise.planning.events import Event
+from partwise.planning.placement import hits_of
+from partwise.planning.progress import Cover, Progress, Watermark, lanes_of, members_over
+from partwise.planning.readiness import InputProgress
+
+
+@dataclass
+class Change:
+    progress: Progress  # as it is afterwards
+    members: int = 0  # whose data is taken back, as bits
+    events: list[int] = field(default_factory=list)  # those that its next run must not be given
+    loses: bool = False  # data, or the excuse of a member that it counted on
+    is_late: bool = True  # False if its latest run was not built on what it loses
+    is_excused: bool = False  # whether other members are excused than before, though it loses nothing
+
+
+def change_in(partition: Partition, consumer: Consumer, amendment: Amendment) -> Change:
+    """The Dag's state must have the amendment already."""
+    name = consumer.input.name
+    old = partition.inputs.each[name]
+    new = replace(old, progress=deepcopy(old.progress))
+    change = Change(new.progress)
+    if consumer.input.is_latest:
+        return _retract_latest(partition, new, amendment, change)
+    if consumer.declares:
+        return _retract_declared(partition, new, amendment, change)
+    if amendment.kind is AmendmentKind.RETRACTION:
+        (_retract_slots if old.layout.slots else _retract_keys)(partition, new, amendment, change)
+    cover = partition.inputs.cover_of(name)
+    earlier = _cover_before(partition, name, cover, amendment)
+    before, after = old.standing(earlier), new.standing(cover)
+    lost_excuses = before.done & ~after.done & ~old.progress.ran_without
+    change.loses = bool(change.events or change.members & old.progress.touched or lost_excuses)
+    change.is_excused = bool(after.done & ~before.done)
+    if (doubt := partition.inputs.doubts.get(name)) and doubt.failed:  # such a member is done, unless it is waived
+        change.is_excused |= bool(doubt.failed & (new.waived(cover) ^ old.waived(earlier)))
+    return change
+
+
+def _cover_before(partition: Partition, name: str, cover: Cover, amendment: Amendment) -> Cover:
+    if amendment.kind is AmendmentKind.SET_BACK:
+        assert amendment.end is not None
+        return cover._replace(watermark=cover.watermark and Watermark(cover.watermark.floor, amendment.end))
+    amended = (partition.dag_state.amended or {}).get(name, ())
+    return cover_of(cover.watermark, (each for each in amended if each.id < amendment.id))
+
+
+def _retract_slots(partition: Partition, each: InputProgress, amendment: Amendment, change: Change) -> None:
+    name, layout, stretch = each.source.name, each.layout, amendment.stretch
+    whole, lanes = 0, set[int]()
+    for key in amendment.keys:
+        whole |= partition.members_named(name, key)
+        lanes |= partition.lanes_named(name, key, stretch) if stretch else set()
+    each.progress.retract(layout, whole)
+    change.members = whole
+    for lane in lanes if amendment.keys else lanes_of(layout) if stretch else ():
+        assert stretch is not None
+        overlapped, within = each.progress.retract_time(layout, lane, *stretch)
+        change.members, whole = change.members | overlapped, whole | within
+
+    def is_gone(event: Event) -> bool:
+        if event.stretch is None:
+            members = partition.members_named(name, event.key or "") or _off_grid(partition, each, event)
+            return event.key in amendment.keys or (members != 0 and members & ~whole == 0)
+        own = (
+            members_over(layout, lane, *event.stretch) for lane in partition.lanes_named(name, event.key, event.stretch)
+        )
+        is_inside = stretch is not None and spans.covers([stretch], *event.stretch)
+        return (members := sum(own)) != 0 and members & ~(change.members if is_inside else whole) == 0
+
+    change.events = [stored.id for stored in _events_behind(partition, each) if is_gone(stored.event)]
+
+
+def _off_grid(partition: Partition, each: InputProgress, event: Event) -> int:
+    """The slot that a key touches, though it starts none."""
+    hits = hits_of(event, each.source, since=partition.row.date or 0)[0].hits
+    return sum({1 << hit.member for hit in hits if hit.partition == partition.key})
+
+
+def _retract_keys(partition: Partition, each: InputProgress, amendment: Amendment, change: Change) -> None:
+    """Several keys may fill one such member. It is missing again only if none of them is left."""
+    source, stretch = each.source, amendment.stretch
+
+    def members_of(key: str | None) -> int:
+        return partition.members_named(source.name, key or "") if source.matcher else 1
+
+    def identities(key: str | None) -> set[str]:
+        return {hit.identity for hit in hits_of(Event(source.asset, key), source)[0].hits}
+
+    named, kept = set[str]().union(*map(identities, amendment.keys)), 0
+    for stored in _events_behind(partition, each):
+        event = stored.event
+        if amendment.takes_back(event, source) or not named.isdisjoint(identities(event.key)):
+            change.events.append(stored.id)
+            change.members |= members_of(event.key)
+        elif event.final:
+            kept |= members_of(event.key)
+    # Pruning may have taken the events, so the members themselves are looked at too.
+    for key in amendment.keys if source.matcher else ():
+        change.members |= members_of(key)
+    if stretch and not amendment.keys and source.matcher:
+        change.members |= each.members_whose_time(partial(spans.overlap, stretch))
+    change.members &= ~kept
+    each.progress.retract(each.layout, change.members)
+
+
+def _retract_declared(partition: Partition, each: InputProgress, amendment: Amendment, change: Change) -> Change:
+    """A key whose declaration is retracted is expected no longer."""
+    name = each.source.name
+    for key in amendment.keys:
+        change.members |= partition.members_named(name, key, declares=True)
+    if stretch := amendment.stretch:
+        in_time = each.members_whose_time(partial(spans.overlap, stretch))
+        label = partition.labeller(name)
+        for member in bits.indexes(in_time & each.progress.declared):
+            is_named = not amendment.keys or amendment.takes_back(Event("", label(member)), each.source)
+            change.members |= is_named << member
+    change.loses = bool(change.members & each.progress.declared)
+    each.progress.declared &= ~change.members
+    return change
+
+
+def _retract_latest(partition: Partition, each: InputProgress, amendment: Amendment, change: Change) -> Change:
+    """Only the partitions that read the retracted event are stale. All miss the input if no event is left."""
+    tx, source, last = partition.tx, each.source, partition.life.last_event
+    if each.progress.done and latest_event(tx, source, before=amendment.id + 1) is None:
+        each.progress.retract(each.layout, 1)
+        change.loses = True
+    read = None if last is None else latest_event(tx, source, before=min(last + 1, amendment.id), or_pruned=True)
+    change.is_late = read is not None and read.id >= amendment.first_event and amendment.takes_back(read.event, source)
+    if read and change.is_late:
+        change.loses, change.events = True, [read.id]
+    return change
+
+
+def _events_behind(partition: Partition, each: InputProgress) -> list[StoredEvent]:
+    tx, row = partition.tx, partition.row
+    asset_id = tx.registry.asset_ids[each.source.asset]
+    return tx.ledger.events.by_id(tx.ledger.links.event_ids(row.id, partition.dag_state.generation, asset_id, NEVER))

@@ -1,0 +1,132 @@
+"""Follows `renamed_from`: gives what is stored its new names, so that the rest of the deploy finds nothing changed.
+
+The new name may be taken already, by a deploy that had no `renamed_from`. That Dag is then set aside as a removed one,
+and that asset's events join the others.
+"""
+
+import json
+from collections.abc import Sequence
+
+from partwise import limits
+from partwise.catalog.graph import Graph
+from partwise.catalog.inputs import input_digest
+from partwise.catalog.linking import fingerprint
+from partwise.catalog.renaming import Names, input_name, renamed_input, with_assets_renamed
+from partwise.catalog.specs import AssetSpec, DagSpec
+from partwise.engine.deploy.storing import Change
+from partwise.engine.ingest.watching import watchers_of
+from partwise.engine.transaction import Transaction
+from partwise.jsontext import to_json
+from partwise.ledger.dag_states import DagState, Renaming
+from partwise.ledger.definitions import AssetRow
+from partwise.ledger.paging import NEWEST, Paging
+from partwise.ledger.warnings import WarningRow
+
+MAYBE_RENAMED = "maybe_renamed"
+_ACTOR = "deploy"
+
+
+def follow_renames(tx: Transaction, graph: Graph) -> set[str]:
+    """Returns the assets that were merged with another, whose readers must count again."""
+    stored = {row.name: row for row in tx.ledger.definitions.assets()} if graph.former_names else {}
+    assets = {former: name for former, name in graph.former_names.items() if former in stored}
+    if assets:
+        _rename_inputs(tx, {row.id: row.name for row in stored.values()}, assets)
+        _rename_in_definitions(tx, assets)
+    for former, name in assets.items():
+        _rename_asset(tx, stored[former], name, stored.get(name))
+    _rename_dags(tx, [dag for dag in graph.dags.values() if dag.renamed_from])
+    return {name for name in assets.values() if name in stored}
+
+
+def step_renaming(tx: Transaction, state: DagState) -> None:
+    """Store some more of a Dag's partitions under the new names of its inputs. Until then they are read so."""
+    if (renaming := state.renaming) is None:
+        return
+    rows = tx.ledger.partitions.page_by_id(Paging(limits.PARTITIONS_IN_A_STEP, renaming.after), state.id)
+    for row in rows:
+        tx.ledger.partitions.save(row).rename_inputs(renaming.inputs)
+    is_done = len(rows) < limits.PARTITIONS_IN_A_STEP
+    tx.ledger.dag_states.save(state).renaming = None if is_done else Renaming(renaming.inputs, rows[-1].id)
+
+
+def finish_renaming(tx: Transaction, state: DagState) -> None:
+    """For a Dag that is about to change again, and might then use a former name for another input."""
+    while state.renaming:
+        step_renaming(tx, state)
+
+
+def suggest_renames(tx: Transaction, changes: Sequence[Change]) -> None:
+    """Warn each new Dag that has the schedule of one that this deploy drops, if that one has had a run."""
+    dags = [(change, tx.registry.dag_by_id(change.dag_id)) for change in changes]
+    added = [dag for change, dag in dags if dag and change.old is None and not dag.renamed_from]
+    for change in (change for change, dag in dags if dag is None and added):
+        if change.old and tx.ledger.runs.page(NEWEST, change.dag_id):
+            former, schedule = tx.registry.dag_names[change.dag_id], fingerprint(change.old)
+            for dag in (dag for dag in added if fingerprint(dag.document) == schedule):
+                message = (
+                    f"Dag {dag.name!r} is new, and has the schedule of {former!r}, which is gone. If it is the same "
+                    f"one, give it renamed_from={former!r} to keep its progress and its runs."
+                )
+                dag_id = tx.registry.dag_ids[dag.name]
+                tx.ledger.warnings.add(WarningRow(dag_id, "", MAYBE_RENAMED, 1, None, message, tx.now))
+
+
+def _rename_asset(tx: Transaction, asset: AssetRow, name: str, rival: AssetRow | None) -> None:
+    names = tx.ledger.names
+    if rival:
+        names.merge_assets(rival.id, asset.id)
+        names.name_asset(rival.id, name, _set_aside(name, rival.id))
+        tx.ledger.definitions.update_asset(rival._replace(active=False))
+    names.name_asset(asset.id, asset.name, name)
+    document = json.loads(asset.document)
+    before, after = (watchers_of(AssetSpec.of(each)) for each in (document, document | {"name": name}))
+    for former, watcher in zip(before, after, strict=True):
+        if not (rival and tx.ledger.watchers.by_name(watcher).id):
+            names.name_watcher(former, watcher)
+    tx.audit(_ACTOR, "rename", None, asset=name, renamed_from=asset.name)
+
+
+def _rename_inputs(tx: Transaction, asset_names: dict[int, str], assets: Names) -> None:
+    inputs = tx.ledger.definitions.inputs()
+    taken, by_dag = {(row.dag_id, row.name) for row in inputs}, dict[int, dict[str, str]]()
+    for row in inputs:
+        if (name := input_name(row.name, asset_names[row.asset_id], assets)) != row.name:
+            tx.ledger.names.name_in_waivers(row.dag_id, row.name, name)
+            if (row.dag_id, name) not in taken:
+                tx.ledger.names.name_input(row.id, name)
+                by_dag.setdefault(row.dag_id, {})[row.name] = name
+    for dag_id, names in by_dag.items():
+        finish_renaming(tx, state := tx.ledger.dag_states[dag_id])
+        state.rename_inputs(names)
+        tx.ledger.dag_states.save(state).due_at = tx.now
+
+
+def _rename_in_definitions(tx: Transaction, assets: Names) -> None:
+    definitions = tx.ledger.definitions
+    for row in definitions.dags():
+        if (document := with_assets_renamed(old := json.loads(row.document), assets)) != old:
+            definitions.update_dag(row._replace(document=to_json(document), fingerprint=fingerprint(document)))
+    for former in definitions.former_inputs():
+        name, mapper = renamed_input(former.name, json.loads(former.mapper), assets)
+        if (digest := input_digest(name, mapper)) != former.digest:
+            definitions.delete_former_input(former.dag_id, former.digest)
+            definitions.delete_former_input(former.dag_id, digest)
+            definitions.add_former_input(former._replace(digest=digest, name=name, mapper=to_json(mapper)))
+
+
+def _rename_dags(tx: Transaction, dags: Sequence[DagSpec]) -> None:
+    stored = {row.name: row for row in tx.ledger.definitions.dags()} if dags else {}
+    for dag in dags:
+        if (old := stored.get(dag.renamed_from or "")) is None:
+            continue
+        if rival := stored.get(dag.name):
+            tx.ledger.names.name_dag(rival.id, _set_aside(dag.name, rival.id))
+            tx.ledger.warnings.clear(rival.id)
+        tx.ledger.names.name_dag(old.id, dag.name)
+        tx.ledger.names.name_in_audit(old.name, dag.name)
+        tx.audit(_ACTOR, "rename", dag.name, renamed_from=old.name)
+
+
+def _set_aside(name: str, row_id: int) -> str:
+    return f"{name}.replaced.{row_id}"

@@ -1,0 +1,66 @@
+"""What a worker is told about the attempt that it is to run."""
+
+from partwise.catalog.specs import DagSpec
+from partwise.engine.transaction import Transaction
+from partwise.execution.wire import Assignment, BatchedPartition
+from partwise.ledger.attempts import Attempt
+from partwise.ledger.partitions import PartitionRow
+from partwise.ledger.runs import InBatch, Run
+from partwise.planning.states import AttemptState
+
+
+def assignment_of(tx: Transaction, dag: DagSpec, run: Run, attempt: Attempt) -> Assignment:
+    task, graph = dag.tasks[attempt.task], tx.registry.graph
+    partitions = tx.ledger.partitions.of_run(run.id)
+    earlier = tx.ledger.attempts.of_run(run.id) if task.reads else []
+    results = {each.task: each.result for each in earlier if each.state is AttemptState.SUCCESS}
+    inputs = [*dag.input_assets, *dag.outlets] if dag.past else dag.input_assets
+    return Assignment(
+        attempt=attempt.id,
+        token=attempt.token or "",
+        definitions=tx.registry.sources_of[dag.name],
+        dag=dag.name,
+        task=task.id,
+        run=run.id,
+        revision=run.revision,
+        partition_key=None if run.batch else run.key,
+        date=partitions[0].date if partitions and not run.batch else None,
+        start=partitions[0].start_at if partitions else None,
+        end=partitions[-1].end_at if partitions else None,
+        timezone=(partitions[0].zone if partitions else None) or "UTC",
+        missing=run.missing or {},
+        partial=run.partial,
+        inputs=inputs,
+        outlets=task.outlets,
+        assets={name: graph.assets[name].document for name in (*inputs, *task.outlets, *task.inlets)},
+        results={name: result for name, result in results.items() if name in task.reads},
+        keeps_result=any(task.id in other.reads for other in dag.tasks.values()),
+        emits_without_key=not dag.partitioned_at_runtime,
+        timeout=task.timeout,
+        run_name=run.name,
+        spans=_spans(dag, run.keys),
+        batch=[_batched(dag, *each) for each in zip(run.batch, partitions, strict=True)] if run.batch else [],
+    )
+
+
+def _spans(dag: DagSpec, keys: list[str]) -> dict[str, dict[str, list[int]]]:
+    """The time that these partitions read together."""
+    spans: dict[str, dict[str, list[int]]] = {}
+    for source in dag.asset_inputs:
+        read = [source.matcher.time_read(key) for key in keys if source.matcher and source.layout(key).dating]
+        if times := [span for span in read if span]:
+            spans.setdefault(source.asset, {})[source.how] = [times[0][0], times[-1][1]]
+    return spans
+
+
+def _batched(dag: DagSpec, started: InBatch, row: PartitionRow) -> BatchedPartition:
+    key, revision, missing, partial = started
+    return {
+        "key": key,
+        "start": row.start_at,
+        "end": row.end_at,
+        "missing": missing,
+        "partial": partial,
+        "revision": revision,
+        "spans": _spans(dag, [key]),
+    }

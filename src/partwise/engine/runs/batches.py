@@ -1,0 +1,106 @@
+"""For a Dag with `batch`: lets the partitions next to one whose run has just started join that run."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from partwise.catalog.past import Neighbour
+from partwise.catalog.specs import DagSpec
+from partwise.engine.partitions.lookups import row_of
+from partwise.engine.partitions.partition import Partition
+from partwise.engine.partitions.succession import successor_of
+from partwise.engine.partitions.transitions import apply, facts_of
+from partwise.engine.runs.starting import start_partition, wake_backfill
+from partwise.engine.transaction import Transaction
+from partwise.ledger.partitions import PartitionRow
+from partwise.ledger.runs import InBatch, Run
+from partwise.planning.happenings import PastStarts
+from partwise.planning.lifecycle import advance
+from partwise.planning.states import State
+
+
+def fill_batch(tx: Transaction, dag: DagSpec, run: Run) -> None:
+    """Take in the queued partitions that follow its own without a break, and then those that precede it."""
+    if dag.batch is None or run.batch is None:
+        return
+    (head,) = tx.ledger.partitions.of_run(run.id)
+    later = list(islice(_joining(tx, dag, run, head, forwards=True), dag.batch - 1))
+    room = 0 if dag.past else dag.batch - 1 - len(later)
+    earlier = list(islice(_joining(tx, dag, run, head, forwards=False), room))
+    run.batch = batch = [*reversed(earlier), *run.batch, *later]
+    run.key, run.revision, run.partial = batch[0].key, batch[0].revision, any(each.partial for each in batch)
+    missing: dict[str, dict[str, None]] = {}
+    for asset, keys in (pair for each in batch for pair in each.missing.items()):
+        missing.setdefault(asset, {}).update(dict.fromkeys(keys))
+    run.missing = {asset: list(keys) for asset, keys in missing.items()} or None
+    tx.ledger.runs.save(run)
+
+
+def _joining(tx: Transaction, dag: DagSpec, run: Run, row: PartitionRow, *, forwards: bool) -> Iterator[InBatch]:
+    while partition := _past_follower(tx, run, row) if dag.past else _queued_neighbour(tx, dag, run, row, forwards):
+        own = tx.ledger.runs[partition.row.run_id or 0]
+        after_partial = dag.past is not None and row.life.shortfall is not None
+        if (started := start_partition(partition, dag, after_partial=after_partial)) is None:
+            return
+        row = partition.row
+        wake_backfill(tx, own)
+        run.backfill_id = run.backfill_id or own.backfill_id
+        tx.ledger.runs.join(own, run)
+        tx.ledger.partitions.attach(row, run.id, started.revision)
+        tx.ledger.partitions.save(row).run_id = run.id
+        yield started
+
+
+def _past_follower(tx: Transaction, run: Run, row: PartitionRow) -> Partition | None:
+    """The next partition, if it waits for nothing but this one. It is then queued."""
+    partition = successor_of(Partition(tx, row))
+    if partition is None or not (partition.is_open and partition.is_current):
+        return None
+    asked = (
+        [tx.ledger.runs[partition.row.run_id]] if partition.row.run_id else tx.ledger.runs.deferred(partition.row.id)
+    )
+    partition.inputs.run_with_past()
+    happening = PastStarts(run.priority)
+    if (
+        any(each.name for each in asked)
+        or advance(partition.life, happening, facts_of(partition)).life.state is not State.QUEUED
+    ):
+        return None
+    apply(partition, happening)
+    return partition
+
+
+def _queued_neighbour(tx: Transaction, dag: DagSpec, run: Run, row: PartitionRow, forwards: bool) -> Partition | None:
+    other = _neighbour(tx, dag, row, forwards=forwards)
+    if other is None or other.life.state is not State.QUEUED:
+        return None
+    own = tx.ledger.runs[other.run_id or 0]
+    # A run with a name is followed by that name, and a backfill by its own runs.
+    is_apart = own.name or (own.backfill_id and run.backfill_id and own.backfill_id != run.backfill_id)
+    return None if is_apart or own.priority is not run.priority else Partition(tx, other)
+
+
+def _neighbour(tx: Transaction, dag: DagSpec, row: PartitionRow, *, forwards: bool) -> PartitionRow | None:
+    """The open partition of the same value for the period after its own, or the one before."""
+    if row.date is None or row.key is None:
+        return None
+    date = _next_date(dag, row) if forwards else tx.ledger.partitions.date_before(row.dag_id, row.date)
+    other = None if date is None or date == row.date else _of_same_value(tx, dag, row, date)
+    return other if other and (forwards or _next_date(dag, other) == row.date) else None
+
+
+def _next_date(dag: DagSpec, row: PartitionRow) -> int | None:
+    """A window may reach past its key's period, so the bounds are the last resort."""
+    if dag.period is None or dag.cron or row.date is None:
+        return row.end_at
+    return dag.period.grid.first_starting_from(row.date + 1)[0]
+
+
+def _of_same_value(tx: Transaction, dag: DagSpec, row: PartitionRow, date: int) -> PartitionRow | None:
+    assert row.key is not None and row.date is not None
+    if period := dag.own_period or dag.text_period:
+        key = period.join(period.split(row.key)[0], period.print(date))
+    else:
+        own, other = (tx.registry.graph.time_part(dag, at) for at in (row.date, date))
+        key = row.key.replace(own, other) if own and other else row.key
+    found = row_of(tx, dag, Neighbour(key, date))
+    return found if found and found.date == date else None

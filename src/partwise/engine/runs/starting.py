@@ -1,0 +1,81 @@
+"""Starts a queued run, and notes what each of its partitions has by then."""
+
+from partwise.catalog.specs import NEXT_RUN, DagSpec
+from partwise.engine.partitions.latest import latest_event
+from partwise.engine.partitions.opening import renew
+from partwise.engine.partitions.partition import Partition
+from partwise.engine.partitions.transitions import apply
+from partwise.engine.transaction import Transaction
+from partwise.ledger.links import LATEST
+from partwise.ledger.runs import InBatch, Run
+from partwise.planning.happenings import Recheck, WorkerFree
+from partwise.planning.states import BackfillState, RunState, Shortfall, State
+
+
+def start_run(tx: Transaction, dag: DagSpec, run: Run, start_order: int, *, built_elsewhere: bool = False) -> bool:
+    """Returns False if the lifecycle takes the run back instead."""
+    ledger = tx.ledger
+    for row in ledger.partitions.of_run(run.id):
+        if (started := start_partition(Partition(tx, row), dag, built_elsewhere=built_elsewhere)) is None:
+            return False
+        run.generation, run.missing, run.partial = row.generation, started.missing or None, started.partial
+        run.batch = [started] if dag.batch and run.key is not None else None
+    run.state, run.started_at, run.start_order = RunState.RUNNING, tx.now, start_order
+    run.last_event, run.version = ledger.counters.event, dag.version
+    ledger.runs.save(run)
+    wake_backfill(tx, run)
+    return True
+
+
+def wake_backfill(tx: Transaction, run: Run) -> None:
+    """A backfill rests while enough of its runs are queued."""
+    if (
+        run.backfill_id is not None
+        and (backfill := tx.ledger.backfills[run.backfill_id]).state is BackfillState.PLANNING
+    ):
+        tx.ledger.backfills.save(backfill).due_at = tx.now
+
+
+def start_partition(
+    partition: Partition, dag: DagSpec, *, after_partial: bool = False, built_elsewhere: bool = False
+) -> InBatch | None:
+    """Start its queued run. None if the lifecycle takes the run back instead.
+
+    `after_partial` says that its previous partition is in the same run, and is partial.
+    """
+    tx, row = partition.tx, partition.row
+    if dag.maps_keys and row.generation != partition.dag_state.generation:
+        renew(partition)  # no event feeds it under the present mappers, and its run must say so
+        partition.save_progress()
+    missing = partition.missing_by_asset() if dag.maps_keys else {}
+    latest = {source: newest for source in dag.latest_inputs if (newest := latest_event(tx, source))}
+    shortfall = None
+    if missing or any(each.event.partial for each in latest.values()):
+        shortfall = Shortfall.OWN
+    elif after_partial or any(each.progress.partial for each in partition.inputs.each.values()):
+        shortfall = Shortfall.UPSTREAM
+    apply(partition, WorkerFree(tx.ledger.counters.event, None if built_elsewhere else shortfall))
+    if partition.life.state is not State.RUNNING:
+        return None
+    started = InBatch(partition.key, row.life.revision, {} if built_elsewhere else missing, bool(row.life.shortfall))
+    for source, newest in latest.items():
+        tx.ledger.links.add_if_new(
+            (row.id, row.generation, tx.registry.asset_ids[source.asset], newest.id, LATEST, True)
+        )
+    if missing or row.frozen or row.doubts or row.life.revision > 1:
+        _note_what_it_reads(partition)
+    if row.key == NEXT_RUN:
+        tx.ledger.partitions.release_key(row)  # the events from now on are gathered for another run
+    return started
+
+
+def _note_what_it_reads(partition: Partition) -> None:
+    row, inputs = partition.row, partition.inputs
+    row.frozen = None
+    for name, each in inputs.each.items():
+        each.progress.ran_without = inputs.standing(name).missing
+        if each.progress.has_versions and name in inputs.doubts and (failed := inputs.doubts[name].failed):
+            partition.tx.ledger.versions.forget(row.id, partition.input_id(name), failed)  # it does not read those
+    inputs.doubts = row.doubts or {}  # with its past again, which `Inputs.run_with_past` leaves out
+    partition.forget_former_parents()
+    apply(partition, Recheck())

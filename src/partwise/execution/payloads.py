@@ -1,0 +1,57 @@
+"""Turns what a task has said in `outlet_events` into the payloads of its report."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from partwise import limits
+from partwise.authoring.assets import Asset
+from partwise.authoring.outlets import OutletEvent, OutletEvents, checked_keys
+from partwise.errors import InvalidValue, shown
+from partwise.execution.wire import Assignment, BatchedPartition
+from partwise.partitions.period_keys import period_keys
+from partwise.partitions.time_mappers import time_spelled
+
+
+def payloads(outlets: OutletEvents, assignment: Assignment) -> list[dict[str, Any]]:
+    """One payload for each key of each outlet. An outlet with no keys of its own gets those of the run."""
+    batch = {each["key"]: each for each in assignment.batch}
+    has_own_key = assignment.partition_key is not None or assignment.emits_without_key
+    own_keys: list[Any] = list(batch) if batch else [assignment.partition_key] if has_own_key else []
+    found = []
+    for asset, event in outlets.items():
+        extra = json.loads(limits.encode_extra(event.extra))
+        keys: list[Any] = sorted(checked_keys(event.partition_keys)) or own_keys
+        destination, versions = {"name": asset.name, "uri": asset.uri}, _versions(asset, event, keys)
+        for key in keys:
+            payload = {"dest_asset_key": destination, "extra": extra, "partition_key": key}
+            payload |= {"version": versions[key]} if key in versions else {}
+            found.append(payload | {"written_by": _writer(asset, key, batch)} if batch else payload)
+    return found
+
+
+def _versions(asset: Asset, event: OutletEvent, keys: list[str]) -> dict[str, str]:
+    given = event.version if isinstance(event.version, Mapping) else dict.fromkeys(keys, event.version)
+    if stray := given.keys() - set(keys):
+        raise InvalidValue(
+            f"The version of {asset.name!r} names the key {shown(stray.pop())}, which the task does not emit. "
+            f"It emits {shown(keys, 200)}."
+        )
+    return {key: limits.check_label(version, "version") for key, version in given.items() if version is not None}
+
+
+def _writer(asset: Asset, key: str, batch: dict[str, BatchedPartition]) -> str:
+    """The partition of a batch that a key comes from. What is built on the key is then built on that partition."""
+    if key in batch or len(batch) == 1:
+        return key if key in batch else next(iter(batch))
+    if len(named := batch.keys() & key.split("|")) == 1:
+        return named.pop()
+    dating = period_keys(asset.period.serialize()).dating(key) if asset.period else None
+    if time := (dating.start, dating.end) if dating else time_spelled(key, []):
+        for each in reversed(batch.values()):
+            if each["start"] is not None and each["start"] <= time[0] and time[1] <= (each["end"] or 0):
+                return each["key"]
+    raise InvalidValue(
+        f"The key {key!r} of {asset.name!r} lies in no one partition of this batch. Put the partition's key in it, "
+        f"as in {f'{key}|{next(iter(batch))}'!r}, or give the asset a period, or remove batch."
+    )

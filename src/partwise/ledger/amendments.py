@@ -1,0 +1,40 @@
+"""Amendments: retractions, watermarks that were set back, and the waivers of assets."""
+
+import json
+
+from partwise.jsontext import to_json
+from partwise.ledger.clauses import page_by_id
+from partwise.ledger.paging import Paging
+from partwise.ledger.schema import amendments
+from partwise.ledger.sql import Sql
+from partwise.partitions.instants import NEVER
+from partwise.planning.amendments import Amendment, AmendmentKind
+
+
+class Amendments:
+    """Assets are given by name. `asset_ids` must cover all of them."""
+
+    def __init__(self, sql: Sql, asset_ids: dict[str, int]) -> None:
+        self._sql = sql
+        self._ids = asset_ids
+        self._supposed: list[Amendment] = []
+
+    def suppose(self, new: Amendment) -> None:
+        """For a dry run: have this transaction read an amendment that is not stored."""
+        self._supposed.append(new)
+
+    def add(self, new: Amendment) -> None:
+        self._sql.add(amendments, [(new.id, self._ids[new.asset], new.kind.value, to_json(new.keys), *new[4:])])
+
+    def of_asset(
+        self, asset: str, after: int = 0, limit: int = NEVER, kind: AmendmentKind | None = None
+    ) -> list[Amendment]:
+        """Those after the id of an event, in order."""
+        wanted = {"asset_id": self._ids[asset], "kind": kind and kind.value}
+        stored = [
+            Amendment(number, asset, AmendmentKind(stored_kind), json.loads(keys), *rest)
+            for number, _, stored_kind, keys, *rest in page_by_id(self._sql, amendments, Paging(limit, after), **wanted)
+        ]
+        return [*stored, *(each for each in self._supposed if each.asset == asset and kind in (None, each.kind))][
+            :limit
+        ]

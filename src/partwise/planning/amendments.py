@@ -1,0 +1,94 @@
+"""What an operator says about an asset, for all its readers: the rules of "Taking back" in docs/concepts.md.
+
+Events are never changed. An amendment is a later fact, numbered among them, so a replay meets it in its turn.
+"""
+
+from collections.abc import Iterable
+from enum import StrEnum
+from typing import NamedTuple
+
+from partwise import limits
+from partwise.catalog.inputs import Input
+from partwise.partitions import spans
+from partwise.partitions.instants import SECOND
+from partwise.partitions.spans import Span
+from partwise.planning.events import Event
+from partwise.planning.progress import Cover, Watermark
+
+
+class AmendmentKind(StrEnum):
+    RETRACTION = "retraction"
+    SET_BACK = "set_back"  # of the asset's watermark, from `end` to `start`
+    WAIVER = "waiver"
+    WAIVER_UNDONE = "waiver_undone"
+
+
+class Amendment(NamedTuple):
+    """A retraction names keys or a stretch. Beside a stretch, keys say whose time it is, as they do in an event.
+
+    With neither, it takes back the newest event that has no key, whose id is `first_event`.
+    """
+
+    id: int
+    asset: str
+    kind: AmendmentKind
+    keys: list[str]
+    start: int | None
+    end: int | None
+    first_event: int
+    reason: str
+    actor: str
+    made_at: int
+
+    @property
+    def stretch(self) -> Span | None:
+        return None if self.start is None or self.end is None else (self.start, self.end)
+
+    def takes_back(self, event: Event, source: Input) -> bool:
+        """Whether this retraction names an event, for an input whose members are not slots of time."""
+        if event.key is None and event.stretch is None:
+            return not self.keys and self.stretch is None
+        if event.key in self.keys:
+            return True
+        if self.stretch is None:
+            return source.is_latest and any(source.names_same_period(key, event.key or "") for key in self.keys)
+        time, parts = event.stretch or source.time_of(event.key or ""), set((event.key or "").split("|"))
+        is_theirs = not self.keys or any(parts.issuperset(key.split("|")) for key in self.keys)
+        return is_theirs and time is not None and spans.overlap(time, self.stretch)
+
+
+class AmendedTime(NamedTuple):
+    """What an amendment says about a stretch of one input, in all partitions at once."""
+
+    id: int
+    kind: AmendmentKind
+    start: int
+    end: int
+
+
+def amended_time(amendment: Amendment, source: Input) -> list[AmendedTime]:
+    """The part of an amendment that is laid over an input's partitions. The rest is noted in each that it names."""
+    number, kind, stretch = amendment.id, amendment.kind, amendment.stretch
+    if kind is AmendmentKind.SET_BACK or source.is_latest or source.matcher is None:
+        return []
+    if kind is not AmendmentKind.RETRACTION:
+        return [AmendedTime(number, kind, *stretch)] if stretch else []
+    named = [stretch] if stretch and (source.is_shared or not amendment.keys) else []
+    named += filter(None, map(source.time_of, amendment.keys)) if source.is_shared else ()
+    # A stretch that is left open, such as one until 2099, must not disarm the watermarks that are still to come.
+    last = amendment.made_at + limits.WATERMARK_LEAD_SECONDS * SECOND
+    named = [(start, end if source.is_shared and amendment.keys else min(end, last)) for start, end in named]
+    return [AmendedTime(number, kind, *span) for span in spans.merge(named)] if source.timed else []
+
+
+def cover_of(watermark: Watermark | None, amended: Iterable[AmendedTime]) -> Cover:
+    """`amended` is in the order in which it was said."""
+    waived, retracted = list[Span](), list[Span]()
+    for _, kind, start, end in amended:
+        if kind is AmendmentKind.RETRACTION:
+            retracted.append((start, end))
+        elif kind is AmendmentKind.WAIVER:
+            waived.append((start, end))
+        else:
+            waived = spans.subtract(waived, start, end)
+    return Cover(watermark, spans.merge(waived), spans.merge(retracted))
