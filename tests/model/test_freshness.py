@@ -56,13 +56,13 @@ def never_due(life, facts):
 # Each with a seed whose history shows it, so that the search below is short.
 BROKEN_RULES = {
     "a rebuild puts events in doubt": (trusting(lambda _, trust: trust is Trust.REBUILDING), 0),
-    "a failure puts events in doubt": (trusting(lambda _, trust: trust is Trust.FAILED), 24),
-    "a marked partition puts events in doubt": (trusting(lambda life, _: life.trust is Trust.MARKED), 5),
-    "a key that is not emitted again is in doubt": (trusting(lambda life, _: life.trust is Trust.CURRENT), 5),
+    "a failure puts events in doubt": (trusting(lambda _, trust: trust is Trust.FAILED), 41),
+    "a marked partition puts events in doubt": (trusting(lambda life, _: life.trust is Trust.MARKED), 9),
+    "a key that is not emitted again is in doubt": (trusting(lambda life, _: life.trust is Trust.CURRENT), 24),
     "doubt goes further than one Dag": (trusting(lambda life, _: life.stale and not life.late), 0),
     "what is built on doubt is stale": ([(lifecycle, "freshness_of", only_late_data_is_stale)], 0),
-    "data that comes during a run is late": ([(lifecycle, "_take_data", deaf_while_running)], 0),
-    "a former input still counts": ([(events, "mark_former_readers", lambda *_: None)], 22),
+    "data that comes during a run is late": ([(lifecycle, "_take_data", deaf_while_running)], 4),
+    "a former input still counts": ([(events, "mark_former_readers", lambda *_: None)], 31),
     "a pending re-run starts": ([(lifecycle, "_decide_rerun", never_due)], 0),
 }
 
