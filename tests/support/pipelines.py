@@ -32,3 +32,17 @@ def reader(name, assets, mapper=None, *, body=None, on_late=None, overdue_after=
         return body and body(context)
 
     return read
+
+
+def periodic(name, schedule, period="day", *, body=None, **options):
+    """An `@asset` with a period, which calls `body(context)`, if given."""
+
+    @pw.asset(name=name, period=period, schedule=schedule, **options)
+    def build(context):
+        return body and body(context)
+
+    return build
+
+
+def dates_from(first, count):
+    return [key[:10] for key in keys_from(first, count, timedelta(days=1))]

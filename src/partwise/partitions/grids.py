@@ -48,6 +48,10 @@ class Grid:
     def first_ending_after(self, instant: int) -> Span:
         return self.at(instant) or self.first_starting_from(instant)
 
+    def has_start_on(self, midnight: int) -> bool:
+        """Whether a period starts on the day that begins at this wall time."""
+        return self.first_starting_from(self.zone.reaches(midnight))[0] < self.zone.reaches(midnight + DAY)
+
     def shift(self, period: Span, count: int) -> Span:
         """The period `count` periods later, or earlier."""
         return self._counted_from(period[0], count) if count else period

@@ -140,4 +140,7 @@ def _checked_values(by: object) -> tuple[str, ...] | bool | None:
     values = tuple(sorted({limits.check_text(value, "A value in by") for value in by}))
     if not values:
         raise InvalidValue("by is empty, so there would be no partition. List a value, or give True for any value.")
+    for value in values:
+        if not all(value.split("|")):
+            raise InvalidValue(f"The value {value!r} has an empty part, which no key can have. Remove the spare '|'.")
     return values

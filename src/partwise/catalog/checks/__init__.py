@@ -35,11 +35,15 @@ def _warnings_about(graph: Graph, dag: DagSpec) -> Iterator[Problem]:
     yield from windows.unsure_deadlines(dag)
     yield from joins.keys_never_equal(graph, dag)
     yield from spans.never_fed(dag)
+    yield from spans.ready_without_data(dag)
     yield from spans.unlike_outlets(graph, dag)
+    yield from spans.unwritten_days(graph, dag)
     yield from idle_options.of_dag(graph, dag)
 
 
 def _cycle(dags: list[DagSpec]) -> Problem:
     assets = [next(name for name in a.outlets if name in b.upstream_assets) for a, b in pairwise(dags)]
     message = f"These assets form a cycle: {' → '.join([*assets, assets[0]])}. Remove one of them from a schedule."
+    if len(assets) == 1:
+        message += " To read its own previous partition, give the Dag depends_on_past=True."
     return about(dags[0].document, message, *(dag.document for dag in dags))

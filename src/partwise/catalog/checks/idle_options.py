@@ -8,7 +8,7 @@ from partwise.catalog.graph import Graph
 from partwise.catalog.problems import Problem, about
 from partwise.catalog.specs import DagSpec
 from partwise.partitions.grids import Grid, SkippedDays
-from partwise.partitions.instants import DAY, to_wall
+from partwise.partitions.instants import to_wall
 from partwise.partitions.matching.spanned import SpanMatcher
 from partwise.partitions.period_keys import WEEKDAYS, PeriodKeys
 from partwise.partitions.periods import weekdays_with_starts
@@ -105,10 +105,7 @@ def _idle_skips(period: PeriodKeys) -> Iterator[_Idle]:
     weekdays, dates = [day for day in skip if day in WEEKDAYS], [day for day in skip if day not in WEEKDAYS]
     idle = [day for day in weekdays if day not in weekdays_with_starts(period)]
     grid = Grid(period.grid.length, SkippedDays())
-    midnights = (to_wall(datetime.fromisoformat(day)) for day in dates)
-    if not any(
-        grid.first_starting_from(grid.zone.reaches(wall))[0] < grid.zone.reaches(wall + DAY) for wall in midnights
-    ):
+    if not any(grid.has_start_on(to_wall(datetime.fromisoformat(day))) for day in dates):
         idle += dates[:3]
     if idle:
         reason = f"it leaves out only the periods that start on those days, and none of {period.length!r} does."

@@ -1,6 +1,7 @@
 """Finds the spans that are too wide or that nothing feeds, and the Dags whose keys mislead their assets' readers."""
 
 from collections.abc import Iterator
+from datetime import datetime
 
 from partwise import limits
 from partwise.catalog.checks.samples import SAMPLE, SAMPLE_END, same_clock
@@ -9,9 +10,10 @@ from partwise.catalog.graph import Graph
 from partwise.catalog.problems import Problem, about
 from partwise.catalog.specs import DagSpec
 from partwise.errors import shown
-from partwise.partitions.instants import DAY
+from partwise.partitions.instants import DAY, to_wall
 from partwise.partitions.matching.spanned import SpanMatcher
-from partwise.partitions.period_keys import PeriodKeys
+from partwise.partitions.period_keys import WEEKDAYS, PeriodKeys
+from partwise.partitions.periods import weekdays_with_starts
 
 
 def too_wide(dag: DagSpec) -> Iterator[Problem]:
@@ -50,6 +52,17 @@ def _can_be_ready(dag: DagSpec, listed: dict[str, dict[str, int]], value: str) -
     return holds(dag.condition, lambda name: name not in listed or value in listed[name])
 
 
+def ready_without_data(dag: DagSpec) -> Iterator[Problem]:
+    """Once its asset has had an event, `.latest()` holds for every partition, and so does an `|` that it is part of."""
+    latest = {source.name: str(source) for source in dag.latest_inputs}
+    if latest and holds(dag.document["schedule"]["condition"], latest.__contains__):
+        message = (
+            f"Dag {dag.name!r} is ready with {' and '.join(latest.values())} alone, so each partition would run at its "
+            "first event, and wait for no other. Join .latest() to the other inputs with &."
+        )
+        yield about(dag.document, message)
+
+
 def unlike_outlets(graph: Graph, dag: DagSpec) -> Iterator[Problem]:
     """A run's event has the run's key, which readers take as a key of the asset's stated period."""
     for name in dag.outlets if dag.period and not dag.partitioned_at_runtime else ():
@@ -66,3 +79,27 @@ def _misleads(dag: DagSpec, own: PeriodKeys, stated: PeriodKeys) -> bool:
     if dag.own_period and own.grid.length.usual > stated.grid.length.usual:
         return False
     return not (own.has_same_times(stated) and (own.format.has_offset or same_clock(own.zone, stated.zone)))
+
+
+def unwritten_days(graph: Graph, dag: DagSpec) -> Iterator[Problem]:
+    """Readers wait for each period that an asset states, also on the days that its one Dag skips."""
+    if (own := dag.period) is None or not own.grid.has_gaps:
+        return
+    for name in dag.outlets:
+        stated = graph.assets[name].stated_period
+        if stated is None or len(graph.producers[name]) > 1 or not own.has_same_times(stated):
+            continue
+        if day := next(_days_left_out(own, stated), None):
+            message = (
+                f"Dag {dag.name!r} skips days that {name!r} does not, such as {day}, so its readers would wait for "
+                "ever. Give the two the same skip=, or take period= off the asset."
+            )
+            yield about(dag.document, message)
+
+
+def _days_left_out(own: PeriodKeys, stated: PeriodKeys) -> Iterator[str]:
+    """The weekdays and dates in one period's `skip` on which another has a start."""
+    weekdays = weekdays_with_starts(stated).difference(stated.document.get("skip", ()))
+    for day in own.document["skip"]:
+        if day in weekdays or (day not in WEEKDAYS and stated.grid.has_start_on(to_wall(datetime.fromisoformat(day)))):
+            yield day
