@@ -5,6 +5,10 @@ import os
 import re
 import shlex
 import subprocess
+import sys
+from collections.abc import Iterable
+from datetime import date
+from types import SimpleNamespace
 
 import pytest
 
@@ -74,6 +78,12 @@ class Reader:
         assert doctest.OutputChecker().check_output(shown, done.stdout, LOOSELY), f"{report}\nThe page shows:\n{shown}"
 
 
+def columbus_days(years: Iterable[int]) -> dict[date, str]:
+    """Stands in for `holidays.US`, a dict of names by date, since the project does not depend on that package."""
+    second_weeks = (date(year, 10, day) for year in years for day in range(8, 15))
+    return {day: "Columbus Day" for day in second_weeks if day.weekday() == 0}
+
+
 def has_examples(page):
     return any(block.language not in NOT_RUN for block in blocks_of(page))
 
@@ -82,6 +92,7 @@ def has_examples(page):
 def test_examples_do_what_the_page_shows(page, project, monkeypatch):
     monkeypatch.chdir(project.folder)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setitem(sys.modules, "holidays", SimpleNamespace(US=columbus_days))
     project.env["no_proxy"] = "127.0.0.1"
     reader = Reader(page, project)
     for block in blocks_of(page):
