@@ -6,12 +6,10 @@ AIRFLOW_URL=http://127.0.0.1:8080 AIRFLOW_USERNAME=... AIRFLOW_PASSWORD=... part
 import os
 from datetime import timedelta
 
-from partwise import DAG, Asset, HourWindow, PartitionedAssetTimetable, RollupMapper, StartOfHourMapper
+from partwise import DAG, Asset
 from partwise.integrations.airflow import trigger_airflow
 
-by_hour = RollupMapper(upstream_mapper=StartOfHourMapper(), window=HourWindow(step=timedelta(minutes=5)))
-
-with DAG("gate", schedule=PartitionedAssetTimetable(assets=Asset("orders"), default_partition_mapper=by_hour)):
+with DAG("gate", period="hour", schedule=Asset("orders", period="5m")):
     trigger_airflow(
         "hourly_report",
         url=os.environ.get("AIRFLOW_URL", "http://127.0.0.1:8080"),

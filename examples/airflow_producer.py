@@ -3,7 +3,8 @@
     partwise serve examples/airflow_producer.py &
     python examples/airflow_producer.py http://127.0.0.1:8765
 
-It needs `pip install apache-airflow-client httpx`. Nothing in `produce` knows about Partwise.
+It needs `pip install apache-airflow-client httpx`. Nothing in `produce` knows about Partwise. The Dag is in Airflow's
+form too, with a mapper and a window, to which Partwise adds only `step`.
 """
 
 import sys

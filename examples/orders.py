@@ -10,27 +10,14 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from partwise import (
-    Asset,
-    DayWindow,
-    HourWindow,
-    PartitionAtRuntime,
-    PartitionedAssetTimetable,
-    RollupMapper,
-    StartOfDayMapper,
-    StartOfHourMapper,
-    asset,
-)
+from partwise import Asset, PartitionAtRuntime, asset
 
 DAY = datetime(2026, 10, 6)
 FIVE_MINUTES = timedelta(minutes=5)
 HELD_BACK = Path("held-back.txt")  # batches that the shop has not sent yet
 
-by_hour = RollupMapper(upstream_mapper=StartOfHourMapper(), window=HourWindow(step=FIVE_MINUTES))
-by_day = RollupMapper(upstream_mapper=StartOfDayMapper(), window=DayWindow())
 
-
-@asset(schedule=PartitionAtRuntime())
+@asset(period="5m", schedule=PartitionAtRuntime())
 def orders(self: Asset, context: Mapping[str, Any], outlet_events: Any) -> None:
     """Write the batches that have come since the last run. Which ones those are is known only now."""
     held_back = HELD_BACK.read_text().split() if HELD_BACK.exists() else []
@@ -43,7 +30,7 @@ def orders(self: Asset, context: Mapping[str, Any], outlet_events: Any) -> None:
             outlet_events[self].add_partitions(key)
 
 
-@asset(schedule=PartitionedAssetTimetable(assets=orders, default_partition_mapper=by_hour))
+@asset(period="hour", schedule=orders)
 def hourly_totals(self: Asset, context: Mapping[str, Any], outlet_events: Any) -> None:
     """Runs once for each hour, when all twelve of its batches are there."""
     cents = [
@@ -55,7 +42,7 @@ def hourly_totals(self: Asset, context: Mapping[str, Any], outlet_events: Any) -
     outlet_events[self].extra = report(context["partition_key"], len(cents), sum(cents))
 
 
-@asset(schedule=PartitionedAssetTimetable(assets=hourly_totals, default_partition_mapper=by_day))
+@asset(period="day", schedule=hourly_totals)
 def daily_totals(context: Mapping[str, Any]) -> None:
     """Runs once for each day, when all its hours have run."""
     hours = [event.extra for event in context["triggering_asset_events"][hourly_totals]]

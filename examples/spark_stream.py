@@ -8,16 +8,11 @@ import sys
 from datetime import timedelta
 from pathlib import Path
 
-from partwise import Asset, HourWindow, PartitionedAssetTimetable, Rerun, RollupMapper, StartOfHourMapper, asset
+from partwise import Asset, Rerun, asset
 from partwise.client import Client
 
-by_hour = RollupMapper(upstream_mapper=StartOfHourMapper(), window=HourWindow(step=timedelta(minutes=5)))
-schedule = PartitionedAssetTimetable(
-    assets=Asset("clicks"), default_partition_mapper=by_hour, on_late=Rerun(delay=timedelta(seconds=1))
-)
 
-
-@asset(schedule=schedule)
+@asset(period="hour", schedule=Asset("clicks", period="5m"), on_late=Rerun(delay=timedelta(seconds=1)))
 def hourly_clicks(self, context, outlet_events):
     files = Path("clicks").glob(f"slot={context['partition_key']}*/*.json")
     outlet_events[self].extra = {"clicks": sum(len(file.read_text().splitlines()) for file in files)}

@@ -13,29 +13,19 @@ from typing import Any
 import pyarrow as pa
 from deltalake import CommitProperties, DeltaTable, write_deltalake
 
-from partwise import (
-    Asset,
-    DeltaWatcher,
-    HourWindow,
-    OnWatermark,
-    PartitionedAssetTimetable,
-    RollupMapper,
-    StartOfHourMapper,
-    asset,
-)
+from partwise import Asset, DeltaWatcher, OnWatermark, asset
 
 TABLE = "lake/trades"
 QUARTER = timedelta(minutes=15)
 
-trades = Asset("trades", watchers=[DeltaWatcher(TABLE, key="{slot}", complete=OnWatermark("complete-through"))])
-by_hour = RollupMapper(upstream_mapper=StartOfHourMapper(), window=HourWindow(step=QUARTER))
+watcher = DeltaWatcher(TABLE, key="{slot}", complete=OnWatermark("complete-through"))
+trades = Asset("trades", period=QUARTER, watchers=[watcher])
 
 
 # With catchup, hours that were complete before the watcher's first poll run too.
-@asset(schedule=PartitionedAssetTimetable(assets=trades, default_partition_mapper=by_hour), catchup=True)
+@asset(period="hour", schedule=trades, catchup=True)
 def hourly_trades(context: Mapping[str, Any]) -> None:
-    start = context["partition_date"]
-    end = start + timedelta(hours=1)
+    start, end = context["partition"].start, context["partition"].end
     rows = DeltaTable(TABLE).to_pyarrow_table(filters=[("slot", ">=", start), ("slot", "<", end)])
     print(f"{start:%H:%M}: {len(rows)} trades")
 

@@ -9,27 +9,16 @@ In an empty folder:
 """
 
 from collections.abc import Mapping
-from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
-from partwise import (
-    Asset,
-    DirectoryWatcher,
-    HourWindow,
-    OnMarker,
-    PartitionedAssetTimetable,
-    RollupMapper,
-    StartOfHourMapper,
-    asset,
-)
+from partwise import Asset, DirectoryWatcher, OnMarker, asset
 
 watcher = DirectoryWatcher("orders", key="{dt}T{hour:02}:{minute:02}:00", complete=OnMarker("_SUCCESS"))
-orders = Asset("orders", watchers=[watcher])
-by_hour = RollupMapper(upstream_mapper=StartOfHourMapper(), window=HourWindow(step=timedelta(minutes=15)))
+orders = Asset("orders", period="15m", watchers=[watcher])
 
 
-@asset(schedule=PartitionedAssetTimetable(assets=orders, default_partition_mapper=by_hour))
+@asset(period="hour", schedule=orders)
 def hourly_cents(context: Mapping[str, Any]) -> None:
     folders = {Path(event.extra["path"]) for event in context["triggering_asset_events"][orders]}
     cents = sum(int(line) for folder in folders for file in folder.glob("*.csv") for line in file.read_text().split())

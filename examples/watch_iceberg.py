@@ -14,30 +14,19 @@ from typing import Any
 import pyarrow as pa
 from pyiceberg.catalog import load_catalog
 
-from partwise import (
-    Asset,
-    HourWindow,
-    IcebergWatcher,
-    OnWatermark,
-    PartitionedAssetTimetable,
-    RollupMapper,
-    StartOfHourMapper,
-    asset,
-)
+from partwise import Asset, IcebergWatcher, OnWatermark, asset
 
 CATALOG = {"uri": "sqlite:///catalog.db", "warehouse": Path("lake").absolute().as_uri()}
 WATERMARK = "kafka.connect.valid-through-ts"
 
 watcher = IcebergWatcher("web.visits", key="{ts_hour}", complete=OnWatermark(WATERMARK), properties=CATALOG)
-visits = Asset("visits", watchers=[watcher])
-by_hour = RollupMapper(upstream_mapper=StartOfHourMapper(), window=HourWindow(step=timedelta(hours=1)))
+visits = Asset("visits", period="hour", watchers=[watcher])
 
 
 # With catchup, hours that were complete before the watcher's first poll run too.
-@asset(schedule=PartitionedAssetTimetable(assets=visits, default_partition_mapper=by_hour), catchup=True)
+@asset(period="hour", schedule=visits, catchup=True)
 def hourly_visits(context: Mapping[str, Any]) -> None:
-    start = context["partition_date"]
-    end = start + timedelta(hours=1)
+    start, end = context["partition"].start, context["partition"].end
     table = load_catalog("default", **CATALOG).load_table("web.visits")
     count = table.scan(f"ts >= '{start.isoformat()}' and ts < '{end.isoformat()}'").count()
     print(f"{start:%H:%M}: {count} visits")
