@@ -13,6 +13,17 @@ class Rig(Simulation):
         self._location = location
         super().__init__(*definitions, now=now)
 
+    def __exit__(self, error, *_):
+        """The engine keeps a timer's exception from the other Dags, and so from the test, unless it is looked for."""
+        try:
+            assert error or not (failures := self.timer_errors()), failures
+        finally:
+            self.close()
+
+    def timer_errors(self):
+        with self._engine.read() as tx:
+            return [error for dag in tx.registry.graph.dags.values() if (error := tx.state_of(dag).timer_error)]
+
     def _open_database(self):
         return Database.at(self._location)
 

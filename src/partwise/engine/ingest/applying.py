@@ -85,10 +85,14 @@ class _Counting:
         elif not hits and placement.rest is None:
             return
         if source.is_looked_up or placement.rest is not None:
-            hits, rest = reach_of(self._tx, stored.id, placement)
+            hits, rest, shared = reach_of(self._tx, stored.id, placement)
             if rest:
                 self.unfinished.setdefault(dag, {})[source.name] = rest
-        self._count_hits(stored, placement.consumer, hits)
+            self._count_hits(stored, placement.consumer, hits)
+            # Not before: a partition that a hit renews would look the event up, and then get it a second time.
+            self._tx.ledger.shared_events.add(shared)
+        else:
+            self._count_hits(stored, placement.consumer, hits)
         if source.timed and placement.hits:
             window = dag.name, source.name, placement.hits[0].partition
             if stored.event.start is not None or window not in self._windows_seen:
@@ -105,7 +109,7 @@ class _Counting:
                 is_news = _declare(partition, source, hit, event)
             else:
                 each = partition.inputs.each[source.name]
-                is_news = not (source.is_latest and each.progress.done)
+                is_news = not (source.is_latest and each.progress.touched)
                 each.count(
                     hit, event, partition.number_of(source, hit, event.key or "") if source.declared_by else hit.member
                 )

@@ -20,6 +20,7 @@ from partwise.planning.placement import Placement, Position
 class Reach(NamedTuple):
     hits: Sequence[Hit]
     rest: Position | None  # where the next step goes on
+    shared: Sequence[SharedEvent] = ()  # to store once the hits are counted
 
 
 def reach_of(tx: Transaction, event_id: int, placement: Placement) -> Reach:
@@ -30,11 +31,10 @@ def reach_of(tx: Transaction, event_id: int, placement: Placement) -> Reach:
     if not source.is_shared:
         return Reach(placement.hits, rest)
     dag_id = tx.registry.dag_ids[dag.name]
-    hits, unfinished = in_open_partitions(tx, dag_id, source, placement.hits, placement.position)
+    hits, unfinished, _ = in_open_partitions(tx, dag_id, source, placement.hits, placement.position)
     input_id, periods = tx.registry.input_ids[dag_id, source.name], _by_period(source, placement.hits)
     done = [period for period in periods if unfinished is None or period.date < unfinished[0]]
-    tx.ledger.shared_events.add([SharedEvent(input_id, period.date, event_id, period.end) for period in done])
-    return Reach(hits, unfinished or rest)
+    return Reach(hits, unfinished or rest, [SharedEvent(input_id, each.date, event_id, each.end) for each in done])
 
 
 def in_open_partitions(tx: Transaction, dag_id: int, source: Input, hits: Sequence[Hit], after: Position) -> Reach:

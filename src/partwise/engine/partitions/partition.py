@@ -5,7 +5,7 @@ from itertools import islice
 from typing import Any
 
 from partwise import limits
-from partwise.catalog.inputs import Input
+from partwise.catalog.inputs import PAST, Input
 from partwise.catalog.specs import NEXT_RUN, DagSpec
 from partwise.engine.partitions.lookups import look_up
 from partwise.engine.transaction import Transaction
@@ -97,8 +97,10 @@ class Partition:
         else:
             self.forget_former_parents()
         for waiver in ledger.waivers.of_partition(row.id):
-            if waiver.input in self.sources:
-                self._waive_again(self.inputs.each[waiver.input], waiver.members)
+            # An input's name changes when its asset comes to be read twice, or once again.
+            for name, source in self.sources.items():
+                if source.asset == self.asset_of(waiver.input) and source.is_past == (waiver.input == PAST):
+                    self._waive_again(self.inputs.each[name], waiver.members)
 
     def summary(self, *, with_names: bool = True) -> Summary:
         missing = self.missing(limits.LISTED_MISSING) if with_names else {}

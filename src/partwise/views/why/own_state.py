@@ -81,7 +81,7 @@ def _of_waiting(partition: Partition, dag: DagSpec) -> Reason | None:
         doing = "has changed, and its progress is being worked out again"
         doing = doing if partition.dag_state.is_counting else "is catching up with its events, in steps"
         return Reason(Kind.REPLAYING, f"Dag {dag.name!r} {doing}.")
-    if tick := coming_tick(partition):
+    if (tick := coming_tick(partition)) and _clock_will_run(partition, tick):
         return Reason(Kind.SCHEDULED, f"{subject} runs at {iso(tick)}.")
     if not dag.maps_keys and partition.key != NEXT_RUN:
         return Reason(Kind.NOT_RUN, f"{subject} has never run.", (run_command(partition),))
@@ -98,6 +98,12 @@ def _of_waiting(partition: Partition, dag: DagSpec) -> Reason | None:
             "has no members, so it is excused for its readers" if dag.asset_inputs and not dag.past else "has never run"
         )
     return Reason(Kind.NOT_RUN, f"{subject} {because}.", (run_command(partition),))
+
+
+def _clock_will_run(partition: Partition, tick: int) -> bool:
+    """It does not if the partition is outside the Dag's dates, or ended before the clock started."""
+    next_tick = partition.dag_state.tick_at
+    return next_tick is not None and next_tick <= tick and not facts_of(partition).outside_dates
 
 
 def _of_queued(partition: Partition, dag: DagSpec) -> Reason:
