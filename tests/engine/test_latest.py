@@ -58,6 +58,12 @@ def test_only_a_final_event_makes_it_hold_and_each_run_reads_the_newest(simulate
     assert read == {"2026-10-03": [2], "2026-10-04": [1]}
 
 
+def test_why_names_an_asset_with_no_event_once_for_all_the_partitions_that_wait_for_it(simulate, read):
+    sim = simulate(daily := report(read), periodic("trend", daily.last(3)))
+    sim.send("sales", october(3, 4, 5))
+    assert [cause.message for cause in sim.why("trend", "2026-10-05")] == ["customers has had no final event yet."]
+
+
 def test_a_run_waits_for_the_runs_in_progress_and_not_for_later_ones(simulate, read, loader):
     sim = simulate(loader.definition, report(read))
     sim.trigger("customers")

@@ -238,9 +238,16 @@ def test_a_dag_with_the_period_of_its_asset_follows_it_through_a_repeated_hour(s
 
 
 @pytest.mark.parametrize(
-    ("key", "advice"), [("2026-10-03", "next key is '2026-10-05'"), ("2026-10-05T00:00", "Write '2026-10-05'")]
+    ("period", "key", "advice"),
+    [
+        (BUSINESS_DAY, "2026-10-03", "next key is '2026-10-05'"),
+        (BUSINESS_DAY, "2026-10-05T00:00", "Write '2026-10-05'"),
+        ("0 6 * * *", "2026-10-05", "Write '2026-10-05T06:00:00'"),
+        ("0 6 * * *", "2026-10-05T03:00", "Write '2026-10-04T06:00:00'"),
+        ("month", "2026-10-31", "Write '2026-10'"),
+    ],
 )
-def test_a_key_that_the_period_does_not_print_is_refused_with_the_right_one(simulate, key, advice):
-    sim = simulate(periodic("report", SALES, BUSINESS_DAY))
+def test_a_key_that_the_period_does_not_print_is_refused_with_the_right_one(simulate, period, key, advice):
+    sim = simulate(periodic("report", SALES, period))
     with pytest.raises(ValueError, match=advice):
         sim.trigger("report", key, force=True)

@@ -101,6 +101,11 @@ class DagSpec:
         return list(dict.fromkeys(name for task in self.tasks.values() for name in task.outlets))
 
     @cached_property
+    def assets_read(self) -> list[str]:
+        """The assets whose events a run is given. With `depends_on_past` they include its own outlets."""
+        return [*self.input_assets, *self.outlets] if self.past else self.input_assets
+
+    @cached_property
     def matchers(self) -> list[Matcher]:
         return [source.matcher for source in self.asset_inputs if source.matcher]
 

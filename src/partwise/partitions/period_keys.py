@@ -190,11 +190,18 @@ class PeriodKeys:
         for period in named.periods:
             if self.print(period[0]) == time:
                 return value, period
-        nearest = named.periods[0] if named.periods else self.grid.at(named.instants[0])
+        nearest = named.periods[0] if named.periods else self._meant_by(named)
         if nearest is None:
             following = self.key(value, self.grid.first_starting_from(named.instants[0]))
             raise InvalidValue(f"{shown(key)} lies in time that the period skips. The next key is {following!r}.")
         raise InvalidValue(f"{shown(key)} is not how the period prints its keys. Write {self.key(value, nearest)!r}.")
+
+    def _meant_by(self, named: Named) -> Span | None:
+        """For a time that starts no period. A date means the day that starts on it at 06:00, and not the one before."""
+        instant = named.instants[0]
+        following = self.grid.first_starting_from(instant)
+        spelled_end = self.zone.reaches(named.resolution.shift(self.zone.wall(instant), 1))
+        return following if following[0] < spelled_end else self.grid.at(instant)
 
     def dating(self, key: str) -> Dating | None:
         """Where a key lies in time, however it is spelled. None if it does not read as a time."""

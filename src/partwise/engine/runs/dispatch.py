@@ -142,7 +142,7 @@ def _assignment(tx: Transaction, dag: DagSpec, run: Run, attempt: Attempt) -> As
     partitions = tx.ledger.partitions.of_run(run.id)
     earlier = tx.ledger.attempts.of_run(run.id) if task.reads else []
     results = {each.task: each.result for each in earlier if each.state is AttemptState.SUCCESS}
-    inputs = [*dag.input_assets, *dag.outlets] if dag.past else dag.input_assets
+    inputs = dag.assets_read
     return Assignment(
         attempt=attempt.id,
         token=attempt.token or "",

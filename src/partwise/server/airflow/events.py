@@ -3,14 +3,16 @@
 import json
 from collections.abc import Iterator
 
+from partwise.catalog.graph import Consumer
 from partwise.engine.ingest.events import Batch, ingest
+from partwise.engine.ingest.reach import reach_of
 from partwise.engine.transaction import Transaction
 from partwise.jsontext import Json
 from partwise.ledger.events import StoredEvent
 from partwise.ledger.runs import Run
 from partwise.partitions.instants import iso
 from partwise.planning.events import Event
-from partwise.planning.placement import place
+from partwise.planning.placement import START, Position, place
 from partwise.server.airflow import runs
 from partwise.server.airflow.assets import StoredAsset, stored_assets
 from partwise.server.airflow.filters import matches, narrow_times, ordering
@@ -56,16 +58,23 @@ def _listed(tx: Transaction, asset: StoredAsset, stored: StoredEvent) -> Json:
 
 
 def _first_readers(tx: Transaction, event_id: int, event: Event) -> Iterator[Run]:
-    """For each partition that the event feeds, the first run that started after it."""
+    """For each partition that the event feeds, the first run that started after it. `.latest()` feeds none."""
     places = {
-        (tx.registry.dag_ids[consumer.dag.name], hit.partition)
+        (tx.registry.dag_ids[consumer.dag.name], key)
         for consumer in tx.registry.graph.consumers.get(event.asset, ())
-        if consumer.dag.maps_keys
-        for hit in place(event, consumer).hits
+        if consumer.dag.maps_keys and not consumer.input.is_latest
+        for key in _keys_fed(tx, event_id, event, consumer)
     }
     for dag_id, key in sorted(places):
         if (row := tx.ledger.partitions.by_key(dag_id, key)) and (run := tx.ledger.runs.first_to_see(row.id, event_id)):
             yield run
+
+
+def _keys_fed(tx: Transaction, event_id: int, event: Event, consumer: Consumer) -> Iterator[str]:
+    position: Position | None = START
+    while position:
+        hits, position, _ = reach_of(tx, event_id, place(event, consumer, position))
+        yield from (hit.partition for hit in hits)
 
 
 def _view(event_id: int, asset: StoredAsset, event: Event, stored_at: int) -> Json:

@@ -1,8 +1,9 @@
-"""Which button a page offers for a partition. It is never one that would be refused."""
+"""Which button a page offers for a Dag or a partition. It is never one that would be refused."""
 
 from enum import StrEnum
 from typing import NamedTuple
 
+from partwise.catalog.specs import DagSpec
 from partwise.engine.actions.controls import why_force_is_needed
 from partwise.engine.partitions.partition import Partition
 
@@ -18,6 +19,13 @@ class Start(StrEnum):
 class Actions(NamedTuple):
     start: Start | None
     run_to_cancel: int | None
+
+
+def can_trigger_without_key(dag: DagSpec) -> bool:
+    """The latest tick of a clock gives the key, unless it has one for each of several values."""
+    if dag.clock is None:
+        return not dag.has_partitions
+    return dag.own_period is None or len(dag.own_period.lanes) == 1
 
 
 def actions_for(partition: Partition) -> Actions:

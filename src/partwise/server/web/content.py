@@ -10,7 +10,7 @@ from partwise.ledger.paging import Paging
 from partwise.partitions.instants import DAY, iso
 from partwise.planning.states import Flag, State
 from partwise.server.web import cells, diagram, members, page_shapes
-from partwise.server.web.actions import Start, actions_for
+from partwise.server.web.actions import Start, actions_for, can_trigger_without_key
 from partwise.server.web.trouble import trouble_with, why_held, why_stale
 from partwise.views import lists, shapes, status
 from partwise.views.assets import asset_view, event_view
@@ -111,6 +111,7 @@ def dag_page(
     return {
         "dag": status.dag_views(tx, [name])[0],
         "spec": dag,
+        "can_trigger": can_trigger_without_key(dag),
         "heat_map": heat_map,
         "squares": [] if heat_map else cells.recent_cells(tx, tx.registry.dag_ids[name], 240),
         "partitions": {"items": _with_trouble(tx, listed["items"]), "next": listed["next"]},
@@ -150,7 +151,7 @@ def run_page(tx: Transaction, run_id: int) -> page_shapes.RunPage:
     partitions = [Partition(tx, row) for row in tx.ledger.partitions.of_run(run_id) if row.key]
     dag = tx.registry.dag_by_id(record.dag_id)
     read: list[page_shapes.EventsRead] = []
-    for asset in dag.input_assets if dag else ():
+    for asset in dag.assets_read if dag else ():
         ids = event_ids_behind(tx, record, asset)
         events = tx.ledger.events.by_id(ids[: 2 * _ROWS])
         read.append({"asset": asset, "total": len(ids), "events": list(map(event_view, events))})

@@ -39,6 +39,7 @@ class Overview(TypedDict):
 class DagPage(TypedDict):
     dag: shapes.Dag
     spec: DagSpec
+    can_trigger: bool
     heat_map: HeatMap | None
     squares: list[Cell]
     partitions: shapes.Page[ListedPartition]

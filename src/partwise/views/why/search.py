@@ -114,6 +114,8 @@ class _Search:
             elif source.is_past and partition.row.date is not None:
                 if standing.missing & ~inputs.failed(name):
                     self._follow_past(partition, path, partial(waiting_line, partition))
+            elif source.is_latest and not self._is_new("latest", source.asset):
+                continue  # one event is what all its readers wait for
             elif unwritten := self._follow_producers(partition, name, self._not_yet_named(partition, name), path):
                 self.causes += missing_ranges(partition, name, unwritten, path)
                 stalled = stalled_writers(partition, name, unwritten, path)
