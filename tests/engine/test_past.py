@@ -5,6 +5,7 @@ from datetime import datetime
 import pytest
 
 import partwise as pw
+from partwise.engine.actions import selections
 from partwise.ledger.sql import Sql
 from tests.support.chains import causes, failing_for, is_green, stale
 from tests.support.periods import BUSINESS_DAY, BY_ANY, DAY, HOUR, MINUTE, SALES, TRADES, USAGE, Reads, october, states
@@ -166,6 +167,22 @@ def test_corrections_of_several_days_run_each_later_day_once(simulate):
     assert sim.ran("balance")[5:] == october(2, 3, 4, 5) and stale(sim, "balance") == {}
 
 
+def test_a_run_that_is_forced_out_of_order_is_partial_until_its_past_has_run(simulate):
+    sim = simulate(balance())
+    sim.send("sales", october(3, 4))
+    sim.trigger("balance", "2026-10-03", force=True)
+    assert [run.partial for run in sim.runs("balance")] == [True, True]
+    sim.send("sales", october(1, 2))
+    assert sim.ran("balance")[2:] == october(1, 2, 3, 4) and is_green(sim, "balance", "2026-10-04")
+
+
+def test_a_day_that_is_no_longer_skipped_joins_the_line(simulate):
+    sim = simulate(balance(period=pw.Period("day", skip=["2026-10-03"])))
+    sim.send("sales", FIVE_DAYS)
+    sim.deploy(balance())
+    assert sim.ran("balance") == october(1, 2, 4, 5, 3, 4, 5) and stale(sim, "balance") == {}
+
+
 def test_with_mark_stale_a_correction_only_marks_the_line(simulate):
     sim = simulate(balance(on_late=pw.MarkStale()))
     sim.send("sales", FIVE_DAYS)
@@ -184,6 +201,42 @@ def test_the_past_yields_to_no_deadline(simulate):
     sim.rerun("balance", "2026-10-05")
     sim.advance(3 * DAY)
     assert sim.ran("balance")[5:] == october(5)
+
+
+@pytest.mark.parametrize(("length", "count"), [("hour", 3), ("1h", 4), ("30m", 8)])
+def test_the_line_goes_through_an_hour_that_repeats(simulate, length, count):
+    period, start = pw.Period(length, timezone="America/New_York"), datetime(2026, 11, 1)
+    ordered = periodic("balance", pw.After(0 * HOUR), period, start_date=start, depends_on_past=True)
+    sim = simulate(ordered, now="2026-11-01T08:00Z")
+    starts = [sim.call("partitions", "balance", key)["items"][0]["start"] for key in sim.ran("balance")]
+    assert len(starts) == count and starts == sorted(set(starts))
+
+
+def test_a_backfill_keeps_the_order_from_one_step_to_the_next(simulate, monkeypatch):
+    monkeypatch.setattr(selections, "STEP", 2)
+    sim = simulate(balance(pw.After(HOUR), start=6))
+    sim.deploy(balance(pw.After(HOUR)))
+    sim.backfill("balance", *october(1, 5))
+    assert sim.ran("balance") == FIVE_DAYS
+
+
+@pytest.mark.parametrize("schedule", [pw.After(HOUR), DAILY_TICK, None], ids=["after", "cron", "by hand"])
+def test_a_cancelled_backfill_leaves_nothing_in_line(simulate, schedule):
+    sim = simulate(balance(schedule, start=6))
+    sim.deploy(balance(schedule))
+    backfill = sim.call("backfill", "balance", first="2026-10-01", last="2026-10-05", settle=False)
+    sim.call("cancel_backfill", backfill["id"])
+    assert sim.call("runs", "balance")["items"] == [] and states(sim, "balance") == {}
+
+
+def test_a_cancelled_backfill_leaves_the_ticks_that_were_in_line(simulate):
+    sim = simulate(balance(pw.After(HOUR), body=failing_for(broken := {"2026-10-02"})))
+    sim.advance(MINUTE)
+    broken.clear()
+    backfill = sim.call("backfill", "balance", first="2026-10-02", last="2026-10-05", which="all", settle=False)
+    sim.call("cancel_backfill", backfill["id"])
+    sim.rerun("balance", "2026-10-02")
+    assert sim.ran("balance") == october(1, 2, 2, 3, 4, 5)
 
 
 def test_each_value_has_its_own_past(simulate):

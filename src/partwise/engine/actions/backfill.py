@@ -92,22 +92,23 @@ def find_backfill(tx: Transaction, backfill_id: int) -> Backfill:
 
 def _withdraw(tx: Transaction, run: Run) -> None:
     for partition in [Partition(tx, row) for row in tx.ledger.partitions.of_run(run.id)]:
-        if run.priority is Priority.DEFERRED:
-            tx.ledger.runs.delete(run)
-            apply(partition, DeferredRunEnded())
-        elif partition.life.state_before is State.WAITING and not _open_anyway(partition):
+        life = partition.life
+        if State.WAITING in (life.state, life.state_before) and not _open_anyway(partition, run):
             tx.ledger.runs.delete(run)
             drop_partition(partition)
+        elif run.priority is Priority.DEFERRED:
+            tx.ledger.runs.delete(run)
+            apply(partition, DeferredRunEnded())
         else:
             apply(partition, BackfillCancelled())
 
 
-def _open_anyway(partition: Partition) -> bool:
+def _open_anyway(partition: Partition, run: Run) -> bool:
     """Whether data, a waiver, a watermark, the clock or another run would have opened the partition by now."""
     tx, row, state = partition.tx, partition.row, partition.dag_state
     if not partition.is_current or tx.ledger.waivers.of_partition(row.id) or tx.ledger.runs.count_of(row.id) > 1:
         return True
-    if partition.inputs.has_data() or _follows_its_past(partition):
+    if partition.inputs.has_data() or _follows_its_past(partition, run):
         return True
     if row.start_at is None or row.end_at is None:
         return False
@@ -118,7 +119,11 @@ def _open_anyway(partition: Partition) -> bool:
     )
 
 
-def _follows_its_past(partition: Partition) -> bool:
+def _follows_its_past(partition: Partition, run: Run) -> bool:
     """Whether the previous partition's success, or a tick that then had to wait for it, may have opened it."""
     dag = partition.dag
-    return bool(dag and dag.past and (dag.clock or (dag.asset_inputs and not partition.inputs.awaits_past())))
+    if dag is None or dag.past is None:
+        return False
+    if dag.clock:  # a tick came before the backfill, or has since made it live work
+        return partition.row.opened_at < run.queued_at or partition.life.priority is Priority.LIVE
+    return bool(dag.asset_inputs) and not partition.inputs.awaits_past()
