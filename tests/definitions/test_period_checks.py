@@ -1,6 +1,7 @@
 """What a deploy says of periods, of spans, and of options that can have no effect."""
 
 from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
 
 import pytest
 
@@ -65,6 +66,8 @@ WARNINGS = [
     ([reader("x", plain, start_date=START)], "start_date has no effect: its keys have no time"),
     ([reader("x", plain, end_date=START)], "end_date has no effect: its keys have no time"),
     ([reader("x", daily & hourly, end_date=START)], "Give its assets one period"),
+    ([reader("x", Asset("b", period=BERLIN), **IN_ORDER)], "starts 2026-01-01 is left out"),
+    ([reader("x", plain, days(timezone="America/New_York"), end_date=START)], "ZoneInfo('America/New_York')"),
     ([bare(start_date=START)], "start_date has no effect: it runs only when asked"),
     ([periodic("x", None, end_date=START)], "end_date has no effect: it runs only when asked"),
     ([bare(catchup=True)], "catchup has no effect: it runs only when asked"),
@@ -94,6 +97,9 @@ SOUND = [
     [periodic("x", After(HOUR), BY_REGION, catchup=True, start_date=START)],
     [periodic("x", daily, Period("month", skip=["2026-01-01", "2026-12-25"]))],
     [periodic("x", None, start_date=START)],
+    [reader("x", Asset("b", period=BERLIN), start_date=START.replace(tzinfo=ZoneInfo("Europe/Berlin")))],
+    [reader("x", Asset("b", period=BERLIN), period=BERLIN, **IN_ORDER)],
+    [reader("x", plain, days(timezone="America/New_York"), start_date=START)],
     [reader("x", daily, start_date=START, end_date=START, overdue_after=HOUR)],
     [reader("x", plain, hours(), **IN_ORDER), periodic("y", Asset.ref(name="x"))],
     [ticking("0 6 * * *"), periodic("y", Asset.ref(name="ticks"), "week")],

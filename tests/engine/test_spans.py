@@ -20,7 +20,7 @@ from tests.support.periods import (
     october,
     states,
 )
-from tests.support.pipelines import days, keys_from, periodic, reader
+from tests.support.pipelines import dates_from, days, hours, keys_from, periodic, reader
 
 BERLIN_HOUR = pw.Period("hour", timezone="Europe/Berlin")
 
@@ -154,6 +154,24 @@ def test_a_partition_whose_members_are_all_excused_is_not_opened_and_is_excused(
     assert (sim.ran("before"), sim.ran("trend")) == (october(4), october(4))
 
 
+def test_the_days_before_the_first_period_of_a_weekly_writer_are_excused(simulate):
+    @pw.asset.multi(outlets=[RATES], period="week", schedule=pw.After(HOUR), start_date=datetime(2026, 10, 1))
+    def weekly(context, outlet_events):
+        outlet_events[RATES].add_partitions(dates_from(f"{context['partition'].start:%F}", 7))
+
+    sim = simulate(weekly, periodic("trend", RATES.last(7)))
+    sim.advance(6 * DAY)
+    assert sim.ran("trend") == october(*range(5, 12))
+
+
+def test_why_says_when_a_span_is_too_short_for_its_wait_policy(simulate):
+    sim = simulate(periodic("report", SALES.to_date("month").wait(pw.MinimumCount(3))))
+    sim.send("sales", october(1, 2))
+    (cause,) = sim.call("why", "report", "2026-10-02")["causes"]
+    assert "at least 3 of sales.to_date('month'), which has only 2" in cause["message"]
+    assert cause["commands"] == ["partwise trigger report 2026-10-02 --force"]
+
+
 def test_an_earlier_start_date_of_the_writer_is_late_data_for_the_spans_that_were_excused(simulate):
     def graph(day):
         daily = periodic("daily", SALES, start_date=datetime(2026, 10, day))
@@ -176,6 +194,33 @@ def test_a_mapper_reads_a_dag_with_a_period_and_back(simulate):
     assert sim.ran("tomorrow") == october(5)
 
 
+def test_a_dag_that_changes_from_a_mapper_to_a_period_goes_on_where_it_was(simulate):
+    orders, keys = pw.Asset("orders", period="30m"), keys_from("2026-10-05", 4, HOUR / 2)
+    sim = simulate(reader("hourly", orders, hours(HOUR / 2)))
+    sim.send("orders", keys[:3])
+    sim.deploy(periodic("hourly", orders, "hour"))
+    sim.send("orders", [keys[3], keys[0]])
+    sim.advance(MINUTE)
+    assert sim.ran("hourly") == ["2026-10-05T00", "2026-10-05T01", "2026-10-05T00"] and stale(sim, "hourly") == {}
+
+
+def test_a_holiday_that_is_added_upstream_frees_the_spans_that_waited_for_it(simulate):
+    def graph(*skip):
+        daily = periodic("daily", pw.Asset("sales", period=pw.Period("day", skip=skip)))
+        return daily, periodic("trend", daily.last(3))
+
+    sim = simulate(*graph())
+    sim.send("sales", october(2, 4))
+    sim.deploy(*graph("2026-10-03"))
+    assert sim.ran("trend") == october(4)
+
+
+def test_the_identity_mapper_keeps_to_its_dates_on_the_keys_that_read_as_a_time(simulate):
+    sim = simulate(reader("copy", SALES, start_date=datetime(2026, 10, 2), end_date=datetime(2026, 10, 3)))
+    sim.send("sales", [*october(1, 2, 4), "2026-10-03T00:00Z", "other"])
+    assert sorted(sim.ran("copy")) == ["2026-10-02", "2026-10-03T00:00Z", "other"]
+
+
 def test_monday_reads_the_weekend_and_a_holiday_since_the_previous_period(simulate):
     period = pw.Period("day", skip=["sat", "sun", "2026-10-02"])
     sim = simulate(periodic("close", SALES.since_previous(), period, body=(read := Reads(SALES))))
@@ -183,10 +228,11 @@ def test_monday_reads_the_weekend_and_a_holiday_since_the_previous_period(simula
     assert read == {"2026-10-01": october(1), "2026-10-05": october(2, 3, 4, 5)}
 
 
-def test_data_for_a_skipped_day_feeds_nothing_and_warns(simulate):
-    sim = simulate(periodic("daily", TRADES))
+def test_data_for_a_skipped_day_feeds_nothing_and_warns_once(simulate):
+    sim = simulate(periodic("daily", TRADES & TRADES.shift(-1)))
     assert [each.code for each in sim.emit(TRADES, "2026-10-03").warnings] == ["off_grid"]
     assert sim.partitions("daily") == []
+    assert [each["count"] for each in sim.call("status")["dags"][0]["warnings"]] == [1]
 
 
 def test_a_deadline_counts_from_the_end_of_the_span(simulate):

@@ -1,5 +1,7 @@
 """Periods with `by`, and the inputs without it that feed every value."""
 
+from datetime import datetime
+
 import pytest
 
 import partwise as pw
@@ -93,6 +95,32 @@ def test_a_new_value_does_not_run_without_a_shared_event_that_was_pruned(simulat
     sim.prune(keep_days=5)
     sim.emit(USAGE, "a|2026-10-05")
     assert sim.ran("bill") == [] and "pruned" in sim.why("bill", "a|2026-10-05")[0].message
+
+
+def test_a_day_with_only_shared_members_is_excused_since_nothing_opens_it(simulate):
+    weekdays = pw.Asset("usage", period=pw.Period("day", skip=["sat", "sun"], by=True))
+    billed = periodic("bill", weekdays & RATES, BY_ANY)
+    sim = simulate(billed, periodic("trend", billed.last(4), BY_ANY))
+    sim.send("rates", october(2, 3, 4, 5))
+    sim.send("usage", ["a|2026-10-02", "a|2026-10-05"])
+    assert sim.progress("trend", "a|2026-10-05") == ("success", 2, 2, 4)
+
+
+def test_a_shared_input_does_not_hide_when_the_values_began(simulate):
+    cleaned = periodic("cleaned", USAGE, BY_ANY, start_date=datetime(2026, 10, 5))
+    billed = periodic("bill", cleaned & RATES, BY_ANY)
+    sim = simulate(cleaned, billed, periodic("trend", billed.last(3), BY_ANY))
+    sim.send("rates", october(3, 4, 5))
+    sim.emit(USAGE, "a|2026-10-05")
+    assert sim.ran("trend") == ["a|2026-10-05"]
+
+
+def test_a_line_may_begin_with_days_that_have_only_shared_members(simulate):
+    weekdays = pw.Asset("usage", period=pw.Period("day", skip=["sat", "sun"], by=True))
+    sim = simulate(periodic("bill", weekdays & RATES, BY_ANY, start_date=datetime(2026, 10, 3), depends_on_past=True))
+    sim.send("rates", october(3, 4, 5))
+    sim.emit(USAGE, "a|2026-10-05")
+    assert sim.ran("bill") == [f"a|{day}" for day in october(3, 4, 5)]
 
 
 def test_a_value_that_is_listed_later_finds_what_has_come(simulate):

@@ -48,7 +48,7 @@ class _PeriodLinker:
             dag["period"] = period
         if "past_from" in schedule:
             schedule["period"] = period  # it decides which partition is the previous one, so the fingerprint covers it
-        self._begins[dag["id"]] = dag.get("start_date")
+        self._begins[dag["id"]] = _first_start(dag)
         if schedule["kind"] == "spans":
             for read in schedule["inputs"].values():
                 errors += self._link_read(read, dag["period"])
@@ -96,12 +96,21 @@ class _PeriodLinker:
             yield "has by=True, but none of its inputs has values. List the values in by=, or give an input by=."
         try:
             matchers = [span_matcher(read) for read in reads if not read.get("latest")]
-            firsts = [first for each in matchers if (first := each.first_with_members()) is not None]
+            firsts = [each.first_with_members() for each in matchers if not each.is_shared]
         except InvalidValue as error:
             yield f"has a span that is too long. {error} Shorten it."
             return
-        if firsts and len(firsts) == len(matchers) and _opening_reads(dag):
-            self._begins[dag["id"]] = max(min(firsts), dag.get("start_date", min(firsts)))
+        if firsts and None not in firsts and _opening_reads(dag):
+            first = min(each for each in firsts if each is not None)
+            self._begins[dag["id"]] = max(first, self._begins[dag["id"]] or first)
+
+
+def _first_start(dag: Document) -> int | None:
+    """When its data begins. A weekly Dag whose `start_date` is a Thursday writes no day before the next Monday."""
+    start: int | None = dag.get("start_date")
+    if start is None or dag["schedule"]["kind"] not in ("spans", "after"):
+        return start
+    return period_keys(dag["period"]).grid.first_starting_from(start)[0]
 
 
 def _period_errors(dag: Document, derived: Document | None) -> Iterator[str]:
@@ -125,7 +134,8 @@ def _opening_reads(dag: Document) -> list[Document]:
     schedule = dag["schedule"]
     if schedule["kind"] != "spans" or "past_from" in schedule:
         return []
-    return [read for read in schedule["inputs"].values() if not read.get("latest")]
+    spans = [read for read in schedule["inputs"].values() if not read.get("latest")]
+    return [read for read in spans if dag["period"].get("by") is not True or "by" in read.get("source", ())]
 
 
 def _assets_read(dag: Document) -> list[str]:

@@ -148,13 +148,18 @@ class DagSpec:
         return not self._opening_spans or self.has_members(period)
 
     def has_members(self, period: Span) -> bool:
-        """Whether one of its periods has a member to wait for in any of its spans."""
-        return any(isinstance(each, SpanMatcher) and each.has_members(period) for each in self.matchers)
+        """Whether one of its periods has a member to wait for in any span that opens partitions."""
+        return any(each.has_members(period) for each in self._own_spans)
+
+    @cached_property
+    def _own_spans(self) -> list[SpanMatcher]:
+        """Its spans, apart from those that all values share, whose events name no partition."""
+        return [each for each in self.matchers if isinstance(each, SpanMatcher) and not each.is_shared]
 
     @cached_property
     def _opening_spans(self) -> list[SpanMatcher]:
         """Its spans, if their members are all that can open a partition."""
-        return [] if self.past else [each for each in self.matchers if isinstance(each, SpanMatcher)]
+        return [] if self.past else self._own_spans
 
     def time_part(self, instant: int) -> str | None:
         if self.own_period:

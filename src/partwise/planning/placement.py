@@ -33,6 +33,12 @@ def place(event: Event, consumer: Consumer, position: Position = START) -> Place
     return Placement(consumer, hits, notice if position == START else None, rest, position)
 
 
+def repeats_notice(placement: Placement, placements: Sequence[Placement]) -> bool:
+    """Whether an earlier input of the same Dag has given this notice, as it does if an asset is read twice."""
+    alike = (each for each in placements if each.consumer.dag is placement.consumer.dag)
+    return next(each for each in alike if each.notice == placement.notice) is not placement
+
+
 def window_start(event: Event, placement: Placement) -> int:
     """Where the window of an event's earliest data starts, for an input with slots.
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from graphlib import CycleError
 from itertools import pairwise
 
-from partwise.catalog.checks import idle_options, joins, key_formats, spans, windows
+from partwise.catalog.checks import dates, idle_options, joins, key_formats, spans, windows
 from partwise.catalog.graph import Graph
 from partwise.catalog.problems import Problem, about
 from partwise.catalog.specs import DagSpec
@@ -38,6 +38,7 @@ def _warnings_about(graph: Graph, dag: DagSpec) -> Iterator[Problem]:
     yield from spans.ready_without_data(dag)
     yield from spans.unlike_outlets(graph, dag)
     yield from spans.unwritten_days(graph, dag)
+    yield from dates.in_another_zone(dag)
     yield from idle_options.of_dag(graph, dag)
 
 

@@ -22,7 +22,7 @@ from partwise.ledger.warnings import WarningRow
 from partwise.partitions.matching.base import Hit
 from partwise.planning import happenings as on
 from partwise.planning.events import Event
-from partwise.planning.placement import Placement, Position, window_start
+from partwise.planning.placement import Placement, Position, repeats_notice, window_start
 from partwise.planning.states import Priority, State, Trust
 from partwise.planning.watermarks import AppliedWatermark
 
@@ -215,9 +215,9 @@ def _raise_watermark(tx: Transaction, consumer: Consumer, through: int, *, histo
 def _count_warnings(tx: Transaction, placed: Sequence[Placed]) -> None:
     latest: dict[tuple[int, str, str], WarningRow] = {}
     for stored, placements in placed:
-        for consumer, _, notice, *_ in placements:
-            if notice and not stored.pruned:
-                kind = (tx.registry.dag_ids[consumer.dag.name], stored.event.asset, notice.code)
+        for placement in placements:
+            if (notice := placement.notice) and not (stored.pruned or repeats_notice(placement, placements)):
+                kind = (tx.registry.dag_ids[placement.consumer.dag.name], stored.event.asset, notice.code)
                 times = latest[kind].times + 1 if kind in latest else 1
                 latest[kind] = WarningRow(*kind, times, stored.event.key, notice.message, tx.now)
     for warning in latest.values():

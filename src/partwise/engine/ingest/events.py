@@ -14,7 +14,7 @@ from partwise.engine.transaction import Transaction
 from partwise.ledger.events import Origin, StoredEvent
 from partwise.partitions.matching.base import Notice
 from partwise.planning.events import Event, future_notice
-from partwise.planning.placement import Placement, place
+from partwise.planning.placement import Placement, place, repeats_notice
 from partwise.planning.states import Priority
 from partwise.receipts import EventWarning, Receipt
 
@@ -80,7 +80,7 @@ class _Request:
             if event.end is not None and (notice := future_notice(event, origin.stored_at)):
                 placements = [each._replace(notice=each.notice or notice) for each in placements]
             for placement in placements:
-                if placement.notice:
+                if placement.notice and not repeats_notice(placement, placements):
                     receipt.warnings.append(
                         _warning(placement.consumer.dag.name, event.asset, event.key, placement.notice)
                     )

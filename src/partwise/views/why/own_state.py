@@ -47,6 +47,16 @@ def awaited_run(partition: Partition, run_id: int) -> Reason:
     return Reason(Kind(run.state.value), message, (f"partwise logs {run.id} --follow",))
 
 
+def too_few_members(partition: Partition, name: str) -> Reason:
+    """The reason for an input that has all its members and is not ready, as in a week with a holiday."""
+    source, count = partition.sources[name], partition.inputs.standing(name).required
+    message = (
+        f"{subject_of(partition)} waits for {source.policy} of {source}, which has only {count:,} here. "
+        "Add `WaitForAll() |` to the wait policy."
+    )
+    return Reason(Kind.NOT_RUN, message, (run_command(partition),))
+
+
 def own_reason(partition: Partition) -> Reason | None:
     dag, life, subject = partition.dag, partition.life, subject_of(partition)
     if dag is None:

@@ -7,11 +7,20 @@ from partwise.engine.partitions.partition import Partition
 from partwise.engine.partitions.transitions import facts_of
 from partwise.ledger.lineage import Edge
 from partwise.partitions import bits
+from partwise.partitions.instants import NEVER
 from partwise.planning.freshness import Hold, being_written, hold_on
 from partwise.planning.states import State, Trust
 from partwise.views.why.causes import Cause, Kind, Path, command
 from partwise.views.why.missing import join_ranges, missing_ranges, stalled_writers
-from partwise.views.why.own_state import Reason, awaited_run, is_held_by_pause, own_reason, run_command, subject_of
+from partwise.views.why.own_state import (
+    Reason,
+    awaited_run,
+    is_held_by_pause,
+    own_reason,
+    run_command,
+    subject_of,
+    too_few_members,
+)
 from partwise.views.why.past import IsKnown, line_in_doubt, waiting_line
 from partwise.views.why.producers import Producer
 
@@ -114,6 +123,8 @@ class _Search:
             elif source.is_past and partition.row.date is not None:
                 if standing.missing & ~inputs.failed(name):
                     self._follow_past(partition, path, partial(waiting_line, partition))
+            elif not standing.missing and inputs.input_ready_at(name) == NEVER:
+                self._note(too_few_members(partition, name), source.asset, None, path)
             elif source.is_latest and not self._is_new("latest", source.asset):
                 continue  # one event is what all its readers wait for
             elif unwritten := self._follow_producers(partition, name, self._not_yet_named(partition, name), path):

@@ -1,0 +1,24 @@
+"""Finds the dates that leave out the very day that they name."""
+
+from collections.abc import Iterator
+
+from partwise.catalog.problems import Problem, about
+from partwise.catalog.specs import DagSpec
+from partwise.partitions.instants import DAY, from_wall
+
+
+def in_another_zone(dag: DagSpec) -> Iterator[Problem]:
+    """A Dag that states no period reads a naive date in UTC, though its timetable may give it days in another zone."""
+    if (period := dag.period) is None or dag.own_period or dag.cron:
+        return
+    for option, date in (("start_date", dag.start_date), ("end_date", dag.end_date)):
+        if date is None or date % DAY:
+            continue
+        midnight = period.zone.reaches(date)
+        is_left_out = midnight < date if option == "start_date" else midnight > date
+        if is_left_out and period.grid.first_starting_from(midnight)[0] == midnight:
+            message = (
+                f"In Dag {dag.name!r}, {option} is midnight in UTC, but its period is {period}, so the partition that "
+                f"starts {from_wall(date):%Y-%m-%d} is left out. Give the date tzinfo=ZoneInfo({period.zone.name!r})."
+            )
+            yield about(dag.document, message)
