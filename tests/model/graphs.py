@@ -158,6 +158,9 @@ class Node:
     retries: int = 0
     states_period: bool = False  # it reads spans, or runs `After` its period
     in_order: bool = False  # it has `depends_on_past`
+    batch: int | None = None
+    gives_versions: bool = False  # its events have the value that it wrote as their version
+    version: str | None = None
 
     @property
     def gives(self):
@@ -167,12 +170,17 @@ class Node:
     def all_reads(self):
         return (*self.reads, Read(self.name, PAST)) if self.in_order else self.reads
 
-    def dag(self, write, check):
+    def with_assets(self, names):
+        """The node with its inputs under the names that their assets have now."""
+        reads = (replace(read, asset=names[read.asset], declared_by=names.get(read.declared_by)) for read in self.reads)
+        return replace(self, reads=tuple(reads))
+
+    def dag(self, write, check, outlet):
         options = {"period": PERIODS[self.kind]} if self.states_period else {}
         options |= {"depends_on_past": True, "start_date": START} if self.in_order else {}
         options |= {"default_args": {"retries": self.retries, "retry_delay": MINUTE}, "on_late": self.on_late}
-        with pw.DAG(self.name, schedule=self._schedule(), **options) as dag:
-            written = pw.task(task_id="write", outlets=[pw.Asset(self.name)])(write)()
+        with pw.DAG(self.name, schedule=self._schedule(), batch=self.batch, version=self.version, **options) as dag:
+            written = pw.task(task_id="write", outlets=[pw.Asset(outlet)])(write)()
             if self.checks_after:
                 written >> pw.task(task_id="check")(check)()
         return dag
@@ -205,6 +213,7 @@ def random_graph(rng, with_periods):
         node = replace(node, finds_tenants=kind == "day" and rng.random() < 0.25, states_period=states_period)
         can_keep_order = with_periods and not node.finds_tenants and kind != "total"
         node = replace(node, in_order=can_keep_order and rng.random() < 0.3)
+        node = replace(node, batch=rng.choice([None, None, 2, 4]), gives_versions=rng.random() < 0.4)
         nodes[node.name] = with_second_input(rng, nodes, node) if rng.random() < 0.5 else node
     return nodes
 
@@ -220,6 +229,7 @@ def changed(rng, nodes, name):
         [
             lambda: replace(node, on_late=rng.choice(LATE_POLICIES)),
             lambda: replace(node, reads=tuple(_with_policy(rng, read) for read in node.reads)),
+            lambda: replace(node, version=f"{node.version}+", gives_versions=rng.random() < 0.5),
             lambda: replace(node, reads=(rng.choice(alone),)),
             lambda: with_second_input(rng, above, replace(node, reads=(alone[-1],))),
         ]

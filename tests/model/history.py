@@ -2,7 +2,7 @@
 
 from collections import Counter
 from contextlib import suppress
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from random import Random
 
 import partwise as pw
@@ -58,15 +58,15 @@ class Cluster(Rig):
             self._begin(assignment)
 
     def finish(self, which):
-        report, build = self.in_flight.pop(which)
+        report, builds = self.in_flight.pop(which)
         with self.engine.write() as tx:
             before = tx.ledger.counters.event
             finish(tx, Outcome(report, tx.registry))
-            if build and tx.ledger.counters.event != before:
+            for build in builds if tx.ledger.counters.event != before else ():
                 self.warehouse.write(build)
 
     def _begin(self, assignment):
-        self.warehouse.building = None
+        self.warehouse.building = []
         self.in_flight.append((run_attempt(assignment, self._dags, None), self.warehouse.building))
 
 
@@ -81,6 +81,8 @@ class History:
         self.keys["sales"] = [f"{region}|{day}" for region in REGIONS for day in DAYS[:2]]
         self.warehouse, self.failing = Warehouse(), set()
         self.waived, self.watermark, self.backfills, self.version = set(), None, [], 0
+        self.retracted, self.outages = set(), set()  # of assets and keys
+        self.names = {name: name for name in (*SOURCES, *self.nodes)}  # of the assets, as they are deployed
         self.log = [f"seed {seed}", *map(repr, self.nodes.values())]
         self.seen = Counter()
         self.sim = Cluster(location, self.warehouse, *self._definitions())
@@ -92,6 +94,14 @@ class History:
             self.send_many: 2,
             self.correct: 6,
             self.raise_watermark: 1,
+            self.send_again: 2,
+            self.retract: 2,
+            self.retract_stretch: 0.7,
+            self.set_watermark_back: 1,
+            self.waive_outage: 1,
+            self.unwaive_outage: 0.7,
+            self.unwaive: 1,
+            self.rename: 0.7,
             self.wait: 6,
             self.break_task: 2,
             self.mend_task: 1,
@@ -140,9 +150,10 @@ class History:
     def _is_excused(self, place, asset, key):
         if asset in self.nodes and self.warehouse.builds[place].node.states_period and is_before_start(key):
             return True  # its Dag, or one above it, may have a start_date
-        ends = datetime.fromisoformat(f"{key[-10:]}T00Z") + DAY if asset in ("rates", "sales") else None
-        ends = datetime.fromisoformat(f"{key}Z") + STEP if asset == "batches" else ends
-        return (*place, asset) in self.waived or bool(ends and self.watermark and ends <= self.watermark)
+        if (*place, asset) in self.waived or (asset, key) in self.outages:
+            return True
+        is_passed = asset in SOURCES and self.watermark and _time_of(key)[1] <= self.watermark
+        return bool(is_passed) and (asset, key) not in self.retracted
 
     def mend_everything(self):
         """Once nothing fails, nothing is paused and what is only marked has been run, all that is complete is green."""
@@ -153,6 +164,7 @@ class History:
         while self.sim.in_flight:
             self.sim.finish(0)
         self.sim.deploy(*self._definitions())
+        self._emit(sorted(self.retracted - self.warehouse.sources.keys()))
         for name in self.nodes:
             self.sim.resume(name)
         self.sim.advance(HOUR)
@@ -223,6 +235,52 @@ class History:
         self._note("watermark", through)
         self.sim.call("emit", [{"asset": asset, "complete_through": through.isoformat()} for asset in SOURCES])
 
+    def send_again(self):
+        """The same data, under the same version."""
+        for asset, key in self.rng.sample(sorted(self.warehouse.sources), min(3, len(self.warehouse.sources))):
+            self._call("emit", {"asset": asset, "key": key, "version": self.warehouse.sources[asset, key]})
+
+    def retract(self):
+        for asset, key in self.rng.sample(sorted(self.warehouse.sources), min(1, len(self.warehouse.sources))):
+            self._take_back([(asset, key)])
+            self._call("retract", asset, "bad", keys=[key])
+
+    def retract_stretch(self):
+        asset, stretch, places = self._some_stretch()
+        self._take_back(places)
+        self._call("retract", asset, "bad", **stretch)
+
+    def set_watermark_back(self):
+        through, _ = _time_of(self.rng.choice(self.keys["batches"]))
+        if self.watermark and through < self.watermark:
+            self.watermark = through
+            for asset in SOURCES:
+                self._call("retract", asset, "a wrong clock", complete_through=through)
+
+    def waive_outage(self):
+        asset, stretch, places = self._some_stretch()
+        self.outages.update(places)
+        self._call("waive_asset", asset, reason="down", **stretch)
+
+    def unwaive_outage(self):
+        if self.outages:
+            asset, stretch, places = self._some_stretch(self.rng.choice(sorted(self.outages)))
+            self.outages.difference_update(places)
+            self._call("unwaive_asset", asset, **stretch)
+
+    def unwaive(self):
+        if self.waived:
+            name, key, asset = waived = self.rng.choice(sorted(self.waived))
+            if any(read.asset == asset for read in self.nodes[name].all_reads):
+                self._call("unwaive", name, key, asset=self._input_name(name, asset))
+                self.waived.remove(waived)
+
+    def rename(self):
+        name = self.rng.choice(list(self.names))
+        self.names[name] = f"{name}_renamed"
+        self._note("rename the asset", name)
+        self.sim.deploy(*self._definitions())
+
     def wait(self):
         duration = self.rng.choice([MINUTE / 3, MINUTE / 3, MINUTE, MINUTE, 6 * MINUTE, 25 * MINUTE, 2 * HOUR])
         self._note("wait", duration)
@@ -262,7 +320,7 @@ class History:
         if self.nodes[name].all_reads:
             read = self.rng.choice(self.nodes[name].all_reads)
             self.waived.add((name, key, read.asset))
-            self._call("waive", name, key, "lost", asset=read.asset)
+            self._call("waive", name, key, "lost", asset=self._input_name(name, read.asset))
 
     def rerun(self):
         self._call("rerun", *self._some_partition())
@@ -276,8 +334,15 @@ class History:
     def backfill(self):
         name, _ = self._some_partition()
         keys = sorted(row.key for dag, row in self._partitions() if dag == name) if self.nodes[name].reads else DAYS[:2]
-        wanted = {"which": self.rng.choice(["all", "all", "failed", "missing"]), "force": self.rng.random() < 0.2}
-        self.backfills.append(self._call("backfill", name, keys=keys, **wanted)["id"])
+        node = self.nodes[name]
+        which = self.rng.choice(["all", "all", "failed", "missing", "stale", "outdated" if node.version else "all"])
+        wanted = {
+            "which": which,
+            "force": self.rng.random() < 0.2,
+            "keys": keys if which in ("all", "missing") else None,
+        }
+        wanted["newest_first"] = not node.in_order and self.rng.random() < 0.3
+        self.backfills.append(self._call("backfill", name, **wanted)["id"])
 
     def cancel_backfill(self):
         if self.backfills:
@@ -300,33 +365,44 @@ class History:
                 self._note("finish", which)
             elif self.sim.slow:
                 self.sim.start()
-                self._note(
-                    "start",
-                    self.warehouse.building and (self.warehouse.building.node.name, self.warehouse.building.key),
-                )
+                self._note("start", [(build.node.name, build.key) for build in self.warehouse.building])
         self.sim.advance(timedelta(0))
 
     # Helpers
 
     def _definitions(self):
         def write(context):
-            node, key = self.nodes[context["dag_run"].dag_id], context["partition_key"]
+            node = self.nodes[context["dag_run"].dag_id]
             fail_if_broken(context, "write")
-            self.warehouse.building = build = self.warehouse.build(node, key)
-            context["outlet_events"][pw.Asset(node.name)].add_partitions(build.keys)
+            self.warehouse.building = builds = self.warehouse.build(node, [each.key for each in context["partitions"]])
+            outlet, versions = (
+                context["outlet_events"][self.names[node.name]],
+                {key: each.value for each in builds for key in each.keys},
+            )
+            outlet.add_partitions(versions)
+            outlet.version = versions if node.gives_versions else None
 
         def check(context):
             fail_if_broken(context, "check")
 
         def fail_if_broken(context, task):
-            if (context["dag_run"].dag_id, context["partition_key"], task) in self.failing:
+            if any((context["dag_run"].dag_id, each.key, task) in self.failing for each in context["partitions"]):
                 raise RuntimeError("broken")
 
-        dags = [node.dag(write, check) for name, node in self.nodes.items() if name not in self.removed]
+        names = self.names
+        dags = [
+            node.with_assets(names).dag(write, check, names[name])
+            for name, node in self.nodes.items()
+            if name not in self.removed
+        ]
         stating = [name for name, node in self.nodes.items() if node.finds_tenants or name in self.removed]
         kinds = SOURCES | {name: self.nodes[name].gives for name in stating}
         return [
-            *(pw.Asset(name, period=PERIODS[kind] if self.with_periods else None) for name, kind in kinds.items()),
+            *(
+                pw.Asset(names[name], period=PERIODS[kind] if self.with_periods else None)
+                for name, kind in kinds.items()
+            ),
+            *(pw.Asset(new, renamed_from=name) for name, new in names.items() if new != name),
             *dags,
         ]
 
@@ -335,7 +411,24 @@ class History:
         for place in places:
             self.version += 1
             self.warehouse.sources[place] = self.version
-        self.sim.call("emit", [{"asset": asset, "key": key} for asset, key in places])
+        events = [{"asset": asset, "key": key} for asset, key in places]
+        for event, place in zip(events, places, strict=True):
+            event["version"] = self.warehouse.sources[place] if self.rng.random() < 0.7 else None
+        self.sim.call("emit", events)
+
+    def _take_back(self, places):
+        for place in places:
+            self.retracted.add(place)
+            self.warehouse.sources.pop(place, None)
+
+    def _some_stretch(self, around=None):
+        """An asset, the time of one of its keys, and all its keys with that time."""
+        asset = around[0] if around else self.rng.choice(list(SOURCES))
+        start, end = time = _time_of(around[1] if around else self.rng.choice(self.keys[asset]))
+        return asset, {"start": start, "end": end}, [(asset, key) for key in self.keys[asset] if _time_of(key) == time]
+
+    def _input_name(self, dag, asset):
+        return asset if asset == dag else self.names[asset]
 
     def _call(self, operation, *arguments, **keywords):
         self._note(operation, *arguments, keywords)
@@ -356,6 +449,12 @@ class History:
 
     def _note(self, *words):
         self.log.append(" ".join(map(str, words)))
+
+
+def _time_of(key):
+    time = key.rpartition("|")[2]
+    start = datetime.fromisoformat(time).replace(tzinfo=UTC)
+    return start, start + (STEP if "T" in time else DAY)
 
 
 def _is_green(partition):

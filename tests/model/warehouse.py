@@ -26,11 +26,18 @@ class Warehouse:
         self.sources = {}  # by asset and key: the newest value
         self.written = {}  # by asset and key: the build that last wrote it
         self.builds = {}  # by Dag and key: the last build that was written
-        self.building = None  # the build of the task that has just started
+        self.building = []  # the builds of the task that has just started
 
-    def build(self, node, key):
-        """Compute a partition from what the tables hold now."""
-        return _build(node, key, self.value)
+    def build(self, node, keys):
+        """Compute partitions in turn, from what the tables hold now and from those before them."""
+        built = {}
+
+        def value(asset, key):
+            return built[key].value if asset == node.name and key in built else self.value(asset, key)
+
+        for key in keys:
+            built[key] = _build(node, key, value)
+        return list(built.values())
 
     def write(self, build):
         self.builds[build.node.name, build.key] = build

@@ -56,7 +56,8 @@ def backfill(
         started = backend.operations.backfill(dag, **wanted)
         if not as_json:
             say(
-                f"Backfill {started['id']}: {count(preview['total'], 'partition')} of {dag}.{_not_ready(preview, mark_success)}"
+                f"Backfill {started['id']}: {count(preview['total'], 'partition')} of {dag}.",
+                _not_ready(preview, mark_success),
             )
         is_marked = mark_success and started["state"] == "done"
         if not (is_marked or ((scheduled := backend.has_scheduler()) and wait)):

@@ -23,6 +23,7 @@ _STYLES: dict[str, str] = {
     Flag.OVERDUE: "bold red",
     Flag.STALE: "magenta",
     Flag.PARTIAL: "magenta",
+    OUTDATED: "dim",
 }
 _FLAGS = (Flag.OVERDUE, Flag.STALE, Flag.PARTIAL)
 _NAMED_MISSING = 2
@@ -197,11 +198,15 @@ def print_audit(items: Sequence[shapes.AuditEntry]) -> None:
     rows = [
         [
             *(time_of(entry["at"]), entry["actor"], entry["action"], entry["dag"], entry["key"]),
-            ", ".join(f"{name}: {value}" for name, value in entry["detail"].items() if value),
+            ", ".join(f"{name}: {_detail(value)}" for name, value in entry["detail"].items() if value),
         ]
         for entry in items
     ]
     print_table(["When (UTC)", "Who", "Action", "Dag", "Partition", "Detail"], rows)
+
+
+def _detail(value: object) -> object:
+    return " ".join(map(str, value)) if isinstance(value, list) else value
 
 
 def print_receipt(receipt: Receipt, *, errors: bool = False) -> None:

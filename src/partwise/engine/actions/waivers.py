@@ -68,7 +68,9 @@ def waived_inputs(tx: Transaction, dag_name: str, key: str, asset: str | None) -
     """A partition, with the inputs that have waivers to take back. Refused if there is none."""
     dag = tx.registry.graph.dag(dag_name)
     names, partition = _input_names(dag, asset), partition_to_change(tx, dag, key)
-    waived = {each.input for each in tx.ledger.waivers.of_partition(partition.row.id)}
+    waived = {
+        name for each in tx.ledger.waivers.of_partition(partition.row.id) for name in partition.inputs_waived_by(each)
+    }
     if waived.isdisjoint(names):
         wider = [
             dag.inputs[name].asset
@@ -88,9 +90,11 @@ def unwaive(tx: Transaction, actor: str, dag_name: str, key: str, asset: str | N
     limits.check_reason(reason)
     partition, names = waived_inputs(tx, dag_name, key, asset)
     is_lost = forget_waivers(renew(partition), names)
-    for name in names:
-        tx.ledger.waivers.delete_of_input(partition.row.id, name)
-        tx.audit(actor, "unwaive", dag_name, key, asset=partition.sources[name].asset, reason=reason)
+    for waiver in tx.ledger.waivers.of_partition(partition.row.id):
+        if not set(partition.inputs_waived_by(waiver)).isdisjoint(names):
+            tx.ledger.waivers.delete_of_input(partition.row.id, waiver.input)
+    for waived in dict.fromkeys(partition.sources[name].asset for name in names):
+        tx.audit(actor, "unwaive", dag_name, key, asset=waived, reason=reason)
     partition.row.frozen = partition.row.frozen if partition.life.pruned else None
     apply(partition, TakenBack() if is_lost else Recheck())
     return partition

@@ -24,7 +24,7 @@ from partwise.ledger.warnings import WarningRow
 from partwise.partitions.matching.base import Hit
 from partwise.planning import happenings as on
 from partwise.planning.events import Event
-from partwise.planning.placement import Placement, Position, window_start
+from partwise.planning.placement import Placement, Position, repeats_notice, window_start
 from partwise.planning.states import Priority, State, Trust
 from partwise.planning.watermarks import AppliedWatermark
 
@@ -91,10 +91,14 @@ class _Counting:
         elif not hits and placement.rest is None:
             return
         if source.is_looked_up or placement.rest is not None:
-            hits, rest = reach_of(self._tx, stored.id, placement)
+            hits, rest, shared = reach_of(self._tx, stored.id, placement)
             if rest:
                 self.unfinished.setdefault(dag, {})[source.name] = rest
-        self._count_hits(stored, placement.consumer, hits)
+            self._count_hits(stored, placement.consumer, hits)
+            # Not before: a partition that a hit renews would look the event up, and then get it a second time.
+            self._tx.ledger.shared_events.add(shared)
+        else:
+            self._count_hits(stored, placement.consumer, hits)
         if source.timed and placement.hits:
             window = dag.name, source.name, placement.hits[0].partition
             if stored.event.start is not None or window not in self._windows_seen:
@@ -111,7 +115,7 @@ class _Counting:
                 is_news = _declare(partition, source, hit, event)
             else:
                 each = partition.inputs.each[source.name]
-                is_news = not (source.is_latest and (each.progress.done or self._has_read_latest(target, source)))
+                is_news = not (source.is_latest and (each.progress.touched or self._has_read_latest(target, source)))
                 member = partition.number_of(source, hit, event.key or "") if source.declared_by else hit.member
                 each.count(hit, event, member)
                 may_repeat = (event.version is not None or each.progress.has_versions) and dag.maps_keys
@@ -230,9 +234,9 @@ def _raise_watermark(tx: Transaction, consumer: Consumer, through: int, *, histo
 def _count_warnings(tx: Transaction, placed: Sequence[Placed]) -> None:
     latest: dict[tuple[int, str, str], WarningRow] = {}
     for stored, placements in placed:
-        for consumer, _, notice, *_ in placements:
-            if notice and not stored.pruned:
-                kind = (tx.registry.dag_ids[consumer.dag.name], stored.event.asset, notice.code)
+        for placement in placements:
+            if (notice := placement.notice) and not (stored.pruned or repeats_notice(placement, placements)):
+                kind = (tx.registry.dag_ids[placement.consumer.dag.name], stored.event.asset, notice.code)
                 times = latest[kind].times + 1 if kind in latest else 1
                 latest[kind] = WarningRow(*kind, times, stored.event.key, notice.message, tx.now)
     for warning in latest.values():

@@ -5,14 +5,14 @@ from itertools import islice
 from typing import Any
 
 from partwise import limits
-from partwise.catalog.inputs import Input
+from partwise.catalog.inputs import PAST, Input
 from partwise.catalog.specs import NEXT_RUN, DagSpec
 from partwise.engine.partitions.lookups import look_up
 from partwise.engine.transaction import Transaction
 from partwise.ledger.lineage import Edge
 from partwise.ledger.partitions import PartitionRow
 from partwise.ledger.runs import Run
-from partwise.ledger.waivers import Waived
+from partwise.ledger.waivers import Waived, Waiver
 from partwise.partitions import bits
 from partwise.partitions.matching.base import OFF_GRID, Hit
 from partwise.partitions.spans import Span
@@ -108,8 +108,15 @@ class Partition:
         else:
             self.forget_former_parents()
         for waiver in ledger.waivers.of_partition(row.id):
-            if waiver.input in self.sources:
-                self._waive_again(self.inputs.each[waiver.input], waiver.members)
+            for name in self.inputs_waived_by(waiver):
+                self._waive_again(self.inputs.each[name], waiver.members)
+
+    def inputs_waived_by(self, waiver: Waiver) -> list[str]:
+        """A waiver goes by asset, since an input's name changes when its asset comes to be read twice."""
+        if waiver.input == PAST:
+            return [PAST] if PAST in self.sources else []
+        asset = self.asset_of(waiver.input)
+        return [name for name, source in self.sources.items() if source.asset == asset and not source.is_past]
 
     def summary(self, *, with_names: bool = True) -> Summary:
         missing = self.missing(limits.LISTED_MISSING) if with_names else {}

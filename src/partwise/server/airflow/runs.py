@@ -87,7 +87,7 @@ def _find(tx: Transaction, dag: str, dag_run_id: str) -> Run | None:
     dag_id = tx.registry.id_of(dag)
     if (number := number_in(dag_run_id)) is None:
         return tx.ledger.runs.by_name(dag_id, dag_run_id)
-    run = tx.ledger.runs.find(number)
+    run = tx.ledger.runs.find_or_batch(number)
     return run if run and run.dag_id == dag_id and run.name is None else None
 
 

@@ -10,7 +10,7 @@ from partwise.ledger.paging import Paging
 from partwise.partitions.instants import DAY, iso
 from partwise.planning.states import Flag, State
 from partwise.server.web import cells, diagram, members, page_shapes
-from partwise.server.web.actions import Start, actions_for
+from partwise.server.web.actions import Start, actions_for, can_trigger_without_key
 from partwise.server.web.trouble import trouble_with, why_held, why_stale
 from partwise.views import lists, shapes, status
 from partwise.views.assets import asset_view, event_view
@@ -111,6 +111,7 @@ def dag_page(
     return {
         "dag": status.dag_views(tx, [name])[0],
         "spec": dag,
+        "can_trigger": can_trigger_without_key(dag),
         "heat_map": heat_map,
         "squares": [] if heat_map else cells.recent_cells(tx, tx.registry.dag_ids[name], 240),
         "partitions": {"items": _with_trouble(tx, listed["items"]), "next": listed["next"]},
@@ -147,19 +148,19 @@ def runs_page(tx: Transaction, dag: str | None, state: str | None, cursor: str |
 def run_page(tx: Transaction, run_id: int) -> page_shapes.RunPage:
     record = find_run(tx, run_id)
     run = run_detail(tx, record)
-    partitions = [Partition(tx, row) for row in tx.ledger.partitions.of_run(run_id) if row.key]
+    partitions = [Partition(tx, row) for row in tx.ledger.partitions.of_run(record.id) if row.key]
     dag = tx.registry.dag_by_id(record.dag_id)
     read: list[page_shapes.EventsRead] = []
-    for asset in dag.input_assets if dag else ():
+    for asset in dag.assets_read if dag else ():
         ids = event_ids_behind(tx, record, asset)
         events = tx.ledger.events.by_id(ids[: 2 * _ROWS])
         read.append({"asset": asset, "total": len(ids), "events": list(map(event_view, events))})
-    emitted = list(map(event_view, tx.ledger.events.of_run(run_id, Paging(2 * _ROWS + 1))))
+    emitted = list(map(event_view, tx.ledger.events.of_run(record.id, Paging(2 * _ROWS + 1))))
     tried = {attempt["task"] for attempt in run["attempts"]}
     return {
         "run": run,
-        "attempts": [_with_output(tx, run_id, attempt) for attempt in run["attempts"]],
-        "can_rerun": any(actions_for(partition).start is Start.RERUN for partition in partitions),
+        "attempts": [_with_output(tx, record.id, attempt) for attempt in run["attempts"]],
+        "can_rerun": len(partitions) == 1 and actions_for(partitions[0]).start is Start.RERUN,
         "untried": [task for task in dag.tasks if task not in tried] if dag else [],
         "read": read,
         "emitted": emitted[: 2 * _ROWS],

@@ -36,6 +36,7 @@ SIGNS = {
     "waiting": "…",
     "stale": "↻",
     "partial": "◐",
+    "outdated": "≠",
     "running": "▸",
     "queued": "○",
     "cancelled": "⊘",

@@ -47,6 +47,16 @@ def awaited_run(partition: Partition, run_id: int) -> Reason:
     return Reason(Kind(run.state.value), message, (f"partwise logs {run.id} --follow",))
 
 
+def too_few_members(partition: Partition, name: str) -> Reason:
+    """The reason for an input that has all its members and is not ready, as in a week with a holiday."""
+    source, count = partition.sources[name], partition.inputs.standing(name).required
+    message = (
+        f"{subject_of(partition)} waits for {source.policy} of {source}, which has only {count:,} here. "
+        "Add `WaitForAll() |` to the wait policy."
+    )
+    return Reason(Kind.NOT_RUN, message, (run_command(partition),))
+
+
 def own_reason(partition: Partition) -> Reason | None:
     dag, life, subject = partition.dag, partition.life, subject_of(partition)
     if dag is None:
@@ -81,7 +91,7 @@ def _of_waiting(partition: Partition, dag: DagSpec) -> Reason | None:
         doing = "has changed, and its progress is being worked out again"
         doing = doing if partition.dag_state.is_counting else "is catching up with its events, in steps"
         return Reason(Kind.REPLAYING, f"Dag {dag.name!r} {doing}.")
-    if tick := coming_tick(partition):
+    if (tick := coming_tick(partition)) and _clock_will_run(partition, tick):
         return Reason(Kind.SCHEDULED, f"{subject} runs at {iso(tick)}.")
     if not dag.maps_keys and partition.key != NEXT_RUN:
         return Reason(Kind.NOT_RUN, f"{subject} has never run.", (run_command(partition),))
@@ -98,6 +108,12 @@ def _of_waiting(partition: Partition, dag: DagSpec) -> Reason | None:
             "has no members, so it is excused for its readers" if dag.asset_inputs and not dag.past else "has never run"
         )
     return Reason(Kind.NOT_RUN, f"{subject} {because}.", (run_command(partition),))
+
+
+def _clock_will_run(partition: Partition, tick: int) -> bool:
+    """It does not if the partition is outside the Dag's dates, or ended before the clock started."""
+    next_tick = partition.dag_state.tick_at
+    return next_tick is not None and next_tick <= tick and not facts_of(partition).outside_dates
 
 
 def _of_queued(partition: Partition, dag: DagSpec) -> Reason:
