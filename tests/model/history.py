@@ -214,6 +214,8 @@ class History:
 
     def _has_data(self, read, key):
         if read.way.name == "latest":
+            if read.asset in self.nodes and any(each.partial for each in self.sim.partitions(read.asset)):
+                return False  # the newest event may be a partial one
             return any(asset == read.asset for asset, _ in (*self.warehouse.sources, *self.warehouse.written))
         return any(self.warehouse.value(read.asset, member) for member in read.way.members(key))
 

@@ -33,8 +33,8 @@ def renamed_input(name: str, stored: Document, assets: Names) -> tuple[str, Docu
 
 
 def input_name(name: str, asset: str, assets: Names) -> str:
-    """An input's name starts with that of its asset, unless it is the Dag's own past."""
-    return assets[asset] + name.removeprefix(asset) if asset in assets and name.startswith(asset) else name
+    """An input's name starts with that of its asset."""
+    return assets[asset] + name.removeprefix(asset) if asset in assets else name
 
 
 def _renamed_condition(condition: Condition, stored: Mapping[str, Document], assets: Names) -> Condition:

@@ -1,5 +1,6 @@
 """Stores a deployment. Only what differs is written, so that deploying the same definitions again touches nothing."""
 
+from partwise.catalog.inputs import PAST
 import json
 from typing import NamedTuple
 
@@ -80,10 +81,9 @@ def _store_assets(tx: Transaction, deployment: Deployment) -> None:
             definitions.update_asset(new)
     for name, document in wanted.items():
         definitions.add_asset(AssetRow(tx.ledger.counters.next_other(), name, document, True, tx.now))
-    # Lineage names an asset for each input. For a Dag's own past that is the Dag's name, which need be no asset's.
-    with_past = {name for name, dag in deployment.graph.dags.items() if dag.past}
-    for name in sorted(with_past - {row.name for row in definitions.assets()}) if with_past else ():
-        definitions.add_asset(AssetRow(tx.ledger.counters.next_other(), name, to_json({"name": name}), False, tx.now))
+    # Lineage names an asset for each input. This one, which is never active, stands for each Dag's own past.
+    if any(dag.past for dag in deployment.graph.dags.values()) and all(row.name != PAST for row in definitions.assets()):
+        definitions.add_asset(AssetRow(tx.ledger.counters.next_other(), PAST, to_json({"name": PAST}), False, tx.now))
 
 
 def _store_dags(tx: Transaction, deployment: Deployment, digests: dict[str, str | None]) -> list[Change]:
@@ -147,4 +147,5 @@ def _store_inputs(tx: Transaction, deployment: Deployment) -> None:
     for row in definitions.dags():
         for name, source in deployment.graph.dags[row.name].inputs.items() if row.active else ():
             if (row.id, name) not in known:
-                definitions.add_input(InputRow(tx.ledger.counters.next_other(), row.id, name, asset_ids[source.asset]))
+                asset_id = asset_ids[PAST if source.is_past else source.asset]
+                definitions.add_input(InputRow(tx.ledger.counters.next_other(), row.id, name, asset_id))

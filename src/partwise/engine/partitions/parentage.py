@@ -1,5 +1,6 @@
 """What ties a partition to an event that it reads: a link to the event, and an edge from the run that emitted it."""
 
+from partwise.catalog.inputs import PAST
 from partwise.catalog.inputs import Input
 from partwise.engine.partitions.partition import Partition
 from partwise.ledger.events import StoredEvent
@@ -21,7 +22,7 @@ def link_to(partition: Partition, source: Input, hit: Hit, stored: StoredEvent) 
 def edge_to(partition: Partition, source: Input, hit: Hit, stored: StoredEvent) -> tuple[EdgeKey, Edge | None]:
     """The place of an event's key in a partition's lineage, and its edge: None if the event is source data."""
     row, partitions, event = partition.row, partition.tx.ledger.partitions, stored.event
-    asset = partition.asset_of(source.name) if source.is_past else event.asset  # which outlasts a rename of the Dag
+    asset = PAST if source.is_past else event.asset
     place = EdgeKey(row.id, partition.input_id(source.name), partition.tx.registry.asset_ids[asset], hit.identity)
     if not stored.origin.partition_id:
         return place, None

@@ -84,7 +84,9 @@ class Partition:
         return self.tx.registry.input_ids[self.row.dag_id, name]
 
     def asset_of(self, name: str) -> str:
-        """The asset of an input that its Dag has, or once had."""
+        """The asset of an input that its Dag has, or once had. For its own past, that is the Dag's name."""
+        if name == PAST:
+            return self.tx.registry.dag_names[self.row.dag_id]
         return self.tx.registry.input_assets.get((self.row.dag_id, name), name)
 
     # Progress

@@ -1,5 +1,6 @@
 """Starts a queued run, and notes what each of its partitions has by then."""
 
+from partwise.engine.partitions.lookups import as_it_stands
 from partwise.catalog.specs import NEXT_RUN, DagSpec
 from partwise.engine.partitions.latest import latest_event
 from partwise.engine.partitions.opening import renew
@@ -50,7 +51,7 @@ def start_partition(
     missing = partition.missing_by_asset() if dag.maps_keys else {}
     latest = {source: newest for source in dag.latest_inputs if (newest := latest_event(tx, source))}
     shortfall = None
-    if missing or any(each.event.partial for each in latest.values()):
+    if missing or any(as_it_stands(tx, each).event.partial for each in latest.values()):
         shortfall = Shortfall.OWN
     elif after_partial or any(each.progress.partial for each in partition.inputs.each.values()):
         shortfall = Shortfall.UPSTREAM

@@ -27,6 +27,8 @@ def why_stale(partition: Partition) -> str:
         return "Something that it was built on has failed since."
     if inputs.rebuilding():
         return "Something that it was built on is being rebuilt."
+    if partition.life.late and partition.life.must_be_ready:
+        return "Something that it was built on was taken back."
     if partition.life.late:
         return "Data came after its run."
     if any(map(inputs.failed, inputs.doubts)):

@@ -1,5 +1,6 @@
 """Walks up the graph from one partition, through what it misses and what it doubts."""
 
+from partwise.catalog.inputs import PAST
 from collections.abc import Callable
 from functools import partial
 
@@ -86,7 +87,7 @@ class _Search:
             if is_own_past and partition.dag and partition.dag.past and parent.life.trust is not Trust.CURRENT:
                 self._follow_past(partition, path, partial(line_in_doubt, partition, trusts))
                 continue
-            asset = tx.registry.asset_names[edge.place.asset_id]
+            asset = partition.asset_of(PAST) if is_own_past else tx.registry.asset_names[edge.place.asset_id]
             if parent.life.state is State.SUCCESS and edge.event_id <= (parent.life.last_event or 0):
                 self._note_superseded(partition, parent, edge, asset, path)
             if parent.life.trust is not Trust.CURRENT:
