@@ -148,12 +148,19 @@ class History:
                 assert self.sim.why(*place), f"{place} is stale for no reason"
 
     def _is_excused(self, place, asset, key):
-        if asset in self.nodes and self.warehouse.builds[place].node.states_period and is_before_start(key):
-            return True  # its Dag, or one above it, may have a start_date
+        if self.warehouse.builds[place].node.states_period and self._is_never_written(asset, key):
+            return True
         if (*place, asset) in self.waived or (asset, key) in self.outages:
             return True
         is_passed = asset in SOURCES and self.watermark and _time_of(key)[1] <= self.watermark
         return bool(is_passed) and (asset, key) not in self.retracted
+
+    def _is_never_written(self, asset, key):
+        """Its Dag, or one above it, may have a start_date. One with no members has no run either."""
+        if (node := self.nodes.get(asset)) is None or is_before_start(key):
+            return node is not None
+        members = [(read.asset, each) for read in node.reads for each in read.way.members(key.rpartition("|")[2] if node.finds_tenants else key)]
+        return node.states_period and bool(members) and all(self._is_never_written(*each) for each in members)
 
     def mend_everything(self):
         """Once nothing fails, nothing is paused and what is only marked has been run, all that is complete is green."""
