@@ -34,6 +34,8 @@ def test_a_date_stands_for_its_day_and_what_is_not_ready_needs_force(simulate):
         "total": 1,
         "not_ready": 23,
         "keys": [HOUR],
+        "affected": {"hourly": 1},
+        "more_affected": False,
     }
     assert sim.runs("hourly") == []
     sim.call("backfill", "hourly", first="2026-10-06T08", last=HOUR, force=True)
@@ -53,7 +55,7 @@ def test_a_bad_selection_is_refused(simulate):
         ({"first": "2026-10-07", "last": "2026-10-06"}, "Swap them"),
         ({"first": HOUR}, "both ends"),
         ({"first": "soup", "last": HOUR}, "neither a key"),
-        (DAY | {"which": "some"}, "missing, failed or all"),
+        (DAY | {"which": "some"}, "one of missing, failed, stale"),
     ]:
         with pytest.raises(InvalidValue, match=message):
             sim.call("backfill", "hourly", **selection)

@@ -159,7 +159,11 @@ class History:
         """Its Dag, or one above it, may have a start_date. One with no members has no run either."""
         if (node := self.nodes.get(asset)) is None or is_before_start(key):
             return node is not None
-        members = [(read.asset, each) for read in node.reads for each in read.way.members(key.rpartition("|")[2] if node.finds_tenants else key)]
+        members = [
+            (read.asset, each)
+            for read in node.reads
+            for each in read.way.members(key.rpartition("|")[2] if node.finds_tenants else key)
+        ]
         return node.states_period and bool(members) and all(self._is_never_written(*each) for each in members)
 
     def mend_everything(self):

@@ -1,12 +1,11 @@
 """Stores a deployment. Only what differs is written, so that deploying the same definitions again touches nothing."""
 
-from partwise.catalog.inputs import PAST
 import json
 from typing import NamedTuple
 
 from partwise.catalog.deployment import Deployment, FileState
 from partwise.catalog.documents import Document
-from partwise.catalog.inputs import input_digest
+from partwise.catalog.inputs import PAST, input_digest
 from partwise.catalog.linking import fingerprint
 from partwise.catalog.problems import Problem
 from partwise.engine.partitions.recount import last_event_applied
@@ -82,7 +81,9 @@ def _store_assets(tx: Transaction, deployment: Deployment) -> None:
     for name, document in wanted.items():
         definitions.add_asset(AssetRow(tx.ledger.counters.next_other(), name, document, True, tx.now))
     # Lineage names an asset for each input. This one, which is never active, stands for each Dag's own past.
-    if any(dag.past for dag in deployment.graph.dags.values()) and all(row.name != PAST for row in definitions.assets()):
+    if any(dag.past for dag in deployment.graph.dags.values()) and all(
+        row.name != PAST for row in definitions.assets()
+    ):
         definitions.add_asset(AssetRow(tx.ledger.counters.next_other(), PAST, to_json({"name": PAST}), False, tx.now))
 
 

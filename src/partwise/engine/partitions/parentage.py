@@ -1,7 +1,6 @@
 """What ties a partition to an event that it reads: a link to the event, and an edge from the run that emitted it."""
 
-from partwise.catalog.inputs import PAST
-from partwise.catalog.inputs import Input
+from partwise.catalog.inputs import PAST, Input
 from partwise.engine.partitions.partition import Partition
 from partwise.ledger.events import StoredEvent
 from partwise.ledger.lineage import Edge, EdgeKey
@@ -39,4 +38,4 @@ def up_to_date(edge: Edge, parent: PartitionRow) -> Edge:
     from_latest_run = edge.event_id > (life.last_event or 0)
     trust = doubt_about(life, from_latest_run=from_latest_run)
     partial = life.shortfall is not None if from_latest_run else edge.partial
-    return edge._replace(trust=trust, rebuilding_since=life.rebuilding_since, partial=partial)
+    return Edge(edge.place, parent.id, edge.generation, edge.event_id, edge.key, trust, life.rebuilding_since, partial)

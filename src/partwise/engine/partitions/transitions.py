@@ -33,6 +33,11 @@ def apply(partition: Partition, happening: on.Happening) -> Run | None:
     return added[0] if added else None
 
 
+def would_be_queued(partition: Partition, happening: on.Happening) -> bool:
+    """Whether `apply` would leave the partition queued. It changes nothing."""
+    return advance(partition.life, happening, facts_of(partition)).life.state is State.QUEUED
+
+
 def _told_to_children(life: Life) -> tuple[object, ...]:
     return life.trust, life.rebuilding_since, life.shortfall
 

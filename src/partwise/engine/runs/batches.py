@@ -8,13 +8,12 @@ from partwise.catalog.specs import DagSpec
 from partwise.engine.partitions.lookups import row_of
 from partwise.engine.partitions.partition import Partition
 from partwise.engine.partitions.succession import successor_of
-from partwise.engine.partitions.transitions import apply, facts_of
+from partwise.engine.partitions.transitions import apply, would_be_queued
 from partwise.engine.runs.starting import start_partition, wake_backfill
 from partwise.engine.transaction import Transaction
 from partwise.ledger.partitions import PartitionRow
 from partwise.ledger.runs import InBatch, Run
 from partwise.planning.happenings import PastStarts
-from partwise.planning.lifecycle import advance
 from partwise.planning.states import State
 
 
@@ -60,10 +59,7 @@ def _past_follower(tx: Transaction, run: Run, row: PartitionRow) -> Partition | 
     )
     partition.inputs.run_with_past()
     happening = PastStarts(run.priority)
-    if (
-        any(each.name for each in asked)
-        or advance(partition.life, happening, facts_of(partition)).life.state is not State.QUEUED
-    ):
+    if any(each.name for each in asked) or not would_be_queued(partition, happening):
         return None
     apply(partition, happening)
     return partition

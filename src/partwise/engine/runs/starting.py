@@ -1,8 +1,8 @@
 """Starts a queued run, and notes what each of its partitions has by then."""
 
-from partwise.engine.partitions.lookups import as_it_stands
 from partwise.catalog.specs import NEXT_RUN, DagSpec
 from partwise.engine.partitions.latest import latest_event
+from partwise.engine.partitions.lookups import as_it_stands
 from partwise.engine.partitions.opening import renew
 from partwise.engine.partitions.partition import Partition
 from partwise.engine.partitions.transitions import apply

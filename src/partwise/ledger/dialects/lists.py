@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import Boolean, Column, ColumnElement, and_, bindparam
+from sqlalchemy import Boolean, Column, ColumnElement, bindparam
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.types import NullType
 
@@ -38,11 +38,12 @@ class OneOfKeys(OneOf):
     def __init__(self, first: Column[Any], column: Column[Any], name: str) -> None:
         super().__init__(column, name)
         self.table = column.table
-        self.scope = and_(first == bindparam(first.name), column.is_not(None))
+        self.scope = first == bindparam(first.name)
 
 
 @compiles(OneOfKeys, "sqlite")
 def _one_of_keys_in_sqlite(element: OneOfKeys, compiler: Any, **options: Any) -> str:
+    # No IS NOT NULL for the sake of a partial index: SQLite infers it, and might otherwise scan it as a range.
     return f"{compiler.process(element.scope, **options)} AND {_one_of_in_sqlite(element, compiler, **options)}"
 
 
@@ -52,5 +53,5 @@ def _one_of_keys_in_postgresql(element: OneOfKeys, compiler: Any, **options: Any
     scope, column, values = (
         compiler.process(part, **options) for part in (element.scope, element.column, element.values)
     )
-    lookup = f"SELECT id FROM {element.table.name} WHERE {scope} AND {column} = wanted"
+    lookup = f"SELECT id FROM {element.table.name} WHERE {scope} AND {column} IS NOT NULL AND {column} = wanted"
     return f"id = ANY(ARRAY(SELECT ({lookup}) FROM unnest({values}::text[]) AS wanted))"

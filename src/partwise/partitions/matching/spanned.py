@@ -41,6 +41,17 @@ class _Data(NamedTuple):
     notice: Notice | None = None
 
 
+class _Window(NamedTuple):
+    """Time that only one period reads."""
+
+    start: int
+    end: int
+    slots: Slots
+    period: Span
+    time: str  # as the reader prints the period
+    overhangs: bool  # whether a slot reaches past that time, and so has another reader
+
+
 class SpanMatcher(Matcher):
     """The asset's periods before `begins` are excused. So are those for which `is_written` is false, if that is set."""
 
@@ -57,14 +68,17 @@ class SpanMatcher(Matcher):
         self.is_shared = reader.values is None and not source.has_values
         self._gathers_values = source.has_values and not reader.has_values
         self._slots = lru_cache(maxsize=limits.REQUEST_EVENTS)(self._find_slots)
-        self._last: tuple[Span, Slots, Span] | None = None  # time that only one period reads, its slots, and itself
+        self._is_plain = not span.reaches_back  # so that no time is read by two periods
+        self._has_values = source.has_values or reader.has_values
+        self._window = lru_cache(maxsize=limits.REQUEST_EVENTS)(self._find_window)
+        self._last: _Window | None = None
         self.reach = reader.grid.length.usual
         self.most_members = max(1, self.count_members(reader.grid.last_starting_before(_SAMPLE)))
 
     # From an event to its partitions
 
     def feeds(self, key: str | None, stretch: Span | None, since: int = ALWAYS) -> Fed:
-        if stretch is None and key is not None and self._last and (hits := self._like_the_last(key)):
+        if stretch is None and key is not None and self._is_plain and (hits := self._of_plain_key(key)):
             return Fed(hits)
         data = self._read(key, stretch)
         values, hits = self._values_fed(data.value), []
@@ -73,8 +87,6 @@ class SpanMatcher(Matcher):
             if len(hits) >= limits.DOWNSTREAM_KEYS:
                 return Fed(hits, period[0])
             hits += self._hits(data, period, values)
-        if hits and not self.span.reaches_back and (slots := self._slots(period)):
-            self._last = self.span.of(self.reader.grid, period), slots, period
         return Fed(hits)
 
     def locate(self, key: str) -> list[Hit]:
@@ -89,18 +101,27 @@ class SpanMatcher(Matcher):
         data = self._read(key, stretch)
         return self._hits(data, period, [value]) if self.is_shared or value in self._values_fed(data.value) else []
 
-    def _like_the_last(self, key: str) -> list[Hit] | None:
-        """The hits of a plain key in the same window as the last one, which nearly all are."""
-        assert self._last is not None
-        (start, end), slots, period = self._last
-        value, time = self.source.split(key)
-        instant = self.source.plain_instant(time)
-        if instant is None or not (found := slots.holding(instant)) or not found[1]:
+    def _find_window(self, moved: Span) -> _Window | None:
+        period = self.reader.grid.shift(moved, -self.span.shift)
+        if (slots := self._slots(period)) is None:
             return None
-        if instant < start or slots.span(found[0])[1] > end:
+        return _Window(*moved, slots, period, self.reader.print(period[0]), (slots.start, slots.end) != moved)
+
+    def _of_plain_key(self, key: str) -> list[Hit] | None:
+        """The hits of a key that starts a period which lies within one of the reader's, as nearly all do."""
+        value, time = self.source.split(key) if self._has_values else (NO_VALUE, key)
+        if (instant := self.source.plain_instant(time)) is None:
             return None
-        if not (self.source.has_values or self.reader.has_values):
-            return [Hit(self.reader.print(period[0]), found[0], str(instant))]
+        if (window := self._last) is None or not window.start <= instant < window.end:
+            moved = self.reader.grid.at(instant)
+            if (window := self._window(moved) if moved else None) is None:
+                return None
+            self._last = window
+        period, found = window.period, window.slots.holding(instant)
+        if not (found and found[1]) or (window.overhangs and window.slots.span(found[0])[1] > window.end):
+            return None
+        if not self._has_values:
+            return [Hit(window.time, found[0], str(instant))]
         self.source.check_value(value)
         data = _Data(value, [(instant, instant + 1)], [_identity(value, instant)])
         return self._hits(data, period, self._values_fed(value))
@@ -232,6 +253,8 @@ class SpanMatcher(Matcher):
                 yield moved[0], self.reader.keys_of(period)
 
     def slots_at(self, instant: int) -> list[Slots]:
+        if (window := self._last) and window.start <= instant < window.end:
+            return [window.slots]
         start, end = self.reader.grid.at(instant) or (instant, instant + 1)
         return [self.source.grid.over(start, end) or Slots([(start, end - start, 1)])]
 

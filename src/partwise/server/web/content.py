@@ -4,10 +4,12 @@ from collections.abc import Sequence
 
 from partwise.engine.actions.targets import find_partition, find_run
 from partwise.engine.partitions.partition import Partition
+from partwise.engine.partitions.transitions import facts_of
 from partwise.engine.runs.inputs import event_ids_behind
 from partwise.engine.transaction import Transaction
 from partwise.ledger.paging import Paging
 from partwise.partitions.instants import DAY, iso
+from partwise.planning.freshness import awaits_taken_back
 from partwise.planning.states import Flag, State
 from partwise.server.web import cells, diagram, members, page_shapes
 from partwise.server.web.actions import Start, actions_for, can_trigger_without_key
@@ -132,6 +134,7 @@ def partition_page(tx: Transaction, name: str, key: str) -> page_shapes.Partitio
         "zone": partition.row.zone or "UTC",
         "spec": partition.dag,
         "actions": actions_for(partition),
+        "awaits_taken_back": partition.life.wants_rerun and awaits_taken_back(partition.life, facts_of(partition)),
         "doubt": why_stale(partition) if partition.life.stale else why_held(partition),
     }
 

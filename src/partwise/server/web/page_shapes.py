@@ -52,6 +52,7 @@ class DagPage(TypedDict):
 
 
 class PartitionPage(TypedDict):
+    awaits_taken_back: bool
     item: shapes.Explanation
     inputs: list[InputView]
     zone: str

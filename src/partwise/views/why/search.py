@@ -1,9 +1,9 @@
 """Walks up the graph from one partition, through what it misses and what it doubts."""
 
-from partwise.catalog.inputs import PAST
 from collections.abc import Callable
 from functools import partial
 
+from partwise.catalog.inputs import PAST
 from partwise.engine.partitions.partition import Partition
 from partwise.engine.partitions.transitions import facts_of
 from partwise.ledger.lineage import Edge
