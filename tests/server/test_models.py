@@ -57,7 +57,7 @@ def test_every_reply_is_compared():
     [
         (models.Partition, "state", State),
         (models.Run, "state", RunState),
-        (models.Run, "cause", RunCause),
+        (models.Run, "cause", (*RunCause, "marked")),
         (models.Attempt, "state", AttemptState),
         (models.BackfillRequest, "which", Which),
     ],

@@ -46,6 +46,22 @@ def test_every_route_answers_as_its_model_says(api):
     assert call("GET", "/backfills", dag="hourly")["items"][-1]["id"] == backfill
     assert not call("POST", "/dags/resume", {"dag": "hourly"})["paused"]
     assert call("GET", "/audit", dag="hourly")["items"][-1]["action"] == "resume"
+    for path, body in (("/partitions/rerun", hour), ("/partitions/unwaive", hour)):
+        assert call("POST", path, body | {"dry_run": True})["affected"]["hourly"] == 1
+    assert call("POST", "/partitions/unwaive", hour)["stale"]
+    assert call("POST", "/partitions/waive", hour | {"reason": "lost", "dry_run": True})["affected"]["hourly"] == 1
+    batch = {"asset": "orders", "keys": ["2026-01-01T10:00:00"], "reason": "corrupt"}
+    outage = {"asset": "orders", "start": "2026-01-01T10:00Z", "end": "2026-01-01T10:30Z", "reason": "down"}
+    for path, body, before, after in (
+        ("/assets/retract", batch, (1, 0), (0, 0)),
+        ("/assets/waive", outage, (0, 0), (0, 1)),
+        ("/assets/unwaive", {"asset": "orders"}, (0, 1), (0, 0)),
+    ):
+        for dry_run, counts in ((True, before), (False, after)):
+            effect = call("POST", path, body | {"dry_run": dry_run})
+            (shown,) = call("GET", "/partitions", **hour)["items"]
+            assert (effect["dry_run"], effect["affected"]["hourly"]) == (dry_run, 1)
+            assert (shown["received"], shown["excused"]) == counts
     assert not unused
     assert {path for _, path in routes} <= api.get("/openapi.json")["paths"].keys()
 
