@@ -8,7 +8,8 @@ from partwise.authoring.asset_functions import asset
 from partwise.authoring.assets import Asset
 from partwise.authoring.context import get_current_context
 from partwise.authoring.dags import DAG, dag
-from partwise.authoring.tasks import task
+from partwise.authoring.pools import Pool
+from partwise.authoring.task_functions import task
 from partwise.authoring.timetables import (
     BaseTimetable,
     CronPartitionTimetable,
@@ -79,6 +80,7 @@ __all__ = [
     "PartitionedAtRuntime",
     "PartwiseError",
     "Period",
+    "Pool",
     "ProductMapper",
     "QuarterWindow",
     "Rerun",

@@ -24,6 +24,9 @@ PARTITIONS_COUNTED = 100_000  # by a dry run
 RETRACTED_KEYS = 1_000
 REASON_LENGTH = 2_000
 BATCH_PARTITIONS = 1_000
+WORKER_SILENCE_SECONDS = 5  # after which a worker that is stopped, or does not take its task, is replaced
+OUTAGE_PATIENCE_SECONDS = 300  # of a task that reads its events
+SHORTEST_SECRET = 4
 RETURN_VALUE_BYTES = 1024 * 1024
 OUTPUT_BYTES = 32 * 1024 * 1024
 
@@ -60,21 +63,21 @@ def is_row_id(text: str) -> bool:
     return text.isascii() and text.isdigit() and len(text) <= 18
 
 
-def encode_extra(extra: object) -> str:
+def encode_extra(extra: object, field: str = "extra") -> str:
     """Return `extra` as JSON text, or raise if it cannot be stored."""
     if not isinstance(extra, dict):
-        raise InvalidValue(f'extra must be an object such as {{"rows": 3}}, not {shown(extra)}.', field="extra")
+        raise InvalidValue(f'{field} must be an object such as {{"rows": 3}}, not {shown(extra)}.', field=field)
     if _deeper_than(extra, EXTRA_DEPTH):
-        raise InvalidValue(f"extra is nested more than {EXTRA_DEPTH} levels deep. Flatten it.", field="extra")
+        raise InvalidValue(f"{field} is nested more than {EXTRA_DEPTH} levels deep. Flatten it.", field=field)
     try:
         text = _encode(extra)
         size = len(text.encode())
     except (TypeError, ValueError) as error:
-        raise InvalidValue(f"extra must hold only JSON values: {error}.", field="extra") from None
+        raise InvalidValue(f"{field} must hold only JSON values: {error}.", field=field) from None
     if size > EXTRA_BYTES:
         raise InvalidValue(
-            f"extra takes {size:,} bytes; the limit is 64 KiB. Store the data elsewhere and send its location.",
-            field="extra",
+            f"{field} takes {size:,} bytes; the limit is 64 KiB. Store the data elsewhere and send its location.",
+            field=field,
         )
     return text
 

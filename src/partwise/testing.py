@@ -139,16 +139,18 @@ class Simulation:
             self._now = max(self._now, due)
         self._now = max(self._now, target)
 
-    def trigger(self, dag_id: str, key: str | None = None, force: bool = False) -> None:
+    def trigger(
+        self, dag_id: str, key: str | None = None, force: bool = False, *, params: Mapping[str, Any] | None = None
+    ) -> None:
         """Start a run. A partition that is not ready needs `force`."""
-        self._operations.trigger(dag_id, key, force)
+        self._operations.trigger(dag_id, key, force, params)
         self._settle()
 
-    def rerun(self, dag_id: str, key: str, *, dry_run: bool = False) -> _Affected | None:
+    def rerun(self, dag_id: str, key: str, *, failed_tasks: bool = False, dry_run: bool = False) -> _Affected | None:
         """Run a partition again. Here and elsewhere, `dry_run` changes nothing, and returns what would be affected."""
         if dry_run:
-            return self._operations.preview_rerun(dag_id, key)["affected"]
-        self._operations.rerun(dag_id, key)
+            return self._operations.preview_rerun(dag_id, key, failed_tasks)["affected"]
+        self._operations.rerun(dag_id, key, failed_tasks)
         return self._settled()
 
     def cancel(self, dag_id: str, key: str) -> None:
@@ -166,11 +168,12 @@ class Simulation:
         force: bool = False,
         newest_first: bool = False,
         mark_success: bool = False,
+        params: Mapping[str, Any] | None = None,
         dry_run: bool = False,
     ) -> _Affected | None:
         """Run those from `first` to `last` that are "missing", "failed", "stale" or "outdated", or "all"."""
         wanted: BackfillWanted = {"first": first, "last": last, "which": which, "force": force}
-        wanted |= {"newest_first": newest_first, "mark_success": mark_success}
+        wanted |= {"newest_first": newest_first, "mark_success": mark_success, "params": params}
         if dry_run:
             return self._operations.preview_backfill(dag_id, **wanted)["affected"]
         self._operations.backfill(dag_id, **wanted)

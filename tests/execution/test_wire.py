@@ -6,7 +6,7 @@ import pytest
 import partwise as pw
 from partwise.authoring.outlets import OutletEvents
 from partwise.execution import wire
-from partwise.execution.runner import payloads
+from partwise.execution.payloads import payloads
 from partwise.execution.triggering import EventSequence
 
 REPORT = wire.Report(7, "token", "two\nlines \ud800")

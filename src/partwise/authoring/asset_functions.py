@@ -4,11 +4,15 @@ import inspect
 from collections.abc import Callable, Collection, Mapping
 from typing import Any, overload
 
+from partwise.authoring.airflow_options import supported_only
 from partwise.authoring.assets import ASSET_OPTIONS, Asset, AssetRef, as_assets
 from partwise.authoring.dags import DAG, DAG_OPTIONS
-from partwise.authoring.tasks import Task, check_function
-from partwise.errors import InvalidType, InvalidValue, refuse_unsupported
+from partwise.authoring.task_functions import check_function
+from partwise.authoring.tasks import Task
+from partwise.errors import InvalidType, InvalidValue
+from partwise.partitions.serialization import without_none
 
+_OPTIONS = [*DAG_OPTIONS, "dag_id", "pool"]
 _RESERVED = ("self", "context", "outlet_events")
 
 
@@ -48,7 +52,7 @@ class _AssetDecorator:
     @overload
     def __call__(self, /, **options: Any) -> Callable[[Callable[..., Any]], AssetDefinition]: ...
     def __call__(self, function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
-        _check_options("@asset", options, list(dict.fromkeys([*DAG_OPTIONS, "dag_id", *ASSET_OPTIONS])))
+        options = supported_only("@asset", options, dict.fromkeys([*_OPTIONS, *ASSET_OPTIONS]))
 
         def define(function: Callable[..., Any]) -> AssetDefinition:
             return AssetDefinition(check_function(function, "@asset"), options)
@@ -59,17 +63,13 @@ class _AssetDecorator:
         self, *, outlets: Collection[Asset | AssetRef], **options: Any
     ) -> Callable[[Callable[..., Any]], MultiAssetDefinition]:
         """Define a Dag whose one task writes all of `outlets`."""
-        _check_options("@asset.multi", options, [*DAG_OPTIONS, "dag_id"])
+        options = supported_only("@asset.multi", options, _OPTIONS)
         if not (assets := as_assets(outlets, "outlets")):
             raise InvalidValue("@asset.multi needs at least one asset in outlets.")
         return lambda function: MultiAssetDefinition(check_function(function, "@asset.multi"), assets, options)
 
 
 asset = _AssetDecorator()
-
-
-def _check_options(decorator: str, options: dict[str, Any], supported: list[str]) -> None:
-    refuse_unsupported(decorator, [name for name in options if name not in supported], supported)
 
 
 def _dag_of(
@@ -90,11 +90,11 @@ def _dag_of(
         values = {"self": assets.get(own_name or ""), "context": context, "outlet_events": context["outlet_events"]}
         return function(**{name: values[name] for name in reserved}, **{name: assets[name] for name in inlets})
 
-    dag = DAG(**options)
+    dag = DAG(**{name: value for name, value in options.items() if name != "pool"})
     Task(
         dag,
         function.__name__ if function.__name__.isidentifier() else dag.dag_id,
         body,
-        {"outlets": outlets, "inlets": [AssetRef(name) for name in inlets]},
+        {"outlets": outlets, "inlets": [AssetRef(name) for name in inlets]} | without_none(pool=options.get("pool")),
     )
     return dag

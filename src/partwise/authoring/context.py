@@ -21,6 +21,9 @@ CONTEXT_NAMES = (
     "triggering_asset_events",
 )
 
+# A parameter with one of these names keeps its own default, unless that is None.
+AIRFLOW_NAMES = ("params", "logical_date", "ds", "data_interval_start", "data_interval_end", "run_id")
+
 _context: ContextVar[Mapping[str, Any]] = ContextVar("context")
 
 
@@ -30,6 +33,11 @@ class DagRun:
     run_id: str
     partition_key: str | None
     partition_date: datetime | None
+    conf: dict[str, Any] = field(default_factory=dict, hash=False)
+    logical_date: datetime | None = None
+    run_after: datetime | None = None
+    data_interval_start: datetime | None = None
+    data_interval_end: datetime | None = None
 
 
 class TimeSpan(NamedTuple):
@@ -84,6 +92,7 @@ class AssetEvent:
     end: datetime | None
     final: bool
     timestamp: datetime
+    source_dag_id: str | None = None
 
 
 def get_current_context() -> Mapping[str, Any]:

@@ -2,30 +2,33 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from datetime import UTC, datetime, timedelta, tzinfo
 from typing import Any, overload
 
 from partwise import limits
+from partwise.authoring.airflow_options import DAG_DESCRIPTIONS, descriptions, supported_only
 from partwise.authoring.assets import as_condition
 from partwise.authoring.collecting import announce
 from partwise.authoring.conditions import AssetCondition, refuse_spans
 from partwise.authoring.identifiers import check_former_name, check_identifier
-from partwise.authoring.tasks import TaskGraph
+from partwise.authoring.params import checked_params
+from partwise.authoring.tasks import SHARED_OPTIONS, TaskGraph
 from partwise.authoring.timetables import (
     BaseTimetable,
     CronPartitionTimetable,
     PartitionedAssetTimetable,
     check_late_options,
 )
-from partwise.errors import InvalidType, InvalidValue, refuse_unsupported, shown
+from partwise.errors import InvalidType, InvalidValue, shown
 from partwise.partitions.cron import Cron
-from partwise.partitions.instants import parse_instant
+from partwise.partitions.instants import check_duration, micros, parse_instant, to_instant
+from partwise.partitions.intervals import Interval
 from partwise.partitions.periods import Period, as_period
 from partwise.partitions.policies import After, LatePolicy
 from partwise.partitions.zones import zone_of
 
-Schedule = BaseTimetable | AssetCondition | Collection[AssetCondition] | After | str | None
+Schedule = BaseTimetable | AssetCondition | Collection[AssetCondition] | After | str | timedelta | None
 
 DAG_OPTIONS = [
     "schedule",
@@ -43,8 +46,11 @@ DAG_OPTIONS = [
     "tags",
     "description",
     "default_args",
+    "params",
+    "latest_only",
+    *DAG_DESCRIPTIONS,
 ]
-_DEFAULT_ARGS = ["retries", "retry_delay", "execution_timeout", "start_date", "end_date", "depends_on_past"]
+_DEFAULT_ARGS = [*SHARED_OPTIONS, "start_date", "end_date", "depends_on_past"]
 
 
 class DAG(TaskGraph):
@@ -69,12 +75,16 @@ class DAG(TaskGraph):
         tags: Collection[str] | None = None,
         description: str | None = None,
         default_args: dict[str, Any] | None = None,
+        params: Mapping[str, Any] | None = None,
+        latest_only: bool = False,
+        owner: str | None = None,
+        doc_md: str | None = None,
+        dag_display_name: str | None = None,
         **unsupported: object,
     ) -> None:
-        refuse_unsupported("A Dag", unsupported, DAG_OPTIONS)
+        supported_only("A Dag", unsupported, DAG_OPTIONS)
         self.dag_id = check_identifier(dag_id, "dag_id")
-        super().__init__(default_args or {})
-        refuse_unsupported("default_args", [n for n in self.default_args if n not in _DEFAULT_ARGS], _DEFAULT_ARGS)
+        super().__init__(supported_only("default_args", default_args or {}, _DEFAULT_ARGS))
         self.period = as_period(period)
         zone = zone_of(self.period.timezone).info if self.period else UTC
         self.start_date = _aware(start_date or self.default_args.get("start_date"), "start_date", zone)
@@ -87,6 +97,9 @@ class DAG(TaskGraph):
         self.depends_on_past = _flag(past, "depends_on_past")
         if self.depends_on_past and self.start_date is None:
             raise InvalidValue("depends_on_past needs a start_date, since the first partition has no past. Give one.")
+        self.latest_only = _flag(latest_only, "latest_only")
+        if self.latest_only and self.depends_on_past:
+            raise InvalidValue("latest_only skips partitions, and depends_on_past needs each of them. Remove one.")
         self.catchup = _flag(catchup, "catchup") or self.depends_on_past
         if type(max_active_runs) is not int or max_active_runs < 1:
             raise InvalidValue(f"max_active_runs must be 1 or more, not {shown(max_active_runs)}.")
@@ -102,21 +115,30 @@ class DAG(TaskGraph):
         if description is not None and not isinstance(description, str):
             raise InvalidType(f"description must be a string, not {shown(description)}.")
         self.description = description
+        self.doc_md = doc_md  # Airflow's examples also set it afterwards
+        described = {"owner": owner or self.default_args.get("owner"), "dag_display_name": dag_display_name}
+        self.descriptions = descriptions(described, DAG_DESCRIPTIONS)
+        self.params = None if params is None else checked_params(params)
         self.line = _line_in_definitions()
         announce(self)
 
-    def _checked_schedule(self, schedule: object) -> BaseTimetable | AssetCondition | Cron | After | None:
+    def _checked_schedule(self, schedule: object) -> BaseTimetable | AssetCondition | Cron | Interval | After | None:
         if schedule is None or isinstance(schedule, (CronPartitionTimetable, PartitionedAssetTimetable)):
             return schedule
         if isinstance(schedule, BaseTimetable) and schedule.partitioned_at_runtime:
             return schedule
-        if isinstance(schedule, str):
+        if isinstance(schedule, (str, timedelta)):
             if self.period:
+                kind = "A cron string" if isinstance(schedule, str) else "A timedelta"
                 raise InvalidValue(
-                    f"A cron string starts runs with no key, so {schedule!r} does not go with a period. "
+                    f"{kind} starts runs with no key, so {schedule!r} does not go with a period. "
                     "To run each period some time after its end, write schedule=After(timedelta(hours=2))."
                 )
-            return Cron(schedule, zone_of(self.start_date.tzinfo if self.start_date else UTC, "start_date's zone"))
+            zone = zone_of(self.start_date.tzinfo if self.start_date else UTC, "start_date's zone")
+            if isinstance(schedule, str):
+                return Cron(schedule, zone)
+            origin = to_instant(self.start_date) if self.start_date else 0
+            return Interval(micros(check_duration(schedule, "schedule")), origin, zone)
         if isinstance(schedule, After):
             if self.period is None:
                 raise InvalidValue("schedule=After(...) runs each period after its end. Give one, as in period='day'.")
@@ -127,8 +149,8 @@ class DAG(TaskGraph):
                 refuse_spans(condition, f"Give Dag {self.dag_id!r} one, as in period='day'.")
             return condition
         raise InvalidType(
-            f"schedule={shown(schedule)} is not supported. Give None, a cron string, assets, After(...), "
-            "PartitionAtRuntime(), CronPartitionTimetable(...) or PartitionedAssetTimetable(...)."
+            f"schedule={shown(schedule)} is not supported. Give None, a cron string, a timedelta, assets, "
+            "After(...), PartitionAtRuntime(), CronPartitionTimetable(...) or PartitionedAssetTimetable(...)."
         )
 
     def _late_options(
@@ -153,13 +175,14 @@ def dag(dag_id: Callable[..., Any], /) -> Callable[..., DAG]: ...
 def dag(dag_id: str | None = None, **options: Any) -> Callable[[Callable[..., Any]], Callable[..., DAG]]: ...
 def dag(dag_id: Any = None, **options: Any) -> Any:
     """Turn a function that calls tasks into one that builds a Dag. Takes the arguments of `DAG`."""
-    refuse_unsupported("A Dag", [name for name in options if name not in DAG_OPTIONS], DAG_OPTIONS)
+    options = supported_only("A Dag", options, DAG_OPTIONS)
 
     def decorate(function: Callable[..., Any]) -> Callable[..., DAG]:
         @functools.wraps(function)
         def build(*arguments: Any, **keywords: Any) -> DAG:
             name = function.__name__ if dag_id is None or callable(dag_id) else dag_id
-            with DAG(name, **options) as built:
+            described: dict[str, Any] = {"doc_md": inspect.getdoc(function), **options}
+            with DAG(name, **described) as built:
                 function(*arguments, **keywords)
             return built
 
@@ -179,7 +202,7 @@ def _aware(moment: object, argument: str, zone: tzinfo) -> datetime | None:
         return None
     if not isinstance(moment, datetime):
         raise InvalidType(f"{argument} must be a datetime, not {shown(moment)}.")
-    aware = moment if moment.tzinfo else moment.replace(tzinfo=zone)
+    aware = datetime(*moment.timetuple()[:6], moment.microsecond, moment.tzinfo or zone, fold=moment.fold)
     parse_instant(aware, argument)
     return aware
 

@@ -1,29 +1,41 @@
 """Tasks, their order, and the values that pass between them."""
 
-import functools
-import inspect
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from contextvars import ContextVar
 from datetime import timedelta
-from typing import Any, Self, TypeVar, overload
+from enum import StrEnum
+from typing import Any, Self, TypeVar
 
+from partwise.authoring.airflow_options import TASK_DESCRIPTIONS, descriptions
 from partwise.authoring.assets import Asset, AssetRef, as_assets
-from partwise.authoring.context import CONTEXT_NAMES
 from partwise.authoring.identifiers import check_identifier
-from partwise.errors import InvalidType, InvalidValue, refuse_unsupported, shown
+from partwise.authoring.pools import Pool
+from partwise.errors import InvalidType, InvalidValue, shown
 from partwise.partitions.instants import check_duration
 
-TASK_OPTIONS = ["task_id", "outlets", "inlets", "retries", "retry_delay", "execution_timeout"]
-_AIRFLOW_ONLY_CONTEXT = {
-    *("ti", "task_instance", "ds", "ds_nodash", "ts", "logical_date"),
-    *("data_interval_start", "data_interval_end", "inlet_events"),
-}
-_NAMED = (inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY)
+# Those that a Dag's `default_args` may give, and then all.
+SHARED_OPTIONS = [
+    *("retries", "retry_delay", "retry_exponential_backoff", "max_retry_delay", "execution_timeout"),
+    *("pool", "trigger_rule", "owner"),
+]
+TASK_OPTIONS = list(
+    dict.fromkeys(["task_id", "outlets", "inlets", *SHARED_OPTIONS, "multiple_outputs", *TASK_DESCRIPTIONS])
+)
 _Other = TypeVar("_Other")
 _open_dags: ContextVar[tuple["TaskGraph", ...]] = ContextVar("open_dags", default=())
 
 # Calls the user's function, given the context, the results of earlier tasks and the resolved assets by name.
 Body = Callable[[Mapping[str, Any], Mapping[str, Any], Mapping[str, Asset]], Any]
+
+
+class TriggerRule(StrEnum):
+    """What the tasks before one must have done for it to run."""
+
+    ALL_SUCCESS = "all_success"
+    ALL_DONE = "all_done"
+    ONE_FAILED = "one_failed"
+    ALL_FAILED = "all_failed"
 
 
 class TaskGraph:
@@ -32,6 +44,14 @@ class TaskGraph:
     def __init__(self, default_args: Mapping[str, Any]) -> None:
         self.default_args = dict(default_args)
         self.task_dict: dict[str, Task] = {}
+        self._copies: Counter[str] = Counter()
+
+    def unused_id(self, wanted: str) -> str:
+        task_id = wanted
+        while task_id in self.task_dict:
+            self._copies[wanted] += 1
+            task_id = f"{wanted}__{self._copies[wanted]}"
+        return task_id
 
     def __enter__(self) -> Self:
         _open_dags.set((*_open_dags.get(), self))
@@ -45,20 +65,31 @@ class Task:
     def __init__(self, dag: TaskGraph, name: str, body: Body, options: Mapping[str, Any]) -> None:
         settings = {**dag.default_args, **options}
         self.dag = dag
-        self.task_id = _unused_id(dag, check_identifier(settings.get("task_id") or name, "task_id"))
+        self.task_id = dag.unused_id(check_identifier(settings.get("task_id") or name, "task_id"))
         self.body = body
         self.outlets: list[Asset | AssetRef] = as_assets(settings.get("outlets"), "outlets")
         self.inlets: list[Asset | AssetRef] = as_assets(settings.get("inlets"), "inlets")
         self.retries = settings.get("retries") or 0
         if type(self.retries) is not int or self.retries < 0:
             raise InvalidValue(f"retries must be 0 or more, not {shown(self.retries)}.")
-        delay = settings.get("retry_delay", timedelta(minutes=5))
-        self.retry_delay = check_duration(
-            timedelta(seconds=delay) if type(delay) in (int, float) else delay, "retry_delay"
-        )
+        self.retry_delay = _duration(settings.get("retry_delay", timedelta(minutes=5)), "retry_delay")
+        self.backoff = _backoff_factor(settings.get("retry_exponential_backoff"))
+        longest = settings.get("max_retry_delay")
+        self.max_retry_delay = None if longest is None else _duration(longest, "max_retry_delay")
         self.execution_timeout: timedelta | None = settings.get("execution_timeout")
         if self.execution_timeout is not None and not check_duration(self.execution_timeout, "execution_timeout"):
             raise InvalidValue("execution_timeout must be longer than zero. Leave it out for no limit.")
+        self.pool: Pool | None = settings.get("pool")
+        if self.pool is not None and not isinstance(self.pool, Pool):
+            raise InvalidType(f"pool must be a Pool. Write pool=Pool({shown(self.pool)}, slots=4), with its own size.")
+        if (rule := settings.get("trigger_rule") or TriggerRule.ALL_SUCCESS) not in list(TriggerRule):
+            raise InvalidValue(f"trigger_rule {shown(rule)} is not supported. Choose from: {', '.join(TriggerRule)}.")
+        self.trigger_rule = TriggerRule(rule)
+        self.multiple_outputs = bool(settings.get("multiple_outputs"))
+        self.descriptions = descriptions(settings, TASK_DESCRIPTIONS)
+        self.env: Mapping[str, str] = {}  # what it adds to the environment of its program
+        self.templates: list[str] = []  # Airflow's, which nothing here fills in
+        self.is_read = self._has_followers = False
         self.upstream: set[str] = set()
         self.reads: set[str] = set()  # the tasks whose return values are its arguments
         dag.task_dict[self.task_id] = self
@@ -68,11 +99,12 @@ class Task:
             raise InvalidValue(
                 f"{earlier.task_id!r} and {self.task_id!r} are in different Dags. Join Dags with an asset instead."
             )
-        if self.task_id in earlier._lineage():
+        if earlier is self or (self._has_followers and self.task_id in earlier._lineage()):
             raise InvalidValue(
                 f"Running {self.task_id!r} after {earlier.task_id!r} makes a cycle. Remove one of its >> or <<."
             )
         self.upstream.add(earlier.task_id)
+        earlier._has_followers = True
 
     def _lineage(self) -> set[str]:
         """This task and all that run before it."""
@@ -90,6 +122,9 @@ class TaskResult:
         self._path = path
 
     def resolve(self, results: Mapping[str, Any]) -> Any:
+        """The result of a task that did not succeed, which only a trigger rule lets through, is None."""
+        if self.task.task_id not in results:
+            return None
         value = results[self.task.task_id]
         for step in self._path:
             value = value[step]
@@ -123,105 +158,6 @@ class TaskResult:
         return self
 
 
-class TaskFunction:
-    """A function under `@task`. Each call inside a Dag adds one task; `function` is the plain function."""
-
-    def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
-        self.function = check_function(function, "@task")
-        self._options = options
-        functools.update_wrapper(self, function, updated=())
-
-    def override(self, **options: Any) -> "TaskFunction":
-        return task(**{**self._options, **options})(self.function)
-
-    def expand(self, **_: object) -> None:
-        raise InvalidType("expand() is not supported. Add the keys with add_partitions(), and a Dag runs for each.")
-
-    partial = expand
-
-    def __call__(self, *arguments: Any, **keywords: Any) -> TaskResult:
-        name = self.function.__name__
-        if (dag := next(reversed(_open_dags.get()), None)) is None:
-            raise InvalidValue(
-                f"The task {name!r} is called outside a Dag. Call it inside `with DAG(...)` or a @dag function; "
-                f"to run it as plain Python, call {name}.function(...)."
-            )
-        injected = _context_parameters(self.function, arguments, keywords)
-
-        def body(context: Mapping[str, Any], results: Mapping[str, Any], _: Mapping[str, Asset]) -> Any:
-            given, named = _replace_results((arguments, keywords), lambda result: result.resolve(results))
-            return self.function(*given, **named, **{n: context if n == "context" else context[n] for n in injected})
-
-        added = Task(dag, name, body, self._options)
-
-        def depend(result: TaskResult) -> TaskResult:
-            added.run_after(result.task)
-            added.reads.add(result.task.task_id)
-            return result
-
-        _replace_results((arguments, keywords), depend)
-        return TaskResult(added)
-
-
-@overload
-def task(function: Callable[..., Any], /) -> TaskFunction: ...
-@overload
-def task(**options: Any) -> Callable[[Callable[..., Any]], TaskFunction]: ...
-def task(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
-    """Make a function a task. Takes `task_id`, `outlets`, `inlets`, `retries`, `retry_delay`, `execution_timeout`."""
-    refuse_unsupported("@task", [name for name in options if name not in TASK_OPTIONS], TASK_OPTIONS)
-    return functools.partial(TaskFunction, options=options) if function is None else TaskFunction(function, options)
-
-
-def check_function(function: Callable[..., Any], decorator: str) -> Callable[..., Any]:
-    if not callable(function):
-        raise InvalidType(f"{decorator} takes keyword arguments only, not {shown(function)}.")
-    if not hasattr(function, "__name__"):
-        raise InvalidType(f"{decorator} needs a function with a name, not {shown(function)}. Wrap it in a def.")
-    if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
-        raise InvalidType(f"{function.__name__} yields, which {decorator} does not support. Use outlet_events instead.")
-    return function
-
-
-def _context_parameters(
-    function: Callable[..., Any], arguments: tuple[Any, ...], keywords: dict[str, Any]
-) -> list[str]:
-    """The context values that a call leaves to be injected."""
-    signature, name = inspect.signature(function), function.__name__
-    try:
-        given = {*signature.bind_partial(*arguments, **keywords).arguments, *keywords}
-    except TypeError as error:
-        raise InvalidType(f"The call of the task {name!r} does not fit its function: {error}.") from None
-    injected = []
-    for parameter in signature.parameters.values():
-        if parameter.kind is parameter.VAR_KEYWORD:
-            injected += [each for each in CONTEXT_NAMES if each not in given and each not in injected]
-        elif parameter.name in given or parameter.kind not in _NAMED:
-            continue
-        elif parameter.name == "partitions" and parameter.default is not parameter.empty:
-            given.add(parameter.name)  # tasks such as `load(partitions=8)` are older than this value of the context
-        elif parameter.name in CONTEXT_NAMES or parameter.name == "context":
-            injected.append(parameter.name)
-        elif parameter.default is parameter.empty or (
-            parameter.default is None and parameter.name in _AIRFLOW_ONLY_CONTEXT
-        ):
-            raise InvalidType(
-                f"The task {name!r} gets no value for its parameter {parameter.name!r}. Pass one, "
-                f"or name a value of the context: {', '.join(CONTEXT_NAMES)}."
-            )
-    return injected
-
-
-def _replace_results(value: Any, replace: Callable[[TaskResult], Any]) -> Any:
-    if isinstance(value, TaskResult):
-        return replace(value)
-    if type(value) in (list, tuple, set):
-        return type(value)(_replace_results(item, replace) for item in value)
-    if type(value) is dict:
-        return {key: _replace_results(item, replace) for key, item in value.items()}
-    return value
-
-
 def _tasks_in(value: object) -> Iterable[Task]:
     for item in value if isinstance(value, (list, tuple, set)) else [value]:
         if not isinstance(item, TaskResult):
@@ -231,9 +167,21 @@ def _tasks_in(value: object) -> Iterable[Task]:
         yield item.task
 
 
-def _unused_id(dag: TaskGraph, wanted: str) -> str:
-    task_id, copies = wanted, 0
-    while task_id in dag.task_dict:
-        copies += 1
-        task_id = f"{wanted}__{copies}"
-    return task_id
+def open_dag() -> TaskGraph | None:
+    """The Dag whose `with` block is being run."""
+    return next(reversed(_open_dags.get()), None)
+
+
+def _duration(value: object, name: str) -> timedelta:
+    """Airflow takes a number of seconds too."""
+    return check_duration(
+        timedelta(seconds=value) if isinstance(value, (int, float)) and not isinstance(value, bool) else value, name
+    )
+
+
+def _backoff_factor(value: object) -> float | None:
+    if isinstance(value, bool) or value in (None, 0):
+        return 2 if value else None
+    if not isinstance(value, (int, float)) or not 1 <= value <= 100:
+        raise InvalidValue(f"retry_exponential_backoff must be True, or a factor from 1 to 100, not {shown(value)}.")
+    return value

@@ -8,6 +8,7 @@ from partwise.partitions.bisection import first_second
 from partwise.partitions.cron import Cron
 from partwise.partitions.formats import TimeFormat
 from partwise.partitions.instants import DAY, SECOND, from_wall, to_instant, to_wall
+from partwise.partitions.intervals import Interval
 from partwise.partitions.matching.base import Dating
 from partwise.partitions.spans import Span
 from partwise.partitions.zones import zone_of
@@ -19,7 +20,8 @@ class CronSpec:
     """A partition lasts from the first tick that prints as its key until the tick after the last one that does."""
 
     def __init__(self, schedule: Document) -> None:
-        self.cron = Cron(schedule["expression"], zone_of(schedule["timezone"]))
+        zone, every = zone_of(schedule["timezone"]), schedule.get("every")
+        self.cron = Interval(every, schedule["origin"], zone) if every else Cron(schedule["expression"], zone)
         self.format = TimeFormat(schedule["key_format"], "key_format") if "key_format" in schedule else None
         self.run_offset: int = schedule.get("run_offset", 0)
         self.run_immediately: bool | int = schedule.get("run_immediately", False)

@@ -5,17 +5,19 @@ from datetime import timedelta
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
+from partwise.authoring.airflow_options import descriptions
 from partwise.authoring.asset_functions import AssetDefinition, MultiAssetDefinition
 from partwise.authoring.assets import Asset, AssetRef
 from partwise.authoring.conditions import AssetCondition, AssetRead, Joined
 from partwise.authoring.dags import DAG
-from partwise.authoring.tasks import Task
+from partwise.authoring.tasks import Task, TriggerRule
 from partwise.authoring.timetables import CronPartitionTimetable, PartitionedAssetTimetable
 from partwise.catalog.problems import DefinitionError, Problem
 from partwise.errors import InvalidType, InvalidValue, shown
 from partwise.partitions.composite_mappers import walk
 from partwise.partitions.cron import Cron
 from partwise.partitions.instants import micros, to_instant
+from partwise.partitions.intervals import Interval
 from partwise.partitions.policies import After, Rerun
 from partwise.partitions.serialization import encode, without_none
 
@@ -99,6 +101,9 @@ def _dag_document(dag: DAG) -> Document:
         end_date=dag.end_date and to_instant(dag.end_date),
         catchup=dag.catchup,
         max_active_runs=dag.max_active_runs,
+        latest_only=dag.latest_only or None,
+        params=dag.params,
+        descriptions=dag.descriptions | descriptions({"doc_md": dag.doc_md}, ["doc_md"]) or None,
         batch=dag.batch,
         version=dag.version,
         renamed_from=dag.renamed_from,
@@ -119,6 +124,12 @@ def _task_document(task: Task) -> Document:
         retries=task.retries,
         retry_delay=micros(task.retry_delay),
         timeout=_optional_micros(task.execution_timeout),
+        backoff=task.backoff,
+        max_retry_delay=_optional_micros(task.max_retry_delay),
+        pool=task.pool and without_none(**vars(task.pool)),
+        trigger_rule=None if task.trigger_rule is TriggerRule.ALL_SUCCESS else task.trigger_rule.value,
+        descriptions=task.descriptions or None,
+        templates=task.templates[:1] or None,
     )
 
 
@@ -128,6 +139,8 @@ def _schedule_document(dag: DAG) -> Document:
         return {"kind": "after", "period": period, "delay": micros(schedule.delay)}
     if isinstance(schedule, Cron):
         return {"kind": "cron", "expression": schedule.expression, "timezone": schedule.zone.name}
+    if isinstance(schedule, Interval):
+        return {"kind": "cron", "every": schedule.length, "origin": schedule.origin, "timezone": schedule.zone.name}
     if isinstance(schedule, AssetCondition):
         return {"kind": "spans" if period else "assets", "condition": _condition_document(schedule)}
     if isinstance(schedule, CronPartitionTimetable):

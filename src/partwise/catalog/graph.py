@@ -40,6 +40,10 @@ class Graph:
                     self.consumers[source.declared_by].append(Consumer(dag, source, declares=True))
             for name in dag.outlets:
                 self.producers[name].append(dag)
+        self.pool_users: dict[str, list[DagSpec]] = defaultdict(list)
+        for dag in self.dags.values():
+            for name in dag.pools:
+                self.pool_users[name].append(dag)
         self.latest_readers: dict[str, list[DagSpec]] = defaultdict(list)  # by the name of the Dag that they wait for
         for dag in self.dags.values():
             for source in dag.asset_inputs:

@@ -1,17 +1,18 @@
 """Serialized definitions, made ready for the engine to ask questions of."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import timedelta
 from functools import cached_property
 from typing import NamedTuple
 
+from partwise.authoring.params import Params
 from partwise.catalog.conditions import Condition, describe_condition, inputs_of
 from partwise.catalog.cron_schedule import CronSpec
 from partwise.catalog.documents import Document
 from partwise.catalog.inputs import PAST, Input
 from partwise.catalog.past import PastMatcher
 from partwise.catalog.period_clock import PeriodClock
+from partwise.catalog.task_specs import TaskOrder, TaskSpec
 from partwise.errors import InvalidValue
 from partwise.partitions.instants import spoken
 from partwise.partitions.matching.base import Matcher
@@ -47,29 +48,21 @@ class AssetSpec(NamedTuple):
         return period_keys(self.document["period"]) if "period" in self.document else None
 
 
-@dataclass(frozen=True, slots=True)
-class TaskSpec:
-    id: str
-    upstream: list[str]
-    reads: list[str]
-    outlets: list[str]
-    inlets: list[str]
-    retries: int
-    retry_delay: int
-    timeout: int | None = None
-
-
 class DagSpec:
     """`error` is set if a custom mapper cannot be imported here. Such a Dag has no inputs until it can."""
 
     def __init__(self, document: Document) -> None:
         self.document = document
         self.name: str = document["id"]
-        self.tasks = {task["id"]: TaskSpec(**task) for task in document["tasks"]}
+        self.tasks = {task["id"]: TaskSpec.of(task) for task in document["tasks"]}
         self.start_date: int | None = document.get("start_date")
         self.end_date: int | None = document.get("end_date")
         self.catchup: bool = document["catchup"]
         self.max_active_runs: int = document["max_active_runs"]
+        self.descriptions: dict[str, str] = document.get("descriptions", {})
+        self.latest_only: bool = document.get("latest_only", False)
+        self.params: Params | None = document.get("params")
+        self.pools = {task.pool.name: task.pool for task in self.tasks.values() if task.pool}
         self.batch: int | None = document.get("batch")
         self.version: str | None = document.get("version")
         self.renamed_from: str | None = document.get("renamed_from")
@@ -102,6 +95,10 @@ class DagSpec:
         self.has_custom_inputs = any(source.is_custom for source in self.asset_inputs)
         self.looked_up = [source for source in self.inputs.values() if source.is_looked_up]
         self.latest_inputs = [source for source in self.asset_inputs if source.is_latest]
+
+    @cached_property
+    def task_order(self) -> TaskOrder:
+        return TaskOrder(list(self.tasks.values()))
 
     @cached_property
     def outlets(self) -> list[str]:

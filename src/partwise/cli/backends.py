@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from partwise import limits
+from partwise.authoring.params import read_params
 from partwise.cli.remote_operations import RemoteOperations
 from partwise.connection import Connection, request_bodies, with_id
 from partwise.errors import InvalidValue
@@ -48,6 +49,11 @@ class Backend(ABC):
         until: str | None = None,
     ) -> list[shapes.Run]:
         return _items(lambda paging: self.operations.runs(dag, key, state, since, until, **paging), last)
+
+    def read_params(self, dag: str, written: list[str] | None) -> Json | None:
+        """How a value is read depends on the param's default."""
+        dags = self.operations.status()["dags"] if written else []
+        return read_params(next((each["params"] for each in dags if each["dag"] == dag), None), written or ()) or None
 
     def audit(self, dag: str | None, last: int | None) -> list[shapes.AuditEntry]:
         return _items(lambda paging: self.operations.audit(dag, **paging), last)

@@ -31,6 +31,7 @@ def backfill(
         Which, typer.Option(help="missing: those that have not run. failed, stale and outdated need no range.")
     ] = Which.MISSING,
     force: options.Force = False,
+    params: options.Params = None,
     newest_first: Annotated[bool, typer.Option("--newest-first", help="Start with the latest partition.")] = False,
     mark_success: Annotated[
         bool, typer.Option("--mark-success", help="Run no task: record that they were built elsewhere.")
@@ -46,6 +47,7 @@ def backfill(
     wanted: BackfillWanted = {"keys": keys or None, "first": first, "last": last, "which": which.value, "force": force}
     wanted |= {"newest_first": newest_first, "mark_success": mark_success}
     with connect(home, db, server) as backend:
+        wanted["params"] = backend.read_params(dag, params)
         preview = backend.operations.preview_backfill(dag, **wanted)
         if dry_run or not (preview["total"] or as_json):
             if as_json:

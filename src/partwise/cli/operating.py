@@ -18,6 +18,7 @@ def trigger(
     dag: options.Dag,
     key: options.OptionalKey = None,
     force: options.Force = False,
+    params: options.Params = None,
     home: options.Home = options.DEFAULT_HOME,
     db: options.Db = None,
     server: options.Server = None,
@@ -25,12 +26,15 @@ def trigger(
 ) -> None:
     """Queue a run."""
     with connect(home, db, server) as backend:
-        _report_queued(backend, backend.operations.trigger(dag=dag, key=key, force=force), as_json)
+        _report_queued(backend, backend.operations.trigger(dag, key, force, backend.read_params(dag, params)), as_json)
 
 
 def rerun(
     dag: options.Dag,
     key: options.Key,
+    failed_tasks: Annotated[
+        bool, typer.Option("--failed-tasks", help="Keep the results of the tasks that succeeded, and run the rest.")
+    ] = False,
     dry_run: options.DryRun = False,
     home: options.Home = options.DEFAULT_HOME,
     db: options.Db = None,
@@ -40,9 +44,9 @@ def rerun(
     """Run a partition again. Its events are late data for the Dags downstream."""
     with connect(home, db, server) as backend:
         if dry_run:
-            report_effect(backend.operations.preview_rerun(dag, key), as_json)
+            report_effect(backend.operations.preview_rerun(dag, key, failed_tasks), as_json)
         else:
-            _report_queued(backend, backend.operations.rerun(dag=dag, key=key), as_json)
+            _report_queued(backend, backend.operations.rerun(dag, key, failed_tasks), as_json)
 
 
 def _report_queued(backend: Backend, run: shapes.Run, as_json: bool) -> None:

@@ -38,6 +38,10 @@ Force = Annotated[
         "--force", help="Run at once, even if inputs are missing or in doubt. The run is then partial or stale."
     ),
 ]
+Params = Annotated[
+    list[str] | None,
+    typer.Option("--param", metavar="NAME=VALUE", help="A value for one of the Dag's params. May be repeated."),
+]
 Time = Annotated[str | None, typer.Option(metavar="TIME", help="One end of a stretch of time, with its offset.")]
 Workers = Annotated[int, typer.Option(min=1, max=256, help="How many tasks run at once.")]
 JsonLogs = Annotated[

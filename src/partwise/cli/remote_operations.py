@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, TypeVar, Unpack, cast
 
 from partwise import limits
 from partwise.connection import Connection, to_body
+from partwise.jsontext import Json
 from partwise.views import shapes
 
 if TYPE_CHECKING:
@@ -62,8 +63,10 @@ class RemoteOperations:
     def preview_backfill(self, dag: str, **wanted: Unpack["BackfillWanted"]) -> shapes.BackfillPreview:
         return self._post(shapes.BackfillPreview, "/v1/backfills/preview", dag=dag, **wanted)
 
-    def preview_rerun(self, dag: str, key: str) -> shapes.Effect:
-        return self._post(shapes.Effect, "/v1/partitions/rerun", dag=dag, key=key, dry_run=True)
+    def preview_rerun(self, dag: str, key: str, failed_tasks: bool = False) -> shapes.Effect:
+        return self._post(
+            shapes.Effect, "/v1/partitions/rerun", dag=dag, key=key, failed_tasks=failed_tasks, dry_run=True
+        )
 
     def preview_waive(
         self, dag: str, key: str, members: Sequence[str] | None = None, asset: str | None = None
@@ -76,11 +79,11 @@ class RemoteOperations:
 
     # Acting
 
-    def trigger(self, dag: str, key: str | None = None, force: bool = False) -> shapes.Run:
-        return self._post(shapes.Run, "/v1/runs", dag=dag, key=key, force=force)
+    def trigger(self, dag: str, key: str | None = None, force: bool = False, params: Json | None = None) -> shapes.Run:
+        return self._post(shapes.Run, "/v1/runs", dag=dag, key=key, force=force, params=params)
 
-    def rerun(self, dag: str, key: str) -> shapes.Run:
-        return self._post(shapes.Run, "/v1/partitions/rerun", dag=dag, key=key)
+    def rerun(self, dag: str, key: str, failed_tasks: bool = False) -> shapes.Run:
+        return self._post(shapes.Run, "/v1/partitions/rerun", dag=dag, key=key, failed_tasks=failed_tasks)
 
     def cancel_run(self, run: int) -> shapes.Run:
         return self._post(shapes.Run, f"/v1/runs/{run}/cancel")

@@ -15,6 +15,7 @@ from partwise.engine.ingest.sweep import sweep
 from partwise.engine.partitions.doubt import spread
 from partwise.engine.partitions.partition import Partition
 from partwise.engine.partitions.transitions import apply
+from partwise.engine.runs.results import requeue_dag
 from partwise.engine.transaction import Transaction
 from partwise.errors import printable
 from partwise.ledger.dag_states import Phase
@@ -30,6 +31,7 @@ class Agenda(NamedTuple):
 
     timers: int
     attempts: int  # `ALWAYS` if a run may be waiting for a worker
+    live_attempts: int  # the same, without backfills
     changes: int
     revocations: int
     starts: int
@@ -39,9 +41,16 @@ def agenda_of(tx: Transaction) -> Agenda:
     """Call it last: it counts the change that this transaction is about to commit."""
     spread(tx)
     (timers, demands), counters = tx.ledger.upcoming(), tx.ledger.counters
-    attempts = min(demand.attempt_at if demand.dag_id is None else ALWAYS for demand in demands)
+    live, *others = (demand.attempt_at if demand.dag_id is None else ALWAYS for demand in demands)
     changes = counters.changes + bool(tx.ledger.rows_changed())
-    return Agenda(ALWAYS if _clock_is_behind(tx) else timers, attempts, changes, counters.revocations, counters.start)
+    return Agenda(
+        ALWAYS if _clock_is_behind(tx) else timers,
+        min(live, *others),
+        live,
+        changes,
+        counters.revocations,
+        counters.start,
+    )
 
 
 def fire_due(tx: Transaction) -> None:
@@ -128,4 +137,6 @@ def _step_dag(tx: Transaction, dag_id: int) -> None:
     if state.replay is None:
         sweep(tx, dag)
         step_clock(tx, dag, state)
+    if dag.latest_only:
+        requeue_dag(tx, dag_id)  # it starts nothing while it may have newer runs to come
     set_dag_timer(tx, state)

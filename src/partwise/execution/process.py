@@ -1,49 +1,96 @@
-"""One worker process, as its supervisor sees it."""
+"""The template and one worker, as their supervisor sees them."""
 
 import os
 import signal
 import socket
 import subprocess
 import sys
+import tempfile
 from contextlib import suppress
 from pathlib import Path
 
 from partwise.execution import wire
+from partwise.execution.masking import Masker
+from partwise.execution.reaper import STOPPED
 
+NO_DEADLINE = float("inf")
 _READ_SIZE = 1 << 16
-_REAPER = Path(__file__).with_name("reaper.py")
-_REAPER_SECONDS = 5
 
 
-class WorkerProcess:
-    """Started fresh under a reaper, in a process group of its own. Only `kill` waits for it."""
+class Template:
+    """It is started fresh, since the supervisor's own process has threads and so must not fork."""
 
     def __init__(self, definitions: list[wire.Definitions], folder: Path) -> None:
-        self.channel, theirs = socket.socketpair()
-        self.output, printing = os.pipe()
-        self._lifeline, watching = socket.socketpair()
-        passed = [theirs.fileno(), watching.fileno()]
-        with theirs, watching:
+        self._control, theirs = socket.socketpair()
+        with theirs, tempfile.TemporaryFile() as file:
+            file.writelines(map(wire.encode, definitions))
+            file.flush()
+            passed = [theirs.fileno(), file.fileno()]
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-u", _REAPER, *map(str, passed)],
+                [sys.executable, "-P", "-u", "-m", "partwise.execution.template", *map(str, passed)],
                 stdin=subprocess.DEVNULL,
-                stdout=printing,
-                stderr=printing,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
                 pass_fds=passed,
                 cwd=folder,
                 env={**os.environ, "PYTHONIOENCODING": "utf-8:backslashreplace"},
                 start_new_session=True,
             )
+        self._control.setblocking(False)
+        self._said = b""
+
+    @property
+    def is_alive(self) -> bool:
+        return self._process.poll() is None
+
+    @property
+    def is_warm(self) -> bool:
+        """Whether it has imported the definitions, so that a worker needs no time to."""
+        with suppress(OSError):
+            self._said = self._said or self._control.recv(1)
+        return self._said == b"w"
+
+    def fork(self, descriptors: list[int]) -> None:
+        """If the template cannot, the descriptors are closed, as by a worker that has ended."""
+        with suppress(OSError):
+            socket.send_fds(self._control, [b"f"], descriptors)
+
+    def kill(self) -> None:
+        """The workers that it has forked go on."""
+        self._control.close()
+        if self._process.returncode is None:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._process.pid, signal.SIGKILL)
+        self._process.wait()
+
+
+class WorkerProcess:
+    """A worker and its reaper. Nothing here waits for either."""
+
+    def __init__(self, template: Template) -> None:
+        self.channel, theirs = socket.socketpair()
+        self.output, printing = os.pipe()
+        self.lifeline, watching = socket.socketpair()
+        with theirs, watching:
+            template.fork([theirs.fileno(), printing, watching.fileno()])
         os.close(printing)
-        self.channel.setblocking(False)
-        os.set_blocking(self.output, False)
-        self.unsent = bytearray(b"".join(map(wire.encode, definitions)))
+        for descriptor in (self.channel.fileno(), self.output, self.lifeline.fileno()):
+            os.set_blocking(descriptor, False)
+        self.template = template
+        self.unsent = bytearray()
         self._received = bytearray()
+        self._told = b""  # by the reaper
+        self.dag: str | None = None  # the only one whose tasks it may run, once it has run any
+        self.is_spent = False  # it must not be used again
+        self.deadline = NO_DEADLINE
+        # About the attempt that it has
         self.assignment: wire.Assignment | None = None
+        self.is_expected_soon = False  # it has nothing to import first
         self.started = False
-        self.deadline = float("inf")
         self.printed = 0
-        self.outdated = False
+        self.masker = Masker(())
+        self.is_stopping = False
+        self.failure: str | None = None  # why it is being stopped, if that is to be reported
 
     def send(self, data: bytes = b"") -> None:
         """Send what fits now. The rest stays in `unsent`."""
@@ -53,7 +100,7 @@ class WorkerProcess:
         except BlockingIOError:
             pass
         except ConnectionError:
-            self.unsent.clear()  # it has ended, which the next `receive` tells
+            self.unsent.clear()  # it has ended, which the lifeline tells
 
     def receive(self) -> list[wire.Message] | None:
         """The messages that have come whole, or None once the process has closed its end."""
@@ -78,27 +125,63 @@ class WorkerProcess:
         except BlockingIOError:
             return b""
 
-    def kill(self) -> str:
-        """End it and all its children, and say how it ended."""
-        self._lifeline.settimeout(_REAPER_SECONDS)
-        with suppress(OSError):
-            self._lifeline.shutdown(socket.SHUT_WR)
+    def has_ended(self) -> bool:
+        """Whether the reaper has gone, and so the worker and all that it started."""
         try:
-            told = self._lifeline.recv(16)
-        except OSError:
-            told = b""
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(self._process.pid, signal.SIGKILL)
-        reapers = self._process.wait()
-        status = int(told) if told else reapers
-        if status >= 0:
+            while told := self.lifeline.recv(64):
+                self._told += told
+        except BlockingIOError:
+            return False
+        except ConnectionError:
+            pass
+        if self._told and not self._ending:
+            self._kill_group(0)  # the reaper was killed before it could
+        return True
+
+    @property
+    def was_forked(self) -> bool:
+        return bool(self._told)
+
+    @property
+    def was_stopped(self) -> bool:
+        return self._ending == STOPPED
+
+    def describe_ending(self) -> str:
+        if not self._ending or self.was_stopped:
+            return "was lost" if self.was_forked else "ended while it imported the definitions"
+        if (status := int(self._ending)) >= 0:
             return f"exited with status {status}"
         hint = (
             ", which is also how the system ends a process that is out of memory" if -status == signal.SIGKILL else ""
         )
         return f"was ended by signal {-status} ({signal.strsignal(-status)}){hint}"
 
+    def terminate(self) -> None:
+        """Have the reaper send SIGTERM, and SIGKILL after the grace."""
+        with suppress(OSError):
+            self.lifeline.send(b"t")
+
+    def kill(self) -> None:
+        """Have the reaper send SIGKILL."""
+        with suppress(OSError):
+            self.lifeline.shutdown(socket.SHUT_WR)
+
+    def kill_with_reaper(self) -> None:
+        """For a reaper that does not answer."""
+        if not self.has_ended() and self._told:
+            self._kill_group(0)
+            self._kill_group(1)
+
     def close(self) -> None:
+        """If it has not ended, the reaper now kills it."""
         self.channel.close()
         os.close(self.output)
-        self._lifeline.close()
+        self.lifeline.close()
+
+    @property
+    def _ending(self) -> bytes:
+        return self._told.partition(b"\n")[2]
+
+    def _kill_group(self, place: int) -> None:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(int(self._told.split()[place]), signal.SIGKILL)

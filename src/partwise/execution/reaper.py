@@ -1,52 +1,57 @@
 """The parent of one worker. It runs no task, so it can always end the worker and every process that a task started.
 
-Its arguments are two sockets to the supervisor: the worker's channel, and a lifeline. When the supervisor closes the
-lifeline or dies, the worker is killed. However the worker ends, its exit code goes back on the lifeline.
-
-It is run by its path and imports only the standard library, so that it answers soon after it is started.
+It has a lifeline to the supervisor. It first sends the worker's process id and its own, and last how the worker ended.
+A byte from the supervisor asks the worker to stop. If the lifeline closes, the worker is killed at once.
 """
 
 import ctypes
 import os
+import select
 import signal
 import socket
 import sys
-import threading
+import time
 import traceback
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
+from partwise import limits
+
+STOPPED = b"stopped"  # in place of an exit code, for a worker that was killed since it stayed stopped
+
 _PR_SET_CHILD_SUBREAPER = 36
+_LIBC = ctypes.CDLL(None)
 
 
-def main(channel: socket.socket, lifeline: socket.socket) -> None:
-    if os.getpgrp() != os.getpid():
-        sys.exit("A worker signals its whole process group, so only its supervisor may start it.")
-    for each in (channel, lifeline):
-        each.set_inheritable(False)
-    _adopt_orphans()
-    mask = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
-    if (worker := os.fork()) == 0:
-        lifeline.close()
-        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
-        _become_worker(channel)
+def watch_over(work: Callable[[], None], lifeline: socket.socket, grace: float) -> NoReturn:
+    """Fork a worker that does `work`, in a process group of its own, and exit once it and all that it started have."""
     try:
-        threading.Thread(target=_kill_once_closed, args=(lifeline, worker), daemon=True).start()
-        status = os.waitpid(worker, 0)[1]
+        _adopt_orphans()
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+        if (worker := os.fork()) == 0:
+            lifeline.close()
+            os.setpgid(0, 0)
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+            _become_worker(work)
+        with suppress(OSError):
+            os.setpgid(worker, worker)  # the worker may not have got that far
+        with suppress(OSError):
+            lifeline.sendall(b"%d %d\n" % (worker, os.getpid()))
+        ending = _wait_for(worker, lifeline, grace)
+        _signal_group(worker, signal.SIGKILL)
         _end_descendants()
-        lifeline.sendall(b"%d" % os.waitstatus_to_exitcode(status))
-        channel.shutdown(socket.SHUT_WR)
+        lifeline.sendall(ending)
     finally:
-        os.killpg(0, signal.SIGKILL)
+        os._exit(0)
 
 
-def _become_worker(channel: socket.socket) -> NoReturn:
+def _become_worker(work: Callable[[], None]) -> NoReturn:
     try:
         _adopt_orphans()  # so that it sees what a task left behind
-        from partwise.execution import worker
-
-        worker.main(channel)
+        work()
     except BaseException:
         traceback.print_exc()
     finally:
@@ -56,21 +61,65 @@ def _become_worker(channel: socket.socket) -> NoReturn:
 def _adopt_orphans() -> None:
     """Only Linux can. Elsewhere, a process that leaves the worker's group outlives it."""
     if sys.platform == "linux":
-        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, *map(ctypes.c_ulong, (1, 0, 0, 0)))
+        _LIBC.prctl(_PR_SET_CHILD_SUBREAPER, *map(ctypes.c_ulong, (1, 0, 0, 0)))
 
 
-def _kill_once_closed(lifeline: socket.socket, worker: int) -> None:
-    with suppress(ConnectionError):
-        lifeline.recv(1)
-    with suppress(ProcessLookupError):
-        os.kill(worker, signal.SIGKILL)
+def _wait_for(worker: int, lifeline: socket.socket, grace: float) -> bytes:
+    """Returns the worker's exit code, or `STOPPED`."""
+    woken, waking = socket.socketpair()
+    waking.setblocking(False)
+    signal.set_wakeup_fd(waking.fileno())
+    signal.signal(signal.SIGCHLD, lambda *_: None)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGCHLD])
+    watched, never = select.poll(), float("inf")
+    for each in (woken, lifeline):
+        watched.register(each, select.POLLIN)
+    kill_at = stopped_until = never
+    while True:
+        found, status = os.waitpid(worker, os.WNOHANG | os.WUNTRACED | os.WCONTINUED)
+        if found and (os.WIFEXITED(status) or os.WIFSIGNALED(status)):
+            return b"%d" % os.waitstatus_to_exitcode(status)
+        if found:
+            stopped_until = time.monotonic() + limits.WORKER_SILENCE_SECONDS if os.WIFSTOPPED(status) else never
+        elif (left := min(kill_at, stopped_until) - time.monotonic()) <= 0:
+            os.kill(worker, signal.SIGKILL)
+            os.waitpid(worker, 0)
+            return STOPPED if stopped_until < kill_at else b"%d" % -signal.SIGKILL
+        else:
+            for descriptor, _ in watched.poll(None if left == never else 1000 * left):
+                if descriptor == woken.fileno():
+                    woken.recv(64)
+                elif _is_open(lifeline):
+                    kill_at = min(kill_at, time.monotonic() + grace)
+                    _signal_group(worker, signal.SIGTERM)
+                else:
+                    kill_at = 0
+
+
+def _is_open(lifeline: socket.socket) -> bool:
+    try:
+        return bool(lifeline.recv(1))
+    except ConnectionError:
+        return False
+
+
+def _signal_group(worker: int, number: int) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(worker, number)
 
 
 def _end_descendants() -> None:
     """Each one that dies leaves its own children to this process, for the next round."""
-    while killed := [child for child in _children() if _kill(child)]:
+    while has_children() and (killed := [child for child in _children() if _kill(child)]):
         for child in killed:
             os.waitpid(child, 0)
+
+
+def has_children() -> bool:
+    with suppress(ChildProcessError):
+        os.waitpid(-1, os.WNOHANG)
+        return True
+    return False
 
 
 def _children() -> list[int]:
@@ -88,7 +137,3 @@ def _kill(child: int) -> bool:
     except PermissionError:  # it runs as another user
         return False
     return True
-
-
-if __name__ == "__main__":
-    main(*(socket.socket(fileno=int(descriptor)) for descriptor in sys.argv[1:]))

@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import os
 import traceback
 from collections.abc import Coroutine, Mapping
 from datetime import datetime
@@ -14,7 +15,8 @@ from partwise.authoring.assets import Asset, ByAsset
 from partwise.authoring.context import DagRun, InputSpans, PartitionInfo, TimeSpan, running_with
 from partwise.authoring.dags import DAG
 from partwise.authoring.outlets import OutletEvents
-from partwise.errors import InvalidValue
+from partwise.errors import InvalidValue, shown
+from partwise.execution.masking import Masker, secrets_in
 from partwise.execution.payloads import payloads
 from partwise.execution.triggering import FetchPage, TriggeringEvents
 from partwise.execution.wire import Assignment, Report
@@ -36,20 +38,24 @@ def run_attempt(assignment: Assignment, dags: Mapping[str, DAG], fetch: FetchPag
         assets = {name: _asset(document) for name, document in assignment.assets.items()}
         outlets = OutletEvents(assets[name] for name in assignment.outlets)
         context = _context(assignment, outlets, TriggeringEvents([assets[name] for name in assignment.inputs], fetch))
+        task = dag.task_dict[assignment.task]
         with running_with(context):
             try:
-                result = dag.task_dict[assignment.task].body(context, assignment.results, assets)
+                result = task.body(context, assignment.results, assets)
                 if inspect.iscoroutine(result):
                     result = _awaited(result)
             except SystemExit as stop:
                 if stop.code:
                     raise
                 result = None
+        if task.multiple_outputs and not isinstance(result, dict | None):
+            raise InvalidValue(f"With multiple_outputs, a task returns a dict, not {shown(result)}.")
         report.result = _checked_result(result) if assignment.keeps_result else None
         report.events = payloads(outlets, assignment)
     except (Exception, SystemExit) as error:
         _print_traceback(error)
-        report.error = f"{type(error).__name__}: {error}"
+        report.error = Masker(secrets_in(os.environ)).text(f"{type(error).__name__}: {error}")
+        report.spent = isinstance(error, MemoryError)
     return report
 
 
@@ -83,8 +89,17 @@ def _context(assignment: Assignment, outlets: OutletEvents, triggering: Triggeri
         return PartitionInfo(key, start, end, told["missing"], told["partial"], told["revision"], read)
 
     date, whole = moment(assignment.date), info(key, vars(assignment))
+    logical_date, run_id = moment(assignment.logical_date), assignment.run_name or str(assignment.run)
+    interval = whole.start or logical_date, whole.end or logical_date
+    run_after = moment(assignment.run_after)
     return {
-        "dag_run": DagRun(assignment.dag, assignment.run_name or str(assignment.run), key, date),
+        "dag_run": DagRun(assignment.dag, run_id, key, date, assignment.conf, logical_date, run_after, *interval),
+        "run_id": run_id,
+        "params": assignment.params | assignment.conf,
+        "logical_date": logical_date,
+        "ds": logical_date and logical_date.date().isoformat(),
+        "data_interval_start": interval[0],
+        "data_interval_end": interval[1],
         "partition_key": key,
         "partition_date": date,
         "partition": whole,

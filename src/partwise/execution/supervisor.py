@@ -1,47 +1,56 @@
-"""A pool of warm workers. A task that crashes, hangs or floods its output costs its own worker and nothing else."""
+"""Runs attempts in workers. A task that crashes, hangs or floods its output costs its own worker and nothing else."""
 
+import os
 import selectors
+import socket
 import time
+from collections import Counter
 from collections.abc import Callable, Container
 from contextlib import suppress
 from datetime import timedelta
-from pathlib import Path
 
 from partwise import limits
 from partwise.errors import InvalidValue
 from partwise.execution import wire
-from partwise.execution.process import WorkerProcess
+from partwise.execution.masking import Masker, secrets_in
+from partwise.execution.process import NO_DEADLINE, WorkerProcess
+from partwise.execution.settings import WorkerSettings
+from partwise.execution.stock import Stock
 from partwise.partitions.instants import SECOND
-from partwise.settings import positive_number
+
+_IDLE_PER_PLACE = 4
+_MOST_FALSE_STARTS = 3
 
 
 class Supervisor:
     """Driven by one thread, which calls `wait` and then takes what gathered in `reports` and `output`."""
 
     def __init__(self, size: int, answer: Callable[[wire.PageRequest], wire.Page]) -> None:
+        self.size = size
         self.reports: list[wire.Report] = []
         self.output: dict[int, bytearray] = {}  # by attempt
-        self._size = size
         self._answer = answer
-        self._folder = Path.cwd()
-        self._import_seconds = 2 * positive_number("PARTWISE_IMPORT_TIMEOUT", 30)
-        self._output_limit = int(positive_number("PARTWISE_OUTPUT_LIMIT_MB", limits.OUTPUT_BYTES >> 20) * (1 << 20))
-        self._definitions: list[wire.Definitions] = []
-        self._idle: list[WorkerProcess] = []
-        self._busy: dict[int, WorkerProcess] = {}
+        self._settings = WorkerSettings.read()
+        self._own_secrets = secrets_in(os.environ)
         self._selector = selectors.DefaultSelector()
+        self._stock = Stock(_IDLE_PER_PLACE * size, self._watch, self._dismiss)
+        self._workers: set[WorkerProcess] = set()  # all that have not ended
+        self._busy: dict[int, WorkerProcess] = {}  # by attempt, with those that are stopping
+        self._in_line: list[wire.Assignment] = []  # behind a worker that is stopping
+        self._false_starts: Counter[int] = Counter()  # by attempt
 
     @property
     def free(self) -> int:
-        return self._size - len(self._busy)
+        """A worker that is stopping takes no place."""
+        return self.size - sum(not worker.is_stopping for worker in self._busy.values())
 
     @property
     def busy(self) -> int:
-        return len(self._busy)
+        return len(self._busy) + len(self._in_line)
 
     @property
     def running(self) -> list[wire.Assignment]:
-        return [worker.assignment for worker in self._busy.values() if worker.assignment]
+        return [*(worker.assignment for worker in self._busy.values() if worker.assignment), *self._in_line]
 
     def wake_on(self, descriptor: int) -> None:
         """Make `wait` return when this descriptor can be read."""
@@ -49,146 +58,200 @@ class Supervisor:
 
     def use(self, definitions: list[wire.Definitions]) -> None:
         """Replace the workers if the definitions differ. A busy one finishes its attempt first."""
-        if definitions == self._definitions:
-            return
-        self._definitions = definitions
-        for worker in list(self._idle):
-            self._retire(worker)
-        for worker in self._busy.values():
-            worker.outdated = True
-        self._idle = [self._spawn() for _ in range(self.free if definitions else 0)]
+        if definitions != self._stock.definitions:
+            self._stock.use(definitions)
 
     def start(self, assignment: wire.Assignment) -> None:
-        worker = self._idle.pop() if self._idle else self._spawn()
-        worker.assignment, worker.started, worker.printed = assignment, False, 0
-        worker.deadline = time.monotonic() + self._import_seconds
+        stopping = (worker.assignment for worker in self._busy.values() if worker.is_stopping)
+        if self.free <= 0 or any(each and each.excludes(assignment) for each in stopping):
+            self._in_line.append(assignment)
+            return
+        worker = self._stock.take(assignment.dag)
+        is_ready = worker.dag is not None or worker.template.is_warm
+        worker.deadline = time.monotonic() + (
+            limits.WORKER_SILENCE_SECONDS if is_ready else self._settings.import_seconds
+        )
+        worker.assignment, worker.started, worker.printed, worker.is_expected_soon = assignment, False, 0, is_ready
+        worker.masker = Masker(self._own_secrets)
         self._busy[assignment.attempt] = worker
         self._send(worker, wire.encode(assignment))
+        if worker.dag is None:
+            worker.dag = assignment.dag
+            self._stock.refill()
 
     def keep_only(self, attempts: Container[int]) -> None:
-        """End the attempts that the ledger no longer counts as running here."""
-        for worker in [worker for attempt, worker in self._busy.items() if attempt not in attempts]:
-            self._replace(worker)
+        """Stop the attempts that the ledger no longer counts as running here."""
+        self._in_line = [each for each in self._in_line if each.attempt in attempts]
+        for attempt, worker in self._busy.items():
+            if attempt not in attempts:
+                self._stop(worker, None)
+                worker.failure = None
 
     def wait(self, seconds: float) -> None:
         now = time.monotonic()
-        deadlines = [worker.deadline for worker in self._busy.values()]
+        deadlines = [worker.deadline for worker in self._workers]
         for key, events in self._selector.select(max(0.0, min([now + seconds, *deadlines]) - now)):
-            if (worker := key.data) and self._selector.get_map().get(key.fd, key).data is worker:
+            if (worker := key.data) and worker in self._workers:
                 self._attend(worker, key.fd, events)
         self._enforce_deadlines()
+        in_line, self._in_line = self._in_line, []
+        for assignment in in_line:
+            self.start(assignment)
 
     def close(self) -> None:
-        for worker in [*self._idle, *self._busy.values()]:
-            self._retire(worker)
+        """Stop the running tasks, and wait for that."""
+        self._stock.use([])
+        self.keep_only(())
+        for key in [key for key in self._selector.get_map().values() if key.data is None]:
+            self._selector.unregister(key.fd)
+        while self._workers:
+            self.wait(limits.WORKER_SILENCE_SECONDS)
         self._selector.close()
 
-    def _spawn(self) -> WorkerProcess:
-        worker = WorkerProcess(self._definitions, self._folder)
-        self._selector.register(worker.channel, selectors.EVENT_READ | selectors.EVENT_WRITE, worker)
-        self._selector.register(worker.output, selectors.EVENT_READ, worker)
-        return worker
+    # Listening
+
+    def _watch(self, worker: WorkerProcess) -> None:
+        self._workers.add(worker)
+        for watched in (worker.channel, worker.output, worker.lifeline):
+            self._selector.register(watched, selectors.EVENT_READ, worker)
+
+    def _unwatch(self, watched: socket.socket | int) -> None:
+        with suppress(KeyError):
+            self._selector.unregister(watched)
 
     def _send(self, worker: WorkerProcess, data: bytes) -> None:
         worker.send(data)
         writing = selectors.EVENT_WRITE if worker.unsent else 0
-        self._selector.modify(worker.channel, selectors.EVENT_READ | writing, worker)
+        with suppress(KeyError):  # it has closed its end
+            self._selector.modify(worker.channel, selectors.EVENT_READ | writing, worker)
 
     def _attend(self, worker: WorkerProcess, descriptor: int, events: int) -> None:
-        if worker.channel.fileno() < 0:
-            return  # retired earlier in this round
-        if descriptor == worker.output:
-            if not self._collect(worker):
-                with suppress(KeyError):
-                    self._selector.unregister(worker.output)
-                worker.outdated = True
-            if worker.printed > self._output_limit:
-                self._fail(
-                    worker,
-                    f"The task printed more than {self._output_limit / (1 << 20):g} MiB and was stopped. "
-                    "Print less, or raise PARTWISE_OUTPUT_LIMIT_MB.",
-                )
-            return
-        if events & selectors.EVENT_WRITE:
-            self._send(worker, b"")
-        if events & selectors.EVENT_READ:
+        if descriptor == worker.lifeline.fileno():
+            if worker.has_ended():
+                self._bury(worker)
+        elif descriptor == worker.output:
+            self._collect(worker)
+        elif events & selectors.EVENT_READ:
             self._listen(worker)
+        else:
+            self._send(worker, b"")
 
     def _listen(self, worker: WorkerProcess) -> None:
         try:
             messages = worker.receive()
         except InvalidValue as error:
-            self._fail(worker, f"The task's process sent something unexpected. {error}")
+            self._stop(worker, f"The task's process sent something unexpected. {error}")
             return
         if messages is None:
-            self._fail(worker, None)
+            self._unwatch(worker.channel)
         for message in messages or ():
             if isinstance(message, wire.PageRequest):
                 self._send(worker, wire.encode(self._answer(message)))
             elif isinstance(message, wire.Started) and worker.assignment:
-                timeout, worker.started = worker.assignment.timeout, True
-                worker.deadline = float("inf") if timeout is None else time.monotonic() + timeout / SECOND
+                self._note_start(worker, worker.assignment, message.secrets)
+            elif isinstance(message, wire.Report) and worker.is_stopping:
+                worker.kill()  # its task has caught the signal, and ended
             elif isinstance(message, wire.Report) and worker.assignment:
-                self._finish(worker, message)
+                worker.is_spent |= message.spent
+                self._release(worker, message)
+                worker.is_spent |= worker.is_stopping  # its last output may have been too much
+                self._stock.keep(worker)
 
-    def _finish(self, worker: WorkerProcess, report: wire.Report) -> None:
-        self.reports.append(report)
-        if report.spent or worker.outdated:
-            self._replace(worker)
-        else:
-            self._collect(worker)
-            del self._busy[report.attempt]
-            worker.assignment = None
-            self._idle.append(worker)
+    def _note_start(self, worker: WorkerProcess, assignment: wire.Assignment, secrets: list[str]) -> None:
+        worker.started, timeout = True, assignment.timeout
+        worker.masker.add(secrets)
+        self._keep_output(assignment, worker.masker.feed(b""))
+        if not worker.is_stopping:
+            worker.deadline = NO_DEADLINE if timeout is None else time.monotonic() + timeout / SECOND
 
-    def _collect(self, worker: WorkerProcess) -> bool:
-        """Keep what a worker printed. False once its output is closed."""
-        printed = worker.read_output()
-        if printed and worker.assignment:
-            room = max(0, self._output_limit - worker.printed)
-            self.output.setdefault(worker.assignment.attempt, bytearray()).extend(printed[:room])
-            worker.printed += len(printed)
-        return printed is not None
+    def _collect(self, worker: WorkerProcess) -> None:
+        """Keep what a worker printed, without its secrets."""
+        if (printed := worker.read_output()) is None:
+            self._unwatch(worker.output)
+            worker.is_spent = True
+        if not (printed and (assignment := worker.assignment)):
+            return
+        room, limit = max(0, self._settings.output_bytes - worker.printed), self._settings.output_bytes / (1 << 20)
+        worker.printed += len(printed)
+        # Output may overtake the message that names the task's secrets.
+        self._keep_output(assignment, worker.masker.feed(printed[:room], hold=not worker.started))
+        if len(printed) > room:
+            advice = "Print less, or raise PARTWISE_OUTPUT_LIMIT_MB."
+            self._stop(worker, f"The task printed more than {limit:g} MiB and was stopped. {advice}")
+
+    def _keep_output(self, assignment: wire.Assignment, printed: bytes) -> None:
+        if printed:
+            self.output.setdefault(assignment.attempt, bytearray()).extend(printed)
+
+    # Ending
 
     def _enforce_deadlines(self) -> None:
         now = time.monotonic()
-        for worker in list(self._busy.values()):
-            if now >= worker.deadline:
-                self._listen(worker)  # it may have ended in time while this thread was busy
-            if worker.assignment and now >= worker.deadline:
-                self._fail(worker, _timeout_message(worker, self._import_seconds))
+        for worker in [worker for worker in self._workers if worker.deadline <= now]:
+            self._listen(worker)  # it may have answered in time while this thread was busy
+            if worker.deadline > now:
+                continue
+            if worker.started and worker.assignment and not worker.is_stopping:
+                limit = timedelta(microseconds=worker.assignment.timeout or 0)
+                self._stop(worker, f"The task ran past its execution_timeout of {limit} and was stopped.")
+                continue
+            if worker.assignment and not (worker.is_stopping or worker.is_expected_soon):
+                seconds = self._settings.import_seconds
+                worker.is_stopping = True
+                worker.failure = (
+                    f"The worker did not import the definitions in {seconds:g} s. Raise PARTWISE_IMPORT_TIMEOUT."
+                )
+            worker.kill_with_reaper()
+            if not worker.was_forked:
+                self._stock.replace_template(worker.template)
+            self._bury(worker)
 
-    def _fail(self, worker: WorkerProcess, reason: str | None) -> None:
-        if (assignment := worker.assignment) is None:
-            self._retire(worker)  # not replaced until needed, in case it dies whenever it starts
-            return
-        ending = self._replace(worker)
-        error = reason or f"The task's process {ending}."
-        self.output.setdefault(assignment.attempt, bytearray()).extend(f"\n{error}\n".encode())
-        self.reports.append(wire.Report(assignment.attempt, assignment.token, error))
+    def _stop(self, worker: WorkerProcess, failure: str | None) -> None:
+        """A failure is reported once the worker has ended, so that no retry starts beside it."""
+        if not worker.is_stopping:
+            worker.is_stopping, worker.failure = True, failure
+            worker.deadline = time.monotonic() + self._settings.grace_seconds + limits.WORKER_SILENCE_SECONDS
+            worker.terminate()
+            self._stock.forget(worker)
 
-    def _replace(self, worker: WorkerProcess) -> str:
-        ending = self._retire(worker)
-        self._idle.insert(0, self._spawn())
-        return ending
+    def _dismiss(self, worker: WorkerProcess) -> None:
+        worker.deadline = time.monotonic() + limits.WORKER_SILENCE_SECONDS
+        worker.kill()
 
-    def _retire(self, worker: WorkerProcess) -> str:
-        ending = worker.kill()
-        self._collect(worker)
-        for watched in (worker.channel, worker.output):
-            with suppress(KeyError):
-                self._selector.unregister(watched)
+    def _bury(self, worker: WorkerProcess) -> None:
+        self._listen(worker)  # its report may be the last thing that it did
+        self._workers.remove(worker)
+        self._stock.forget(worker)
+        if (assignment := worker.assignment) is not None:
+            false_starts = self._false_starts[assignment.attempt] + 1
+            if not (worker.started or worker.is_stopping) and false_starts < _MOST_FALSE_STARTS:
+                self._release(worker, None)
+                self._false_starts[assignment.attempt] = false_starts
+                self._in_line.append(assignment)
+            else:
+                self._release(worker, _last_report(worker, assignment), is_own=True)
+        for watched in (worker.channel, worker.output, worker.lifeline):
+            self._unwatch(watched)
         worker.close()
-        if worker.assignment:
-            del self._busy[worker.assignment.attempt]
-            worker.assignment = None
-        elif worker in self._idle:
-            self._idle.remove(worker)
-        return ending
+
+    def _release(self, worker: WorkerProcess, report: wire.Report | None, *, is_own: bool = False) -> None:
+        """Take the attempt from a worker. An error that the supervisor has found ends the attempt's output too."""
+        assignment = worker.assignment
+        assert assignment is not None
+        self._collect(worker)
+        self._keep_output(assignment, worker.masker.rest())
+        if report:
+            report.error = report.error and worker.masker.text(report.error)
+            self._keep_output(assignment, f"\n{report.error}\n".encode() if is_own else b"")
+            self.reports.append(report)
+        del self._busy[assignment.attempt], self._false_starts[assignment.attempt]
+        worker.assignment, worker.deadline = None, NO_DEADLINE
 
 
-def _timeout_message(worker: WorkerProcess, import_seconds: float) -> str:
-    if worker.started and worker.assignment:
-        limit = timedelta(microseconds=worker.assignment.timeout or 0)
-        return f"The task ran past its execution_timeout of {limit} and was stopped."
-    return f"The worker did not import the definitions in {import_seconds:g} s. Raise PARTWISE_IMPORT_TIMEOUT."
+def _last_report(worker: WorkerProcess, assignment: wire.Assignment) -> wire.Report | None:
+    """What to report for a worker that ended with no report of its own. None if its attempt was taken away."""
+    if worker.is_stopping:
+        return wire.Report(assignment.attempt, assignment.token, worker.failure) if worker.failure else None
+    if worker.was_stopped:
+        return wire.Report(assignment.attempt, assignment.token, "Its worker was stopped.", interrupted=True)
+    return wire.Report(assignment.attempt, assignment.token, f"The task's process {worker.describe_ending()}.")

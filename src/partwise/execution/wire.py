@@ -14,7 +14,7 @@ VERSION = 1
 
 @dataclass
 class Definitions:
-    """To the worker: import these `files` from these `texts`, and keep their Dags under `digest`."""
+    """To the template: import these `files` from these `texts`, and keep their Dags under `digest`."""
 
     digest: str
     root: str
@@ -63,6 +63,16 @@ class Assignment:
     # The start and end of what is read, by asset and then by what is written after it, such as ".last(28)".
     spans: dict[str, dict[str, list[int]]] = field(default_factory=dict)
     batch: list[BatchedPartition] = field(default_factory=list)  # in a Dag with `batch`, where `partition_key` is None
+    logical_date: int | None = None
+    run_after: int | None = None
+    conf: dict[str, Any] = field(default_factory=dict)
+    params: dict[str, Any] = field(default_factory=dict)  # the Dag's defaults
+    pool: str | None = None  # with the part of the key that it counts by
+
+    def excludes(self, other: "Assignment") -> bool:
+        """Whether the other must not start before this one's process has ended."""
+        keys, others = ({each["key"] for each in one.batch} or {one.partition_key or ""} for one in (self, other))
+        return (self.pool is not None and self.pool == other.pool) or (self.dag == other.dag and bool(keys & others))
 
 
 @dataclass
@@ -70,6 +80,7 @@ class Started:
     """From the worker: the definitions are imported, and the task's own time starts."""
 
     attempt: int
+    secrets: list[str] = field(default_factory=list)  # the values in the task's environment that must be masked
 
 
 @dataclass
@@ -87,6 +98,7 @@ class Page:
     total: int
     events: list[dict[str, Any]]
     error: str | None = None
+    may_pass: bool = False  # the error is an outage, so the worker asks again
 
 
 @dataclass
@@ -99,6 +111,7 @@ class Report:
     events: list[dict[str, Any]] = field(default_factory=list)
     result: Any = None
     spent: bool = False  # the worker must not be used again
+    interrupted: bool = False  # the error is no fault of the task's
 
 
 Message = Definitions | Assignment | Started | PageRequest | Page | Report

@@ -1,28 +1,40 @@
-"""A worker process: imports the definitions once, then runs one attempt after another."""
+"""A worker process. It runs one attempt after another, all of one Dag, so that no Dag sees what another left behind."""
 
 import faulthandler
 import logging
 import os
+import resource
 import signal
 import socket
 import sys
 import threading
+import time
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
+from partwise import limits
 from partwise.authoring.dags import DAG
+from partwise.authoring.processes import Terminated
 from partwise.catalog.documents import dags_among
 from partwise.catalog.sources import Sources
 from partwise.execution import wire
+from partwise.execution.masking import secrets_in
+from partwise.execution.reaper import has_children
 from partwise.execution.runner import run_attempt
+from partwise.execution.settings import WorkerSettings
+
+_ASK_AGAIN_SECONDS = 0.25
+_RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 
 
 class Imported:
     """The Dags of one version of the sources."""
 
     def __init__(self, definitions: wire.Definitions) -> None:
+        self.digest = definitions.digest
         self.sources = Sources(definitions.root, definitions.texts)
         self._files = definitions.files
         self.dags: dict[str, DAG] = {}
@@ -40,51 +52,65 @@ class Imported:
 
 
 class Worker:
-    def __init__(self, channel: socket.socket) -> None:
+    def __init__(self, channel: socket.socket, imported: Sequence[Imported], settings: WorkerSettings) -> None:
         self._channel = channel
         self._incoming = channel.makefile("rb")
         self._asking = threading.Lock()
-        self._imported: dict[str | None, Imported] = {}
+        self._imported: dict[str | None, Imported] = {each.digest: each for each in imported}
+        self._settings = settings
         self._pid = os.getpid()
 
     def serve(self) -> None:
         for line in self._incoming:
-            message = wire.decode(line)
-            if isinstance(message, wire.Definitions):
-                self._imported[message.digest] = Imported(message)
-            elif isinstance(message, wire.Assignment):
+            if isinstance(message := wire.decode(line), wire.Assignment):
                 self._channel.sendall(wire.encode(self._run(message)))
 
     def _run(self, assignment: wire.Assignment) -> wire.Report:
-        def fetch(asset: str, offset: int) -> wire.Page:
-            with self._asking:
-                self._channel.sendall(
-                    wire.encode(wire.PageRequest(assignment.attempt, assignment.token, asset, offset))
-                )
-                page = wire.decode(self._incoming.readline())
-            assert isinstance(page, wire.Page)
-            return page
-
         imported, threads = self._imported[assignment.definitions], threading.active_count()
         with imported.sources.active(), _restoring_process():
             if assignment.dag not in imported.dags:
                 imported.import_files()  # once more, so that the cause lands in this attempt's output
-            self._channel.sendall(wire.encode(wire.Started(assignment.attempt)))
-            report = run_attempt(assignment, imported.dags, fetch)
+            dag = imported.dags.get(assignment.dag)
+            task = dag.task_dict.get(assignment.task) if dag else None
+            secrets = [*secrets_in(os.environ), *secrets_in(task.env if task else {})]
+            signal.signal(signal.SIGTERM, self._terminate)
+            self._channel.sendall(wire.encode(wire.Started(assignment.attempt, secrets)))
+            report = run_attempt(assignment, imported.dags, partial(self._fetch, assignment))
         if os.getpid() != self._pid:
             os._exit(0)  # a copy that the task forked must not answer for it
-        mute = sys.stdout.closed or sys.stderr.closed
-        report.spent = _end_children() or mute or threading.active_count() > threads
+        is_large = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * _RSS_UNIT > self._settings.memory_bytes
+        is_mute = sys.stdout.closed or sys.stderr.closed
+        report.spent |= _end_children() or is_large or is_mute or threading.active_count() > threads
         return report
+
+    def _terminate(self, *_: object) -> None:
+        """Unwind the task, so that its `finally` blocks run. A copy that it has forked just ends."""
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        if os.getpid() != self._pid:
+            signal.raise_signal(signal.SIGTERM)
+        raise Terminated
+
+    def _fetch(self, assignment: wire.Assignment, asset: str, offset: int) -> wire.Page:
+        request = wire.encode(wire.PageRequest(assignment.attempt, assignment.token, asset, offset))
+        deadline = time.monotonic() + limits.OUTAGE_PATIENCE_SECONDS
+        while True:
+            with self._asking:
+                self._channel.sendall(request)
+                page = wire.decode(self._incoming.readline())
+            assert isinstance(page, wire.Page)
+            if not page.may_pass or time.monotonic() > deadline:
+                return page
+            time.sleep(_ASK_AGAIN_SECONDS)
 
 
 @contextmanager
 def _restoring_process() -> Iterator[None]:
-    """Undo what a task most often changes, so that the next one starts as this one did."""
+    """Undo what a task most often changes, so that the Dag's next one starts as this one did."""
     folder, environment, streams = Path.cwd(), dict(os.environb), (sys.stdout, sys.stderr)
     try:
         yield
     finally:
+        signal.alarm(0)
         sys.stdout, sys.stderr = streams
         os.chdir(folder)
         if dict(os.environb) != environment:
@@ -109,17 +135,24 @@ def _silenced() -> Iterator[None]:
 
 def _end_children() -> bool:
     """Ask whatever the task left in this process group to end, and say whether it left children of this process."""
-    handler = signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
     os.killpg(0, signal.SIGTERM)
-    signal.signal(signal.SIGTERM, signal.SIG_DFL if handler is None else handler)
-    with suppress(ChildProcessError):
-        os.waitpid(-1, os.WNOHANG)
-        return True
-    return False
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    return has_children()
 
 
-def main(channel: socket.socket) -> None:
+def prepare_process() -> None:
+    """Before the definitions are imported."""
     faulthandler.enable()  # a crash leaves its line in the attempt's output
     logging.basicConfig(level=logging.INFO, format="%(levelname)s %(name)s: %(message)s")
-    with suppress(ConnectionError):
-        Worker(channel).serve()
+
+
+def main(channel: socket.socket, definitions: Sequence[Imported | wire.Definitions], settings: WorkerSettings) -> None:
+    if generator := sys.modules.get("numpy.random"):
+        generator.seed()  # all workers would otherwise draw the same numbers; `random` does this by itself
+    imported = [each if isinstance(each, Imported) else Imported(each) for each in definitions]
+    try:
+        with suppress(ConnectionError):
+            Worker(channel, imported, settings).serve()
+    except Terminated:
+        signal.raise_signal(signal.SIGTERM)

@@ -11,7 +11,8 @@ from typing import Any
 
 from partwise.authoring.context import DagRun, PartitionInfo
 from partwise.authoring.identifiers import check_identifier
-from partwise.authoring.tasks import TaskResult, task
+from partwise.authoring.task_functions import task
+from partwise.authoring.tasks import TaskResult
 from partwise.errors import InvalidType, InvalidValue, PartwiseError
 from partwise.integrations.airflow_api import AirflowApi, check_url
 from partwise.partitions.instants import check_duration

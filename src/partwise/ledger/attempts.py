@@ -1,15 +1,17 @@
 """Attempts, and what they printed."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from sqlalchemy import bindparam, select
 
 from partwise.ledger.clauses import LIMIT, deleting, equals, matching
 from partwise.ledger.schema import attempts, output
 from partwise.ledger.sql import Sql, Statement
-from partwise.ledger.store import JSON, Mapping, Store, enum_codec
+from partwise.ledger.store import Mapping, Store, enum_codec
+from partwise.partitions.instants import NEVER
 from partwise.planning.states import AttemptState, Priority
+
+IN_LINE = 0  # the `due_at` of an attempt that waits only for its Dag's turn
 
 _CHUNK_BYTES = 1 << 18
 _CHUNKS_READ = 64
@@ -22,7 +24,8 @@ class Attempt:
     task: str
     number: int
     priority: Priority
-    due_at: int  # when it may start; once it runs on another machine, when its lease ends
+    # When it may start, or `NEVER` while a pause or a pool holds it. On another machine: when its lease ends.
+    due_at: int
     state: AttemptState = AttemptState.READY
     token: str | None = None
     owner: int | None = None
@@ -30,10 +33,12 @@ class Attempt:
     ended_at: int | None = None
     output_size: int = 0
     error: str | None = None
-    result: Any = None
+    result: str | None = None  # as JSON, if another task reads it
+    dag_id: int | None = None  # once it has been in line
+    pool: str | None = None  # the share of a pool in which it has a slot, or waits for one
 
 
-_MAPPING = Mapping(attempts, Attempt, priority=enum_codec(Priority), state=enum_codec(AttemptState), result=JSON)
+_MAPPING = Mapping(attempts, Attempt, priority=enum_codec(Priority), state=enum_codec(AttemptState))
 
 _OF_RUN = Statement(select(attempts).where(*matching(attempts, "run_id")).order_by(attempts.c.id))
 _READY = Statement(
@@ -41,11 +46,24 @@ _READY = Statement(
     .where(
         equals(attempts.c.state, AttemptState.READY),
         *matching(attempts, "priority"),
+        attempts.c.due_at > IN_LINE,
         attempts.c.due_at <= bindparam("by"),
     )
     .order_by(attempts.c.due_at)
     .limit(LIMIT)
 )
+_OF_TASK = Statement(select(attempts).where(*matching(attempts, "run_id", "task")).order_by(attempts.c.number))
+_NEXT_IN_LINE = Statement(
+    select(attempts)
+    .where(equals(attempts.c.state, AttemptState.READY), equals(attempts.c.due_at, IN_LINE))
+    .where(*matching(attempts, "dag_id", "priority"))
+    .order_by(attempts.c.id)
+    .limit(LIMIT)
+)
+_IN_POOL = select(attempts).where(*matching(attempts, "pool"), attempts.c.pool.is_not(None)).limit(LIMIT)
+_HOLDING = Statement(_IN_POOL.where(attempts.c.due_at < NEVER))
+_PARKED = _IN_POOL.where(attempts.c.due_at == NEVER).order_by(attempts.c.priority, attempts.c.id)
+_PARKED_IN_ANY_DAG, _PARKED_IN_DAG = Statement(_PARKED), Statement(_PARKED.where(*matching(attempts, "dag_id")))
 _RUNNING = Statement(select(attempts).where(equals(attempts.c.state, AttemptState.RUNNING)))
 _OUTPUT_FROM = Statement(
     select(output.c.end_position, output.c.data)
@@ -66,8 +84,22 @@ class Attempts(Store[Attempt]):
     def of_run(self, run_id: int) -> list[Attempt]:
         return self._select(_OF_RUN, run_id=run_id)
 
+    def of_task(self, run_id: int, task: str) -> list[Attempt]:
+        return self._select(_OF_TASK, run_id=run_id, task=task)
+
+    def next_in_line(self, dag_id: int, priority: Priority, limit: int) -> list[Attempt]:
+        return self._select(_NEXT_IN_LINE, dag_id=dag_id, priority=priority.value, limit=limit)
+
+    def holding(self, share: str, limit: int) -> list[Attempt]:
+        """Those that have a slot in a share of a pool: they run, or are about to."""
+        return self._select(_HOLDING, pool=share, limit=limit)
+
+    def parked(self, share: str, limit: int, dag_id: int | None = None) -> list[Attempt]:
+        """Those that wait for a slot in a share of a pool, in the order in which they get one."""
+        return self._select(_PARKED_IN_DAG if dag_id else _PARKED_IN_ANY_DAG, pool=share, dag_id=dag_id, limit=limit)
+
     def ready(self, priority: Priority, by: int, limit: int) -> list[Attempt]:
-        """The attempts that may start by a time, the longest due first."""
+        """The attempts that are not in line, and are due by a time. The longest due comes first."""
         return self._select(_READY, priority=priority.value, by=by, limit=limit)
 
     def running(self) -> list[Attempt]:

@@ -28,6 +28,7 @@ class Selection(NamedTuple):
     lane: str = ""  # the other parts of the keys, if both ends of the range have the same
     newest_first: bool = False
     mark_success: bool = False
+    params: dict[str, Any] | None = None
 
 
 @dataclass(slots=True)

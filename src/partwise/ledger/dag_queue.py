@@ -1,4 +1,4 @@
-"""The Dags that may have a run to start, in the order in which they get a worker. Each priority has its queue."""
+"""The Dags that may have a task to start, in the order in which they get a worker. Each priority has its queue."""
 
 from partwise.ledger.clauses import deleting, updating, upserting
 from partwise.ledger.schema import dag_queue
@@ -11,7 +11,7 @@ _DELETE = deleting(dag_queue, "dag_id", "priority")
 
 
 class DagQueue:
-    """A Dag's `place` is the number of runs that had started when it joined, so the lowest has waited longest."""
+    """A Dag's `place` is the number of turns that had been taken when it joined, so the lowest has waited longest."""
 
     def __init__(self, sql: Sql) -> None:
         self._sql = sql

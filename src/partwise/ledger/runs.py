@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
 
-from sqlalchemy import bindparam, func, select
+from sqlalchemy import bindparam, func, select, text
 
+from partwise.authoring.params import Params
 from partwise.jsontext import to_json
 from partwise.ledger.clauses import LIMIT, deleting, equals, first_of, in_id_order, matching, updating
 from partwise.ledger.paging import Paging
@@ -16,6 +17,7 @@ from partwise.ledger.sql import Sql, Statement
 from partwise.ledger.store import JSON, Codec, Mapping, Store, enum_codec
 from partwise.partitions.instants import NEVER
 from partwise.planning.states import Priority, RunCause, RunState
+from partwise.planning.task_order import TaskProgress
 
 
 class InBatch(NamedTuple):
@@ -51,6 +53,11 @@ class Run:
     name: str | None = None  # given by whoever triggered it, and unique in its Dag
     version: str | None = None  # its Dag's, when it started
     batch: list[InBatch] | None = None  # in order of time, if it has started in a Dag with `batch`
+    conf: Params | None = None  # the params that it was given
+    tasks: TaskProgress | None = None  # while it runs
+    follows_failed: int | None = None  # the failed run whose successful tasks it keeps
+    pool: str | None = None  # the share of a pool that it has waited for, while it is queued
+    parked: bool = False  # it still does, and so is passed over
 
     @property
     def keys(self) -> list[str]:
@@ -77,6 +84,8 @@ _MAPPING = Mapping(
     priority=enum_codec(Priority),
     state=enum_codec(RunState),
     missing=JSON,
+    conf=JSON,
+    tasks=Codec(TaskProgress.from_text, TaskProgress.to_text),
     batch=Codec(lambda stored: list(map(InBatch._make, json.loads(stored))), to_json),
 )
 
@@ -100,11 +109,19 @@ _LAST_SUCCESS = Statement(
 _LAST_ENDED_AT = Statement(_OF_PARTITION.with_only_columns(func.max(runs.c.ended_at)))
 _COUNT_OF = Statement(select(func.count()).where(*matching(run_partitions, "partition_id")))
 _NEXT_QUEUED = Statement(
-    select(runs).where(*_QUEUED, *matching(runs, "priority")).order_by(runs.c.sort_at, runs.c.id).limit(LIMIT)
+    select(runs)
+    .where(*_QUEUED, *matching(runs, "priority"))
+    .order_by(runs.c.parked, runs.c.sort_at, runs.c.id)
+    .limit(LIMIT)
 )
+_PARKED = select(runs).where(*matching(runs, "dag_id"), text("parked"))  # as its index spells it
+_FIRST_PARKED = Statement(
+    _PARKED.where(*matching(runs, "pool")).order_by(runs.c.priority, runs.c.sort_at, runs.c.id).limit(1)
+)
+_ALL_PARKED = Statement(_PARKED)
 _PRIORITIES_QUEUED = Statement(
     select(
-        *(first_of(runs.c.priority, *_QUEUED, equals(runs.c.priority, each), by=runs.c.sort_at) for each in _STARTABLE)
+        *(first_of(runs.c.priority, *_QUEUED, equals(runs.c.priority, each), by=runs.c.parked) for each in _STARTABLE)
     )
 )
 _QUEUED_COUNT = Statement(
@@ -172,7 +189,14 @@ class Runs(Store[Run]):
         return found
 
     def next_queued(self, dag_id: int, priority: Priority, limit: int) -> list[Run]:
+        """In the order of starting. Those that wait for a pool come last."""
         return self._select(_NEXT_QUEUED, dag_id=dag_id, priority=priority.value, limit=limit)
+
+    def first_parked(self, dag_id: int, share: str) -> Run | None:
+        return next(iter(self._select(_FIRST_PARKED, dag_id=dag_id, pool=share)), None)
+
+    def parked(self, dag_id: int) -> list[Run]:
+        return self._select(_ALL_PARKED, dag_id=dag_id)
 
     def priorities_queued(self, dag_id: int) -> list[Priority]:
         """The priorities at which a Dag has a run that waits for a worker."""

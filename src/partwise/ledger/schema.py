@@ -25,7 +25,7 @@ from partwise.planning.amendments import AmendmentKind
 from partwise.planning.states import AlertKind, AttemptState, BackfillState, Priority, RunCause, RunState, State, Trust
 
 # The newest migration. A test holds that migrating gives exactly these tables.
-REVISION = "0004"
+REVISION = "0005"
 
 metadata = MetaData(
     naming_convention={
@@ -394,6 +394,11 @@ runs = Table(
     Column("name", _Key),
     Column("version", Text),
     Column("batch", Text),
+    Column("conf", Text),
+    Column("tasks", Text),
+    Column("follows_failed", _Number),
+    Column("pool", _Key),
+    Column("parked", Boolean, nullable=False, server_default=false()),
     _one_of("state", RunState),
     _one_of("cause", RunCause),
     _one_of("priority", Priority),
@@ -403,7 +408,8 @@ runs = Table(
     ),
     Index("ix_runs_dag", "dag_id", "id"),
     _index_where("uq_runs_name", "name IS NOT NULL", "dag_id", "name", unique=True),
-    _index_where("ix_runs_queued", "state = 'queued'", "dag_id", "priority", "sort_at", "id"),
+    _index_where("ix_runs_queued", "state = 'queued'", "dag_id", "priority", "parked", "sort_at", "id"),
+    _index_where("ix_runs_parked", "parked", "dag_id", "pool", "priority", "sort_at", "id"),
     _index_where("ix_runs_running", "state = 'running'", "dag_id"),
     _index_where("ix_runs_backfill", "backfill_id IS NOT NULL", "backfill_id", "state"),
 )
@@ -453,10 +459,14 @@ attempts = Table(
     _required("output_size", _Number),
     Column("error", Text),
     Column("result", Text),
+    Column("dag_id", _Number),
+    Column("pool", _Key),
     UniqueConstraint("run_id", "task", "number"),
     _one_of("state", AttemptState),
     _one_of("priority", Priority),
     _index_where("ix_attempts_ready", "state = 'ready'", "priority", "due_at"),
+    _index_where("ix_attempts_in_line", "state = 'ready' AND due_at = 0", "dag_id", "priority", "id"),
+    _index_where("ix_attempts_pool", "pool IS NOT NULL", "pool", "due_at", "priority", "id"),
     _index_where("ix_attempts_running", "state = 'running'", "owner"),
 )
 

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Table, func, select
 
+from partwise.ledger.attempts import IN_LINE
 from partwise.ledger.clauses import equals, first_of
 from partwise.ledger.schema import attempts, backfills, dag_queue, dag_states, partitions
 from partwise.ledger.sql import Sql, Statement
@@ -15,8 +16,8 @@ class Demand(NamedTuple):
     """What waits for a worker at one priority."""
 
     priority: Priority
-    attempt_at: int  # when an attempt of a run that has started is next due
-    dag_id: int | None  # the Dag that is next to start a run
+    attempt_at: int  # when the next attempt that is not in line is due, such as a retry
+    dag_id: int | None  # the Dag whose turn it is
 
 
 class Upcoming(NamedTuple):
@@ -31,7 +32,7 @@ def _earliest_due(table: Table, *where: ColumnElement[bool]) -> Any:
 def _demand(priority: Priority) -> tuple[Any, Any]:
     ready = equals(attempts.c.state, AttemptState.READY), equals(attempts.c.priority, priority)
     return (
-        _earliest_due(attempts, *ready),
+        _earliest_due(attempts, *ready, attempts.c.due_at > IN_LINE),
         first_of(dag_queue.c.dag_id, equals(dag_queue.c.priority, priority), by=dag_queue.c.place),
     )
 

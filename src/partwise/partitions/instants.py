@@ -22,15 +22,16 @@ EARLIEST, LATEST = ((datetime(year, 1, 1) - _WALL_EPOCH) // _MICROSECOND for yea
 
 
 def micros(duration: timedelta) -> int:
-    return duration // _MICROSECOND
+    return timedelta.__floordiv__(duration, _MICROSECOND)  # a subclass, such as pendulum's, has other arithmetic
 
 
 def to_instant(moment: datetime) -> int:
-    return (moment - _EPOCH) // _MICROSECOND
+    return datetime.__sub__(moment, _EPOCH) // _MICROSECOND
 
 
 def to_wall(moment: datetime) -> int:
-    return ((moment if moment.tzinfo is None else moment.replace(tzinfo=None)) - _WALL_EPOCH) // _MICROSECOND
+    wall = moment if moment.tzinfo is None else moment.replace(tzinfo=None)
+    return datetime.__sub__(wall, _WALL_EPOCH) // _MICROSECOND
 
 
 def from_instant(instant: int) -> datetime:
@@ -80,6 +81,8 @@ def spoken(duration: timedelta) -> str:
 def check_duration(value: object, name: str) -> timedelta:
     if not isinstance(value, timedelta):
         raise InvalidType(f"{name} must be a timedelta such as timedelta(minutes=5), not {shown(value)}.")
-    if not timedelta(0) <= value <= timedelta(days=36_500):
+    if getattr(value, "months", 0) or getattr(value, "years", 0):
+        raise InvalidValue(f"{name} is {value}, and months and years differ in length. Give it in days.")
+    if not 0 <= micros(value) <= 36_500 * DAY:
         raise InvalidValue(f"{name} must lie between zero and 100 years, not {value}.")
-    return value
+    return timedelta(microseconds=micros(value))

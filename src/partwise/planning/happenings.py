@@ -94,6 +94,11 @@ class BackfillCancelled:
 
 
 @dataclass(slots=True)
+class Overtaken:
+    """Its first run is queued, and so is a newer partition's, in a Dag with `latest_only`."""
+
+
+@dataclass(slots=True)
 class DeferredRunEnded:
     """One of its deferred runs was cancelled or withdrawn."""
 
@@ -143,6 +148,7 @@ Happening = (
     | WorkerFree
     | RunEnded
     | BackfillCancelled
+    | Overtaken
     | DeferredRunEnded
     | PastGivenUp
     | GivenUp

@@ -68,6 +68,9 @@ def _record(life: Life, happening: Happening, facts: Facts) -> Step:
             return _ask(life, happening, facts)
         case on.BackfillCancelled():
             return _withdraw(life, facts)
+        case on.Overtaken():
+            withdrawn = _withdraw(life, facts)
+            return withdrawn._replace(life=_close(withdrawn.life, State.SKIPPED))
         case on.DeferredRunEnded():
             return Step(life._replace(deferred=life.deferred - 1))
         case on.PastGivenUp():

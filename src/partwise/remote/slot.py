@@ -18,7 +18,6 @@ _TICK_SECONDS = 0.25
 _HEARTBEAT_SECONDS = 3.0  # also how soon a cancelled task is stopped
 _OUTPUT_SECONDS = 1.0
 _OUTPUT_BYTES = 4 << 20
-_PAGE_PATIENCE_SECONDS = 300
 
 
 class Slot:
@@ -28,9 +27,9 @@ class Slot:
         self._imported: list[str] = []
         self._sent = 0  # bytes of the attempt's output
 
-    def run_next(self, root: str, definitions: str) -> bool:
+    def run_next(self, root: str, definitions: str, *, is_last_free: bool) -> bool:
         """Returns False if nothing is ready."""
-        reply = self._servers.ask("claim", definitions=definitions, imported=self._imported)
+        reply = self._servers.ask("claim", definitions=definitions, imported=self._imported, is_last_free=is_last_free)
         if reply["version"] != wire.VERSION:
             raise wire.unknown_version(reply["version"])
         if reply["definitions"] is not None:
@@ -49,7 +48,6 @@ class Slot:
         finally:
             self._workers.keep_only(())
             self._workers.reports.clear()
-            self._workers.output.clear()
         return True
 
     def _run(self, assignment: wire.Assignment, lease_seconds: float) -> str | None:
@@ -57,6 +55,7 @@ class Slot:
         workers, self._sent, renewed = self._workers, 0, time.monotonic()
         held = {"attempt": assignment.attempt, "token": assignment.token}
         workers.wait(0)  # notices a process that died while it was idle
+        workers.output.clear()
         workers.start(assignment)
         while True:
             if not workers.reports:
@@ -83,7 +82,12 @@ class Slot:
     def _report(self, held: dict[str, Any], report: wire.Report) -> str | None:
         try:
             self._servers.ask(
-                "report", **held, error=report.error and report.error[:2000], events=report.events, result=report.result
+                "report",
+                **held,
+                error=report.error and report.error[:2000],
+                events=report.events,
+                result=report.result,
+                interrupted=report.interrupted,
             )
         except InvalidValue as refusal:
             if isinstance(refusal, Conflict) or not (report.events or report.result):
@@ -93,11 +97,7 @@ class Slot:
         return report.error
 
     def _page(self, request: wire.PageRequest) -> wire.Page:
-        deadline = time.monotonic() + _PAGE_PATIENCE_SECONDS
-        while True:
-            try:
-                return wire.from_fields(wire.Page, self._servers.ask("events", **vars(request)))
-            except (InvalidValue, Unavailable) as error:
-                if isinstance(error, InvalidValue) or time.monotonic() > deadline:
-                    return wire.Page(0, [], str(error))
-                time.sleep(_TICK_SECONDS)
+        try:
+            return wire.from_fields(wire.Page, self._servers.ask("events", **vars(request)))
+        except (InvalidValue, Unavailable) as error:
+            return wire.Page(0, [], str(error), may_pass=isinstance(error, Unavailable))

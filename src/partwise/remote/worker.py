@@ -50,6 +50,7 @@ class Worker:
     def __init__(self, definitions: Path, servers: Servers, size: int) -> None:
         self.stopping = False
         self._own = OwnDefinitions(definitions)
+        self._size = size
         self._slots: queue.LifoQueue[Slot] = queue.LifoQueue()  # the one used last is the warmest
         for _ in range(size):
             self._slots.put(Slot(servers))
@@ -69,7 +70,7 @@ class Worker:
 
     def _run_next(self, slot: Slot) -> bool:
         try:
-            return slot.run_next(self._own.root, self._own.digest)
+            return slot.run_next(self._own.root, self._own.digest, is_last_free=self._size > 1 and self._slots.empty())
         except Conflict:
             if self._own.reload_if_changed():
                 return True

@@ -100,7 +100,9 @@ def explain_partition(dag: str, key: str, operations: Use) -> Response:
 @router.post("/partitions/rerun", response_model=models.Run | models.Effect)
 def rerun_partition(body: models.RerunRequest, operations: Use) -> Response:
     """Run a partition again. If it is held, the run is deferred: it is queued, with revision 0."""
-    return json_reply((operations.preview_rerun if body.dry_run else operations.rerun)(body.dag, body.key))
+    return json_reply(
+        (operations.preview_rerun if body.dry_run else operations.rerun)(body.dag, body.key, body.failed_tasks)
+    )
 
 
 @router.post("/partitions/cancel", response_model=models.Partition)
@@ -142,7 +144,7 @@ def list_runs(
 @router.post("/runs", response_model=models.Run)
 def trigger_run(body: models.TriggerRequest, operations: Use) -> Response:
     """Queue a run."""
-    return json_reply(operations.trigger(body.dag, body.key, body.force))
+    return json_reply(operations.trigger(body.dag, body.key, body.force, body.params))
 
 
 @router.get("/runs/{run}", response_model=models.RunDetail)

@@ -36,6 +36,7 @@ class Message(BaseModel):
 class Claim(Message):
     definitions: str = Field(description="The digest of the worker's files.")
     imported: list[str] = Field([], description="The digests of the sources that it has been sent.")
+    is_last_free: bool = Field(False, description="The worker has other places, all busy. It then gets no backfill.")
 
 
 class AboutAttempt(Message):
@@ -57,6 +58,7 @@ class Report(AboutAttempt):
     error: str | None = None
     events: list[Json] = []
     result: Any = None
+    interrupted: bool = Field(False, description="The error is no fault of the task's, and uses no retry.")
 
 
 def _scheduler(request: Request) -> Scheduler:
@@ -69,7 +71,7 @@ def claim_attempt(body: Claim, request: Request) -> Response:
     scheduler = _scheduler(request)
 
     def claim(tx: Transaction) -> Json:
-        assignment = leases.lease_next(tx, body.definitions, scheduler.lease)
+        assignment = leases.lease_next(tx, body.definitions, scheduler.lease, is_last_free=body.is_last_free)
         in_force = tx.registry.definitions
         return {
             "version": wire.VERSION,
@@ -109,7 +111,8 @@ def triggering_events(body: PageRequest, request: Request) -> Response:
 def report_result(body: Report, request: Request) -> Response:
     """Store how the attempt ended, with its events. A result that comes after the lease was taken away gets 409."""
     scheduler, engine = _scheduler(request), request.app.state.engine
-    outcome = Outcome(wire.Report(body.attempt, body.token, body.error, body.events, body.result), engine.registry)
+    report = wire.Report(body.attempt, body.token, body.error, body.events, body.result, interrupted=body.interrupted)
+    outcome = Outcome(report, engine.registry)
 
     def store(tx: Transaction) -> Run | None:
         leases.check_held(tx, body.attempt, body.token)

@@ -46,10 +46,11 @@ class PartitionRequest(DagRequest):
 class TriggerRequest(DagRequest):
     key: str | None = None
     force: bool = Field(False, description="Run a partition that is still waiting.")
+    params: dict[str, Any] | None = None
 
 
 class RerunRequest(PartitionRequest, MayBeDry):
-    pass
+    failed_tasks: bool = Field(False, description="Keep the results of the tasks that succeeded.")
 
 
 class UnwaiveRequest(PartitionRequest, MayBeDry):
@@ -92,6 +93,7 @@ class BackfillRequest(DagRequest):
     force: bool = Field(False, description="Also run partitions whose inputs are not ready.")
     newest_first: bool = False
     mark_success: bool = Field(False, description="Run no task. Record a success, and emit the events.")
+    params: dict[str, Any] | None = None
 
 
 class Error(BaseModel):
@@ -151,6 +153,7 @@ class Run(BaseModel):
     state: Literal["queued", "running", "success", "failed", "cancelled"]
     revision: int
     cause: Literal["ready", "schedule", "late_data", "trigger", "rerun", "backfill", "marked"]
+    params: dict[str, Any] = Field(description="Those that it was given, without the Dag's defaults.")
     version: str | None
     partial: bool
     missing: dict[str, list[str]]

@@ -1,8 +1,8 @@
 """Everything that a user can ask for, with a view as its answer. The API, the commands and `Simulation` call these."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
-from typing import NotRequired, Protocol, TypedDict, TypeVar, Unpack
+from typing import Any, NotRequired, Protocol, TypedDict, TypeVar, Unpack
 
 from partwise.engine.actions import amendments, backfill, controls, selections, waivers
 from partwise.engine.actions.downstream import Affected, count_from
@@ -45,6 +45,7 @@ class BackfillWanted(TypedDict, total=False):
     force: bool
     newest_first: bool
     mark_success: bool
+    params: Mapping[str, Any] | None
 
 
 class Retracted(TypedDict, total=False):
@@ -119,9 +120,12 @@ class Operations:
             total, not_ready, keys, affected = backfill.preview_backfill(tx, dag, selections.select(tx, dag, **wanted))
         return {"dag": dag, "total": total, "not_ready": not_ready, "keys": keys, **_affected_view(affected)}
 
-    def preview_rerun(self, dag: str, key: str) -> shapes.Effect:
+    def preview_rerun(self, dag: str, key: str, failed_tasks: bool = False) -> shapes.Effect:
         with self._engine.read() as tx:
-            return _effect_view(count_from([controls.partition_to_rerun(tx, dag, key)], tx), [], dry_run=True)
+            partition = controls.partition_to_rerun(tx, dag, key)
+            if failed_tasks:
+                controls.failed_run_of(partition)
+            return _effect_view(count_from([partition], tx), [], dry_run=True)
 
     def preview_waive(
         self, dag: str, key: str, members: Sequence[str] | None = None, asset: str | None = None
@@ -140,11 +144,15 @@ class Operations:
 
     # Acting
 
-    def trigger(self, dag: str, key: str | None = None, force: bool = False) -> shapes.Run:
-        return self._write(lambda tx: run_view(tx, controls.trigger(tx, self.actor, dag, key, force=force)))
+    def trigger(
+        self, dag: str, key: str | None = None, force: bool = False, params: Mapping[str, Any] | None = None
+    ) -> shapes.Run:
+        return self._write(
+            lambda tx: run_view(tx, controls.trigger(tx, self.actor, dag, key, force=force, params=params))
+        )
 
-    def rerun(self, dag: str, key: str) -> shapes.Run:
-        return self._write(lambda tx: run_view(tx, controls.rerun(tx, self.actor, dag, key)))
+    def rerun(self, dag: str, key: str, failed_tasks: bool = False) -> shapes.Run:
+        return self._write(lambda tx: run_view(tx, controls.rerun(tx, self.actor, dag, key, failed_tasks=failed_tasks)))
 
     def cancel_run(self, run: int) -> shapes.Run:
         return self._write(lambda tx: run_view(tx, controls.cancel_run(tx, self.actor, run)))

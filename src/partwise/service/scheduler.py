@@ -40,7 +40,7 @@ class Scheduler:
         self.pages = InputPages(engine)
         self.lease = int(positive_number("PARTWISE_LEASE_SECONDS", 30) * SECOND)
         self.inbox = Inbox()
-        self.agenda = Agenda(ALWAYS, ALWAYS, -1, -1, -1)
+        self.agenda = Agenda(ALWAYS, ALWAYS, ALWAYS, -1, -1, -1)
         self.claims = True
         self.healthy = True
         self._engine = engine
@@ -109,8 +109,9 @@ class Scheduler:
         return min(until - clock, (self._due() - self._engine.clock()) / SECOND)
 
     def _due(self) -> int:
-        can_start = self.claims and self._workers.free
-        return min(self.agenda.timers, self.agenda.attempts) if can_start else self.agenda.timers
+        agenda, free = self.agenda, self._workers.free if self.claims else 0
+        is_last = free == 1 and self._workers.size > 1
+        return min(agenda.timers, agenda.live_attempts if is_last else agenda.attempts) if free else agenda.timers
 
     def _pass(self, requests: list[Job]) -> None:
         due = self._due() <= self._engine.clock()
@@ -201,7 +202,7 @@ class Scheduler:
     def _schedule(self, tx: Transaction) -> list[Assignment]:
         if self.agenda.timers <= tx.now:
             fire_due(tx)
-        return claim(tx, self._owner, self._workers.free) if self.claims else []
+        return claim(tx, self._owner, self._workers.free, keeps_one_free=self._workers.size > 1) if self.claims else []
 
     def _still_mine(self, tx: Transaction) -> set[int] | None:
         """The attempts that this scheduler should be running, or None if none can have been taken from it."""

@@ -5,7 +5,7 @@ import codecs
 from partwise import limits
 from partwise.engine.transaction import Transaction
 from partwise.errors import InvalidValue, NotFound
-from partwise.ledger.attempts import Attempt
+from partwise.ledger.attempts import IN_LINE, Attempt
 from partwise.ledger.backfills import Backfill
 from partwise.ledger.runs import Run
 from partwise.partitions.instants import NEVER, iso, optional_iso
@@ -25,6 +25,7 @@ def run_view(tx: Transaction, run: Run) -> shapes.Run:
         "state": run.state.value,
         "revision": run.revision,
         "cause": MARKED if _is_mark(tx, run) else run.cause.value,
+        "params": run.conf or {},
         "version": run.version,
         "partial": run.partial,
         "missing": {asset: keys[: limits.LISTED_MISSING] for asset, keys in (run.missing or {}).items()},
@@ -51,7 +52,9 @@ def _attempt_view(attempt: Attempt) -> shapes.Attempt:
         "state": attempt.state.value,
         "error": attempt.error,
         "output_size": attempt.output_size,
-        "due_at": iso(attempt.due_at) if attempt.started_at is None and attempt.due_at != NEVER else None,
+        "due_at": iso(attempt.due_at)
+        if attempt.state is AttemptState.READY and IN_LINE < attempt.due_at < NEVER
+        else None,
         "started_at": optional_iso(attempt.started_at),
         "ended_at": optional_iso(attempt.ended_at),
     }

@@ -46,6 +46,7 @@ class Run(TypedDict):
     state: str
     revision: int
     cause: str
+    params: Json
     version: str | None
     partial: bool
     missing: dict[str, list[str]]
@@ -197,6 +198,10 @@ class DagWarning(TypedDict):
 class Dag(TypedDict):
     dag: str
     description: str | None
+    owner: str | None
+    display_name: str | None
+    doc_md: str | None
+    params: Json | None
     tags: list[str]
     schedule: str
     version: str | None

@@ -33,6 +33,10 @@ def dag_views(tx: Transaction, names: Sequence[str]) -> list[shapes.Dag]:
             {
                 "dag": dag.name,
                 "description": dag.document.get("description"),
+                "owner": dag.descriptions.get("owner"),
+                "display_name": dag.descriptions.get("dag_display_name"),
+                "doc_md": dag.descriptions.get("doc_md"),
+                "params": dag.params,
                 "tags": dag.document["tags"],
                 "schedule": dag.describe_schedule(),
                 "version": dag.version,

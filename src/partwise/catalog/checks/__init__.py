@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from graphlib import CycleError
 from itertools import pairwise
 
-from partwise.catalog.checks import dates, idle_options, joins, key_formats, spans, windows
+from partwise.catalog.checks import dates, idle_options, joins, key_formats, spans, tasks, windows
 from partwise.catalog.graph import Graph
 from partwise.catalog.problems import Problem, about
 from partwise.catalog.specs import DagSpec
@@ -20,7 +20,7 @@ def errors_in(graph: Graph) -> list[Problem]:
     sizes = (
         problem for dag in dags for check in (spans.too_wide, windows.impossible_policies) for problem in check(dag)
     )
-    return [*sizes, *key_formats.misread_zones(graph)]
+    return [*sizes, *key_formats.misread_zones(graph), *tasks.unlike_pools(graph)]
 
 
 def warnings_in(graph: Graph) -> list[Problem]:
@@ -31,6 +31,7 @@ def warnings_in(graph: Graph) -> list[Problem]:
 def _warnings_about(graph: Graph, dag: DagSpec) -> Iterator[Problem]:
     if not dag.tasks:
         yield about(dag.document, f"Dag {dag.name!r} has no tasks. Call each @task function inside it.")
+    yield from tasks.warnings_about(dag)
     yield from key_formats.mixed_years(dag)
     yield from windows.unsure_deadlines(dag)
     yield from joins.keys_never_equal(graph, dag)

@@ -23,6 +23,7 @@ def of_dag(graph: Graph, dag: DagSpec) -> Iterator[Problem]:
         *_dates(graph, dag),
         *_catchup(dag),
         *_batch(graph, dag),
+        *_latest_only(dag),
         *_spans(dag),
         *skips,
     ):
@@ -96,6 +97,11 @@ def _catchup(dag: DagSpec) -> Iterator[_Idle]:
         yield "catchup", "it runs only when asked. Give it a schedule, or remove catchup."
     elif dag.clock.has_partitions and dag.start_date is None:
         yield "catchup", "there is no date to catch up from. Give a start_date, or remove catchup."
+
+
+def _latest_only(dag: DagSpec) -> Iterator[_Idle]:
+    if dag.latest_only and not (dag.clock or dag.maps_keys):
+        yield "latest_only", "it never has two runs queued by its schedule. Remove latest_only."
 
 
 def _batch(graph: Graph, dag: DagSpec) -> Iterator[_Idle]:

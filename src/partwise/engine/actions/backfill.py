@@ -10,10 +10,12 @@ from partwise.engine.actions.targeting import STEP, next_targets
 from partwise.engine.partitions.opening import drop_partition, open_partition
 from partwise.engine.partitions.partition import Partition
 from partwise.engine.partitions.transitions import apply
+from partwise.engine.pools import stop_waiting
 from partwise.engine.runs.marking import mark_success
 from partwise.engine.runs.results import requeue_dag
 from partwise.engine.transaction import Transaction
 from partwise.errors import Conflict, InvalidValue, NotFound
+from partwise.jsontext import Json
 from partwise.ledger.backfills import Backfill, Selection
 from partwise.ledger.runs import Run
 from partwise.partitions.instants import SECOND
@@ -50,8 +52,9 @@ def preview_backfill(tx: Transaction, dag_name: str, selection: Selection) -> Pr
 def start_backfill(tx: Transaction, actor: str, dag_name: str, selection: Selection) -> Backfill:
     backfill = Backfill(tx.ledger.counters.next_other(), tx.registry.dag_ids[dag_name], selection, tx.now, tx.now)
     ends = {} if selection.keys else {"first": selection.first, "last": selection.last}
-    detail = {"keys": (selection.keys or [])[:20], "which": selection.which, "force": selection.force, **ends}
+    detail: Json = {"keys": (selection.keys or [])[:20], "which": selection.which, "force": selection.force, **ends}
     detail |= {option: True for option in ("newest_first", "mark_success") if getattr(selection, option)}
+    detail |= {"params": selection.params} if selection.params else {}
     tx.audit(actor, "backfill", dag_name, None, backfill=backfill.id, **detail)
     step_backfill(tx, tx.ledger.backfills.save(backfill))
     return backfill
@@ -117,6 +120,7 @@ def find_backfill(tx: Transaction, backfill_id: int) -> Backfill:
 
 
 def _withdraw(tx: Transaction, run: Run) -> None:
+    stop_waiting(tx, run)
     for partition in [Partition(tx, row) for row in tx.ledger.partitions.of_run(run.id)]:
         life = partition.life
         if State.WAITING in (life.state, life.state_before) and not _open_anyway(partition, run):

@@ -2,12 +2,14 @@
 
 from shlex import join
 
+from partwise.authoring.params import checked_conf
 from partwise.catalog.specs import NEXT_RUN
 from partwise.engine.actions.targets import find_partition, find_run, partition_to_change
 from partwise.engine.partitions.opening import open_partition
 from partwise.engine.partitions.partition import Partition
 from partwise.engine.partitions.transitions import apply, facts_of, wake_latest_readers
 from partwise.engine.runs.dispatch import queue_keyless_run, resume_dispatch
+from partwise.engine.runs.failed_tasks import why_not_kept
 from partwise.engine.runs.results import end_run
 from partwise.engine.transaction import Transaction
 from partwise.errors import Conflict, InvalidValue
@@ -20,13 +22,21 @@ _FORCE = "To run it all the same, trigger it with force (--force)."
 
 
 def trigger(
-    tx: Transaction, actor: str, dag_name: str, key: str | None, *, force: bool = False, follow: bool = False
+    tx: Transaction,
+    actor: str,
+    dag_name: str,
+    key: str | None,
+    *,
+    force: bool = False,
+    follow: bool = False,
+    params: object = None,
 ) -> Run:
     """Ask for a run of a Dag by hand.
 
     With `follow`, a partition that is queued or running is not refused: the new run follows the live one.
     """
     dag = tx.registry.graph.dag(dag_name)
+    conf = checked_conf(dag.name, dag.params, params)
     if key is None and dag.clock and dag.clock.has_partitions:
         keys, _ = dag.clock.partitions_of(dag.clock.latest_tick(tx.now))
         key = keys[0] if len(keys) == 1 else None
@@ -39,14 +49,33 @@ def trigger(
         if not follow:
             _refuse_if_busy(partition, force=force)
         run = _ask_for_run(partition, RunAsked(RunCause.TRIGGER, force))
-    tx.audit(actor, "trigger", dag.name, key, run=run.id, force=force)
+    tx.ledger.runs.save(run).conf = conf
+    tx.audit(actor, "trigger", dag.name, key, run=run.id, force=force, **({"params": conf} if conf else {}))
     return run
 
 
-def rerun(tx: Transaction, actor: str, dag_name: str, key: str) -> Run:
-    run = _ask_for_run(partition_to_rerun(tx, dag_name, key), RunAsked(RunCause.RERUN))
-    tx.audit(actor, "rerun", dag_name, key, run=run.id)
+def rerun(tx: Transaction, actor: str, dag_name: str, key: str, *, failed_tasks: bool = False) -> Run:
+    partition = partition_to_rerun(tx, dag_name, key)
+    failed = failed_run_of(partition) if failed_tasks else None
+    run = _ask_for_run(partition, RunAsked(RunCause.RERUN))
+    if failed:
+        run.follows_failed, run.conf = failed.id, failed.conf
+        tx.ledger.runs.save(run)
+    tx.audit(actor, "rerun", dag_name, key, run=run.id, **({"failed_tasks": True} if failed else {}))
     return run
+
+
+def failed_run_of(partition: Partition) -> Run:
+    """Its latest run. Refused unless that failed, and the results of its other tasks still hold."""
+    assert partition.dag is not None
+    whole = join(["partwise", "rerun", partition.dag.name, partition.key])
+    if partition.life.state is not State.FAILED or (run := partition.latest_run()) is None:
+        reason = "has no failed run to go on from"
+    elif because := why_not_kept(partition, partition.dag, run):
+        reason = f"cannot keep the results of run {run.id}: {because}"
+    else:
+        return run
+    raise Conflict(f"The partition {partition.key!r} {reason}. To run all its tasks: {whole}", field="failed_tasks")
 
 
 def partition_to_rerun(tx: Transaction, dag_name: str, key: str) -> Partition:

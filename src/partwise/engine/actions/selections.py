@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from partwise import limits
+from partwise.authoring.params import checked_conf
 from partwise.catalog.inputs import PAST
 from partwise.catalog.specs import DagSpec
 from partwise.engine.actions.controls import why_force_is_needed
@@ -12,6 +13,7 @@ from partwise.engine.partitions.partition import Partition
 from partwise.engine.transaction import Transaction
 from partwise.errors import InvalidValue, shown
 from partwise.ledger.backfills import Selection
+from partwise.partitions.cron import Cron
 from partwise.partitions.formats import read_iso
 from partwise.partitions.instants import ALWAYS, DAY, NEVER, to_instant, to_wall
 from partwise.partitions.zones import Zone, zone_of
@@ -31,12 +33,14 @@ def select(
     force: bool = False,
     newest_first: bool = False,
     mark_success: bool = False,
+    params: object = None,
 ) -> Selection:
     """Check what a user asked for, and put it in the form that is stored."""
     dag = tx.registry.graph.dag(dag_name)
     if which not in list(Which):
         raise InvalidValue(f"which must be one of {', '.join(Which)}, not {shown(which)}.", field="which")
     selection = Selection(Which(which), force, newest_first=newest_first, mark_success=mark_success)
+    selection = selection._replace(params=checked_conf(dag.name, dag.params, params))
     _check_options(dag, selection)
     if keys and first is None and last is None:
         return selection._replace(keys=_checked_keys(tx, dag, keys, selection))
@@ -58,6 +62,10 @@ def select(
 
 
 def _check_options(dag: DagSpec, selection: Selection) -> None:
+    if selection.mark_success and selection.params:
+        raise InvalidValue(
+            "--mark-success runs no task, so params would have no effect. Leave them out.", field="params"
+        )
     if selection.newest_first and dag.past:
         raise InvalidValue(
             f"Dag {dag.name!r} has depends_on_past, so it runs oldest first. Leave out --newest-first.",
@@ -83,7 +91,7 @@ def _checked_keys(tx: Transaction, dag: DagSpec, keys: Sequence[str], selection:
 
 def _no_partitions(dag: DagSpec) -> str:
     subject = f"The schedule of Dag {dag.name!r} makes no partitions, so the range holds none."
-    if dag.cron:
+    if dag.cron and isinstance(dag.cron.cron, Cron):
         timetable = f"CronPartitionTimetable({dag.cron.cron.expression!r}, timezone={dag.cron.cron.zone.name!r})"
         return f"{subject} For a partition at each tick, use schedule={timetable}."
     return f"{subject} Name the keys to run, or start one run with `partwise trigger {dag.name}`."

@@ -13,6 +13,7 @@ from partwise.engine.deploy.renaming import finish_renaming, follow_renames, sug
 from partwise.engine.deploy.storing import Change, read_files, store_deployment
 from partwise.engine.partitions.partition import Partition
 from partwise.engine.partitions.recount import count_again, decide_again
+from partwise.engine.pools import stop_waiting
 from partwise.engine.registry import read_registry
 from partwise.engine.runs.dispatch import resume_dispatch
 from partwise.engine.transaction import Transaction
@@ -99,6 +100,7 @@ def _withdraw_keyless_ticks(tx: Transaction, dag: DagSpec, state: DagState) -> N
     """Runs with a key are withdrawn by their partitions."""
     for run in tx.ledger.runs.next_queued(state.id, Priority.LIVE, NEVER):
         if run.key is None and run.cause is RunCause.SCHEDULE and not dag.covers(run.sort_at):
+            stop_waiting(tx, run)
             tx.ledger.runs.delete(run)
 
 

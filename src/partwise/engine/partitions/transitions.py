@@ -5,6 +5,7 @@ from typing import assert_never
 from partwise.catalog.specs import NEXT_RUN, DagSpec
 from partwise.engine.partitions.partition import Partition
 from partwise.engine.partitions.recount import count_again
+from partwise.engine.pools import stop_waiting
 from partwise.engine.transaction import Transaction
 from partwise.ledger.dag_states import Phase
 from partwise.ledger.runs import Run
@@ -100,7 +101,7 @@ def _add_run(partition: Partition, new: on.AddRun) -> Run:
     tx, row = partition.tx, partition.row
     revision = None if new.priority is Priority.DEFERRED else row.life.revision
     age = row.opened_at if row.date is None else row.date
-    newest_first = new.backfill_id is not None and tx.ledger.backfills[new.backfill_id].selection.newest_first
+    selection = None if new.backfill_id is None else tx.ledger.backfills[new.backfill_id].selection
     run = Run(
         id=tx.ledger.counters.next_run(),
         dag_id=row.dag_id,
@@ -108,10 +109,11 @@ def _add_run(partition: Partition, new: on.AddRun) -> Run:
         revision=revision or 0,
         cause=new.cause,
         priority=new.priority,
-        sort_at=-age if newest_first else age,
+        sort_at=-age if selection and selection.newest_first else age,
         queued_at=tx.now,
         forced=new.forced,
         backfill_id=new.backfill_id,
+        conf=selection.params if selection else None,
     )
     tx.ledger.partitions.attach(row, tx.ledger.runs.save(run).id, revision)
     if revision:
@@ -127,18 +129,20 @@ def _move_run(partition: Partition, run: Run, priority: Priority) -> None:
         run.revision, row.run_id = revision or 0, run.id if revision else None
         ledger.runs.renumber(run, row.id, revision)
         wake_latest_readers(partition.tx, run.dag_id)
+    stop_waiting(partition.tx, run)
     run.priority = priority
     ledger.runs.save(run)
     if row.life.state is State.RUNNING:
         for attempt in ledger.attempts.of_run(run.id):
             if attempt.state is AttemptState.READY:
                 ledger.attempts.save(attempt).priority = priority
-    elif priority is not Priority.DEFERRED:
+    if priority is not Priority.DEFERRED:
         ledger.dag_queue.join(run.dag_id, priority, ledger.counters.start)
 
 
 def _withdraw_run(partition: Partition, run: Run, *, not_ready: bool) -> None:
     ledger = partition.tx.ledger
+    stop_waiting(partition.tx, run)
     ledger.runs.delete(run)
     wake_latest_readers(partition.tx, run.dag_id)
     if run.backfill_id is not None:

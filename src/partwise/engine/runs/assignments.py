@@ -1,19 +1,21 @@
 """What a worker is told about the attempt that it is to run."""
 
+import json
+
 from partwise.catalog.specs import DagSpec
 from partwise.engine.transaction import Transaction
 from partwise.execution.wire import Assignment, BatchedPartition
 from partwise.ledger.attempts import Attempt
 from partwise.ledger.partitions import PartitionRow
 from partwise.ledger.runs import InBatch, Run
-from partwise.planning.states import AttemptState
+from partwise.planning.states import AttemptState, RunCause
 
 
 def assignment_of(tx: Transaction, dag: DagSpec, run: Run, attempt: Attempt) -> Assignment:
     task, graph = dag.tasks[attempt.task], tx.registry.graph
     partitions = tx.ledger.partitions.of_run(run.id)
-    earlier = tx.ledger.attempts.of_run(run.id) if task.reads else []
-    results = {each.task: each.result for each in earlier if each.state is AttemptState.SUCCESS}
+    earlier = (each for name in task.reads for each in tx.ledger.attempts.of_task(run.id, name))
+    results = {each.task: json.loads(each.result or "null") for each in earlier if each.state is AttemptState.SUCCESS}
     inputs = dag.assets_read
     return Assignment(
         attempt=attempt.id,
@@ -27,20 +29,32 @@ def assignment_of(tx: Transaction, dag: DagSpec, run: Run, attempt: Attempt) -> 
         date=partitions[0].date if partitions and not run.batch else None,
         start=partitions[0].start_at if partitions else None,
         end=partitions[-1].end_at if partitions else None,
-        timezone=(partitions[0].zone if partitions else None) or "UTC",
+        timezone=(partitions[0].zone if partitions else None) or (dag.cron.cron.zone.name if dag.cron else "UTC"),
         missing=run.missing or {},
         partial=run.partial,
         inputs=inputs,
         outlets=task.outlets,
         assets={name: graph.assets[name].document for name in (*inputs, *task.outlets, *task.inlets)},
-        results={name: result for name, result in results.items() if name in task.reads},
-        keeps_result=any(task.id in other.reads for other in dag.tasks.values()),
+        results=results,
+        keeps_result=task.id in dag.task_order.read,
         emits_without_key=not dag.partitioned_at_runtime,
         timeout=task.timeout,
         run_name=run.name,
+        logical_date=_logical_date(run, partitions),
+        run_after=run.sort_at if run.key is None and run.cause is RunCause.SCHEDULE else run.queued_at,
+        conf=run.conf or {},
+        params=dag.params or {},
+        pool=attempt.pool,
         spans=_spans(dag, run.keys),
         batch=[_batched(dag, *each) for each in zip(run.batch, partitions, strict=True)] if run.batch else [],
     )
+
+
+def _logical_date(run: Run, partitions: list[PartitionRow]) -> int | None:
+    """The partition's start or, with no partition, the tick or the trigger. A batch has none, as it has no key."""
+    if run.key is None:
+        return run.sort_at if run.cause in (RunCause.SCHEDULE, RunCause.TRIGGER) else None
+    return None if run.batch else partitions[0].start_at
 
 
 def _spans(dag: DagSpec, keys: list[str]) -> dict[str, dict[str, list[int]]]:

@@ -9,6 +9,7 @@ from partwise.engine.partitions.lookups import row_of
 from partwise.engine.partitions.partition import Partition
 from partwise.engine.partitions.succession import successor_of
 from partwise.engine.partitions.transitions import apply, would_be_queued
+from partwise.engine.pools import stop_waiting
 from partwise.engine.runs.starting import start_partition, wake_backfill
 from partwise.engine.transaction import Transaction
 from partwise.ledger.partitions import PartitionRow
@@ -19,7 +20,7 @@ from partwise.planning.states import State
 
 def fill_batch(tx: Transaction, dag: DagSpec, run: Run) -> None:
     """Take in the queued partitions that follow its own without a break, and then those that precede it."""
-    if dag.batch is None or run.batch is None:
+    if dag.batch is None or run.batch is None or run.follows_failed:
         return
     (head,) = tx.ledger.partitions.of_run(run.id)
     later = list(islice(_joining(tx, dag, run, head, forwards=True), dag.batch - 1))
@@ -42,6 +43,7 @@ def _joining(tx: Transaction, dag: DagSpec, run: Run, row: PartitionRow, *, forw
             return
         row = partition.row
         wake_backfill(tx, own)
+        stop_waiting(tx, own)
         run.backfill_id = run.backfill_id or own.backfill_id
         tx.ledger.runs.join(own, run)
         tx.ledger.partitions.attach(row, run.id, started.revision)
@@ -59,7 +61,11 @@ def _past_follower(tx: Transaction, run: Run, row: PartitionRow) -> Partition | 
     )
     partition.inputs.run_with_past()
     happening = PastStarts(run.priority)
-    if any(each.name for each in asked) or not would_be_queued(partition, happening):
+    if (
+        any(_runs_alone(each) or each.conf != run.conf for each in asked)
+        or (run.conf and not asked)
+        or not would_be_queued(partition, happening)
+    ):
         return None
     apply(partition, happening)
     return partition
@@ -70,9 +76,17 @@ def _queued_neighbour(tx: Transaction, dag: DagSpec, run: Run, row: PartitionRow
     if other is None or other.life.state is not State.QUEUED:
         return None
     own = tx.ledger.runs[other.run_id or 0]
-    # A run with a name is followed by that name, and a backfill by its own runs.
-    is_apart = own.name or (own.backfill_id and run.backfill_id and own.backfill_id != run.backfill_id)
+    is_apart = (
+        _runs_alone(own)
+        or own.conf != run.conf
+        or (own.backfill_id and run.backfill_id and own.backfill_id != run.backfill_id)
+    )
     return None if is_apart or own.priority is not run.priority else Partition(tx, other)
+
+
+def _runs_alone(run: Run) -> bool:
+    """One with a name is followed by that name, and the results that one keeps are those of its own partition."""
+    return bool(run.name or run.follows_failed)
 
 
 def _neighbour(tx: Transaction, dag: DagSpec, row: PartitionRow, *, forwards: bool) -> PartitionRow | None:

@@ -2,11 +2,15 @@
 
 import secrets
 
+from partwise.catalog.specs import DagSpec
 from partwise.engine.partitions.doubt import spread
 from partwise.engine.partitions.recount import fall_behind
+from partwise.engine.pools import give_up_slot, park_if_blocked, put_in_line, take_slot, wake_runs
 from partwise.engine.runs.assignments import assignment_of
 from partwise.engine.runs.batches import fill_batch
-from partwise.engine.runs.results import advance_run, requeue_dag
+from partwise.engine.runs.failed_tasks import results_to_keep, take_over
+from partwise.engine.runs.overtaking import skip_overtaken
+from partwise.engine.runs.results import advance_run, begin_tasks, end_attempt, requeue_dag
 from partwise.engine.runs.starting import start_run
 from partwise.engine.transaction import Transaction
 from partwise.execution.wire import Assignment
@@ -24,71 +28,87 @@ def queue_keyless_run(tx: Transaction, dag_id: int, cause: RunCause, at: int) ->
     return tx.ledger.runs.save(run)
 
 
-def claim(tx: Transaction, owner: int, count: int) -> list[Assignment]:
-    """Up to `count` attempts. Live work goes first, and runs that have started go before those that have not."""
+def claim(tx: Transaction, owner: int, count: int, *, keeps_one_free: bool = False) -> list[Assignment]:
+    """Up to `count` attempts. Live work goes first, and the Dags take turns, a task at a time.
+
+    With `keeps_one_free`, the last of them is not given to a backfill.
+    """
     claimed: list[Assignment] = []
     for _ in range(_ROUNDS):
         spread(tx)
-        if len(claimed) == count or (attempts := _next_attempts(tx, count - len(claimed))) is None:
+        if len(claimed) == count:
             break
-        claimed += filter(None, (_assign(tx, attempt, owner) for attempt in attempts))
+        demands = tx.ledger.upcoming().demands[: 1 if keeps_one_free and len(claimed) == count - 1 else None]
+        if (demand := next((each for each in demands if each.dag_id or each.attempt_at <= tx.now), None)) is None:
+            break
+        if demand.attempt_at <= tx.now or demand.dag_id is None:
+            for due in tx.ledger.attempts.ready(demand.priority, tx.now, _ROUNDS):
+                put_in_line(tx, due)
+        elif (attempt := _take_turn(tx, demand.dag_id, demand.priority)) and (assigned := _assign(tx, attempt, owner)):
+            claimed.append(assigned)
     return claimed
 
 
 def resume_dispatch(tx: Transaction, dag_id: int) -> None:
-    """Let a Dag start what it held back while it was paused, replaying or at its limit."""
+    """Let a Dag start what it held back while it was paused, replaying, at its limit, or under other pools."""
+    wake_runs(tx, dag_id)
     requeue_dag(tx, dag_id)
     for run in tx.ledger.runs.running(dag_id):
         for attempt in tx.ledger.attempts.of_run(run.id):
             if attempt.state is AttemptState.READY and attempt.due_at == NEVER:
-                tx.ledger.attempts.save(attempt).due_at = tx.now
+                attempt.pool = None
+                put_in_line(tx, attempt)
 
 
-def _next_attempts(tx: Transaction, most: int) -> list[Attempt] | None:
-    """None if nothing waits for a worker. It may be empty though more does."""
-    for priority, attempt_at, dag_id in tx.ledger.upcoming().demands:
-        if attempt_at <= tx.now:
-            return tx.ledger.attempts.ready(priority, tx.now, most)
-        if dag_id is not None:
-            return _start_next_run(tx, dag_id, priority)[:most]
-    return None
+def _take_turn(tx: Transaction, dag_id: int, priority: Priority) -> Attempt | None:
+    """The next task of a run that has started, or else the first of the Dag's next run.
 
-
-def _start_next_run(tx: Transaction, dag_id: int, priority: Priority) -> list[Attempt]:
-    """Start the Dag's next run, if it may. The Dag stays in the queue only if it has another."""
-    ledger, queued = tx.ledger, []
-    dag, state = tx.registry.dag_by_id(dag_id), ledger.dag_states[dag_id]
-    if dag and dag.error:
-        fall_behind(tx, state)
-    if dag and not state.paused and state.replay is None and not (dag.past and ledger.backfills.any_marking(dag_id)):
-        queued = ledger.runs.next_queued(dag_id, priority, limit=2)
-    if not (dag and queued) or ledger.runs.running_count(dag_id) >= dag.max_active_runs:
-        ledger.dag_queue.leave(dag_id, priority)
-        return []
-    start_order = ledger.counters.next_start()
-    if queued[1:]:
-        ledger.dag_queue.move(dag_id, priority, start_order)
+    The Dag goes to the back of the queue, or leaves it if it has nothing more.
+    """
+    ledger, turn = tx.ledger, tx.ledger.counters.next_start()
+    in_line = ledger.attempts.next_in_line(dag_id, priority, 1)
+    dag = tx.registry.dag_by_id(dag_id)
+    queued = _startable_runs(tx, dag, priority) if dag and not in_line else []
+    if in_line or queued[1:]:
+        ledger.dag_queue.move(dag_id, priority, turn)
     else:
         ledger.dag_queue.leave(dag_id, priority)
-    if not start_run(tx, dag, run := queued[0], start_order):
+    if not (dag and queued):
+        return next(iter(in_line), None)
+    if dag.pools and park_if_blocked(tx, dag, queued[0]):
+        return None
+    kept = results_to_keep(tx, dag, run := queued[0])
+    if not start_run(tx, dag, run, turn):
+        return None
+    fill_batch(tx, dag, run)
+    return begin_tasks(tx, dag, run, take_over(tx, dag, run, kept))
+
+
+def _startable_runs(tx: Transaction, dag: DagSpec, priority: Priority) -> list[Run]:
+    """The Dag's next two runs, if it may start any."""
+    ledger, state = tx.ledger, tx.state_of(dag)
+    if dag.error:
+        fall_behind(tx, state)
+    if state.paused or state.replay or (dag.past and ledger.backfills.any_marking(state.id)):
         return []
-    if dag.batch:
-        fill_batch(tx, dag, run)
-    return advance_run(tx, run, [])
+    if dag.latest_only and priority is Priority.LIVE and not skip_overtaken(tx, dag):
+        return []
+    queued = [run for run in ledger.runs.next_queued(state.id, priority, limit=2) if not run.parked]
+    return queued if queued and ledger.runs.running_count(state.id) < dag.max_active_runs else []
 
 
 def _assign(tx: Transaction, attempt: Attempt, owner: int) -> Assignment | None:
     run = tx.ledger.runs[attempt.run_id]
     dag = tx.registry.dag_by_id(run.dag_id)
     if dag is None:
-        advance_run(tx, run)  # which fails it
+        advance_run(tx, run, attempt)  # which fails it
     elif attempt.task not in dag.tasks:
-        attempt.state, attempt.ended_at = AttemptState.CANCELLED, tx.now
-        tx.ledger.attempts.save(attempt).error = "The task was removed from the Dag."
-        advance_run(tx, run)
+        end_attempt(tx, attempt, AttemptState.CANCELLED, "The task was removed from the Dag.")
+        advance_run(tx, run, attempt)
     elif tx.ledger.dag_states[run.dag_id].paused:
         tx.ledger.attempts.save(attempt).due_at = NEVER
-    elif attempt.state is AttemptState.READY:
+        give_up_slot(tx, attempt)
+    elif take_slot(tx, attempt, dag.tasks[attempt.task].pool, run.key):
         attempt.state, attempt.token, attempt.owner = AttemptState.RUNNING, secrets.token_urlsafe(18), owner
         tx.ledger.attempts.save(attempt).started_at = tx.now
         return assignment_of(tx, dag, run, attempt)

@@ -8,7 +8,7 @@ from partwise.engine.runs.results import running_attempt
 from partwise.engine.transaction import Transaction
 from partwise.errors import Unavailable
 from partwise.execution.wire import Page, PageRequest
-from partwise.ledger.events import StoredEvent
+from partwise.ledger.events import Origin, StoredEvent
 from partwise.ledger.runs import Run
 
 PAGE_EVENTS = 500
@@ -43,7 +43,7 @@ class InputPages:
         try:
             return self._engine.look(self.page, request)
         except Unavailable as error:
-            return Page(0, [], str(error))
+            return Page(0, [], str(error), may_pass=True)
 
     def page(self, tx: Transaction, request: PageRequest) -> Page:
         if (attempt := running_attempt(tx, request.attempt, request.token)) is None:
@@ -55,10 +55,24 @@ class InputPages:
             if len(ids) > PAGE_EVENTS:
                 self._ids = dict([*self._ids.items(), (wanted, ids)][-_REMEMBERED:])
         on_page = tx.ledger.events.by_id(ids[request.offset : request.offset + PAGE_EVENTS])
-        return Page(len(ids), list(map(_as_sent, on_page)))
+        tx.ledger.partitions.preload({each.origin.partition_id or 0 for each in on_page} - {0})
+        return Page(len(ids), [_as_sent(tx, each) for each in on_page])
 
 
-def _as_sent(stored: StoredEvent) -> dict[str, object]:
+def _as_sent(tx: Transaction, stored: StoredEvent) -> dict[str, object]:
     event = stored.event
     stretch = {"start": event.start, "end": event.end}
-    return {"key": event.key, **stretch, "final": event.final, "extra": event.extra, "at": stored.origin.stored_at}
+    return {
+        "key": event.key,
+        **stretch,
+        "final": event.final,
+        "extra": event.extra,
+        "at": stored.origin.stored_at,
+        "dag": _emitter(tx, stored.origin),
+    }
+
+
+def _emitter(tx: Transaction, origin: Origin) -> str | None:
+    """The Dag whose run emitted an event. A partition outlasts the pruning of its runs."""
+    source = tx.ledger.partitions.find(origin.partition_id or 0) or tx.ledger.runs.find(origin.run_id or 0)
+    return tx.registry.dag_names[source.dag_id] if source else None

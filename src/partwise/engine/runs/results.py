@@ -1,24 +1,27 @@
 """Moves a run on when one of its attempts ends."""
 
+import json
 from collections import defaultdict
 from collections.abc import Container, Mapping, Sequence
 
 from partwise import limits
+from partwise.catalog.specs import DagSpec
 from partwise.engine.ingest.events import Batch, ingest
 from partwise.engine.partitions.partition import Partition
 from partwise.engine.partitions.succession import pass_on_failure, pass_on_success
 from partwise.engine.partitions.transitions import apply, wake_latest_readers
+from partwise.engine.pools import give_up_slot, put_in_line, stop_waiting
 from partwise.engine.registry import Registry
 from partwise.engine.transaction import Transaction
 from partwise.errors import InvalidValue, unknown
 from partwise.execution.wire import Report
-from partwise.ledger.attempts import Attempt
+from partwise.ledger.attempts import IN_LINE, Attempt
 from partwise.ledger.events import Origin
 from partwise.ledger.runs import Run
 from partwise.planning.events import Event
 from partwise.planning.happenings import DeferredRunEnded, RunEnded
 from partwise.planning.states import AlertKind, AttemptState, Priority, RunState
-from partwise.planning.task_order import next_steps
+from partwise.planning.task_order import NextAttempt, after_attempt, from_attempts
 
 REMOTE = 0  # the owner of an attempt on another machine, which a lease guards instead of a scheduler
 
@@ -67,12 +70,16 @@ def finish(tx: Transaction, outcome: Outcome) -> Run | None:
         return None
     run = tx.ledger.runs[attempt.run_id]
     if outcome.error:
-        _end_attempt(tx, attempt, AttemptState.FAILED, outcome.error)
+        state = AttemptState.INTERRUPTED if outcome.report.interrupted else AttemptState.FAILED
+        end_attempt(tx, attempt, state, outcome.error)
     else:
-        attempt.result = outcome.report.result
-        _end_attempt(tx, attempt, AttemptState.SUCCESS, None)
+        dag, result = tx.registry.dag_by_id(run.dag_id), outcome.report.result
+        attempt.result = (
+            json.dumps(result) if result is not None or (dag and attempt.task in dag.task_order.read) else None
+        )
+        end_attempt(tx, attempt, AttemptState.SUCCESS, None)
         emit(tx, run, outcome.events)
-    advance_run(tx, run)
+    advance_run(tx, run, attempt)
     return None if run.state is RunState.RUNNING else run
 
 
@@ -86,39 +93,61 @@ def emit(tx: Transaction, run: Run, events: Mapping[str | None, Batch]) -> None:
         ingest(tx, batch, Origin(tx.now, run.id, row.id if row else None), run.priority)
 
 
-def advance_run(tx: Transaction, run: Run, attempts: Sequence[Attempt] | None = None) -> list[Attempt]:
-    """Make the attempts that follow, and return them. If none can follow, end the run."""
-    ledger = tx.ledger
-    if attempts is None:
-        attempts = ledger.attempts.of_run(run.id)
+def begin_tasks(tx: Transaction, dag: DagSpec, run: Run, kept: Sequence[Attempt]) -> Attempt | None:
+    """For a run that has just started. Returns its first attempt, and puts the others in line."""
+    run.tasks, following = from_attempts(dag, kept)
+    made = [_new_attempt(tx, run, each) for each in following]
+    for attempt in made[1:]:
+        put_in_line(tx, attempt)
+    _end_if_done(tx, dag, run)
+    return next(iter(made), None)
+
+
+def advance_run(tx: Transaction, run: Run, ended: Attempt) -> None:
+    """Make the attempts that follow one that has ended. If none can follow, end the run."""
+    attempts = tx.ledger.attempts
     if (dag := tx.registry.dag_by_id(run.dag_id)) is None:
         end_run(tx, run, RunState.FAILED, "The Dag was removed while this run was in flight.")
-        return []
-    following, outcome = next_steps(dag.tasks, attempts)
-    made = []
-    for task, number, delay in following:
-        due = tx.now + min(delay, tx.timekeeping.longest_retry_delay)
-        made.append(
-            ledger.attempts.save(Attempt(ledger.counters.next_attempt(), run.id, task, number, run.priority, due))
-        )
+        return
+    if run.tasks is None or run.tasks.order != dag.task_order.digest or ended.task not in dag.tasks:
+        run.tasks, following = from_attempts(dag, attempts.of_run(run.id))
+    else:
+        tries = [ended] if ended.number == 1 else attempts.of_task(run.id, ended.task)
+        following = after_attempt(dag, run.tasks, ended.task, [each.state for each in tries])
+    for attempt in (_new_attempt(tx, run, each) for each in following):
+        if attempt.due_at == IN_LINE:
+            put_in_line(tx, attempt)
+    _end_if_done(tx, dag, run)
+
+
+def _new_attempt(tx: Transaction, run: Run, wanted: NextAttempt) -> Attempt:
+    task, number, delay = wanted
+    due = tx.now + min(delay, tx.timekeeping.longest_retry_delay) if delay else IN_LINE
+    new = Attempt(tx.ledger.counters.next_attempt(), run.id, task, number, run.priority, due, dag_id=run.dag_id)
+    return tx.ledger.attempts.save(new)
+
+
+def _end_if_done(tx: Transaction, dag: DagSpec, run: Run) -> None:
+    assert run.tasks is not None
+    tx.ledger.runs.save(run)
+    outcome = run.tasks.outcome(dag.task_order)
     if outcome is RunState.FAILED:
-        last = {attempt.task: attempt for attempt in attempts}
+        last = {attempt.task: attempt for attempt in tx.ledger.attempts.of_run(run.id)}
         unsuccessful = (AttemptState.FAILED, AttemptState.INTERRUPTED)
         errors = (f"{task}: {each.error}" for task, each in last.items() if each.state in unsuccessful)
         end_run(tx, run, outcome, next(errors, "A task was removed while this run was in flight."))
-    elif outcome:
+    elif outcome is RunState.SUCCESS:
         end_run(tx, run, outcome)
-    return made
 
 
 def end_run(tx: Transaction, run: Run, state: RunState, error: str | None = None) -> None:
     ledger = tx.ledger
-    run.state, run.ended_at, run.error = state, tx.now, error
-    ledger.runs.save(run)
+    run.state, run.ended_at, run.error, run.tasks = state, tx.now, error, None
+    stop_waiting(tx, ledger.runs.save(run))
     for attempt in ledger.attempts.of_run(run.id) if state is not RunState.SUCCESS else ():
         if attempt.state in (AttemptState.READY, AttemptState.RUNNING):
             ledger.counters.revocations += attempt.state is AttemptState.RUNNING
-            _end_attempt(tx, attempt, AttemptState.CANCELLED, error)
+            end_attempt(tx, attempt, AttemptState.CANCELLED, error)
     if state is RunState.FAILED:
         for key in run.keys if run.batch else (run.key,):
             tx.alert(AlertKind.FAILED, run.dag_id, key, run.id)
@@ -152,8 +181,8 @@ def interrupt(tx: Transaction, attempts: Sequence[Attempt]) -> None:
         if attempt.state is AttemptState.RUNNING:
             tx.ledger.counters.revocations += 1
             reason = "Its worker was lost." if attempt.owner == REMOTE else "Its scheduler ended while it was running."
-            _end_attempt(tx, attempt, AttemptState.INTERRUPTED, reason)
-            advance_run(tx, tx.ledger.runs[attempt.run_id])
+            end_attempt(tx, attempt, AttemptState.INTERRUPTED, reason)
+            advance_run(tx, tx.ledger.runs[attempt.run_id], attempt)
 
 
 def keep_output(tx: Transaction, attempt_id: int, printed: bytes) -> None:
@@ -161,8 +190,8 @@ def keep_output(tx: Transaction, attempt_id: int, printed: bytes) -> None:
         tx.ledger.attempts.add_output(attempt, printed)
 
 
-def _end_attempt(tx: Transaction, attempt: Attempt, state: AttemptState, error: str | None) -> None:
+def end_attempt(tx: Transaction, attempt: Attempt, state: AttemptState, error: str | None) -> None:
     attempt.state, attempt.ended_at = state, tx.now
     # An exception's message may hold what no database stores as text.
     attempt.error = error and error[:2000].replace("\0", "\\x00").encode(errors="backslashreplace").decode()
-    tx.ledger.attempts.save(attempt)
+    give_up_slot(tx, tx.ledger.attempts.save(attempt))

@@ -6,6 +6,7 @@ from partwise.engine.partitions.lookups import as_it_stands
 from partwise.engine.partitions.opening import renew
 from partwise.engine.partitions.partition import Partition
 from partwise.engine.partitions.transitions import apply
+from partwise.engine.pools import stop_waiting
 from partwise.engine.transaction import Transaction
 from partwise.ledger.links import LATEST
 from partwise.ledger.runs import InBatch, Run
@@ -24,6 +25,7 @@ def start_run(tx: Transaction, dag: DagSpec, run: Run, start_order: int, *, buil
     run.state, run.started_at, run.start_order = RunState.RUNNING, tx.now, start_order
     run.last_event, run.version = ledger.counters.event, dag.version
     ledger.runs.save(run)
+    stop_waiting(tx, run)
     wake_backfill(tx, run)
     return True
 

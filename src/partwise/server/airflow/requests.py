@@ -59,7 +59,7 @@ class NewDagRun(_Strict):
     run_after: AwareDatetime | None = None
     data_interval_start: _NoDate = None
     data_interval_end: _NoDate = None
-    conf: Annotated[dict[str, Any] | None, _only_empty("Send the values in an asset event's extra.")] = None
+    conf: dict[str, Any] | None = None
     note: Annotated[str | None, _only_empty("Leave it out.")] = None
 
 

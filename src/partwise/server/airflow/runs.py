@@ -41,7 +41,7 @@ def trigger(tx: Transaction, actor: str, dag: str, wanted: NewDagRun) -> Json:
     if wanted.run_after and to_instant(wanted.run_after) > tx.now + _CLOCK_SKEW:
         raise InvalidValue("run_after is in the future. Trigger the run when it should start.", field="run_after")
     try:
-        run = controls.trigger(tx, actor, dag, wanted.partition_key, force=True, follow=True)
+        run = controls.trigger(tx, actor, dag, wanted.partition_key, force=True, follow=True, params=wanted.conf)
     except Conflict as error:
         # A producer takes 409 to mean that its run exists, and would not send it again.
         raise Unavailable(str(error)) from None
@@ -110,6 +110,7 @@ def _summary(tx: Transaction, run: Run) -> Json:
 
 def _view(tx: Transaction, run: Run) -> Json:
     run_type, triggered_by = _ORIGINS[run.cause]
+    described = dag.descriptions if (dag := tx.registry.dag_by_id(run.dag_id)) else {}
     partition = None if run.key is None else tx.ledger.partitions.by_key(run.dag_id, run.key)
     return {
         "dag_run_id": id_of(run),
@@ -121,10 +122,10 @@ def _view(tx: Transaction, run: Run) -> Json:
         "run_type": run_type,
         "triggered_by": triggered_by,
         "triggering_user_name": None,
-        "conf": {},
+        "conf": run.conf or {},
         "note": None,
         "dag_versions": [],
         "bundle_version": None,
-        "dag_display_name": tx.registry.dag_names[run.dag_id],
+        "dag_display_name": described.get("dag_display_name", tx.registry.dag_names[run.dag_id]),
         "partition_date": optional_iso(partition.date if partition else None),
     }

@@ -165,6 +165,7 @@ def run_page(tx: Transaction, run_id: int) -> page_shapes.RunPage:
         "attempts": [_with_output(tx, record.id, attempt) for attempt in run["attempts"]],
         "can_rerun": len(partitions) == 1 and actions_for(partitions[0]).start is Start.RERUN,
         "untried": [task for task in dag.tasks if task not in tried] if dag else [],
+        "described": {name: task.descriptions for name, task in dag.tasks.items()} if dag else {},
         "read": read,
         "emitted": emitted[: 2 * _ROWS],
         "emitted_more": len(emitted) > 2 * _ROWS,

@@ -80,6 +80,7 @@ class EventsRead(TypedDict):
 
 
 class RunPage(TypedDict):
+    described: dict[str, dict[str, str]]  # by task
     run: shapes.Run
     attempts: list[AttemptWithOutput]
     can_rerun: bool

@@ -65,6 +65,7 @@ CAUSE_LOOKS = {
     Kind.NOT_RUN: "warning",
     Kind.SKIPPED: "skipped",
     Kind.QUEUED: "queued",
+    Kind.POOL: "queued",
     Kind.RUNNING: "running",
     Kind.FAILED: "failed",
     Kind.CANCELLED: "cancelled",

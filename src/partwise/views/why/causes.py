@@ -23,6 +23,7 @@ class Kind(StrEnum):
     NOT_RUN = "not_run"
     SKIPPED = "skipped"
     QUEUED = "queued"
+    POOL = "pool"
     RUNNING = "running"
     FAILED = "failed"
     CANCELLED = "cancelled"

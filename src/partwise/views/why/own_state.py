@@ -13,6 +13,7 @@ from partwise.partitions.policies import MarkStale
 from partwise.planning.freshness import hold_on, reruns_by_itself
 from partwise.planning.states import Life, State, Trust
 from partwise.views.why.causes import Kind, command
+from partwise.views.why.pools import pool_waits
 
 
 class Reason(NamedTuple):
@@ -64,6 +65,12 @@ def own_reason(partition: Partition) -> Reason | None:
         return Reason(Kind.MARKED, f"{subject} is out of date, and its Dag was removed.") if is_out_of_date else None
     if dag.error:
         return Reason(Kind.BROKEN, dag.error)
+    if (
+        partition.row.run_id
+        and dag.pools
+        and (pools := pool_waits(partition.tx, partition.tx.ledger.runs[partition.row.run_id]))
+    ):
+        return Reason(Kind.POOL, f"{subject} waits for {pools}.")
     match life.state:
         case State.WAITING:
             return _of_waiting(partition, dag)
@@ -81,6 +88,7 @@ def own_reason(partition: Partition) -> Reason | None:
     if life.state is State.CANCELLED:
         return Reason(Kind.CANCELLED, f"{subject} was cancelled.", (run_command(partition),))
     because = "it was complete before the Dag was deployed, or is outside the Dag's dates"
+    because = f"a newer partition overtook it, {because}" if dag.latest_only else because
     because = "some of its events were pruned" if life.pruned else because
     return Reason(Kind.SKIPPED, f"{subject} was skipped: {because}.", (run_command(partition),))
 

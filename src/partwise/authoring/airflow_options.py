@@ -1,0 +1,76 @@
+"""What becomes of the arguments that Airflow has and that do nothing here."""
+
+import re
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any
+
+from partwise.errors import InvalidType, refuse_unsupported, shown
+
+# These only describe, so they are kept and shown.
+DAG_DESCRIPTIONS = ["owner", "doc_md", "dag_display_name"]
+TASK_DESCRIPTIONS = ["owner", "doc_md", "task_display_name"]
+
+_ALERTS = "Start the server with --alert, which sends failures to mail, chat or a webhook."
+_NO_TEMPLATES = "There are no templates. Take the value as a parameter, such as ds."
+# By name: the values with which it does nothing in Airflow either, and what to use in its place.
+_UNSUPPORTED: dict[str, tuple[tuple[object, ...], str]] = {
+    **dict.fromkeys(("email", "email_on_failure", "email_on_retry", "on_failure_callback"), ((False, []), _ALERTS)),
+    **dict.fromkeys(("on_success_callback", "on_retry_callback", "on_execute_callback"), (([],), "Call it in a task.")),
+    **dict.fromkeys(("sla", "sla_miss_callback", "deadline"), ((), "Give the Dag overdue_after, and use --alert.")),
+    **dict.fromkeys(
+        ("template_searchpath", "templates_dict", "user_defined_macros", "render_template_as_native_obj"),
+        ((False, [], {}), _NO_TEMPLATES),
+    ),
+    **dict.fromkeys(("max_active_tasks", "max_active_tis_per_dag"), ((), "Give the tasks a Pool.")),
+    "pool_slots": ((1,), "A task takes one slot of its Pool."),
+    "depends_on_past": ((False,), "Give it to the Dag, whose partitions then run in order."),
+    "wait_for_downstream": ((False,), "Give the Dag depends_on_past, which waits for all of the previous run."),
+    "dagrun_timeout": ((), "Give the tasks an execution_timeout."),
+    "is_paused_upon_creation": ((False,), "Deploy it, and run `partwise pause`."),
+    "priority_weight": ((1,), "Dags take turns, and live work goes before backfills."),
+    "queue": (("default",), "Any worker takes any task. For other packages, use @task.external_python."),
+    "do_xcom_push": ((True,), "A return value is stored only if another task reads it."),
+    "fail_fast": ((False,), "A failure stops only the tasks after it."),
+    "append_env": ((True,), "env always adds to the worker's environment."),
+    "system_site_packages": ((False,), "List all that the function imports in requirements."),
+    "expect_airflow": ((False,), "The other interpreter needs nothing installed."),
+}
+_TEMPLATE = re.compile(
+    r"\{\{-?\s*(ds|ts|ds_nodash|ts_nodash|logical_date|execution_date|data_interval_\w+|partition_key|run_id"
+    r"|(?:params|macros|dag_run|ti|task_instance|var|conn)(?=[.\[]))\b[^}]{0,80}\}\}"
+)
+
+
+def supported_only(owner: str, options: Mapping[str, Any], supported: Collection[str]) -> dict[str, Any]:
+    """The supported options. Any other is refused by name, unless it is set to do nothing."""
+    others = {name: value for name, value in options.items() if name not in supported}
+    refuse_unsupported(owner, [name for name in others if name not in _UNSUPPORTED], supported)
+    for name, value in others.items():
+        idle, advice = _UNSUPPORTED[name]
+        if value is not None and not any(type(value) is type(each) and value == each for each in idle):
+            raise InvalidType(f"{owner} does not support {name!r} set to {shown(value)}. Remove it. {advice}")
+    return {name: value for name, value in options.items() if name in supported}
+
+
+def descriptions(options: Mapping[str, Any], names: Collection[str]) -> dict[str, str]:
+    given = {name: options[name] for name in names if options.get(name) is not None}
+    for name, value in given.items():
+        if not isinstance(value, str):
+            raise InvalidType(f"{name} must be a string, not {shown(value)}.")
+    return given
+
+
+def templates_in(value: object) -> Iterator[str]:
+    """The Airflow templates in a value. Other tools' braces, such as dbt's `{{ ref(...) }}`, are not among them."""
+    if isinstance(value, str):
+        yield from (found[0] for found in _TEMPLATE.finditer(value))
+    elif isinstance(value, (list, tuple, set, dict)):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from templates_in(item)
+
+
+def about_template(template: str) -> str:
+    return (
+        f"{template} stays as it is, since there are no templates. Give the function a parameter such as ds, "
+        'partition_key or params, or write "$PARTWISE_KEY" or "$PARTWISE_START" in a command.'
+    )

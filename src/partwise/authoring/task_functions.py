@@ -1,0 +1,143 @@
+"""`@task` and its kinds: a function that adds a task to a Dag each time that it is called."""
+
+import functools
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Any, overload
+
+from partwise.authoring.airflow_options import supported_only, templates_in
+from partwise.authoring.assets import Asset
+from partwise.authoring.context import AIRFLOW_NAMES, CONTEXT_NAMES
+from partwise.authoring.task_kinds import Call, Command, InOtherPython, InVirtualenv, InWorker
+from partwise.authoring.tasks import TASK_OPTIONS, Task, TaskResult, open_dag
+from partwise.errors import InvalidType, InvalidValue, shown
+
+_AIRFLOW_ONLY_CONTEXT = {"ti", "task_instance", "ds_nodash", "ts", "inlet_events"}
+_NAMED = (inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY)
+
+
+class TaskFunction:
+    """A function under `@task`. Each call inside a Dag adds one task; `function` is the plain function."""
+
+    def __init__(self, function: Callable[..., Any], kind: type[InWorker], options: dict[str, Any]) -> None:
+        self.function = check_function(function, kind.decorator)
+        self._kind = kind(function, options)
+        self._options = options
+        functools.update_wrapper(self, function, updated=())
+
+    def override(self, **options: Any) -> "TaskFunction":
+        """The same function with other options."""
+        return _Decorator(type(self._kind))(**{**self._options, **options})(self.function)
+
+    def expand(self, **_: object) -> None:
+        raise InvalidType(
+            "expand() is not supported. Choose keys at run time instead: add them with add_partitions(), "
+            "and a Dag that reads the asset runs for each."
+        )
+
+    partial = expand_kwargs = expand
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> TaskResult:
+        name = self.function.__name__
+        if (dag := open_dag()) is None:
+            raise InvalidValue(
+                f"The task {name!r} is called outside a Dag. Call it inside `with DAG(...)` or a @dag function; "
+                f"to run it as plain Python, call {name}.function(...)."
+            )
+        injected = _context_parameters(self._kind, arguments, keywords)
+
+        def body(context: Mapping[str, Any], results: Mapping[str, Any], _: Mapping[str, Asset]) -> Any:
+            given, named = _replace_results((arguments, keywords), lambda result: result.resolve(results))
+            named |= {each: context if each == "context" else context[each] for each in injected}
+            return self._kind.run(Call(given, named, context, added.is_read))
+
+        added = Task(dag, name, body, self._options)
+        added.env, added.templates = self._kind.env, [*templates_in((arguments, keywords)), *self._kind.templates()]
+
+        def depend(result: TaskResult) -> TaskResult:
+            added.run_after(result.task)
+            added.reads.add(result.task.task_id)
+            result.task.is_read = True
+            return result
+
+        _replace_results((arguments, keywords), depend)
+        return TaskResult(added)
+
+
+class _Decorator:
+    def __init__(self, kind: type[InWorker]) -> None:
+        self._kind = kind
+
+    @overload
+    def __call__(self, function: Callable[..., Any], /) -> TaskFunction: ...
+    @overload
+    def __call__(self, /, **options: Any) -> Callable[[Callable[..., Any]], TaskFunction]: ...
+    def __call__(self, function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
+        options = supported_only(self._kind.decorator, options, [*TASK_OPTIONS, *self._kind.own_options])
+        define = functools.partial(TaskFunction, kind=self._kind, options=options)
+        return define if function is None else define(function)
+
+
+class _TaskDecorator(_Decorator):
+    """Make a function a task. `bash` runs the command that it returns; the other two run it in another Python."""
+
+    bash = _Decorator(Command)
+    external_python = _Decorator(InOtherPython)
+    virtualenv = _Decorator(InVirtualenv)
+
+
+task = _TaskDecorator(InWorker)
+
+
+def check_function(function: Callable[..., Any], decorator: str) -> Callable[..., Any]:
+    if not callable(function):
+        raise InvalidType(f"{decorator} takes keyword arguments only, not {shown(function)}.")
+    if not hasattr(function, "__name__"):
+        raise InvalidType(f"{decorator} needs a function with a name, not {shown(function)}. Wrap it in a def.")
+    if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+        raise InvalidType(f"{function.__name__} yields, which {decorator} does not support. Use outlet_events instead.")
+    return function
+
+
+def _context_parameters(kind: InWorker, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> list[str]:
+    """The context values that a call leaves to be injected."""
+    signature, name = inspect.signature(kind.function), kind.function.__name__
+    try:
+        given = {*signature.bind_partial(*arguments, **keywords).arguments, *keywords}
+    except TypeError as error:
+        raise InvalidType(f"The call of the task {name!r} does not fit its function: {error}.") from None
+    injected, values = [], [each for each in kind.context_names if each != "context"]
+    for parameter in signature.parameters.values():
+        if parameter.kind is parameter.VAR_KEYWORD:
+            injected += [each for each in values if each not in given and each not in injected]
+        elif parameter.name in given or parameter.kind not in _NAMED:
+            continue
+        elif _keeps_its_default(parameter):
+            given.add(parameter.name)
+        elif parameter.name in kind.context_names:
+            injected.append(parameter.name)
+        else:
+            raise InvalidType(
+                f"The task {name!r} gets no value for its parameter {parameter.name!r}. Pass one, "
+                f"or name a value of the context that {kind.decorator} gives: {', '.join(values)}."
+            )
+    return injected
+
+
+def _keeps_its_default(parameter: inspect.Parameter) -> bool:
+    """A name that tasks may use for something of their own, as in `load(partitions=8)`, takes no default away."""
+    if parameter.default is parameter.empty:
+        return False
+    if parameter.name in AIRFLOW_NAMES or parameter.name in _AIRFLOW_ONLY_CONTEXT:
+        return parameter.default is not None
+    return parameter.name == "partitions" or parameter.name not in ("context", *CONTEXT_NAMES)
+
+
+def _replace_results(value: Any, replace: Callable[[TaskResult], Any]) -> Any:
+    if isinstance(value, TaskResult):
+        return replace(value)
+    if type(value) in (list, tuple, set):
+        return type(value)(_replace_results(item, replace) for item in value)
+    if type(value) is dict:
+        return {key: _replace_results(item, replace) for key, item in value.items()}
+    return value

@@ -1,0 +1,120 @@
+"""The ways to run a task's function: in the worker, as a command that it returns, or in another interpreter."""
+
+import os
+import sys
+from collections.abc import Callable, Collection, Iterator, Mapping
+from typing import Any, ClassVar, NamedTuple
+
+from partwise.authoring.airflow_options import about_template, templates_in
+from partwise.authoring.context import AIRFLOW_NAMES, CONTEXT_NAMES
+from partwise.authoring.interpreters import call_in, portable_source
+from partwise.authoring.processes import check_exit, environment_for, run_program
+from partwise.authoring.virtualenvs import interpreter_with
+from partwise.errors import InvalidType, InvalidValue, shown
+
+
+class Call(NamedTuple):
+    """What a task's function is to be called with."""
+
+    arguments: tuple[Any, ...]
+    keywords: dict[str, Any]
+    context: Mapping[str, Any]
+    is_read: bool  # whether another task takes its result
+
+
+class InWorker:
+    """`@task`, and the base of the other kinds."""
+
+    decorator: ClassVar[str] = "@task"
+    own_options: ClassVar[tuple[str, ...]] = ()
+    context_names: ClassVar[Collection[str]] = ("context", *CONTEXT_NAMES, *AIRFLOW_NAMES)
+
+    def __init__(self, function: Callable[..., Any], options: Mapping[str, Any]) -> None:
+        self.function = function
+        self.env = _checked_env(options.get("env"))
+
+    def run(self, call: Call) -> Any:
+        return self.function(*call.arguments, **call.keywords)
+
+    def templates(self) -> Iterator[str]:
+        return templates_in(self.env)
+
+
+class Command(InWorker):
+    decorator = "@task.bash"
+    own_options = ("env", "cwd")
+
+    def __init__(self, function: Callable[..., Any], options: Mapping[str, Any]) -> None:
+        super().__init__(function, options)
+        self._cwd = None if options.get("cwd") is None else _path(options["cwd"], "cwd")
+
+    def run(self, call: Call) -> str | None:
+        command = super().run(call)
+        if isinstance(command, str) and command.strip():
+            arguments = ["bash", "-o", "pipefail", "-c", command]
+        elif isinstance(command, (list, tuple)) and command:
+            arguments = [_path(each, "Each part of a command") for each in command]
+        else:
+            raise InvalidValue(f"A @task.bash function returns its command, as text or a list, not {shown(command)}.")
+        for template in templates_in(arguments):
+            print(f"Warning: {about_template(template)}", file=sys.stderr)
+        code, last_line = run_program(
+            arguments, environment_for(call.context, self.env), self._cwd, keeps_last_line=call.is_read
+        )
+        check_exit("The command", code)
+        return last_line
+
+    def templates(self) -> Iterator[str]:
+        code = getattr(self.function, "__code__", None)
+        doc = self.function.__doc__
+        return templates_in([self.env, self._cwd, [each for each in code.co_consts if each != doc] if code else ()])
+
+
+class InOtherPython(InWorker):
+    decorator = "@task.external_python"
+    own_options: ClassVar[tuple[str, ...]] = ("python", "env")
+    context_names = ("partition_key", "partition_date", "partition", "partitions", "dag_run", *AIRFLOW_NAMES)
+
+    def __init__(self, function: Callable[..., Any], options: Mapping[str, Any]) -> None:
+        super().__init__(function, options)
+        self._source = portable_source(function, self.decorator)
+        self._find_interpreter = self._finder(options)
+
+    def run(self, call: Call) -> Any:
+        environment = environment_for(call.context, self.env)
+        return call_in(self._find_interpreter(), self._source, call.arguments, call.keywords, environment)
+
+    def _finder(self, options: Mapping[str, Any]) -> Callable[[], str]:
+        if options.get("python") is None:
+            raise InvalidType("@task.external_python needs an interpreter, as in python='/opt/ml/bin/python'.")
+        python = _path(options["python"], "python")
+        return lambda: python
+
+
+class InVirtualenv(InOtherPython):
+    decorator = "@task.virtualenv"
+    own_options = ("requirements", "python_version", "env")
+
+    def _finder(self, options: Mapping[str, Any]) -> Callable[[], str]:
+        given, version = options.get("requirements") or (), options.get("python_version")
+        if isinstance(given, str) or not all(isinstance(each, str) for each in given):
+            raise InvalidType(f"requirements takes a list such as ['pandas==2.2.3'], not {shown(given)}.")
+        if version is not None and not isinstance(version, str):
+            raise InvalidType(f"python_version must be a string such as '3.10', not {shown(version)}.")
+        requirements = sorted({each.strip() for each in given})
+        return lambda: interpreter_with(requirements, version)
+
+
+def _checked_env(env: object) -> dict[str, str]:
+    if env is not None and not isinstance(env, Mapping):
+        raise InvalidType(f"env takes a dict of names and values, not {type(env).__name__}.")
+    for name, value in (env or {}).items():
+        if not isinstance(name, str) or not isinstance(value, (str, os.PathLike)):
+            raise InvalidType(f"env[{shown(name)}] must be a string, not {type(value).__name__}.")
+    return {name: os.fspath(value) for name, value in (env or {}).items()}
+
+
+def _path(value: object, argument: str) -> str:
+    if not isinstance(value, (str, os.PathLike)):
+        raise InvalidType(f"{argument} must be a string or a path, not {shown(value)}.")
+    return os.fsdecode(value)

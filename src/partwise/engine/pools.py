@@ -1,0 +1,105 @@
+"""Keeps to the slots of pools. What waits for one is *parked*: no turn looks at it until something wakes it.
+
+An attempt is parked when its share of the pool is full, and parked attempts get the slots in order. Queued runs that
+would only join them are parked too, so that they do not use up their Dag's `max_active_runs`.
+"""
+
+from partwise.authoring.pools import Pool
+from partwise.catalog.specs import DagSpec
+from partwise.engine.transaction import Transaction
+from partwise.ledger.attempts import IN_LINE, Attempt
+from partwise.ledger.runs import Run
+from partwise.partitions.instants import NEVER
+from partwise.planning.states import Priority
+
+
+def put_in_line(tx: Transaction, attempt: Attempt) -> None:
+    """From now on it waits only for its Dag's turn."""
+    attempt.due_at, attempt.dag_id = IN_LINE, attempt.dag_id or tx.ledger.runs[attempt.run_id].dag_id
+    tx.ledger.dag_queue.join(attempt.dag_id, tx.ledger.attempts.save(attempt).priority, tx.ledger.counters.start)
+
+
+def take_slot(tx: Transaction, attempt: Attempt, pool: Pool | None, key: str | None) -> bool:
+    """Returns whether the attempt may start. If not, it is parked."""
+    if attempt.pool == (share := pool.share_for(key) if pool else None):
+        return True  # it has no pool, or was woken with a slot
+    give_up_slot(tx, attempt)  # a deploy has changed its pool
+    if pool is None or share is None:
+        return True
+    has_room = _room(tx, pool, share) > 0
+    attempt.pool, attempt.due_at = share, attempt.due_at if has_room else NEVER
+    tx.ledger.attempts.save(attempt)
+    return has_room
+
+
+def give_up_slot(tx: Transaction, attempt: Attempt) -> None:
+    """For an attempt that has ended or is paused: pass its slot on, or its place among those that wait."""
+    if (share := attempt.pool) is None:
+        return
+    tx.ledger.attempts.save(attempt).pool = None
+    _wake_run(tx, attempt.dag_id or 0, share)
+    if (pool := pool_of(tx, share)) is None:
+        return
+    room = _room(tx, pool, share)
+    for parked in (woken := tx.ledger.attempts.parked(share, room) if room > 0 else []):
+        put_in_line(tx, parked)
+        _wake_run(tx, parked.dag_id or 0, share)
+    for dag in tx.registry.graph.pool_users[pool.name] if room > len(woken) else ():
+        _wake_run(tx, tx.registry.dag_ids[dag.name], share)
+
+
+def park_if_blocked(tx: Transaction, dag: DagSpec, run: Run) -> bool:
+    """Park a queued run that would only wait for a pool. Returns whether it did."""
+    if (share := _blocking_share(tx, dag, run)) is None:
+        return False
+    if share != run.pool:
+        stop_waiting(tx, run)
+    run.pool, run.parked = share, True
+    tx.ledger.runs.save(run)
+    return True
+
+
+def stop_waiting(tx: Transaction, run: Run) -> None:
+    """For a run that starts or is unqueued. If it was woken, the next one is, since there may be room for that too."""
+    if (share := run.pool) is not None:
+        run.pool, run.parked = None, False
+        tx.ledger.runs.save(run)
+        _wake_run(tx, run.dag_id, share)
+
+
+def wake_runs(tx: Transaction, dag_id: int) -> None:
+    """For a Dag whose pools may have changed."""
+    for run in tx.ledger.runs.parked(dag_id):
+        tx.ledger.runs.save(run).parked = False
+
+
+def pool_of(tx: Transaction, share: str) -> Pool | None:
+    users = tx.registry.graph.pool_users.get(name := share.partition("|")[0])
+    return users[0].pools[name] if users else None
+
+
+def _blocking_share(tx: Transaction, dag: DagSpec, run: Run) -> str | None:
+    """A Dag keeps one attempt in line for a whole pool, so that the Dags share it in turn.
+
+    Where each value has its own share, a run waits outside, so that other values can have its place.
+    """
+    first = {task.pool for task in dag.task_order.first}
+    for pool in dag.pools.values():
+        share, starts_with_it, is_shared_out = pool.share_for(run.key), first == {pool}, pool.per_key_part is not None
+        if starts_with_it and is_shared_out and _room(tx, pool, share) <= 0:
+            return share
+        waiting = tx.ledger.attempts.parked(share, 1, run.dag_id) if starts_with_it or is_shared_out else []
+        if waiting and waiting[0].priority <= run.priority:
+            return share
+    return None
+
+
+def _room(tx: Transaction, pool: Pool, share: str) -> int:
+    return pool.slots - len(tx.ledger.attempts.holding(share, pool.slots))
+
+
+def _wake_run(tx: Transaction, dag_id: int, share: str) -> None:
+    if run := tx.ledger.runs.first_parked(dag_id, share):
+        tx.ledger.runs.save(run).parked = False
+        if run.priority is not Priority.DEFERRED:
+            tx.ledger.dag_queue.join(dag_id, run.priority, tx.ledger.counters.start)
