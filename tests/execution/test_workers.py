@@ -176,7 +176,8 @@ def test_cancel_stops_a_running_task(server):
     pids = pids_in(server.project.folder / "spins")
     assert server.post(f"/v1/runs/{run}/cancel")["state"] == "cancelled"
     wait_until_gone(pids)
-    wait_for(lambda: output(server, ended(server, run)) == "last words\n")
+    wait_for(lambda: output(server, ended(server, run)))
+    assert output(server, ended(server, run)) == "last words\n"
 
 
 @pytest.mark.fault

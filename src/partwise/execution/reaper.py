@@ -40,7 +40,10 @@ def watch_over(work: Callable[[], None], lifeline: socket.socket, grace: float) 
             os.setpgid(worker, worker)  # the worker may not have got that far
         with suppress(OSError):
             lifeline.sendall(b"%d %d\n" % (worker, os.getpid()))
-        ending = _wait_for(worker, lifeline, grace)
+        woken, waking = socket.socketpair()
+        waking.setblocking(False)
+        signal.set_wakeup_fd(waking.fileno(), warn_on_full_buffer=False)
+        ending = _wait_for(worker, lifeline, woken, grace)
         _signal_group(worker, signal.SIGKILL)
         _end_descendants()
         lifeline.sendall(ending)
@@ -64,11 +67,8 @@ def _adopt_orphans() -> None:
         _LIBC.prctl(_PR_SET_CHILD_SUBREAPER, *map(ctypes.c_ulong, (1, 0, 0, 0)))
 
 
-def _wait_for(worker: int, lifeline: socket.socket, grace: float) -> bytes:
-    """Returns the worker's exit code, or `STOPPED`."""
-    woken, waking = socket.socketpair()
-    waking.setblocking(False)
-    signal.set_wakeup_fd(waking.fileno())
+def _wait_for(worker: int, lifeline: socket.socket, woken: socket.socket, grace: float) -> bytes:
+    """Returns the worker's exit code, or `STOPPED`. `woken` can be read after a signal."""
     signal.signal(signal.SIGCHLD, lambda *_: None)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGCHLD])
     watched, never = select.poll(), float("inf")
