@@ -21,6 +21,11 @@ _BEHIND = Statement(
     .where(*matching(links, "partition_id", "generation", "asset_id"), links.c.event_id <= bindparam("last_event"))
     .order_by(links.c.event_id.desc())
 )
+_LATEST_AFTER = Statement(
+    select(links.c.event_id).where(
+        *matching(links, "partition_id", "generation", "asset_id", "identity"), links.c.event_id > bindparam("after")
+    )
+)
 _FIRST = Statement(select(func.min(links.c.event_id)).where(*matching(links, "partition_id")))
 _LAST = select(func.max(links.c.event_id)).where(*matching(links, "partition_id")).scalar_subquery()
 _LAST_STORED_AT = Statement(select(events.c.stored_at).where(events.c.id == _LAST))
@@ -43,10 +48,16 @@ class Links:
     def add_if_new(self, link: Link) -> None:
         self._sql.change_many(_ADD_IF_NEW, [link])
 
+    def latest_after(self, partition_id: int, generation: int, asset_id: int, event_id: int) -> list[int]:
+        """The events after this one that the partition's runs have read through `.latest()`."""
+        place = {"partition_id": partition_id, "generation": generation, "asset_id": asset_id}
+        return [found for (found,) in self._sql.rows(_LATEST_AFTER, **place, identity=LATEST, after=event_id)]
+
     def hide(
         self, partition_id: int, generation: int, asset_id: int, retraction: int, event_ids: Iterable[int]
     ) -> None:
-        self.add([(partition_id, generation, asset_id, retraction, f"{_HIDES}{each}", False) for each in event_ids])
+        hiding = [(partition_id, generation, asset_id, retraction, f"{_HIDES}{each}", False) for each in event_ids]
+        self._sql.change_many(_ADD_IF_NEW, hiding)
 
     def event_ids(self, partition_id: int, generation: int, asset_id: int, last_event: int) -> Sequence[int]:
         """The events up to `last_event` that nothing had superseded or retracted by then, oldest first."""
@@ -57,7 +68,9 @@ class Links:
                 hidden.add(int(identity[1:]))
             elif identity not in superseded and event_id not in hidden and (not ids or ids[-1] != event_id):
                 ids.append(event_id)
-            if supersedes:
+            if supersedes and not (
+                identity == LATEST and event_id in hidden
+            ):  # `.latest()` falls back to an earlier one
                 superseded.add(identity)
         ids.reverse()
         return ids

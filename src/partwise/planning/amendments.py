@@ -52,9 +52,18 @@ class Amendment(NamedTuple):
             return True
         if self.stretch is None:
             return source.is_latest and any(source.names_same_period(key, event.key or "") for key in self.keys)
-        time, parts = event.stretch or source.time_of(event.key or ""), set((event.key or "").split("|"))
-        is_theirs = not self.keys or any(parts.issuperset(key.split("|")) for key in self.keys)
-        return is_theirs and time is not None and spans.overlap(time, self.stretch)
+        time = event.stretch or source.time_of(event.key or "")
+        return time is not None and spans.overlap(time, self.stretch) and self.is_about(event.key or "", source)
+
+    def is_about(self, key: str, source: Input) -> bool:
+        """Whether its stretch is this key's time. Its own keys may be values alone, or whole keys with any time."""
+        parts = key.split("|")
+
+        def matches(own: list[str]) -> bool:
+            time = next(filter(source.time_of, reversed(own)), None) if len(own) == len(parts) else None
+            return all(part in parts for part in own if part != time)
+
+        return not self.keys or any(matches(own.split("|")) for own in self.keys)
 
 
 class AmendedTime(NamedTuple):

@@ -139,11 +139,15 @@ class Progress:
         """The slots that the watermark finishes. It finishes none that was retracted."""
         if not (cover.watermark and layout.slots and cover.watermark.through > layout.slots.start):
             return 0
-        finished = self._under(cover.watermark, layout) & ~self.retracted
+        return self._under(cover.watermark, layout) & ~self.ever_retracted(layout, cover)
+
+    def ever_retracted(self, layout: Layout, cover: Cover) -> int:
+        """The members that a retraction has named, whether or not they have come again."""
+        found = self.retracted
         for start, end in cover.retracted:
-            overlapped = layout.slots.overlapping(start, end)
-            finished &= ~_in_all_lanes(layout, overlapped.start, overlapped.stop) if overlapped else -1
-        return finished
+            if layout.slots and (overlapped := layout.slots.overlapping(start, end)):
+                found |= _in_all_lanes(layout, overlapped.start, overlapped.stop)
+        return found
 
     def waived_slots(self, layout: Layout, cover: Cover) -> int:
         """The slots that waived time covers, with the help of the data and the watermark if it covers only a part."""

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import NotRequired, Protocol, TypedDict, TypeVar, Unpack
 
 from partwise.engine.actions import amendments, backfill, controls, selections, waivers
-from partwise.engine.actions.downstream import Affected, count_from
+from partwise.engine.actions.downstream import Affected, Downstream
 from partwise.engine.actions.targets import find_run
 from partwise.engine.core import Engine
 from partwise.engine.ingest.events import Batch, ingest
@@ -121,22 +121,18 @@ class Operations:
 
     def preview_rerun(self, dag: str, key: str) -> shapes.Effect:
         with self._engine.read() as tx:
-            return _effect_view(count_from([controls.partition_to_rerun(tx, dag, key)], tx), [], dry_run=True)
+            (downstream := Downstream(tx)).add([controls.partition_to_rerun(tx, dag, key)])
+            return _effect_view(downstream.count(), [], dry_run=True)
 
     def preview_waive(
         self, dag: str, key: str, members: Sequence[str] | None = None, asset: str | None = None
     ) -> shapes.Effect:
         with self._engine.read() as tx:
-            partition = waivers.partition_to_waive(tx, dag, key, asset)
-            waivers.members_to_waive(partition, members, asset)
-            is_awaited = partition.life.wants_rerun or not partition.life.has_started
-            return _effect_view(count_from([partition] if is_awaited else [], tx), [], dry_run=True)
+            return _effect_view(waivers.preview_waive(tx, dag, key, members, asset), [], dry_run=True)
 
     def preview_unwaive(self, dag: str, key: str, asset: str | None = None) -> shapes.Effect:
         with self._engine.read() as tx:
-            partition, names = waivers.waived_inputs(tx, dag, key, asset)
-            is_lost = waivers.forget_waivers(partition, names) or not partition.is_current
-            return _effect_view(count_from([partition] if is_lost else [], tx), [], dry_run=True)
+            return _effect_view(waivers.preview_unwaive(tx, dag, key, asset), [], dry_run=True)
 
     # Acting
 

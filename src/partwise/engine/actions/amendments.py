@@ -1,7 +1,7 @@
 """What operators say about an asset: retractions, watermarks that are set back, and waivers for all its readers."""
 
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import islice, product
 from typing import NamedTuple
 
 from partwise import limits
@@ -9,10 +9,11 @@ from partwise.catalog.specs import DagSpec
 from partwise.engine.actions.downstream import Affected, Downstream
 from partwise.engine.amending.applying import amend, lay_over, lies_inside
 from partwise.engine.amending.changes import change_in
-from partwise.engine.amending.former_inputs import mark_former_readers_of
+from partwise.engine.amending.former_inputs import former_readers_of
 from partwise.engine.amending.reach import BEGINNING, Visit, next_visits, readers, windows_over
 from partwise.engine.ingest.watermarks import AssetWatermarks
 from partwise.engine.partitions.recount import fall_behind, go_on_amending
+from partwise.engine.partitions.transitions import apply
 from partwise.engine.transaction import Transaction
 from partwise.errors import Conflict, InvalidValue
 from partwise.partitions import spans
@@ -20,6 +21,7 @@ from partwise.partitions.instants import NEVER, SECOND, iso, optional_iso, parse
 from partwise.partitions.spans import Span
 from partwise.planning.amendments import AmendedTime, Amendment, AmendmentKind, cover_of
 from partwise.planning.events import Event, check_writer, parse_stretch
+from partwise.planning.happenings import FormerInputChanged
 from partwise.planning.placement import hits_of
 
 _ACTIONS = {
@@ -51,7 +53,9 @@ def retraction(
         raise InvalidValue(f"A retraction takes at most {limits.RETRACTED_KEYS:,} keys. Give a range.", field="keys")
     draft = _draft(tx, actor, asset, AmendmentKind.RETRACTION, reason, *parse_stretch({"start": start, "end": end}))
     if keys or draft.stretch:
-        return Draft(draft._replace(keys=list(dict.fromkeys(limits.check_text(key, "keys") for key in keys))))
+        draft = draft._replace(keys=list(dict.fromkeys(limits.check_text(key, "keys") for key in keys)))
+        _refuse_keys_outside_stretch(tx, draft)
+        return Draft(draft)
     if (newest := tx.ledger.events.newest_keyless(draft.asset, NEVER)) is None:
         raise InvalidValue(
             f"Say what to retract from {draft.asset!r}: keys, --start and --end, or --complete-through.", field="keys"
@@ -119,6 +123,20 @@ def _draft(
     return Amendment(tx.ledger.counters.event + 1, name, kind, [], start, end, 0, reason, actor, tx.now)
 
 
+def _refuse_keys_outside_stretch(tx: Transaction, draft: Amendment) -> None:
+    """Whoever gives such a key means it as well as the stretch, and only the stretch would be retracted."""
+    if (stretch := draft.stretch) is None:
+        return
+    for source, key in product([each.input for each in tx.registry.graph.consumers.get(draft.asset, ())], draft.keys):
+        time = None if key.isdecimal() else source.time_of(key)  # a value such as 1234 would read as a year
+        if time and not spans.overlap(time, stretch) and hits_of(Event(draft.asset, key), source)[0].hits:
+            raise InvalidValue(
+                f"The key {key!r} lies outside the range. Beside a range, a key only says whose time it is, as 'eu' "
+                "does. Retract keys and a range each with its own request.",
+                field="keys",
+            )
+
+
 def _whole_stretch(start: object, end: object) -> Span:
     first, last = parse_stretch({"start": start, "end": end})
     if first is None or last is None:
@@ -153,7 +171,8 @@ def commit(tx: Transaction, draft: Draft) -> None:
     for dag in _consumers(tx, amendment):
         if tx.state_of(dag).replay is None and (position := amend(tx, dag, amendment, None)):
             go_on_amending(tx, tx.state_of(dag), amendment.id, position)
-    mark_former_readers_of(tx, amendment)
+    for partition in former_readers_of(tx, amendment):
+        apply(partition, FormerInputChanged())
 
 
 def _consumers(tx: Transaction, amendment: Amendment) -> list[DagSpec]:
@@ -165,7 +184,8 @@ def _consumers(tx: Transaction, amendment: Amendment) -> list[DagSpec]:
 
 def preview(tx: Transaction, draft: Draft) -> tuple[Affected, list[str]]:
     """What an amendment would affect, with warnings. `tx` must be one that only reads."""
-    amendment, downstream, warnings = draft.amendment, Downstream(tx), []
+    amendment, warnings = draft.amendment, []
+    downstream = Downstream(tx, starts_runs=amendment.kind is AmendmentKind.WAIVER)
     if not draft.reaches_readers:
         return downstream.count(), [
             "Another writer holds the asset's watermark before that time, so no partition changes."
@@ -179,12 +199,14 @@ def preview(tx: Transaction, draft: Draft) -> tuple[Affected, list[str]]:
         lay_over(tx, dag, amendment)
         for visit in _visits(tx, dag, amendment):
             if not visit.partition.is_open:
-                downstream.add([visit.partition] if lies_inside(visit) else [])
+                if lies_inside(visit):
+                    downstream.add_progressed(visit.partition)
             elif (change := change_in(*visit)).loses and (change.is_late or not visit.partition.life.has_started):
                 downstream.add([visit.partition], follow=visit.partition.life.has_started)
             elif change.is_excused and (visit.partition.life.wants_rerun or not visit.partition.life.has_started):
-                downstream.add([visit.partition])
+                downstream.add_progressed(visit.partition)
         warnings += _unusable_keys(tx, dag, amendment)
+    downstream.add(former_readers_of(tx, amendment))
     affected = downstream.count()
     if not affected.partitions:
         warnings.append(f"No partition is affected. {_advice(amendment)}")

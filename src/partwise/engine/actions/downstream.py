@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from partwise import limits
+from partwise.catalog.inputs import PAST
 from partwise.engine.partitions.partition import Partition
 from partwise.engine.partitions.succession import successor_of
 from partwise.engine.transaction import Transaction
@@ -13,6 +14,8 @@ from partwise.planning.placement import hits_of
 
 _AT_ONCE = 500
 
+_Place = tuple[int, str]  # a Dag's id, and a key
+
 
 class Affected(NamedTuple):
     partitions: dict[str, int]  # by Dag, upstream first
@@ -20,48 +23,67 @@ class Affected(NamedTuple):
 
 
 class Downstream:
-    def __init__(self, tx: Transaction) -> None:
+    """`starts_runs` is false for an action that takes something back, which reaches only what was built on that."""
+
+    def __init__(self, tx: Transaction, *, starts_runs: bool = True) -> None:
         self._tx = tx
-        self._seen: set[tuple[int, str]] = set()
+        self._starts_runs = starts_runs
+        self._is_followed: dict[_Place, bool] = {}
         self._unfollowed: list[Partition] = []
+        self._readers: dict[_Place, Partition] = {}  # with the progress that the supposed runs would give them
         self._is_complete = True
 
     def add(self, partitions: Iterable[Partition], *, follow: bool = True) -> None:
         for partition in partitions:
-            if (place := (partition.row.dag_id, partition.key)) in self._seen:
-                continue
-            if len(self._seen) >= limits.PARTITIONS_COUNTED:
+            place = partition.row.dag_id, partition.key
+            if place not in self._is_followed and len(self._is_followed) >= limits.PARTITIONS_COUNTED:
                 self._is_complete = False
                 return
-            self._seen.add(place)
-            self._unfollowed += [partition] if follow else []
+            if not self._is_followed.get(place):
+                self._is_followed[place] = follow
+                self._unfollowed += [partition] if follow else []
+
+    def add_progressed(self, partition: Partition) -> None:
+        """Count one that has more of its inputs. What is downstream counts only if it is then ready."""
+        self.add([partition], follow=partition.inputs.ready_at() <= self._tx.now)
 
     def count(self) -> Affected:
-        """A partition is followed by what was built on it or, if it has not succeeded, by what would read it."""
+        """A partition is followed by what was built on it and, if it would succeed at last, by what would read it."""
         tx, partitions = self._tx, self._tx.ledger.partitions
         while self._unfollowed and self._is_complete:
             some, self._unfollowed = self._unfollowed[-_AT_ONCE:], self._unfollowed[:-_AT_ONCE]
             children = tx.ledger.lineage.children([each.row.id for each in some if each.row.has_children])
             partitions.preload(children)
-            self.add(Partition(tx, partitions[child]) for child in children)
-            self.add(reader for each in some if each.life.built_by is None for reader in _readers(each))
-        counts = Counter(tx.registry.dag_names[dag_id] for dag_id, _ in self._seen)
+            self._add_reached(Partition(tx, partitions[child]) for child in children)
+            for each in some if self._starts_runs else ():
+                self._add_reached(self._feed_readers(each) if each.life.built_by is None else ())
+        counts = Counter(tx.registry.dag_names[dag_id] for dag_id, _ in self._is_followed)
         order = dict.fromkeys([*tx.registry.graph.order, *sorted(counts)])
         return Affected({name: counts[name] for name in order if name in counts}, self._is_complete)
 
+    def _add_reached(self, partitions: Iterable[Partition]) -> None:
+        for partition in partitions:
+            if partition.life.has_started or not self._starts_runs:
+                self.add([partition], follow=partition.life.has_started)
+            else:
+                self.add_progressed(self._reader(partition))
 
-def count_from(partitions: Iterable[Partition], tx: Transaction) -> Affected:
-    downstream = Downstream(tx)
-    downstream.add(partitions)
-    return downstream.count()
+    def _reader(self, partition: Partition) -> Partition:
+        partition.inputs.doubts = {}  # the runs that are supposed mend its parents
+        return self._readers.setdefault((partition.row.dag_id, partition.key), partition)
 
-
-def _readers(partition: Partition) -> Iterator[Partition]:
-    tx = partition.tx
-    for asset in partition.dag.outlets if partition.dag else ():
-        for dag, source, declares in tx.registry.graph.consumers.get(asset, ()):
-            if dag.maps_keys and not source.is_shared:
-                hits = hits_of(Event(asset, partition.key), source, declares=declares)[0].hits
-                yield from (Partition.of(tx, dag, hit.partition) for hit in hits)
-    if (successor := successor_of(partition)) and successor.is_open:
-        yield successor
+    def _feed_readers(self, partition: Partition) -> Iterator[Partition]:
+        """The partitions that would read its events, with those counted in the progress in hand."""
+        tx = self._tx
+        for asset in partition.dag.outlets if partition.dag else ():
+            event = Event(asset, partition.key)
+            for dag, source, declares in tx.registry.graph.consumers.get(asset, ()):
+                is_named = dag.maps_keys and not (source.is_shared or source.is_latest)
+                for hit in hits_of(event, source, declares=declares)[0].hits if is_named else ():
+                    reader = self._reader(Partition.of(tx, dag, hit.partition))
+                    if not declares:
+                        reader.inputs.each[source.name].count(hit, event, reader.number_of(source, hit, partition.key))
+                    yield reader
+        if (successor := successor_of(partition)) and successor.is_open:
+            (reader := self._reader(successor)).inputs.each[PAST].progress.add(0, final=True)
+            yield reader

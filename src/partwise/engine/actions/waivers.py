@@ -5,6 +5,7 @@ from shlex import join
 
 from partwise import limits
 from partwise.catalog.specs import DagSpec
+from partwise.engine.actions.downstream import Affected, Downstream
 from partwise.engine.actions.selections import coming_tick
 from partwise.engine.actions.targets import partition_to_change
 from partwise.engine.partitions.opening import open_partition, renew
@@ -24,8 +25,8 @@ def waive(
 ) -> Partition:
     """Excuse these members, or all that are missing."""
     limits.check_reason(reason)
-    partition = renew(open_partition(partition_to_waive(tx, dag_name, key, asset)))
-    chosen = members_to_waive(partition, members, asset)
+    partition = renew(open_partition(_partition_to_waive(tx, dag_name, key, asset)))
+    chosen = _members_to_waive(partition, members, asset)
     for name, waived in chosen.items():
         if waived:
             entries = _entries(partition, name, waived)
@@ -39,7 +40,19 @@ def waive(
     return partition
 
 
-def partition_to_waive(tx: Transaction, dag_name: str, key: str, asset: str | None) -> Partition:
+def preview_waive(
+    tx: Transaction, dag_name: str, key: str, members: Sequence[str] | None, asset: str | None
+) -> Affected:
+    """`tx` must be one that only reads."""
+    partition, downstream = _partition_to_waive(tx, dag_name, key, asset), Downstream(tx)
+    for name, waived in _members_to_waive(partition, members, asset).items():
+        partition.inputs.each[name].progress.waived |= waived
+    if partition.life.wants_rerun or not partition.life.has_started:
+        downstream.add_progressed(partition)
+    return downstream.count()
+
+
+def _partition_to_waive(tx: Transaction, dag_name: str, key: str, asset: str | None) -> Partition:
     dag = tx.registry.graph.dag(dag_name)
     _input_names(dag, asset)
     partition = partition_to_change(tx, dag, key)
@@ -48,7 +61,7 @@ def partition_to_waive(tx: Transaction, dag_name: str, key: str, asset: str | No
     return partition
 
 
-def members_to_waive(partition: Partition, members: Sequence[str] | None, asset: str | None) -> dict[str, int]:
+def _members_to_waive(partition: Partition, members: Sequence[str] | None, asset: str | None) -> dict[str, int]:
     """By input, as bits. Refused if none of them is missing."""
     assert partition.dag is not None
     names = _input_names(partition.dag, asset)
@@ -64,7 +77,7 @@ def members_to_waive(partition: Partition, members: Sequence[str] | None, asset:
     return chosen
 
 
-def waived_inputs(tx: Transaction, dag_name: str, key: str, asset: str | None) -> tuple[Partition, list[str]]:
+def _waived_inputs(tx: Transaction, dag_name: str, key: str, asset: str | None) -> tuple[Partition, list[str]]:
     """A partition, with the inputs that have waivers to take back. Refused if there is none."""
     dag = tx.registry.graph.dag(dag_name)
     names, partition = _input_names(dag, asset), partition_to_change(tx, dag, key)
@@ -88,8 +101,8 @@ def waived_inputs(tx: Transaction, dag_name: str, key: str, asset: str | None) -
 def unwaive(tx: Transaction, actor: str, dag_name: str, key: str, asset: str | None, reason: str) -> Partition:
     """Take a partition's waivers back. If its run counted on them, that is as if the members were retracted."""
     limits.check_reason(reason)
-    partition, names = waived_inputs(tx, dag_name, key, asset)
-    is_lost = forget_waivers(renew(partition), names)
+    partition, names = _waived_inputs(tx, dag_name, key, asset)
+    is_lost = _forget_waivers(renew(partition), names)
     for waiver in tx.ledger.waivers.of_partition(partition.row.id):
         if not set(partition.inputs_waived_by(waiver)).isdisjoint(names):
             tx.ledger.waivers.delete_of_input(partition.row.id, waiver.input)
@@ -100,7 +113,15 @@ def unwaive(tx: Transaction, actor: str, dag_name: str, key: str, asset: str | N
     return partition
 
 
-def forget_waivers(partition: Partition, names: list[str]) -> bool:
+def preview_unwaive(tx: Transaction, dag_name: str, key: str, asset: str | None) -> Affected:
+    """`tx` must be one that only reads."""
+    (partition, names), downstream = _waived_inputs(tx, dag_name, key, asset), Downstream(tx, starts_runs=False)
+    if _forget_waivers(partition, names) or not partition.is_current:
+        downstream.add([partition])
+    return downstream.count()
+
+
+def _forget_waivers(partition: Partition, names: list[str]) -> bool:
     """Change only the progress in hand. Returns whether it loses the excuse of a member that it counted on."""
     lost = 0
     for name in names:

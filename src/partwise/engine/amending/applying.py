@@ -71,6 +71,7 @@ def _amend_open(visit: Visit, *, history: bool) -> None:
         partition.row.frozen = partition.row.frozen if partition.life.pruned else None
         apply(partition, on.TakenBack(change.is_late))
     elif change.is_excused and not history:
+        partition.row.frozen = partition.row.frozen if partition.life.pruned else None
         apply(partition, on.InputsChanged())
     else:
         apply(partition, on.Recheck())

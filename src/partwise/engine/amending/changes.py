@@ -70,6 +70,7 @@ def _retract_slots(partition: Partition, each: InputProgress, amendment: Amendme
         assert stretch is not None
         overlapped, within = each.progress.retract_time(layout, lane, *stretch)
         change.members, whole = change.members | overlapped, whole | within
+    whole |= each.progress.retracted & ~each.progress.touched  # earlier retractions may have taken the rest of an event
 
     def is_gone(event: Event) -> bool:
         if event.stretch is None:
@@ -92,7 +93,7 @@ def _off_grid(partition: Partition, each: InputProgress, event: Event) -> int:
 
 def _retract_keys(partition: Partition, each: InputProgress, amendment: Amendment, change: Change) -> None:
     """Several keys may fill one such member. It is missing again only if none of them is left."""
-    source, stretch = each.source, amendment.stretch
+    source = each.source
 
     def members_of(key: str | None) -> int:
         return partition.members_named(source.name, key or "") if source.matcher else 1
@@ -100,10 +101,19 @@ def _retract_keys(partition: Partition, each: InputProgress, amendment: Amendmen
     def identities(key: str | None) -> set[str]:
         return {hit.identity for hit in hits_of(Event(source.asset, key), source)[0].hits}
 
+    def is_gone(stored: StoredEvent) -> bool:
+        key = stored.event.key
+        if key is None and stored.event.stretch is None:
+            return stored.id == amendment.first_event
+        if in_stretch and source.time_of(key or "") is None:  # its member has a time all the same
+            return bool(members_of(key) & in_stretch)
+        return amendment.takes_back(stored.event, source) or not named.isdisjoint(identities(key))
+
     named, kept = set[str]().union(*map(identities, amendment.keys)), 0
+    in_stretch = _members_in_stretch(partition, each, amendment) if source.matcher else 0
     for stored in _events_behind(partition, each):
         event = stored.event
-        if amendment.takes_back(event, source) or not named.isdisjoint(identities(event.key)):
+        if is_gone(stored):
             change.events.append(stored.id)
             change.members |= members_of(event.key)
         elif event.final:
@@ -111,10 +121,17 @@ def _retract_keys(partition: Partition, each: InputProgress, amendment: Amendmen
     # Pruning may have taken the events, so the members themselves are looked at too.
     for key in amendment.keys if source.matcher else ():
         change.members |= members_of(key)
-    if stretch and not amendment.keys and source.matcher:
-        change.members |= each.members_whose_time(partial(spans.overlap, stretch))
-    change.members &= ~kept
+    change.members = (change.members | in_stretch) & ~kept
     each.progress.retract(each.layout, change.members)
+
+
+def _members_in_stretch(partition: Partition, each: InputProgress, amendment: Amendment) -> int:
+    """For an input whose members are not slots: those that a retraction's stretch names."""
+    in_time = each.members_whose_time(partial(spans.overlap, amendment.stretch)) if amendment.stretch else 0
+    if not (in_time and amendment.keys):
+        return in_time
+    label = partition.labeller(each.source.name)
+    return sum(amendment.is_about(label(member), each.source) << member for member in bits.indexes(in_time))
 
 
 def _retract_declared(partition: Partition, each: InputProgress, amendment: Amendment, change: Change) -> Change:
@@ -122,12 +139,7 @@ def _retract_declared(partition: Partition, each: InputProgress, amendment: Amen
     name = each.source.name
     for key in amendment.keys:
         change.members |= partition.members_named(name, key, declares=True)
-    if stretch := amendment.stretch:
-        in_time = each.members_whose_time(partial(spans.overlap, stretch))
-        label = partition.labeller(name)
-        for member in bits.indexes(in_time & each.progress.declared):
-            is_named = not amendment.keys or amendment.takes_back(Event("", label(member)), each.source)
-            change.members |= is_named << member
+    change.members |= _members_in_stretch(partition, each, amendment) & each.progress.declared
     change.loses = bool(change.members & each.progress.declared)
     each.progress.declared &= ~change.members
     return change
@@ -141,8 +153,7 @@ def _retract_latest(partition: Partition, each: InputProgress, amendment: Amendm
         change.loses = True
     read = None if last is None else latest_event(tx, source, before=min(last + 1, amendment.id), or_pruned=True)
     change.is_late = read is not None and read.id >= amendment.first_event and amendment.takes_back(read.event, source)
-    if read and change.is_late:
-        change.loses, change.events = True, [read.id]
+    change.loses |= change.is_late
     return change
 
 

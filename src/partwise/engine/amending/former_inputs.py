@@ -1,11 +1,12 @@
-"""Marks partitions stale when something is taken back from an input that they read, but that their Dag has lost."""
+"""Finds the partitions that lose something of an input that they read, but that their Dag no longer has."""
 
 from collections.abc import Iterator
 from functools import partial
 
 from partwise import limits
 from partwise.catalog.inputs import Input
-from partwise.engine.ingest.former_inputs import mark_former_readers, mark_if_built_on
+from partwise.engine.ingest.former_inputs import built_on, former_readers
+from partwise.engine.partitions.partition import Partition
 from partwise.engine.transaction import Transaction
 from partwise.ledger.paging import Paging
 from partwise.ledger.partitions import PartitionRow
@@ -16,15 +17,15 @@ from partwise.planning.progress import Progress
 from partwise.planning.readiness import InputProgress
 
 
-def mark_former_readers_of(tx: Transaction, amendment: Amendment) -> None:
+def former_readers_of(tx: Transaction, amendment: Amendment) -> Iterator[Partition]:
     if amendment.kind is AmendmentKind.WAIVER:
         return
-    mark_former_readers(tx, [Event(amendment.asset, key) for key in amendment.keys])
+    named = former_readers(tx, [Event(amendment.asset, key) for key in amendment.keys])
+    yield from (each for each in named if each.life.has_started)
     for source, formers in tx.registry.former_readers.get(amendment.asset, ()):
         for former in formers if amendment.stretch and not source.is_latest else ():
-            for row in _started(tx, former.dag_id):
-                if _may_have_lost(row, source, amendment):
-                    mark_if_built_on(tx, row, former)
+            rows = (row for row in _started(tx, former.dag_id) if _may_have_lost(row, source, amendment))
+            yield from built_on(tx, rows, former)
 
 
 def _started(tx: Transaction, dag_id: int) -> Iterator[PartitionRow]:

@@ -17,6 +17,12 @@ from partwise.planning.placement import START, Position, hits_of
 
 
 def mark_former_readers(tx: Transaction, events: Iterable[Event]) -> None:
+    for partition in former_readers(tx, events):
+        apply(partition, FormerInputChanged())
+
+
+def former_readers(tx: Transaction, events: Iterable[Event]) -> Iterator[Partition]:
+    """The partitions that were built on a former input which these events would have fed."""
     fed: dict[FormerInput, set[str]] = defaultdict(set)
     for event in events:
         for source, readers in tx.registry.former_readers.get(event.asset, ()):
@@ -24,15 +30,16 @@ def mark_former_readers(tx: Transaction, events: Iterable[Event]) -> None:
                 fed[reader].update(_keys_fed(tx, event, source, reader))
     for reader, keys in fed.items():
         tx.ledger.partitions.preload_keys(reader.dag_id, keys)
-        for row in filter(None, (tx.ledger.partitions.by_key(reader.dag_id, key) for key in sorted(keys))):
-            mark_if_built_on(tx, row, reader)
+        rows = (tx.ledger.partitions.by_key(reader.dag_id, key) for key in sorted(keys))
+        yield from built_on(tx, filter(None, rows), reader)
 
 
-def mark_if_built_on(tx: Transaction, row: PartitionRow, former: FormerInput) -> None:
-    partition = Partition(tx, row)
-    run = partition.latest_run()
-    if run is None or (run.generation or 0) <= former.generation:
-        apply(partition, FormerInputChanged())
+def built_on(tx: Transaction, rows: Iterable[PartitionRow], former: FormerInput) -> Iterator[Partition]:
+    """Those of these partitions that have not run since their Dag lost the input."""
+    for partition in (Partition(tx, row) for row in rows):
+        run = partition.latest_run()
+        if run is None or (run.generation or 0) <= former.generation:
+            yield partition
 
 
 def _keys_fed(tx: Transaction, event: Event, source: Input, reader: FormerInput) -> Iterator[str]:

@@ -59,15 +59,23 @@ def start_partition(
     if partition.life.state is not State.RUNNING:
         return None
     started = InBatch(partition.key, row.life.revision, {} if built_elsewhere else missing, bool(row.life.shortfall))
-    for source, newest in latest.items():
-        tx.ledger.links.add_if_new(
-            (row.id, row.generation, tx.registry.asset_ids[source.asset], newest.id, LATEST, True)
-        )
+    for source in dag.latest_inputs:
+        _link_latest(partition, source.asset, latest[source].id if source in latest else None)
     if missing or row.frozen or row.doubts or row.life.revision > 1:
         _note_what_it_reads(partition)
     if row.key == NEXT_RUN:
         tx.ledger.partitions.release_key(row)  # the events from now on are gathered for another run
     return started
+
+
+def _link_latest(partition: Partition, asset: str, event_id: int | None) -> None:
+    """Whatever newer event an earlier run read has been retracted since, and is hidden from this one."""
+    ledger, row = partition.tx.ledger, partition.row
+    place = row.id, row.generation, partition.tx.registry.asset_ids[asset]
+    if row.life.revision > 1:
+        ledger.links.hide(*place, ledger.counters.event, ledger.links.latest_after(*place, event_id or 0))
+    if event_id is not None:
+        ledger.links.add_if_new((*place, event_id, LATEST, True))
 
 
 def _note_what_it_reads(partition: Partition) -> None:

@@ -35,8 +35,8 @@ def missing_ranges(partition: Partition, name: str, members: int, path: Path) ->
 
 
 def retracted_members(partition: Partition, name: str) -> int:
-    """The members of an input that a retraction has named, whether or not they have come again."""
-    return partition.inputs.each[name].progress.retracted
+    each = partition.inputs.each[name]
+    return each.progress.ever_retracted(each.layout, partition.inputs.cover_of(name))
 
 
 def stalled_writers(partition: Partition, name: str, members: int, path: Path) -> Iterator[tuple[str, Cause]]:
