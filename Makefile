@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 AIRFLOW_VENV ?= .venv-airflow
+DBT_VENV ?= .venv-dbt
 BIN := $(VENV)/bin
 SLOW := browser or fault or fuzzing or slow
 PYTEST := $(BIN)/pytest -q -n auto --maxprocesses 4 --ignore tests/interop
@@ -21,9 +22,9 @@ test-slow: $(VENV)/.dev
 histories: $(VENV)/.dev
 	HISTORIES=5000 $(BIN)/pytest -q -n auto tests/model/test_freshness.py
 
-# Spark needs Java. Airflow gets a venv of its own, since its pins are not ours.
-interop: $(VENV)/.spark $(AIRFLOW_VENV)/.installed
-	AIRFLOW_VENV=$(abspath $(AIRFLOW_VENV)) $(BIN)/pytest -q tests/interop
+# Spark needs Java. Airflow and dbt each get a venv, since their pins are not ours.
+interop: $(VENV)/.spark $(AIRFLOW_VENV)/.installed $(DBT_VENV)/.installed
+	AIRFLOW_VENV=$(abspath $(AIRFLOW_VENV)) DBT_VENV=$(abspath $(DBT_VENV)) $(BIN)/pytest -q tests/interop
 
 chaos: $(VENV)/.dev
 	CHAOS=full $(BIN)/pytest -q -s tests/production/test_chaos.py
@@ -66,4 +67,10 @@ $(VENV)/.spark: $(VENV)/.dev
 $(AIRFLOW_VENV)/.installed:
 	$(PYTHON) -m venv $(AIRFLOW_VENV)
 	$(AIRFLOW_VENV)/bin/python -m pip install --quiet 'apache-airflow[postgres]==3.3.2'
+	@touch $@
+
+# Later releases of dbt-core download a parser from outside the package index while they are installed.
+$(DBT_VENV)/.installed:
+	$(PYTHON) -m venv $(DBT_VENV)
+	$(DBT_VENV)/bin/python -m pip install --quiet 'dbt-core==1.10.*' 'dbt-duckdb==1.10.*'
 	@touch $@

@@ -34,6 +34,13 @@ def gathered(context):
     assert sum(1 for _ in context["triggering_asset_events"][loaded]) == {keys}
 """
 
+MANY_TASKS = """
+from partwise import *
+
+with DAG("wide"):
+    task(task_id="gather")(lambda parts: None)([task(task_id="part")(lambda: 1)() for _ in range({tasks})])
+"""
+
 
 def run(folder, definitions, *arguments):
     """The seconds and the peak memory in MiB of one `partwise run`."""
@@ -75,6 +82,10 @@ def many_keys(folder, keys):
     return run(folder, FAN_OUT_AND_IN.format(keys=keys), "--trigger", "tenants")
 
 
+def many_tasks(folder, tasks):
+    return run(folder, MANY_TASKS.format(tasks=tasks), "--trigger", "wide")
+
+
 def table(folder):
     (load, replay), (load_more, replay_more) = (load_and_replay(folder / f"rows-{n}", n) for n in (100_000, 1_000_000))
     cases = {
@@ -85,6 +96,9 @@ def table(folder):
         ],
         "1,000 and 10,000 keys from one task: a run for each, then a fan-in": [
             many_keys(folder / f"keys-{n}", n) for n in (1_000, 10_000)
+        ],
+        "200 and 2,000 tasks in one run, and one that reads all their results": [
+            many_tasks(folder / f"tasks-{n}", n) for n in (200, 2_000)
         ],
     }
     rows = [["Work", "Usual size", "Ten times that", "Time grew", "Memory grew"]]
