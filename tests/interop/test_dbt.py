@@ -24,7 +24,7 @@ def test_a_failing_dbt_test_holds_back_the_report_until_the_day_is_corrected(pro
         return {each["key"]: each["state"] for each in project.json("status", dag)["items"]}
 
     def table():
-        query = "import duckdb; print(duckdb.connect('shop.duckdb').sql(QUERY).fetchone()[0])"
+        query = "import duckdb; print(duckdb.connect('shop.duckdb').sql(QUERY).fetchall()[0][0])"
         rows = "select string_agg(concat_ws(' ', day, product, amount), ', ' order by day, product) from revenue"
         command = [binaries / "python", "-c", query.replace("QUERY", repr(rows))]
         return subprocess.check_output(command, cwd=project.folder, text=True).strip().split(", ")
