@@ -82,3 +82,16 @@ def test_a_repeated_row_is_an_event_of_its_own_and_a_grown_file_keeps_its_ids(re
 def test_a_bad_file_is_refused_by_its_line(read, content, message):
     with pytest.raises(ValueError, match=message):
         read(content)
+
+
+@pytest.mark.parametrize(
+    ("content", "version", "extra", "row_id"),
+    [
+        ("asset,key,Version\norders,a,v1\n", "v1", "v1", "a-608df5a7082c25abaf70ded2-1"),
+        ('{"asset":"orders","key":"a","version":7}', "7", 7, "a-7be998f1a0234e7681375d0e-1"),
+        ('{"asset":"orders","key":"b","version":{"x":1}}', None, {"x": 1}, "b-f253fcfbfc3220d59c6263f9-1"),
+    ],
+)
+def test_a_version_column_leaves_a_row_the_id_that_it_had_before_versions(read, content, version, extra, row_id):
+    (event,) = read(content)
+    assert (event.get("version"), event["extra"], event["id"]) == (version, {"version": extra}, row_id)

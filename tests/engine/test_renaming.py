@@ -179,6 +179,23 @@ def test_an_asset_that_is_renamed_late_gets_the_events_of_both_names(simulate):
     assert given == {HOUR: SLOTS}
 
 
+def test_a_deploy_that_is_rolled_back_and_forward_keeps_the_history(simulate):
+    def pipeline(name, source, **options):
+        clean = periodic(name, source, **options)
+        return clean, periodic("total", clean)
+
+    before, after = pipeline("clean", SALES), pipeline("tidy", TAKINGS, renamed_from="clean")
+    sim = simulate(*before)
+    sim.send("sales", october(1, 2))
+    for definitions in (after, before, after):
+        sim.deploy(*definitions)
+    assert (sim.ran("tidy"), len(sim.events("takings"))) == (october(1, 2), 2)
+    sim.emit("takings", "2026-10-01")
+    assert stale(sim, "total") == {"total": october(1)}
+    sim.advance(A_WHILE)
+    assert (sim.ran("total"), stale(sim, "tidy", "total")) == (october(1, 2, 1), {})
+
+
 def test_a_dag_with_no_runs_or_another_schedule_draws_no_suggestion(simulate):
     sim = simulate(periodic("idle", TAKINGS), hourly())
     sim.send("orders", SLOTS)

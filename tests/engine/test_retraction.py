@@ -381,6 +381,13 @@ def test_what_a_dag_wrote_is_missing_until_that_runs_again(simulate, upheaval):
     assert (stale(sim), sim.ran("report")) == ({}, [MONDAY] * 2)
 
 
+def test_what_a_dag_with_a_past_wrote_draws_a_warning_with_the_remedy(simulate):
+    sim = simulate(periodic("balance", SALES, start_date=datetime(2026, 10, 1), depends_on_past=True))
+    sim.send("sales", october(1, 2))
+    (warning,) = sim.call("retract", "balance", "wrong", keys=october(1))["warnings"]
+    assert "partwise rerun balance 2026-10-01" in warning
+
+
 def test_a_correction_flows_through_the_past_once_it_has_come(simulate):
     sim = simulate(periodic("balance", SALES, start_date=datetime(2026, 10, 1), depends_on_past=True))
     sim.send("sales", october(1, 2, 3))
@@ -443,6 +450,16 @@ def test_a_backfill_drops_its_run_as_not_ready(simulate):
     sim.resume("copy")
     ended = sim.call("backfill_progress", backfill)
     assert (ended["state"], ended["runs"]["success"], ended["not_ready"]) == ("done", 1, 1)
+
+
+def test_it_outlasts_a_backfill_that_is_cancelled(simulate):
+    sim = simulate(hourly())
+    sim.pause("hourly")
+    sim.emit("orders", BAD)
+    sim.retract("orders", BAD)
+    sim.call("cancel_backfill", sim.call("backfill", "hourly", keys=[HOUR], force=True)["id"])
+    sim.emit("orders", complete_through=at("10:00"))
+    assert sim.partition("hourly", HOUR).missing == {"orders": [BAD]}
 
 
 # Only marked

@@ -211,6 +211,17 @@ def test_a_correction_stops_flowing_forward_at_an_unchanged_result(simulate, uph
     assert (sim.ran("balance")[4:], stale(sim, "balance")) == (october(*again), {})
 
 
+def test_after_a_replay_a_changed_past_is_news_for_a_partition_that_no_event_feeds(simulate):
+    body = giving("balance", versions := {})
+    sim = simulate(periodic("balance", SALES, body=body, start_date=datetime(2026, 10, 1), depends_on_past=True))
+    sim.emit("sales", FIRST, complete_through="2026-10-03T00:00Z")
+    replay(sim)
+    versions[FIRST] = "changed"
+    sim.emit("sales", FIRST)
+    sim.advance(A_WHILE)
+    assert sim.ran("balance") == october(1, 2, 1, 2)
+
+
 @pytest.mark.parametrize(
     ("version", "message"), [({"2026-10-09": "a"}, "does not emit"), (["a"], "version"), ("", "version")]
 )

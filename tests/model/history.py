@@ -228,7 +228,9 @@ class History:
             if read.asset in self.nodes and any(each.partial for each in self.sim.partitions(read.asset)):
                 return False  # the newest event may be a partial one
             return any(asset == read.asset for asset, _ in (*self.warehouse.sources, *self.warehouse.written))
-        return any(self.warehouse.value(read.asset, member) for member in read.way.members(key))
+        members = read.way.members(key)
+        declared = [each for each in members if not read.declared_by or self.warehouse.value(read.declared_by, each)]
+        return any(self.warehouse.value(read.asset, member) for member in declared)
 
     # Operations
 

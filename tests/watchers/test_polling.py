@@ -19,6 +19,7 @@ from partwise.engine.ingest import watching
 from partwise.engine.ingest.events import Batch
 from partwise.service.watching import poll_once
 from tests.support.folders import Watched, write
+from tests.support.pipelines import reader
 from tests.support.rig import NOW
 
 MINUTE = timedelta(minutes=1)
@@ -155,3 +156,24 @@ def test_a_poll_that_another_scheduler_overtook_stores_nothing(simulate, lake):
     with sim.engine.write() as tx:
         assert not watching.record_poll(tx, seen, {"source": "stale"}, nothing, nothing, None)
         assert tx.ledger.watchers.by_name(name).cursor != {"source": "stale"}
+
+
+@pytest.mark.parametrize("is_late", [False, True], ids=["at once", "after a deploy without the argument"])
+def test_a_renamed_asset_keeps_its_watchers_position(simulate, lake, is_late):
+    def renamed(**options):
+        watcher = DirectoryWatcher(lake, key="{n}", complete=OnMarker())
+        return reader("load", Asset("purchases", watchers=[watcher], **options))
+
+    sim = simulate(pipeline(lake, OnMarker()))
+    poll(sim)
+    write(lake, "n=1/part", "n=1/_SUCCESS", at=LONG_AGO)
+    poll(sim)
+    if is_late:
+        sim.deploy(renamed())
+        poll(sim)
+    write(lake, "n=2/part", "n=2/_SUCCESS", at=LONG_AGO)
+    sim.deploy(renamed(renamed_from="orders"))
+    poll(sim)
+    found_twice = ["1"] * is_late  # by the watcher of the interim asset, which began at nothing
+    assert [event.partition_key for event in sim.events("purchases")] == ["1", *found_twice, "2"]
+    assert sim.ran("load") == ["1", *found_twice, "2"]

@@ -44,7 +44,7 @@ def logs(
         print_json({**detail, "attempts": [{**each, "output": texts[each["id"]]} for each in detail["attempts"]]})
     else:
         say(
-            text(f"── Run {run_id}: ", "bold"),
+            text(f"── Run {detail['id']}: ", "bold"),
             tables.run_state(detail),
             f". {detail['error']}" if detail["error"] else "",
         )

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from shlex import join
 
 from rich.text import Text
 
@@ -145,6 +146,9 @@ def print_explanation(item: shapes.Explanation) -> None:
         say("  It is stale: data came or was taken back after its run, or something that it was built on is in doubt.")
     elif is_complete_but_waiting(item) and any(len(cause["path"]) > 1 for cause in item["causes"]):
         say("  It is held: all its input has come, but some of that is in doubt.")
+    if item["outdated"]:
+        rebuild = join(["partwise", "backfill", item["dag"], "--which", OUTDATED])
+        say(f"  It is outdated: another version of its Dag built it. To rebuild all such: {rebuild}")
     if item["runs_at"] and item["revision"]:
         say(f"  Its re-run is due at {time_of(item['runs_at'])} UTC.")
     elif item["runs_at"]:

@@ -148,9 +148,9 @@ class Inputs:
         return bool(self._dag and self._dag.past and self.are_current and self.standing(PAST).missing)
 
     def has_data(self) -> bool:
-        """Whether an event has come for the partition itself. What it looked up on opening does not count."""
+        """Whether an event has come for the partition itself, even if retracted. What it looked up does not count."""
         own = (each.progress for each in self.each.values() if not each.source.is_looked_up)
-        return any(progress.touched or progress.declared for progress in own)
+        return any(progress.touched or progress.declared or progress.retracted for progress in own)
 
     def awaited(self, now: int) -> set[str]:
         """The inputs that are not ready, apart from those whose `|` another input has satisfied."""

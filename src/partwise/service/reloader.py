@@ -34,11 +34,11 @@ class Reloader:
 
     def deploy(self, loaded: Loaded, stamps: Stamps, write: Writer) -> None:
         deployment = plan(self._engine, loaded)
-        write(lambda tx: deploy(tx, deployment))
+        advice = write(lambda tx: deploy(tx, deployment))
         self._remember(loaded, stamps)
         for error in deployment.errors:
             log.error("definitions not loaded", problem=str(error))
-        for warning in deployment.warnings:
+        for warning in (*deployment.warnings, *advice):
             log.warning("definitions", problem=str(warning))
         log.info("deployed", dags=len(deployment.graph.dags), assets=len(deployment.graph.assets))
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import islice, product
+from shlex import join
 from typing import NamedTuple
 
 from partwise import limits
@@ -207,10 +208,10 @@ def preview(tx: Transaction, draft: Draft) -> tuple[Affected, list[str]]:
                 downstream.add_progressed(visit.partition)
         warnings += _unusable_keys(tx, dag, amendment)
     downstream.add(former_readers_of(tx, amendment))
-    affected = downstream.count()
-    if not affected.partitions:
+    affected, of_writers = downstream.count(), _writers_with_a_past(tx, amendment)
+    if not (affected.partitions or of_writers):
         warnings.append(f"No partition is affected. {_advice(amendment)}")
-    return affected, warnings
+    return affected, warnings + of_writers
 
 
 def _visits(tx: Transaction, dag: DagSpec, amendment: Amendment) -> Iterator[Visit]:
@@ -225,6 +226,17 @@ def _unusable_keys(tx: Transaction, dag: DagSpec, amendment: Amendment) -> list[
     uses = [each for each in readers(tx, dag, amendment) if each.input.timed or not amendment.stretch]
     notices = (hits_of(event, each.input, declares=each.declares)[1] for each in uses for event in events)
     return [f"Dag {dag.name!r}: {notice.message}" for notice in islice(filter(None, notices), 1)]
+
+
+def _writers_with_a_past(tx: Transaction, amendment: Amendment) -> list[str]:
+    """Such a partition follows the one before it, and not that one's events, so a retraction does not reach it."""
+    writers = tx.registry.graph.producers.get(amendment.asset, ()) if amendment.kind is AmendmentKind.RETRACTION else ()
+    return [
+        f"Dag {dag.name!r} depends on its past, and its later partitions stay as they are until the first that was "
+        f"wrong runs again: {join(['partwise', 'rerun', dag.name, min(amendment.keys, default='KEY')])}"
+        for dag in writers
+        if dag.past
+    ]
 
 
 def _advice(amendment: Amendment) -> str:

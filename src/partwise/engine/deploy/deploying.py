@@ -28,7 +28,8 @@ def plan(engine: Engine, loaded: Loaded) -> Deployment:
         return plan_deployment(loaded, previous)
 
 
-def deploy(tx: Transaction, deployment: Deployment) -> None:
+def deploy(tx: Transaction, deployment: Deployment) -> list[str]:
+    """Returns advice for whoever deploys."""
     before = tx.ledger.rows_changed()
     merged = follow_renames(tx, deployment.graph)
     changes = store_deployment(tx, deployment)
@@ -44,10 +45,11 @@ def deploy(tx: Transaction, deployment: Deployment) -> None:
             tx.ledger.partitions.wake_awaiting_runs(tx.registry.dag_ids[dag.name], tx.now)
     for dag in dict.fromkeys(each.dag for asset in merged for each in deployment.graph.consumers.get(asset, ())):
         count_again(tx, dag)
-    suggest_renames(tx, changes)
+    advice = suggest_renames(tx, changes)
     for dag in custom:
         if _lists_other_members(tx, dag):
             count_again(tx, dag)
+    return advice
 
 
 def _adjust(tx: Transaction, change: Change) -> None:

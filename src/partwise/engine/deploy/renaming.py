@@ -56,8 +56,9 @@ def finish_renaming(tx: Transaction, state: DagState) -> None:
         step_renaming(tx, state)
 
 
-def suggest_renames(tx: Transaction, changes: Sequence[Change]) -> None:
-    """Warn each new Dag that has the schedule of one that this deploy drops, if that one has had a run."""
+def suggest_renames(tx: Transaction, changes: Sequence[Change]) -> list[str]:
+    """Warn each new Dag that has the schedule of one that this deploy drops, if that has had a run. Returns those."""
+    messages = []
     dags = [(change, tx.registry.dag_by_id(change.dag_id)) for change in changes]
     added = [dag for change, dag in dags if dag and change.old is None and not dag.renamed_from]
     for change in (change for change, dag in dags if dag is None and added):
@@ -70,6 +71,8 @@ def suggest_renames(tx: Transaction, changes: Sequence[Change]) -> None:
                 )
                 dag_id = tx.registry.dag_ids[dag.name]
                 tx.ledger.warnings.add(WarningRow(dag_id, "", MAYBE_RENAMED, 1, None, message, tx.now))
+                messages.append(message)
+    return messages
 
 
 def _rename_asset(tx: Transaction, asset: AssetRow, name: str, rival: AssetRow | None) -> None:
@@ -120,7 +123,10 @@ def _rename_dags(tx: Transaction, dags: Sequence[DagSpec]) -> None:
     for dag in dags:
         if (old := stored.get(dag.renamed_from or "")) is None:
             continue
-        if rival := stored.get(dag.name):
+        rival = stored.get(dag.name)
+        if rival and rival.id < old.id and json.loads(rival.document).get("renamed_from") == old.name:
+            old, rival = rival._replace(name=old.name), old  # a rollback has used the former name again
+        if rival:
             tx.ledger.names.name_dag(rival.id, _set_aside(dag.name, rival.id))
             tx.ledger.warnings.clear(rival.id)
         tx.ledger.names.name_dag(old.id, dag.name)

@@ -21,7 +21,8 @@ def pass_on_success(partition: Partition, run: Run) -> None:
         return
     tx.ledger.counters.event += 1  # the success has a number among the events, so that a later run comes after it
     if successor.is_open:
-        is_news = take_found(renew(successor), dag.inputs[PAST], look_up(tx, dag, dag.inputs[PAST], successor.row))
+        is_news = not successor.is_current  # it has no version of what it read, and renewing gives it the new one
+        is_news |= take_found(renew(successor), dag.inputs[PAST], look_up(tx, dag, dag.inputs[PAST], successor.row))
         if not is_news or successor.row.run_id == run.id:
             apply(successor, on.SameDataCame(tx.ledger.lineage.any_partial(successor.row.id)))
             return
