@@ -1,10 +1,12 @@
-"""The benchmark of periods compares like with like, and says when a goal is missed."""
+"""The benchmarks of periods and of a restatement compare like with like, and show when a goal is missed."""
 
 import gc
+from collections import Counter
+from pathlib import Path
 
 import pytest
 
-from bench import periods
+from bench import periods, restating
 
 
 @pytest.mark.slow
@@ -20,3 +22,15 @@ def test_the_median_ratio_is_held_against_the_goal() -> None:
     case = periods.CASES[0]._replace(goal=2)
     assert periods.row(case, [(1, 1), (2, 1), (9, 1)])[3] == "2.00 (1.00 to 9.00)"
     assert periods.row(case, [(1, 1), (3, 1), (9, 1)])[3] == "3.00 (1.00 to 9.00), not met"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("batch", "runs"), [(None, "57 (31 + 25 + 1)"), (10, "8 (4 + 3 + 1)")])
+def test_a_month_restated_from_a_file_takes_the_fewest_runs(tmp_path: Path, batch: int | None, runs: str) -> None:
+    count = restating.Project(tmp_path, restating.YEAR[:31], batch).count(restating.by_file)
+    assert restating.row("", batch, count)[2:] == [runs, runs, "0"]
+
+
+def test_runs_past_the_fewest_and_repeated_builds_are_shown() -> None:
+    count = restating.Count(Counter(clean=3, monthly=2), Counter(clean=31, monthly=2), Counter(clean=31, monthly=1))
+    assert restating.row("", 30, count)[2:] == ["5 (3 + 0 + 2)", "3 (2 + 0 + 1)", "1"]
