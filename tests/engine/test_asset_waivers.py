@@ -159,6 +159,15 @@ def test_undoing_part_of_it_is_a_retraction_of_that_part(simulate, upheaval):
     assert [each["action"] for each in sim.call("audit")["items"]] == ["waive", "unwaive"]
 
 
+def test_a_partition_lists_only_the_waivers_that_stand(simulate):
+    sim = simulate(hourly())
+    sim.waive(**OUTAGE, reason="mistaken")
+    sim.unwaive(asset="orders", start=at("08:00"), end=at("09:00"))
+    sim.waive(asset="orders", start=at("08:00"), end=at("08:30"), reason="down")
+    listed = [[each["reason"] for each in sim.call("why", "hourly", key)["waivers"]] for key in (SEVEN, EIGHT)]
+    assert listed == [["mistaken"], ["down"]]
+
+
 def test_undoing_it_outlasts_pruning(simulate):
     sim = simulate(hourly())
     sim.waive(**OUTAGE)

@@ -8,11 +8,10 @@ from partwise.engine.partitions.transitions import facts_of
 from partwise.engine.transaction import Transaction
 from partwise.ledger.paging import Paging
 from partwise.ledger.waivers import Waiver
-from partwise.partitions import spans
 from partwise.partitions.instants import ALWAYS, NEVER, iso, optional_iso
-from partwise.planning.amendments import Amendment, AmendmentKind
+from partwise.planning.amendments import Amendment, AmendmentKind, cover_of
 from partwise.planning.freshness import hold_ends_at, hold_on
-from partwise.planning.progress import Cover, Progress
+from partwise.planning.progress import Progress
 from partwise.planning.readiness import InputProgress
 from partwise.planning.states import State
 from partwise.views import shapes
@@ -125,11 +124,13 @@ def _asset_waivers(partition: Partition) -> list[Amendment]:
     """The waivers for all of an asset's readers that excuse some of the partition's members."""
     found: dict[int, Amendment] = {}
     for name, each in partition.inputs.each.items() if partition.dag_state.amended and partition.is_current else ():
-        waived = partition.inputs.cover_of(name).waived
-        said = partition.tx.ledger.amendments.of_asset(each.source.asset, kind=AmendmentKind.WAIVER) if waived else []
+        amended = (partition.dag_state.amended or {}).get(name, ())
+        undone = [time for time in amended if time.kind is AmendmentKind.WAIVER_UNDONE]
+        said = partition.tx.ledger.amendments.of_asset(each.source.asset, kind=AmendmentKind.WAIVER) if amended else []
         blank = InputProgress(each.source, each.layout, Progress(numbered=each.progress.numbered))
         for waiver in said:
-            if blank.waived(Cover(waived=spans.clip(waived, waiver.start or 0, waiver.end or 0))):
+            own = [time for time in amended if time.id == waiver.id]
+            if blank.waived(cover_of(None, [*own, *(time for time in undone if time.id > waiver.id)])):
                 found[waiver.id] = waiver
     return list(found.values())
 

@@ -139,7 +139,8 @@ def _refusal(partition: Partition, reason: NeedsForce) -> str:
             return f"{subject} has no events from the inputs that the Dag has now. {_FORCE}"
         case NeedsForce.FAILED_MEMBER:
             status = join(["partwise", "status", dag, partition.key])
-            return f"{subject} is held by a run that failed, and so misses {awaited}. `{status}` names it. {_FORCE}"
+            cause = "a run that failed or by data that was taken back"
+            return f"{subject} is held by {cause}, and so misses {awaited}. `{status}` names it. {_FORCE}"
         case NeedsForce.TAKEN_BACK:
             return f"{subject} misses {awaited}. Send that, or waive it. {_FORCE}"
         case NeedsForce.NOT_READY:

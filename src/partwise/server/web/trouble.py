@@ -6,7 +6,7 @@ from partwise.planning.freshness import Hold, hold_on
 from partwise.planning.states import State
 
 _HOLDS = {
-    Hold.FAILED_MEMBER: "It is held: some of its input failed, or was built on a failure.",
+    Hold.FAILED_MEMBER: "It is held: some of its input failed or was taken back, here or upstream.",
     Hold.REBUILDING_MEMBER: "It is held until its input has been rebuilt.",
     Hold.LATEST_BEING_WRITTEN: "It is held until the run that writes its newest input has ended.",
 }
@@ -24,7 +24,7 @@ def trouble_with(partition: Partition) -> str | None:
 def why_stale(partition: Partition) -> str:
     inputs = facts_of(partition).inputs
     if inputs.built_on_failed():
-        return "Something that it was built on has failed since."
+        return "Something that it was built on has failed since, or was taken back."
     if inputs.rebuilding():
         return "Something that it was built on is being rebuilt."
     if partition.life.late and partition.life.must_be_ready:
