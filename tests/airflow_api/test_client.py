@@ -6,6 +6,7 @@ import sys
 from datetime import UTC, datetime
 from itertools import pairwise
 from pathlib import Path
+from urllib.parse import quote
 
 import pytest
 from airflow_client.client import ApiException, CreateAssetEventsBody, TriggerDAGRunPostBody
@@ -141,7 +142,6 @@ def test_a_waiting_partition_runs_as_partial(server):
 @pytest.mark.parametrize(
     ("field", "value"),
     [
-        ("conf", {"rows": 3}),
         ("note", "urgent"),
         ("logical_date", "2026-10-06T10:00:00Z"),
         ("run_after", "2999-01-01T00:00:00Z"),
@@ -158,6 +158,11 @@ def test_what_a_run_cannot_honour_is_refused(server, field, value):
     reply = server.http.post(RUNS, json={"logical_date": None, "partition_key": "refused", field: value})
     assert (reply.status_code, reply.json()["detail"][0]["loc"]) == (422, ["body", field])
     assert server.get(RUNS)["total_entries"] == before
+
+
+def test_a_run_keeps_its_conf(server):
+    run = server.post(RUNS, {"logical_date": None, "partition_key": "with conf", "conf": {"rows": 3}})
+    assert server.get(f"{RUNS}/{quote(run['dag_run_id'])}")["conf"] == {"rows": 3}
 
 
 def test_filters_that_cannot_be_honoured_are_refused(server):

@@ -68,15 +68,20 @@ def test_a_timedelta_counts_real_time_from_the_start_date():
 
 def test_a_partitions_context_has_airflows_names():
     seen = {}
-    source = periodic("source", pw.Asset("raw", period="day"))
+
+    def pass_version_on(context):
+        context["outlet_events"][source].version = context["triggering_asset_events"]["raw"][0].version
+
+    source = periodic("source", pw.Asset("raw", period="day"), body=pass_version_on)
 
     def note(context):
-        seen.update(context, source=context["triggering_asset_events"][source][0].source_dag_id)
+        (event,) = context["triggering_asset_events"][source]
+        seen.update(context, source=(event.source_dag_id, event.version))
 
     with Simulation(source, periodic("d", source, body=note), now=NOW) as sim:
-        sim.emit("raw", "2026-10-05")
+        sim.emit("raw", "2026-10-05", version="v1")
     start = datetime(2026, 10, 5, tzinfo=UTC)
-    assert (seen["ds"], seen["logical_date"], seen["source"]) == ("2026-10-05", start, "source")
+    assert (seen["ds"], seen["logical_date"], seen["source"]) == ("2026-10-05", start, ("source", "v1"))
     assert (seen["data_interval_start"], seen["data_interval_end"]) == (start, start + timedelta(days=1))
     assert seen["run_id"] == seen["dag_run"].run_id
 

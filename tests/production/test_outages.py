@@ -97,7 +97,9 @@ def test_servers_that_start_together_migrate_once_tick_once_and_take_over_from_e
         @asset(schedule=PartitionAtRuntime())
         def slow():
             if not Path("server").exists():
-                parent = Path(f"/proc/{{os.getppid()}}/stat").read_text().rpartition(")")[2].split()[1]
+                parent = os.getppid()  # the reaper, whose parent is the template
+                for _ in range(2):
+                    parent = Path(f"/proc/{{parent}}/stat").read_text().rpartition(")")[2].split()[1]
                 Path("server").write_text(parent)
                 time.sleep(600)
     """)

@@ -93,6 +93,7 @@ class AssetEvent:
     final: bool
     timestamp: datetime
     source_dag_id: str | None = None
+    version: str | None = None
 
 
 def get_current_context() -> Mapping[str, Any]:

@@ -65,4 +65,13 @@ class TriggeringEvents(ByAsset[EventSequence]):
 def _event(fields: dict[str, Any]) -> AssetEvent:
     start, end = (None if fields[name] is None else from_instant(fields[name]) for name in ("start", "end"))
     extra = json.loads(fields["extra"] or "{}")
-    return AssetEvent(fields["key"], extra, start, end, fields["final"], from_instant(fields["at"]), fields.get("dag"))
+    return AssetEvent(
+        fields["key"],
+        extra,
+        start,
+        end,
+        fields["final"],
+        from_instant(fields["at"]),
+        fields.get("dag"),
+        fields.get("version"),
+    )

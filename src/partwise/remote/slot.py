@@ -1,7 +1,10 @@
 """One of a remote worker's places for a task: claims an attempt, runs it in a warm process, and reports."""
 
 import base64
+import threading
 import time
+from collections import Counter
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -25,10 +28,15 @@ class Slot:
         self._servers = servers
         self._workers = Supervisor(1, self._page)
         self._imported: list[str] = []
-        self._sent = 0  # bytes of the attempt's output
+        self._sent: Counter[int] = Counter()  # bytes of output, by attempt
+        self._driving = threading.Lock()  # the supervisor
 
     def run_next(self, root: str, definitions: str, *, is_last_free: bool) -> bool:
         """Returns False if nothing is ready."""
+        with self._driving:
+            return self._run_next(root, definitions, is_last_free)
+
+    def _run_next(self, root: str, definitions: str, is_last_free: bool) -> bool:
         reply = self._servers.ask("claim", definitions=definitions, imported=self._imported, is_last_free=is_last_free)
         if reply["version"] != wire.VERSION:
             raise wire.unknown_version(reply["version"])
@@ -48,14 +56,33 @@ class Slot:
         finally:
             self._workers.keep_only(())
             self._workers.reports.clear()
+            if any(each is assignment for each in self._workers.running):
+                threading.Thread(target=self._see_out, args=[assignment], daemon=True).start()
+            else:
+                self._forget(assignment)
         return True
+
+    def _see_out(self, assignment: wire.Assignment) -> None:
+        """Send what a task prints while it is being stopped. The slot may take the next one meanwhile."""
+        is_running = True
+        while is_running:
+            time.sleep(_TICK_SECONDS)
+            with self._driving, suppress(InvalidValue, Unavailable):
+                self._workers.wait(0)
+                is_running = any(each is assignment for each in self._workers.running)
+                if printed := self._workers.output.get(assignment.attempt):
+                    self._heartbeat(_held(assignment), printed)
+        with self._driving:
+            self._forget(assignment)
+
+    def _forget(self, assignment: wire.Assignment) -> None:
+        self._workers.output.pop(assignment.attempt, None)
+        del self._sent[assignment.attempt]
 
     def _run(self, assignment: wire.Assignment, lease_seconds: float) -> str | None:
         """While no server answers the task goes on, since a restart of the servers must not cost hours of work."""
-        workers, self._sent, renewed = self._workers, 0, time.monotonic()
-        held = {"attempt": assignment.attempt, "token": assignment.token}
+        workers, held, renewed = self._workers, _held(assignment), time.monotonic()
         workers.wait(0)  # notices a process that died while it was idle
-        workers.output.clear()
         workers.start(assignment)
         while True:
             if not workers.reports:
@@ -75,8 +102,10 @@ class Slot:
 
     def _heartbeat(self, held: dict[str, Any], printed: bytearray) -> None:
         chunk = printed[:_OUTPUT_BYTES]
-        self._servers.ask("heartbeat", **held, offset=self._sent, output=base64.b64encode(chunk).decode())
-        self._sent += len(chunk)
+        self._servers.ask(
+            "heartbeat", **held, offset=self._sent[held["attempt"]], output=base64.b64encode(chunk).decode()
+        )
+        self._sent[held["attempt"]] += len(chunk)
         del printed[: len(chunk)]
 
     def _report(self, held: dict[str, Any], report: wire.Report) -> str | None:
@@ -101,3 +130,7 @@ class Slot:
             return wire.from_fields(wire.Page, self._servers.ask("events", **vars(request)))
         except (InvalidValue, Unavailable) as error:
             return wire.Page(0, [], str(error), may_pass=isinstance(error, Unavailable))
+
+
+def _held(assignment: wire.Assignment) -> dict[str, Any]:
+    return {"attempt": assignment.attempt, "token": assignment.token}

@@ -67,6 +67,7 @@ def _as_sent(tx: Transaction, stored: StoredEvent) -> dict[str, object]:
         **stretch,
         "final": event.final,
         "extra": event.extra,
+        "version": event.version,
         "at": stored.origin.stored_at,
         "dag": _emitter(tx, stored.origin),
     }
