@@ -5,8 +5,11 @@ from datetime import timedelta
 import pytest
 
 import partwise as pw
+from partwise.engine.runs.dispatch import claim
+from partwise.engine.runs.results import Outcome, finish
 from partwise.errors import Conflict, InvalidValue
-from tests.ledger.test_cost import run_all, steps_of
+from partwise.execution.wire import Report
+from tests.ledger.test_cost import steps_of
 from tests.support.pipelines import dates_from, periodic, reader
 from tests.support.scenes import MINUTE, ORDERS, emit_only, scheduled
 
@@ -67,6 +70,11 @@ def test_retries_back_off_up_to_their_longest_delay(simulate):
     assert tried_at == [1, 3, 7, 12]
 
 
+def run_one(tx):
+    (assignment,) = claim(tx, 0, 1)
+    finish(tx, Outcome(Report(assignment.attempt, assignment.token), tx.registry))
+
+
 def test_the_work_of_a_run_grows_as_its_tasks_do(simulate):
     def fan_in(name, size):
         with pw.DAG(name, schedule=pw.PartitionedAssetTimetable(pw.Asset(name))) as dag:
@@ -77,8 +85,9 @@ def test_the_work_of_a_run_grows_as_its_tasks_do(simulate):
     sim, costs = simulate(fan_in("small", 30), fan_in("large", 120)), []
     for name in ("small", "large"):
         emit_only(sim, name, "k")
-        costs.append(steps_of(sim, run_all))
-        assert sim.partition(name, "k").state == "success"
+        costs.append(0)
+        while sim.partition(name, "k").state != "success":
+            costs[-1] += steps_of(sim, run_one)
     assert costs[1] < 5 * costs[0]
 
 

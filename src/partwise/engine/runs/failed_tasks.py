@@ -50,7 +50,7 @@ def take_over(tx: Transaction, dag: DagSpec, run: Run, kept: Sequence[Attempt]) 
     ledger, copies = tx.ledger, []
     for old in kept:
         copy = Attempt(ledger.counters.next_attempt(), run.id, old.task, 1, run.priority, tx.now, AttemptState.SUCCESS)
-        copy.ended_at, copy.result = tx.now, old.result
+        copy.started_at, copy.ended_at, copy.result = tx.now, tx.now, old.result
         ledger.attempts.add_output(copy, f"Not run again: its result is that of run {old.run_id}.\n".encode())
         copies.append(copy)
     if assets := {asset for each in kept for asset in dag.tasks[each.task].outlets}:
