@@ -178,6 +178,17 @@ def test_undoing_it_outlasts_pruning(simulate):
     assert (stale(sim, "hourly"), sim.ran("hourly")) == ({"hourly": [SEVEN, EIGHT]}, [SEVEN, EIGHT])
 
 
+@pytest.mark.parametrize("waiver", [{"dag_id": "hourly", "key": HOUR}, OUTAGE], ids=["partition", "asset"])
+def test_undoing_marks_a_pruned_partition(simulate, waiver):
+    sim = simulate(hourly())
+    sim.send("orders", SLOTS[6:])
+    sim.waive(**waiver)
+    sim.advance(DAY)
+    prune_and_replay(sim)
+    sim.unwaive(**waiver)
+    assert sim.partition("hourly", HOUR).stale
+
+
 def test_undoing_a_partitions_waiver_holds_what_follows(simulate, upheaval):
     sim = simulate(hourly(), reader("report", pw.Asset("hourly")))
     sim.send("orders", SLOTS[1:])

@@ -249,6 +249,16 @@ def test_a_partition_that_lacks_data_ends_the_batch(simulate, calls):
     assert calls == [october(1, 2), october(3, 4)]
 
 
+@pytest.mark.parametrize("on_late", [None, pw.MarkStale()], ids=["retracted", "only marked"])
+def test_a_successor_that_would_not_run_again_does_not_join(simulate, calls, on_late):
+    sim = simulate(periodic("balance", SALES, body=calls, batch=9, on_late=on_late, **PAST))
+    sim.send("sales", october(1, 2, 3))
+    if on_late is None:
+        sim.retract("sales", "2026-10-02")
+    sim.rerun("balance", "2026-10-01")
+    assert (calls[1:], stale(sim, "balance")) == ([october(1)], {"balance": october(2, 3)})
+
+
 def test_a_correction_flows_forward_in_batches(simulate, calls):
     sim = simulate(periodic("balance", SALES, body=calls, batch=3, **PAST))
     sim.send("sales", october(1, 2, 3, 4, 5))

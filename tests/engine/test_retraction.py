@@ -234,6 +234,15 @@ def test_a_day_in_a_trailing_span_and_an_asset_that_is_read_twice(simulate, uphe
     assert given["2026-10-03"] == october(3)
 
 
+def test_part_of_a_day_reaches_all_that_the_day_fans_out_to(simulate):
+    sim = simulate(
+        reader("each", ORDERS, pw.FanOutMapper(upstream_mapper=pw.StartOfDayMapper(), window=pw.DayWindow()))
+    )
+    sim.send("orders", october(1, 2))
+    sim.retract("orders", start="2026-10-01T03:00Z", end="2026-10-01T04:00Z")
+    assert stale(sim, "each") == {"each": [f"2026-10-01T{hour:02}" for hour in range(24)]}
+
+
 # Other kinds of input
 
 
@@ -293,6 +302,16 @@ def test_a_keyed_latest_falls_back_to_the_key_before_and_only_its_readers_rerun(
     sim.emit("sales", "2026-10-03")
     sim.advance(A_WHILE)
     assert (given, stale(sim, "report")) == ({key: ["good"] for key in october(1, 2, 3)}, {})
+
+
+def test_pruning_keeps_the_latest_that_a_retracted_range_falls_back_to(simulate):
+    sim = simulate(periodic("report", SALES & RATES.latest(), body=(given := Given(RATES))))
+    sim.send("rates", october(1, 2))
+    sim.retract("rates", start="2026-10-02T00:00Z", end="2026-10-03T00:00Z")
+    sim.advance(DAY)
+    prune_and_replay(sim)
+    sim.emit("sales", "2026-10-02")
+    assert given == {"2026-10-02": october(1)}
 
 
 def test_a_keyless_latest_is_waited_for_again(simulate, upheaval):

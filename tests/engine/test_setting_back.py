@@ -143,6 +143,15 @@ def test_it_outlasts_pruning(simulate):
     assert stale(sim, "hourly") == {"hourly": [SEVEN]}
 
 
+def test_it_marks_pruned_partitions_but_not_those_that_a_waiver_excuses(simulate):
+    sim = after_a_wrong_watermark(simulate)
+    sim.waive(asset="orders", start=at("09:00"), end=at("10:00"))
+    sim.advance(DAY)
+    prune_and_replay(sim)
+    sim.retract("orders", complete_through=at("07:00"))
+    assert stale(sim, "hourly") == {"hourly": [SEVEN]}
+
+
 def test_a_later_reader_starts_from_where_it_was_set(simulate):
     sim = simulate(ORDERS)
     sim.emit("orders", f"{SIX}:00", complete_through=at("10:00"))

@@ -30,6 +30,7 @@ from tests.model.graphs import (
     week_to,
 )
 from tests.model.warehouse import Warehouse
+from tests.support.amending import replay
 from tests.support.rig import Rig
 
 NOW = "2026-10-07T23:00:00Z"
@@ -107,6 +108,7 @@ class History:
             self.mend_task: 1,
             self.deploy: 2,
             self.remove_or_restore: 0.5,
+            self.replay: 0.7,
             self.pause: 1,
             self.resume: 1.5,
             self.waive: 1,
@@ -245,10 +247,7 @@ class History:
         self._emit(self.rng.sample(sorted(self.warehouse.sources), min(1, len(self.warehouse.sources))))
 
     def raise_watermark(self):
-        through = datetime.fromisoformat(f"{self.rng.choice(self.keys['batches'])}Z") + STEP
-        self.watermark = max(through, self.watermark or through)
-        self._note("watermark", through)
-        self.sim.call("emit", [{"asset": asset, "complete_through": through.isoformat()} for asset in SOURCES])
+        self._send_watermark(self.rng.choice(self.keys["batches"]))
 
     def send_again(self):
         """The same data, under the same version."""
@@ -267,10 +266,11 @@ class History:
 
     def set_watermark_back(self):
         through, _ = _time_of(self.rng.choice(self.keys["batches"]))
-        if self.watermark and through < self.watermark:
-            self.watermark = through
-            for asset in SOURCES:
-                self._call("retract", asset, "a wrong clock", complete_through=through)
+        if not (self.watermark and through < self.watermark):
+            self._send_watermark(self.keys["batches"][-1])
+        self.watermark = through
+        for asset in SOURCES:
+            self._call("retract", asset, "a wrong clock", complete_through=through)
 
     def waive_outage(self):
         asset, stretch, places = self._some_stretch()
@@ -322,6 +322,10 @@ class History:
         self.removed = set() if self.removed else {self.rng.choice(list(self.nodes))}
         self._note("deploy without", self.removed)
         self.sim.deploy(*self._definitions())
+
+    def replay(self):
+        self._note("replay")
+        replay(self.sim)
 
     def pause(self):
         self._call("pause", self.rng.choice(list(self.nodes)))
@@ -430,6 +434,12 @@ class History:
         for event, place in zip(events, places, strict=True):
             event["version"] = self.warehouse.sources[place] if self.rng.random() < 0.7 else None
         self.sim.call("emit", events)
+
+    def _send_watermark(self, last_batch):
+        _, through = _time_of(last_batch)
+        self.watermark = max(through, self.watermark or through)
+        self._note("watermark", through)
+        self.sim.call("emit", [{"asset": asset, "complete_through": through.isoformat()} for asset in SOURCES])
 
     def _take_back(self, places):
         for place in places:

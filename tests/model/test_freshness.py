@@ -8,9 +8,12 @@ from collections import Counter
 
 import pytest
 
+from partwise.engine.amending import applying
 from partwise.engine.ingest import events
 from partwise.engine.partitions import doubt, parentage
+from partwise.engine.partitions.versions import VersionNotes
 from partwise.planning import freshness, lifecycle
+from partwise.planning.amendments import AmendmentKind
 from partwise.planning.states import State, Trust
 from tests.model.history import History
 
@@ -53,17 +56,35 @@ def never_due(life, facts):
     return lifecycle.Step(life)
 
 
+def losing_nothing(kind):
+    """Takes no notice of what amendments of one kind cost a partition."""
+
+    def change_in(partition, consumer, amendment, real=applying.change_in):
+        change = real(partition, consumer, amendment)
+        change.loses &= amendment.kind is not kind
+        return change
+
+    return [(applying, "change_in", change_in)]
+
+
+def any_version_repeats(notes, partition, each, hit, member, event, is_repeat=VersionNotes.is_repeat):
+    return is_repeat(notes, partition, each, hit, member, event) or event.version is not None
+
+
 # Each with a seed whose history shows it, so that the search below is short.
 BROKEN_RULES = {
     "a rebuild puts events in doubt": (trusting(lambda _, trust: trust is Trust.REBUILDING), 0),
-    "a failure puts events in doubt": (trusting(lambda _, trust: trust is Trust.FAILED), 41),
-    "a marked partition puts events in doubt": (trusting(lambda life, _: life.trust is Trust.MARKED), 9),
-    "a key that is not emitted again is in doubt": (trusting(lambda life, _: life.trust is Trust.CURRENT), 24),
+    "a failure puts events in doubt": (trusting(lambda _, trust: trust is Trust.FAILED), 0),
+    "a marked partition puts events in doubt": (trusting(lambda life, _: life.trust is Trust.MARKED), 0),
+    "a key that is not emitted again is in doubt": (trusting(lambda life, _: life.trust is Trust.CURRENT), 16),
     "doubt goes further than one Dag": (trusting(lambda life, _: life.stale and not life.late), 0),
     "what is built on doubt is stale": ([(lifecycle, "freshness_of", only_late_data_is_stale)], 0),
-    "data that comes during a run is late": ([(lifecycle, "_take_data", deaf_while_running)], 4),
-    "a former input still counts": ([(events, "mark_former_readers", lambda *_: None)], 31),
+    "data that comes during a run is late": ([(lifecycle, "_take_data", deaf_while_running)], 30),
+    "a former input still counts": ([(events, "mark_former_readers", lambda *_: None)], 0),
     "a pending re-run starts": ([(lifecycle, "_decide_rerun", never_due)], 0),
+    "what was built on a retraction is stale": (losing_nothing(AmendmentKind.RETRACTION), 5),
+    "what a watermark no longer excuses is stale": (losing_nothing(AmendmentKind.SET_BACK), 9),
+    "another version is late data": ([(VersionNotes, "is_repeat", any_version_repeats)], 0),
 }
 
 
