@@ -288,3 +288,17 @@ def test_why_on_the_last_of_ten_years_costs_what_it_does_after_one(simulate, mon
     sim.send("sales", keys[1:])
     near, far = (statements_in(monkeypatch, lambda n=n: causes(sim, "balance", keys[n])) for n in (365, -1))
     assert far == near and far[0] == [("missing", "sales", keys[0])] and 0 < far[1] < 500
+
+
+def test_a_run_before_the_start_that_writes_and_then_fails_marks_the_first_partition(simulate):
+    def check(partition_key):
+        assert partition_key != "2026-10-01"
+
+    start = datetime(2026, 10, 2)
+    with pw.DAG("total", period="day", schedule=SALES, depends_on_past=True, start_date=start) as total:
+        pw.task(task_id="write", outlets=[pw.Asset("total")])(lambda: None)() >> pw.task(check)()
+    sim = simulate(total)
+    sim.send("sales", ["2026-10-02", "2026-10-03"])
+    sim.trigger("total", "2026-10-01", force=True)
+    states = [(each.state, each.stale) for each in sim.partitions("total")]
+    assert states[:3] == [("failed", False), ("success", True), ("success", True)]

@@ -44,7 +44,7 @@ def web_site(tmp_path, monkeypatch):
         ({"conf": ["ab"]}, "must be a dict"),
         ({"poll_every": timedelta(0)}, "longer than zero"),
         ({"password": b"s3cret"}, "must be a string"),
-        ({"pool": "etl"}, "does not support 'pool'"),
+        ({"pool": "etl"}, "must be a Pool"),
     ],
 )
 def test_a_bad_argument_is_refused_when_the_dag_is_defined(options, message):

@@ -55,7 +55,7 @@ class PastStarts:
 
 @dataclass(slots=True)
 class FormerInputChanged:
-    """An event was stored for an input that its latest run read, and that its Dag no longer has."""
+    """Something that its latest run read has changed, and calls for no re-run: its Dag has lost that input, say."""
 
 
 @dataclass(slots=True)

@@ -6,6 +6,7 @@ from partwise.engine.partitions.opening import open_partition, renew, take_found
 from partwise.engine.partitions.partition import Partition
 from partwise.engine.partitions.transitions import apply, facts_of
 from partwise.errors import InvalidValue
+from partwise.ledger.paging import NEWEST
 from partwise.ledger.runs import Run
 from partwise.planning import happenings as on
 from partwise.planning.freshness import awaits_past
@@ -34,9 +35,20 @@ def pass_on_success(partition: Partition, run: Run) -> None:
         apply(open_partition(successor), on.InputsChanged(priority=run.priority))
 
 
-def pass_on_failure(partition: Partition) -> None:
-    """Withdraw the backfill's runs that wait in line behind a partition that has not succeeded, so that it ends."""
+def pass_on_failure(partition: Partition, run: Run) -> None:
+    """Withdraw the backfill's runs that wait in line behind a partition that has not succeeded, so that it ends.
+
+    A successor that ran without it has no edge from it, so that one is marked here if this run wrote anything.
+    """
     successor = successor_of(partition)
+    ran_without = successor and successor.life.has_started and successor.row.run_id != run.id
+    if (
+        successor
+        and ran_without
+        and partition.life.built_by is None
+        and partition.tx.ledger.events.of_run(run.id, NEWEST)
+    ):
+        apply(successor, on.FormerInputChanged())
     while successor and successor.life.deferred and awaits_past(successor.life, facts_of(successor)):
         apply(successor, on.PastGivenUp())
         successor = successor_of(successor)

@@ -45,6 +45,9 @@ def trigger(tx: Transaction, actor: str, dag: str, wanted: NewDagRun) -> Json:
     except Conflict as error:
         # A producer takes 409 to mean that its run exists, and would not send it again.
         raise Unavailable(str(error)) from None
+    except InvalidValue as error:
+        error.field = "conf" if error.field == "params" else error.field
+        raise
     tx.ledger.runs.save(run).name = wanted.dag_run_id or f"manual__{iso(tx.now)}_{run.id}"
     return _view(tx, run)
 
