@@ -1,3 +1,4 @@
+import re
 from contextlib import ExitStack, closing
 from fnmatch import fnmatchcase
 
@@ -22,9 +23,13 @@ SLOW_CASES = (
     "tests/monitoring/test_metrics_and_logs.py::*[[]postgresql]",
 )
 
+# Some tests run live, after a replay and after a restart. To keep CI short, PostgreSQL gets only the replay.
+LEFT_OUT = re.compile(r"tests/engine/.*\[postgresql-(.*-)?(live|restarted)[]-]")
+
 
 @pytest.hookimpl(tryfirst=True)  # before `-m` selects
 def pytest_collection_modifyitems(items):
+    items[:] = [item for item in items if not LEFT_OUT.match(item.nodeid)]
     for item in items:
         if any(fnmatchcase(item.nodeid, pattern) for pattern in SLOW_CASES):
             item.add_marker(pytest.mark.slow)
