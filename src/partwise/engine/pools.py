@@ -14,7 +14,7 @@ from partwise.planning.states import Priority
 
 
 def put_in_line(tx: Transaction, attempt: Attempt) -> None:
-    """From now on it waits only for its Dag's turn."""
+    """Put an attempt among those that wait only for their Dag's turn."""
     attempt.due_at, attempt.dag_id = IN_LINE, attempt.dag_id or tx.ledger.runs[attempt.run_id].dag_id
     tx.ledger.dag_queue.join(attempt.dag_id, tx.ledger.attempts.save(attempt).priority, tx.ledger.counters.start)
 
@@ -60,7 +60,7 @@ def park_if_blocked(tx: Transaction, dag: DagSpec, run: Run) -> bool:
 
 
 def stop_waiting(tx: Transaction, run: Run) -> None:
-    """For a run that starts or is unqueued. If it was woken, the next one is, since there may be room for that too."""
+    """End the wait for a pool of a run that starts or is unqueued, and wake the next, which may have room too."""
     if (share := run.pool) is not None:
         run.pool, run.parked = None, False
         tx.ledger.runs.save(run)
@@ -68,7 +68,7 @@ def stop_waiting(tx: Transaction, run: Run) -> None:
 
 
 def wake_runs(tx: Transaction, dag_id: int) -> None:
-    """For a Dag whose pools may have changed."""
+    """Wake all of a Dag's parked runs, since its pools may have changed."""
     for run in tx.ledger.runs.parked(dag_id):
         tx.ledger.runs.save(run).parked = False
 
@@ -79,8 +79,9 @@ def pool_of(tx: Transaction, share: str) -> Pool | None:
 
 
 def _blocking_share(tx: Transaction, dag: DagSpec, run: Run) -> str | None:
-    """A Dag keeps one attempt in line for a whole pool, so that the Dags share it in turn.
+    """The share of a pool that keeps a queued run from starting, if any.
 
+    A Dag keeps one attempt in line for a whole pool, so that the Dags share it in turn.
     Where each value has its own share, a run waits outside, so that other values can have its place.
     """
     first = {task.pool for task in dag.task_order.first}

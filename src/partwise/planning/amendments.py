@@ -91,7 +91,7 @@ def amended_time(amendment: Amendment, source: Input) -> list[AmendedTime]:
 
 
 def cover_of(watermark: Watermark | None, amended: Iterable[AmendedTime]) -> Cover:
-    """`amended` is in the order in which it was said."""
+    """The time that is waived and retracted now. `amended` is in the order in which it was said."""
     waived, retracted = list[Span](), list[Span]()
     for _, kind, start, end in amended:
         if kind is AmendmentKind.RETRACTION:

@@ -108,7 +108,7 @@ def unwaive(tx: Transaction, actor: str, dag_name: str, key: str, asset: str | N
             tx.ledger.waivers.delete_of_input(partition.row.id, waiver.input)
     for waived in dict.fromkeys(partition.sources[name].asset for name in names):
         tx.audit(actor, "unwaive", dag_name, key, asset=waived, reason=reason)
-    partition.row.frozen = partition.row.frozen if partition.life.pruned else None
+    partition.show_present_counts()
     apply(partition, TakenBack() if is_lost else Recheck())
     return partition
 

@@ -67,21 +67,14 @@ def _amend_open(visit: Visit, *, history: bool) -> None:
     each.progress = change.progress
     if change.members or change.events:
         _untie(visit, change)
-    if change.loses and (not history or _was_missed(visit)):
-        partition.row.frozen = partition.row.frozen if partition.life.pruned else None
+    if change.loses and (not history or partition.missed_while_unread(visit.consumer.input, visit.amendment.id)):
+        partition.show_present_counts()
         apply(partition, on.TakenBack(change.is_late))
     elif change.is_excused and not history:
-        partition.row.frozen = partition.row.frozen if partition.life.pruned else None
+        partition.show_present_counts()
         apply(partition, on.InputsChanged())
     else:
         apply(partition, on.Recheck())
-
-
-def _was_missed(visit: Visit) -> bool:
-    """Whether the amendment came after the partition's run, while the Dag did not have this input."""
-    partition, last = visit.partition, visit.partition.life.last_event
-    unread_after = partition.tx.registry.unread_after.get((partition.row.dag_id, visit.consumer.input.digest))
-    return unread_after is not None and last is not None and visit.amendment.id > max(unread_after, last)
 
 
 def _untie(visit: Visit, change: Change) -> None:

@@ -28,7 +28,7 @@ class Change:
 
 
 def change_in(partition: Partition, consumer: Consumer, amendment: Amendment) -> Change:
-    """The Dag's state must have the amendment already."""
+    """What an amendment changes in one input. `lay_over` must have put it in the Dag's state already."""
     name = consumer.input.name
     old = partition.inputs.each[name]
     new = replace(old, progress=deepcopy(old.progress))
@@ -92,7 +92,7 @@ def _off_grid(partition: Partition, each: InputProgress, event: Event) -> int:
 
 
 def _retract_keys(partition: Partition, each: InputProgress, amendment: Amendment, change: Change) -> None:
-    """Several keys may fill one such member. It is missing again only if none of them is left."""
+    """Retract from members that are not slots. One that several keys fill is missing only if none of them is left."""
     source = each.source
 
     def members_of(key: str | None) -> int:

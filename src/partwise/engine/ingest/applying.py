@@ -176,15 +176,11 @@ class _Counting:
     def _note_news(self, target: _Target, consumer: Consumer, stored: StoredEvent) -> None:
         partition = target.partition
         if self._replaying_history:
-            # History is late data only if it came while the Dag did not have this input, after the partition's run.
-            unread_after = self._tx.registry.unread_after.get((partition.row.dag_id, consumer.input.digest))
-            last_event = partition.life.last_event
-            if unread_after is not None and last_event is not None and stored.id > max(unread_after, last_event):
+            if partition.missed_while_unread(consumer.input, stored.id):  # other history is not late data
                 target.happening = self._data_came
         elif not stored.origin.history:
             target.happening = self._data_came
-            if partition.row.frozen and not partition.life.pruned:
-                partition.row.frozen = None
+            partition.show_present_counts()
         elif partition.life.state is State.WAITING:
             target.happening = on.InputsChanged(history=True)
 

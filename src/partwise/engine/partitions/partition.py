@@ -120,6 +120,16 @@ class Partition:
         asset = self.asset_of(waiver.input)
         return [name for name, source in self.sources.items() if source.asset == asset and not source.is_past]
 
+    def show_present_counts(self) -> None:
+        """Stop showing how it stood under earlier mappers, unless pruning has left nothing else to show."""
+        if not self.life.pruned:
+            self.row.frozen = None
+
+    def missed_while_unread(self, source: Input, event_id: int) -> bool:
+        """Whether an event or an amendment came after its run, while its Dag did not have this input."""
+        unread_after, last = self.tx.registry.unread_after.get((self.row.dag_id, source.digest)), self.life.last_event
+        return unread_after is not None and last is not None and event_id > max(unread_after, last)
+
     def summary(self, *, with_names: bool = True) -> Summary:
         missing = self.missing(limits.LISTED_MISSING) if with_names else {}
         return {

@@ -27,7 +27,7 @@ def pass_on_success(partition: Partition, run: Run) -> None:
         if not is_news or successor.row.run_id == run.id:
             apply(successor, on.SameDataCame(tx.ledger.lineage.any_partial(successor.row.id)))
             return
-        successor.row.frozen = successor.row.frozen if successor.life.pruned else None
+        successor.show_present_counts()
         apply(successor, on.DataCame(run.priority))
         if successor.life.rerun_at is not None:
             apply(successor, on.Hurried())

@@ -85,7 +85,7 @@ def _queued_neighbour(tx: Transaction, dag: DagSpec, run: Run, row: PartitionRow
 
 
 def _runs_alone(run: Run) -> bool:
-    """One with a name is followed by that name, and the results that one keeps are those of its own partition."""
+    """Whether a run stays out of batches: a client follows it by its name, or it keeps a failed run's results."""
     return bool(run.name or run.follows_failed)
 
 
@@ -99,7 +99,7 @@ def _neighbour(tx: Transaction, dag: DagSpec, row: PartitionRow, *, forwards: bo
 
 
 def _next_date(dag: DagSpec, row: PartitionRow) -> int | None:
-    """A window may reach past its key's period, so the bounds are the last resort."""
+    """The date of the next period. The partition's end is the last resort, since a window may reach past it."""
     if dag.period is None or dag.cron or row.date is None:
         return row.end_at
     return dag.period.grid.first_starting_from(row.date + 1)[0]
