@@ -1,13 +1,13 @@
-"""The outbox of alerts, and each destination's place in it."""
+"""The outbox of alerts, each destination's place in it, and the incidents that are open there."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from sqlalchemy import bindparam
+from sqlalchemy import bindparam, func, select
 
-from partwise.ledger.clauses import page_by_id, selecting
+from partwise.ledger.clauses import deleting, matching, page_by_id, selecting, upserting
 from partwise.ledger.paging import Paging
-from partwise.ledger.schema import destinations, outbox
+from partwise.ledger.schema import destinations, incident_members, outbox
 from partwise.ledger.sql import Sql, Statement
 from partwise.ledger.store import Mapping, Store
 from partwise.planning.states import AlertKind
@@ -31,9 +31,22 @@ class Destination:
     failures: int = 0
 
 
+class Subject(NamedTuple):
+    """What an alert is about: a partition or, with the key "", a Dag's runs that have no key."""
+
+    dag_id: int
+    key: str
+
+
 _MAPPING = Mapping(destinations, Destination)
 _BY_NAME = selecting(destinations, "name")
 _DELETE_OLD = Statement(outbox.delete().where(outbox.c.at < bindparam("cutoff")))
+_ADD_MEMBER = upserting(incident_members, replace=False)
+_DELETE_MEMBER = deleting(incident_members, "destination", "dag_id", "key")
+_INCIDENTS_OF = Statement(
+    select(incident_members.c.incident).where(*matching(incident_members, "destination", "dag_id", "key"))
+)
+_MEMBER_COUNT = Statement(select(func.count()).where(*matching(incident_members, "destination", "incident")))
 
 
 class Outbox:
@@ -57,3 +70,22 @@ class Destinations(Store[Destination]):
 
     def by_name(self, name: str) -> Destination | None:
         return next(iter(self._select(_BY_NAME, name=name)), None)
+
+
+class Incidents:
+    """An incident is open at its destination for as long as it has a member."""
+
+    def __init__(self, sql: Sql) -> None:
+        self._sql = sql
+
+    def add_members(self, destination: str, incident: str, subjects: list[Subject]) -> None:
+        self._sql.change_many(_ADD_MEMBER, [(destination, *subject, incident) for subject in subjects])
+
+    def remove_members(self, destination: str, subjects: list[Subject]) -> None:
+        self._sql.change_many(_DELETE_MEMBER, [(destination, *subject) for subject in subjects])
+
+    def having(self, destination: str, subject: Subject) -> list[str]:
+        return [name for (name,) in self._sql.rows(_INCIDENTS_OF, destination=destination, **subject._asdict())]
+
+    def member_count(self, destination: str, incident: str) -> int:
+        return int(self._sql.value(_MEMBER_COUNT, destination=destination, incident=incident))

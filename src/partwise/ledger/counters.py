@@ -19,6 +19,7 @@ class Counters:
     attempt: int = 0
     other: int = 0
     clock: int = 0  # the latest time at which anything was written
+    report_runs_until: int = 0  # runs are queued for OpenLineage until then; a server that sends them renews it
 
     def next_partition(self) -> int:
         self.partition += 1

@@ -25,7 +25,7 @@ from partwise.planning.amendments import AmendmentKind
 from partwise.planning.states import AlertKind, AttemptState, BackfillState, Priority, RunCause, RunState, State, Trust
 
 # The newest migration. A test holds that migrating gives exactly these tables.
-REVISION = "0005"
+REVISION = "0006"
 
 metadata = MetaData(
     naming_convention={
@@ -78,6 +78,7 @@ counters = Table(
         for name in ("changes", "catalog", "revocations", "event", "partition", "run", "start", "attempt", "other")
     ),
     _required("clock", _Number),
+    Column("report_runs_until", _Number, nullable=False, server_default="0"),
 )
 
 source_sets = Table("source_sets", metadata, _required("digest", _Key, key=True), _required("content", Text))
@@ -514,6 +515,30 @@ destinations = Table(
     _required("busy_until", _Number),
     _required("failures", _Number),
     UniqueConstraint("name"),
+)
+
+# The partitions that each incident at a paging service still waits for. A run with no key has "".
+incident_members = Table(
+    "incident_members",
+    metadata,
+    _required("destination", _Key, key=True),
+    _required("dag_id", _Number, key=True),
+    _required("key", _Key, key=True),
+    _required("incident", _Key, key=True),
+    Index("ix_incident_members_incident", "destination", "incident"),
+)
+
+# The starts and ends of runs that are still to be sent to an OpenLineage back end.
+run_reports = Table("run_reports", metadata, _id(), _required("run_id", _Number), _required("is_end", Boolean))
+
+# The outputs of OpenLineage events that are no asset's. The key is a digest, since an index cannot hold a long URI.
+unknown_datasets = Table(
+    "unknown_datasets",
+    metadata,
+    _required("digest", _Key, key=True),
+    _required("uri", Text),
+    _required("job", Text),
+    _required("last_at", _Number),
 )
 
 tokens = Table(

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Generic, TypeVar
 
-from partwise.ledger.alerts import Destinations, Outbox
+from partwise.ledger.alerts import Destinations, Incidents, Outbox
 from partwise.ledger.amendments import Amendments
 from partwise.ledger.attempts import Attempts
 from partwise.ledger.audit import Audit
@@ -17,6 +17,7 @@ from partwise.ledger.lineage import Lineage
 from partwise.ledger.links import Links
 from partwise.ledger.members import Members
 from partwise.ledger.names import Names
+from partwise.ledger.openlineage import RunReports, UnknownDatasets
 from partwise.ledger.partitions import Partitions
 from partwise.ledger.runs import Runs
 from partwise.ledger.shared_events import SharedEvents
@@ -57,15 +58,18 @@ class Ledger:
     dag_states = _OnFirstUse(DagStates)
     definitions = _OnFirstUse(Definitions)
     destinations = _OnFirstUse(Destinations)
+    incidents = _OnFirstUse(Incidents)
     lineage = _OnFirstUse(Lineage)
     links = _OnFirstUse(Links)
     members = _OnFirstUse(Members)
     names = _OnFirstUse(Names)
     outbox = _OnFirstUse(Outbox)
     partitions = _OnFirstUse(Partitions)
+    run_reports = _OnFirstUse(RunReports)
     runs = _OnFirstUse(Runs)
     shared_events = _OnFirstUse(SharedEvents)
     tokens = _OnFirstUse(Tokens)
+    unknown_datasets = _OnFirstUse(UnknownDatasets)
     versions = _OnFirstUse(Versions)
     waivers = _OnFirstUse(Waivers)
     warnings = _OnFirstUse(Warnings)
