@@ -74,7 +74,8 @@ def test_files_that_the_definitions_write_cause_no_deploy(project):
     assert printed_by(server, "first") == "one"
     # The first load, the worker, and the one load that the worker's writes bring about.
     wait_for(lambda: (project.folder / "imports.log").read_text().count("imported") >= 3)
-    project.write(json.dumps({"second": "two"}), "dags.json")
+    # That load may still be reading, and must not find the file half written.
+    project.write(json.dumps({"second": "two"}), "next.json").replace(project.folder / "dags.json")
     wait_for_dags(server, "second")
     assert printed_by(server, "second") == "two"
     assert server.log.count("deployed") == 2

@@ -31,6 +31,7 @@ class DataRecorder:
         self._stamps: DataStamps = {}
         self._written: set[str] = set()
         self._read_by: dict[str, set[str]] = defaultdict(set)
+        self._contents: dict[str, str | None] = {}  # digests, as the files were when they were read
         self._importing: str | None = None
         self._program_started_ns: int | None = None
         self._noting = threading.local()
@@ -67,8 +68,7 @@ class DataRecorder:
     def digests(self) -> dict[str, str]:
         """By definition file: a digest of the data that it read and did not write."""
         read = {file: sorted(paths - self._written) for file, paths in self._read_by.items()}
-        contents = {path: _content_digest(path) for path in set().union(*read.values())}
-        return {file: digest([contents[path] for path in paths]) for file, paths in read.items() if paths}
+        return {file: digest([self._contents[path] for path in paths]) for file, paths in read.items() if paths}
 
     def _hear(self, event: str, arguments: tuple[Any, ...]) -> None:
         if self._importing is None or getattr(self._noting, "busy", False):
@@ -102,6 +102,8 @@ class DataRecorder:
                 self._stamps[dependency] = dependency.stamp()
             if use is Use.READ:
                 self._read_by[file].add(path)
+                if path not in self._contents:
+                    self._contents[path] = _content_digest(path)
                 # What another program writes cannot be heard, but shows in the file's time.
                 if self._program_started_ns and Path(path).stat().st_ctime_ns >= self._program_started_ns:
                     self._written.add(path)
