@@ -128,6 +128,15 @@ watchers = Table(
     UniqueConstraint("name"),
 )
 
+# The events that a watcher's cursor has passed, and that are still to be stored, a step in each row.
+watcher_backlog = Table(
+    "watcher_backlog",
+    metadata,
+    _required("watcher_id", _Number, key=True),
+    _required("step", _Number, key=True),
+    _required("content", LargeBinary),
+)
+
 dags = Table(
     "dags",
     metadata,

@@ -1,4 +1,4 @@
-"""Adds what OpenLineage needs in both directions, and the open incidents of paging services."""
+"""Adds what OpenLineage needs in both directions, the open incidents of paging services, and watchers' backlogs."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -27,6 +27,13 @@ def upgrade() -> None:
         sa.Column("run_id", Number, nullable=False),
         sa.Column("is_end", sa.Boolean, nullable=False),
         sa.PrimaryKeyConstraint("id", name="pk_run_reports"),
+    )
+    op.create_table(
+        "watcher_backlog",
+        sa.Column("watcher_id", Number, nullable=False, autoincrement=False),
+        sa.Column("step", Number, nullable=False, autoincrement=False),
+        sa.Column("content", sa.LargeBinary, nullable=False),
+        sa.PrimaryKeyConstraint("watcher_id", "step", name="pk_watcher_backlog"),
     )
     op.create_table(
         "unknown_datasets",
