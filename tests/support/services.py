@@ -49,6 +49,20 @@ def needs(found, name):
     return found
 
 
+def program(name):
+    """The path of a system program. Debian puts servers in /usr/sbin, which only root has in PATH."""
+    return needs(shutil.which(name) or shutil.which(name, path="/usr/sbin"), name)
+
+
+def wait_until_listening(process, port):
+    def listens():
+        assert process.poll() is None, f"{process.args} has ended"
+        with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+            return True
+
+    wait_for(listens, what=process.args[0])
+
+
 def postgres_binaries():
     debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"), key=lambda path: float(path.parts[-3]))
     initdb = debian[-1] if debian else shutil.which("initdb")
@@ -124,20 +138,16 @@ class Postgres:
 class Redis:
     """It keeps nothing on disk, so a kill loses every message."""
 
-    def __init__(self):
-        self._program = needs(shutil.which("redis-server"), "Redis")
+    def __init__(self, *options):
+        self._program, self._options = program("redis-server"), list(map(str, options))
         self.port = free_port()
         self.url = f"redis://:hunter2@127.0.0.1:{self.port}/0"
 
     def start(self):
         options = ["--bind", "127.0.0.1", "--port", str(self.port), "--save", "", "--requirepass", "hunter2"]
-        self.process = subprocess.Popen([self._program, *options], cwd=tempfile.gettempdir(), stdout=subprocess.DEVNULL)
-
-        def listens():
-            with suppress(OSError), socket.create_connection(("127.0.0.1", self.port)):
-                return True
-
-        wait_for(listens, what="Redis")
+        command = [self._program, *options, *self._options]
+        self.process = subprocess.Popen(command, cwd=tempfile.gettempdir(), stdout=subprocess.DEVNULL)
+        wait_until_listening(self.process, self.port)
         return self
 
     def kill(self):

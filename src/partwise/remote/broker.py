@@ -11,12 +11,27 @@ from typing import Any
 import structlog
 
 from partwise.errors import InvalidValue, needs_extra, without_secrets
+from partwise.remote.broker_url import broker_settings
 
 log = structlog.get_logger()
 
 CALL_TO_WORK = "partwise.work"
 
 _FIRST_RESEND_SECONDS, _LAST_RESEND_SECONDS = 1.0, 5.0
+_SETTINGS = {
+    "task_default_queue": "partwise",
+    "accept_content": ["json"],
+    "task_ignore_result": True,
+    # Late acknowledgement would run a long task twice. The lease covers a worker that dies.
+    "task_acks_late": False,
+    "task_publish_retry": False,
+    "worker_prefetch_multiplier": 1,
+    "worker_enable_remote_control": False,
+    "worker_hijack_root_logger": False,
+    "worker_redirect_stdouts": False,
+    "broker_connection_retry_on_startup": True,
+    "broker_connection_max_retries": None,
+}
 
 
 def celery_app(broker: str) -> Any:
@@ -25,24 +40,20 @@ def celery_app(broker: str) -> Any:
         from celery import Celery
     except ImportError:
         raise InvalidValue(needs_extra("Celery", "celery")) from None
-    if not broker.startswith(("redis://", "rediss://", "redis+socket://", "sentinel://", "amqp://", "amqps://")):
-        raise InvalidValue("--broker must be a URL such as redis://127.0.0.1:6379/0.")
-    app = Celery("partwise", broker=broker, set_as_current=False)
-    app.conf.update(
-        task_default_queue="partwise",
-        accept_content=["json"],
-        task_ignore_result=True,
-        # Late acknowledgement would run a long task twice. The lease covers a worker that dies.
-        task_acks_late=False,
-        task_publish_retry=False,
-        worker_prefetch_multiplier=1,
-        worker_enable_remote_control=False,
-        worker_hijack_root_logger=False,
-        worker_redirect_stdouts=False,
-        broker_connection_retry_on_startup=True,
-        broker_connection_max_retries=None,
-        broker_transport_options={"socket_connect_timeout": 5, "socket_timeout": 10, "socket_keepalive": True},
-    )
+    settings = broker_settings(broker)
+
+    class App(Celery):  # type: ignore[misc]
+        """Ignores the CELERY_* variables, which Celery puts first. They stay set, since tasks may need them."""
+
+        backend_cls = "disabled"
+
+        def connection_for_read(self, url: str | None = None, **options: Any) -> Any:
+            return super().connection_for_read(settings["broker_url"], **options)
+
+        connection_for_write = connection_for_read
+
+    app = App("partwise", loader="app", fixups=[], set_as_current=False)
+    app.config_from_object(_SETTINGS | settings)
     return app
 
 
