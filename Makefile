@@ -2,11 +2,12 @@ PYTHON ?= python3
 VENV ?= .venv
 AIRFLOW_VENV ?= .venv-airflow
 DBT_VENV ?= .venv-dbt
+LOWEST_VENV ?= .venv-lowest
 BIN := $(VENV)/bin
 SLOW := browser or fault or fuzzing or slow
 PYTEST := $(BIN)/pytest -q -n auto --maxprocesses 4 --ignore tests/interop
 
-.PHONY: demo test test-slow histories interop chaos bench bench-quick lint format clean
+.PHONY: demo test test-slow histories interop lowest chaos bench bench-quick lint format clean
 
 demo: $(VENV)/.runtime
 	@$(BIN)/partwise demo
@@ -25,6 +26,13 @@ histories: $(VENV)/.dev
 # Spark needs Java. Airflow and dbt each get a venv, since their pins are not ours.
 interop: $(VENV)/.spark $(AIRFLOW_VENV)/.installed $(DBT_VENV)/.installed
 	AIRFLOW_VENV=$(abspath $(AIRFLOW_VENV)) DBT_VENV=$(abspath $(DBT_VENV)) $(BIN)/pytest -q tests/interop
+
+# Each direct dependency at the lowest version that pyproject.toml accepts.
+lowest: $(VENV)/.dev
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LOWEST_VENV)
+	$(BIN)/uv pip install --quiet --python $(LOWEST_VENV) --resolution lowest-direct .
+	$(LOWEST_VENV)/bin/partwise serve --help >/dev/null
+	$(LOWEST_VENV)/bin/partwise demo
 
 chaos: $(VENV)/.dev
 	CHAOS=full $(BIN)/pytest -q -s tests/production/test_chaos.py
@@ -61,12 +69,12 @@ $(VENV)/.dev: pyproject.toml constraints.txt | $(BIN)/python
 	@touch $@ $(VENV)/.runtime
 
 $(VENV)/.spark: $(VENV)/.dev
-	$(BIN)/python -m pip install --quiet -c constraints.txt -e '.[spark]'
+	$(BIN)/python -m pip install --quiet -c constraints.txt -e '.[spark]' 'pyspark[connect]'
 	@touch $@
 
-$(AIRFLOW_VENV)/.installed:
+$(AIRFLOW_VENV)/.installed: Makefile
 	$(PYTHON) -m venv $(AIRFLOW_VENV)
-	$(AIRFLOW_VENV)/bin/python -m pip install --quiet 'apache-airflow[postgres]==3.3.2'
+	$(AIRFLOW_VENV)/bin/python -m pip install --quiet 'apache-airflow[openlineage,postgres]==3.3.2'
 	@touch $@
 
 # Later releases of dbt-core download a parser from outside the package index while they are installed.

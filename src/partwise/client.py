@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
-from partwise.connection import Connection, request_bodies, with_id
+from partwise.connection import Connection
 from partwise.receipts import Receipt
 
 __all__ = ["Client"]
@@ -25,10 +25,13 @@ class Client:
         return self.emit_many([{"asset": asset, "key": key, **fields}])
 
     def emit_many(self, events: Iterable[Mapping[str, Any]]) -> Receipt:
-        """Send events, each a mapping of fields. Up to 10,000 go in one request, stored whole or not at all."""
+        """Send events, each a mapping of fields. Up to 10,000 go in one request, stored whole or not at all.
+
+        A request that a proxy finds too large, even when compressed, is split.
+        """
         receipt = Receipt()
-        for body in request_bodies(map(with_id, events)):
-            receipt.add(self._connection.request("POST", "/v1/events", body=body, retry_for=self._retry_for))
+        for reply in self._connection.send_events(events, retry_for=self._retry_for):
+            receipt.add(reply)
         return receipt
 
     def close(self) -> None:

@@ -1,5 +1,6 @@
 """HTTP requests to a Partwise server, for the client and the command line."""
 
+import gzip
 import json
 import random
 import secrets
@@ -47,7 +48,7 @@ class Connection:
         while True:
             asked_for = 0.0
             try:
-                reply = self._http.request(method, path, params=query, content=body)
+                reply = self._send(method, path, query, body)
             except self._transport_error as error:
                 cause = str(error).rstrip(".") or type(error).__name__
                 problem = f"Cannot reach {self.address}: {cause}. Is `partwise serve` running?"
@@ -62,8 +63,31 @@ class Connection:
                 raise Unavailable(problem)
             time.sleep(delay)
 
+    def send_events(self, events: Iterable[Mapping[str, Any]], *, retry_for: float) -> Iterator[Any]:
+        """Send events in as few requests as the limits allow, and yield each reply."""
+        for group in _in_groups(to_body(with_id(event)) for event in events):
+            yield from self._send_group(group, retry_for)
+
     def close(self) -> None:
         self._http.close()
+
+    def _send_group(self, events: list[bytes], retry_for: float) -> Iterator[Any]:
+        body = events[0] if len(events) == 1 else b"[%s]" % b",".join(events)
+        try:
+            yield self.request("POST", "/v1/events", body=body, retry_for=retry_for)
+        except TooLarge:  # for a proxy, whose limit is not known here
+            if not (half := len(events) // 2):
+                raise
+            yield from self._send_group(events[:half], retry_for)
+            yield from self._send_group(events[half:], retry_for)
+
+    def _send(self, method: str, path: str, query: Mapping[str, Any] | None, body: bytes | None) -> Any:
+        """A body that is too large for a proxy goes again compressed, which keeps the request whole."""
+        reply = self._http.request(method, path, params=query, content=body)
+        if body and reply.status_code == 413:
+            packed, headers = gzip.compress(body, compresslevel=6), {"Content-Encoding": "gzip"}
+            return self._http.request(method, path, params=query, content=packed, headers=headers)
+        return reply
 
     def _answer(self, reply: Any) -> Any:
         if reply.is_success and reply.headers.get("Content-Type", "").startswith("application/json"):
@@ -79,6 +103,12 @@ def _message(reply: Any) -> tuple[str, str | None]:
         error = reply.json()
         return error["message"], error.get("field")
     except (ValueError, KeyError, TypeError):
+        if reply.status_code == 413:
+            size = len(reply.request.content)
+            return (
+                f"A proxy refused a request of {size:,} bytes. Raise its limit: in nginx, client_max_body_size.",
+                None,
+            )
         return f"{shown(reply.text)} is not a Partwise reply. Check the server's address.", None
 
 
@@ -99,18 +129,18 @@ def to_body(value: object) -> bytes:
         raise InvalidValue(f"An event must hold only JSON values: {error}.") from None
 
 
-def request_bodies(events: Iterable[Mapping[str, Any]]) -> Iterator[bytes]:
-    """As few requests as the limits allow."""
+def _in_groups(events: Iterable[bytes]) -> Iterator[list[bytes]]:
+    """Groups of events that each fit in one request."""
     parts: list[bytes] = []
     size = 2
-    for part in map(to_body, events):
+    for part in events:
         if parts and (len(parts) == limits.REQUEST_EVENTS or size + len(part) >= limits.REQUEST_BYTES):
-            yield b"[%s]" % b",".join(parts)
+            yield parts
             parts, size = [], 2
         parts.append(part)
         size += len(part) + 1
     if parts:
-        yield parts[0] if len(parts) == 1 else b"[%s]" % b",".join(parts)
+        yield parts
 
 
 def _plain(value: object) -> str:

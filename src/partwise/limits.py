@@ -23,6 +23,7 @@ PARTITIONS_IN_A_STEP = 500
 PARTITIONS_COUNTED = 100_000  # by a dry run
 RETRACTED_KEYS = 1_000
 REASON_LENGTH = 2_000
+UNKNOWN_DATASETS = 100  # that OpenLineage named, and the status lists
 BATCH_PARTITIONS = 1_000
 WORKER_SILENCE_SECONDS = 5  # after which a worker that is stopped, or does not take its task, is replaced
 OUTAGE_PATIENCE_SECONDS = 300  # of a task that reads its events

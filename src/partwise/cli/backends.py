@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from partwise import limits
 from partwise.authoring.params import read_params
 from partwise.cli.remote_operations import RemoteOperations
-from partwise.connection import Connection, request_bodies, with_id
+from partwise.connection import Connection
 from partwise.errors import InvalidValue
 from partwise.jsontext import Json
 from partwise.views import shapes
@@ -97,8 +97,7 @@ class Remote(Backend):
         self.operations = RemoteOperations(connection)
 
     def emit(self, events: Iterable[Json]) -> Iterator[Json]:
-        for body in request_bodies(map(with_id, events)):
-            yield self._connection.request("POST", "/v1/events", body=body, retry_for=5)
+        return self._connection.send_events(events, retry_for=5)
 
     def has_scheduler(self) -> bool:
         return True

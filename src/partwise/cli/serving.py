@@ -35,7 +35,8 @@ def serve(
         typer.Option(envvar="PARTWISE_ALERT", metavar="URL", help="Send alerts to this Apprise URL. May be repeated."),
     ] = None,
     public_url: Annotated[
-        str | None, typer.Option(envvar="PARTWISE_PUBLIC_URL", metavar="URL", help="The address in alerts' links.")
+        str | None,
+        typer.Option(envvar="PARTWISE_PUBLIC_URL", metavar="URL", help="Where people reach it, behind a proxy."),
     ] = None,
     json_logs: options.JsonLogs = False,
     home: options.Home = options.DEFAULT_HOME,
@@ -47,11 +48,13 @@ def serve(
     first_load = start_loading(definitions)
     from partwise.remote.broker import Caller
     from partwise.server import serving
-    from partwise.service import alerting, logs
+    from partwise.server.public_url import PublicUrl
+    from partwise.service import alerting, logs, run_reporting
 
     logs.configure(as_json=json_logs)
-    alerters = [alerting.Alerter(url) for url in dict.fromkeys(alert or ())]
-    setup = serving.Setup(definitions, first_load, workers, Caller(broker) if broker else None, alerters, public_url)
+    senders = [*alerting.alerters_for(alert or ()), *run_reporting.configured_reporters()]
+    address = PublicUrl.parse(public_url) if public_url else None
+    setup = serving.Setup(definitions, first_load, workers, Caller(broker) if broker else None, senders, address)
     with open_engine(home, db, create=True) as engine, serving.listen(host, port, engine) as listener:
         serving.serve(engine, listener, setup)
 

@@ -57,6 +57,7 @@ def show_overview(backend: Backend, as_json: bool) -> None:
         tables.print_attention(list(attention.values()))
         say(text(f"For the cause: {join(['partwise', 'status', *next(iter(attention))])}", "dim"))
     tables.print_problems(overview)
+    _show_unknown_datasets(overview.get("unknown_datasets", []))  # an older server has none
     _note_if_stopped(overview)
 
 
@@ -86,6 +87,15 @@ def show_dag(backend: Backend, dag: str) -> None:
     if any(each["paused"] for each in overview["dags"] if each["dag"] == dag):
         say(f"{dag} is paused. To go on: partwise resume {dag}")
     tables.print_problems(overview, dag)
+
+
+def _show_unknown_datasets(datasets: list[shapes.UnknownDataset]) -> None:
+    if datasets:
+        say("OpenLineage reported outputs that are no asset's uri. To use one, define Asset(NAME, uri=URI).")
+    for each in datasets[:_ATTENTION_ROWS]:
+        say(f"  {each['uri']}", text(f"  from {each['job']}", "dim"))
+    if others := datasets[_ATTENTION_ROWS:]:
+        say(text(f"  --json lists {len(others):,} more.", "dim"))
 
 
 def _note_if_stopped(overview: shapes.Status) -> None:

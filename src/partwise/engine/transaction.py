@@ -7,6 +7,7 @@ from partwise.engine.registry import Registry
 from partwise.ledger.alerts import Alert
 from partwise.ledger.audit import AuditEntry
 from partwise.ledger.dag_states import DagState
+from partwise.ledger.openlineage import RunReport
 from partwise.ledger.transaction import Ledger
 from partwise.planning.states import AlertKind
 from partwise.planning.timekeeping import Timekeeping
@@ -35,6 +36,11 @@ class Transaction:
 
     def alert(self, kind: AlertKind, dag_id: int, key: str | None, run_id: int | None = None) -> None:
         self.ledger.outbox.add(Alert(self.ledger.counters.next_other(), self.now, kind, dag_id, key, run_id))
+
+    def report_run(self, run_id: int, *, is_end: bool) -> None:
+        """Queue a run's start or end for OpenLineage, if a server sends those."""
+        if self.now < self.ledger.counters.report_runs_until:
+            self.ledger.run_reports.add(RunReport(self.ledger.counters.next_other(), run_id, is_end))
 
     def audit(self, actor: str, action: str, dag: str | None, key: str | None = None, **detail: Any) -> None:
         self.ledger.audit.add(AuditEntry(self.ledger.counters.next_other(), self.now, actor, action, dag, key, detail))

@@ -10,7 +10,7 @@ from typing import Any
 
 import structlog
 
-from partwise.errors import Conflict, InvalidValue, Unavailable
+from partwise.errors import Conflict, InvalidValue, TooLarge, Unavailable
 from partwise.execution import wire
 from partwise.execution.supervisor import Supervisor
 from partwise.remote.servers import Servers
@@ -20,7 +20,8 @@ log = structlog.get_logger()
 _TICK_SECONDS = 0.25
 _HEARTBEAT_SECONDS = 3.0  # also how soon a cancelled task is stopped
 _OUTPUT_SECONDS = 1.0
-_OUTPUT_BYTES = 4 << 20
+_MOST_OUTPUT_BYTES = 512 << 10  # in one heartbeat; in base64 it fits nginx's default limit of 1 MB
+_LEAST_OUTPUT_BYTES = 1 << 10
 
 
 class Slot:
@@ -29,6 +30,7 @@ class Slot:
         self._workers = Supervisor(1, self._page)
         self._imported: list[str] = []
         self._sent: Counter[int] = Counter()  # bytes of output, by attempt
+        self._portion = _MOST_OUTPUT_BYTES
         self._driving = threading.Lock()  # the supervisor
 
     def run_next(self, root: str, definitions: str, *, is_last_free: bool) -> bool:
@@ -70,8 +72,9 @@ class Slot:
             with self._driving, suppress(InvalidValue, Unavailable):
                 self._workers.wait(0)
                 is_running = any(each is assignment for each in self._workers.running)
-                if printed := self._workers.output.get(assignment.attempt):
-                    self._heartbeat(_held(assignment), printed)
+                while printed := self._workers.output.get(assignment.attempt):
+                    with suppress(Conflict):
+                        self._heartbeat(_held(assignment), printed)
         with self._driving:
             self._forget(assignment)
 
@@ -91,7 +94,7 @@ class Slot:
             waited = time.monotonic() - renewed
             try:
                 if waited > min(lease_seconds / 3, _HEARTBEAT_SECONDS) or (
-                    printed and (workers.reports or waited > _OUTPUT_SECONDS)
+                    printed and (workers.reports or waited > _OUTPUT_SECONDS or len(printed) >= self._portion)
                 ):
                     self._heartbeat(held, printed)
                     renewed = time.monotonic()
@@ -101,12 +104,23 @@ class Slot:
                 time.sleep(_TICK_SECONDS)
 
     def _heartbeat(self, held: dict[str, Any], printed: bytearray) -> None:
-        chunk = printed[:_OUTPUT_BYTES]
-        self._servers.ask(
-            "heartbeat", **held, offset=self._sent[held["attempt"]], output=base64.b64encode(chunk).decode()
-        )
-        self._sent[held["attempt"]] += len(chunk)
-        del printed[: len(chunk)]
+        """Renew the lease, and take from `printed` what the server has stored."""
+        attempt, chunk = held["attempt"], printed[: self._portion]
+        try:
+            self._servers.ask("heartbeat", **held, offset=self._sent[attempt], output=base64.b64encode(chunk).decode())
+        except TooLarge:  # for a proxy
+            if len(chunk) <= _LEAST_OUTPUT_BYTES:
+                raise
+            self._portion = len(chunk) // 2
+        except Conflict:  # the attempt is over, but its output was kept
+            self._mark_sent(attempt, printed, len(chunk))
+            raise
+        else:
+            self._mark_sent(attempt, printed, len(chunk))
+
+    def _mark_sent(self, attempt: int, printed: bytearray, size: int) -> None:
+        self._sent[attempt] += size
+        del printed[:size]
 
     def _report(self, held: dict[str, Any], report: wire.Report) -> str | None:
         try:

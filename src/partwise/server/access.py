@@ -12,7 +12,7 @@ SESSION_COOKIE = "partwise_session"
 ACTOR = "partwise.actor"  # where a request carries the name of its token
 
 _OPEN = {"/healthz", "/sign-in", "/sign-out", "/auth/token"}
-_EVENTS = {"/v1/events", "/api/v2/assets/events"}
+_EVENTS = {"/v1/events", "/api/v2/assets/events", "/api/v1/lineage"}
 _ASSET_LISTS = {"/v1/assets", "/api/v2/assets"}  # a producer looks its asset up before it writes
 
 

@@ -7,13 +7,11 @@ from starlette.requests import cookie_parser
 from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from partwise import limits
-from partwise.errors import Forbidden, PartwiseError, TooLarge, Unauthorized
+from partwise.errors import Forbidden, PartwiseError, Unauthorized
 from partwise.server.access import ACTOR, SESSION_COOKIE, Access, scopes_for
+from partwise.server.bodies import Headers, read_body
 from partwise.server.errors import refusal, reply_to
 from partwise.server.web.rendering import is_page, path_and_query
-
-Headers = dict[bytes, bytes]
 
 
 def is_loopback(host: str | None) -> bool:
@@ -24,8 +22,9 @@ def is_loopback(host: str | None) -> bool:
 
 
 class Admission:
-    def __init__(self, app: ASGIApp, access: Access) -> None:
+    def __init__(self, app: ASGIApp, access: Access, public_origin: str | None) -> None:
         self._app = app
+        self._public_origin = public_origin and public_origin.encode()
         self._access = access
         self._good_host = b"localhost"
 
@@ -33,7 +32,7 @@ class Admission:
         headers, path = dict(scope["headers"]), scope["path"]
         try:
             await self._admit(scope, headers)
-            body = await _read_body(receive, int(headers.get(b"content-length", 0)))
+            body = await read_body(receive, headers)
         except PartwiseError as error:
             await _turn_away(scope, error)(scope, receive, send)
             return
@@ -49,9 +48,9 @@ class Admission:
 
     async def _admit(self, scope: Scope, headers: Headers) -> None:
         host, origin = headers.get(b"host", b"localhost"), headers.get(b"origin")
-        if origin is not None and origin.partition(b"://")[2] != host:
+        if origin is not None and origin != self._public_origin and not _is_own_origin(origin, host, headers):
             raise Forbidden(
-                "A page on another site may not use this server. A proxy in front must pass on the Host header."
+                "A page on another site may not use this server. Behind a proxy, give the server its --public-url."
             )
         if scope["path"] != "/healthz":
             await self._access.refresh()
@@ -72,6 +71,18 @@ class Admission:
             self._good_host = host
 
 
+def _is_own_origin(origin: bytes, host: bytes, headers: Headers) -> bool:
+    """Whether the page that sent a request is at the request's `Host`.
+
+    nginx's `Host $host` drops the port. Then the name must match, and the browser must not say that the port differs.
+    """
+    name_and_port = origin.partition(b"://")[2]
+    if name_and_port == host:
+        return True
+    name, _, port = name_and_port.rpartition(b":")
+    return name == host and port.isdigit() and headers.get(b"sec-fetch-site", b"same-origin") == b"same-origin"
+
+
 def _token_in(headers: Headers, path: str) -> str | None:
     """The cookie counts only for pages, whose forms are guarded against other sites."""
     scheme, _, token = headers.get(b"authorization", b"").decode("latin-1").partition(" ")
@@ -83,22 +94,8 @@ def _token_in(headers: Headers, path: str) -> str | None:
 def _turn_away(scope: Scope, error: PartwiseError) -> Response:
     if isinstance(error, Unauthorized) and scope["method"] == "GET" and is_page(scope["path"]):
         return RedirectResponse(f"/sign-in?{urlencode({'back': path_and_query(scope)})}", 303)
-    return reply_to(error, scope["path"])
+    return reply_to(error, scope)
 
 
 def _is_json(content_type: bytes | None) -> bool:
     return content_type is None or content_type.partition(b";")[0].strip().lower() == b"application/json"
-
-
-async def _read_body(receive: Receive, declared: int) -> bytes | None:
-    """None if the client went away."""
-    chunks, size = [], 0
-    while max(declared, size) <= limits.REQUEST_BYTES:
-        message = await receive()
-        if message["type"] != "http.request":
-            return None
-        chunks.append(message.get("body", b""))
-        size += len(chunks[-1])
-        if not message.get("more_body") and size <= limits.REQUEST_BYTES:
-            return b"".join(chunks)
-    raise TooLarge("The request is larger than the limit of 16 MiB. Split it.")

@@ -8,27 +8,32 @@ from starlette.types import ASGIApp
 
 from partwise.engine.core import Engine
 from partwise.errors import Unavailable
-from partwise.server import api, errors, execution
+from partwise.server import api, errors, execution, openlineage
 from partwise.server.access import Access
 from partwise.server.admission import Admission
 from partwise.server.airflow import routes as airflow
 from partwise.server.intake import Intake
 from partwise.server.metrics import CONTENT_TYPE, Metrics
+from partwise.server.public_url import PublicUrl, UnderPrefix
 from partwise.server.web import routes as web
 from partwise.server.web import signing_in
 from partwise.service.operations import Operations
 from partwise.service.scheduler import Scheduler
 
 
-def build_app(engine: Engine, scheduler: Scheduler, metrics: Metrics, access: Access) -> ASGIApp:
+def build_app(
+    engine: Engine, scheduler: Scheduler, metrics: Metrics, access: Access, public_url: PublicUrl | None
+) -> ASGIApp:
     # FastAPI's own documentation pages load scripts from other sites.
     app = FastAPI(title="Partwise", version=version("partwise"), docs_url=None, redoc_url=None)
     app.state.engine, app.state.scheduler, app.state.access = engine, scheduler, access
+    app.state.metrics = metrics
     errors.install(app)
     app.include_router(api.router)
     app.include_router(airflow.login)
     app.include_router(airflow.router)
     app.include_router(execution.router)
+    app.include_router(openlineage.router)
     app.include_router(web.router)
     app.include_router(signing_in.router)
 
@@ -44,4 +49,7 @@ def build_app(engine: Engine, scheduler: Scheduler, metrics: Metrics, access: Ac
             raise Unavailable("The database cannot be used now. The server's log has the cause.")
         return errors.json_reply({"status": "ok"})
 
-    return Admission(Intake(app, Operations(engine, "http"), scheduler.inbox, metrics), access)
+    intake = Intake(app, Operations(engine, "http"), scheduler.inbox, metrics)
+    if public_url is None:
+        return Admission(intake, access, None)
+    return UnderPrefix(Admission(intake, access, public_url.origin), public_url.prefix)

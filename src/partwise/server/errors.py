@@ -6,6 +6,7 @@ from typing import Any
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
+from starlette.types import Scope
 
 from partwise.errors import (
     Conflict,
@@ -38,35 +39,40 @@ def json_reply(content: Any, status: int = 200, headers: Mapping[str, str] | Non
 
 
 def refusal(
-    status: int, message: str, field: str | None = None, headers: Mapping[str, str] | None = None, *, path: str = ""
+    status: int,
+    message: str,
+    field: str | None = None,
+    headers: Mapping[str, str] | None = None,
+    *,
+    to: Scope | None = None,
 ) -> Response:
-    if details.applies_to(path):
+    if to and details.applies_to(to["path"]):
         return json_reply({"detail": details.of_refusal(status, message, field)}, status, headers)
-    if rendering.is_page(path):
-        return rendering.error_page(status, message, headers)
+    if to and rendering.is_page(to["path"]):
+        return rendering.error_page(to, status, message, headers)
     return json_reply({"message": message, "field": field}, status, headers)
 
 
-def reply_to(error: PartwiseError, path: str = "") -> Response:
+def reply_to(error: PartwiseError, scope: Scope | None = None) -> Response:
     status = next((status for kind, status in _STATUSES if isinstance(error, kind)), 422)
     headers = (
         {"Retry-After": "1"} if status in (429, 503) else {"WWW-Authenticate": "Bearer"} if status == 401 else None
     )
-    return refusal(status, str(error), error.field if isinstance(error, InvalidValue) else None, headers, path=path)
+    return refusal(status, str(error), error.field if isinstance(error, InvalidValue) else None, headers, to=scope)
 
 
-def fault(path: str = "") -> Response:
-    return refusal(500, "The server failed on this request. Its log has the cause.", path=path)
+def fault(scope: Scope | None = None) -> Response:
+    return refusal(500, "The server failed on this request. Its log has the cause.", to=scope)
 
 
 def install(app: FastAPI) -> None:
     @app.exception_handler(PartwiseError)
     async def refused(request: Request, error: PartwiseError) -> Response:
-        return reply_to(error, request.scope["path"])
+        return reply_to(error, request.scope)
 
     @app.exception_handler(Exception)
     async def failed(request: Request, _: Exception) -> Response:
-        return fault(request.scope["path"])
+        return fault(request.scope)
 
     @app.exception_handler(RequestValidationError)
     async def malformed(request: Request, error: RequestValidationError) -> Response:
@@ -78,13 +84,13 @@ def install(app: FastAPI) -> None:
         field, path = field[:100], request.scope["path"]
         cause = first["msg"].removeprefix("Value error, ").rstrip(".")
         advice = "Check the address." if rendering.is_page(path) else "/openapi.json describes each field."
-        return refusal(422, f"{field}: {cause}. {advice}", field, path=path)
+        return refusal(422, f"{field}: {cause}. {advice}", field, to=request.scope)
 
     @app.exception_handler(HTTPException)
     async def unrouted(request: Request, error: HTTPException) -> Response:
         path = request.scope["path"]
         if error.status_code == 400:  # how FastAPI reports a body that its parser gave up on
             message = "The body is nested too deeply, holds a huge number or is not UTF-8. Send plain JSON."
-            return refusal(422, message, path=path)
+            return refusal(422, message, to=request.scope)
         message = f"{error.detail}: {request.method} {path[:200]}. /openapi.json lists the routes."
-        return refusal(error.status_code, message, headers=error.headers, path=path)
+        return refusal(error.status_code, message, headers=error.headers, to=request.scope)

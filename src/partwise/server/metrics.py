@@ -10,9 +10,12 @@ from prometheus_client import CollectorRegistry, Counter, Histogram, generate_la
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
 from partwise.engine.core import Engine
+from partwise.engine.ingest.sweep import LONG_GAP
 from partwise.ledger.runs import Run
 from partwise.partitions.instants import SECOND, parse_instant
-from partwise.planning.states import Flag, State
+from partwise.partitions.matching.base import AMBIGUOUS_TIME, COARSE_KEY, FAN_OUT_EXCEEDED, OFF_GRID, UNMAPPABLE
+from partwise.planning.events import IDLE_VERSION, IN_FUTURE
+from partwise.planning.states import Flag, RunState, State
 from partwise.receipts import Receipt
 from partwise.views.status import overview
 
@@ -21,13 +24,17 @@ CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 _Labels = TypeVar("_Labels", bound=tuple[str, ...])
 _RUN_BUCKETS = (0.01, 0.1, 1, 10, 60, 300, 1_800, 7_200)
 _INGEST_BUCKETS = (0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10)
+_REFUSALS = (404, 413, 422, 429, 503)
+_WARNINGS = (AMBIGUOUS_TIME, COARSE_KEY, FAN_OUT_EXCEEDED, IDLE_VERSION, IN_FUTURE, LONG_GAP, OFF_GRID, UNMAPPABLE)
 
 
 class Metrics:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._registry = own = CollectorRegistry()
-        events = Counter("partwise_ingest_events", "Events posted to /v1/events.", ["outcome"], registry=own)
+        events = Counter(
+            "partwise_ingest_events", "Events posted to /v1/events or from OpenLineage.", ["outcome"], registry=own
+        )
         self._accepted, self._duplicates = events.labels("accepted"), events.labels("duplicate")
         self._refused = Counter(
             "partwise_ingest_refusals", "Requests to /v1/events that stored nothing.", ["status"], registry=own
@@ -65,7 +72,20 @@ class Metrics:
             self._ran.labels(dag).observe((run.ended_at - run.started_at) / SECOND)
 
     def render(self) -> bytes:
+        self._start_at_zero()
         return generate_latest(self._registry)
+
+    def _start_at_zero(self) -> None:
+        """Make each series before its first count, which `increase()` would otherwise miss."""
+        for status in _REFUSALS:
+            self._refused.labels(status)
+        for name, dag in self._engine.registry.graph.dags.items():
+            self._queued.labels(name)
+            self._ran.labels(name)
+            for state in (RunState.SUCCESS, RunState.FAILED):
+                self._runs.labels(name, state.value)
+            for code in _WARNINGS if dag.input_assets else ():
+                self._warnings.labels(name, code)
 
     def collect(self) -> Iterator[Metric]:
         with self._engine.read() as tx:

@@ -28,9 +28,10 @@ from partwise.server.access import Access
 from partwise.server.admission import is_loopback
 from partwise.server.app import build_app
 from partwise.server.metrics import Metrics
-from partwise.service.alerting import Alerter
+from partwise.server.public_url import PublicUrl
 from partwise.service.reloader import Reloader
 from partwise.service.scheduler import Scheduler
+from partwise.service.sending import Sender
 from partwise.service.watching import keep_watching
 from partwise.settings import positive_number
 
@@ -64,8 +65,8 @@ class Setup:
     first_load: "Future[tuple[Loaded, Stamps]]"
     workers: int
     caller: Caller | None = None  # set if tasks run on Celery workers
-    alerters: Sequence[Alerter] = ()
-    public_url: str | None = None
+    senders: Sequence[Sender] = ()  # of alerts, and of runs for OpenLineage
+    public_url: PublicUrl | None = None
 
 
 class _Server(uvicorn.Server):
@@ -92,12 +93,12 @@ def serve(engine: Engine, listener: socket.socket, setup: Setup) -> None:
     # The threads hand over to each other at every statement and request. The default lets one keep the lock for 5 ms.
     sys.setswitchinterval(0.0005)
     drain_seconds = positive_number("PARTWISE_DRAIN_SECONDS", 20)
-    for alerter in setup.alerters:
-        alerter.register(engine.transact)
+    for sender in setup.senders:
+        sender.register(engine.transact)
     engine.timekeeping = Timekeeping(fires=True, started_at=engine.clock())
     metrics, access = Metrics(engine), Access(engine, on_loopback=is_loopback(listener.getsockname()[0]))
     scheduler = Scheduler(engine, 0 if setup.caller else setup.workers, partial(_note_run, metrics))
-    server = _Server(_config(build_app(engine, scheduler, metrics, access)))
+    server = _Server(_config(build_app(engine, scheduler, metrics, access, setup.public_url)))
     reloader = Reloader(setup.definitions, engine, scheduler.inbox.write, scheduler.renew_workers)
     reloader.deploy(*setup.first_load.result(), write=engine.transact)
     stopping, stopped = threading.Event(), threading.Event()
@@ -105,9 +106,9 @@ def serve(engine: Engine, listener: socket.socket, setup: Setup) -> None:
     try:
         _start("reloader", reloader.watch, stopping)
         _start("watchers", keep_watching, engine, scheduler.inbox.write, stopping)
-        address = (setup.public_url or address_of(listener)).rstrip("/")
-        for alerter in setup.alerters:
-            _start("alerts", alerter.keep_sending, engine, scheduler.inbox.write, address, stopping)
+        address = str(setup.public_url or address_of(listener))
+        for sender in setup.senders:
+            _start(sender.label, sender.keep_sending, engine, scheduler.inbox.write, address, stopping)
         log.info("listening", url=address_of(listener), executor="celery" if setup.caller else "local")
         gc.freeze()  # all that is loaded by now lives as long as the server, so no collection need look at it again
         with server.capture_signals():

@@ -1,72 +1,115 @@
-"""Sends alerts through Apprise, on a thread for each destination, so that one that is down holds up no other."""
+"""Sends alerts through Apprise."""
 
 import logging
-import threading
+from collections.abc import Iterable
 from functools import partial
+from typing import Any
 
 import structlog
 
 from partwise.engine.core import Engine
-from partwise.engine.maintenance import alerts
-from partwise.errors import InvalidValue, Unavailable, needs_extra
+from partwise.engine.maintenance import alerts, incidents
+from partwise.errors import InvalidValue, needs_extra
 from partwise.jsontext import digest
+from partwise.ledger.alerts import Alert
 from partwise.partitions.instants import SECOND
 from partwise.service.operations import Writer
+from partwise.service.sending import Sender
 from partwise.settings import positive_number
-from partwise.views.alerts import compose
+from partwise.views.alerts import Message, compose
 
 log = structlog.get_logger()
 
-_LOOK_SECONDS = 1.0
+
+def alerters_for(options: Iterable[str]) -> list["Alerter"]:
+    """One for each URL. An `--alert` option may list several, as Apprise allows."""
+    return [_alerter_for(url) for url in dict.fromkeys(url for option in options for url in _urls_in(option))]
 
 
-class Alerter:
+def _urls_in(option: str) -> list[str]:
+    try:
+        from apprise.utils.parse import parse_urls
+    except ImportError:
+        raise InvalidValue(needs_extra("--alert", "alerts")) from None
+    return parse_urls(option) or [option]  # type: ignore[no-untyped-call]
+
+
+def _alerter_for(url: str) -> "Alerter":
+    import apprise
+
+    logging.getLogger("apprise").propagate = False
+    logging.getLogger("apprise").addHandler(logging.NullHandler())
+    if (service := apprise.Apprise.instantiate(url)) is None:
+        raise InvalidValue(
+            f"--alert {_scheme_of(url)}://… is not an Apprise URL. Write one such as slack://A/B/C, "
+            "mailto://user:password@example.org or, for a webhook, json://host/path (jsons:// with TLS)."
+        )
+    if "overflow=" not in url:
+        service.overflow_mode = apprise.OverflowMode.TRUNCATE  # a service would refuse a long message at every try
+    return (PagerDutyAlerter if _scheme_of(url) == "pagerduty" else Alerter)(url, service)
+
+
+def _scheme_of(url: str) -> str:
+    return url.partition("://")[0][:20].lower() if "://" in url else "?"
+
+
+class Alerter(Sender):
     """An Apprise URL is itself a secret, so only its scheme is ever shown, and only its digest is stored."""
 
-    def __init__(self, url: str) -> None:
-        try:
-            import apprise
-        except ImportError:
-            raise InvalidValue(needs_extra("--alert", "alerts")) from None
-        logging.getLogger("apprise").propagate = False
-        logging.getLogger("apprise").addHandler(logging.NullHandler())
-        self._name = digest(url)
-        self._scheme = url.partition("://")[0][:20] if "://" in url else "?"
+    def __init__(self, url: str, service: Any) -> None:
+        import apprise
+
+        self.label, self._name = _scheme_of(url), digest(url)
         self._gather = int(positive_number("PARTWISE_ALERT_DELAY_SECONDS", 10) * SECOND)
-        self._sender = apprise.Apprise()
-        if not self._sender.add(url):
-            raise InvalidValue(
-                f"--alert {self._scheme}://… is not an Apprise URL. Write one such as slack://A/B/C, "
-                "mailto://user:password@example.org or, for a webhook, json://host/path (jsons:// with TLS)."
-            )
+        self.look_seconds = min(self.look_seconds, self._gather / SECOND)
+        self._service, self._apprise = service, apprise.Apprise(service)
 
     def register(self, write: Writer) -> None:
         write(partial(alerts.destination, name=self._name))
 
-    def keep_sending(self, engine: Engine, write: Writer, address: str, stopping: threading.Event) -> None:
-        while not stopping.wait(min(_LOOK_SECONDS, self._gather / SECOND)):
-            try:
-                self._send_due(engine, write, address)
-            except Unavailable:
-                pass  # the outbox keeps it
-            except Exception:
-                log.exception("alert not sent", destination=self._scheme)
-
-    def _send_due(self, engine: Engine, write: Writer, address: str) -> None:
-        from apprise import NotifyFormat, NotifyType
-
+    def send_due(self, engine: Engine, write: Writer, address: str) -> None:
         with engine.read() as tx:
             if not (due := alerts.due_alerts(tx, self._name, self._gather)):
                 return
             message = compose(tx, due, address)
-        if not write(partial(alerts.reserve, name=self._name, first_alert=due[0].id)):
+        if not write(partial(alerts.reserve, name=self._name, first_id=due[0].id)):
             return
-        kind = NotifyType.SUCCESS if message.is_good_news else NotifyType.FAILURE
-        sent = bool(
-            self._sender.notify(body=message.body, title=message.title, notify_type=kind, body_format=NotifyFormat.TEXT)
-        )
-        if sent:
-            log.info("alert sent", destination=self._scheme, title=message.title)
+        if sent := self._deliver(engine, write, due, message):
+            log.info("alert sent", destination=self.label, title=message.title)
         else:
-            log.error("alert not sent; it will be tried again", destination=self._scheme, title=message.title)
-        write(partial(alerts.record, name=self._name, last_alert=due[-1].id, sent=sent))
+            log.error("alert not sent; it will be tried again", destination=self.label, title=message.title)
+        write(partial(alerts.record, name=self._name, last_id=due[-1].id, sent=sent))
+
+    def _deliver(self, engine: Engine, write: Writer, due: list[Alert], message: Message) -> bool:
+        return self._notify(message)
+
+    def _notify(self, message: Message) -> bool:
+        from apprise import NotifyFormat, NotifyType
+
+        kind = NotifyType.SUCCESS if message.is_good_news else NotifyType.FAILURE
+        return bool(self._apprise.notify(message.body, message.title, kind, body_format=NotifyFormat.TEXT))
+
+
+class PagerDutyAlerter(Alerter):
+    """Bad news opens an incident, which is resolved once all its partitions have recovered."""
+
+    def __init__(self, url: str, service: Any) -> None:
+        super().__init__(url, service)
+        if "action=" in url or "dedup=" in url:
+            log.warning("action and dedup in a pagerduty:// URL have no effect, since Partwise sets them")
+
+    def _deliver(self, engine: Engine, write: Writer, due: list[Alert], message: Message) -> bool:
+        news = incidents.News.of(due)
+        if news.troubled:
+            # Noted first: a request may open the incident and still seem to fail.
+            write(partial(incidents.note_troubled, destination=self._name, news=news))
+            if not self._act("trigger", news.incident, message):
+                return False
+        if not all(self._act("resolve", name, message) for name in engine.look(incidents.ended_by, self._name, news)):
+            return False
+        write(partial(incidents.note_recovered, destination=self._name, news=news))
+        return True
+
+    def _act(self, action: str, incident: str, message: Message) -> bool:
+        self._service.action, self._service.dedup = action, incident
+        return self._notify(message)

@@ -24,7 +24,7 @@ def run_view(tx: Transaction, run: Run) -> shapes.Run:
         "partition_keys": run.keys,
         "state": run.state.value,
         "revision": run.revision,
-        "cause": MARKED if _is_mark(tx, run) else run.cause.value,
+        "cause": MARKED if is_mark(tx, run) else run.cause.value,
         "params": run.conf or {},
         "version": run.version,
         "partial": run.partial,
@@ -36,7 +36,7 @@ def run_view(tx: Transaction, run: Run) -> shapes.Run:
     }
 
 
-def _is_mark(tx: Transaction, run: Run) -> bool:
+def is_mark(tx: Transaction, run: Run) -> bool:
     return run.backfill_id is not None and tx.ledger.backfills[run.backfill_id].selection.mark_success
 
 

@@ -252,10 +252,17 @@ class DefinitionError(TypedDict):
     dag: str | None
 
 
+class UnknownDataset(TypedDict):
+    uri: str
+    job: str
+    at: str
+
+
 class Overview(TypedDict):
     dags: list[Dag]
     assets: list[Asset]
     errors: list[DefinitionError]
+    unknown_datasets: list[UnknownDataset]
 
 
 class Status(Overview):

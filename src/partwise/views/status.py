@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Sequence
 
+from partwise.catalog.datasets import comparable
 from partwise.catalog.specs import DagSpec
 from partwise.engine.transaction import Transaction
 from partwise.ledger.paging import NEWEST
@@ -18,7 +19,19 @@ from partwise.views.runs import run_view
 def overview(tx: Transaction) -> shapes.Overview:
     """Every Dag with its counts and warnings, every asset with its watermarks, and the files that do not load."""
     errors = [json.loads(error) for error in dict.fromkeys(tx.ledger.definitions.file_errors())]
-    return {"dags": dag_views(tx, tx.registry.graph.order), "assets": all_assets(tx), "errors": errors}
+    return {
+        "dags": dag_views(tx, tx.registry.graph.order),
+        "assets": all_assets(tx),
+        "errors": errors,
+        "unknown_datasets": _unknown_datasets(tx),
+    }
+
+
+def _unknown_datasets(tx: Transaction) -> list[shapes.UnknownDataset]:
+    """The outputs of OpenLineage events that are still no asset's, newest first."""
+    known = {comparable(asset.uri) for asset in tx.registry.graph.assets.values()}
+    noted = tx.ledger.unknown_datasets.newest_first()
+    return [{"uri": each.uri, "job": each.job, "at": iso(each.last_at)} for each in noted if each.uri not in known]
 
 
 def dag_views(tx: Transaction, names: Sequence[str]) -> list[shapes.Dag]:

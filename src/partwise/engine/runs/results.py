@@ -144,6 +144,7 @@ def end_run(tx: Transaction, run: Run, state: RunState, error: str | None = None
     ledger = tx.ledger
     run.state, run.ended_at, run.error, run.tasks = state, tx.now, error, None
     stop_waiting(tx, ledger.runs.save(run))
+    tx.report_run(run.id, is_end=True)
     for attempt in ledger.attempts.of_run(run.id) if state is not RunState.SUCCESS else ():
         if attempt.state in (AttemptState.READY, AttemptState.RUNNING):
             ledger.counters.revocations += attempt.state is AttemptState.RUNNING

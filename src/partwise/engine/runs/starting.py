@@ -25,6 +25,7 @@ def start_run(tx: Transaction, dag: DagSpec, run: Run, start_order: int, *, buil
     run.state, run.started_at, run.start_order = RunState.RUNNING, tx.now, start_order
     run.last_event, run.version = ledger.counters.event, dag.version
     ledger.runs.save(run)
+    tx.report_run(run.id, is_end=False)
     stop_waiting(tx, run)
     wake_backfill(tx, run)
     return True

@@ -2,18 +2,20 @@
 
 import json
 import secrets
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import datetime
 from http import HTTPStatus
 from pathlib import Path
 from urllib.parse import quote, urlencode
 
 from fastapi import Request, Response
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2 import Environment, FileSystemLoader, StrictUndefined, pass_context
+from jinja2.runtime import Context
 from starlette.types import Scope
 
 from partwise.partitions.zones import zone_of
 from partwise.server.access import ACTOR
+from partwise.server.public_url import prefix_of
 from partwise.server.web import cells, diagram
 from partwise.views.shapes import is_deferred
 from partwise.views.why.causes import Kind
@@ -88,6 +90,16 @@ def partition_link(dag: str, key: str) -> str:
     return dag_link(dag, "/partition", key=key)
 
 
+def _under_prefix(make_link: Callable[..., str]) -> Callable[..., str]:
+    """For templates, whose links start with the path of `--public-url`."""
+
+    @pass_context
+    def prefixed(context: Context, /, *arguments: object, **query: object) -> str:
+        return f"{context['prefix']}{make_link(*arguments, **query)}"
+
+    return prefixed
+
+
 def _time(moment: str | None, zone: str = "UTC") -> str:
     if not moment:
         return ""
@@ -121,10 +133,11 @@ _templates.filters.update(
     json=lambda value: json.dumps(value, ensure_ascii=False),
 )
 _templates.globals.update(
-    link=link,
-    dag_link=dag_link,
-    partition_link=partition_link,
-    asset_link=lambda name, **query: link("/asset", name=name, **query),
+    link=_under_prefix(link),
+    dag_link=_under_prefix(dag_link),
+    partition_link=_under_prefix(partition_link),
+    asset_link=_under_prefix(lambda name, **query: link("/asset", name=name, **query)),
+    run_link=_under_prefix(lambda run, action="": f"/runs/{run}{action}"),
     look_of=cells.look_of,
     is_deferred=is_deferred,
     SIGNS=SIGNS,
@@ -143,14 +156,21 @@ def is_page(path: str) -> bool:
     return path == "/" or path.startswith(("/dags/", "/runs", "/asset", "/backfills/", "/sign-"))
 
 
-def error_page(status: int, message: str, headers: Mapping[str, str] | None) -> Response:
-    return _page("error.html", {"title": HTTPStatus(status).phrase, "message": message}, status, headers)
+def cookie_path(request: Request) -> str:
+    """Keeps our cookies from whatever else a proxy serves on the same host."""
+    return prefix_of(request.scope) or "/"
+
+
+def error_page(scope: Scope, status: int, message: str, headers: Mapping[str, str] | None) -> Response:
+    return _page(scope, "error.html", {"title": HTTPStatus(status).phrase, "message": message}, status, headers)
 
 
 def _page(
-    template: str, content: Mapping[str, object], status: int, headers: Mapping[str, str] | None = None
+    scope: Scope, template: str, content: Mapping[str, object], status: int, headers: Mapping[str, str] | None = None
 ) -> Response:
-    page = _templates.get_template(template).render({"version": "", "user": None, **content})
+    page = _templates.get_template(template).render(
+        {"version": "", "user": None, "prefix": prefix_of(scope), **content}
+    )
     return Response(page.encode(errors="backslashreplace"), status, {**HEADERS, **(headers or {})}, "text/html")
 
 
@@ -159,10 +179,11 @@ def render(request: Request, template: str, content: Mapping[str, object], statu
     # A form is accepted only if its token matches this cookie, which other sites cannot read.
     token = request.cookies.get(FORM_COOKIE) or secrets.token_urlsafe(24)
     response = _page(
+        request.scope,
         template,
         {"form_token": token, "here": path_and_query(request.scope), "user": request.scope.get(ACTOR), **content},
         status,
     )
     if FORM_COOKIE not in request.cookies:
-        response.set_cookie(FORM_COOKIE, token, httponly=True, samesite="lax")
+        response.set_cookie(FORM_COOKIE, token, path=cookie_path(request), httponly=True, samesite="lax")
     return response

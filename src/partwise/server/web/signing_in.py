@@ -6,7 +6,7 @@ from partwise.engine.actions.tokens import READ
 from partwise.errors import Forbidden, Unauthorized
 from partwise.server.access import SESSION_COOKIE, Access
 from partwise.server.web.forms import Form, go_to
-from partwise.server.web.rendering import render
+from partwise.server.web.rendering import cookie_path, render
 
 router = APIRouter(include_in_schema=False)
 
@@ -28,12 +28,12 @@ def sign_in(request: Request, form: Form) -> Response:
         return render(request, "sign_in.html", {"back": form.get("back", "/"), "problem": str(error)}, 401)
     response = go_to(form.get("back"), "/")
     secure = request.headers.get("origin", "").startswith("https://")  # a proxy in front ends TLS
-    response.set_cookie(SESSION_COOKIE, token, httponly=True, samesite="lax", secure=secure)
+    response.set_cookie(SESSION_COOKIE, token, path=cookie_path(request), httponly=True, samesite="lax", secure=secure)
     return response
 
 
 @router.post("/sign-out")
-def sign_out(form: Form) -> Response:
+def sign_out(request: Request, form: Form) -> Response:
     response = go_to(None, "/sign-in")
-    response.delete_cookie(SESSION_COOKIE)
+    response.delete_cookie(SESSION_COOKIE, path=cookie_path(request))
     return response

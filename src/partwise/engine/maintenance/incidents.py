@@ -1,0 +1,41 @@
+"""Keeps track of the partitions that each incident at a paging service waits for."""
+
+from collections import Counter
+from typing import NamedTuple
+
+from partwise.engine.transaction import Transaction
+from partwise.ledger.alerts import Alert, Subject
+from partwise.planning.states import AlertKind
+
+
+class News(NamedTuple):
+    """What a batch of alerts says. For each partition, only its latest alert counts."""
+
+    incident: str  # the name of the one that `troubled` opens
+    troubled: list[Subject]
+    recovered: list[Subject]
+
+    @classmethod
+    def of(cls, alerts: list[Alert]) -> "News":
+        latest = {Subject(alert.dag_id, alert.key or ""): alert.kind for alert in alerts}
+        return cls(
+            # A batch that is tried again starts with the same alert. Its time tells deployments apart.
+            f"partwise-{alerts[0].at}-{alerts[0].id}",
+            [subject for subject, kind in latest.items() if kind is not AlertKind.RECOVERED],
+            [subject for subject, kind in latest.items() if kind is AlertKind.RECOVERED],
+        )
+
+
+def note_troubled(tx: Transaction, destination: str, news: News) -> None:
+    tx.ledger.incidents.add_members(destination, news.incident, news.troubled)
+
+
+def ended_by(tx: Transaction, destination: str, news: News) -> list[str]:
+    """The incidents whose last partitions have now recovered."""
+    incidents = tx.ledger.incidents
+    recovered = Counter(name for subject in news.recovered for name in incidents.having(destination, subject))
+    return [name for name, count in recovered.items() if count == incidents.member_count(destination, name)]
+
+
+def note_recovered(tx: Transaction, destination: str, news: News) -> None:
+    tx.ledger.incidents.remove_members(destination, news.recovered)

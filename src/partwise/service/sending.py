@@ -1,0 +1,34 @@
+"""The loop that empties an outbox. Each destination has a thread, so one that is slow or down holds up nothing else."""
+
+import threading
+from abc import ABC, abstractmethod
+
+import structlog
+
+from partwise.engine.core import Engine
+from partwise.errors import Unavailable
+from partwise.service.operations import Writer
+
+log = structlog.get_logger()
+
+
+class Sender(ABC):
+    label: str  # names the destination in the log
+    look_seconds = 1.0
+
+    @abstractmethod
+    def register(self, write: Writer) -> None:
+        """From now on, what happens is kept for this destination."""
+
+    @abstractmethod
+    def send_due(self, engine: Engine, write: Writer, address: str) -> None:
+        """Send what the outbox has for this destination. `address` is the server's, for links."""
+
+    def keep_sending(self, engine: Engine, write: Writer, address: str, stopping: threading.Event) -> None:
+        while not stopping.wait(self.look_seconds):
+            try:
+                self.send_due(engine, write, address)
+            except Unavailable:
+                pass  # the outbox keeps it
+            except Exception:
+                log.exception("sending failed", destination=self.label)
