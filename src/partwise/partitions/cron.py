@@ -5,9 +5,10 @@ from contextlib import suppress
 from datetime import datetime
 from itertools import groupby, islice
 
-from cronsim import CronSim, CronSimError
+from cronsim import CronSimError
 
 from partwise.errors import InvalidType, InvalidValue, shown
+from partwise.partitions.cron_dialect import Dialect
 from partwise.partitions.instants import DAY, FIRST_YEAR, LAST_YEAR, SECOND, from_wall, to_wall
 from partwise.partitions.zones import Zone
 
@@ -41,8 +42,9 @@ class Cron:
         # cronsim would read a sixth field as leading seconds, where other tools read it as trailing.
         if len(self.expression.split()) != 5:
             raise InvalidValue(f"The cron expression {shown(expression)} must have five fields. {advice}")
+        self.dialect = Dialect(self.expression)
         try:
-            next(CronSim(self.expression, _PRESENT))
+            next(self.dialect.matches(_PRESENT))
         except (CronSimError, StopIteration) as error:
             cause = str(error).lower() or "it never ticks"
             raise InvalidValue(f"The cron expression {shown(expression)} is not valid: {cause}. {advice}") from None
@@ -68,7 +70,7 @@ class Cron:
         reachable = 0
         # From a fixed year, so that the same definitions are accepted on any day.
         with suppress(OverflowError, ValueError):
-            for moment in islice(CronSim(self.expression, _PRESENT, reverse=count < 0), abs(count)):
+            for moment in islice(self.dialect.matches(_PRESENT, reverse=count < 0), abs(count)):
                 if not FIRST_YEAR < moment.year < LAST_YEAR - _YEARS_OF_USE:
                     break
                 reachable += 1
@@ -77,7 +79,7 @@ class Cron:
     def _walls(self, wall: int, direction: int) -> Iterator[int]:
         # cronsim is given no zone: going back over a skipped time, it would answer with the same tick forever.
         whole_second = direction * (direction * wall // SECOND) * SECOND
-        return map(to_wall, CronSim(self.expression, from_wall(whole_second), reverse=direction < 0))
+        return map(to_wall, self.dialect.matches(from_wall(whole_second), reverse=direction < 0))
 
     def _once_each(self, instant: int, direction: int) -> Iterator[int]:
         offsets = [offset for _, _, offset in self.zone.stretches(instant - DAY, instant + 1)]

@@ -40,7 +40,7 @@ def spell_length(length: object, zone: Zone) -> str:
         return text.lower()
     if size := _size_of(text):
         return _spell_fixed(size, repr(text))
-    if text.startswith("@") or text.count(" ") > 1:
+    if is_cron(text):
         return Cron(text, zone).expression
     nearest = suggestion(text.removesuffix("ly").replace("dai", "day"), NAMED)
     raise InvalidValue(f"{shown(length)} is not a period's length. {nearest if '?' in nearest else _ADVICE}")
@@ -49,6 +49,10 @@ def spell_length(length: object, zone: Zone) -> str:
 def _size_of(text: str) -> int | None:
     """The length of a text such as `1h30m`, in microseconds."""
     return None if _AMOUNT.sub("", text) else sum(int(n) * _SIZES[unit] for n, unit in _AMOUNT.findall(text))
+
+
+def is_cron(length: str) -> bool:
+    return length.startswith("@") or length.count(" ") > 1
 
 
 def _spell_fixed(size: int, given: str) -> str:

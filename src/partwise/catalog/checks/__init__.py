@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from graphlib import CycleError
 from itertools import pairwise
 
-from partwise.catalog.checks import dates, idle_options, joins, key_formats, spans, tasks, windows
+from partwise.catalog.checks import cron, dates, idle_options, joins, key_formats, spans, tasks, windows
 from partwise.catalog.graph import Graph
 from partwise.catalog.problems import Problem, about
 from partwise.catalog.specs import DagSpec
@@ -25,7 +25,7 @@ def errors_in(graph: Graph) -> list[Problem]:
 
 def warnings_in(graph: Graph) -> list[Problem]:
     own = (problem for dag in graph.dags.values() for problem in _warnings_about(graph, dag))
-    return [*own, *windows.unfilled(graph), *idle_options.of_assets(graph)]
+    return [*own, *windows.unfilled(graph), *idle_options.of_assets(graph), *cron.of_assets(graph)]
 
 
 def _warnings_about(graph: Graph, dag: DagSpec) -> Iterator[Problem]:
@@ -40,6 +40,7 @@ def _warnings_about(graph: Graph, dag: DagSpec) -> Iterator[Problem]:
     yield from spans.unlike_outlets(graph, dag)
     yield from spans.unwritten_days(graph, dag)
     yield from dates.in_another_zone(dag)
+    yield from cron.of_dag(dag)
     yield from idle_options.of_dag(graph, dag)
 
 
