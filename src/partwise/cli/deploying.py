@@ -14,9 +14,10 @@ from partwise.cli import options, tables
 from partwise.cli.backends import Local, open_engine
 from partwise.cli.event_files import open_event_file
 from partwise.cli.output import complain, count, print_json, print_table, progress_bars, say, text
-from partwise.cli.sending import check_file, send_events
+from partwise.cli.sending import check_file, fail_strictly, send_events
 from partwise.cli.status import show_overview
 from partwise.errors import InvalidValue
+from partwise.views import shapes
 
 if TYPE_CHECKING:
     from partwise.engine.core import Engine
@@ -54,6 +55,7 @@ def run(
     ] = None,
     trigger: Annotated[list[str] | None, typer.Option(metavar="DAG", help="Trigger this Dag. May be repeated.")] = None,
     workers: options.Workers = options.DEFAULT_WORKERS,
+    strict: options.Strict = False,
     home: options.Home = options.DEFAULT_HOME,
     db: options.Db = None,
     as_json: options.AsJson = False,
@@ -89,7 +91,15 @@ def run(
             backend.operations.trigger(dag=name)
         succeeded = run_ready(engine, workers)
         show_overview(backend, as_json)
+        if strict and not deployment.errors and _has_warnings(backend.operations.status()):
+            fail_strictly()
     raise typer.Exit(2 if deployment.errors else 0 if succeeded and polled else 1)
+
+
+def _has_warnings(status: shapes.Status) -> bool:
+    """The status keeps the warnings of events too, so a file that is loaded again, as duplicates, does not pass."""
+    watchers = (watcher for asset in status["assets"] for watcher in asset["watchers"])
+    return any(dag["warnings"] for dag in status["dags"]) or any(watcher["warning"] for watcher in watchers)
 
 
 def run_ready(engine: "Engine", workers: int) -> bool:

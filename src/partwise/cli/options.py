@@ -38,6 +38,9 @@ Force = Annotated[
         "--force", help="Run at once, even if inputs are missing or in doubt. The run is then partial or stale."
     ),
 ]
+Strict = Annotated[
+    bool, typer.Option("--strict", help="Exit with 1 if there is a warning. The events are still stored.")
+]
 Params = Annotated[
     list[str] | None,
     typer.Option("--param", metavar="NAME=VALUE", help="A value for one of the Dag's params. May be repeated."),

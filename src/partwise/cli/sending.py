@@ -4,7 +4,7 @@ import json
 import time
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 
@@ -13,7 +13,7 @@ from partwise.catalog.specs import AssetSpec
 from partwise.cli import options, tables
 from partwise.cli.backends import Backend, connect
 from partwise.cli.event_files import EventFile, open_event_file
-from partwise.cli.output import print_json, progress_bars
+from partwise.cli.output import complain, print_json, progress_bars
 from partwise.errors import InvalidValue, shown
 from partwise.jsontext import Json
 from partwise.planning.events import parse_request
@@ -32,6 +32,7 @@ def emit(
     event_id: Annotated[str | None, typer.Option("--id", help="Makes sending the event again harmless.")] = None,
     version: Annotated[str | None, typer.Option(help="Such as a hash. The same one again is not late data.")] = None,
     extra: Annotated[str | None, typer.Option(metavar="JSON", help="An object that tasks can read.")] = None,
+    strict: options.Strict = False,
     home: options.Home = options.DEFAULT_HOME,
     db: options.Db = None,
     server: options.Server = None,
@@ -58,6 +59,13 @@ def emit(
         print_json(receipt.to_json())
     else:
         tables.print_receipt(receipt)
+    if strict and receipt.warnings:
+        fail_strictly()
+
+
+def fail_strictly() -> NoReturn:
+    complain("There are warnings, and --strict was given. The events were stored all the same.")
+    raise typer.Exit(1)
 
 
 def check_file(events: EventFile, graph: Graph) -> int:

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from partwise.errors import InvalidType, InvalidValue, shown
 from partwise.partitions import calendars
 from partwise.partitions.calendars import Unit
+from partwise.partitions.format_guesses import formats_that_fit
 from partwise.partitions.instants import FIRST_YEAR, LAST_YEAR, SECOND, from_instant, to_instant
 from partwise.partitions.zones import Zone
 
@@ -29,6 +30,19 @@ _BESIDE_EPOCH = {
     "%%": "%",
 }
 _ISO = re.compile(r"\d{4}-?(?:W\d\d(?P<weekday>-?\d)?|(?P<day>\d\d-?\d\d))(?:.(\d\d)(:?\d\d)?(:?\d\d)?)?")
+
+
+class UnreadableTime(InvalidValue):
+    """A key is not spelled as its reader expects."""
+
+    def __init__(self, message: str, key: str = "") -> None:
+        super().__init__(message)
+        self.key = key
+
+    def with_advice(self, argument: str, owner: str) -> InvalidValue:
+        """Adds which `argument` to give `owner`, if the key shows its format."""
+        choices = " or ".join(f"{argument}={each!r}" for each in formats_that_fit(self.key))
+        return InvalidValue(f"{self} To read such keys, give {owner} {choices}." if choices else str(self))
 
 
 class TimeFormat:
@@ -66,7 +80,9 @@ class TimeFormat:
     def read(self, key: str) -> Reading:
         moment = _read_epoch(self._epoch_key, key) if self._epoch_key else self._read_fields(key)
         if moment is None:
-            raise InvalidValue(f"{shown(key)} does not match the format {self.pattern!r}, as {self.example!r} does.")
+            raise UnreadableTime(
+                f"{shown(key)} does not match the format {self.pattern!r}, as {self.example!r} does.", key
+            )
         return _in_range(key, moment), self.resolution
 
     def read_on_clock(self, key: str, zone: Zone) -> Reading:
@@ -157,7 +173,7 @@ def _read_default_output(key: str) -> Reading:
             continue
         if output.print(moment) == key:
             return moment, unit
-    raise InvalidValue(f"{shown(key)} is not an ISO 8601 time such as '2026-10-06T10:05:00'.")
+    raise UnreadableTime(f"{shown(key)} is not an ISO 8601 time such as '2026-10-06T10:05:00'.", key)
 
 
 def _in_range(key: str, moment: datetime) -> datetime:

@@ -11,7 +11,7 @@ from partwise.errors import InvalidType, InvalidValue, shown
 from partwise.partitions import calendars
 from partwise.partitions.calendars import Calendar, CalendarPeriod, Unit
 from partwise.partitions.format_mistakes import refuse_java_spelling, week_year_mistake
-from partwise.partitions.formats import Reading, TimeFormat, read_iso
+from partwise.partitions.formats import Reading, TimeFormat, UnreadableTime, read_iso
 from partwise.partitions.instants import DAY, from_wall, to_instant, to_wall
 from partwise.partitions.mappers import PartitionMapper, one_or_list
 from partwise.partitions.serialization import overrides, without_none
@@ -82,7 +82,10 @@ class TimeMapper(PartitionMapper):
 
     def read(self, key: str, *, whole_days: bool = True) -> tuple[list[int], Unit]:
         """The instants that an upstream key names (two where the clock repeats), and the finest unit that it spells."""
-        reading = read_iso(key) if self._input is None else self._input.read(key)
+        try:
+            reading = read_iso(key) if self._input is None else self._input.read(key)
+        except UnreadableTime as error:
+            raise error.with_advice("input_format", f"its {type(self).__name__}") from None
         return instants_named(key, reading, self.input_zone, whole_days=whole_days), reading[1]
 
     def print_upstream(self, instant: int) -> str:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from partwise import limits
 from partwise.errors import InvalidValue, shown
 from partwise.partitions import bits
+from partwise.partitions.formats import UnreadableTime
 from partwise.partitions.instants import ALWAYS, NEVER, iso, parse_instant
 from partwise.partitions.matching.base import (
     AMBIGUOUS_TIME,
@@ -78,9 +79,12 @@ class SpanMatcher(Matcher):
     # From an event to its partitions
 
     def feeds(self, key: str | None, stretch: Span | None, since: int = ALWAYS) -> Fed:
-        if stretch is None and key is not None and self._is_plain and (hits := self._of_plain_key(key)):
-            return Fed(hits)
-        data = self._read(key, stretch)
+        try:
+            if stretch is None and key is not None and self._is_plain and (hits := self._of_plain_key(key)):
+                return Fed(hits)
+            data = self._read(key, stretch)
+        except UnreadableTime as error:
+            raise error.with_advice("key_format", "the asset's Period") from None
         values, hits = self._values_fed(data.value), []
         first, stop = self._readers(data.members[0][0], data.members[-1][1])
         for period in self.reader.grid.starting_in(max(first, since), stop) if values else ():
