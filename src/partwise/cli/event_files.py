@@ -14,6 +14,7 @@ from pathlib import Path
 
 from partwise import limits
 from partwise.catalog.graph import Graph
+from partwise.cli.row_order import RowOrder
 from partwise.errors import InvalidValue, shown
 from partwise.jsontext import Json
 from partwise.planning.events import FIELDS, parse_event
@@ -42,6 +43,7 @@ class EventFile:
     def __init__(self, path: Path, name: str) -> None:
         self._path = path
         self._name = name
+        self._order = RowOrder()
 
     def check(self, graph: Graph, now: int) -> Iterator[None]:
         """Yields once for each good row, and raises at the first bad one. Run it to the end before storing any."""
@@ -50,9 +52,14 @@ class EventFile:
                 parse_event(fields, graph, now)
             except InvalidValue as error:
                 raise self._refusal(line, str(error)) from None
+            self._order.note(fields)
             yield
 
     def events(self) -> Iterator[Json]:
+        """In the file's order, unless `check` found it shuffled."""
+        return self._order.sorted(self._with_ids()) if self._order.is_shuffled else self._with_ids()
+
+    def _with_ids(self) -> Iterator[Json]:
         """A row with no id gets one from its content, and from how often that content came earlier in the file.
 
         The id is a stored format: were it to change, a file that was loaded before would be stored again.
