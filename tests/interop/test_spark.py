@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.services import needs, wait_for
+from tests.support.services import free_port, needs, wait_for
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "spark_stream.py"
 WINDOWED = """
@@ -42,6 +42,27 @@ other.option("checkpointLocation", "other").trigger(availableNow=True).start().a
 counts = clicks.withWatermark("at", "2 minutes").groupBy(functions.window("at", "5 minutes")).count()
 writer = counts.writeStream.queryName("counts").outputMode("append").foreachBatch(write)
 writer.option("checkpointLocation", "checkpoint").trigger(availableNow=True).start().awaitTermination()
+"""
+CONNECTED = """
+import os, sys
+from pyspark import cloudpickle
+from pyspark.sql import SparkSession
+from pyspark.sql.connect.session import SparkSession as ConnectSession
+from partwise.integrations.spark import WatermarkListener
+
+port = os.environ["CONNECT_PORT"]
+settings = {"spark.ui.enabled": "false", "spark.plugins": "org.apache.spark.sql.connect.SparkConnectPlugin"}
+settings |= {"spark.connect.grpc.binding.address": "127.0.0.1", "spark.connect.grpc.binding.port": port}
+settings |= {"spark.driver.host": "127.0.0.1", "spark.driver.bindAddress": "127.0.0.1"}
+driver = SparkSession.builder.master("local[1]").config(map=settings).getOrCreate()
+spark = ConnectSession.builder.remote(f"sc://127.0.0.1:{port}").create()
+
+spark.streams.addListener(WatermarkListener(sys.argv[1], "clicks", query="clicks"))
+# Spark 4 calls a listener in the client. Spark 3.5 pickles it for the server, as here.
+spark.streams.addListener(cloudpickle.loads(cloudpickle.dumps(WatermarkListener(sys.argv[1], "views"))))
+clicks = spark.readStream.schema("at timestamp").option("maxFilesPerTrigger", 1).json("incoming")
+writer = clicks.withWatermark("at", "2 minutes").writeStream.queryName("clicks").format("noop")
+writer.option("checkpointLocation", "checkpoint").start().awaitTermination()
 """
 
 pytestmark = pytest.mark.timeout(600)
@@ -126,3 +147,21 @@ def test_in_append_mode_a_watermark_follows_its_windows_and_the_last_is_sent_at_
     assert {each["complete_through"][11:16] for each in server.get("/v1/events", asset="views")["items"]} == {"09:01"}
     assert log.count("The query counts is ignored") == 1
     assert "Unknown asset 'misspelt'" in log and "watermark 1970" not in log
+
+
+def test_under_spark_connect_the_listener_and_a_pickled_copy_both_report(project, start_stream):
+    needs(find_spec("grpc_status"), "The client of Spark Connect")
+    project.write("from partwise import Asset\nclicks, views = Asset('clicks'), Asset('views')")
+    project.write(CONNECTED, "connected.py")
+    for number, time in enumerate(["10:01", "10:09"]):
+        file = project.write(json.dumps({"at": f"2024-05-06T{time}:00Z"}), f"incoming/{number}.json")
+        os.utime(file, (1000 + number, 1000 + number))
+    server = project.serve()
+    project.env["CONNECT_PORT"] = str(free_port())
+    stream = start_stream(server.url, "connected.py")
+
+    def watermarks():
+        assert stream.poll() is None, (project.folder / "spark.log").read_text()
+        return [each["complete_through"] for each in server.get("/v1/assets")["items"]]
+
+    wait_for(lambda: watermarks() == ["2024-05-06T09:59:00Z"] * 2, 400, "both watermarks")

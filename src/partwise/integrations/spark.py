@@ -5,6 +5,7 @@ import logging
 import threading
 import time
 from datetime import datetime
+from functools import partial
 from typing import Any
 from uuid import UUID
 
@@ -45,6 +46,7 @@ class WatermarkListener(StreamingQueryListener):
         self._writer = None if writer is None else limits.check_text(writer, "writer")
         named = str(query) if isinstance(query, UUID) else query
         self._query = None if named is None else limits.check_text(named, "query")
+        self._url, self._token = url, token
         self._client = Client(url, token, retry_for=0)
         self._changed = threading.Condition()
         self._first: str | None = None  # stands in for `query`
@@ -54,6 +56,10 @@ class WatermarkListener(StreamingQueryListener):
         self._accepted: str | None = None
         threading.Thread(target=self._keep_sending, name="partwise watermarks", daemon=True).start()
         atexit.register(self._flush_at_exit)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Spark Connect 3.5 runs a pickled copy on its server, which needs a thread and a client of its own."""
+        return partial(type(self), query=self._query, writer=self._writer, token=self._token), (self._url, self._asset)
 
     def flush(self, timeout: float = 30) -> bool:
         """Wait until the newest watermark has been answered. False if that takes more than `timeout` seconds."""
