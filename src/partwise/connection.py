@@ -18,7 +18,7 @@ _TRY_AGAIN = {429, 502, 503, 504}
 
 
 class Connection:
-    def __init__(self, url: str, token: str | None, timeout: float = 60) -> None:
+    def __init__(self, url: str, token: str | None, timeout: float | None = 60) -> None:
         import httpx  # not at the top: it imports command-line libraries if they are installed
 
         if token and not (token.isascii() and token.isprintable() and token == token.strip()):

@@ -7,6 +7,7 @@ from datetime import timedelta
 import partwise as pw
 
 free = pw.Asset("free")
+watched = pw.Asset("watched", watchers=[pw.DirectoryWatcher("drop", key="{n}", complete=pw.OnMarker())])
 hours = pw.RollupMapper(upstream_mapper=pw.StartOfHourMapper(), window=pw.HourWindow(step=timedelta(minutes=30)))
 
 @pw.asset(schedule=pw.PartitionedAssetTimetable(assets=pw.Asset("orders"), default_partition_mapper=hours))

@@ -62,6 +62,8 @@ def test_every_route_answers_as_its_model_says(api):
             (shown,) = call("GET", "/partitions", **hour)["items"]
             assert (effect["dry_run"], effect["affected"]["hourly"]) == (dry_run, 1)
             assert (shown["received"], shown["excused"]) == counts
+    (api.project.folder / "drop").mkdir()
+    assert call("POST", "/assets/rescan", {"asset": "watched"}) == {"asset": "watched", "changed": 0, "errors": []}
     assert not unused
     assert {path for _, path in routes} <= api.get("/openapi.json")["paths"].keys()
 

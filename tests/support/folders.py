@@ -29,7 +29,7 @@ class Watched:
 
     def findings(self, now=None):
         found = DirectorySource(self.document).poll(self.cursor, int((now or time.time()) * 1e6))
-        self.cursor, self.warning = json.loads(json.dumps(found.cursor)), found.warning
+        self.cursor, self.warning = json.loads(json.dumps(found.cursor)), found.misfit
         return found
 
     def poll(self, now=None):

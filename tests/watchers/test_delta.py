@@ -12,6 +12,7 @@ from deltalake import CommitProperties, DeltaTable, write_deltalake
 from partwise import DeltaWatcher, OnWatermark
 from partwise.watchers import delta, delta_log
 from partwise.watchers.source import WatcherError
+from partwise.watchers.time_limit import TimeLimitedSource
 from tests.support.commands import python
 
 
@@ -32,7 +33,7 @@ class Lake:
 
     def poll(self):
         watcher = DeltaWatcher(self.path, key="{hour}", complete=OnWatermark("through"), storage_options=self.options)
-        self.found = delta.DeltaSource(watcher.serialize()).poll(self.cursor, time.time_ns() // 1000)
+        self.found = TimeLimitedSource(watcher.serialize()).poll(self.cursor, time.time_ns() // 1000)
         self.cursor = json.loads(json.dumps(self.found.cursor))
         return [dict(change.values) for change in self.found.changes]
 

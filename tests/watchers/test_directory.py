@@ -1,12 +1,19 @@
 import shutil
+import threading
 from datetime import UTC, datetime, timedelta
+from functools import partial
+from http.server import SimpleHTTPRequestHandler
 
 import pytest
 from fsspec.implementations.local import LocalFileSystem
+from pyftpdlib.authorizers import DummyAuthorizer
+from pyftpdlib.handlers import FTPHandler
+from pyftpdlib.servers import FTPServer
 
 from partwise import OnCommit, OnMarker
 from partwise.watchers.source import WatcherError
 from tests.support.folders import HOURLY, Watched, write
+from tests.support.services import stub_server
 
 NINE, KEY = "dt=2026-03-10/hour=9", "2026-03-10T09"
 NOW = datetime(2026, 3, 10, 12, tzinfo=UTC).timestamp()
@@ -112,7 +119,7 @@ def test_a_linked_folder_is_followed(tmp_path):
 def test_corrections_are_seen_within_the_lookback_and_unfinished_folders_for_ever(tmp_path):
     for day in (1, 2, 3, 4):
         write(tmp_path / f"dt=2026-03-0{day}/hour=0", "a", *(["_SUCCESS"] * (day != 1)), at=NOW - (day != 3) * 5 * DAY)
-    watched = Watched(tmp_path)
+    watched = Watched(tmp_path, rescan_every=timedelta(days=365))
     watched.poll(NOW)
     for day in (1, 2, 3, 4):
         write(tmp_path / f"dt=2026-03-0{day}/hour=0", "_SUCCESS", at=NOW + 1)
@@ -210,3 +217,36 @@ def test_a_stray_file_holds_up_no_partition(tmp_path):
 def test_an_unknown_file_system_is_named():
     with pytest.raises(WatcherError, match=r"'lake://orders' cannot be opened.*Check the URL"):
         Watched("lake://orders").poll()
+
+
+def test_a_column_may_start_with_an_underscore_as_in_spark(tmp_path):
+    write(tmp_path, "_date=2026-03-10/_hour=9/_SUCCESS", "._date=2026-03-09/_hour=9/_SUCCESS", "_temporary/0/a")
+    watched = Watched(tmp_path, "{_date}T{_hour:02}")
+    assert (watched.poll(), watched.warning) == ([(KEY, True)], None)
+    write(tmp_path, "_date=2026-03-10/_hour=9/_region=eu/a")
+    assert watched.poll() == [(KEY, False)]
+
+
+def test_ftp_is_refused_by_name_without_its_password(tmp_path):
+    write(tmp_path, f"orders/{NINE}/_SUCCESS")
+    (users := DummyAuthorizer()).add_user("reader", "hunter2", str(tmp_path))
+    server, over = FTPServer(("127.0.0.1", 0), type("Handler", (FTPHandler,), {"authorizer": users})), threading.Event()
+
+    def serve():
+        while not over.is_set():
+            server.serve_forever(0.01, blocking=False, handle_exit=False)
+        server.close_all()
+
+    threading.Thread(target=serve, daemon=True).start()
+    with pytest.raises(WatcherError, match=r"^ftp:// cannot be watched, .* such as sftp://") as refusal:
+        Watched(f"ftp://reader:hunter2@127.0.0.1:{server.address[1]}/orders").poll()
+    over.set()
+    assert "hunter2" not in str(refusal.value)
+
+
+def test_so_is_any_other_file_system_that_has_no_times(tmp_path, monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    write(tmp_path, "orders/2026/part-0")
+    pages = partial(SimpleHTTPRequestHandler, directory=tmp_path)
+    with stub_server(pages) as site, pytest.raises(WatcherError, match=r"^http:// cannot be watched"):
+        Watched(f"{site.url}/orders/", "{y}", OnCommit(), layout="{y}").poll()

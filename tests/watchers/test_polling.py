@@ -1,5 +1,6 @@
 """Polls real folders into a real ledger, on a virtual clock."""
 
+import shutil
 from datetime import datetime, timedelta
 
 import pytest
@@ -16,8 +17,8 @@ from partwise import (
     task,
 )
 from partwise.engine.ingest import watching
-from partwise.engine.ingest.events import Batch
 from partwise.service.watching import poll_once
+from partwise.watchers import listing
 from tests.support.folders import Watched, write
 from tests.support.pipelines import reader
 from tests.support.rig import NOW
@@ -151,10 +152,10 @@ def test_a_poll_that_another_scheduler_overtook_stores_nothing(simulate, lake):
     sim = simulate(pipeline(lake, OnCommit()))
     with sim.engine.read() as tx:
         (name,) = watching.watchers_in(tx.registry.graph)
-        seen, nothing = tx.ledger.watchers.by_name(name), Batch([], tx.registry)
+        seen, nothing = tx.ledger.watchers.by_name(name), watching.cut_into_steps([], [], tx.registry)
     poll(sim)
     with sim.engine.write() as tx:
-        assert not watching.record_poll(tx, seen, {"source": "stale"}, nothing, nothing, None)
+        assert not watching.record_poll(tx, seen, {"source": "stale"}, *nothing, None)
         assert tx.ledger.watchers.by_name(name).cursor != {"source": "stale"}
 
 
@@ -177,3 +178,46 @@ def test_a_renamed_asset_keeps_its_watchers_position(simulate, lake, is_late):
     found_twice = ["1"] * is_late  # by the watcher of the interim asset, which began at nothing
     assert [event.partition_key for event in sim.events("purchases")] == ["1", *found_twice, "2"]
     assert sim.ran("load") == ["1", *found_twice, "2"]
+
+
+@pytest.mark.parametrize("remedy", ["remove the folder", "mend the key"])
+def test_the_warning_of_a_value_with_no_key_stays_until_it_is_mended(simulate, lake, remedy):
+    write(lake, "n=soon/a", "n=1/a")
+    sim = simulate(pipeline(lake, OnCommit(), key="{n:02}"))
+    for number in (2, 3):
+        poll(sim)
+        write(lake, f"n={number}/a")
+        assert "cannot be printed as :02" in watcher_status(sim)["warning"]
+    shutil.rmtree(lake / "n=soon") if remedy == "remove the folder" else sim.deploy(pipeline(lake, OnCommit()))
+    poll(sim)
+    assert watcher_status(sim)["warning"] is None
+
+
+@pytest.mark.parametrize("stray", ["_SUCCESS", "n=1/region=eu/_SUCCESS"])
+def test_the_warning_of_a_misplaced_marker_stays_until_it_is_moved(simulate, lake, stray):
+    write(lake, "n=1/a", stray)
+    sim = simulate(pipeline(lake, OnMarker()))
+    for _ in range(2):
+        poll(sim)
+        assert "finishes no partition" in watcher_status(sim)["warning"]
+    (lake / stray).rename(lake / "n=1/_SUCCESS")
+    poll(sim)
+    assert (watcher_status(sim)["warning"], sim.ran("load")) == (None, ["1"])
+
+
+@pytest.mark.parametrize("rule", [OnMarker(), OnCommit(), OnQuiet(MINUTE)])
+def test_what_an_earlier_release_could_not_see_is_history(simulate, lake, monkeypatch, rule):
+    write(lake, "_n=1/a", "_n=1/_SUCCESS", at=LONG_AGO)
+    sim = simulate(pipeline(lake, rule, key="{_n}"))
+    with monkeypatch.context() as patch:
+        patch.setattr(listing, "_is_hidden", lambda name: name.startswith(("_", ".")))
+        poll(sim)
+    with sim.engine.write() as tx:
+        (name,) = watching.watchers_in(tx.registry.graph)
+        released = ("columns", "marker", "latest", "root")
+        watching.change_cursor(tx, name, lambda old: {"source": {each: old["source"][each] for each in released}})
+    poll(sim)
+    write(lake, "_n=2/a", "_n=2/_SUCCESS", at=LONG_AGO)
+    poll(sim)
+    poll(sim)
+    assert (sim.partition("load", "1").state, sim.ran("load")) == ("skipped", ["2"])

@@ -15,6 +15,8 @@ from partwise.partitions.instants import check_duration, micros
 from partwise.partitions.serialization import without_none
 
 _EVERY = timedelta(seconds=10)
+TIMEOUT = timedelta(minutes=5)
+RESCAN_EVERY = timedelta(days=1)
 
 
 class Completeness:
@@ -77,7 +79,9 @@ class Watcher:
     kind: ClassVar[str]
     rules: ClassVar[tuple[type[Completeness], ...]]
 
-    def __init__(self, location: object, key: str, complete: Completeness, every: timedelta, **options: Any) -> None:
+    def __init__(
+        self, location: object, key: str, complete: Completeness, every: timedelta, timeout: timedelta, **options: Any
+    ) -> None:
         if not isinstance(complete, self.rules):
             choices = ", ".join(f"{rule.__name__}(...)" for rule in self.rules)
             raise InvalidType(f"{type(self).__name__} takes complete= one of {choices}, not {shown(complete)}.")
@@ -93,6 +97,7 @@ class Watcher:
             key=key,
             complete=complete.serialize(),
             every=micros(every),
+            timeout=_unless_default(timeout, TIMEOUT, "timeout"),
             **options,
         )
 
@@ -107,7 +112,7 @@ class DirectoryWatcher(Watcher):
     """Watches partition folders, locally or on any fsspec file system.
 
     `layout` names the columns of folders that are not `column=value`. `lookback` is how long after its last change a
-    folder is still listed at every poll, for corrections.
+    folder is still listed at every poll, for corrections. Older folders are gone through once in `rescan_every`.
     """
 
     kind, rules = "directory", (OnMarker, OnQuiet, OnCommit)
@@ -120,11 +125,14 @@ class DirectoryWatcher(Watcher):
         complete: Completeness,
         layout: str | None = None,
         every: timedelta = _EVERY,
+        timeout: timedelta = TIMEOUT,
         lookback: timedelta = timedelta(days=1),
+        rescan_every: timedelta = RESCAN_EVERY,
         storage_options: Mapping[str, Any] | None = None,
     ) -> None:
         options = {"lookback": micros(check_duration(lookback, "lookback")), "options": _settings(storage_options)}
-        super().__init__(path, key, complete, every, layout=layout, **options)
+        options["rescan_every"] = _unless_default(rescan_every, RESCAN_EVERY, "rescan_every")
+        super().__init__(path, key, complete, every, timeout, layout=layout, **options)
         if layout is not None:
             named = _layout_columns(limits.check_text(layout, "layout"))
             if absent := [column for column in columns_in(key, "key") if column not in named]:
@@ -145,9 +153,10 @@ class DeltaWatcher(Watcher):
         key: str,
         complete: Completeness,
         every: timedelta = _EVERY,
+        timeout: timedelta = TIMEOUT,
         storage_options: Mapping[str, Any] | None = None,
     ) -> None:
-        super().__init__(path, key, complete, every, options=_settings(storage_options))
+        super().__init__(path, key, complete, every, timeout, options=_settings(storage_options))
 
 
 class IcebergWatcher(Watcher):
@@ -163,10 +172,11 @@ class IcebergWatcher(Watcher):
         complete: Completeness,
         catalog: str = "default",
         every: timedelta = _EVERY,
+        timeout: timedelta = TIMEOUT,
         properties: Mapping[str, Any] | None = None,
     ) -> None:
         name = limits.check_text(catalog, "catalog")
-        super().__init__(table, key, complete, every, catalog=name, options=_settings(properties))
+        super().__init__(table, key, complete, every, timeout, catalog=name, options=_settings(properties))
 
 
 def columns_in(template: str, argument: str) -> list[str]:
@@ -191,6 +201,13 @@ def _layout_columns(layout: str) -> list[str]:
             )
         open_ended = column is not None and not width
     return named
+
+
+def _unless_default(given: timedelta, default: timedelta, argument: str) -> int | None:
+    """In microseconds. A default is left out of the document, which then stays as an earlier release stored it."""
+    if not check_duration(given, argument):
+        raise InvalidValue(f"{argument} must be longer than zero, such as timedelta(minutes=30).")
+    return None if given == default else micros(given)
 
 
 def _settings(given: Mapping[str, Any] | None) -> Any:

@@ -118,9 +118,10 @@ def open_engine(home: Path, db: str | None, *, create: bool) -> Iterator["Engine
 
 
 @contextmanager
-def connect(home: Path, db: str | None, server: str | None) -> Iterator[Backend]:
+def connect(home: Path, db: str | None, server: str | None, *, timeout: float | None = 60) -> Iterator[Backend]:
+    """`timeout` is how many seconds to wait for a server's answer."""
     if server:
-        with closing(Connection(server, os.environ.get("PARTWISE_TOKEN"))) as connection:
+        with closing(Connection(server, os.environ.get("PARTWISE_TOKEN"), timeout)) as connection:
             yield Remote(connection)
     else:
         with open_engine(home, db, create=False) as engine:

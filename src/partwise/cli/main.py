@@ -16,6 +16,7 @@ from partwise.cli import (
     logs,
     maintaining,
     operating,
+    rescanning,
     sending,
     serving,
     status,
@@ -38,7 +39,7 @@ _COMMANDS: dict[str, list[Callable[..., None]]] = {
     "Look": [status.status, status.runs, logs.logs, status.audit],
     "Operate": [
         *(operating.trigger, operating.rerun, operating.cancel, amending.waive, amending.retract),
-        *(backfilling.backfill, operating.pause, operating.resume),
+        *(backfilling.backfill, rescanning.rescan, operating.pause, operating.resume),
     ],
     "Maintain": [maintaining.prune, maintaining.backup],
 }

@@ -121,6 +121,9 @@ class RemoteOperations:
             shapes.Effect, "/v1/assets/unwaive", asset=asset, start=start, end=end, reason=reason, dry_run=dry_run
         )
 
+    def rescan(self, asset: str) -> shapes.Rescan:
+        return self._post(shapes.Rescan, "/v1/assets/rescan", asset=asset)
+
     def pause(self, dag: str) -> shapes.Paused:
         return self._post(shapes.Paused, "/v1/dags/pause", dag=dag)
 

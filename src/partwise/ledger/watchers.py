@@ -1,11 +1,15 @@
-"""Where each watcher has got to."""
+"""Where each watcher has got to, and the events that it has found but not yet stored."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
+
+from sqlalchemy import select
 
 from partwise.jsontext import Json
 from partwise.ledger import schema
-from partwise.ledger.clauses import selecting
-from partwise.ledger.sql import Sql
+from partwise.ledger.clauses import LIMIT, deleting, matching, selecting
+from partwise.ledger.sql import Sql, Statement
 from partwise.ledger.store import JSON, Mapping, Store
 
 
@@ -21,8 +25,22 @@ class WatcherState:
     cursor: Json | None = None
 
 
+class BacklogStep(NamedTuple):
+    number: int
+    content: bytes
+
+
 _MAPPING = Mapping(schema.watchers, WatcherState, cursor=JSON)
 _BY_NAME = selecting(schema.watchers, "name")
+_BACKLOG = schema.watcher_backlog
+_FIRST_STEP = Statement(
+    select(*_BACKLOG.c["step", "content"])
+    .where(*matching(_BACKLOG, "watcher_id"))
+    .order_by(_BACKLOG.c.step)
+    .limit(LIMIT)
+)
+_WITH_BACKLOG = Statement(select(schema.watchers.c.name).where(schema.watchers.c.id.in_(select(_BACKLOG.c.watcher_id))))
+_DELETE_STEP = deleting(_BACKLOG, "watcher_id", "step")
 
 
 class Watchers(Store[WatcherState]):
@@ -32,3 +50,16 @@ class Watchers(Store[WatcherState]):
     def by_name(self, name: str) -> WatcherState:
         """A watcher that has never polled has no row yet, and the id 0."""
         return next(iter(self._select(_BY_NAME, name=name)), WatcherState(0, name))
+
+    def add_backlog(self, watcher_id: int, steps: Sequence[bytes]) -> None:
+        self._sql.add(_BACKLOG, [(watcher_id, number, content) for number, content in enumerate(steps)])
+
+    def names_with_backlog(self) -> set[str]:
+        return {name for (name,) in self._sql.rows(_WITH_BACKLOG)}
+
+    def first_in_backlog(self, watcher_id: int) -> BacklogStep | None:
+        rows = self._sql.rows(_FIRST_STEP, watcher_id=watcher_id, limit=1)
+        return next((BacklogStep(number, bytes(content)) for number, content in rows), None)
+
+    def remove_from_backlog(self, watcher_id: int, step: BacklogStep) -> None:
+        self._sql.change(_DELETE_STEP, watcher_id=watcher_id, step=step.number)

@@ -79,6 +79,12 @@ def unwaive_stretch(body: models.AssetUnwaiveRequest, operations: Use) -> Respon
     return json_reply(operations.unwaive_asset(**body.model_dump()))
 
 
+@router.post("/assets/rescan", response_model=models.Rescan)
+def rescan(body: models.RescanRequest, operations: Use) -> Response:
+    """List all the folders of an asset's watchers, and store what has changed. The reply comes when that is done."""
+    return json_reply(operations.rescan(body.asset))
+
+
 @router.get("/partitions", response_model=Page[models.Partition])
 def list_partitions(
     paging: Paging,

@@ -39,6 +39,10 @@ class DagRequest(Request):
     dag: str
 
 
+class RescanRequest(Request):
+    asset: str
+
+
 class PartitionRequest(DagRequest):
     key: str
 
@@ -227,6 +231,12 @@ class Affected(BaseModel):
 class Effect(Affected):
     dry_run: bool
     warnings: list[str]
+
+
+class Rescan(BaseModel):
+    asset: str
+    changed: int = Field(description="The folders that had changed, and that polls no longer listed.")
+    errors: list[str] = Field(description="One for each watcher that failed.")
 
 
 class BackfillPreview(Affected):

@@ -13,8 +13,8 @@ from partwise.errors import InvalidValue, needs_extra
 from partwise.jsontext import digest
 from partwise.ledger.alerts import Alert
 from partwise.partitions.instants import SECOND
-from partwise.service.operations import Writer
 from partwise.service.sending import Sender
+from partwise.service.writer import Writer
 from partwise.settings import positive_number
 from partwise.views.alerts import Message, compose
 

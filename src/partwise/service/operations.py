@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
-from typing import Any, NotRequired, Protocol, TypedDict, TypeVar, Unpack
+from typing import Any, NotRequired, TypedDict, Unpack
 
 from partwise.engine.actions import amendments, backfill, controls, selections, waivers
 from partwise.engine.actions.downstream import Affected, Downstream
@@ -13,6 +13,8 @@ from partwise.engine.transaction import Transaction
 from partwise.errors import InvalidValue
 from partwise.planning.events import parse_request
 from partwise.receipts import Receipt
+from partwise.service.rescanning import rescan
+from partwise.service.writer import Writer
 from partwise.views import lists, shapes
 from partwise.views.assets import all_assets
 from partwise.views.lists import PageWanted
@@ -20,15 +22,9 @@ from partwise.views.partitions import explanation, partition_view
 from partwise.views.runs import backfill_view, output, run_detail, run_view
 from partwise.views.status import overview
 
-Result = TypeVar("Result")
 Time = str | datetime
 
 _NO_REASON = "no reason given"
-
-
-class Writer(Protocol):
-    def __call__(self, operation: Callable[[Transaction], Result], /) -> Result:
-        """Run an operation in a transaction, and return once that is durable."""
 
 
 class Paging(TypedDict):
@@ -203,6 +199,9 @@ class Operations:
     ) -> shapes.Effect:
         why = _NO_REASON if reason is None else reason
         return self._amend(lambda tx: amendments.waiver_undone(tx, self.actor, asset, start, end, why), dry_run)
+
+    def rescan(self, asset: str) -> shapes.Rescan:
+        return rescan(self._engine, self._write, self.actor, asset)
 
     def pause(self, dag: str) -> shapes.Paused:
         self._write(lambda tx: controls.set_paused(tx, self.actor, dag, paused=True))

@@ -12,7 +12,7 @@ from partwise.catalog.loading import Loaded, Stamps, load_files, stamps_of
 from partwise.engine.core import Engine
 from partwise.engine.deploy.deploying import deploy, plan
 from partwise.errors import PartwiseError
-from partwise.service.operations import Writer
+from partwise.service.writer import Writer
 
 log = structlog.get_logger()
 

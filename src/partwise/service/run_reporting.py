@@ -10,8 +10,8 @@ import structlog
 from partwise.engine.core import Engine
 from partwise.engine.maintenance import alerts, run_reports
 from partwise.errors import InvalidValue, needs_extra, printable, without_secrets
-from partwise.service.operations import Writer
 from partwise.service.sending import Sender
+from partwise.service.writer import Writer
 from partwise.views.run_reports import ReportedRun, reported_run
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ import structlog
 
 from partwise.engine.core import Engine
 from partwise.errors import Unavailable
-from partwise.service.operations import Writer
+from partwise.service.writer import Writer
 
 log = structlog.get_logger()
 

@@ -2,18 +2,20 @@
 
 import threading
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import structlog
 
 from partwise.engine.core import Engine
 from partwise.engine.ingest import watching
-from partwise.engine.ingest.events import Batch
-from partwise.errors import PartwiseError, Unavailable, printable, without_secrets
+from partwise.engine.runs.dispatch import resume_dispatch
+from partwise.engine.transaction import Transaction
+from partwise.errors import Unavailable, printable, without_secrets
 from partwise.partitions.instants import SECOND
-from partwise.service.operations import Writer
+from partwise.service.writer import Writer
 from partwise.watchers.polling import Poller
+from partwise.watchers.rescanning import is_rescanning
+from partwise.watchers.source import cause_of
 
 log = structlog.get_logger()
 
@@ -28,28 +30,57 @@ class Watch:
         self._engine, self._write, self._name, self._asset = engine, write, name, asset
         self._poller = Poller(asset, document)
 
-    def poll(self, unless_within: int = 0) -> str | None:
+    def poll(self, unless_within: int = 0, *, finish_rescan: bool = False) -> str | None:
         """Poll to the end of what is new, unless some scheduler has just done so. Returns the error, if it fails."""
-        while not self.stopping.is_set():
-            with self._engine.read() as tx:
-                seen, registry, now = replace(tx.ledger.watchers.by_name(self._name)), tx.registry, tx.now
-            if seen.error is None and seen.polled_at is not None and 0 <= now - seen.polled_at < unless_within:
-                break
-            try:
-                poll = self._poller.poll(seen.cursor, seen.failing_since, registry.graph, now)
-            except Exception as error:
-                return self._note_failure(error, seen.error)
-            history, live = Batch(poll.history, registry), Batch(poll.live, registry)
-            record = partial(watching.record_poll, seen=seen, cursor=poll.cursor, warning=poll.warning)
-            self._write(partial(record, history=history, live=live))
-            if not poll.more:
-                break
-            unless_within = 0
+        try:
+            more = True
+            while not self.stopping.is_set():
+                if self._store_from_backlog():
+                    continue
+                if not more:
+                    break
+                more, unless_within = self._poll_once(unless_within, finish_rescan), 0
+        except Unavailable:
+            raise
+        except Exception as error:
+            return self._note_failure(error)
         return None
 
-    def _note_failure(self, error: Exception, last_message: str | None) -> str:
-        cause = str(error) if isinstance(error, PartwiseError) else f"{type(error).__name__}: {error}"
-        if (message := printable(without_secrets(cause))) != last_message:
+    def _poll_once(self, unless_within: int, finish_rescan: bool) -> bool:
+        """Returns whether to poll again at once."""
+        with self._engine.read() as tx:
+            seen, registry, now = replace(tx.ledger.watchers.by_name(self._name)), tx.registry, tx.now
+        if seen.error is None and seen.polled_at is not None and 0 <= now - seen.polled_at < unless_within:
+            return False
+        poll = self._poller.poll(seen.cursor, seen.failing_since, registry.graph, now)
+        first, backlog = watching.cut_into_steps(poll.history, poll.live, registry)
+        self._write(lambda tx: watching.record_poll(tx, seen, poll.cursor, first, backlog, poll.warning))
+        return poll.more or (finish_rescan and self._is_rescanning())
+
+    def _is_rescanning(self) -> bool:
+        cursor = self._engine.look(lambda tx: tx.ledger.watchers.by_name(self._name).cursor)
+        return cursor is not None and is_rescanning(cursor["source"])
+
+    def _store_from_backlog(self) -> bool:
+        """Stores one step, and returns whether there was one."""
+        with self._engine.read() as tx:
+            watcher_id, registry = tx.ledger.watchers.by_name(self._name).id, tx.registry
+            stored = tx.ledger.watchers.first_in_backlog(watcher_id)
+        if stored is None:
+            return False
+        step = watching.unpack_step(stored, self._asset, registry)
+
+        def store(tx: Transaction) -> None:
+            if watching.record_step(tx, watcher_id, stored, step):
+                for reader in tx.registry.graph.consumers.get(self._asset, ()):
+                    resume_dispatch(tx, tx.registry.dag_ids[reader.dag.name])
+
+        self._write(store)
+        return True
+
+    def _note_failure(self, error: Exception) -> str:
+        message = printable(without_secrets(cause_of(error)))
+        if message != self._engine.look(lambda tx: tx.ledger.watchers.by_name(self._name).error):
             self._write(lambda tx: watching.record_failure(tx, self._name, message))
             log.warning("watcher failed", asset=self._asset, problem=message)
         return message
@@ -74,7 +105,9 @@ class Watch:
 def poll_once(engine: Engine) -> bool:
     """Returns whether every watcher could poll."""
     watchers = watching.watchers_in(engine.refresh().graph)
-    errors = [Watch(engine, engine.transact, name, *watcher).poll() for name, watcher in watchers.items()]
+    errors = [
+        Watch(engine, engine.transact, name, *watcher).poll(finish_rescan=True) for name, watcher in watchers.items()
+    ]
     return not any(errors)
 
 

@@ -8,10 +8,8 @@ from partwise.errors import without_secrets
 from partwise.jsontext import Json
 from partwise.ledger.events import StoredEvent
 from partwise.ledger.watermarks import OWN, Reported
-from partwise.partitions.instants import ALWAYS, DAY, iso, optional_iso
+from partwise.partitions.instants import iso, optional_iso
 from partwise.views import shapes
-
-_WATCHER_WARNING_LASTS = 7 * DAY
 
 
 def asset_view(tx: Transaction, name: str) -> shapes.Asset:
@@ -62,5 +60,5 @@ def _watcher_view(tx: Transaction, name: str, document: Json) -> shapes.Watcher:
         "polled_at": optional_iso(state.polled_at),
         "error": state.error,
         "failing_since": optional_iso(state.failing_since),
-        "warning": state.warning if tx.now - (state.warned_at or ALWAYS) < _WATCHER_WARNING_LASTS else None,
+        "warning": state.warning,
     }

@@ -214,6 +214,12 @@ class Dag(TypedDict):
     warnings: list[DagWarning]
 
 
+class Rescan(TypedDict):
+    asset: str
+    changed: int  # folders
+    errors: list[str]
+
+
 class Paused(TypedDict):
     dag: str
     paused: bool

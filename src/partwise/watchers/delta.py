@@ -1,19 +1,18 @@
 """Follows a Delta table from commit to commit, and finds its place again when the log has lost it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, dataclass, field
 from hashlib import sha256
 from typing import TYPE_CHECKING, Any
-from urllib.parse import urlsplit
 
 from partwise.watchers.delta_log import Columns, Commit, DeltaLog, File, columns_of, live_files, values_of
-from partwise.watchers.delta_process import ChildSource, answer_polls
 from partwise.watchers.source import Change, Findings
 from partwise.watchers.tables import (
     COMMITS_PER_POLL,
     MILLISECOND,
     WATERMARK_LOOKBACK,
     latest_by_partition,
+    removed_in,
     settings_of,
     unpartitioned,
     watermark_name,
@@ -48,18 +47,9 @@ class _Cursor:
 
 
 class DeltaSource:
-    def __init__(self, document: Mapping[str, Any]) -> None:
-        is_local = urlsplit(document["location"]).scheme in ("", "file")
-        self._reader = _Reader(document) if is_local else ChildSource(document)
-
-    def poll(self, cursor: Any, now: int) -> Findings:
-        return self._reader.poll(cursor, now)
-
-
-class _Reader:
-    def __init__(self, document: Mapping[str, Any]) -> None:
+    def __init__(self, document: Mapping[str, Any], on_answer: Callable[[], None] = lambda: None) -> None:
         self._name = f"The Delta table {document['location']!r}"
-        self._log = DeltaLog(document["location"], settings_of(document))
+        self._log = DeltaLog(document["location"], settings_of(document), on_answer)
         self._watermark = watermark_name(document)
 
     def poll(self, cursor: Any, now: int) -> Findings:
@@ -81,7 +71,7 @@ class _Reader:
 
     def _follow(self, place: _Cursor, now: int) -> Findings:
         findings = Findings(None, more=True)
-        touched: list[tuple[Mapping[str, str | None], int, int]] = []
+        touched: list[tuple[Mapping[str, str | None], int, int, bool]] = []
         for version in range(place.version + 1, place.version + 1 + COMMITS_PER_POLL):
             if (commit := self._log.commit(version)) is None:
                 findings.more = False
@@ -92,9 +82,14 @@ class _Reader:
                 place.columns = columns_of(metadata["schemaString"], metadata["partitionColumns"])
             added = commit.of_kind("add")
             place.remember(File(file["path"], {}, MILLISECOND * file["modificationTime"]) for file in added)
-            changed = [file for file in (*commit.of_kind("remove"), *added) if file.get("dataChange", True)]
-            touched += [(file["partitionValues"], place.at, version) for file in changed if file.get("partitionValues")]
-            if bare := {file["path"] for file in changed if file.get("partitionValues") is None}:
+            changed = [
+                (file["path"], file.get("partitionValues"), is_removal)
+                for is_removal, files in ((True, commit.of_kind("remove")), (False, added))
+                for file in files
+                if file.get("dataChange", True)
+            ]
+            touched += [(logged, place.at, version, is_removal) for _, logged, is_removal in changed if logged]
+            if bare := {path for path, logged, _ in changed if logged is None}:
                 findings.changes += self._removed(bare, place)
             findings.watermark = self._watermark_in(commit, now) or findings.watermark
         if not place.columns:
@@ -103,9 +98,11 @@ class _Reader:
                 raise unpartitioned(self._name)
             touched = []
         findings.changes += [
-            Change(values_of(logged, place.columns), at, extra={"version": version}) for logged, at, version in touched
+            Change(values_of(logged, place.columns), at, extra={"version": version}, only_removes=is_removal)
+            for logged, at, version, is_removal in touched
         ]
         findings.cursor, findings.changes = asdict(place), latest_by_partition(findings.changes)
+        findings.removed = removed_in(findings.changes)
         return findings
 
     def _removed(self, paths: set[str], place: _Cursor) -> list[Change]:
@@ -163,7 +160,3 @@ class _Reader:
 
 def _short(path: str) -> str:
     return sha256(path.encode()).hexdigest()[:12]
-
-
-if __name__ == "__main__":
-    answer_polls(_Reader)

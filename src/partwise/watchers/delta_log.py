@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from decimal import Decimal
@@ -58,7 +58,8 @@ class Commit(NamedTuple):
 
 
 class DeltaLog:
-    def __init__(self, location: str, options: dict[str, str]) -> None:
+    def __init__(self, location: str, options: dict[str, str], on_answer: Callable[[], None]) -> None:
+        self._on_answer = on_answer
         self._location, self._options = location, options or None
         self._storage: Any = None
 
@@ -114,6 +115,8 @@ class DeltaLog:
                 return bytes(file.read(min(file.size(), limit or file.size())))
         except FileNotFoundError:
             return None
+        finally:
+            self._on_answer()
 
     def _files(self) -> Any:
         if self._storage is None:

@@ -1,6 +1,6 @@
 """Follows the ancestry of an Iceberg table's main branch, through rollbacks and expired snapshots."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +11,7 @@ from partwise.watchers.tables import (
     MILLISECOND,
     WATERMARK_LOOKBACK,
     latest_by_partition,
+    removed_in,
     settings_of,
     unpartitioned,
     watermark_name,
@@ -35,7 +36,8 @@ class _Cursor:
 
 
 class IcebergSource:
-    def __init__(self, document: Mapping[str, Any]) -> None:
+    def __init__(self, document: Mapping[str, Any], on_answer: Callable[[], None] = lambda: None) -> None:
+        self._on_answer = on_answer
         self._name = f"The Iceberg table {document['location']!r}"
         self._entry = CatalogEntry(document["catalog"], document["location"], settings_of(document))
         self._watermark = watermark_name(document)
@@ -43,17 +45,19 @@ class IcebergSource:
     def poll(self, cursor: Any, now: int) -> Findings:
         if cursor and cursor["metadata"] and cursor["metadata"] == self._entry.metadata_location():
             return Findings(cursor)
-        reading = _Reading(self._name, self._entry.load(), self._watermark, now)
+        reading = _Reading(self._name, self._entry.load(), self._watermark, now, self._on_answer)
         return reading.take_stock() if cursor is None else reading.follow(_Cursor(**cursor))
 
 
 class _Reading:
     """One poll's look at one version of the table's metadata."""
 
-    def __init__(self, name: str, table: "Table", watermark: str | None, now: int) -> None:
+    def __init__(
+        self, name: str, table: "Table", watermark: str | None, now: int, on_answer: Callable[[], None]
+    ) -> None:
         self._name, self._watermark, self._now = name, watermark, now
         self._uuid, self._location = str(table.metadata.table_uuid), table.metadata_location
-        self._manifests = Manifests(table)
+        self._manifests = Manifests(table, on_answer)
         if not self._manifests.columns:
             raise unpartitioned(name)
         self._snapshots = {snapshot.snapshot_id: snapshot for snapshot in table.snapshots()}
@@ -157,12 +161,15 @@ class _Reading:
         for snapshot in read:
             if self._watermark and snapshot.summary is not None and (value := snapshot.summary[self._watermark]):
                 watermark = (str(value), _time(snapshot))
-        return Findings(asdict(place), changes, watermark, self._warning, more)
+        return Findings(asdict(place), changes, watermark, self._warning, more, removed=removed_in(changes))
 
     def _changes(self, entries: Iterable["ManifestEntry"], at: int, snapshot: "Snapshot") -> list[Change]:
         # As text: a snapshot id has more digits than a JSON reader may keep.
         extra = {"snapshot_id": str(snapshot.snapshot_id)}
-        return [Change(self._manifests.values(entry), at, extra=extra) for entry in entries]
+        changes = (
+            Change(self._manifests.values(each), at, extra=extra, only_removes=is_removal(each)) for each in entries
+        )
+        return sorted(changes, key=lambda change: not change.only_removes)  # the last of a partition stands for all
 
     def _ancestry(self, snapshot_id: int | None) -> list["Snapshot"]:
         """Oldest first, as far back as snapshots are kept. Ids say nothing of order."""

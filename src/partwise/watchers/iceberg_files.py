@@ -66,7 +66,8 @@ class CatalogEntry:
 
 
 class Manifests:
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: Table, on_answer: Callable[[], None]) -> None:
+        self._on_answer = on_answer
         self._io = table.io
         self._specs = {spec_id: spec.fields for spec_id, spec in table.specs().items()}
         self._schemas = [table.schema(), *table.schemas().values()]
@@ -75,6 +76,7 @@ class Manifests:
 
     def entries(self, snapshot: Snapshot, wanted: Callable[[ManifestFile], bool]) -> Iterator[ManifestEntry]:
         for manifest in filter(wanted, snapshot.manifests(self._io)):
+            self._on_answer()
             yield from manifest.fetch_manifest_entry(self._io, discard_deleted=False)
 
     def live(self, snapshot: Snapshot) -> Iterator[ManifestEntry]:

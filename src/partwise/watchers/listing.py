@@ -1,6 +1,6 @@
 """Lists folders on any fsspec file system, and tells data from the rest."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -11,7 +11,6 @@ from partwise.errors import shown, without_secrets
 from partwise.partitions.instants import SECOND
 from partwise.watchers.source import WatcherError, missing_extra
 
-_NOT_DATA_PREFIXES = ("_", ".")
 _NOT_DATA_SUFFIXES = ("._COPYING_", "_$folder$")  # Hadoop's copies in progress, and its stand-ins for folders
 
 
@@ -28,7 +27,10 @@ class Listing(NamedTuple):
 
 
 class Folders:
-    def __init__(self, location: str, options: Mapping[str, Any], marker: str | None) -> None:
+    def __init__(
+        self, location: str, options: Mapping[str, Any], marker: str | None, on_answer: Callable[[], None]
+    ) -> None:
+        self._on_answer = on_answer
         self.location = without_secrets(location)
         self._marker = marker
         try:
@@ -56,6 +58,8 @@ class Folders:
                 f"{shown(f'{self.location}/{path}', 300)} cannot be listed: {error}. "
                 "Let Partwise read it, or check the credentials."
             ) from None
+        finally:
+            self._on_answer()
         folders, data, marker = [], [], None
         for entry in entries:
             if entry["name"] == whole and entry["type"] == "file":
@@ -63,7 +67,7 @@ class Folders:
             if entry["name"].rstrip("/") == whole:
                 continue  # an object that stands for the folder itself
             name = entry["name"].rstrip("/").rpartition("/")[2]
-            if name != self._marker and (name.startswith(_NOT_DATA_PREFIXES) or name.endswith(_NOT_DATA_SUFFIXES)):
+            if name != self._marker and _is_hidden(name):
                 continue
             with suppress(FileNotFoundError):  # gone since it was listed
                 info = self._fs.info(entry["name"]) if entry.get("islink") else entry
@@ -78,6 +82,23 @@ class Folders:
     def _file(self, path: str, info: Mapping[str, Any]) -> File:
         modified = info.get("mtime", info.get("LastModified"))
         if not isinstance(modified, int | float | datetime):
-            modified = self._fs.modified(info["name"])
+            modified = self._ask_when_modified(info["name"])
         seconds = modified.timestamp() if isinstance(modified, datetime) else modified
         return File(path, int(seconds * SECOND), f"{seconds} {info['size']} {info.get('ETag')}")
+
+    def _ask_when_modified(self, name: str) -> Any:
+        try:
+            return self._fs.modified(name)
+        except NotImplementedError:
+            raise WatcherError(
+                f"{self.location.partition('://')[0]}:// cannot be watched, since fsspec does not tell when its files "
+                "were written. Reach the folder in another way, such as sftp:// or a mount, or have its producer send "
+                "events."
+            ) from None
+        finally:
+            self._on_answer()
+
+
+def _is_hidden(name: str) -> bool:
+    """Spark's rule, by which `_date=2026-03-10` is a partition and `_temporary` is not."""
+    return name.startswith(".") or (name.startswith("_") and "=" not in name) or name.endswith(_NOT_DATA_SUFFIXES)

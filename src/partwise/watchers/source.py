@@ -1,10 +1,16 @@
 """What a reader of one kind of storage must do. It reports changes; `polling` decides what they mean."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from importlib import import_module
 from typing import Any, NamedTuple, Protocol
 
 from partwise.errors import PartwiseError, needs_extra
+
+# By partition column: text as the producer means it, and times in ISO 8601.
+PartitionValues = Mapping[str, str | int | None]
+
+_SOURCES = {"directory": "DirectorySource", "delta": "DeltaSource", "iceberg": "IcebergSource"}
 
 
 class WatcherError(PartwiseError):
@@ -14,10 +20,12 @@ class WatcherError(PartwiseError):
 class Change(NamedTuple):
     """Data was added to, replaced in or removed from one partition. Compaction is not a change."""
 
-    values: Mapping[str, str | int | None]  # by partition column: text as the producer means it, times in ISO 8601
+    values: PartitionValues
     at: int  # when it was written
     marked: bool = False  # its marker was written, after all its data
     extra: Mapping[str, Any] | None = None  # for tasks: a path, a version or a snapshot id
+    was_there: bool = False  # it is not new, but an earlier release could not see it
+    only_removes: bool = False  # it took files out of a table, and put none in
 
 
 @dataclass
@@ -25,8 +33,10 @@ class Findings:
     cursor: Any  # JSON, never None; the next poll starts from it
     changes: list[Change] = field(default_factory=list)  # oldest first
     watermark: tuple[str, int] | None = None  # the newest value of the watermark property, and when it was written
-    warning: str | None = None  # something that the user should know, such as a table that was recreated
+    warning: str | None = None  # something that has happened, such as a table that was recreated
     more: bool = False  # poll again at once
+    misfit: str | None = None  # something that is wrong as long as polls repeat it, such as a misplaced marker
+    removed: list[PartitionValues] = field(default_factory=list)  # partitions that are gone, or their parents
 
 
 class Source(Protocol):
@@ -34,6 +44,17 @@ class Source(Protocol):
 
     def poll(self, cursor: Any, now: int) -> Findings:
         """What changed since the cursor. With None: every partition that has data now, in one answer."""
+
+
+def open_source(document: Mapping[str, Any], on_answer: Callable[[], None]) -> Source:
+    """It calls `on_answer` each time that the storage answers, to show that a long poll has not hung."""
+    kind = document["kind"]
+    source: Source = getattr(import_module(f"partwise.watchers.{kind}"), _SOURCES[kind])(document, on_answer)
+    return source
+
+
+def cause_of(error: Exception) -> str:
+    return str(error) if isinstance(error, PartwiseError) else f"{type(error).__name__}: {error}"
 
 
 def missing_extra(watcher: str, extra: str) -> WatcherError:

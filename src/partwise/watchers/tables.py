@@ -7,7 +7,7 @@ from decimal import Decimal
 from typing import Any
 
 from partwise.partitions.instants import iso, to_instant
-from partwise.watchers.source import Change, WatcherError
+from partwise.watchers.source import Change, PartitionValues, WatcherError
 
 Values = dict[str, str | int | None]
 
@@ -40,6 +40,10 @@ def latest_by_partition(changes: Iterable[Change]) -> list[Change]:
         latest.pop(partition, None)
         latest[partition] = change
     return list(latest.values())
+
+
+def removed_in(changes: Iterable[Change]) -> list[PartitionValues]:
+    return [change.values for change in changes if change.only_removes]
 
 
 def settings_of(document: Mapping[str, Any]) -> dict[str, str]:

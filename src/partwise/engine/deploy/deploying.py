@@ -46,6 +46,8 @@ def deploy(tx: Transaction, deployment: Deployment) -> list[str]:
             tx.ledger.partitions.wake_awaiting_runs(tx.registry.dag_ids[dag.name], tx.now)
     for dag in dict.fromkeys(each.dag for asset in merged for each in deployment.graph.consumers.get(asset, ())):
         count_again(tx, dag)
+    for name in deployment.graph.dags if tx.ledger.watchers.names_with_backlog() else ():
+        resume_dispatch(tx, tx.registry.dag_ids[name])  # the watcher that it waited for may be gone
     advice = suggest_renames(tx, changes)
     for dag in custom:
         if _lists_other_members(tx, dag):

@@ -3,6 +3,7 @@
 import secrets
 
 from partwise.catalog.specs import DagSpec
+from partwise.engine.ingest.watching import waits_for_backlog
 from partwise.engine.partitions.doubt import spread
 from partwise.engine.partitions.recount import fall_behind
 from partwise.engine.pools import give_up_slot, park_if_blocked, put_in_line, take_slot, wake_runs
@@ -90,6 +91,8 @@ def _startable_runs(tx: Transaction, dag: DagSpec, priority: Priority) -> list[R
     if dag.error:
         fall_behind(tx, state)
     if state.paused or state.replay or (dag.past and ledger.backfills.any_marking(state.id)):
+        return []
+    if waits_for_backlog(tx, dag):
         return []
     if dag.latest_only and priority is Priority.LIVE and not skip_overtaken(tx, dag):
         return []

@@ -5,7 +5,8 @@ from partwise.jsontext import Json
 from partwise.server.airflow import events, runs
 from partwise.server.airflow.assets import no_such_asset
 from partwise.server.airflow.requests import NewAssetEvent, NewDagRun
-from partwise.service.operations import Operations, Writer
+from partwise.service.operations import Operations
+from partwise.service.writer import Writer
 
 
 class Service:

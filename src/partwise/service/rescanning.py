@@ -1,0 +1,46 @@
+"""Goes through all the folders of an asset now, where its watchers would take their time."""
+
+from partwise.engine.core import Engine
+from partwise.engine.ingest import watching
+from partwise.engine.transaction import Transaction
+from partwise.errors import InvalidValue
+from partwise.jsontext import Json
+from partwise.service.watching import Watch
+from partwise.service.writer import Writer
+from partwise.views import shapes
+from partwise.watchers.rescanning import found_by_rescan, with_rescan_begun
+
+
+def rescan(engine: Engine, write: Writer, actor: str, asset: str) -> shapes.Rescan:
+    """Its progress is in the watchers' cursors, so a server shares the work, and finishes it if this is cut short."""
+    asset, watchers = write(lambda tx: _begin(tx, actor, asset))
+    outcome: shapes.Rescan = {"asset": asset, "changed": 0, "errors": []}
+    for name, document in watchers.items():
+        if error := Watch(engine, write, name, asset, document).poll(finish_rescan=True):
+            outcome["errors"].append(error)
+        else:
+            outcome["changed"] += engine.look(_found, name)
+    return outcome
+
+
+def _begin(tx: Transaction, actor: str, named: str) -> tuple[str, dict[str, Json]]:
+    """Returns the asset's present name, and its watchers of folders."""
+    asset = tx.registry.graph.asset(named)
+    watchers = {name: each for name, each in watching.watchers_of(asset).items() if each["kind"] == "directory"}
+    if not watchers:
+        raise InvalidValue(
+            f"The asset {asset.name!r} has no DirectoryWatcher, so there is nothing to rescan. A table's watcher reads "
+            "every commit. Announce other changes with `partwise emit`.",
+            field="asset",
+        )
+    for name in watchers:
+        watching.change_cursor(
+            tx, name, lambda cursor: cursor | {"source": with_rescan_begun(cursor["source"], tx.now)}
+        )
+    tx.audit(actor, "rescan", None, asset=asset.name)
+    return asset.name, watchers
+
+
+def _found(tx: Transaction, name: str) -> int:
+    cursor = tx.ledger.watchers.by_name(name).cursor
+    return found_by_rescan(cursor["source"]) if cursor else 0

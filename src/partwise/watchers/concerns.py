@@ -1,0 +1,61 @@
+"""What a watcher warns of from one poll to the next, and when each warning goes."""
+
+from partwise.jsontext import Json, digest
+from partwise.partitions.instants import DAY
+from partwise.watchers.keys import UnusableValue, print_key
+from partwise.watchers.source import Findings, PartitionValues, WatcherError
+
+_LASTS = 7 * DAY
+_MOST_KEPT = 20
+_NOTICE, _WATERMARK = "notice", "watermark"
+
+
+class Concerns:
+    """Each is kept in the cursor, oldest first, until it is mended or has not come up for a week."""
+
+    def __init__(self, stored: Json, watcher: Json, findings: Findings, now: int) -> None:
+        self._now, self._rule, self._misfit = now, watcher["complete"], findings.misfit
+        self._kept = {
+            name: each
+            for name, each in stored.items()
+            if now - each["at"] < _LASTS and not _is_mended(each, watcher, findings)
+        }
+        self._removed = findings.removed
+        if findings.warning:
+            self._note(_NOTICE, findings.warning)
+
+    def note_keyless(self, values: PartitionValues, message: str) -> None:
+        if values not in self._removed:
+            self._note(digest(dict(values)), message, values=dict(values))
+
+    def note_bad_watermark(self, message: str) -> None:
+        self._note(_WATERMARK, message, rule=self._rule)
+
+    @property
+    def warning(self) -> str | None:
+        newest = next((each["message"] for each in reversed(self._kept.values())), None)
+        return self._misfit or newest
+
+    def to_json(self) -> Json:
+        return self._kept
+
+    def _note(self, name: str, message: str, **cause: object) -> None:
+        self._kept.pop(name, None)
+        self._kept[name] = {"at": self._now, "message": message, **cause}
+        if len(self._kept) > _MOST_KEPT:
+            del self._kept[next(iter(self._kept))]
+
+
+def _is_mended(concern: Json, watcher: Json, findings: Findings) -> bool:
+    """A newer watermark that is no better is noted afresh. A notice of what has happened has nothing to mend."""
+    if "rule" in concern:
+        return findings.watermark is not None or concern["rule"] != watcher["complete"]
+    if "values" not in concern:
+        return False
+    if any(gone.items() <= concern["values"].items() for gone in findings.removed):
+        return True
+    try:
+        print_key(watcher["key"], concern["values"])
+    except (UnusableValue, WatcherError):
+        return False
+    return True
