@@ -14,6 +14,7 @@ from partwise.watchers import delta, delta_log
 from partwise.watchers.source import WatcherError
 from partwise.watchers.time_limit import TimeLimitedSource
 from tests.support.commands import python
+from tests.support.deletion_vectors import delete_rows
 
 
 class Lake:
@@ -246,3 +247,19 @@ def test_a_table_on_s3_is_reached_through_storage_options(aws_url):
     lake.clean_log()
     assert lake.hours() == [3, 4]
     assert "cleaned its log" in lake.found.warning
+
+
+@pytest.mark.parametrize("read", ["commit by commit", "first from the log", "first from a checkpoint", "over a gap"])
+def test_a_deletion_vector_changes_its_partition_alone(lake, read):
+    lake.write(1, 1, 1, 2, 3, configuration={"delta.enableDeletionVectors": "true", **SHORT_LOG})
+    actions = map(json.loads, lake.log(0).read_text().splitlines())
+    add = next(each["add"] for each in actions if each.get("add", {}).get("partitionValues") == {"hour": "1"})
+    is_first = read.startswith("first")
+    assert is_first or lake.hours() == [1, 2, 3]
+    delete_rows(lake.path, delete_rows(lake.path, add, [0]), [0, 2])
+    kept = pa.table(lake.table.deletion_vectors().read_all())["selection_vector"].to_pylist()
+    assert kept == [[False, True, False]]
+    if read in ("first from a checkpoint", "over a gap"):
+        lake.clean_log()
+        assert not lake.log(1).exists()
+    assert (lake.hours(), lake.hours()) == ([1, 2, 3] if is_first else [1], [])

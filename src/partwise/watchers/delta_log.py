@@ -134,13 +134,13 @@ class DeltaLog:
 
 
 def live_files(table: DeltaTable) -> list[File]:
-    actions, names = table.get_add_actions(flatten=True), table.metadata().partition_columns
+    actions = table.get_add_actions(flatten=False)  # flattening fails if only some files have a deletion vector
     if not actions.num_rows:
         return []
-    wanted = ["path", "modification_time", *(f"partition.{name}" for name in names)]
+    wanted = ("path", "modification_time", "partition")
     return [
-        File(path, {name: _printed(value) for name, value in zip(names, values, strict=True)}, MILLISECOND * at)
-        for path, at, *values in zip(*(actions[column].to_pylist() for column in wanted), strict=True)
+        File(path, {name: _printed(value) for name, value in values.items()}, MILLISECOND * at)
+        for path, at, values in zip(*(actions[column].to_pylist() for column in wanted), strict=True)
     ]
 
 
