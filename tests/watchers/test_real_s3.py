@@ -1,6 +1,5 @@
 """The watcher against SeaweedFS, which pages its listings and keeps its times as a real store does."""
 
-import shutil
 import subprocess
 from contextlib import suppress
 
@@ -10,7 +9,7 @@ from s3fs import S3FileSystem
 
 from partwise import OnCommit
 from tests.support.folders import Watched
-from tests.support.services import free_port, needs, wait_for
+from tests.support.services import free_port, program, wait_for
 
 pytestmark = pytest.mark.slow
 
@@ -19,13 +18,13 @@ MORE_THAN_A_PAGE = 1_005
 
 @pytest.fixture(scope="module")
 def options(tmp_path_factory):
-    program, folder = needs(shutil.which("weed"), "SeaweedFS"), tmp_path_factory.mktemp("seaweed")
+    weed, folder = program("weed"), tmp_path_factory.mktemp("seaweed")
     ports = {
         f"{part}.port{kind}": free_port() for part in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")
     }
     settings = {"ip": "127.0.0.1", "ip.bind": "127.0.0.1", "dir": folder, "master.volumeSizeLimitMB": 16, **ports}
     settings |= {"master.telemetry": "false", "s3.port.iceberg": 0}
-    command = [program, "server", "-s3", *(f"-{name}={value}" for name, value in settings.items())]
+    command = [weed, "server", "-s3", *(f"-{name}={value}" for name, value in settings.items())]
     keys = {"AWS_ACCESS_KEY_ID": "testing", "AWS_SECRET_ACCESS_KEY": "testing"}
     given = {"key": "testing", "secret": "testing", "endpoint_url": f"http://127.0.0.1:{ports['s3.port']}"}
     given["client_kwargs"] = {"region_name": "us-east-1"}

@@ -12,6 +12,8 @@ from partwise.partitions.instants import SECOND, micros
 from partwise.watchers.child_process import ChildSource
 from partwise.watchers.source import Findings, Source, WatcherError, open_source
 
+_Outcome = Future[tuple[Source, Findings]]
+
 
 class TimeLimitedSource:
     """The limit is on each wait for the storage, so that a long first poll that gets on is not cut short.
@@ -23,22 +25,23 @@ class TimeLimitedSource:
         self._document = document
         self._seconds = document.get("timeout", micros(TIMEOUT)) / SECOND
         self._source: Source | None = None
-        self._left_behind: Future[Findings] | None = None
+        self._left_behind: _Outcome | None = None
         self._answered_at = 0.0
 
     def poll(self, cursor: Any, now: int) -> Findings:
         if self._source is None and self._needs_a_process():
             self._source = ChildSource(self._document, self._note_answer)
-        source, outcome = self._source, Future[Findings]()
+        source, outcome = self._source, _Outcome()
         self._source = None  # after a failure, its connections may be what is broken
-        opened: list[Source] = []
 
         def read() -> None:
             try:
-                opened.append(source or open_source(self._document, self._note_answer))
-                outcome.set_result(opened[0].poll(cursor, now))
+                opened = source or open_source(self._document, self._note_answer)
+                outcome.set_result((opened, opened.poll(cursor, now)))
             except Exception as error:
                 outcome.set_exception(error)
+            except BaseException as panic:  # as the Rust in the tables' libraries raises
+                outcome.set_exception(WatcherError(f"{type(panic).__name__}: {panic}"))
 
         self._note_answer()
         threading.Thread(target=read, name=f"{threading.current_thread().name}, reading", daemon=True).start()
@@ -46,7 +49,7 @@ class TimeLimitedSource:
             if (left := self._answered_at + self._seconds - time.monotonic()) <= 0:
                 raise self._give_up(source, outcome)
             wait([outcome], min(left, threading.TIMEOUT_MAX))
-        findings, self._source = outcome.result(), opened[0]
+        self._source, findings = outcome.result()
         return findings
 
     def _needs_a_process(self) -> bool:
@@ -58,7 +61,7 @@ class TimeLimitedSource:
     def _note_answer(self) -> None:
         self._answered_at = time.monotonic()
 
-    def _give_up(self, source: Source | None, outcome: Future[Findings]) -> WatcherError:
+    def _give_up(self, source: Source | None, outcome: _Outcome) -> WatcherError:
         if isinstance(source, ChildSource):
             source.kill()
         else:
