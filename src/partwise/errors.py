@@ -1,7 +1,7 @@
 """Every error that Partwise raises on purpose. Each message names the cause and the fix."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 _URL_PASSWORD = re.compile(r"(://[^\s/:@]*):\S*@")
 _URL_QUERY = re.compile(r"""(://[^\s?'"]*)\?[^\s'"]+""")
@@ -49,6 +49,32 @@ class Unavailable(PartwiseError):
 
 class Overloaded(Unavailable):
     """The server has more events waiting than it takes on."""
+
+
+class WriterBusy(Unavailable):
+    """Another process has held the ledger's one writer for longer than anyone waits."""
+
+    def __init__(self, holder: str) -> None:
+        super().__init__(
+            f"The database cannot be written now: {holder} holds the writer's lock, and has not let go. "
+            "If that is suspended, resume it or end it."
+        )
+
+
+class MapperFailed(PartwiseError):
+    """A custom mapper or window gave no answer. Unlike a `ValueError`, this says nothing about the key."""
+
+    def __init__(self, message: str, forget: Callable[[], None] = lambda: None) -> None:
+        super().__init__(message)
+        self.forget = forget  # makes the next such call a new try
+
+
+class MapperBusy(MapperFailed):
+    """Its answer is still being worked out, and the caller may not wait for it."""
+
+    def __init__(self, message: str, retry_seconds: float) -> None:
+        super().__init__(message)
+        self.retry_seconds = retry_seconds
 
 
 def shown(value: object, width: int = 80) -> str:

@@ -20,13 +20,16 @@ class Receipt:
     accepted: int = 0
     duplicates: int = 0
     warnings: list[EventWarning] = field(default_factory=list)
+    warnings_omitted: int = 0  # those past the most that a reply lists
 
     def add(self, reply: dict[str, Any]) -> None:
         """Count in the reply to one more request."""
         self.accepted += reply["accepted"]
         self.duplicates += reply["duplicates"]
+        self.warnings_omitted += reply.get("warnings_omitted", 0)
         names = EventWarning.__annotations__
         self.warnings += [EventWarning(**{name: each.get(name) for name in names}) for each in reply["warnings"]]
 
     def to_json(self) -> dict[str, Any]:
-        return {"accepted": self.accepted, "duplicates": self.duplicates, "warnings": list(map(vars, self.warnings))}
+        reply = {"accepted": self.accepted, "duplicates": self.duplicates, "warnings": list(map(vars, self.warnings))}
+        return reply | {"warnings_omitted": self.warnings_omitted} if self.warnings_omitted else reply

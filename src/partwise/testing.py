@@ -15,6 +15,7 @@ from partwise.engine.deploy.deploying import deploy
 from partwise.engine.maintenance.pruning import Pruning
 from partwise.engine.runs.dispatch import claim
 from partwise.engine.runs.inputs import InputPages
+from partwise.engine.runs.missing import all_missing
 from partwise.engine.runs.results import Outcome, finish
 from partwise.engine.timers import Agenda, agenda_of, fire_due
 from partwise.errors import InvalidValue
@@ -267,7 +268,7 @@ class Simulation:
             runs = tx.ledger.runs.page(Paging(NEVER), tx.registry.id_of(dag_id))
             runs.sort(key=lambda run: (run.start_order or NEVER, run.sort_at))
             queued = (run for run in runs if run.priority is not Priority.DEFERRED)
-            return [_shown(_Run, {**run_view(tx, run), "missing": run.missing or {}}) for run in queued]
+            return [_shown(_Run, {**run_view(tx, run), "missing": all_missing(tx, run)}) for run in queued]
 
     def events(self, asset_name: object) -> list[_Event]:
         """Oldest first."""
@@ -318,8 +319,8 @@ class Simulation:
             return agenda, []
 
     def _run(self, assignment: wire.Assignment) -> None:
-        def fetch(asset: str, offset: int) -> wire.Page:
-            return self._pages(wire.PageRequest(assignment.attempt, assignment.token, asset, offset))
+        def fetch(asset: str, offset: int, missing_of: str | None = None) -> wire.Page:
+            return self._pages(wire.PageRequest(assignment.attempt, assignment.token, asset, offset, missing_of))
 
         # Through the wire format, so that a task gets copies, as it would in a worker.
         sent = wire.decode(wire.encode(assignment))

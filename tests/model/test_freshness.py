@@ -8,6 +8,7 @@ from collections import Counter
 
 import pytest
 
+from partwise import limits
 from partwise.engine.amending import applying
 from partwise.engine.ingest import events
 from partwise.engine.partitions import doubt, parentage
@@ -25,6 +26,13 @@ TOGETHER, STEPS = 10, 40
 def test_green_is_right_and_all_that_is_complete_becomes_green(first):
     seen = sum((History(seed).run(STEPS) for seed in range(first, first + TOGETHER)), start=Counter())
     assert all(seen[each] for each in ("green", "complete", Trust.REBUILDING, Trust.MARKED))
+
+
+@pytest.mark.parametrize("first", range(0, HISTORIES // 2, TOGETHER))
+def test_the_same_when_little_work_fits_in_a_transaction(first, monkeypatch):
+    monkeypatch.setattr(limits, "WORK_AT_ONCE", 40)
+    monkeypatch.setattr(limits, "WORK_IN_A_STEP", 20)
+    assert sum((History(seed).run(STEPS) for seed in range(first, first + TOGETHER)), start=Counter())["green"]
 
 
 @pytest.mark.slow

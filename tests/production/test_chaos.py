@@ -1,126 +1,188 @@
-"""Sends events from several clients while killing whatever runs, then checks the promises. See `make chaos`."""
+"""Sends events, corrections and retractions while killing and freezing whatever runs. Then checks the promises.
+
+`make chaos` runs the long form.
+"""
 
 import os
 import random
+import signal
 import threading
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 
 import httpx
 import pytest
 
-from partwise import PartwiseError
-from partwise.client import Client
 from tests.support.pipelines import keys_from
 from tests.support.services import Postgres, wait_for
 
-DAYS, KILLS = (70, 52) if os.environ.get("CHAOS") == "full" else (4, 8)
+DAYS, FAULTS = (40, 500) if os.environ.get("CHAOS") == "full" else (3, 12)
 CLIENTS, SEED = 4, 2026
+LONG_FREEZE_EVERY, LONG_FREEZE_SECONDS = 40, 11  # long enough for a server to be replaced, and a writer thrown off
 PIPELINE = """
     import time
     from datetime import timedelta
     from partwise import *
 
     def on(source, period, window):
-        return PartitionedAssetTimetable(source, None, RollupMapper(upstream_mapper=period, window=window))
+        mapper = RollupMapper(upstream_mapper=period, window=window)
+        return PartitionedAssetTimetable(source, None, mapper, on_late=Rerun(timedelta(0)))
+
+    def total(context, source):
+        return {"value": sum(event.extra["value"] for event in context["triggering_asset_events"][source])}
 
     @asset(schedule=on(Asset("orders"), StartOfHourMapper(), HourWindow(step=timedelta(minutes=5))))
     def hourly(self, context, outlet_events):
-        time.sleep(0.05)  # so that kills find tasks in flight
-        outlet_events[self].extra = {"batches": len(context["triggering_asset_events"]["orders"])}
+        time.sleep(0.05)  # so that faults find tasks in flight
+        outlet_events[self].extra = total(context, "orders")
 
     @asset(schedule=on(hourly, StartOfDayMapper(), DayWindow()))
     def daily(self, context, outlet_events):
-        hours = context["triggering_asset_events"][hourly]
-        outlet_events[self].extra = {"batches": sum(hour.extra["batches"] for hour in hours)}
+        outlet_events[self].extra = total(context, hourly)
 """
 
-pytestmark = [pytest.mark.fault, pytest.mark.timeout(1200)]
+pytestmark = [pytest.mark.fault, pytest.mark.timeout(600 + 6 * FAULTS)]
+
+
+class Traffic:
+    """What the producers send, and what is true in the end. A step is a key with a value, or None to retract it."""
+
+    def __init__(self, chance):
+        keys = keys_from("2025-01-01T00:00", DAYS * 288)
+        self.amended = chance.sample(keys, 6 * DAYS)
+        # Roughly in order of time, as producers send. An amendment comes up to a day and a half later.
+        steps = [(place + chance.gauss(0, 20), key, chance.randrange(1, 10**6)) for place, key in enumerate(keys)]
+        for number, key in enumerate(self.amended):
+            at = steps[keys.index(key)][0]
+            for value in self._amendment(number, chance.randrange(1, 10**6)):
+                steps.append((at := at + chance.uniform(1, 430), key, value))
+        self.steps = [step[1:] for step in sorted(steps, key=lambda step: step[0])]
+        self.values = {key: value for key, value in dict(self.steps).items() if value is not None}
+
+    def _amendment(self, number, value):
+        if number % 30 == 0:
+            return [None]
+        return [None, value] if number % 3 == 0 else [value]
+
+    def totals(self, length, members):
+        """By the key of each complete partition, which is the first `length` characters of its members' keys."""
+        values = defaultdict(list)
+        for key, value in self.values.items():
+            values[key[:length]].append(value)
+        return {key: sum(own) for key, own in values.items() if len(own) == members}
 
 
 class Storm:
-    """The clients are let through their events in step with the kills, so that every kill meets traffic."""
+    """The clients are let through their steps in time with the faults, so that every fault meets traffic."""
 
     def __init__(self, servers, victims):
-        self.servers, self.victims, self.random = servers, victims, random.Random(SEED)
-        self.kills, self.duplicates, self.sent = Counter(), [], []
-        keys = keys_from("2025-01-01T00:00", DAYS * 288)
-        self.withheld = self.random.sample(keys, DAYS // 10 + 1)
-        # Roughly in order of time, as producers send.
-        places = {key: place + self.random.gauss(0, 20) for place, key in enumerate(keys) if key not in self.withheld}
-        self.keys = sorted(places, key=places.get)
+        self.servers, self.victims, self.chance = servers, victims, random.Random(SEED)
+        self.traffic, self.faults, self.done, self.replies_lost = Traffic(self.chance), Counter(), [], []
 
     def rage(self):
-        per_kill, allowed = -(-len(self.keys) // KILLS), threading.Semaphore(0)
+        steps, allowed, turns = list(enumerate(self.traffic.steps)), threading.Semaphore(0), self._turns()
         with ThreadPoolExecutor(CLIENTS) as pool:
-            sending = [pool.submit(self._send, self.keys[number::CLIENTS], allowed) for number in range(CLIENTS)]
+            # One client has all the steps of a key, which keeps them in order.
+            shares = ([each for each in steps if int(each[1][0][14:16]) // 5 % CLIENTS == n] for n in range(CLIENTS))
+            sending = [pool.submit(self._send, share, allowed) for share in shares]
             try:
-                for number, name in enumerate(self._order()):
-                    allowed.release(per_kill)
-                    target = min(len(self.keys), int((number + self.random.uniform(0.3, 0.9)) * per_kill))
-                    wait_for(lambda target=target: len(self.sent) >= target, 120, "the clients")
-                    self.victims[name].kill()
-                    self.kills[name.split()[0]] += 1
-                    time.sleep(self.random.uniform(0, 0.5))  # how long it stays down
-                    self.victims[name].start()
-                    if name.startswith("worker"):
-                        self._wait_for_worker(self.victims[name])
+                for number in range(FAULTS):
+                    first, stop = (len(steps) * each // FAULTS for each in (number, number + 1))
+                    allowed.release(stop - first)
+                    wait_for(partial(self._has_done, self.chance.uniform(first, stop), sending), 180, "the clients")
+                    self._strike(*next(turns), is_long=number % LONG_FREEZE_EVERY == LONG_FREEZE_EVERY - 1)
             finally:
-                allowed.release(len(self.keys))
+                allowed.release(len(steps))
             for each in sending:
                 each.result()
 
-    def _order(self):
-        names = [name for _ in range(KILLS) for name in self.random.sample(sorted(self.victims), len(self.victims))]
-        return names[:KILLS]
+    def _has_done(self, count, sending):
+        assert not any(each.done() and each.exception() for each in sending), [each.exception() for each in sending]
+        return len(self.done) >= count
 
-    def _wait_for_worker(self, worker):
-        starts = worker.log.count("waiting for work")
-        wait_for(lambda: worker.log.count("waiting for work") > starts, what="the worker")
+    def _turns(self):
+        faults = [(name, kind) for name in sorted(self.victims) for kind in ("kill", "freeze", "freeze")]
+        faults += [("postgresql", "restart")] * ("postgresql" in self.victims)
+        while True:
+            yield from self.chance.sample(faults, len(faults))
 
-    def _send(self, keys, allowed):
-        clients, deadline = [Client(server.url, retry_for=0) for server in self.servers], time.monotonic() + 1000
-        for number, key in enumerate(keys):
-            allowed.acquire()
-            while True:
-                try:
-                    receipt = clients[number % len(clients)].emit("orders", key, id=key)
-                    break
-                except PartwiseError:
+    def _strike(self, name, kind, *, is_long):
+        victim, kind = self.victims[name], "long freeze" if is_long else kind
+        down = {"kill": victim.kill, "restart": lambda: victim.stop(signal.SIGINT)}.get(kind, victim.freeze)
+        down()
+        time.sleep(LONG_FREEZE_SECONDS if is_long else self.chance.uniform(0, 0.5))  # how long it stays down
+        self.faults[kind] += 1
+        if "freeze" in kind:
+            victim.thaw()
+            return
+        starts = victim.log.count("waiting for work") if name.startswith("worker") else None
+        victim.start()
+        if name.startswith("server"):
+            victim.wait_until_healthy()
+        elif starts is not None:
+            wait_for(lambda: victim.log.count("waiting for work") > starts, what="the worker")
+
+    def _send(self, steps, allowed):
+        with httpx.Client(trust_env=False) as client:
+            for number, (key, value) in steps:
+                allowed.acquire()
+                tries, deadline = number, time.monotonic() + 170
+                while not self._try(client, self.servers[tries % len(self.servers)], number, key, value):
                     assert time.monotonic() < deadline
-                    number += 1
+                    tries += 1
                     time.sleep(0.05)
-            self.sent.append(key)
-            self.duplicates += [key] * receipt.duplicates
+                self.done.append(number)
+
+    def _try(self, client, server, number, key, value):
+        try:
+            if value is None:
+                # It has no id, so it is never left with a frozen server, to come after the key's next event.
+                body = {"asset": "orders", "keys": [key], "reason": "wrong"}
+                reply = client.post(f"{server.url}/v1/assets/retract", json=body, timeout=None)
+            else:
+                body = {"asset": "orders", "key": key, "id": number, "extra": {"value": value}}
+                reply = client.post(f"{server.url}/v1/events", json=body, timeout=2)
+        except httpx.TransportError:
+            return False
+        assert reply.status_code in (200, 503), reply.text
+        self.replies_lost += [number] * reply.json().get("duplicates", 0)
+        return reply.is_success
 
     def check(self):
         server = self.servers[0].wait_until_healthy()
-        hours = sorted({key[:13] for key in self.keys} - {key[:13] for key in self.withheld})
-        days = sorted({key[:10] for key in self.keys} - {key[:10] for key in self.withheld})
+        expected = {"hourly": self.traffic.totals(13, 12), "daily": self.traffic.totals(10, 288)}
+
+        def green(dag):
+            found = server.all_items("/v1/partitions", dag=dag, state="success")
+            return {each["key"] for each in found if not each["stale"]}
 
         def settled():
             with suppress(httpx.HTTPError):
                 counts = [dag["partitions"] for dag in server.get("/v1/status")["dags"]]
-                return not any(each["queued"] + each["running"] for each in counts)
+                is_idle = not any(each["queued"] + each["running"] for each in counts)
+                return is_idle and all(green(dag) >= set(totals) for dag, totals in expected.items())
 
-        wait_for(settled, 600, "the runs to end")
-        assert sorted(event["key"] for event in server.all_items("/v1/events", asset="orders")) == sorted(self.keys)
-        interrupted = 0
-        for dag, complete, batches in (("hourly", hours, 12), ("daily", days, 288)):
-            runs = server.all_items("/v1/runs", dag=dag)
-            assert sorted((run["partition_key"], run["revision"], run["state"]) for run in runs) == [
-                (key, 1, "success") for key in complete
-            ]
+        wait_for(settled, 300, "all that is complete to become green")
+        stored = [(event["key"], event["extra"]["value"]) for event in server.all_items("/v1/events", asset="orders")]
+        assert Counter(stored) == Counter(step for step in self.traffic.steps if step[1] is not None)
+        runs = {dag: server.all_items("/v1/runs", dag=dag) for dag in expected}
+        for dag, totals in expected.items():
             emitted = server.all_items("/v1/events", asset=dag)
-            assert sorted((event["key"], event["extra"]["batches"]) for event in emitted) == [
-                (key, batches) for key in complete
-            ]
-            interrupted += sum(len(server.get(f"/v1/runs/{run['id']}")["attempts"]) - 1 for run in runs)
+            last = {event["key"]: event["extra"]["value"] for event in emitted}
+            assert {key: last[key] for key in green(dag)} == totals
+            assert {run["state"] for run in runs[dag]} == {"success"}
+            times_run = Counter(run["partition_key"] for run in runs[dag])
+            assert times_run == Counter(event["key"] for event in emitted)
+            for key, times in times_run.items():
+                assert times <= 1 + sum(each.startswith(key) for each in self.traffic.amended)
+        every_run = [run for own in runs.values() for run in own]
+        interrupted = sum(len(server.get(f"/v1/runs/{run['id']}")["attempts"]) - 1 for run in every_run)
         print(
-            f"\n{len(self.keys):,} events, kills {dict(self.kills)}, {len(self.duplicates)} replies lost, "
-            f"{len(hours) + len(days):,} runs, {interrupted} attempts interrupted"
+            f"\n{len(self.traffic.steps):,} requests, faults {dict(self.faults)}, "
+            f"{len(self.replies_lost)} replies lost, {len(every_run):,} runs, {interrupted} attempts interrupted"
         )
 
 
@@ -132,7 +194,7 @@ def test_two_servers_two_workers_redis_and_postgresql(project, redis):
         servers = [project.serve(*options) for _ in range(2)]
         victims = {"redis": redis, "postgresql": postgres}
         for number, server in enumerate(servers):
-            victims |= {f"server {number}": Supervised(server), f"worker {number}": project.work(redis, *servers)}
+            victims |= {f"server {number}": server, f"worker {number}": project.work(redis, *servers)}
         storm = Storm(servers, victims)
         storm.rage()
         storm.check()
@@ -141,15 +203,6 @@ def test_two_servers_two_workers_redis_and_postgresql(project, redis):
 def test_one_server_on_sqlite(project):
     project.write(PIPELINE)
     server = project.serve()
-    storm = Storm([server], {"server": Supervised(server)})
+    storm = Storm([server], {"server": server})
     storm.rage()
     storm.check()
-
-
-class Supervised:
-    def __init__(self, server):
-        self.kill, self._server = server.kill, server
-
-    def start(self):
-        self._server.start()
-        self._server.wait_until_healthy()

@@ -1,6 +1,11 @@
 """A `Simulation` on a real database, with the operations that only the command line and HTTP offer."""
 
+from collections import Counter
+
 from partwise.ledger.database import Database
+from partwise.ledger.paging import Paging
+from partwise.partitions.instants import NEVER
+from partwise.planning.states import Flag
 from partwise.planning.timekeeping import Timekeeping
 from partwise.service.operations import Operations
 from partwise.testing import Simulation
@@ -17,12 +22,23 @@ class Rig(Simulation):
         """The engine keeps a timer's exception from the other Dags, and so from the test, unless it is looked for."""
         try:
             assert error or not (failures := self.timer_errors()), failures
+            if not error:
+                self.check_counts()
         finally:
             self.close()
 
     def timer_errors(self):
         with self._engine.read() as tx:
             return [error for dag in tx.registry.graph.dags.values() if (error := tx.state_of(dag).timer_error)]
+
+    def check_counts(self):
+        """The counts that are kept as rows change must be those of the rows."""
+        with self._engine.read() as tx:
+            rows = [row for row in tx.ledger.partitions.page_by_id(Paging(NEVER)) if row.key is not None]
+            kinds = ((row, [row.life.state, *(flag for flag in Flag if getattr(row.life, flag))]) for row in rows)
+            assert tx.ledger.partitions.counts() == Counter((row.dag_id, each) for row, own in kinds for each in own)
+            for dag_id, built in Counter(row.dag_id for row in rows if row.life.built_by is not None).items():
+                assert tx.ledger.partitions.outdated_count(dag_id, "no such version") == built
 
     def _open_database(self):
         return Database.at(self._location)

@@ -100,20 +100,29 @@ class Postgres:
         wait_for(accepts_connections, what="PostgreSQL")
         return self
 
-    def stop(self):
+    def stop(self, how=signal.SIGQUIT):
         if self.process:
-            self.process.send_signal(signal.SIGQUIT)
+            self.process.send_signal(how)
             self.process.wait()
 
     def kill(self):
-        """SIGKILL for the postmaster and each of its children."""
+        self._signal_all(signal.SIGKILL)
+        self.process.wait()
+
+    def freeze(self):
+        self._signal_all(signal.SIGSTOP)
+
+    def thaw(self):
+        self._signal_all(signal.SIGCONT)
+
+    def _signal_all(self, number):
+        """To each of the postmaster's children, and then to itself."""
         self.process.send_signal(signal.SIGSTOP)  # so that it starts no more of them
         for stat in Path("/proc").glob("[0-9]*/stat"):
             with suppress(OSError):
                 if stat.read_text().rpartition(")")[2].split()[1] == str(self.process.pid):
-                    os.kill(int(stat.parent.name), signal.SIGKILL)
-        self.process.kill()
-        self.process.wait()
+                    os.kill(int(stat.parent.name), number)
+        self.process.send_signal(number)
 
     def new_database(self):
         """The URL of an empty database."""
@@ -153,6 +162,12 @@ class Redis:
     def kill(self):
         self.process.kill()
         self.process.wait()
+
+    def freeze(self):
+        self.process.send_signal(signal.SIGSTOP)
+
+    def thaw(self):
+        self.process.send_signal(signal.SIGCONT)
 
     def __enter__(self):
         return self.start()

@@ -1,19 +1,26 @@
 """Decides which definitions come into force: each file's new ones, or its last good ones if the new ones are wrong."""
 
+import json
 from collections.abc import Iterable, Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from pathlib import Path
 
 from partwise.catalog.checks import errors_in, warnings_in
+from partwise.catalog.custom_code import Patience
 from partwise.catalog.documents import Document
 from partwise.catalog.graph import Graph
+from partwise.catalog.inputs import Input, is_custom
 from partwise.catalog.linking import link
 from partwise.catalog.loading import Loaded
+from partwise.catalog.mapper_process import MapperProcesses
 from partwise.catalog.problems import Problem
 from partwise.catalog.sources import Sources
 from partwise.catalog.specs import AssetSpec, DagSpec
-from partwise.partitions.serialization import encoded_values
+from partwise.jsontext import to_json
+
+_CHECKING_SECONDS = 5  # after which the checks that need a custom mapper's answers are left out
 
 
 @dataclass(frozen=True)
@@ -52,8 +59,9 @@ def plan_deployment(loaded: Loaded, previous: Mapping[str, FileState]) -> Deploy
             continue
         sourced = [(dag, files[dag["file"] or ""].sources) for dag in linked.dags.values()]
         graph = build_graph(linked.assets.values(), sourced)
-        if not (errors := errors_in(graph)):
-            return Deployment(files, graph, linked.warnings + warnings_in(graph))
+        with Patience(_CHECKING_SECONDS):
+            if not (errors := errors_in(graph)):
+                return Deployment(files, graph, linked.warnings + warnings_in(graph))
         files |= _fall_back(errors, files, previous)
 
 
@@ -69,11 +77,20 @@ def _sources_to_store(loaded: Loaded, previous: Mapping[str, FileState]) -> Sour
 
 
 def build_graph(assets: Iterable[Document], dags: Iterable[tuple[Document, Sources | None]]) -> Graph:
+    """Dags that read an asset in the same way share one input, so that an event is placed once for all of them."""
+    processes = cache(MapperProcesses)
+
+    @cache
+    def shared_input(name: str, stored: str, sources: Sources | None) -> Input:
+        return Input.of(name, json.loads(stored), processes(sources) if sources else None)
+
+    def input_of(sources: Sources | None, name: str, stored: Document | None) -> Input:
+        return shared_input(name, to_json(stored), sources if is_custom(stored) else None)
+
     specs: list[DagSpec] = []
     for document, sources in dags:
-        has_custom_class = any(":" in each["type"] for each in encoded_values(document["schedule"]))
-        with sources.active() if sources and has_custom_class else nullcontext():
-            specs.append(DagSpec(document))
+        with sources.active() if sources and is_custom(document["schedule"]) else nullcontext():
+            specs.append(DagSpec(document, partial(input_of, sources)))
     return Graph(map(AssetSpec.of, assets), specs)
 
 

@@ -86,6 +86,29 @@ class Graph:
         }
         return list(TopologicalSorter(upstream).static_order())
 
+    @cached_property
+    def with_custom_code(self) -> set[DagSpec]:
+        """The Dags whose partitions need users' code: for their members, or for the dates that they take over."""
+        found = {dag for dag in self.dags.values() if dag.has_custom_inputs}
+        unfollowed = list(found)
+        while unfollowed:
+            producer = unfollowed.pop()
+            for dag, source, _ in (each for asset in producer.outlets for each in self.consumers.get(asset, ())):
+                if dag not in found and producer in self.passes_keys_from(source):
+                    found.add(dag)
+                    unfollowed.append(dag)
+        return found
+
+    @cached_property
+    def readers(self) -> dict[str, list[DagSpec]]:
+        """By asset: the Dags that consume it, each once."""
+        return {asset: list(dict.fromkeys(each.dag for each in own)) for asset, own in self.consumers.items()}
+
+    @cached_property
+    def distinct_consumers(self) -> dict[str, list[Consumer]]:
+        """By asset: one consumer for each set of them that place every event alike."""
+        return {asset: list({each[1:]: each for each in own}.values()) for asset, own in self.consumers.items()}
+
     def passes_keys_from(self, source: Input) -> list[DagSpec]:
         """The producers whose keys an input takes over unchanged."""
         parts = source.matcher.parts() if source.matcher else []

@@ -3,7 +3,11 @@
 from functools import lru_cache
 from typing import Any
 
+from partwise import limits
+from partwise.catalog.custom_code import take_over
 from partwise.catalog.documents import Document
+from partwise.catalog.mapper_process import MapperProcesses
+from partwise.errors import MapperFailed
 from partwise.jsontext import digest
 from partwise.partitions.composite_mappers import matcher_of, walk
 from partwise.partitions.mappers import PartitionMapper
@@ -36,7 +40,7 @@ class Input:
         self.how = how_read(self.stored)
         self.digest = input_digest(name, stored)
         self.is_custom = is_custom(stored)
-        self.listing = lru_cache(maxsize=1024)(self._listing)
+        self.listing = lru_cache(maxsize=limits.REQUEST_EVENTS)(self._listing)
         self.period: PeriodKeys | None = None  # the asset's, which the graph knows
         self.overhang = 0  # how far a window's slots can reach past their partition's bounds
         self.policy: WaitPolicy = WaitForAll() if matcher is None or matcher.policy is None else matcher.policy
@@ -50,8 +54,8 @@ class Input:
         self.is_looked_up = self.is_past or self.is_latest or self.is_shared
 
     @classmethod
-    def of(cls, name: str, stored: Document | None) -> "Input":
-        """The input that a linked schedule has under this name."""
+    def of(cls, name: str, stored: Document | None, processes: MapperProcesses | None = None) -> "Input":
+        """The input that a linked schedule has under this name. Custom classes in it run in `processes`."""
         if stored is None:
             return cls(name, name, None)
         if "asset" in stored:
@@ -59,6 +63,8 @@ class Input:
             matcher.policy = decode(stored["wait_policy"], WaitPolicy) if "wait_policy" in stored else None
             return cls(name, stored["asset"], matcher, stored)
         mapper = decode(stored, PartitionMapper)
+        if is_custom(stored):
+            take_over(mapper, stored, name, processes)
         source = cls(name, name, matcher_of(mapper), stored)
         windows = [getattr(part, "window", None) for part in walk(mapper)]
         shapes = [window.shape for window in windows if isinstance(window, TimeWindow)]
@@ -74,6 +80,8 @@ class Input:
             return single_member(ANY_EVENT)
         try:
             return self.matcher.layout(key)
+        except MapperFailed:
+            raise
         except Exception:
             return single_member(PAST if self.is_past else key)
 

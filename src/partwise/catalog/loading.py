@@ -20,7 +20,7 @@ from partwise.catalog.importer import too_slow
 from partwise.catalog.problems import Problem
 from partwise.catalog.sources import Sources
 from partwise.errors import InvalidValue
-from partwise.settings import positive_number
+from partwise.settings import import_seconds
 
 _GRACE_SECONDS = 3
 
@@ -45,7 +45,7 @@ def load_objects(definitions: list[object]) -> Loaded:
 
 def load_files(path: Path) -> Loaded:
     root, files = find_files(path)
-    seconds = positive_number("PARTWISE_IMPORT_TIMEOUT", 30)
+    seconds = import_seconds()
     fatal: dict[str, Problem] = {}
     while True:
         with tempfile.TemporaryFile() as crash_report:

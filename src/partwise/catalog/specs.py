@@ -1,10 +1,11 @@
 """Serialized definitions, made ready for the engine to ask questions of."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import timedelta
 from functools import cached_property
 from typing import NamedTuple
 
+from partwise import limits
 from partwise.authoring.params import Params
 from partwise.catalog.conditions import Condition, describe_condition, inputs_of
 from partwise.catalog.cron_schedule import CronSpec
@@ -13,12 +14,12 @@ from partwise.catalog.inputs import PAST, Input
 from partwise.catalog.past import PastMatcher
 from partwise.catalog.period_clock import PeriodClock
 from partwise.catalog.task_specs import TaskOrder, TaskSpec
-from partwise.errors import InvalidValue
+from partwise.errors import InvalidValue, MapperFailed
 from partwise.partitions.instants import spoken
 from partwise.partitions.matching.base import Matcher
 from partwise.partitions.matching.spanned import SpanMatcher
 from partwise.partitions.period_keys import PeriodKeys, period_keys
-from partwise.partitions.policies import LatePolicy, MarkStale
+from partwise.partitions.policies import LatePolicy, MarkStale, WaitForAll
 from partwise.partitions.serialization import decode
 from partwise.partitions.spans import Span
 
@@ -51,7 +52,7 @@ class AssetSpec(NamedTuple):
 class DagSpec:
     """`error` is set if a custom mapper cannot be imported here. Such a Dag has no inputs until it can."""
 
-    def __init__(self, document: Document) -> None:
+    def __init__(self, document: Document, input_of: Callable[[str, Document | None], Input] = Input.of) -> None:
         self.document = document
         self.name: str = document["id"]
         self.tasks = {task["id"]: TaskSpec.of(task) for task in document["tasks"]}
@@ -83,7 +84,7 @@ class DagSpec:
         self.asset_inputs: list[Input] = []  # all but its own past
         self.error: str | None = None
         try:
-            self.asset_inputs = [Input.of(name, each) for name, each in stored.items()]
+            self.asset_inputs = [input_of(name, each) for name, each in stored.items()]
         except (Exception, SystemExit) as error:
             self.error = f"The mappers of Dag {self.name!r} cannot be loaded: {type(error).__name__}: {error}"
         self.inputs = {source.name: source for source in self.asset_inputs}
@@ -95,6 +96,18 @@ class DagSpec:
         self.has_custom_inputs = any(source.is_custom for source in self.asset_inputs)
         self.looked_up = [source for source in self.inputs.values() if source.is_looked_up]
         self.latest_inputs = [source for source in self.asset_inputs if source.is_latest]
+
+    @cached_property
+    def partition_work(self) -> int:
+        """The work of changing one of its partitions. One that may run with members missing stores their names."""
+        lenient = (each.matcher for each in self.asset_inputs if not isinstance(each.policy, WaitForAll))
+        return limits.PARTITION_WORK + sum(min(m.most_members, limits.LISTED_MISSING) // 2 for m in lenient if m)
+
+    def list_members(self, key: str) -> None:
+        """Have its custom classes list a partition's members, which are then kept. May raise `MapperFailed`."""
+        for source in self.asset_inputs:
+            if source.is_custom:
+                source.listing(key)
 
     @cached_property
     def task_order(self) -> TaskOrder:
@@ -181,6 +194,8 @@ class DagSpec:
             try:
                 check(key)
                 return
+            except MapperFailed:
+                raise
             except Exception as error:
                 failures.append(error)
         if failures:

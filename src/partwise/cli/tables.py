@@ -221,6 +221,8 @@ def print_receipt(receipt: Receipt, *, errors: bool = False) -> None:
     for warning in receipt.warnings:
         if number := numbers.pop((warning.dag, warning.code), 0):
             warn(f"{warning.code}: {warning.message}" + (f" ({number - 1:,} more like it.)" if number > 1 else ""))
+    if receipt.warnings_omitted:
+        warn(f"Not listed: {count(receipt.warnings_omitted, 'more warning')}. `partwise status` counts them by Dag.")
 
 
 def print_definition_problems(errors: Iterable[Problem], warnings: Iterable[Problem]) -> None:

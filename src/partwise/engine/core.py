@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Concatenate, ParamSpec, TypeVar
 
+from partwise.catalog.custom_code import Patience
 from partwise.engine.partitions.doubt import spread
 from partwise.engine.registry import Registry, read_registry
 from partwise.engine.transaction import Transaction
@@ -23,6 +24,10 @@ IMPORTING = threading.RLock()
 # Clocks may differ, or step back, by this much without being taken for wrong.
 _CLOCK_TOLERANCE = 10 * MINUTE
 
+# How long one transaction waits for custom mappers in all.
+_WRITER_PATIENCE_SECONDS = 0.1
+_READER_PATIENCE_SECONDS = 2.0
+
 
 def wall_clock() -> int:
     return time.time_ns() // 1000
@@ -34,6 +39,7 @@ class Engine:
         self.clock = clock
         self.timekeeping = Timekeeping(fires=False)
         self.registry = Registry()  # may lag behind another process's deploy; a transaction's never does
+        self.mappers_busy_until = 0  # what is due by then is unfinished work, and not a later timer
         self._last_now = 0
         # A process sets the timers back once, and again only if its own clock goes back. Otherwise one whose clock is
         # behind another server's would undo that one's ticks for ever.
@@ -41,19 +47,20 @@ class Engine:
 
     @contextmanager
     def write(self) -> Iterator[Transaction]:
-        with self.database.write() as ledger:
-            tx = self._begin(ledger)
+        with self.database.write() as ledger, Patience(_WRITER_PATIENCE_SECONDS, holds_writer=True):
+            tx = self._begin(ledger, writes=True)
             yield tx
             spread(tx)
             ledger.finish(tx.now)
         self._adopt(tx.registry)
+        self.mappers_busy_until = max(self.mappers_busy_until, tx.mappers_busy_until)
         if tx.clock_was_ahead and ledger.counters.clock <= tx.now:
             self._may_set_back = False
 
     @contextmanager
     def read(self) -> Iterator[Transaction]:
-        with self.database.read() as ledger:
-            yield self._begin(ledger)
+        with self.database.read() as ledger, Patience(_READER_PATIENCE_SECONDS):
+            yield self._begin(ledger, writes=False)
 
     def transact(self, operation: Callable[[Transaction], Result], /) -> Result:
         with self.write() as tx:
@@ -73,13 +80,13 @@ class Engine:
         with self.read() as tx:
             return tx.registry
 
-    def _begin(self, ledger: Ledger) -> Transaction:
+    def _begin(self, ledger: Ledger, *, writes: bool) -> Transaction:
         now, registry = self._read_clock(), self.registry
         if registry.version != ledger.counters.catalog:
             with IMPORTING:
                 registry = self.registry if self.registry.version == ledger.counters.catalog else read_registry(ledger)
                 self._adopt(registry)
-        tx = Transaction(ledger, now, self.timekeeping, registry)
+        tx = Transaction(ledger, now, self.timekeeping, registry, writes=writes)
         is_behind = now < ledger.counters.clock - _CLOCK_TOLERANCE
         tx.clock_was_ahead = is_behind and self.timekeeping.fires and self._may_set_back
         return tx

@@ -1,24 +1,25 @@
 """Does what has come due, a bounded amount in each transaction. A Dag whose timer fails holds up no other."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import NamedTuple
 
 from partwise import limits
 from partwise.engine.actions.backfill import step_backfill
+from partwise.engine.apart import run_apart
 from partwise.engine.clock.setback import set_timers_back
 from partwise.engine.clock.ticks import set_dag_timer, step_clock
 from partwise.engine.deploy.renaming import step_renaming
 from partwise.engine.deploy.replay import step_replay
 from partwise.engine.ingest.sweep import sweep
+from partwise.engine.ingest.unplaced import retry_unplaced
 from partwise.engine.partitions.doubt import spread
 from partwise.engine.partitions.partition import Partition
 from partwise.engine.partitions.transitions import apply
 from partwise.engine.runs.results import requeue_dag
 from partwise.engine.transaction import Transaction
-from partwise.errors import printable
-from partwise.ledger.dag_states import Phase
+from partwise.ledger.dag_states import DagState, Phase
 from partwise.partitions.instants import ALWAYS, MINUTE, SECOND
 from partwise.planning.happenings import Hurried, Recheck
 
@@ -60,19 +61,22 @@ def fire_due(tx: Transaction) -> None:
     due: dict[int, list[int]] = defaultdict(list)
     for row in ledger.partitions.due(tx.now, limits.PARTITIONS_IN_A_STEP):
         due[row.dag_id].append(row.id)
-    budget = ledger.rows_changed() + _ROWS_PER_STEP
-    for dag_id, partition_ids in due.items():
-        _fire_apart(tx, dag_id, partial(_recheck, tx, dag_id, partition_ids))
-        if ledger.rows_changed() >= budget:
-            break
-    budget = ledger.rows_changed() + _ROWS_PER_STEP
-    for dag_id in [state.id for state in ledger.dag_states.due(tx.now, _DAGS_PER_STEP)]:
-        _fire_apart(tx, dag_id, partial(_step_dag, tx, dag_id))
-        if ledger.rows_changed() >= budget:
-            break
+    _fire_some(tx, ((dag_id, partial(_recheck, tx, dag_id, ids)) for dag_id, ids in due.items()))
+    _step_some(tx, ledger.dag_states.due(tx.now, _DAGS_PER_STEP))
     for backfill in ledger.backfills.due(tx.now, 1):
-        if not _fire_apart(tx, backfill.dag_id, partial(step_backfill, tx, backfill)):
-            ledger.backfills.save(ledger.backfills[backfill.id]).due_at = tx.now + MINUTE
+        if again := run_apart(tx, backfill.dag_id, partial(step_backfill, tx, backfill)):
+            ledger.backfills.save(ledger.backfills[backfill.id]).due_at = again
+
+
+def step_replays(tx: Transaction) -> int | None:
+    """Go on with the replays alone. Returns when the next step is due, or None if none is left that can go on."""
+
+    def going_on() -> list[DagState]:
+        states = ((each, tx.registry.dag_by_id(each.id)) for each in tx.ledger.dag_states.replaying())
+        return [state for state, dag in states if dag and not (dag.error or state.timer_error)]
+
+    _step_some(tx, [state for state in going_on() if (state.due_at or 0) <= tx.now][:_DAGS_PER_STEP])
+    return min((state.due_at or 0 for state in going_on()), default=None)
 
 
 def hurry_reruns(tx: Transaction) -> bool:
@@ -91,33 +95,27 @@ def _clock_is_behind(tx: Transaction) -> bool:
     return tx.clock_was_ahead and tx.ledger.counters.clock > tx.now
 
 
-def _fire_apart(tx: Transaction, dag_id: int, timer: Callable[[], None]) -> bool:
-    """Fire a timer so that its failure touches no other Dag.
+def _step_some(tx: Transaction, states: Sequence[DagState]) -> None:
+    _fire_some(tx, [(state.id, partial(_step_dag, tx, state.id)) for state in states])
 
-    If the timer raises, undo its work, show the error, and leave the Dag's timers alone for a minute.
-    """
 
-    def fire() -> None:
-        timer()
-        spread(tx)
-
-    spread(tx)
-    error = tx.ledger.try_apart(fire)
-    state = tx.ledger.dag_states.save(tx.ledger.dag_states[dag_id])
-    state.timer_error = printable(f"{type(error).__name__}: {error}") if error else None
-    if error:
-        tx.trust_changed.clear()
-        tx.held_live.clear()
-        state.due_at = tx.now + MINUTE
-        tx.ledger.partitions.postpone(dag_id, state.due_at)
-    return error is None
+def _fire_some(tx: Transaction, timers: Iterable[tuple[int, Callable[[], None]]]) -> None:
+    """Fire timers, each with the id of its Dag, until a step's work is done."""
+    most_rows, most_work = tx.ledger.rows_changed() + _ROWS_PER_STEP, tx.work + limits.WORK_IN_A_STEP
+    for dag_id, timer in timers:
+        run_apart(tx, dag_id, timer)
+        if tx.ledger.rows_changed() >= most_rows or tx.work >= most_work:
+            break
 
 
 def _recheck(tx: Transaction, dag_id: int, partition_ids: Sequence[int]) -> None:
     dag, replay = tx.registry.dag_by_id(dag_id), tx.ledger.dag_states[dag_id].replay
     # The events that a replay has yet to apply may be just what a deadline is about to go without.
     delay = MINUTE if dag and dag.error else SECOND if replay and replay.phase is not Phase.HISTORY else 0
+    most_work = tx.work + limits.PARTITIONS_IN_A_STEP * limits.PARTITION_WORK
     for row in map(tx.ledger.partitions.__getitem__, partition_ids):
+        if tx.work > most_work:
+            return
         if row.spreading:
             row.spreading, tx.trust_changed[row.id] = False, None
         if delay:
@@ -132,11 +130,12 @@ def _step_dag(tx: Transaction, dag_id: int) -> None:
     if dag is None or dag.error:
         tx.ledger.dag_states.save(state).due_at = tx.now if state.renaming else tx.now + MINUTE if dag else None
         return
-    if state.replay:
-        step_replay(tx, dag, state, state.replay)
+    goes_on_at = step_replay(tx, dag, state, state.replay) if state.replay else tx.now
+    retry_unplaced(tx, dag, state)
     if state.replay is None:
         sweep(tx, dag)
         step_clock(tx, dag, state)
     if dag.latest_only:
         requeue_dag(tx, dag_id)  # it starts nothing while it may have newer runs to come
     set_dag_timer(tx, state)
+    state.due_at = state.due_at and max(state.due_at, goes_on_at)

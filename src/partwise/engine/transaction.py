@@ -14,13 +14,17 @@ from partwise.planning.timekeeping import Timekeeping
 
 
 class Transaction:
-    def __init__(self, ledger: Ledger, now: int, timekeeping: Timekeeping, registry: Registry) -> None:
+    def __init__(self, ledger: Ledger, now: int, timekeeping: Timekeeping, registry: Registry, *, writes: bool) -> None:
         self.ledger = ledger
+        self.writes = writes
         self.now = now
         self.timekeeping = timekeeping
         self.number = ledger.counters.changes + 1  # among those that write
         self.last_event_before = ledger.counters.event
         self.clock_was_ahead = False
+        self.work = 0  # done so far, in the unit of `limits.WORK_AT_ONCE`
+        self.has_left_work = False  # for a replay, whose first step may still fit in this transaction
+        self.mappers_busy_until = 0  # when the work goes on that waits for a custom mapper
         # Ids of partitions, for `partitions.doubt.spread`: those whose children must hear of a new trust, and those
         # whose parents must hear that they hold live work.
         self.trust_changed: dict[int, None] = {}

@@ -6,6 +6,7 @@ import os
 import traceback
 from collections.abc import Coroutine, Mapping
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from partwise.authoring.dags import DAG
 from partwise.authoring.outlets import OutletEvents
 from partwise.errors import InvalidValue, shown
 from partwise.execution.masking import Masker, secrets_in
+from partwise.execution.missing import WithLongMissing, fetch_missing
 from partwise.execution.payloads import payloads
 from partwise.execution.triggering import FetchPage, TriggeringEvents
 from partwise.execution.wire import Assignment, Report
@@ -37,7 +39,8 @@ def run_attempt(assignment: Assignment, dags: Mapping[str, DAG], fetch: FetchPag
             )
         assets = {name: _asset(document) for name, document in assignment.assets.items()}
         outlets = OutletEvents(assets[name] for name in assignment.outlets)
-        context = _context(assignment, outlets, TriggeringEvents([assets[name] for name in assignment.inputs], fetch))
+        triggering = TriggeringEvents([assets[name] for name in assignment.inputs], fetch)
+        context = _context(assignment, outlets, triggering, fetch)
         task = dag.task_dict[assignment.task]
         with running_with(context):
             try:
@@ -73,7 +76,9 @@ def _asset(document: dict[str, Any]) -> Asset:
     return Asset(period=period, **{name: document.get(name) for name in ("name", "uri", "group", "extra", "writers")})
 
 
-def _context(assignment: Assignment, outlets: OutletEvents, triggering: TriggeringEvents) -> dict[str, Any]:
+def _context(
+    assignment: Assignment, outlets: OutletEvents, triggering: TriggeringEvents, fetch: FetchPage
+) -> dict[str, Any]:
     zone, key = zone_of(assignment.timezone), assignment.partition_key
 
     def moment(instant: int | None) -> datetime | None:
@@ -86,7 +91,11 @@ def _context(assignment: Assignment, outlets: OutletEvents, triggering: Triggeri
         }
         read = InputSpans(ByAsset(spans, "is not an input of this Dag."))
         start, end = moment(told["start"]), moment(told["end"])
-        return PartitionInfo(key, start, end, told["missing"], told["partial"], told["revision"], read)
+        made = PartitionInfo(key, start, end, told["missing"], told["partial"], told["revision"], read)
+        if not assignment.missing_is_cut:
+            return made
+        keys = [each["key"] for each in assignment.batch] if key is None else [key]
+        return WithLongMissing.like(made, partial(fetch_missing, fetch, keys))
 
     date, whole = moment(assignment.date), info(key, vars(assignment))
     logical_date, run_id = moment(assignment.logical_date), assignment.run_name or str(assignment.run)

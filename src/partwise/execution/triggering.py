@@ -1,8 +1,8 @@
 """`triggering_asset_events`: the events behind a partition, fetched in pages as the task reads them."""
 
 import json
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, overload
+from collections.abc import Iterable, Sequence
+from typing import Any, Protocol, overload
 
 from partwise.authoring.assets import Asset, ByAsset
 from partwise.authoring.context import AssetEvent
@@ -10,7 +10,10 @@ from partwise.errors import Unavailable
 from partwise.execution.wire import Page
 from partwise.partitions.instants import from_instant
 
-FetchPage = Callable[[str, int], Page]
+
+class FetchPage(Protocol):
+    def __call__(self, asset: str, offset: int, missing_of: str | None = None) -> Page:
+        """Ask the scheduler. The arguments are those of a `wire.PageRequest`."""
 
 
 class EventSequence(Sequence[AssetEvent]):

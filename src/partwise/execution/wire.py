@@ -68,6 +68,7 @@ class Assignment:
     conf: dict[str, Any] = field(default_factory=dict)
     params: dict[str, Any] = field(default_factory=dict)  # the Dag's defaults
     pool: str | None = None  # with the part of the key that it counts by
+    missing_is_cut: bool = False  # the lists of what is missing may be only the first of them
 
     def excludes(self, other: "Assignment") -> bool:
         """Whether the other must not start before this one's process has ended."""
@@ -91,6 +92,7 @@ class PageRequest:
     token: str
     asset: str
     offset: int
+    missing_of: str | None = None  # send instead the members that this partition lacks, until a page is empty
 
 
 @dataclass

@@ -90,8 +90,8 @@ class Worker:
             signal.raise_signal(signal.SIGTERM)
         raise Terminated
 
-    def _fetch(self, assignment: wire.Assignment, asset: str, offset: int) -> wire.Page:
-        request = wire.encode(wire.PageRequest(assignment.attempt, assignment.token, asset, offset))
+    def _fetch(self, assignment: wire.Assignment, asset: str, offset: int, missing_of: str | None = None) -> wire.Page:
+        request = wire.encode(wire.PageRequest(assignment.attempt, assignment.token, asset, offset, missing_of))
         deadline = time.monotonic() + limits.OUTAGE_PATIENCE_SECONDS
         while True:
             with self._asking:

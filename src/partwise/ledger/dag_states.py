@@ -33,6 +33,7 @@ class Replay:
     # If the event after `cursor` is too wide for one step: where it goes on in each input that it has yet to finish.
     unfinished: dict[str, Position] = field(default_factory=dict)
     amending: Sequence[int] | None = None  # if an amendment follows `cursor`: its unfinished pass, and where it goes on
+    has_settled: bool = False  # it did not begin as a live one
 
 
 @dataclass(slots=True)
@@ -65,6 +66,7 @@ class DagState:
     timer_error: str | None = None
     amended: dict[str, list[AmendedTime]] | None = None  # by input
     renaming: Renaming | None = None
+    retry_at: int | None = None  # set while it has events on which its mapper failed
 
     @property
     def is_counting(self) -> bool:
@@ -95,7 +97,7 @@ def _write_watermarks(marks: dict[str, AppliedWatermark]) -> str:
 def _read_replay(stored: str) -> Replay:
     fields = json.loads(stored)
     unfinished = {name: tuple(position) for name, position in fields.get("unfinished", {}).items()}
-    return Replay(**fields | {"phase": Phase(fields["phase"]), "unfinished": unfinished})
+    return Replay(**{"has_settled": True} | fields | {"phase": Phase(fields["phase"]), "unfinished": unfinished})
 
 
 def _read_amended(stored: str) -> dict[str, list[AmendedTime]]:
@@ -115,6 +117,7 @@ _MAPPING = Mapping(
     renaming=Codec(lambda stored: Renaming(**json.loads(stored)), lambda renaming: to_json(asdict(renaming))),
 )
 _DUE = selecting_due(dag_states)
+_REPLAYING = Statement(select(dag_states).where(dag_states.c.replay.is_not(None)).order_by(dag_states.c.due_at))
 _ANY_REPLAY = Statement(select(dag_states.c.id).where(dag_states.c.replay.is_not(None)).limit(1))
 
 
@@ -124,6 +127,10 @@ class DagStates(Store[DagState]):
 
     def due(self, now: int, limit: int) -> list[DagState]:
         return self._select(_DUE, now=now, limit=limit)
+
+    def replaying(self) -> list[DagState]:
+        """The one that has waited longest for its step comes first."""
+        return self._select(_REPLAYING)
 
     def any_replaying(self) -> bool:
         return bool(self._sql.rows(_ANY_REPLAY))

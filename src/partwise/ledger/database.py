@@ -1,20 +1,26 @@
 """Connections and transactions."""
 
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import make_url
-from sqlalchemy.exc import ArgumentError, OperationalError
+import structlog
+from sqlalchemy.exc import OperationalError
 
-from partwise.errors import InvalidValue, Unavailable
+from partwise import limits
+from partwise.errors import InvalidValue, Unavailable, WriterBusy
 from partwise.ledger.dialects.base import Backend
 from partwise.ledger.dialects.postgresql import PostgreSQL
 from partwise.ledger.dialects.sqlite import SQLite
+from partwise.ledger.dialects.urls import EXAMPLES, is_postgresql, parse_url
 from partwise.ledger.migrate import bring_up_to_date, is_up_to_date
 from partwise.ledger.transaction import Ledger
+from partwise.settings import lease_seconds
+
+log = structlog.get_logger()
 
 _IDLE_READERS = 4
 
@@ -43,16 +49,12 @@ class Database:
         """Open a database by its URL, or a SQLite file by its path. It is created or migrated if need be."""
         if isinstance(location, Path):
             return cls._in_file(location)
-        examples = "Write postgresql://user@host/name or sqlite:///path/to/file.db."
-        try:
-            url = make_url(location)
-        except (ArgumentError, ValueError):
-            raise InvalidValue(f"--db is not a database URL. {examples}") from None
-        if url.get_backend_name() in ("postgresql", "postgres"):
-            return cls(PostgreSQL(url))
+        if is_postgresql(location):
+            return cls(PostgreSQL(location))
+        url = parse_url(location)
         if url.get_backend_name() == "sqlite" and url.database and url.database != ":memory:":
             return cls._in_file(Path(url.database))
-        raise InvalidValue(f"--db {url.render_as_string()} is not supported. {examples}")
+        raise InvalidValue(f"--db {url.render_as_string()} is not supported. {EXAMPLES}")
 
     @classmethod
     def _in_file(cls, path: Path) -> "Database":
@@ -67,48 +69,77 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[Ledger]:
         """Durable once the block has ended."""
-        with self._writing, self._outages(), self._backend.writer_lock():
-            connection = self._writer_connection()
-            try:
-                cursor = connection.cursor()
-                cursor.execute(self._backend.begin_write)
-                yield Ledger(self._backend.sql(cursor, self._backend.dialect), self._backend.outages)
-                connection.commit()
-            except BaseException:
-                if not _rolled_back(connection):
-                    self._writer = None
-                raise
+        with self._writing, self._outages(), self._backend.writer_lock(), self._transaction(writes=True) as cursor:
+            yield Ledger(self._backend.sql(cursor, self._backend.dialect), self._backend.outages)
 
     @contextmanager
     def read(self) -> Iterator[Ledger]:
         """Sees one moment of the database."""
-        with self._outages(), self._reader() as cursor:
-            cursor.execute(self._backend.begin_read)
+        with self._outages(), self._transaction(writes=False) as cursor:
             yield Ledger(self._backend.sql(cursor, self._backend.dialect), self._backend.outages)
 
     def announce(self, owner: int) -> None:
-        """Count as a live scheduler until this process ends."""
-        with self._writing, self._outages(), self._backend.writer_lock():
+        """Count as a live scheduler, until this process ends or stops renewing its presence."""
+        with self._writing, self._outages():
             self._backend.announce(owner, self._writer_connection())
             self._owner = owner
 
+    def renew_presence(self) -> None:
+        with self._writing, self._outages(), self._connected(self._backend.renew_presence, writes=True):
+            pass
+
     def schedulers(self) -> set[int]:
-        with self._outages(), self._reader() as cursor:
-            return self._backend.present(cursor)
+        """Those that are alive. One that waits for the writer is silent meanwhile, though it is not frozen."""
+        with self._outages(), self._transaction(writes=False) as cursor:
+            return self._backend.present(cursor, lease_seconds() + limits.WRITER_WAIT_SECONDS)
 
     def close(self) -> None:
-        with self._writing, suppress(OSError), self._backend.writer_lock():
+        """It needs no lock: SQLite writes only as the last connection closes, and shuts out new ones meanwhile."""
+        with self._writing:
             for connection in filter(None, [*self._readers, self._writer]):
                 connection.close()
             self._readers, self._writer = [], None
         self._backend.close()
 
     def _prepare(self) -> None:
-        with self._outages(), self._backend.writer_lock():
-            connection = self._writer_connection()
-            if not is_up_to_date(connection):
-                with self._backend.migrating(connection) as engine:
+        """Only a database that needs it is locked, so that one whose writer is frozen can still be read."""
+        while True:
+            with self._outages(), self._connected(is_up_to_date, writes=False) as is_ready:
+                if is_ready:
+                    return
+            try:
+                with (
+                    self._outages(),
+                    self._backend.writer_lock(),
+                    self._backend.migrating(self._writer_connection()) as engine,
+                ):
                     bring_up_to_date(engine, self._backend.begin_write)
+                return
+            except WriterBusy as error:
+                log.warning("waiting for another process to migrate the database", cause=str(error))
+
+    def _transaction(self, *, writes: bool) -> AbstractContextManager[Any]:
+        """Gives a cursor. One that writes is committed at the end."""
+        return self._connected(partial(self._backend.begin, writes=writes), writes=writes)
+
+    @contextmanager
+    def _connected(self, begin: Callable[[Any], Any], *, writes: bool) -> Iterator[Any]:
+        """Gives what `begin` makes of a connection. One that was cut while it rested is replaced, unnoticed."""
+        for may_be_stale in (True, False):
+            connection = self._writer_connection() if writes else self._reader_connection()
+            has_begun = is_sound = False
+            with self._backend.watching(connection):
+                try:
+                    begun, has_begun = begin(connection), True
+                    yield begun
+                    connection.commit()
+                    is_sound = True
+                    return
+                except self._backend.outages:
+                    if has_begun or not (may_be_stale and self._backend.is_cut(connection)):
+                        raise
+                finally:
+                    self._put_back(connection, is_sound=is_sound or _rolled_back(connection))
 
     def _writer_connection(self) -> Any:
         if self._writer is None:
@@ -118,22 +149,21 @@ class Database:
             self._writer = connection
         return self._writer
 
-    @contextmanager
-    def _reader(self) -> Iterator[Any]:
-        shared = self._backend.has_one_connection
+    def _reader_connection(self) -> Any:
         try:
-            connection = self._writer if shared else self._readers.pop()
+            return self._writer_connection() if self._backend.has_one_connection else self._readers.pop()
         except IndexError:
-            connection = self._backend.connect(writer=False)
-        try:
-            yield connection.cursor()
-        finally:
-            if not _rolled_back(connection):
-                self._readers = []  # what broke one connection has most likely broken the others
-            elif not shared and len(self._readers) < _IDLE_READERS:
-                self._readers.append(connection)
-            elif not shared:
-                connection.close()
+            return self._backend.connect(writer=False)
+
+    def _put_back(self, connection: Any, *, is_sound: bool) -> None:
+        if connection is self._writer:
+            self._writer = connection if is_sound else None
+        elif not is_sound:
+            self._readers = []  # what broke one connection has most likely broken the others
+        elif len(self._readers) < _IDLE_READERS:
+            self._readers.append(connection)
+        else:
+            connection.close()
 
     @contextmanager
     def _outages(self) -> Iterator[None]:

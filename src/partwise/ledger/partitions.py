@@ -8,13 +8,14 @@ from functools import cache
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from sqlalchemy import Integer, bindparam, case, cast, func, or_, select, text, tuple_
+from sqlalchemy import bindparam, case, func, or_, select, text, tuple_
 
 from partwise.jsontext import to_json
-from partwise.ledger.clauses import LIMIT, equals, matching, page_by_id, selecting, selecting_due
+from partwise.ledger.clauses import LIMIT, equals, first_of, matching, page_by_id, selecting, selecting_due
 from partwise.ledger.dialects.lists import OneOf, OneOfKeys
 from partwise.ledger.paging import Paging
-from partwise.ledger.schema import FLAGGED, partitions, run_partitions, waivers
+from partwise.ledger.partition_counts import PartitionCounts
+from partwise.ledger.schema import FLAGGED, dag_states, partitions, run_partitions, waivers
 from partwise.ledger.sql import Row, Sql, Statement
 from partwise.ledger.store import JSON, Codec, Mapping, Store, enum_codec
 from partwise.partitions.instants import NEVER
@@ -171,7 +172,6 @@ _UNCOUNTED_RERUNS = Statement(
 )
 _DATE_BEFORE = Statement(select(func.max(_COLUMNS.date)).where(_OF_DAG, _COLUMNS.date < bindparam("date")))
 _IS_OUTDATED = _COLUMNS.built_by != bindparam("version")
-_OUTDATED_COUNT = Statement(select(func.count()).where(_OF_DAG, _HAS_KEY, _IS_OUTDATED))
 _RERUNS_AFTER = Statement(select(partitions).where(_COLUMNS.due_at.is_not(None), _COLUMNS.rerun_at > bindparam("now")))
 _WAKE = partitions.update().values(due_at=bindparam("at"))
 _WAKE_IN_DAG = _WAKE.where(_COLUMNS.dag_id == bindparam("of_dag"))
@@ -198,16 +198,11 @@ _POSTPONE = Statement(
     .where(_COLUMNS.dag_id == bindparam("of_dag"), _COLUMNS.due_at < bindparam("until"))
     .values(due_at=bindparam("until"))
 )
-_STATE_COUNTS = Statement(
-    select(_COLUMNS.dag_id, _COLUMNS.state, func.count()).where(_HAS_KEY).group_by(_COLUMNS.dag_id, _COLUMNS.state)
-)
-_FLAG_COUNTS = Statement(
-    select(_COLUMNS.dag_id, *(func.sum(cast(_COLUMNS[flag], Integer)) for flag in Flag))
-    .where(text(FLAGGED))
-    .group_by(_COLUMNS.dag_id)
-)
 _OLDEST_WAITS = Statement(
-    select(_COLUMNS.dag_id, func.min(_COLUMNS.opened_at)).where(_WAITING).group_by(_COLUMNS.dag_id)
+    select(
+        dag_states.c.id,
+        first_of(_COLUMNS.opened_at, _COLUMNS.dag_id == dag_states.c.id, _WAITING, by=_COLUMNS.opened_at),
+    )
 )
 _CELLS = select(*(_COLUMNS[name] for name in Cell._fields)).where(_OF_DAG, _HAS_KEY).limit(LIMIT)
 _CELLS_BY_KEY = Statement(_CELLS.order_by(_COLUMNS.key.desc()))
@@ -223,6 +218,7 @@ class Partitions(Store[PartitionRow]):
         super().__init__(sql, _MAPPING)
         self._by_key: dict[tuple[int, str], PartitionRow | None] = {}
         self._of_run: dict[int, list[PartitionRow]] = {}
+        self._counts = PartitionCounts(sql)
 
     def by_key(self, dag_id: int, key: str) -> PartitionRow | None:
         if (dag_id, key) not in self._by_key:
@@ -370,18 +366,18 @@ class Partitions(Store[PartitionRow]):
         return self._select(_page_by_date(which, reverse), dag_id=dag_id, **bounds, version=version, limit=limit)
 
     def outdated_count(self, dag_id: int, version: str) -> int:
-        return int(self._sql.value(_OUTDATED_COUNT, dag_id=dag_id, version=version))
+        return self._counts.outdated(dag_id, version)
 
     def counts(self) -> dict[tuple[int, str], int]:
         """How many partitions each Dag has in each state and with each flag. Zeros are left out."""
-        counts = {(dag_id, state): count for dag_id, state, count in self._sql.rows(_STATE_COUNTS)}
-        for dag_id, *flagged in self._sql.rows(_FLAG_COUNTS):
-            counts |= {(dag_id, flag.value): count for flag, count in zip(Flag, flagged, strict=True)}
-        return counts
+        return self._counts.all()
+
+    def store_counts(self) -> None:
+        self._counts.store()
 
     def oldest_waits(self) -> dict[int, int]:
         """By Dag: when its oldest waiting partition was opened."""
-        return dict(self._sql.rows(_OLDEST_WAITS))
+        return {dag_id: at for dag_id, at in self._sql.rows(_OLDEST_WAITS) if at is not None}
 
     def cells_by_date(self, dag_id: int, start: int, end: int, limit: int) -> list[Cell]:
         """The latest first."""
@@ -390,6 +386,9 @@ class Partitions(Store[PartitionRow]):
     def cells_by_key(self, dag_id: int, limit: int) -> list[Cell]:
         """The last first."""
         return _cells(self._sql.rows(_CELLS_BY_KEY, dag_id=dag_id, limit=limit))
+
+    def _note_change(self, old: Row | None, new: Row | None) -> None:
+        self._counts.note(old, new)
 
     def _set_timers(self, statement: Statement, **parameters: int) -> None:
         """The records in hand are read again, since they would otherwise keep their old timers."""

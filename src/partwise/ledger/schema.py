@@ -25,7 +25,7 @@ from partwise.planning.amendments import AmendmentKind
 from partwise.planning.states import AlertKind, AttemptState, BackfillState, Priority, RunCause, RunState, State, Trust
 
 # The newest migration. A test holds that migrating gives exactly these tables.
-REVISION = "0006"
+REVISION = "0007"
 
 metadata = MetaData(
     naming_convention={
@@ -188,6 +188,7 @@ dag_states = Table(
     Column("timer_error", Text),
     Column("amended", Text),
     Column("renaming", Text),
+    Column("retry_at", _Number),
     _index_where("ix_dag_states_due", "due_at IS NOT NULL", "due_at"),
 )
 
@@ -231,6 +232,19 @@ pruned_events = Table(
     Column("version", Text),
     Index("ix_pruned_events_order", "asset_id", "event_id"),
     sqlite_with_rowid=False,
+)
+
+# The columns are described in `ledger.unplaced.Unplaced`.
+unplaced_events = Table(
+    "unplaced_events",
+    metadata,
+    *(_required(name, _Number, key=True) for name in ("dag_id", "event_id")),
+    _required("asset_id", _Number),
+    _required("key", _Key),
+    _required("is_history", Boolean),
+    *(_required(name, _Number) for name in ("tries", "due_at")),
+    Index("ix_unplaced_events_key", "dag_id", "asset_id", "key", "event_id"),
+    Index("ix_unplaced_events_due", "dag_id", "due_at", "event_id"),
 )
 
 # They are numbered among the events, and never pruned. The columns are described in `planning.amendments.Amendment`.
@@ -296,11 +310,22 @@ partitions = Table(
     Index("ix_partitions_state", "dag_id", "state", "key"),
     _index_where("ix_partitions_date", "date IS NOT NULL", "dag_id", "date", "id"),
     _index_where("ix_partitions_waiting", "state = 'waiting'", "dag_id", "end_at", "id"),
+    _index_where("ix_partitions_opened", "state = 'waiting'", "dag_id", "opened_at"),
     _index_where("ix_partitions_due", "due_at IS NOT NULL", "due_at"),
     _index_where("ix_partitions_flagged", FLAGGED, "dag_id", "key"),
     _index_where("ix_partitions_doubting", "doubts IS NOT NULL", "dag_id"),
     _index_where("ix_partitions_awaiting", "awaited_run IS NOT NULL", "dag_id"),
     _index_where("ix_partitions_must_be_ready", "must_be_ready", "dag_id", "end_at", "id"),
+)
+
+# How many partitions with a key have each state, each flag and each version. See `ledger.partition_counts`.
+partition_counts = Table(
+    "partition_counts",
+    metadata,
+    _required("dag_id", _Number, key=True),
+    _required("name", _Key, key=True),
+    _required("count", _Number),
+    sqlite_with_rowid=False,
 )
 
 lineage = Table(

@@ -111,8 +111,12 @@ class Store(Generic[Record]):
     def delete(self, record: Record) -> None:
         for known in (self._records, self._changed):
             known.pop(record.id, None)
-        if self._stored.pop(record.id, None):
+        if old := self._stored.pop(record.id, None):
+            self._note_change(old, None)
             self._sql.change(self._mapping.delete, id=record.id)
+
+    def _note_change(self, old: Row | None, new: Row | None) -> None:
+        """Called for each row that is inserted, updated or deleted."""
 
     def _select(self, statement: Statement, **parameters: Any) -> list[Record]:
         return self._adopt(self._sql.rows(statement, **parameters))
@@ -135,8 +139,10 @@ class Store(Generic[Record]):
             row, old = self._mapping.row(record), self._stored.get(record_id)
             self._stored[record_id] = row
             if old is None:
+                self._note_change(None, row)
                 inserts.append(row)
             elif row != old:
+                self._note_change(old, row)
                 differs = tuple(map(ne, row, old))
                 updates[differs].append((*compress(row, differs), record_id))
         self._changed.clear()

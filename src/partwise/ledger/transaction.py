@@ -24,6 +24,7 @@ from partwise.ledger.shared_events import SharedEvents
 from partwise.ledger.sql import Sql
 from partwise.ledger.store import Store
 from partwise.ledger.tokens import Tokens
+from partwise.ledger.unplaced import UnplacedEvents
 from partwise.ledger.upcoming import Upcoming, read_upcoming
 from partwise.ledger.versions import Versions
 from partwise.ledger.waivers import Waivers
@@ -70,6 +71,7 @@ class Ledger:
     shared_events = _OnFirstUse(SharedEvents)
     tokens = _OnFirstUse(Tokens)
     unknown_datasets = _OnFirstUse(UnknownDatasets)
+    unplaced = _OnFirstUse(UnplacedEvents)
     versions = _OnFirstUse(Versions)
     waivers = _OnFirstUse(Waivers)
     warnings = _OnFirstUse(Warnings)
@@ -103,7 +105,7 @@ class Ledger:
 
         If the operation raises, undo all that it did and return the error. Records read before are then void.
         """
-        self._sql.flush()
+        self._write_all()
         self._sql.savepoint("SAVEPOINT")
         failure = None
         try:
@@ -124,7 +126,12 @@ class Ledger:
             self.counters.changes += 1
             self.counters.clock = max(self.counters.clock, now)
         self._counters.save(self.counters)
+        self._write_all()
+
+    def _write_all(self) -> None:
         self._sql.flush()
+        if "partitions" in vars(self):
+            self.partitions.store_counts()
 
     def _hold_no_records(self) -> None:
         for name, table in vars(Ledger).items():

@@ -24,6 +24,7 @@ _COUNT = updating(
     warnings, ["dag_id", "asset", "code"], ["key", "message", "last_at"], count=warnings.c["count"] + bindparam("times")
 )
 _DELETE = deleting(warnings, "dag_id")
+_DELETE_KIND = deleting(warnings, "dag_id", "code")
 
 
 class Warnings:
@@ -38,5 +39,6 @@ class Warnings:
         if not self._sql.change(_COUNT, of_dag_id=new.dag_id, of_asset=new.asset, of_code=new.code, **new._asdict()):
             self._sql.add(warnings, [new])
 
-    def clear(self, dag_id: int) -> None:
-        self._sql.change(_DELETE, dag_id=dag_id)
+    def clear(self, dag_id: int, code: str | None = None) -> None:
+        """Those with this code, or all."""
+        self._sql.change(_DELETE if code is None else _DELETE_KIND, dag_id=dag_id, code=code)

@@ -107,16 +107,16 @@ class RollupMapper(CompositeMapper):
             matcher = SlotMatcher(time_mapper, shape, limit) if shape else ListedTimeMatcher(time_mapper, window, limit)
         else:
             of_times = datetime in (window.expected_decoded_type, mapper.expected_decoded_type)
-            list_times = self._list_decoded if of_times else None
-            matcher = ListedMatcher(_matcher(mapper, limit), self._list_members, list_times)
+            list_times = self.list_decoded if of_times else None
+            matcher = ListedMatcher(_matcher(mapper, limit), self.list_members, list_times)
             matcher.most_members = len(window.segments) if isinstance(window, SegmentWindow) else 1
         matcher.policy = self._named_policy
         return matcher
 
-    def _list_members(self, partition: str) -> Iterator[str]:
-        return map(self.upstream_mapper.encode_upstream, self._list_decoded(partition))
+    def list_members(self, partition: str) -> Iterator[str]:
+        return map(self.upstream_mapper.encode_upstream, self.list_decoded(partition))
 
-    def _list_decoded(self, partition: str) -> Iterable[Any]:
+    def list_decoded(self, partition: str) -> Iterable[Any]:
         return self.window.to_upstream(self.upstream_mapper.decode_downstream(partition))
 
     def serialize(self) -> dict[str, Any]:
@@ -170,14 +170,14 @@ class FanOutMapper(CompositeMapper):
         return [self.upstream_mapper, self.downstream_mapper]
 
     def to_downstream(self, key: str) -> list[str]:
-        return list(dict.fromkeys(self._expand(key)))
+        return list(dict.fromkeys(self.expand(key)))
 
     def to_partition_date(self, downstream_key: str) -> datetime | None:
         if dating := self._matcher.layout(downstream_key).dating:
             return dating.zone.moment(dating.date)
         return self.downstream_mapper.to_partition_date(downstream_key)
 
-    def _expand(self, key: str) -> Iterator[str]:
+    def expand(self, key: str) -> Iterator[str]:
         printer = self.downstream_mapper
         for member in self._members(key):
             if isinstance(member, datetime) and isinstance(printer, TimeMapper):
@@ -198,8 +198,8 @@ class FanOutMapper(CompositeMapper):
 
     def build_matcher(self, limit: int) -> Matcher:
         if self._reader and self._timeline and isinstance(self.downstream_mapper, TimeMapper):
-            return SlotFanOutMatcher((self._reader, self.downstream_mapper), self._timeline, self._expand, limit)
-        return FanOutMatcher(_matcher(self.upstream_mapper, limit), self._expand, limit)
+            return SlotFanOutMatcher((self._reader, self.downstream_mapper), self._timeline, self.expand, limit)
+        return FanOutMatcher(_matcher(self.upstream_mapper, limit), self.expand, limit)
 
     def serialize(self) -> dict[str, Any]:
         parts = ("upstream_mapper", "window", "downstream_mapper")

@@ -20,7 +20,7 @@ class Serializable:
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
-        if _is_built_in(cls):
+        if is_built_in(cls):
             _classes[cls.__name__] = cls
 
     def serialize(self) -> dict[str, Any]:
@@ -47,7 +47,7 @@ def without_none(**options: Any) -> dict[str, Any]:
 
 def encode(value: Serializable) -> dict[str, Any]:
     cls = type(value)
-    if _is_built_in(cls):
+    if is_built_in(cls):
         return {"type": cls.__name__, "options": value.serialize()}
     name = f"{cls.__module__}:{cls.__qualname__}"
     _classes[name] = cls  # a class defined inside a function cannot be imported
@@ -66,7 +66,7 @@ def encode(value: Serializable) -> dict[str, Any]:
 
 def decode(data: dict[str, Any], kind: type[_Kind]) -> _Kind:
     cls = _class_named(data["type"])
-    value = cls.deserialize(data["options"] if _is_built_in(cls) else deepcopy(data["options"]))  # it may pop them
+    value = cls.deserialize(data["options"] if is_built_in(cls) else deepcopy(data["options"]))  # it may pop them
     if not isinstance(value, kind):
         raise InvalidValue(f"{data['type']}.deserialize() returned {value!r}. It must return a {kind.__name__}.")
     if "max_downstream_keys" in data:
@@ -112,14 +112,14 @@ def _class_named(name: str) -> type[Serializable]:
     return found  # type: ignore[no-any-return]
 
 
-def _is_built_in(cls: type) -> bool:
+def is_built_in(cls: type) -> bool:
     return cls.__module__.startswith("partwise.partitions.")
 
 
 def _code_digest(cls: type) -> str | None:
     """Editing a custom class can change its members, so its text is part of the fingerprint."""
     try:
-        own = [base for base in cls.__mro__ if issubclass(base, Serializable) and not _is_built_in(base)]
+        own = [base for base in cls.__mro__ if issubclass(base, Serializable) and not is_built_in(base)]
         return hashlib.sha256("".join(map(inspect.getsource, own)).encode()).hexdigest()[:16]
     except (OSError, TypeError):
         return None

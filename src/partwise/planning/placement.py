@@ -1,16 +1,25 @@
-"""Where an event goes in one consumer, or why it goes nowhere. Users' mappers run here, outside any transaction."""
+"""Where an event goes in one consumer, or why it goes nowhere."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from partwise.catalog.graph import Consumer
 from partwise.catalog.inputs import Input
-from partwise.catalog.specs import NEXT_RUN
-from partwise.errors import printable
-from partwise.partitions.instants import ALWAYS
-from partwise.partitions.matching.base import FAN_OUT_EXCEEDED, OFF_GRID, UNMAPPABLE, FanOutExceeded, Fed, Hit, Notice
+from partwise.catalog.specs import NEXT_RUN, DagSpec
+from partwise.errors import MapperFailed, printable
+from partwise.partitions.instants import ALWAYS, NEVER
+from partwise.partitions.matching.base import (
+    FAN_OUT_EXCEEDED,
+    MAPPER_FAILED,
+    OFF_GRID,
+    UNMAPPABLE,
+    FanOutExceeded,
+    Fed,
+    Hit,
+    Notice,
+)
 from partwise.partitions.time_mappers import SkippedTime
-from partwise.planning.events import Event
+from partwise.planning.events import Event, future_notice, version_notice
 
 Position = tuple[int, int]  # among a Dag's partitions: a date, and the id of the last partition done at that date
 START: Position = (ALWAYS, 0)
@@ -26,17 +35,38 @@ class Placement(NamedTuple):
     position: Position = START
 
 
-def place(event: Event, consumer: Consumer, position: Position = START) -> Placement:
-    """Where an event goes in a consumer, with a notice if some of the event is of no use there."""
+def place(event: Event, consumer: Consumer, position: Position = START, *, now: int = NEVER) -> Placement:
+    """Where an event that was stored `now` goes in a consumer, with a notice if some of it is of no use there."""
     (hits, rest), notice = hits_of(event, consumer.input, declares=consumer.declares, since=position[0])
     notice = notice or (None if event.complete_through is None else _watermark_notice(consumer))
+    if event.end is not None or event.version is not None:
+        notice = notice or future_notice(event, now) or version_notice(event)
     return Placement(consumer, hits, notice if position == START else None, rest, position)
 
 
-def repeats_notice(placement: Placement, placements: Sequence[Placement]) -> bool:
-    """Whether an earlier input of the same Dag has given this notice, as it does if an asset is read twice."""
-    alike = (each for each in placements if each.consumer.dag is placement.consumer.dag)
-    return next(each for each in alike if each.notice == placement.notice) is not placement
+def notices_in(placements: Sequence[Placement]) -> Collection[tuple[DagSpec, Notice]]:
+    """A Dag that reads an asset twice gets the same notice only once."""
+    return {(each.consumer.dag, each.notice): None for each in placements if each.notice}
+
+
+def failure_notice(error: MapperFailed) -> Notice:
+    return Notice(MAPPER_FAILED, f"{str(error).removesuffix('.')}. The event is kept, and is tried again.")
+
+
+class WorkEstimate:
+    """The work of applying some placements together, in the unit of `limits.WORK_AT_ONCE`."""
+
+    def __init__(self) -> None:
+        self.total = 0
+        self._partitions: set[tuple[DagSpec, str]] = set()
+
+    def add(self, placements: Sequence[Placement]) -> None:
+        for (dag, _, _), hits, *_ in placements:
+            self.total += len(hits) or 1
+            for hit in hits:
+                if (dag, hit.partition) not in self._partitions:
+                    self._partitions.add((dag, hit.partition))
+                    self.total += dag.partition_work
 
 
 def window_start(event: Event, placement: Placement) -> int:
@@ -65,7 +95,10 @@ def _watermark_notice(consumer: Consumer) -> Notice | None:
 
 
 def hits_of(event: Event, source: Input, *, declares: bool = False, since: int = ALWAYS) -> tuple[Fed, Notice | None]:
-    """The members of an input that an event's data feeds, in the partitions from the date `since` on."""
+    """The members of an input that an event's data feeds, in the partitions from the date `since` on.
+
+    Raises `MapperFailed` if that cannot be told now.
+    """
     matcher = source.matcher
     if not event.is_data or source.is_latest:
         return Fed([]), None
@@ -82,7 +115,9 @@ def hits_of(event: Event, source: Input, *, declares: bool = False, since: int =
         for hit in fed.hits:
             matcher.layout(hit.partition)  # refuses a partition whose key or window is past a limit
             notice = notice or hit.notice
-    except (Exception, SystemExit) as error:
+    except MapperFailed:
+        raise
+    except Exception as error:
         return Fed([]), _notice_for(error)
     return fed, notice
 

@@ -17,7 +17,6 @@ from partwise.server.metrics import CONTENT_TYPE, Metrics
 from partwise.server.public_url import PublicUrl, UnderPrefix
 from partwise.server.web import routes as web
 from partwise.server.web import signing_in
-from partwise.service.operations import Operations
 from partwise.service.scheduler import Scheduler
 
 
@@ -45,11 +44,13 @@ def build_app(
     @app.get("/healthz")
     async def healthz() -> Response:
         """200 once definitions are deployed and events are taken."""
-        if not scheduler.healthy:
+        if scheduler.health.outage:  # anyone may ask, and the cause may name a host or a role
             raise Unavailable("The database cannot be used now. The server's log has the cause.")
+        if trouble := scheduler.health.trouble:
+            raise Unavailable(trouble)
         return errors.json_reply({"status": "ok"})
 
-    intake = Intake(app, Operations(engine, "http"), scheduler.inbox, metrics)
+    intake = Intake(app, engine, scheduler.inbox, metrics)
     if public_url is None:
         return Admission(intake, access, None)
     return UnderPrefix(Admission(intake, access, public_url.origin), public_url.prefix)

@@ -12,6 +12,7 @@ from partwise.errors import (
     Conflict,
     Forbidden,
     InvalidValue,
+    MapperFailed,
     NotFound,
     Overloaded,
     PartwiseError,
@@ -31,6 +32,7 @@ _STATUSES = [
     (TooLarge, 413),
     (Overloaded, 429),
     (Unavailable, 503),
+    (MapperFailed, 503),
 ]
 
 

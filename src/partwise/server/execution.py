@@ -50,6 +50,7 @@ class Heartbeat(AboutAttempt):
 
 
 class PageRequest(AboutAttempt):
+    missing_of: str | None = Field(None, description="Send instead the members that this partition lacks.")
     asset: models.Key
     offset: int = Field(ge=0, lt=NEVER)
 
@@ -103,7 +104,7 @@ def triggering_events(body: PageRequest, request: Request) -> Response:
     """One page of the events behind the attempt's partition."""
     with request.app.state.engine.read() as tx:
         leases.check_held(tx, body.attempt, body.token)
-        page = _scheduler(request).pages.page(tx, wire.PageRequest(body.attempt, body.token, body.asset, body.offset))
+        page = _scheduler(request).pages.page(tx, wire.from_fields(wire.PageRequest, body.model_dump()))
     return json_reply(vars(page))
 
 

@@ -3,13 +3,16 @@
 import asyncio
 import json
 import time
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from partwise.engine.core import Engine
 from partwise.engine.ingest.events import Batch
 from partwise.errors import InvalidValue, PartwiseError
+from partwise.planning.requests import is_quick_to_place
 from partwise.receipts import Receipt
 from partwise.server.errors import fault, json_reply, reply_to
 from partwise.server.metrics import Metrics
@@ -18,14 +21,18 @@ from partwise.service.operations import Operations
 
 PATH = "/v1/events"
 
-_INLINE_BYTES = 32 * 1024  # a larger body is read in a thread, so that it holds up no other request
+_INLINE_BYTES = 8 * 1024
 
 
 class Intake:
-    def __init__(self, app: ASGIApp, operations: Operations, inbox: Inbox, metrics: Metrics) -> None:
+    def __init__(self, app: ASGIApp, engine: Engine, inbox: Inbox, metrics: Metrics) -> None:
         self._metrics = metrics
         self._app = app
-        self._operations = operations
+        self._engine = engine
+        self._operations = Operations(engine, "http")
+        # Large bodies have threads of their own, so that small ones never queue behind them.
+        self._for_large = ThreadPoolExecutor(2, "large requests")
+        self._for_small = ThreadPoolExecutor(64, "small requests")
         self._inbox = inbox
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -34,7 +41,7 @@ class Intake:
             return
         body, began = (await receive())["body"], time.perf_counter()
         try:
-            batch = self._prepare(body) if len(body) < _INLINE_BYTES else await asyncio.to_thread(self._prepare, body)
+            batch = await self._prepare(body)
             receipt = await self._store(batch)
             self._metrics.ingested(receipt, time.perf_counter() - began)
             reply = json_reply(receipt.to_json())
@@ -46,16 +53,15 @@ class Intake:
             raise
         await reply(scope, receive, send)
 
-    def _prepare(self, body: bytes) -> Batch:
-        try:
-            fields = json.loads(body)
-        except RecursionError:
-            raise InvalidValue(
-                "The body is nested too deeply: extra may have 32 levels. Flatten it.", field="extra"
-            ) from None
-        except ValueError as error:
-            raise InvalidValue(f"The body is not JSON: {error}. Send one event, or an array of them.") from None
-        return self._operations.prepare_events(fields)
+    async def _prepare(self, body: bytes) -> Batch:
+        """Only what is sure to be quick is done on the event loop."""
+        loop = asyncio.get_running_loop()
+        if len(body) > _INLINE_BYTES:
+            return await loop.run_in_executor(self._for_large, lambda: self._operations.prepare_events(_read(body)))
+        fields = _read(body)
+        if is_quick_to_place(fields, self._engine.registry.graph):
+            return self._operations.prepare_events(fields)
+        return await loop.run_in_executor(self._for_small, self._operations.prepare_events, fields)
 
     def _store(self, batch: Batch) -> "asyncio.Future[Receipt]":
         loop = asyncio.get_running_loop()
@@ -63,6 +69,17 @@ class Intake:
         settle = partial(_settle_from_thread, loop, stored)
         self._inbox.put(Job(batch, settle, settle))
         return stored
+
+
+def _read(body: bytes) -> object:
+    try:
+        return json.loads(body)
+    except RecursionError:
+        raise InvalidValue(
+            "The body is nested too deeply: extra may have 32 levels. Flatten it.", field="extra"
+        ) from None
+    except ValueError as error:
+        raise InvalidValue(f"The body is not JSON: {error}. Send one event, or an array of them.") from None
 
 
 def _settle_from_thread(loop: asyncio.AbstractEventLoop, future: "asyncio.Future[Any]", outcome: object) -> None:

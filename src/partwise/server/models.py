@@ -122,6 +122,7 @@ class Receipt(BaseModel):
     accepted: int
     duplicates: int
     warnings: list[EventWarning]
+    warnings_omitted: int = Field(0, description="Warnings past the first 1,000. Left out if there are none.")
 
 
 class Counts(BaseModel):

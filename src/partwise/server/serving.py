@@ -27,6 +27,7 @@ from partwise.remote.broker import Caller
 from partwise.server.access import Access
 from partwise.server.admission import is_loopback
 from partwise.server.app import build_app
+from partwise.server.connections import Connections, GuardedProtocol
 from partwise.server.metrics import Metrics
 from partwise.server.public_url import PublicUrl
 from partwise.service.reloader import Reloader
@@ -36,6 +37,8 @@ from partwise.service.watching import keep_watching
 from partwise.settings import positive_number
 
 log = structlog.get_logger()
+
+_CLOSING_SECONDS = 60  # after which a scheduler that is stuck is left behind, as a crash would leave it
 
 
 def listen(host: str, port: int, engine: Engine) -> socket.socket:
@@ -104,6 +107,7 @@ def serve(engine: Engine, listener: socket.socket, setup: Setup) -> None:
     stopping, stopped = threading.Event(), threading.Event()
     loop = _start("scheduler", _schedule_until, engine, scheduler, setup.caller, stopped)
     try:
+        _start("health", scheduler.health.watch, scheduler.inbox.turn_away, stopped)
         _start("reloader", reloader.watch, stopping)
         _start("watchers", keep_watching, engine, scheduler.inbox.write, stopping)
         address = str(setup.public_url or address_of(listener))
@@ -118,7 +122,7 @@ def serve(engine: Engine, listener: socket.socket, setup: Setup) -> None:
     finally:
         stopped.set()
         scheduler.inbox.wake()
-        loop.join()
+        loop.join(_CLOSING_SECONDS)
 
 
 def _start(name: str, work: Callable[..., None], *arguments: object) -> threading.Thread:
@@ -131,6 +135,7 @@ def _config(app: ASGIApp) -> uvicorn.Config:
     return uvicorn.Config(
         app,
         interface="asgi3",
+        http=partial(GuardedProtocol, Connections()),  # type: ignore[arg-type]
         lifespan="off",
         ws="none",
         access_log=False,
@@ -149,7 +154,7 @@ def _schedule_until(engine: Engine, scheduler: Scheduler, caller: Caller | None,
             if caller:
                 caller.notify(scheduler.agenda.starts if scheduler.agenda.attempts <= engine.clock() else None)
     finally:
-        scheduler.healthy = False
+        scheduler.health.outage = "The scheduler has stopped."
         scheduler.close()
 
 

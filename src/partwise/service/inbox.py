@@ -17,6 +17,7 @@ from partwise.errors import Overloaded, Unavailable
 Result = TypeVar("Result")
 
 _MOST_WAITING = 10 * limits.REQUEST_EVENTS
+_SHUTTING_DOWN = "The server is shutting down. Send the request again."
 
 
 class Job(NamedTuple):
@@ -28,6 +29,11 @@ class Job(NamedTuple):
     def weight(self) -> int:
         """In events."""
         return max(1, len(self.operation.events)) if isinstance(self.operation, Batch) else 1
+
+    @property
+    def work(self) -> int:
+        """As far as it is known beforehand."""
+        return self.operation.work if isinstance(self.operation, Batch) else limits.PARTITION_WORK
 
 
 def perform(tx: Transaction, jobs: list[Job]) -> list[Any]:
@@ -55,7 +61,7 @@ class Inbox:
     def put(self, job: Job) -> None:
         with self._lock:
             if self._closed:
-                raise Unavailable("The server is shutting down. Send the request again.")
+                raise Unavailable(_SHUTTING_DOWN)
             if self._weight + job.weight > _MOST_WAITING:
                 raise Overloaded("The server has too many events waiting to be stored. Send the request again shortly.")
             self._jobs.append(job)
@@ -73,20 +79,27 @@ class Inbox:
         with suppress(BlockingIOError):
             os.write(self._signal, b"!")
 
-    def take(self) -> list[Job]:
-        """The jobs for one transaction: as many as fit in the largest request."""
+    def stop_waking(self) -> None:
         with suppress(BlockingIOError):
             os.read(self.descriptor, 4096)
-        taken, weight = [], 0
+
+    def take(self) -> list[Job]:
+        """The jobs for one transaction: the first, and as many more as there is room for."""
+        taken, work = list[Job](), 0
         with self._lock:
-            while self._jobs and weight < limits.REQUEST_EVENTS:
-                taken.append(self._jobs.popleft())
-                weight += taken[-1].weight
-            self._weight -= weight
+            while self._jobs and (not taken or work + self._jobs[0].work <= limits.WORK_AT_ONCE):
+                taken.append(job := self._jobs.popleft())
+                work, self._weight = work + job.work, self._weight - job.weight
         return taken
+
+    def turn_away(self, error: Exception) -> None:
+        """Fail all that wait."""
+        with self._lock:
+            waiting, self._jobs, self._weight = self._jobs, deque(), 0
+        for job in waiting:
+            job.fail(error)
 
     def close(self) -> None:
         with self._lock:
             self._closed = True
-        while self._jobs:
-            self._jobs.popleft().fail(Unavailable("The server is shutting down. Send the request again."))
+        self.turn_away(Unavailable(_SHUTTING_DOWN))

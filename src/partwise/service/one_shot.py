@@ -1,9 +1,10 @@
 """Runs what is ready until nothing is left, for `partwise run` and the demo."""
 
+import time
 from collections.abc import Callable
 
 from partwise.engine.core import Engine
-from partwise.engine.timers import agenda_of, fire_due, hurry_reruns
+from partwise.engine.timers import agenda_of, fire_due, hurry_reruns, step_replays
 from partwise.errors import Unavailable
 from partwise.ledger.runs import Run
 from partwise.partitions.instants import SECOND
@@ -23,8 +24,20 @@ def catch_up(engine: Engine) -> None:
     while True:
         with engine.write() as tx:
             fire_due(tx)
-            if agenda_of(tx).timers > tx.now:
-                return
+            due = agenda_of(tx).timers
+        if due > max(tx.now, engine.mappers_busy_until):
+            return
+        _sleep_until(engine, due)
+
+
+def finish_replays(engine: Engine) -> None:
+    """For a command that has left work to them, with no scheduler there to do it."""
+    while (due := engine.transact(step_replays)) is not None:
+        _sleep_until(engine, due)
+
+
+def _sleep_until(engine: Engine, due: int) -> None:
+    time.sleep(max(0, due - engine.clock()) / SECOND)
 
 
 def run_until_idle(engine: Engine, workers: int, on_progress: Callable[[int, int], None]) -> list[tuple[str, Run]]:
@@ -56,7 +69,8 @@ def run_until_idle(engine: Engine, workers: int, on_progress: Callable[[int, int
                 next_report = now + SECOND // 2
                 with engine.read() as tx:
                     on_progress(ended, scheduler.busy + tx.ledger.runs.queued_count())
-            if scheduler.busy or agenda.timers <= now or agenda.attempts <= now + _LONGEST_RETRY_DELAY:
+            has_work = scheduler.busy or agenda.timers <= max(now, engine.mappers_busy_until)
+            if has_work or agenda.attempts <= now + _LONGEST_RETRY_DELAY:
                 continue
             with engine.write() as tx:
                 if not hurry_reruns(tx):

@@ -1,5 +1,6 @@
 """Turns what the local workers print and report into jobs for the scheduler's transactions."""
 
+import math
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -9,7 +10,7 @@ import structlog
 
 from partwise.engine.registry import Registry
 from partwise.engine.runs.results import Outcome, finish, keep_output
-from partwise.errors import Unavailable
+from partwise.errors import MapperBusy, Unavailable
 from partwise.execution.supervisor import Supervisor
 from partwise.execution.wire import Report
 from partwise.ledger.runs import Run
@@ -28,18 +29,24 @@ class Results:
         self._workers = workers
         self._on_run_end = on_run_end
         self._next_output = 0.0
+        self._put_off: dict[int, float] = {}  # by attempt: until when its report waits for a custom mapper
+
+    @property
+    def next_report(self) -> float:
+        """When there is next a report to store, by the monotonic clock."""
+        return min((self._put_off.get(each.attempt, 0.0) for each in self._workers.reports), default=math.inf)
 
     def jobs(self, registry: Registry, *, all_output: bool = False) -> list[Job]:
         """Output gathers for a moment, unless there is much of it or a report is stored."""
         workers, clock, jobs = self._workers, time.monotonic(), []
         plenty = sum(map(len, workers.output.values())) > _OUTPUT_BYTES
-        if all_output or plenty or workers.reports or clock >= self._next_output:
+        if all_output or plenty or clock >= self.next_report or clock >= self._next_output:
             self._next_output = clock + _OUTPUT_SECONDS
             for attempt, printed in workers.output.items():
                 store = partial(keep_output, attempt_id=attempt, printed=bytes(printed))
                 kept = partial(self._output_kept, attempt, len(printed))
                 jobs.append(Job(store, kept, partial(self._output_lost, attempt, len(printed))))
-        for report in workers.reports:
+        for report in (each for each in workers.reports if clock >= self._put_off.get(each.attempt, 0.0)):
             store_report = partial(finish, outcome=Outcome(report, registry))
             jobs.append(Job(store_report, partial(self._reported, report), partial(self._refused, report)))
         return jobs
@@ -56,10 +63,13 @@ class Results:
 
     def _reported(self, report: Report, run: Run | None) -> None:
         self._workers.reports.remove(report)
+        self._put_off.pop(report.attempt, None)
         self._on_run_end(run)
 
     def _refused(self, report: Report, error: Exception) -> None:
-        if not isinstance(error, Unavailable):
+        if isinstance(error, MapperBusy):
+            self._put_off[report.attempt] = time.monotonic() + error.retry_seconds
+        elif not isinstance(error, Unavailable):
             log.error("a result could not be stored", attempt=report.attempt, exc_info=error)
             self._workers.reports.remove(report)
             if report.error is None:

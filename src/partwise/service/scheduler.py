@@ -21,9 +21,10 @@ from partwise.execution.wire import Assignment
 from partwise.ledger.attempts import Attempt
 from partwise.ledger.runs import Run
 from partwise.partitions.instants import ALWAYS, SECOND
+from partwise.service.health import Health
 from partwise.service.inbox import Inbox, Job, perform
 from partwise.service.results import Results
-from partwise.settings import positive_number
+from partwise.settings import lease_seconds
 
 log = structlog.get_logger()
 
@@ -31,6 +32,7 @@ _POLL_SECONDS = 0.4  # how soon another process's write is noticed
 _RECOVERY_SECONDS = 2.0
 _SHARING_SECONDS = 0.002  # after a request, how long results wait to share the commit of the next one
 _PAUSE_SECONDS = 0.5
+_PRESENCE_SECONDS = 2.0
 
 
 class Scheduler:
@@ -38,11 +40,11 @@ class Scheduler:
 
     def __init__(self, engine: Engine, workers: int, on_run_end: Callable[[str, Run], None]) -> None:
         self.pages = InputPages(engine)
-        self.lease = int(positive_number("PARTWISE_LEASE_SECONDS", 30) * SECOND)
+        self.lease = int(lease_seconds() * SECOND)
         self.inbox = Inbox()
         self.agenda = Agenda(ALWAYS, ALWAYS, ALWAYS, -1, -1, -1)
         self.claims = True
-        self.healthy = True
+        self.health = Health()
         self._engine = engine
         self._on_run_end = on_run_end
         self._owner = secrets.randbelow(2**31 - 1) + 1
@@ -51,8 +53,12 @@ class Scheduler:
         self._results = Results(self._workers, self.run_ended)
         self._renewing = self._closed = False
         self._next_poll = self._next_recovery = self._sharing_until = self._paused_until = 0.0
-        self._up_since = engine.clock()
+        self._up_since, self._renewed_at = engine.clock(), time.monotonic()
         engine.database.announce(self._owner)
+
+    @property
+    def healthy(self) -> bool:
+        return self.health.trouble is None
 
     @property
     def busy(self) -> int:
@@ -74,14 +80,15 @@ class Scheduler:
             self._workers.use([])
         self._workers.use(self._engine.registry.definitions)
         self._workers.wait(self._seconds_to_wait())
-        jobs = self.inbox.take()
+        self.inbox.stop_waking()
         try:
-            if jobs or time.monotonic() >= self._paused_until:
-                self._pass(jobs)
+            with self.health.in_pass():
+                if self.inbox or time.monotonic() >= self._paused_until:
+                    self._check_in()
+                    self._pass(self.inbox.take())
         except Unavailable as error:
-            if self.healthy:
-                log.error("database unavailable", cause=str(error))
-            self.healthy = False
+            self.health.note_outage(error)
+            self.inbox.turn_away(error)
             self._paused_until, self._next_recovery = time.monotonic() + _PAUSE_SECONDS, 0.0
         except Exception:
             log.exception("scheduling failed")
@@ -105,13 +112,26 @@ class Scheduler:
             return 0.0
         if clock < self._paused_until:
             return self._paused_until - clock
-        until = min(self._next_poll, self._sharing_until) if self._workers.reports else self._next_poll
+        until = min(self._next_poll, max(self._sharing_until, self._results.next_report))
         return min(until - clock, (self._due() - self._engine.clock()) / SECOND)
 
     def _due(self) -> int:
         agenda, free = self.agenda, self._workers.free if self.claims else 0
         is_last = free == 1 and self._workers.size > 1
         return min(agenda.timers, agenda.live_attempts if is_last else agenda.attempts) if free else agenda.timers
+
+    def _check_in(self) -> None:
+        """Show the other servers that this one is not frozen. After an outage, find out whether that is over."""
+        if (silence := time.monotonic() - self._renewed_at) >= min(_PRESENCE_SECONDS, self.lease / SECOND / 3):
+            if silence > self.lease / SECOND and self.health.outage is None:
+                log.warning("this server was frozen, so others may have taken over its runs", seconds=round(silence))
+                self._up_since, self._next_poll = self._engine.clock(), 0.0
+            self._engine.database.renew_presence()
+            self._renewed_at = time.monotonic()
+        if self.health.outage is not None:
+            self._engine.transact(_write_something)  # a full disk can still be read
+            log.info("database available")
+            self.health.outage, self._up_since = None, self._engine.clock()
 
     def _pass(self, requests: list[Job]) -> None:
         due = self._due() <= self._engine.clock()
@@ -129,8 +149,6 @@ class Scheduler:
         if (clock := time.monotonic()) >= self._next_poll:
             self._next_poll = clock + _POLL_SECONDS
             self._look_around(recover=clock >= self._next_recovery)
-        if not self.healthy and time.monotonic() >= self._paused_until:
-            self._commit([Job(_write_something, _ignore, _ignore)])  # a full disk can still be read
 
     def _look_around(self, *, recover: bool) -> None:
         """Notice what other processes wrote, and the attempts of schedulers that have died."""
@@ -153,7 +171,7 @@ class Scheduler:
             return []
         self._up_since = min(self._up_since, now)
         # A worker could not renew its lease while no server was up, so it gets a whole one from then.
-        leases_by = now if self.healthy and now >= self._up_since + self.lease else ALWAYS
+        leases_by = now if now >= self._up_since + self.lease else ALWAYS
         schedulers = self._engine.database.schedulers()
         return [attempt for attempt in running if is_orphan(attempt, schedulers, self._owner, held, leases_by)]
 
@@ -170,9 +188,6 @@ class Scheduler:
         except Exception as error:
             self._commit_apart(jobs, error, schedules=schedules)
             return
-        if jobs and not (self.healthy or self._closed):
-            log.info("database available")
-            self.healthy, self._up_since = True, tx.now
         self._follow(agenda, mine)
         try:
             if assignments:
@@ -200,7 +215,7 @@ class Scheduler:
             raise outage
 
     def _schedule(self, tx: Transaction) -> list[Assignment]:
-        if self.agenda.timers <= tx.now:
+        if self.agenda.timers <= tx.now or tx.has_left_work:
             fire_due(tx)
         return claim(tx, self._owner, self._workers.free, keeps_one_free=self._workers.size > 1) if self.claims else []
 

@@ -1,6 +1,7 @@
 """Finds, when deployed, the mistakes that would otherwise show as a partition that waits for ever, or not at all."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from graphlib import CycleError
 from itertools import pairwise
 
@@ -8,6 +9,7 @@ from partwise.catalog.checks import cron, dates, idle_options, joins, key_format
 from partwise.catalog.graph import Graph
 from partwise.catalog.problems import Problem, about
 from partwise.catalog.specs import DagSpec
+from partwise.errors import MapperFailed
 
 
 def errors_in(graph: Graph) -> list[Problem]:
@@ -17,31 +19,44 @@ def errors_in(graph: Graph) -> list[Problem]:
         dags = [graph.dags[name] for name in graph.order]
     except CycleError as error:
         return [_cycle([graph.dags[name] for name in error.args[1]])]
-    sizes = (
-        problem for dag in dags for check in (spans.too_wide, windows.impossible_policies) for problem in check(dag)
-    )
-    return [*sizes, *key_formats.misread_zones(graph), *tasks.unlike_pools(graph)]
+    own = (check(dag) for dag in dags for check in (spans.too_wide, windows.impossible_policies))
+    return _found_by([*own, key_formats.misread_zones(graph), tasks.unlike_pools(graph)])
 
 
 def warnings_in(graph: Graph) -> list[Problem]:
-    own = (problem for dag in graph.dags.values() for problem in _warnings_about(graph, dag))
-    return [*own, *windows.unfilled(graph), *idle_options.of_assets(graph), *cron.of_assets(graph)]
+    own = (check for dag in graph.dags.values() for check in _checks_of(graph, dag))
+    return _found_by([*own, windows.unfilled(graph), idle_options.of_assets(graph), cron.of_assets(graph)])
 
 
-def _warnings_about(graph: Graph, dag: DagSpec) -> Iterator[Problem]:
+def _found_by(checks: list[Iterator[Problem]]) -> list[Problem]:
+    """A check ends where a custom mapper gives it no answer. The Dag shows that once an event comes."""
+    found: list[Problem] = []
+    for check in checks:
+        with suppress(MapperFailed):
+            found += check
+    return found
+
+
+def _checks_of(graph: Graph, dag: DagSpec) -> list[Iterator[Problem]]:
+    return [
+        _no_tasks(dag),
+        tasks.warnings_about(dag),
+        key_formats.mixed_years(dag),
+        windows.unsure_deadlines(dag),
+        joins.keys_never_equal(graph, dag),
+        spans.never_fed(dag),
+        spans.ready_without_data(dag),
+        spans.unlike_outlets(graph, dag),
+        spans.unwritten_days(graph, dag),
+        dates.in_another_zone(dag),
+        cron.of_dag(dag),
+        idle_options.of_dag(graph, dag),
+    ]
+
+
+def _no_tasks(dag: DagSpec) -> Iterator[Problem]:
     if not dag.tasks:
         yield about(dag.document, f"Dag {dag.name!r} has no tasks. Call each @task function inside it.")
-    yield from tasks.warnings_about(dag)
-    yield from key_formats.mixed_years(dag)
-    yield from windows.unsure_deadlines(dag)
-    yield from joins.keys_never_equal(graph, dag)
-    yield from spans.never_fed(dag)
-    yield from spans.ready_without_data(dag)
-    yield from spans.unlike_outlets(graph, dag)
-    yield from spans.unwritten_days(graph, dag)
-    yield from dates.in_another_zone(dag)
-    yield from cron.of_dag(dag)
-    yield from idle_options.of_dag(graph, dag)
 
 
 def _cycle(dags: list[DagSpec]) -> Problem:

@@ -9,6 +9,7 @@ from partwise.catalog.graph import Graph
 from partwise.catalog.inputs import Input
 from partwise.catalog.problems import Problem, about
 from partwise.catalog.specs import DagSpec
+from partwise.errors import MapperFailed
 from partwise.partitions.instants import DAY
 
 
@@ -62,6 +63,8 @@ def _prints(graph: Graph, source: Input, key: str) -> bool:
             producer.check_key(key)
             if producer.cron and producer.cron.format:
                 return producer.cron.key_at(producer.cron.dating(key).start) == key
+    except MapperFailed:
+        pass  # nothing is known against it
     except Exception:
         return False
     return True

@@ -9,6 +9,7 @@ from partwise.catalog.graph import Graph
 from partwise.catalog.inputs import Input
 from partwise.catalog.problems import Problem, about
 from partwise.catalog.specs import DagSpec
+from partwise.errors import MapperFailed
 from partwise.jsontext import digest
 from partwise.partitions.instants import ALWAYS, DAY, HOUR, NEVER
 from partwise.partitions.matching.base import OFF_GRID, Matcher
@@ -121,6 +122,8 @@ def _gap_left_by(keys_over: _KeysOver, source: Input) -> str | None:
         margin = DAY if layout.slots.end - layout.slots.start >= DAY else 0
         ticks = list(islice(keys_over(layout.slots.start - margin, layout.slots.end + margin), _MOST_TICKS))
         hits = [hit for _, keys in ticks for key in keys for hit in matcher.locate(key) if hit.partition == partition]
+    except MapperFailed:
+        return None
     except Exception as error:
         return f"{error} Make the producer's key format and the mapper's input_format agree."
     filled = {hit.member for hit in hits if hit.notice is None or hit.notice.code != OFF_GRID}

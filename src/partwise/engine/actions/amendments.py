@@ -170,14 +170,18 @@ def commit(tx: Transaction, draft: Draft) -> None:
     tx.ledger.counters.event = amendment.id
     tx.ledger.amendments.add(amendment)
     for dag in _consumers(tx, amendment):
-        if tx.state_of(dag).replay is None and (position := amend(tx, dag, amendment, None)):
-            go_on_amending(tx, tx.state_of(dag), amendment.id, position)
+        if (state := tx.state_of(dag)).replay:
+            continue
+        if tx.work > limits.WORK_AT_ONCE or state.retry_at or dag in tx.registry.graph.with_custom_code:
+            go_on_amending(tx, state, amendment.id, None)
+        elif position := amend(tx, dag, amendment, None):
+            go_on_amending(tx, state, amendment.id, position)
     for partition in former_readers_of(tx, amendment):
         apply(partition, FormerInputChanged())
 
 
 def _consumers(tx: Transaction, amendment: Amendment) -> list[DagSpec]:
-    return list(dict.fromkeys(each.dag for each in tx.registry.graph.consumers.get(amendment.asset, ())))
+    return tx.registry.graph.readers.get(amendment.asset, [])
 
 
 # The dry run

@@ -34,7 +34,8 @@ def set_dag_timer(tx: Transaction, state: DagState) -> None:
         or state.renaming
         or any(each.needs_sweep for each in state.watermarks.values())
     )
-    state.due_at = tx.now if busy else None if state.tick_at is None else max(state.tick_at, tx.now)
+    timers = [max(at, tx.now) for at in (state.tick_at, state.retry_at) if at is not None]
+    state.due_at = tx.now if busy else min(timers, default=None)
     tx.ledger.dag_states.save(state)
 
 

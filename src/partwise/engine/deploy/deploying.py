@@ -1,5 +1,7 @@
 """Brings definitions into force, and starts what each change to a Dag calls for."""
 
+from contextlib import suppress
+
 from partwise import limits
 from partwise.catalog.deployment import Deployment, plan_deployment
 from partwise.catalog.documents import Document
@@ -11,12 +13,14 @@ from partwise.engine.clock.ticks import set_dag_timer, start_clock
 from partwise.engine.core import IMPORTING, Engine
 from partwise.engine.deploy.renaming import finish_renaming, follow_renames, suggest_renames
 from partwise.engine.deploy.storing import Change, read_files, store_deployment
+from partwise.engine.ingest.unplaced import hurry_retries
 from partwise.engine.partitions.partition import Partition
 from partwise.engine.partitions.recount import count_again, decide_again
 from partwise.engine.pools import stop_waiting
 from partwise.engine.registry import read_registry
 from partwise.engine.runs.dispatch import resume_dispatch
 from partwise.engine.transaction import Transaction
+from partwise.errors import MapperFailed
 from partwise.ledger.dag_states import DagState, OwedTicks
 from partwise.ledger.partitions import KeyPaging, PartitionRow
 from partwise.partitions.instants import NEVER
@@ -26,7 +30,18 @@ from partwise.planning.states import Priority, RunCause, State
 def plan(engine: Engine, loaded: Loaded) -> Deployment:
     previous = engine.look(read_files)
     with IMPORTING:
-        return plan_deployment(loaded, previous)
+        deployment = plan_deployment(loaded, previous)
+    engine.look(_list_waiting, deployment)
+    return deployment
+
+
+def _list_waiting(tx: Transaction, deployment: Deployment) -> None:
+    """Ask custom classes now what `deploy` will ask them while it holds the writer."""
+    for dag in deployment.graph.dags.values():
+        if dag.has_custom_inputs and dag.name in tx.registry.dag_ids:
+            with suppress(MapperFailed):
+                for row in _last_waiting(tx, dag):
+                    dag.list_members(row.key or "")
 
 
 def deploy(tx: Transaction, deployment: Deployment) -> list[str]:
@@ -50,8 +65,13 @@ def deploy(tx: Transaction, deployment: Deployment) -> list[str]:
         resume_dispatch(tx, tx.registry.dag_ids[name])  # the watcher that it waited for may be gone
     advice = suggest_renames(tx, changes)
     for dag in custom:
-        if _lists_other_members(tx, dag):
-            count_again(tx, dag)
+        try:
+            if _lists_other_members(tx, dag):
+                count_again(tx, dag)
+        except MapperFailed:
+            decide_again(tx, tx.state_of(dag))  # which looks at each waiting partition, in steps
+    if custom or changes:
+        hurry_retries(tx)
     return advice
 
 
@@ -115,7 +135,10 @@ def _lists_other_members(tx: Transaction, dag: DagSpec) -> bool:
 
 def _dates_have_changed(tx: Transaction, dag: DagSpec) -> bool:
     datings = ((row, tx.registry.graph.dating(dag, row.key or "")) for row in _last_waiting(tx, dag))
-    return any((row.date, row.end_at) != ((new.date, new.end) if new else (None, None)) for row, new in datings)
+    try:
+        return any((row.date, row.end_at) != ((new.date, new.end) if new else (None, None)) for row, new in datings)
+    except MapperFailed:
+        return True
 
 
 def _last_waiting(tx: Transaction, dag: DagSpec) -> list[PartitionRow]:

@@ -4,11 +4,12 @@ A replay goes through the phases of `ledger.dag_states.Phase`. Meanwhile ingest 
 """
 
 from partwise import limits
-from partwise.catalog.graph import Consumer
 from partwise.catalog.specs import NEXT_RUN, DagSpec
 from partwise.engine.amending.applying import amend
 from partwise.engine.ingest.applying import Placed, apply_events
+from partwise.engine.ingest.placer import Placer
 from partwise.engine.ingest.sweep import sweep
+from partwise.engine.ingest.unplaced import drop_retracted
 from partwise.engine.partitions.opening import drop_partition, renew
 from partwise.engine.partitions.partition import Partition
 from partwise.engine.partitions.transitions import apply
@@ -17,20 +18,21 @@ from partwise.engine.transaction import Transaction
 from partwise.errors import InvalidValue
 from partwise.ledger.dag_states import DagState, Phase, Replay
 from partwise.ledger.partitions import KeyPaging
-from partwise.planning.events import Event
 from partwise.planning.happenings import Recheck
-from partwise.planning.placement import Placement, Position, place
-from partwise.planning.states import State
+from partwise.planning.states import Priority, State
 
 EVENTS_PER_STEP = 2_000
-HITS_PER_STEP = 5_000
 
 
-def step_replay(tx: Transaction, dag: DagSpec, state: DagState, replay: Replay) -> None:
-    """Any phase may find that a custom window has changed, which puts another replay in this one's place."""
+def step_replay(tx: Transaction, dag: DagSpec, state: DagState, replay: Replay) -> int:
+    """Returns when the next step may follow, which is later if a custom mapper is busy.
+
+    Any phase may find that a custom window has changed, which puts another replay in this one's place.
+    """
     if replay.phase is Phase.HISTORY and _renew_held_reruns(tx, state):
-        return
-    if replay.phase is Phase.HISTORY and _apply_some(tx, dag, replay, replay.until) and state.replay is replay:
+        return tx.now
+    placer = Placer(tx, dag)
+    if replay.phase is Phase.HISTORY and _apply_some(placer, replay, replay.until) and state.replay is replay:
         replay.phase = Phase.SETTLE
         for source in dag.inputs.values():
             tx.ledger.definitions.delete_former_input(state.id, source.digest)
@@ -38,11 +40,13 @@ def step_replay(tx: Transaction, dag: DagSpec, state: DagState, replay: Replay) 
             if applied.through is not None:
                 applied.swept = applied.through  # settling visits every waiting partition
     if replay.phase is Phase.SETTLE and _settle_some(tx, dag, state, replay) and state.replay is replay:
-        replay.phase = Phase.LIVE
-    if replay.phase is Phase.LIVE and _apply_some(tx, dag, replay, tx.ledger.counters.event) and state.replay is replay:
+        replay.phase, replay.has_settled = Phase.LIVE, True
+    if replay.phase is Phase.LIVE and _apply_some(placer, replay, tx.ledger.counters.event) and state.replay is replay:
         state.replay = None
-        tx.ledger.partitions.wake_unsettled(state.id, tx.now)
+        if replay.has_settled:
+            tx.ledger.partitions.wake_unsettled(state.id, tx.now)
         resume_dispatch(tx, state.id)
+    return placer.goes_on_at
 
 
 def _renew_held_reruns(tx: Transaction, state: DagState) -> bool:
@@ -53,51 +57,54 @@ def _renew_held_reruns(tx: Transaction, state: DagState) -> bool:
     return len(rows) == limits.PARTITIONS_IN_A_STEP
 
 
-def _apply_some(tx: Transaction, dag: DagSpec, replay: Replay, last: int) -> bool:
+def _apply_some(placer: Placer, replay: Replay, last: int) -> bool:
     """Apply the next events up to `last`, or go on with the next amendment. Returns whether there are no more."""
+    tx, dag = placer.tx, placer.dag
     each = (tx.ledger.amendments.of_asset(asset, replay.cursor, 1) for asset in dag.upstream_assets)
     amendment = min((one for own in each for one in own if one.id <= last), default=None)
     if amendment is None:
-        return _apply_events(tx, dag, replay, last)
+        return _apply_events(placer, replay, last)
     if replay.cursor < amendment.id - 1:
-        _apply_events(tx, dag, replay, amendment.id - 1)
+        _apply_events(placer, replay, amendment.id - 1)
     else:
+        drop_retracted(tx, dag, amendment)
         replay.amending = amend(tx, dag, amendment, replay.amending, history=replay.phase is Phase.HISTORY)
         replay.cursor = replay.cursor if replay.amending else amendment.id
     return False
 
 
-def _apply_events(tx: Transaction, dag: DagSpec, replay: Replay, last: int) -> bool:
-    found = (tx.ledger.events.to_replay(asset, replay.cursor, EVENTS_PER_STEP) for asset in dag.upstream_assets)
+def _apply_events(placer: Placer, replay: Replay, last: int) -> bool:
+    tx, is_history = placer.tx, replay.phase is Phase.HISTORY
+    found = (tx.ledger.events.to_replay(asset, replay.cursor, EVENTS_PER_STEP) for asset in placer.dag.upstream_assets)
     events = sorted((stored for each in found for stored in each if stored.id <= last), key=lambda stored: stored.id)
-    consumers = {
-        asset: [each for each in tx.registry.graph.consumers[asset] if each.dag is dag] for asset in dag.upstream_assets
-    }
-    placed, hits = list[Placed](), 0
-    for stored in events[:EVENTS_PER_STEP]:
-        placements = _placements(stored.event, consumers[stored.event.asset], {} if placed else replay.unfinished)
-        placed.append((stored, placements))
-        hits += sum(len(placement.hits) for placement in placements)
-        if hits >= HITS_PER_STEP or any(placement.rest is not None for placement in placements):
-            break
+    placed = placer.place_some(events[:EVENTS_PER_STEP], replay.unfinished, is_history=is_history)
+    if events and not placed:
+        return False
     finished = len(placed) == len(events) < EVENTS_PER_STEP
-    replay.cursor, replay.unfinished = last if finished else events[len(placed) - 1].id, {}
+    replay.cursor, replay.unfinished = last if finished else placed[-1][0].id, {}
     tx.ledger.partitions.preload({stored.origin.partition_id or 0 for stored, _ in placed} - {0})
-    apply_events(tx, placed, replaying_history=replay.phase is Phase.HISTORY)  # a wide event sets the cursor back
-    return finished and not replay.unfinished
+    priority = Priority.LIVE if is_history else _priority_of(tx, placed)
+    # This sets the cursor back, if the events turn out to be more work than they seemed.
+    apply_events(
+        tx, placed, priority=priority, replaying_history=is_history, until_work=tx.work + limits.WORK_AT_ONCE // 2
+    )
+    return finished and replay.cursor == last
 
 
-def _placements(event: Event, consumers: list[Consumer], unfinished: dict[str, Position]) -> list[Placement]:
-    if unfinished:
-        return [place(event, each, unfinished[each.input.name]) for each in consumers if each.input.name in unfinished]
-    return [place(event, each) for each in consumers]
+def _priority_of(tx: Transaction, placed: list[Placed]) -> Priority:
+    """What a backfill's runs wrote stays behind live work, as it would have without a replay."""
+    runs = (tx.ledger.runs.find(run_id or 0) for run_id in {stored.origin.run_id for stored, _ in placed})
+    return Priority.BACKFILL if all(run and run.priority is Priority.BACKFILL for run in runs) else Priority.LIVE
 
 
 def _settle_some(tx: Transaction, dag: DagSpec, state: DagState, replay: Replay) -> bool:
     """Decide the next waiting partitions. Returns whether all are decided, and the watermarks laid over them."""
     paging = KeyPaging(limits.PARTITIONS_IN_A_STEP, (state.id, replay.after))
     waiting = tx.ledger.partitions.page(paging, state.id, state=State.WAITING)
+    most_work = tx.work + limits.PARTITIONS_IN_A_STEP * limits.PARTITION_WORK
     for row in waiting:
+        if tx.work > most_work:
+            return False
         replay.after, unfed = row.key or "", row.generation != state.generation
         if dag.asset_inputs:  # an asset may have been given a period
             row.set_dating(tx.registry.graph.dating(dag, replay.after))

@@ -21,10 +21,11 @@ from partwise.ledger.events import StoredEvent
 from partwise.ledger.lineage import Edge, EdgeKey
 from partwise.ledger.links import Link
 from partwise.ledger.warnings import WarningRow
+from partwise.partitions.instants import NEVER
 from partwise.partitions.matching.base import Hit
 from partwise.planning import happenings as on
 from partwise.planning.events import Event
-from partwise.planning.placement import Placement, Position, repeats_notice, window_start
+from partwise.planning.placement import Placement, Position, notices_in, window_start
 from partwise.planning.states import Priority, State, Trust
 from partwise.planning.watermarks import AppliedWatermark
 
@@ -32,19 +33,31 @@ Placed = tuple[StoredEvent, Sequence[Placement]]
 
 
 def apply_events(
-    tx: Transaction, placed: Sequence[Placed], *, priority: Priority = Priority.LIVE, replaying_history: bool = False
+    tx: Transaction,
+    placed: Sequence[Placed],
+    *,
+    priority: Priority = Priority.LIVE,
+    replaying_history: bool = False,
+    until_work: int = NEVER,
 ) -> None:
-    """Count all the events, and then tell each partition once what has happened to it."""
-    _preload(tx, placed)
-    counting, applied = _Counting(tx, priority, replaying_history), list[Placed]()
-    behind: set[str] = set()  # the Dags that go on in a replay, since an event was too wide for one step
+    """Count the events, and then tell each partition once what has happened to it.
+
+    A Dag goes on in a replay from an event that is too wide for one step, or that it meets past `until_work`.
+    """
+    if tx.work <= until_work:
+        _preload(tx, placed)
+    counting, applied, behind = _Counting(tx, priority, replaying_history), list[Placed](), set[DagSpec]()
     for stored, placements in placed:
-        if behind:
-            placements = [each for each in placements if each.consumer.dag.name not in behind]
-        applied.append((stored, placements))
-        if stored.origin.partition_id:
+        applied.append((stored, taken := list[Placement]()))
+        if stored.origin.partition_id and placements:
             stored = as_it_stands(tx, stored)
         for placement in placements:
+            if (dag := placement.consumer.dag) in behind:
+                continue
+            if tx.work > until_work and not (taken and taken[-1].consumer.dag is dag):
+                counting.unfinished[dag] = {}
+                continue
+            taken.append(placement)
             counting.count(stored, placement)
             if stored.asset_watermark is not None:
                 history = replaying_history or stored.origin.history
@@ -52,7 +65,7 @@ def apply_events(
         while counting.unfinished:
             dag, unfinished = counting.unfinished.popitem()
             go_on_in_steps(tx, tx.state_of(dag), stored.id, unfinished)
-            behind.add(dag.name)
+            behind.add(dag)
     counting.finish()
     _count_warnings(tx, applied)
 
@@ -108,6 +121,7 @@ class _Counting:
     def _count_hits(self, stored: StoredEvent, consumer: Consumer, hits: Sequence[Hit]) -> None:
         (dag, source, declares), event = consumer, stored.event
         links: set[Link] = set()
+        self._tx.work += len(hits)
         for hit in hits:
             target = self._targets.get((dag.name, hit.partition)) or self._target(consumer, hit.partition)
             partition = target.partition
@@ -230,10 +244,10 @@ def _raise_watermark(tx: Transaction, consumer: Consumer, through: int, *, histo
 def _count_warnings(tx: Transaction, placed: Sequence[Placed]) -> None:
     latest: dict[tuple[int, str, str], WarningRow] = {}
     for stored, placements in placed:
-        for placement in placements:
-            if (notice := placement.notice) and not (stored.pruned or repeats_notice(placement, placements)):
-                kind = (tx.registry.dag_ids[placement.consumer.dag.name], stored.event.asset, notice.code)
-                times = latest[kind].times + 1 if kind in latest else 1
-                latest[kind] = WarningRow(*kind, times, stored.event.key, notice.message, tx.now)
+        for dag, notice in () if stored.pruned else notices_in(placements):
+            kind = (tx.registry.dag_ids[dag.name], stored.event.asset, notice.code)
+            times = latest[kind].times + 1 if kind in latest else 1
+            latest[kind] = WarningRow(*kind, times, stored.event.key, notice.message, tx.now)
+            tx.work += 1
     for warning in latest.values():
         tx.ledger.warnings.add(warning)

@@ -3,6 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
+from partwise import limits
+from partwise.catalog.custom_code import Patience
+from partwise.catalog.specs import DagSpec
 from partwise.engine.ingest.applying import Placed, apply_events
 from partwise.engine.ingest.former_inputs import mark_former_readers
 from partwise.engine.ingest.sweep import sweep
@@ -12,27 +15,37 @@ from partwise.engine.partitions.recount import fall_behind
 from partwise.engine.registry import Registry
 from partwise.engine.transaction import Transaction
 from partwise.ledger.events import Origin, StoredEvent
-from partwise.partitions.matching.base import Notice
-from partwise.planning.events import Event, future_notice, version_notice
-from partwise.planning.placement import Placement, place, repeats_notice
+from partwise.partitions.instants import NEVER
+from partwise.planning.events import Event
+from partwise.planning.requests import RequestPlan, event_warning, plan_request
 from partwise.planning.states import Priority
 from partwise.receipts import EventWarning, Receipt
 
+_SENDER_PATIENCE_SECONDS = 0.5  # for the warnings of custom mappers
+
 
 class Batch:
-    """Checked events and their places in each consumer, worked out before the transaction begins."""
+    """Checked events and their places in each consumer, worked out before the transaction begins.
 
-    def __init__(self, events: Sequence[Event], registry: Registry) -> None:
+    With `now`, a stretch that ends in the future gets a warning. `has_sender` says that someone reads the warnings.
+    """
+
+    def __init__(
+        self, events: Sequence[Event], registry: Registry, now: int = NEVER, *, has_sender: bool = False
+    ) -> None:
         self.events = events
+        self._now = now
         self._version = registry.version
-        self._placements = self._place(registry)
+        with Patience(_SENDER_PATIENCE_SECONDS, asks_afresh=True):
+            self._plan = plan_request(events, registry.graph, now, has_sender=has_sender)
+        self.work = self._plan.work
 
-    def placements(self, registry: Registry) -> list[list[Placement]]:
-        return self._placements if registry.version == self._version else self._place(registry)
-
-    def _place(self, registry: Registry) -> list[list[Placement]]:
-        consumers = registry.graph.consumers
-        return [[place(event, each) for each in consumers.get(event.asset, ())] for event in self.events]
+    def plan(self, registry: Registry) -> RequestPlan:
+        if registry.version == self._version:
+            return self._plan
+        if self._plan.placements is None:
+            return self._plan  # its readers place the events themselves, under the definitions then in force
+        return plan_request(self.events, registry.graph, self._now, has_sender=False)
 
 
 def ingest(tx: Transaction, batch: Batch, origin: Origin | None = None, priority: Priority = Priority.LIVE) -> Receipt:
@@ -44,10 +57,14 @@ def ingest_together(
     tx: Transaction, batches: Sequence[Batch], origin: Origin | None = None, priority: Priority = Priority.LIVE
 ) -> list[Receipt]:
     """As `ingest` for each in turn, but a partition that several feed is read, decided and written once."""
-    request = _Request(tx, [event for batch in batches for event in batch.events], origin or Origin(tx.now))
-    receipts = [request.take(batch) for batch in batches]
+    plans = [batch.plan(tx.registry) for batch in batches]
+    heavy = (batch for batch, plan in zip(batches, plans, strict=True) if plan.placements is None)
+    events = [event for batch in batches for event in batch.events]
+    behind = _leave_behind(tx, {each.asset for each in events}, {e.asset for batch in heavy for e in batch.events})
+    request = _Request(tx, events, origin or Origin(tx.now), behind)
+    receipts = [request.take(batch.events, plan) for batch, plan in zip(batches, plans, strict=True)]
     tx.ledger.events.add([stored for stored, _ in request.placed])
-    apply_events(tx, request.placed, priority=priority)
+    apply_events(tx, request.placed, priority=priority, until_work=limits.WORK_AT_ONCE)
     if tx.registry.former_readers and not request.origin.history:
         mark_former_readers(tx, (stored.event for stored, _ in request.placed))
     request.lay_watermarks()
@@ -58,49 +75,45 @@ def ingest_together(
 class _Request:
     """The events that share one pass over the partitions."""
 
-    def __init__(self, tx: Transaction, events: Sequence[Event], origin: Origin) -> None:
+    def __init__(self, tx: Transaction, events: Sequence[Event], origin: Origin, behind: set[DagSpec]) -> None:
         self.placed: list[Placed] = []
         self._tx = tx
         self.origin = origin
-        self._replaying = _replaying_consumers(tx, {event.asset for event in events})
+        self._behind = behind
         self._seen = _known_ids(tx, events)
         self._watermarks: dict[str, AssetWatermarks] = {}
         self._moved_by: dict[str, Receipt] = {}  # by asset: who last moved its watermark
 
-    def take(self, batch: Batch) -> Receipt:
+    def take(self, events: Sequence[Event], plan: RequestPlan) -> Receipt:
         """Number the events that are not duplicates."""
         receipt, counters, seen, origin = Receipt(), self._tx.ledger.counters, self._seen, self.origin
-        for event, placements in zip(batch.events, batch.placements(self._tx.registry), strict=True):
+        for number, event in enumerate(events):
             if event.id is not None:
                 if event.id in seen[event.asset]:
                     receipt.duplicates += 1
                     continue
                 seen[event.asset].add(event.id)
             moved = None if event.complete_through is None else self._report_watermark(event, receipt)
-            is_plain = event.end is None and event.version is None
-            if not is_plain and (notice := future_notice(event, origin.stored_at) or version_notice(event)):
-                placements = [each._replace(notice=each.notice or notice) for each in placements]
-            for placement in placements:
-                if placement.notice and not repeats_notice(placement, placements):
-                    receipt.warnings.append(
-                        _warning(placement.consumer.dag.name, event.asset, event.key, placement.notice)
-                    )
-            if self._replaying:
-                placements = [each for each in placements if each.consumer.dag.name not in self._replaying]
+            if number in plan.warnings:
+                _warn(receipt, *plan.warnings[number])
+            placements = plan.placements[number] if plan.placements else []
+            if self._behind:
+                placements = [each for each in placements if each.consumer.dag not in self._behind]
             counters.event += 1
             self.placed.append((StoredEvent(counters.event, event, origin, moved), placements))
-        receipt.accepted = len(batch.events) - receipt.duplicates
+        receipt.accepted = len(events) - receipt.duplicates
         return receipt
 
     def lay_watermarks(self) -> None:
-        """Store them, and take the first step of each consumer's sweep."""
+        """Store them, and take the first step of each consumer's sweep, while there is room for it."""
+        tx = self._tx
         for watermarks in self._watermarks.values():
             watermarks.store()
         for asset, receipt in self._moved_by.items():
-            for dag in dict.fromkeys(each.dag for each in self._tx.registry.graph.consumers.get(asset, ())):
-                if self._tx.state_of(dag).replay is None:
-                    for swept, notice in sweep(self._tx, dag):
-                        self._moved_by.get(swept, receipt).warnings.append(_warning(dag.name, swept, None, notice))
+            for dag in tx.registry.graph.readers.get(asset, ()):
+                if tx.state_of(dag).replay is None and tx.work < limits.WORK_AT_ONCE:
+                    for swept, notice in sweep(tx, dag):
+                        _warn(self._moved_by.get(swept, receipt), [event_warning(dag.name, swept, None, notice)], 1)
 
     def _report_watermark(self, event: Event, receipt: Receipt) -> int | None:
         assert event.complete_through is not None
@@ -111,14 +124,15 @@ class _Request:
         return moved
 
 
-def _replaying_consumers(tx: Transaction, assets: Iterable[str]) -> set[str]:
-    """They will come to these events in their turn."""
-    registry = tx.registry
-    dags = {consumer.dag for asset in assets for consumer in registry.graph.consumers.get(asset, ())}
+def _leave_behind(tx: Transaction, assets: Iterable[str], heavy_assets: Iterable[str]) -> set[DagSpec]:
+    """The readers that will come to these events in steps: those that are replaying, and those that start to now."""
+    registry, readers = tx.registry, tx.registry.graph.readers
+    dags = {dag for asset in assets for dag in readers.get(asset, ())}
     tx.ledger.dag_states.preload(registry.dag_ids[dag.name] for dag in dags)
-    for dag in registry.unloadable:
+    heavy = {dag for asset in heavy_assets for dag in readers.get(asset, ())}
+    for dag in (*registry.unloadable, *heavy, *dags & registry.graph.with_custom_code):
         fall_behind(tx, tx.state_of(dag))
-    return {dag.name for dag in dags if tx.state_of(dag).replay is not None}
+    return {dag for dag in dags if tx.state_of(dag).replay is not None}
 
 
 def _known_ids(tx: Transaction, events: Sequence[Event]) -> dict[str, set[str]]:
@@ -129,5 +143,7 @@ def _known_ids(tx: Transaction, events: Sequence[Event]) -> dict[str, set[str]]:
     return {asset: tx.ledger.events.known_ids(asset, ids) for asset, ids in given.items()}
 
 
-def _warning(dag: str, asset: str, key: str | None, notice: Notice) -> EventWarning:
-    return EventWarning(notice.code, f"Dag {dag!r}: {notice.message}", dag, asset, key)
+def _warn(receipt: Receipt, warnings: list[EventWarning], total: int) -> None:
+    listed = warnings[: limits.REPLY_WARNINGS - len(receipt.warnings)]
+    receipt.warnings += listed
+    receipt.warnings_omitted += total - len(listed)

@@ -36,7 +36,7 @@ def former_readers(tx: Transaction, events: Iterable[Event]) -> Iterator[Partiti
 
 def built_on(tx: Transaction, rows: Iterable[PartitionRow], former: FormerInput) -> Iterator[Partition]:
     """Those of these partitions that have not run since their Dag lost the input."""
-    for partition in (Partition(tx, row) for row in rows):
+    for partition in (Partition(tx, row, in_any_case=True) for row in rows):
         run = partition.latest_run()
         if run is None or (run.generation or 0) <= former.generation:
             yield partition

@@ -98,7 +98,7 @@ class Pruning:
         self._released.add(row.id)
         if not self._dry_run:
             tx.ledger.links.delete(row.id)
-            apply(Partition(tx, row), EventsPruned())
+            apply(Partition(tx, row, in_any_case=True), EventsPruned())
 
     def _prune_run(self, tx: Transaction, run: Run) -> None:
         if (run.ended_at or NEVER) >= self.cutoff:
@@ -117,7 +117,8 @@ class Pruning:
         linked = {event for partition, event in links if not (self._dry_run and partition in self._released)}
         latest = {source.asset: source for dag in tx.registry.graph.dags.values() for source in dag.latest_inputs}
         newest = {stored.id for source in latest.values() if (stored := latest_event(tx, source))}
-        return linked | newest | tx.ledger.shared_events.of_periods_ending_from(self.cutoff)
+        shared = tx.ledger.shared_events.of_periods_ending_from(self.cutoff)
+        return linked | newest | shared | tx.ledger.unplaced.all_event_ids()
 
     def _prune_events(self, asset: str, claimed: set[int]) -> Iterator[None]:
         after, needs = 0, _ReplayNeeds(asset, self._released)

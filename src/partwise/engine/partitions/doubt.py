@@ -22,12 +22,15 @@ _EDGES_READ = 1_000
 
 
 def spread(tx: Transaction, corrections: int = 1) -> None:
-    """Tell the descendants of the partitions whose trust has changed, up to a limit for each correction."""
+    """Tell the descendants of the partitions whose trust has changed, up to a limit for each correction.
+
+    Corrections share that limit once the transaction has done its share of work.
+    """
     told: set[int] = set()
     while tx.trust_changed or tx.held_live:
         if tx.held_live:
             _hurry_parents(tx, tx.held_live.popitem()[0])
-        elif len(told) > corrections * limits.DESCENDANTS_AT_ONCE:
+        elif len(told) > limits.DESCENDANTS_AT_ONCE * (corrections if tx.work < limits.WORK_AT_ONCE else 1):
             _leave_for_timers(tx)
         else:
             told.update(_tell_children(tx))
@@ -53,7 +56,7 @@ def _tell_children(tx: Transaction) -> list[int]:
         by_child[old.place.child_id][old.place.input_id].append((old, new))
     ledger.partitions.preload(by_child)
     for child_id, by_input in by_child.items():
-        child = Partition(tx, ledger.partitions[child_id])
+        child = Partition(tx, ledger.partitions[child_id], in_any_case=True)
         for input_id, own in by_input.items():
             _note_changes(child, input_id, own)
         if any(old.partial != new.partial for own in by_input.values() for old, new in own):
@@ -85,4 +88,4 @@ def _hurry_parents(tx: Transaction, child_id: int) -> None:
     parents = dict.fromkeys(edge.parent_id for edge in edges)
     tx.ledger.partitions.preload(parents)
     for parent_id in parents:
-        apply(Partition(tx, tx.ledger.partitions[parent_id]), HoldsLiveWork())
+        apply(Partition(tx, tx.ledger.partitions[parent_id], in_any_case=True), HoldsLiveWork())

@@ -9,6 +9,7 @@ from partwise.catalog.inputs import PAST, Input
 from partwise.catalog.specs import NEXT_RUN, DagSpec
 from partwise.engine.partitions.lookups import look_up
 from partwise.engine.transaction import Transaction
+from partwise.errors import MapperFailed
 from partwise.ledger.lineage import Edge
 from partwise.ledger.partitions import PartitionRow
 from partwise.ledger.runs import Run
@@ -29,9 +30,12 @@ class Partition:
     """A partition's row, with its Dag and the progress of its inputs.
 
     Changes to its progress reach the ledger with `save_progress`. Keep one object for each partition until then.
+
+    Making one raises `MapperFailed` if its custom classes do not answer. With `in_any_case`, and for a reader, it is
+    then not current, as if its Dag could not be loaded.
     """
 
-    def __init__(self, tx: Transaction, row: PartitionRow) -> None:
+    def __init__(self, tx: Transaction, row: PartitionRow, *, in_any_case: bool = False) -> None:
         self.tx = tx
         self.row = row
         self.dag = dag = tx.registry.dag_by_id(row.dag_id)  # None if it was removed
@@ -42,12 +46,23 @@ class Partition:
         self._covers: dict[str, Cover] = {}
         if self.dag_state.renaming:
             row.rename_inputs(self.dag_state.renaming.inputs)
+        self.error = dag.error if dag else None  # why its members cannot be told here and now
+        if dag and dag.has_custom_inputs:
+            try:
+                dag.list_members(self.key)
+            except MapperFailed as failure:
+                if tx.writes and not in_any_case:
+                    raise
+                self.error, self.sources = str(failure), {}
+        tx.work += dag.partition_work if dag else limits.PARTITION_WORK
         self._start_counting()
 
     @classmethod
     def of(cls, tx: Transaction, dag: DagSpec, key: str) -> "Partition":
         """The Dag's partition with this key. If it is not open, only `opening.open_partition` stores it."""
         state = tx.state_of(dag)
+        if dag.has_custom_inputs:
+            dag.list_members(key)
         if row := tx.ledger.partitions.by_key(state.id, key):
             return cls(tx, row)
         row = PartitionRow(0, state.id, key, state.generation, tx.now)
@@ -69,7 +84,7 @@ class Partition:
     @property
     def is_current(self) -> bool:
         """Whether its progress was counted with the Dag's present mappers."""
-        loaded = self.dag is not None and self.dag.error is None
+        loaded = self.dag is not None and self.error is None
         return loaded and self.row.generation == self.dag_state.generation and not self.members_changed
 
     @property
@@ -165,6 +180,7 @@ class Partition:
             if absent := self.inputs.standing(name).missing:
                 labels: Iterator[str] = map(self.labeller(name), bits.indexes(absent))
                 found[name] = list(islice(sorted(labels) if source.declared_by else labels, limit))
+                self.tx.work += len(found[name]) // 2
         return found
 
     def missing_by_asset(self, limit: int | None = None) -> dict[str, list[str]]:
@@ -208,6 +224,8 @@ class Partition:
             return []
         try:
             hits = source.matcher.locate_declared(key) if declares else source.matcher.locate_in(self.key, key)
+        except MapperFailed:
+            raise
         except Exception:
             return []
         return [hit for hit in hits if hit.partition == self.key and not (hit.notice and hit.notice.code == OFF_GRID)]
@@ -264,11 +282,11 @@ class Partition:
         declaring = (
             self.tx.registry.asset_ids.get(source.declared_by or "") if source.declared_by != source.asset else None
         )
-        return _as_bits(
-            self._known_number(source, hit)
-            for edge in edges
-            for hit in self._hits(source, edge.key, declares=edge.place.asset_id == declaring)
-        )
+        try:
+            hits = [self._hits(source, edge.key, declares=edge.place.asset_id == declaring) for edge in edges]
+        except MapperFailed:
+            return None
+        return _as_bits(self._known_number(source, hit) for own in hits for hit in own)
 
     # Reading the row
 

@@ -28,21 +28,23 @@ def decide_again(tx: Transaction, state: DagState) -> None:
 
 
 def fall_behind(tx: Transaction, state: DagState) -> None:
-    """For a Dag whose mappers this process cannot load: one that can will catch up from here."""
+    """Leave the events from here on to a replay: they are too much work, or need mappers that may not answer."""
     if state.replay is None:
         _start(tx, state, Replay(Phase.LIVE, tx.ledger.counters.event, tx.ledger.counters.event))
+        tx.has_left_work = True
 
 
 def go_on_in_steps(tx: Transaction, state: DagState, event_id: int, unfinished: dict[str, Position]) -> None:
-    """For an event that feeds more partitions than fit in one step: a replay does the rest, and all later events."""
+    """Leave the rest of an event to a replay, and all later ones. With nothing `unfinished`, it was not begun."""
     replay = state.replay or Replay(Phase.LIVE, event_id - 1, event_id - 1)
     replay.cursor, replay.unfinished = event_id - 1, unfinished
     _start(tx, state, replay)
 
 
-def go_on_amending(tx: Transaction, state: DagState, amendment_id: int, position: Sequence[int]) -> None:
-    """As `go_on_in_steps`, for an amendment."""
+def go_on_amending(tx: Transaction, state: DagState, amendment_id: int, position: Sequence[int] | None) -> None:
+    """As `go_on_in_steps`, for an amendment. With no `position`, it was not begun."""
     _start(tx, state, Replay(Phase.LIVE, amendment_id - 1, amendment_id - 1, amending=position))
+    tx.has_left_work |= position is None
 
 
 def last_event_applied(tx: Transaction, state: DagState) -> int:

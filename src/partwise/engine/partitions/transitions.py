@@ -23,8 +23,8 @@ def apply(partition: Partition, happening: on.Happening) -> Run | None:
     row.life = life = step.life
     row.run_id = row.run_id if life.has_live_run else None
     added = [run for effect in step.effects if (run := _carry_out(partition, effect))]
-    # A process that cannot load the Dag's mappers leaves the decision to one that can.
-    row.due_at = tx.now if row.spreading or (partition.dag and partition.dag.error) else step.due_at
+    # Without the Dag's mappers, the decision is left to a timer that has them.
+    row.due_at = tx.now if row.spreading or partition.error else step.due_at
     if row.has_children and _told_to_children(life) != _told_to_children(before):
         tx.trust_changed[row.id] = None
     if isinstance(happening, (on.WorkerFree, on.RunEnded)):  # these change no progress
@@ -46,7 +46,7 @@ def _told_to_children(life: Life) -> tuple[object, ...]:
 def facts_of(partition: Partition) -> on.Facts:
     tx, row, dag, replay = partition.tx, partition.row, partition.dag, partition.dag_state.replay
     deferred = tx.ledger.runs.deferred(row.id) if row.life.deferred else []
-    counted = not (dag is None or dag.error or (replay and replay.phase is Phase.HISTORY))
+    counted = not (dag is None or partition.error or (replay and replay.phase is Phase.HISTORY))
     date = dag.date_that_counts(row.date, row.end_at) if dag and dag.cron else row.date
     run = _run_facts(tx.ledger.runs[row.run_id]) if row.run_id else None
     next_deferred = _run_facts(deferred[0]) if deferred else None

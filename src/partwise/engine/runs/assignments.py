@@ -3,6 +3,7 @@
 import json
 
 from partwise.catalog.specs import DagSpec
+from partwise.engine.runs.missing import may_be_cut
 from partwise.engine.transaction import Transaction
 from partwise.execution.wire import Assignment, BatchedPartition
 from partwise.ledger.attempts import Attempt
@@ -31,6 +32,7 @@ def assignment_of(tx: Transaction, dag: DagSpec, run: Run, attempt: Attempt) -> 
         end=partitions[-1].end_at if partitions else None,
         timezone=(partitions[0].zone if partitions else None) or (dag.cron.cron.zone.name if dag.cron else "UTC"),
         missing=run.missing or {},
+        missing_is_cut=may_be_cut(run),
         partial=run.partial,
         inputs=inputs,
         outlets=task.outlets,

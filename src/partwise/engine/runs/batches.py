@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import islice
 
+from partwise import limits
 from partwise.catalog.past import Neighbour
 from partwise.catalog.specs import DagSpec
 from partwise.engine.partitions.lookups import row_of
@@ -36,12 +37,15 @@ def fill_batch(tx: Transaction, dag: DagSpec, run: Run) -> None:
 
 
 def _joining(tx: Transaction, dag: DagSpec, run: Run, row: PartitionRow, *, forwards: bool) -> Iterator[InBatch]:
-    while partition := _past_follower(tx, run, row) if dag.past else _queued_neighbour(tx, dag, run, row, forwards):
+    names_left = limits.STORED_MISSING  # each takes time to work out, so a batch that lacks much stays short
+    while names_left > 0 and (
+        partition := _past_follower(tx, run, row) if dag.past else _queued_neighbour(tx, dag, run, row, forwards)
+    ):
         own = tx.ledger.runs[partition.row.run_id or 0]
         after_partial = dag.past is not None and row.life.shortfall is not None
         if (started := start_partition(partition, dag, after_partial=after_partial)) is None:
             return
-        row = partition.row
+        row, names_left = partition.row, names_left - sum(map(len, started.missing.values()))
         wake_backfill(tx, own)
         stop_waiting(tx, own)
         run.backfill_id = run.backfill_id or own.backfill_id

@@ -2,8 +2,10 @@
 
 import secrets
 
+from partwise import limits
 from partwise.catalog.specs import DagSpec
 from partwise.engine.ingest.watching import waits_for_backlog
+from partwise.engine.apart import run_apart
 from partwise.engine.partitions.doubt import spread
 from partwise.engine.partitions.recount import fall_behind
 from partwise.engine.pools import give_up_slot, park_if_blocked, put_in_line, take_slot, wake_runs
@@ -15,7 +17,7 @@ from partwise.engine.runs.results import advance_run, begin_tasks, end_attempt, 
 from partwise.engine.runs.starting import start_run
 from partwise.engine.transaction import Transaction
 from partwise.execution.wire import Assignment
-from partwise.ledger.attempts import Attempt
+from partwise.ledger.attempts import IN_LINE, Attempt
 from partwise.ledger.runs import Run
 from partwise.partitions.instants import NEVER
 from partwise.planning.states import AttemptState, Priority, RunCause
@@ -34,10 +36,10 @@ def claim(tx: Transaction, owner: int, count: int, *, keeps_one_free: bool = Fal
 
     With `keeps_one_free`, the last of them is not given to a backfill.
     """
-    claimed: list[Assignment] = []
+    claimed, most_work = list[Assignment](), tx.work + limits.WORK_IN_A_STEP
     for _ in range(_ROUNDS):
         spread(tx)
-        if len(claimed) == count:
+        if len(claimed) == count or (claimed and tx.work > most_work):
             break
         demands = tx.ledger.upcoming().demands[: 1 if keeps_one_free and len(claimed) == count - 1 else None]
         if (demand := next((each for each in demands if each.dag_id or each.attempt_at <= tx.now), None)) is None:
@@ -45,8 +47,26 @@ def claim(tx: Transaction, owner: int, count: int, *, keeps_one_free: bool = Fal
         if demand.attempt_at <= tx.now or demand.dag_id is None:
             for due in tx.ledger.attempts.ready(demand.priority, tx.now, _ROUNDS):
                 put_in_line(tx, due)
-        elif (attempt := _take_turn(tx, demand.dag_id, demand.priority)) and (assigned := _assign(tx, attempt, owner)):
-            claimed.append(assigned)
+        elif tx.registry.dag_by_id(demand.dag_id) in tx.registry.graph.with_custom_code:
+            claimed += _claim_apart(tx, demand.dag_id, demand.priority, owner)
+        else:
+            claimed += _claim_one(tx, demand.dag_id, demand.priority, owner)
+    return claimed
+
+
+def _claim_one(tx: Transaction, dag_id: int, priority: Priority, owner: int) -> list[Assignment]:
+    attempt = _take_turn(tx, dag_id, priority)
+    return [assigned] if attempt and (assigned := _assign(tx, attempt, owner)) else []
+
+
+def _claim_apart(tx: Transaction, dag_id: int, priority: Priority, owner: int) -> list[Assignment]:
+    """If its mappers do not answer, the Dag leaves the queue. The end of a replay brings it back."""
+    claimed: list[Assignment] = []
+    if again := run_apart(tx, dag_id, lambda: claimed.extend(_claim_one(tx, dag_id, priority, owner))):
+        fall_behind(tx, state := tx.ledger.dag_states[dag_id])
+        state.due_at = again
+        tx.ledger.dag_queue.leave(dag_id, priority)
+        return []
     return claimed
 
 
@@ -58,6 +78,8 @@ def resume_dispatch(tx: Transaction, dag_id: int) -> None:
         for attempt in tx.ledger.attempts.of_run(run.id):
             if attempt.state is AttemptState.READY and attempt.due_at == NEVER:
                 attempt.pool = None
+                put_in_line(tx, attempt)
+            elif attempt.state is AttemptState.READY and attempt.due_at == IN_LINE:
                 put_in_line(tx, attempt)
 
 

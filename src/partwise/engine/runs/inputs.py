@@ -1,17 +1,20 @@
 """The events behind a run: those of its partitions, up to its start, that nothing had superseded by then."""
 
 from collections.abc import Sequence
+from itertools import islice
 
 from partwise.engine.core import Engine
 from partwise.engine.partitions.lookups import emitted_by, previous_row
+from partwise.engine.runs.missing import missing_members
 from partwise.engine.runs.results import running_attempt
 from partwise.engine.transaction import Transaction
-from partwise.errors import Unavailable
+from partwise.errors import Conflict, MapperFailed, Unavailable
 from partwise.execution.wire import Page, PageRequest
 from partwise.ledger.events import Origin, StoredEvent
 from partwise.ledger.runs import Run
 
 PAGE_EVENTS = 500
+_PAGE_MEMBERS = 5_000
 _REMEMBERED = 16
 
 
@@ -48,6 +51,8 @@ class InputPages:
     def page(self, tx: Transaction, request: PageRequest) -> Page:
         if (attempt := running_attempt(tx, request.attempt, request.token)) is None:
             return Page(0, [], "This attempt is no longer running: it was cancelled, or given to another worker.")
+        if request.missing_of is not None:
+            return _missing_page(tx, tx.ledger.runs[attempt.run_id], request.missing_of, request.offset)
         asset = tx.registry.graph.former_names.get(request.asset, request.asset)
         wanted = (attempt.run_id, asset)
         if (ids := self._ids.get(wanted)) is None:
@@ -57,6 +62,14 @@ class InputPages:
         on_page = tx.ledger.events.by_id(ids[request.offset : request.offset + PAGE_EVENTS])
         tx.ledger.partitions.preload({each.origin.partition_id or 0 for each in on_page} - {0})
         return Page(len(ids), [_as_sent(tx, each) for each in on_page])
+
+
+def _missing_page(tx: Transaction, run: Run, key: str, offset: int) -> Page:
+    try:
+        members = islice(missing_members(tx, run, key, offset), _PAGE_MEMBERS)
+        return Page(0, [{"asset": asset, "key": member} for asset, member in members])
+    except (Conflict, MapperFailed) as error:
+        return Page(0, [], str(error))
 
 
 def _as_sent(tx: Transaction, stored: StoredEvent) -> dict[str, object]:

@@ -154,7 +154,7 @@ def end_run(tx: Transaction, run: Run, state: RunState, error: str | None = None
             tx.alert(AlertKind.FAILED, run.dag_id, key, run.id)
     ended = DeferredRunEnded() if run.priority is Priority.DEFERRED else RunEnded(state, run.version)
     for row in ledger.partitions.of_run(run.id):
-        apply(partition := Partition(tx, row), ended)
+        apply(partition := Partition(tx, row, in_any_case=True), ended)
         if state is RunState.SUCCESS:
             pass_on_success(partition, run)
         else:

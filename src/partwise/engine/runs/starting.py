@@ -1,5 +1,6 @@
 """Starts a queued run, and notes what each of its partitions has by then."""
 
+from partwise import limits
 from partwise.catalog.specs import NEXT_RUN, DagSpec
 from partwise.engine.partitions.latest import latest_event
 from partwise.engine.partitions.lookups import as_it_stands
@@ -51,7 +52,7 @@ def start_partition(
     if dag.maps_keys and row.generation != partition.dag_state.generation:
         renew(partition)  # no event feeds it under the present mappers, and its run must say so
         partition.save_progress()
-    missing = partition.missing_by_asset() if dag.maps_keys else {}
+    missing = partition.missing_by_asset(limits.STORED_MISSING) if dag.maps_keys else {}
     latest = {source: newest for source in dag.latest_inputs if (newest := latest_event(tx, source))}
     shortfall = None
     if missing or any(as_it_stands(tx, each).event.partial for each in latest.values()):

@@ -1,7 +1,6 @@
 """What a kind of database must provide."""
 
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, ClassVar
 
 from sqlalchemy import Dialect, Engine
@@ -24,15 +23,32 @@ class Backend:
         """A SQLAlchemy engine beside an open connection, for creating and migrating tables."""
         raise NotImplementedError
 
-    @contextmanager
-    def writer_lock(self) -> Iterator[None]:
-        yield
+    def writer_lock(self) -> AbstractContextManager[None]:
+        """For a database whose own locks do not do. It raises `WriterBusy` rather than wait long."""
+        return nullcontext()
+
+    def watching(self, connection: Any) -> AbstractContextManager[None]:
+        """Inside, a database that has stopped answering gives an error, and not a wait without end."""
+        return nullcontext()
+
+    def begin(self, connection: Any, *, writes: bool) -> Any:
+        """Begin a transaction, and return its cursor."""
+        cursor = connection.cursor()
+        cursor.execute(self.begin_write if writes else self.begin_read)
+        return cursor
+
+    def is_cut(self, connection: Any) -> bool:
+        """Whether the other side has closed a connection, so that a new one may well work."""
+        return False
 
     def announce(self, owner: int, connection: Any) -> None:
         """Show that a scheduler is alive, in a way that ends with its process."""
 
-    def present(self, cursor: Any) -> set[int]:
-        """The schedulers that are alive."""
+    def renew_presence(self, connection: Any) -> None:
+        """Show that the scheduler is not frozen."""
+
+    def present(self, cursor: Any, silence: float) -> set[int]:
+        """The schedulers that are alive, and have renewed their presence within that many seconds."""
         return set()
 
     def close(self) -> None:

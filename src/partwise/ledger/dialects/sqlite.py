@@ -4,8 +4,9 @@ import fcntl
 import json
 import os
 import sqlite3
+import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from itertools import compress
 from pathlib import Path
 from typing import Any
@@ -14,8 +15,10 @@ from sqlalchemy import Engine, Table, create_engine
 from sqlalchemy.dialects import sqlite
 from sqlalchemy.pool import StaticPool
 
+from partwise import limits
 from partwise.errors import InvalidValue
 from partwise.ledger.dialects.base import Backend
+from partwise.ledger.dialects.file_lock import FileLock
 from partwise.ledger.sql import Row, Sql, insert_into
 
 # FULL syncs the log at each commit, which is what lets an acknowledged event survive a power cut. On macOS a sync
@@ -47,12 +50,16 @@ class SQLite(Backend):
         self.outages = (sqlite3.OperationalError, OSError)
         self.has_one_connection = path is None
         self._path = path
-        self._lock: int | None = None
+        self._lock: FileLock | None = None
         self._presence: int | None = None
 
     def connect(self, *, writer: bool) -> Any:
         connection = sqlite3.connect(
-            self._path or ":memory:", isolation_level=None, check_same_thread=False, timeout=30, cached_statements=512
+            self._path or ":memory:",
+            isolation_level=None,
+            check_same_thread=False,
+            timeout=limits.WRITER_WAIT_SECONDS,
+            cached_statements=512,
         )
         try:
             for pragma in _WRITER_PRAGMAS if writer else ["query_only=ON"]:
@@ -70,20 +77,13 @@ class SQLite(Backend):
         yield create_engine("sqlite://", creator=lambda: connection, poolclass=StaticPool, pool_reset_on_return=None)
         connection.execute("PRAGMA foreign_keys=ON")
 
-    @contextmanager
-    def writer_lock(self) -> Iterator[None]:
+    def writer_lock(self) -> AbstractContextManager[None]:
         # Builds before 3.51.3 can lose a commit that races another connection's checkpoint. Checkpoints happen inside
         # COMMIT, so a lock held through it keeps the two apart.
         if self._path is None:
-            yield
-            return
-        if self._lock is None:
-            self._lock = os.open(f"{self._path}.lock", os.O_CREAT | os.O_RDWR, 0o666)
-        fcntl.flock(self._lock, fcntl.LOCK_EX)
-        try:
-            yield
-        finally:
-            fcntl.flock(self._lock, fcntl.LOCK_UN)
+            return nullcontext()
+        self._lock = self._lock or FileLock(Path(f"{self._path}.lock"))
+        return self._lock.held()
 
     def announce(self, owner: int, connection: Any) -> None:
         if self._path is None or self._presence is not None:
@@ -95,20 +95,26 @@ class SQLite(Backend):
         fcntl.flock(self._presence, fcntl.LOCK_EX)
         (folder / f"{owner}.new").rename(folder / f"{owner}.alive")
 
-    def present(self, cursor: Any) -> set[int]:
+    def renew_presence(self, connection: Any) -> None:
+        if self._presence is not None:
+            os.utime(self._presence)
+
+    def present(self, cursor: Any, silence: float) -> set[int]:
         alive = set()
         for mark in Path(f"{self._path}.schedulers").glob("*.alive"):
             with suppress(FileNotFoundError), mark.open() as file:
                 try:
                     fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
                 except BlockingIOError:
-                    alive.add(int(mark.stem))
+                    if time.time() - mark.stat().st_mtime < silence:
+                        alive.add(int(mark.stem))
                 else:
                     mark.unlink()
         return alive
 
     def close(self) -> None:
-        for descriptor in (self._lock, self._presence):
-            if descriptor is not None:
-                os.close(descriptor)
+        if self._lock is not None:
+            self._lock.close()
+        if self._presence is not None:
+            os.close(self._presence)
         self._lock = self._presence = None

@@ -17,6 +17,7 @@ from partwise.partitions.zones import Zone
 OFF_GRID = "off_grid"
 UNMAPPABLE = "unmappable"
 FAN_OUT_EXCEEDED = "fan_out_exceeded"
+MAPPER_FAILED = "mapper_failed"
 COARSE_KEY = "coarse_key"
 AMBIGUOUS_TIME = "ambiguous_time"
 

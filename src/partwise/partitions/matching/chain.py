@@ -1,13 +1,12 @@
 """The matcher of mappers that are applied one after another."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
 from partwise.partitions.matching.base import OFF_GRID, Hit, Layout, Matcher, Part
 from partwise.partitions.matching.composite import ProductMatcher
-from partwise.partitions.matching.tracing import TimeTrace, keeps_time
+from partwise.partitions.matching.tracing import TimeTrace, guessing, keeps_time
 from partwise.partitions.slots import Slots
 
 # Ends the name of a member whose upstream key cannot be worked out. The rest is the key that the last link expects.
@@ -106,7 +105,7 @@ class ChainMatcher(Matcher):
         if time is not None:
             return mapped
         for key in self._guesses(mapped):
-            with suppress(Exception):  # a user's link may raise anything for a key that it was never meant to see
+            with guessing():
                 hits = (hit for hit in self.locate(key) if hit.notice is None or hit.notice.code != OFF_GRID)
                 if any((hit.partition, hit.member) == (partition, member) for hit in hits):
                     return key
@@ -116,7 +115,7 @@ class ChainMatcher(Matcher):
     def _guesses(self, mapped: str) -> Iterator[str]:
         yield from self._trace.upstream_keys(mapped)
         key = mapped
-        with suppress(Exception):
+        with guessing():
             for link in reversed(self._changing):
                 key = link.layout(key).label(0, None)
         yield from (key, mapped)

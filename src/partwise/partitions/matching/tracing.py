@@ -1,9 +1,10 @@
 """Finds out what the earlier links of a chain do to time, by sending keys through them."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import takewhile
 
-from partwise.errors import InvalidValue
+from partwise.errors import InvalidValue, MapperBusy
 from partwise.partitions.bisection import first_second
 from partwise.partitions.instants import DAY, HOUR, SECOND, parse_instant
 from partwise.partitions.matching.base import Dating, Matcher
@@ -12,6 +13,17 @@ from partwise.partitions.matching.plain import PeriodMatcher
 # Two years, in steps that meet every hour of the day and the weeks in which only some zones have changed their clocks.
 _SAMPLES = [parse_instant("2024-01-01T00:00Z", "sample") + step * (17 * DAY + 7 * HOUR) for step in range(43)]
 _LONGEST_SEARCH = 2 * 366 * DAY
+
+
+@contextmanager
+def guessing() -> Iterator[None]:
+    """A user's link may raise anything for a key that it was never meant to see. The guess is then wrong."""
+    try:
+        yield
+    except MapperBusy:
+        raise
+    except Exception:
+        return
 
 
 class TimeTrace:
@@ -62,11 +74,10 @@ class TimeTrace:
 
     def _upstream_time(self, mapped: int) -> int | None:
         """The earliest upstream time that is mapped to this one or later."""
-        try:
+        with guessing():
             guess = 2 * mapped - self._forward(mapped)  # exact for links that shift by a constant
             return first_second(lambda at: self._forward(at) >= mapped, guess, _LONGEST_SEARCH)
-        except Exception:  # a user's link may raise anything for a key that it was never meant to see
-            return None
+        return None
 
     def _forward(self, upstream: int) -> int:
         if self._speller is None or self._reader is None:

@@ -63,8 +63,8 @@ def own_reason(partition: Partition) -> Reason | None:
     if dag is None:
         is_out_of_date = life.trust is not Trust.CURRENT
         return Reason(Kind.MARKED, f"{subject} is out of date, and its Dag was removed.") if is_out_of_date else None
-    if dag.error:
-        return Reason(Kind.BROKEN, dag.error)
+    if partition.error:
+        return Reason(Kind.BROKEN, partition.error)
     if (
         partition.row.run_id
         and dag.pools

@@ -1,0 +1,147 @@
+"""How long an unrelated event waits while a server is given a great deal of work in a small request."""
+
+import re
+import subprocess
+import threading
+import time
+from contextlib import closing
+from datetime import datetime, timedelta
+from itertools import pairwise
+from pathlib import Path
+
+import httpx
+
+from tests.support.commands import PARTWISE, Project
+from tests.support.pipelines import keys_from
+from tests.support.services import wait_for
+
+COMMON = """
+import time
+from datetime import timedelta
+from partwise import *
+
+def reader(name, source, mapper, **options):
+    with DAG(name, schedule=PartitionedAssetTimetable(Asset(source), None, mapper), **options):
+        task(lambda: None, task_id="nothing")()
+
+def hours(minutes=5, **options):
+    window = HourWindow(step=timedelta(minutes=minutes))
+    return RollupMapper(upstream_mapper=StartOfHourMapper(), window=window, **options)
+
+reader("unrelated", "other", hours())
+"""
+HOURLY = 'reader("hourly", "orders", hours())'
+WEEK_OF_SECONDS = """
+window = WeekWindow(step=timedelta(seconds=1))
+mapper = RollupMapper(upstream_mapper=StartOfWeekMapper(), window=window, wait_policy=MinimumCount(1))
+reader("weekly", "orders", mapper)
+"""
+SLOW_MAPPER = """
+class Slow(PartitionMapper):
+    def to_downstream(self, key):
+        time.sleep(3)
+        return key
+
+reader("slow", "orders", Slow())
+"""
+TASK_OF_MANY = f"""{HOURLY}
+with DAG("writer", schedule=PartitionedAtRuntime()):
+    @task(outlets=[Asset("orders")])
+    def write(outlet_events):
+        from datetime import datetime
+        keys = [(datetime(2020, 1, 1) + timedelta(hours=n)).isoformat() for n in range(20_000)]
+        outlet_events[Asset("orders")].add_partitions(keys)
+    write()
+"""
+
+
+def many(count):
+    return f'for n in range({count}): reader(f"hourly_{{n}}", "orders", hours())'
+
+
+def stretches(server):
+    starts = [datetime(2009, 1, 1) + timedelta(days=31 * number) for number in range(201)]
+    ends = pairwise(starts)
+    server.post("/v1/events", [{"asset": "orders", "start": f"{a}Z", "end": f"{b}Z"} for a, b in ends])
+
+
+def sending(keys):
+    return lambda server: server.send("orders", keys)
+
+
+def open_100_000(server):
+    keys = keys_from("2010-01-01T00:00", 100_000, timedelta(hours=1))
+    for first in range(0, len(keys), 1_000):
+        server.send("orders", keys[first : first + 1_000])
+
+
+def redeploy(server):
+    server.project.write(COMMON + 'reader("hourly", "orders", hours(10))')
+    wait_for(lambda: server.log.count("deployed") == 2)
+
+
+def run_writer(server):
+    server.post("/v1/runs", {"dag": "writer"})
+    wait_for(lambda: server.runs("writer", state="success"))
+
+
+def emit_beside(server):
+    lines = (f"orders,{key}\n" for key in keys_from("2010-01-01T00:00", 30_000, timedelta(hours=1)))
+    file = server.project.write("asset,key\n" + "".join(lines), "events.csv")
+    subprocess.run([PARTWISE, "emit", "--file", file], cwd=file.parent, check=True, capture_output=True)
+
+
+# The definitions, what is done first, and what is measured.
+CASES = {
+    "200 stretches of a month, into an hourly Dag": (HOURLY, None, stretches),
+    "264 keys that 1,000 Dags read": (many(1_000), None, sending(keys_from("2026-01-01T00:00", 264))),
+    "10,000 bad keys that 30 Dags read": (many(30), None, sending([f"bad {n}" for n in range(10_000)])),
+    "One event into 604,800 members, under `MinimumCount(1)`": (WEEK_OF_SECONDS, None, sending(["2026-01-05T00:00"])),
+    "A deploy over 100,000 waiting partitions": (HOURLY, open_100_000, redeploy),
+    "A task's 20,000 events, each for another partition": (TASK_OF_MANY, None, run_writer),
+    "`partwise emit --file` with 30,000 such events": (HOURLY, None, emit_beside),
+    "Three keys for a custom mapper that takes 3 s": (SLOW_MAPPER, None, sending(["a", "b", "c"])),
+}
+
+
+class Probe(threading.Thread):
+    """Sends an unrelated event every 50 ms, and keeps the longest wait."""
+
+    def __init__(self, url):
+        super().__init__(daemon=True)
+        self.url, self.worst, self.refused, self.done = url, 0.0, 0, threading.Event()
+
+    def run(self):
+        with httpx.Client(base_url=self.url, timeout=120, trust_env=False) as client:
+            while not self.done.wait(0.05):
+                began = time.perf_counter()
+                reply = client.post("/v1/events", json={"asset": "other", "key": "2026-01-01T00:00"})
+                self.worst, self.refused = max(self.worst, time.perf_counter() - began), self.refused + reply.is_error
+
+
+def measure(folder, definitions, prepare, act):
+    folder.mkdir(parents=True)
+    with closing(Project(folder)) as project:
+        project.write(COMMON + definitions)
+        server = project.serve()
+        server.project = project
+        if prepare:
+            prepare(server)
+        probe, began = Probe(server.url), time.perf_counter()
+        probe.start()
+        act(server)
+        while any(dag["replaying"] for dag in server.get("/v1/status")["dags"]):
+            time.sleep(1)
+        seconds = time.perf_counter() - began
+        time.sleep(2)  # the runs that start now are work too
+        probe.done.set()
+        probe.join()
+        assert not probe.refused
+        peak = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{server.process.pid}/status").read_text())
+        return f"{probe.worst:.2f} s", f"{int(peak[1]) / 1024:.0f} MB", f"{seconds:.0f} s"
+
+
+def table(folder):
+    yield "While the server takes", "Worst wait", "Peak memory", "All of the work"
+    for number, (name, case) in enumerate(CASES.items()):
+        yield name, *measure(folder / str(number), *case)

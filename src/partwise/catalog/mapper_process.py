@@ -1,0 +1,130 @@
+"""The child processes in which custom mappers and windows run, so that one that hangs can be ended."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import weakref
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from multiprocessing.connection import Connection, Pipe
+
+from partwise.catalog.sources import Sources
+from partwise.partitions.custom_calls import Answer, CallSite, answer_of, call_sites
+from partwise.partitions.mappers import PartitionMapper
+from partwise.partitions.serialization import decode
+from partwise.settings import import_seconds, positive_number
+
+_IDLE_PROCESSES = 2
+
+
+class MapperProcesses:
+    """Those for one version of the definitions. Each call has a process to itself."""
+
+    def __init__(self, sources: Sources) -> None:
+        self._sources = sources
+        self._seconds = positive_number("PARTWISE_MAPPER_TIMEOUT", 30)
+        self._idle: list[_Process] = []
+
+    def call(self, mapper: str, site: int, argument: object, on_start: Callable[[], None]) -> Answer:
+        """`mapper` is serialized, and `site` counts among its call sites. `on_start` is called after the imports."""
+        try:
+            process = self._take()
+            if failure := process.load(mapper):
+                return Answer(failure=failure)
+            on_start()
+            answer = process.ask((mapper, site, argument), self._seconds)
+        except TimeoutError:
+            advice = "Make it faster, or raise PARTWISE_MAPPER_TIMEOUT."
+            return Answer(failure=f"took more than {self._seconds:g} s, and was stopped. {advice}")
+        except (EOFError, OSError) as error:
+            return Answer(failure=f"lost its process ({error or 'it ended'}).")
+        if len(self._idle) < _IDLE_PROCESSES:
+            self._idle.append(process)
+        return answer
+
+    def _take(self) -> "_Process":
+        with suppress(IndexError):
+            while not (process := self._idle.pop()).is_alive:
+                pass
+            return process
+        return _Process(self._sources)
+
+
+class _Process:
+    """It ends with this object, or when an answer does not come."""
+
+    def __init__(self, sources: Sources) -> None:
+        self._line, theirs = Pipe()
+        with theirs:
+            self._child = subprocess.Popen(
+                [sys.executable, "-P", "-m", __name__, str(theirs.fileno())],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                pass_fds=[theirs.fileno()],
+                start_new_session=True,
+            )
+        self._end = weakref.finalize(self, _end, self._child, self._line)
+        self._loaded: set[str] = set()
+        self._line.send((sources.root, sources.texts))
+
+    @property
+    def is_alive(self) -> bool:
+        return self._child.poll() is None
+
+    def load(self, mapper: str) -> str | None:
+        """Import what a mapper needs. Returns why that failed, if it did."""
+        if mapper not in self._loaded:
+            try:
+                if failure := self.ask((mapper, None, None), import_seconds()).failure:
+                    return failure
+            except TimeoutError:
+                return f"took more than {import_seconds():g} s to import."
+            self._loaded.add(mapper)
+        return None
+
+    def ask(self, request: tuple[str, int | None, object], seconds: float) -> Answer:
+        try:
+            self._line.send((*request, seconds))
+            if not self._line.poll(seconds):
+                raise TimeoutError
+            answer: Answer = self._line.recv()
+        except BaseException:
+            self._end()
+            raise
+        return answer
+
+
+def _end(child: "subprocess.Popen[bytes]", line: Connection) -> None:
+    if child.returncode is None:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(child.pid, signal.SIGKILL)
+    child.wait()
+    line.close()
+
+
+@cache
+def _sites_of(mapper: str) -> list[CallSite]:
+    return list(call_sites(decode(json.loads(mapper), PartitionMapper)))
+
+
+def _answer(line: Connection) -> None:
+    mapper, site, argument, seconds = line.recv()
+    # The alarm ends a call that hangs after its parent was killed.
+    signal.setitimer(signal.ITIMER_REAL, seconds + 5)
+    try:
+        sites = _sites_of(mapper)
+        line.send(Answer() if site is None else answer_of(sites[site], argument))
+    except (Exception, SystemExit) as error:
+        line.send(Answer(failure=f"cannot be used: {type(error).__name__}: {error}"))
+    signal.setitimer(signal.ITIMER_REAL, 0)
+
+
+if __name__ == "__main__":
+    os.set_inheritable(int(sys.argv[1]), False)
+    with suppress(EOFError, OSError), Connection(int(sys.argv[1])) as parent, Sources(*parent.recv()).active():
+        while True:
+            _answer(parent)
+    os._exit(0)  # a thread that a mapper started must not keep the process alive

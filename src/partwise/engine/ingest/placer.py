@@ -1,0 +1,57 @@
+"""Places stored events in one Dag, a step's worth at a time. One on which a custom mapper fails is set aside."""
+
+from collections.abc import Sequence
+
+from partwise import limits
+from partwise.catalog.specs import DagSpec
+from partwise.engine.apart import retry_time
+from partwise.engine.ingest.applying import Placed
+from partwise.engine.ingest.unplaced import can_wait, consumers_in, place_fully, set_aside, waits_for_retry
+from partwise.engine.transaction import Transaction
+from partwise.errors import MapperBusy, MapperFailed
+from partwise.ledger.events import StoredEvent
+from partwise.planning.placement import Placement, Position, WorkEstimate, place
+
+
+class Placer:
+    def __init__(self, tx: Transaction, dag: DagSpec) -> None:
+        self.tx = tx
+        self.dag = dag
+        self.goes_on_at = tx.now  # later if a mapper is busy with the next event
+        self._consumers = {asset: consumers_in(tx, dag, asset) for asset in dag.upstream_assets}
+        self._state = tx.state_of(dag)
+
+    def place_some(
+        self, events: Sequence[StoredEvent], unfinished: dict[str, Position], *, is_history: bool
+    ) -> list[Placed]:
+        """The first of these events, as many as fit in a step. The very first goes on where it is `unfinished`."""
+        placed, work = list[Placed](), WorkEstimate()
+        for stored in events:
+            try:
+                placements = (
+                    self._resume(stored, unfinished) if unfinished and not placed else self._place(stored, is_history)
+                )
+            except MapperBusy as busy:
+                self.goes_on_at = self.tx.now if placed else retry_time(self.tx, busy)
+                break
+            placed.append((stored, placements))
+            work.add(placements)
+            if work.total >= limits.WORK_IN_A_STEP or any(each.rest is not None for each in placements):
+                break
+        return placed
+
+    def _resume(self, stored: StoredEvent, unfinished: dict[str, Position]) -> list[Placement]:
+        consumers = (each for each in self._consumers[stored.event.asset] if each.input.name in unfinished)
+        return [place(stored.event, each, unfinished[each.input.name]) for each in consumers]
+
+    def _place(self, stored: StoredEvent, is_history: bool) -> list[Placement]:
+        tx, consumers = self.tx, self._consumers[stored.event.asset]
+        try:
+            if self._state.retry_at is None or not waits_for_retry(tx, self._state, stored, is_history=is_history):
+                return place_fully(tx, stored, consumers)
+        except MapperBusy:
+            raise
+        except MapperFailed as failure:
+            set_aside(tx, self._state, stored, failure, is_history=is_history)
+        # Its watermark is taken now, in its turn, and its data later.
+        return [Placement(each, (), None) if can_wait(each) else place(stored.event, each) for each in consumers]

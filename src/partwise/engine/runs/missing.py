@@ -1,0 +1,44 @@
+"""The members that a run lacks. It stores the names of the first, and the rest are worked out when they are read."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from partwise import limits
+from partwise.engine.partitions.partition import Partition
+from partwise.engine.transaction import Transaction
+from partwise.errors import Conflict
+from partwise.ledger.runs import Run
+from partwise.partitions import bits
+
+
+def may_be_cut(run: Run) -> bool:
+    lists = [each.missing for each in run.batch] if run.batch else [run.missing or {}]
+    return any(len(keys) >= limits.STORED_MISSING for each in lists for keys in each.values())
+
+
+def missing_members(tx: Transaction, run: Run, key: str, offset: int = 0) -> Iterator[tuple[str, str]]:
+    """The assets and keys that one of a run's partitions lacked at its start, from the `offset`th on."""
+    row = tx.ledger.partitions.by_key(run.dag_id, key)
+    partition = row and Partition(tx, row)
+    if not (row and partition and partition.is_current and row.generation == run.generation):
+        raise Conflict("The Dag's inputs have changed since this run started, so not all that it lacks can be named.")
+    for name, each in partition.inputs.each.items():
+        absent, asset, label = each.progress.ran_without, partition.asset_of(name), partition.labeller(name)
+        if each.source.declared_by:
+            labels = islice(sorted(map(label, bits.indexes(absent))), offset, None)
+            yield from ((asset, each) for each in labels)
+        else:
+            yield from ((asset, label(member)) for member in islice(bits.indexes(absent), offset, None))
+        offset = max(0, offset - absent.bit_count())
+
+
+def all_missing(tx: Transaction, run: Run) -> dict[str, list[str]]:
+    """By asset. Only the first are known of a run whose partitions have run again, or been counted again."""
+    rows = tx.ledger.partitions.of_run(run.id) if may_be_cut(run) else []
+    is_latest = all(row.life.revision == run.revision_of(row.key or "") for row in rows)
+    if not (rows and is_latest and all(row.generation == run.generation for row in rows)):
+        return run.missing or {}
+    found: dict[str, dict[str, None]] = {}
+    for asset, key in (member for each in run.keys for member in missing_members(tx, run, each)):
+        found.setdefault(asset, {})[key] = None
+    return {asset: list(keys) for asset, keys in found.items()}

@@ -1,0 +1,145 @@
+"""However much a request feeds, each transaction does a bounded amount of work. Work is counted, not timed."""
+
+from dataclasses import replace
+from datetime import timedelta
+
+import pytest
+
+import partwise as pw
+from partwise import limits
+from partwise.engine.timers import fire_due
+from partwise.engine.transaction import Transaction
+from partwise.partitions.matching.timed import SlotMatcher
+from tests.support.pipelines import days, hours, keys_from, reader
+
+ORDERS, HOUR, SECOND = pw.Asset("orders"), timedelta(hours=1), timedelta(seconds=1)
+AT_ONCE = 600
+
+
+@pytest.fixture
+def most_work(monkeypatch):
+    """Scales the limits down. `most_work()` is the most that one writing transaction has done."""
+    monkeypatch.setattr(limits, "WORK_AT_ONCE", AT_ONCE)
+    monkeypatch.setattr(limits, "WORK_IN_A_STEP", 150)
+    monkeypatch.setattr(limits, "PARTITIONS_IN_A_STEP", 10)
+    begun, begin = [], Transaction.__init__
+
+    def noting(tx, *arguments, **options):
+        begin(tx, *arguments, **options)
+        begun.append(tx)
+
+    monkeypatch.setattr(Transaction, "__init__", noting)
+    return lambda: max(tx.work for tx in begun if tx.writes)
+
+
+def states(sim, dag):
+    return [each.state for each in sim.partitions(dag)]
+
+
+def test_stretches_are_stored_whole_and_applied_in_steps(simulate, most_work):
+    sim = simulate(reader("hourly", ORDERS, hours()))
+    sim.pause("hourly")
+    ends = keys_from("2026-01-01", 7, 24 * HOUR)
+    stretches = [{"asset": "orders", "start": f"{ends[n]}Z", "end": f"{ends[n + 1]}Z"} for n in range(6)]
+    assert sim.call("emit", stretches, settle=False).accepted == 6
+    assert (len(sim.events("orders")), sim.partitions("hourly")) == (6, [])
+    sim.restart()
+    assert states(sim, "hourly") == ["queued"] * 144
+    assert most_work() <= AT_ONCE
+
+
+def test_no_run_starts_on_half_of_a_request(simulate, most_work):
+    sim = simulate(reader("hourly", ORDERS, hours(policy=pw.MinimumCount(1))))
+    slots = keys_from("2026-01-01", 12 * 40)
+    sim.send("orders", slots[::12] + [key for key in slots if key not in slots[::12]])
+    assert [(run.revision, run.partial) for run in sim.runs("hourly")] == [(1, False)] * 40
+    assert most_work() <= AT_ONCE
+
+
+def test_many_readers_take_a_request_in_turn(simulate, most_work):
+    sim = simulate(*(reader(f"hourly_{number}", ORDERS, hours()) for number in range(30)))
+    sim.send("orders", keys_from("2026-01-01", 23))
+    assert {tuple(states(sim, f"hourly_{number}")) for number in range(30)} == {("success", "waiting")}
+    assert most_work() <= AT_ONCE
+
+
+def test_a_watermark_and_a_retraction_for_many_readers_go_in_steps(simulate, most_work):
+    names = [f"hourly_{number}" for number in range(20)]
+    sim = simulate(*(reader(name, ORDERS, hours()) for name in names))
+    sim.emit("orders", "2026-10-06T00:00", complete_through="2026-10-06T08:00Z")
+    assert {tuple(states(sim, name)) for name in names} == {("success",) * 8}
+    sim.retract("orders", complete_through="2026-10-06T00:00Z")
+    assert all(each.stale for name in names for each in sim.partitions(name))
+    assert most_work() <= 2 * AT_ONCE
+
+
+def test_a_reply_lists_so_many_warnings_and_counts_the_rest(simulate, most_work, monkeypatch):
+    monkeypatch.setattr(limits, "REPLY_WARNINGS", 10)
+    sim = simulate(*(reader(f"hourly_{number}", ORDERS, hours()) for number in range(4)))
+    events = [{"asset": "orders", "key": f"bad {number}", "id": number} for number in range(300)]
+    reply = sim.call("emit", events[:-1]).to_json()
+    assert (len(reply["warnings"]), reply["warnings_omitted"]) == (10, 4 * 299 - 10)
+    again = sim.call("emit", events)
+    assert ([each.key for each in again.warnings], again.warnings_omitted) == (["bad 299"], 3)
+    assert [dag["warnings"][0]["count"] for dag in sim.call("status")["dags"]] == [300] * 4
+    assert most_work() <= AT_ONCE
+
+
+def test_a_stretch_into_the_future_is_warned_of_when_it_is_applied_in_steps(simulate, most_work):
+    sim = simulate(reader("hourly", ORDERS, hours()))
+    sim.pause("hourly")
+    receipt = sim.emit("orders", start="2026-10-06T00:00Z", end="2026-10-08T00:00Z")
+    assert [each.code for each in receipt.warnings] == ["in_future"]
+    assert [each["code"] for each in sim.call("status")["dags"][0]["warnings"]] == ["in_future"]
+
+
+def test_a_backfilled_task_with_many_events_feeds_work_that_stays_behind_live_work(simulate, most_work):
+    @pw.asset(name="orders", schedule=pw.PartitionedAtRuntime())
+    def orders(self, outlet_events):
+        outlet_events[self].add_partitions(keys_from("2026-01-01", 100, HOUR))
+
+    sim = simulate(orders, reader("hourly", orders, hours(HOUR)))
+    sim.pause("hourly")
+    sim.call("backfill", "orders", keys=["all"], force=True)
+    assert states(sim, "hourly") == ["queued"] * 100
+    sim.emit("orders", "2026-10-01T00:00")
+    sim.resume("hourly")
+    assert sim.ran("hourly")[0] == "2026-10-01T00"
+    assert most_work() <= AT_ONCE
+
+
+def test_a_deploy_over_many_waiting_partitions_goes_in_steps(simulate, most_work):
+    sim = simulate(reader("hourly", ORDERS, hours()))
+    sim.send("orders", keys_from("2026-01-01", 150, HOUR))
+    sim.pause("hourly")
+    sim.deploy(reader("hourly", ORDERS, hours(HOUR / 2)))
+    assert {(each.received, each.required) for each in sim.partitions("hourly")} == {(1, 2)}
+    assert most_work() <= AT_ONCE
+
+
+def test_a_small_request_is_applied_before_its_reply_while_another_dag_catches_up(simulate, most_work):
+    sim = simulate(reader("hourly", ORDERS, hours()), reader("small", pw.Asset("other"), hours(HOUR)))
+    sim.call("emit", [{"asset": "orders", "key": key} for key in keys_from("2026-01-01", 100, HOUR)], settle=False)
+    sim.engine.transact(fire_due)
+    sim.call("emit", {"asset": "other", "key": "2026-01-01T00:00"}, settle=False)
+    assert states(sim, "small") == ["queued"]
+    assert 0 < len(sim.partitions("hourly")) < 100
+
+
+def test_a_run_names_what_it_lacks_only_if_its_task_asks(simulate, monkeypatch):
+    monkeypatch.setattr(limits, "STORED_MISSING", 1_500)
+    named, print_slot, read = [], SlotMatcher.lay_out, []
+
+    def lay_out(matcher, partition):
+        layout = print_slot(matcher, partition)
+        return replace(layout, label=lambda *member: named.append(member) or layout.label(*member))
+
+    monkeypatch.setattr(SlotMatcher, "lay_out", lay_out)
+    mapper = days(10 * SECOND, pw.MinimumCount(1))
+    asking = reader("asking", pw.Asset("other"), mapper, body=lambda context: read.append(context["partition"].missing))
+    sim = simulate(reader("daily", ORDERS, mapper), asking)
+    sim.emit("orders", "2026-01-01T00:00:10")
+    assert sim.call("runs", "daily")["items"][0]["partial"] and len(named) < 8_639
+    sim.emit("other", "2026-01-01T00:00:10")
+    slots = keys_from("2026-01-01", 8_640, 10 * SECOND)
+    assert read == [{"other": slots[:1] + slots[2:]}] == [sim.runs("asking")[0].missing]
