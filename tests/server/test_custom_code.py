@@ -99,6 +99,6 @@ def test_commands_with_no_server_wait_for_custom_code(project):
     assert "No such region." in project.run("emit", "files", "bad").stderr
     project.run("emit", "parts", "asia/2")
     project.run("waive", "pairs", "us", "--reason", "closed")
-    assert "asia/1" in project.run("why", "pairs", "asia").stdout
+    assert "asia/1" in project.run("status", "pairs", "asia").stdout
     project.run("run", "pipeline.py")
     assert [each["partition_key"] for each in project.json("runs", "pairs")["items"]] == ["eu", "us"]

@@ -1,6 +1,5 @@
 """Everything that a user can ask for, with a view as its answer. The API, the commands and `Simulation` call these."""
 
-import time
 from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
 from typing import Any, NotRequired, TypedDict, Unpack
@@ -11,11 +10,11 @@ from partwise.engine.actions.targets import find_run
 from partwise.engine.core import Engine
 from partwise.engine.ingest.events import Batch, ingest
 from partwise.engine.transaction import Transaction
-from partwise.errors import InvalidValue, MapperBusy, MapperFailed
+from partwise.errors import InvalidValue
 from partwise.planning.events import parse_request
 from partwise.receipts import Receipt
 from partwise.service.rescanning import rescan
-from partwise.service.writer import Writer
+from partwise.service.writer import Result, Writer, despite_busy_mappers
 from partwise.views import lists, shapes
 from partwise.views.assets import all_assets
 from partwise.views.lists import PageWanted
@@ -26,7 +25,6 @@ from partwise.views.status import overview
 Time = str | datetime
 
 _NO_REASON = "no reason given"
-_MAPPER_PATIENCE_SECONDS = 20
 
 
 class Paging(TypedDict):
@@ -220,31 +218,16 @@ class Operations:
         return self._write(start)
 
     def _write(self, operation: Callable[[Transaction], Result]) -> Result:
-        return _despite_busy_mappers(lambda: self._write_once(operation))
+        return despite_busy_mappers(lambda: self._write_once(operation))
 
     def _amend(self, draft: Callable[[Transaction], amendments.Draft], dry_run: bool) -> shapes.Effect:
         """The count is made first and apart, so that the writing transaction stays short."""
-        affected, warnings = _despite_busy_mappers(
+        affected, warnings = despite_busy_mappers(
             lambda: self._engine.look(lambda tx: amendments.preview(tx, draft(tx)))
         )
         if not dry_run:
             self._write(lambda tx: amendments.commit(tx, draft(tx)))
         return _effect_view(affected, warnings, dry_run=dry_run)
-
-
-def _despite_busy_mappers(transaction: Callable[[], Result]) -> Result:
-    """Wait for a custom mapper between two tries, where that holds up nobody else."""
-    deadline = time.monotonic() + _MAPPER_PATIENCE_SECONDS
-    while True:
-        try:
-            return transaction()
-        except MapperBusy as busy:
-            if time.monotonic() > deadline:
-                raise
-            time.sleep(busy.retry_seconds)
-        except MapperFailed as failure:
-            failure.forget()
-            raise
 
 
 def _affected_view(affected: Affected) -> shapes.Affected:

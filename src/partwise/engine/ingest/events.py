@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from partwise import limits
 from partwise.catalog.custom_code import Patience
 from partwise.catalog.specs import DagSpec
+from partwise.engine.core import wall_clock
 from partwise.engine.ingest.applying import Placed, apply_events
 from partwise.engine.ingest.former_inputs import mark_former_readers
 from partwise.engine.ingest.sweep import sweep
@@ -15,7 +16,6 @@ from partwise.engine.partitions.recount import fall_behind
 from partwise.engine.registry import Registry
 from partwise.engine.transaction import Transaction
 from partwise.ledger.events import Origin, StoredEvent
-from partwise.partitions.instants import NEVER
 from partwise.planning.events import Event
 from partwise.planning.requests import RequestPlan, event_warning, plan_request
 from partwise.planning.states import Priority
@@ -27,17 +27,17 @@ _SENDER_PATIENCE_SECONDS = 0.5  # for the warnings of custom mappers
 class Batch:
     """Checked events and their places in each consumer, worked out before the transaction begins.
 
-    With `now`, a stretch that ends in the future gets a warning. `has_sender` says that someone reads the warnings.
+    `has_sender` says that someone reads the warnings.
     """
 
     def __init__(
-        self, events: Sequence[Event], registry: Registry, now: int = NEVER, *, has_sender: bool = False
+        self, events: Sequence[Event], registry: Registry, now: int | None = None, *, has_sender: bool = False
     ) -> None:
         self.events = events
-        self._now = now
+        self._now = wall_clock() if now is None else now
         self._version = registry.version
         with Patience(_SENDER_PATIENCE_SECONDS, asks_afresh=True):
-            self._plan = plan_request(events, registry.graph, now, has_sender=has_sender)
+            self._plan = plan_request(events, registry.graph, self._now, has_sender=has_sender)
         self.work = self._plan.work
 
     def plan(self, registry: Registry) -> RequestPlan:

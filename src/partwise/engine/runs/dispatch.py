@@ -4,8 +4,8 @@ import secrets
 
 from partwise import limits
 from partwise.catalog.specs import DagSpec
-from partwise.engine.ingest.watching import waits_for_backlog
 from partwise.engine.apart import run_apart
+from partwise.engine.ingest.watching import waits_for_backlog
 from partwise.engine.partitions.doubt import spread
 from partwise.engine.partitions.recount import fall_behind
 from partwise.engine.pools import give_up_slot, park_if_blocked, put_in_line, take_slot, wake_runs
