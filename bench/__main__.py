@@ -1,4 +1,4 @@
-"""python -m bench [--quick] [--only speed|periods|restating|scaling|stalls|pages|migrating]"""
+"""python -m bench [--quick] [--only speed|periods|restating|scaling|growth|stalls|pages|migrating]"""
 
 import argparse
 import compileall
@@ -11,7 +11,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import partwise
-from bench import measures, migrating, pages, periods, report, restating, scaling, stalls
+from bench import growth, measures, migrating, pages, periods, report, restating, scaling, stalls
 from bench.peer import Airflow
 from bench.systems import Partwise
 from tests.support.services import Postgres
@@ -70,7 +70,9 @@ def speed(folder, *, with_airflow):
 def main():
     parser = argparse.ArgumentParser(prog="python -m bench")
     parser.add_argument("--quick", action="store_true", help="leave Airflow out")
-    parser.add_argument("--only", choices=["speed", "periods", "restating", "scaling", "stalls", "pages", "migrating"])
+    parser.add_argument(
+        "--only", choices=["speed", "periods", "restating", "scaling", "growth", "stalls", "pages", "migrating"]
+    )
     options = parser.parse_args()
     compileall.compile_dir(partwise.__path__[0], quiet=1)  # as installing it would
     versions = f"Python {platform.python_version()}, SQLite {sqlite3.sqlite_version}"
@@ -84,6 +86,8 @@ def main():
             report.print_table("A restatement", restating.table(Path(scratch, "restating")))
         if options.only in (None, "scaling"):
             report.print_table("At ten times the size", scaling.table(Path(scratch, "scaling")))
+        if options.only in (None, "growth"):
+            report.print_table("A server at ten times the size", growth.table(Path(scratch, "growth")))
         if options.only in (None, "stalls"):
             report.print_table("Nothing stalls the rest", list(stalls.table(Path(scratch, "stalls"))))
         if options.only in (None, "pages"):

@@ -1,5 +1,6 @@
 """Work at a usual size and at ten times that: neither time nor memory may grow faster than it does."""
 
+import random
 import re
 import subprocess
 import time
@@ -72,6 +73,13 @@ def load_and_replay(folder, rows):
     return loading, run(folder, ROLLUP.format(dags=1, policy="MinimumCount(60)"))
 
 
+def load_shuffled(folder, rows):
+    keys = workload.Hours().unfinished(rows)
+    random.Random(0).shuffle(keys)
+    write_events(folder, (("minutes_0", key) for key in keys))
+    return run(folder, ROLLUP.format(dags=1, policy="None"), "--events", "events.csv")
+
+
 def many_dags(folder, dags):
     keys = workload.minute_keys(["2026-01-01T00"], 60)
     write_events(folder, ((f"minutes_{number}", key) for number in range(dags) for key in keys))
@@ -91,6 +99,7 @@ def table(folder):
     cases = {
         "Loading an event file: 100,000 and 1,000,000 rows": (load, load_more),
         "Replay of those after a changed definition": (replay, replay_more),
+        "Loading those rows shuffled": [load_shuffled(folder / f"shuffled-{n}", n) for n in (100_000, 1_000_000)],
         "100 and 1,000 Dags: deploy, 60 events and a run for each": [
             many_dags(folder / f"dags-{n}", n) for n in (100, 1_000)
         ],

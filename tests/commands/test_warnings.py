@@ -20,5 +20,5 @@ OF_A_TIMER = {"code": "timer_failed", "message": "<timer>"}
 def test_a_warning_shows_with_the_fields_that_it_has(capsys, warning, line, on_the_page):
     print_problems({"dags": [{"dag": "hourly", "inputs": [], "warnings": [warning]}], "assets": [], "errors": []})
     assert capsys.readouterr().out == f"{line}\n"
-    item = _templates.get_template("parts.html").module.warning_item("hourly", warning)
+    item = _templates.get_template("parts.html").make_module({"prefix": ""}).warning_item("hourly", warning)
     assert on_the_page in item and warning["message"] not in item and warning["message"].strip("<>") in item

@@ -13,6 +13,7 @@ from partwise.engine.timers import agenda_of, fire_due
 from partwise.execution.wire import Report
 from partwise.partitions.instants import parse_instant
 from partwise.planning.events import Event
+from partwise.views.status import overview
 from tests.support.pipelines import hours, keys_from, reader
 
 HOUR = timedelta(hours=1)
@@ -91,3 +92,15 @@ def test_history_and_waiting_partitions_add_no_work(simulate, action):
     for _ in range(200):
         sim.engine.transact(lambda tx: action(tx, next(unused)))
     assert min(cost() for _ in range(3)) <= 1.2 * early + 5
+
+
+def test_counting_partitions_reads_none_of_them(simulate):
+    sim = simulate(reader("hourly", pw.Asset("halves"), hours(HOUR / 2), version="1"))
+
+    def count(tx):
+        return tx.ledger.partitions.oldest_waits(), overview(tx)
+
+    sim.send("halves", keys_from("2024-01-01", 3, HOUR / 2))
+    early = max(steps_of(sim, count) for _ in range(12))
+    sim.send("halves", keys_from("2025-01-01", 100, HOUR / 2) + keys_from("2025-02-01", 300, HOUR))
+    assert min(steps_of(sim, count) for _ in range(3)) <= 1.2 * early + 5

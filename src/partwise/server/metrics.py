@@ -13,7 +13,14 @@ from partwise.engine.core import Engine
 from partwise.engine.ingest.sweep import LONG_GAP
 from partwise.ledger.runs import Run
 from partwise.partitions.instants import SECOND, parse_instant
-from partwise.partitions.matching.base import AMBIGUOUS_TIME, COARSE_KEY, FAN_OUT_EXCEEDED, OFF_GRID, UNMAPPABLE
+from partwise.partitions.matching.base import (
+    AMBIGUOUS_TIME,
+    COARSE_KEY,
+    FAN_OUT_EXCEEDED,
+    MAPPER_FAILED,
+    OFF_GRID,
+    UNMAPPABLE,
+)
 from partwise.planning.events import IDLE_VERSION, IN_FUTURE
 from partwise.planning.states import Flag, RunState, State
 from partwise.receipts import Receipt
@@ -25,7 +32,17 @@ _Labels = TypeVar("_Labels", bound=tuple[str, ...])
 _RUN_BUCKETS = (0.01, 0.1, 1, 10, 60, 300, 1_800, 7_200)
 _INGEST_BUCKETS = (0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10)
 _REFUSALS = (404, 413, 422, 429, 503)
-_WARNINGS = (AMBIGUOUS_TIME, COARSE_KEY, FAN_OUT_EXCEEDED, IDLE_VERSION, IN_FUTURE, LONG_GAP, OFF_GRID, UNMAPPABLE)
+_WARNINGS = (
+    AMBIGUOUS_TIME,
+    COARSE_KEY,
+    FAN_OUT_EXCEEDED,
+    IDLE_VERSION,
+    IN_FUTURE,
+    LONG_GAP,
+    MAPPER_FAILED,
+    OFF_GRID,
+    UNMAPPABLE,
+)
 
 
 class Metrics:

@@ -43,6 +43,7 @@ def preview_backfill(tx: Transaction, dag_name: str, selection: Selection) -> Pr
         keys += [partition.key for partition in wanted[: limits.LISTED_MISSING - len(keys)]]
         total, not_ready, seen = total + len(wanted), not_ready + lacking, seen + len(partitions)
         downstream.add(wanted)
+        downstream.follow()
         if cursor is None:
             return Preview(total, not_ready, keys, downstream.count())
         if seen > _MOST_PREVIEWED:

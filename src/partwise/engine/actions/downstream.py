@@ -47,8 +47,11 @@ class Downstream:
         """Count one that has more of its inputs. What is downstream counts only if it is then ready."""
         self.add([partition], follow=partition.inputs.ready_at() <= self._tx.now)
 
-    def count(self) -> Affected:
-        """A partition is followed by what was built on it and, if it would succeed at last, by what would read it."""
+    def follow(self) -> None:
+        """Add all that follows from those added so far, which then need not be kept.
+
+        A partition is followed by what was built on it and, if it would succeed at last, by what would read it.
+        """
         tx, partitions = self._tx, self._tx.ledger.partitions
         while self._unfollowed and self._is_complete:
             some, self._unfollowed = self._unfollowed[-_AT_ONCE:], self._unfollowed[:-_AT_ONCE]
@@ -57,8 +60,12 @@ class Downstream:
             self._add_reached(Partition(tx, partitions[child]) for child in children)
             for each in some if self._starts_runs else ():
                 self._add_reached(self._feed_readers(each) if each.life.built_by is None else ())
-        counts = Counter(tx.registry.dag_names[dag_id] for dag_id, _ in self._is_followed)
-        order = dict.fromkeys([*tx.registry.graph.order, *sorted(counts)])
+
+    def count(self) -> Affected:
+        self.follow()
+        registry = self._tx.registry
+        counts = Counter(registry.dag_names[dag_id] for dag_id, _ in self._is_followed)
+        order = dict.fromkeys([*registry.graph.order, *sorted(counts)])
         return Affected({name: counts[name] for name in order if name in counts}, self._is_complete)
 
     def _add_reached(self, partitions: Iterable[Partition]) -> None:
