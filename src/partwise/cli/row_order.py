@@ -8,6 +8,7 @@ import json
 import tempfile
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
+from itertools import chain
 
 from partwise import limits
 from partwise.jsontext import Json
@@ -58,7 +59,8 @@ class RowOrder:
                 place = to_instant(time if time.tzinfo else time.replace(tzinfo=UTC)) << _OFFSET_BITS | offset
                 (at_end if time == self._last_final.get(row["asset"]) else in_time).append(place)
                 offset += spool.write(f"{json.dumps(row)}\n".encode())
-            for place in sorted(in_time) + at_end:
+            in_time.sort()
+            for place in chain(in_time, at_end):
                 spool.seek(place % 2**_OFFSET_BITS)
                 yield json.loads(spool.readline())
 
