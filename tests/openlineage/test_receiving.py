@@ -132,6 +132,7 @@ def completion(**nominal):
     [
         ({"asset": "orders", "key": "eu"}, "/v1/events"),
         (completion() | {"run": {}}, "run.runId"),
+        (completion() | {"run": 3}, "run: Input should be an object."),
         (completion(nominalStartTime="2026-10-06T10:00"), "no offset"),
         (completion(nominalStartTime="2026-10-06T10:00Z", nominalEndTime="2026-10-06T09:00Z"), "not after start"),
     ],

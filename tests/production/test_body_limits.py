@@ -10,13 +10,13 @@ import pytest
 from partwise.client import Client
 from partwise.errors import TooLarge
 from tests.support.nginx import nginx, proxy
-from tests.support.runs import output, run_of, shared_server, states
-from tests.support.services import Redis, free_port
+from tests.support.runs import output, run_of, shared_server, start, states
+from tests.support.services import Redis, free_port, wait_for
 
 pytestmark = pytest.mark.slow
 
 PIPELINE = """
-    import random
+    import random, signal, sys, time
     from partwise import *
 
     orders = Asset("orders")
@@ -24,6 +24,12 @@ PIPELINE = """
     @asset(schedule=None)
     def talkative():
         print(random.Random(1).randbytes(2_500_000).hex())
+
+    @asset(schedule=None)
+    def lamenting():
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit(print("x" * 2_000_000, "last words", flush=True)))
+        print("ready", flush=True)
+        time.sleep(300)
 
     @asset(schedule=PartitionAtRuntime())
     def prolific(self, outlet_events):
@@ -52,6 +58,21 @@ def test_a_worker_delivers_much_output_and_many_events(site, way_in):
         assert output(site.server, run) == random.Random(1).randbytes(2_500_000).hex() + "\n"
         assert states(run_of(site.server, "prolific")) == ["success"]
         assert site.server.get("/v1/events", asset="prolific", reverse=True)["items"][0]["key"] == f"{5_999:0200}"
+    finally:
+        worker.kill()
+
+
+def test_a_worker_delivers_all_that_a_cancelled_task_prints_as_it_stops(site):
+    def printed():
+        detail = site.server.get(f"/v1/runs/{run}")
+        return output(site.server, detail) if detail["attempts"] else ""
+
+    worker, run = site.server.project.work(site.redis, site, workers=1), start(site.server, "lamenting")
+    try:
+        wait_for(printed)
+        site.server.post(f"/v1/runs/{run}/cancel")
+        wait_for(lambda: "last words" in printed())
+        assert printed().count("x" * 1_000) == 2_000
     finally:
         worker.kill()
 

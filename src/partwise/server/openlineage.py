@@ -92,9 +92,8 @@ def _read(body: bytes) -> _Completion | None:
     except ValidationError as error:
         first = error.errors()[0]
         field = ".".join(map(str, first["loc"]))
-        raise InvalidValue(
-            f"{field}: {first['msg']}. Send it as the OpenLineage standard has it.", field=field
-        ) from None
+        cause = "Input should be an object" if first["type"] == "model_type" else first["msg"]
+        raise InvalidValue(f"{field}: {cause}. Send it as the OpenLineage standard has it.", field=field) from None
 
 
 def _match_outputs(completion: _Completion, graph: Graph) -> tuple[list[str], list[str]]:
