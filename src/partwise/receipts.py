@@ -20,7 +20,7 @@ class Receipt:
     accepted: int = 0
     duplicates: int = 0
     warnings: list[EventWarning] = field(default_factory=list)
-    warnings_omitted: int = 0  # those past the most that a reply lists
+    warnings_omitted: int = field(default=0, repr=False)  # those past the most that a reply lists
 
     def add(self, reply: dict[str, Any]) -> None:
         """Count in the reply to one more request."""

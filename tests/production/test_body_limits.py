@@ -64,12 +64,11 @@ def test_a_worker_delivers_much_output_and_many_events(site, way_in):
 
 def test_a_worker_delivers_all_that_a_cancelled_task_prints_as_it_stops(site):
     def printed():
-        detail = site.server.get(f"/v1/runs/{run}")
-        return output(site.server, detail) if detail["attempts"] else ""
+        return output(site.server, site.server.get(f"/v1/runs/{run}"))
 
     worker, run = site.server.project.work(site.redis, site, workers=1), start(site.server, "lamenting")
     try:
-        wait_for(printed)
+        wait_for(lambda: any(each["output_size"] for each in site.server.get(f"/v1/runs/{run}")["attempts"]))
         site.server.post(f"/v1/runs/{run}/cancel")
         wait_for(lambda: "last words" in printed())
         assert printed().count("x" * 1_000) == 2_000
