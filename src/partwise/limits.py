@@ -26,6 +26,7 @@ WORK_AT_ONCE = 25_000  # that requests do in one transaction; the rest follows i
 WORK_IN_A_STEP = 5_000
 REPLY_WARNINGS = 1_000
 STORED_MISSING = 10_000  # for each input of a run; a task asks for the rest
+PARTITIONS_WAIVED = 1_000  # by one form
 PARTITIONS_COUNTED = 100_000  # by a dry run
 RETRACTED_KEYS = 1_000
 REASON_LENGTH = 2_000

@@ -109,6 +109,35 @@ class Graph:
         """By asset: one consumer for each set of them that place every event alike."""
         return {asset: list({each[1:]: each for each in own}.values()) for asset, own in self.consumers.items()}
 
+    @cached_property
+    def first_with_values(self) -> set[DagSpec]:
+        """The Dags in which a value of a key, such as a region, first gets partitions from events."""
+        by_value = {dag for dag in self.dags.values() if dag.asset_inputs and dag.period and dag.period.has_values}
+        writers = {
+            dag: (each for name in dag.input_assets for each in self.producers.get(name, ())) for dag in by_value
+        }
+        return {dag for dag in by_value if by_value.isdisjoint(writers[dag])}
+
+    def downstream_of(self, assets: Iterable[str]) -> set[DagSpec]:
+        """The Dags that read these assets, directly or through others."""
+        found: set[DagSpec] = set()
+        unfollowed = list(assets)
+        while unfollowed:
+            new = set(self.readers.get(unfollowed.pop(), ())) - found
+            found |= new
+            unfollowed += [asset for dag in new for asset in dag.outlets]
+        return found
+
+    def upstream_of(self, assets: Iterable[str]) -> set[DagSpec]:
+        """The Dags that write these assets, or what those are built from."""
+        found: set[DagSpec] = set()
+        unfollowed = list(assets)
+        while unfollowed:
+            new = set(self.producers.get(unfollowed.pop(), ())) - found
+            found |= new
+            unfollowed += [asset for dag in new for asset in dag.upstream_assets]
+        return found
+
     def passes_keys_from(self, source: Input) -> list[DagSpec]:
         """The producers whose keys an input takes over unchanged."""
         parts = source.matcher.parts() if source.matcher else []

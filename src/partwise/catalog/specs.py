@@ -1,6 +1,7 @@
 """Serialized definitions, made ready for the engine to ask questions of."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from datetime import timedelta
 from functools import cached_property
 from typing import NamedTuple
@@ -184,6 +185,14 @@ class DagSpec:
         if self.cron and self.cron.format:
             return self.cron.key_at(instant)
         return next(filter(None, (matcher.time_part(instant) for matcher in self.matchers)), None)
+
+    def value_of(self, key: str, date: int | None) -> str:
+        """A key without its time, such as `eu` for `eu|2026-10-06T10`. Empty if it has no other part."""
+        if self.period and self.period.has_values:
+            with suppress(InvalidValue):
+                return self.period.split(key)[0]
+        time = None if date is None else self.time_part(date)
+        return key.replace(time, "").strip("|/:_-, ") if time and time in key else ""
 
     def check_key(self, key: str) -> None:
         """Raise unless this Dag can have a partition with the key."""

@@ -1,4 +1,4 @@
-"""`partwise retract` and `partwise waive`."""
+"""`partwise retract`, `partwise waive` and `partwise forget`."""
 
 from typing import TYPE_CHECKING, Annotated
 
@@ -7,11 +7,12 @@ import typer
 from partwise.cli import options, tables
 from partwise.cli.backends import Backend, connect
 from partwise.cli.output import count
-from partwise.cli.reports import STOPPED, command, report, report_effect
+from partwise.cli.reports import STOPPED, report, report_effect
 from partwise.errors import InvalidValue
 from partwise.planning.states import State
 from partwise.planning.waivers import waiver_target
 from partwise.views import shapes
+from partwise.views.commands import command
 
 if TYPE_CHECKING:
     from partwise.service.operations import Retracted
@@ -96,6 +97,20 @@ def waive(
                 operations.unwaive(*target, reason, asset) if undo else operations.waive(*target, why, members, asset)
             )
             report(item, _standing(backend, item), as_json)
+
+
+def forget(
+    asset: Annotated[str, typer.Argument(metavar="ASSET", help="An asset whose keys have values.")],
+    value: Annotated[str, typer.Argument(metavar="VALUE", help="The key without its time, such as eu.")],
+    home: options.Home = options.DEFAULT_HOME,
+    db: options.Db = None,
+    server: options.Server = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Stop expecting a value that has gone silent for good, such as a region that has closed."""
+    with connect(home, db, server) as backend:
+        done = f"Nothing more is expected for {value!r} of {asset}, unless its data comes again."
+        report(backend.operations.forget(asset, value), done, as_json)
 
 
 def _required(reason: str | None, *, dry_run: bool) -> str:

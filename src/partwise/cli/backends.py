@@ -13,7 +13,7 @@ from partwise import limits
 from partwise.authoring.params import read_params
 from partwise.cli.remote_operations import RemoteOperations
 from partwise.connection import Connection
-from partwise.errors import InvalidValue
+from partwise.errors import InvalidValue, without_secrets
 from partwise.jsontext import Json
 from partwise.views import shapes
 
@@ -27,6 +27,7 @@ _PAGE = 1_000
 
 class Backend(ABC):
     operations: "Operations | RemoteOperations"
+    server_to_name: str | None = None  # for the commands that are offered, unless the environment says it
 
     @abstractmethod
     def emit(self, events: Iterable[Json]) -> Iterator[Json]:
@@ -130,7 +131,9 @@ def connect(home: Path, db: str | None, server: str | None, *, timeout: float | 
     """`timeout` is how many seconds to wait for a server's answer."""
     if server:
         with closing(Connection(server, os.environ.get("PARTWISE_TOKEN"), timeout)) as connection:
-            yield Remote(connection)
+            remote = Remote(connection)
+            remote.server_to_name = None if server == os.environ.get("PARTWISE_SERVER") else without_secrets(server)
+            yield remote
     else:
         with open_engine(home, db, create=False) as engine:
             yield Local(engine)

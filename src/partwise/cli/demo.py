@@ -1,5 +1,6 @@
-"""`partwise demo`: runs examples/orders.py in a scratch folder, with one batch held back."""
+"""`partwise demo`: runs examples/orders.py with one batch held back, or serves examples/shop.py in an outage."""
 
+import logging
 import shutil
 import tempfile
 from contextlib import chdir
@@ -14,19 +15,21 @@ from partwise.cli import options, tables
 from partwise.cli.backends import Local, open_engine
 from partwise.cli.deploying import run_ready
 from partwise.cli.output import say, text
+from partwise.partitions.instants import DAY, HOUR, MINUTE, iso
 from partwise.planning.states import State
 
 if TYPE_CHECKING:
     from partwise.engine.core import Engine
 
 _PIPELINE = Path(__file__).with_name("demo_files") / "orders.py"
+_SHOP = _PIPELINE.with_name("shop.py")
 _DAY, _HOUR, _BATCH = "2026-10-06", "2026-10-06T10", "2026-10-06T10:35:00"
 _HELD_BACK = Path("held-back.txt")
 _WORKERS = 2
 
 
 def demo(
-    serve: Annotated[bool, typer.Option("--serve", help="Stop at the missing batch, and serve from there.")] = False,
+    serve: Annotated[bool, typer.Option("--serve", help="Serve a larger pipeline, with an outage to end.")] = False,
     port: options.Port = 8765,
 ) -> None:
     """Run a complete example in a scratch folder: five-minute order files, totalled by hour and by day."""
@@ -35,12 +38,11 @@ def demo(
         chdir(folder),
         open_engine(options.DEFAULT_HOME, None, create=True) as engine,
     ):
-        definitions = Path(shutil.copy(_PIPELINE, folder))
-        _deploy(engine, definitions)
-        _hold_back_one_batch(engine)
         if serve:
-            _serve(engine, definitions, port)
+            _serve(engine, Path(shutil.copy(_SHOP, folder)), port)
         else:
+            _deploy(engine, Path(shutil.copy(_PIPELINE, folder)))
+            _hold_back_one_batch(engine)
             _deliver_it(engine)
 
 
@@ -83,7 +85,7 @@ def _deliver_it(engine: "Engine") -> None:
     for item in items:
         run = backend.operations.run(run=item["runs"][-1]["id"])
         say(backend.operations.logs(run=run["id"], attempt=run["attempts"][-1]["id"])["text"].strip())
-    say(f"\nThe pipeline is {_PIPELINE.resolve()}. To see it in a browser: partwise demo --serve")
+    say(f"\nThe pipeline is {_PIPELINE.resolve()}. To see a larger one in a browser: partwise demo --serve")
 
 
 def _serve(engine: "Engine", definitions: Path, port: int) -> None:
@@ -91,12 +93,23 @@ def _serve(engine: "Engine", definitions: Path, port: int) -> None:
     from partwise.service import logs
 
     with serving.listen("127.0.0.1", port, engine) as listener:
-        address = serving.address_of(listener)
-        _heading(f"3. Open {address} to see it, and to waive the batch. To deliver it instead, from another terminal:")
-        _HELD_BACK.unlink()
-        _command(f"trigger orders --server {address}")
-        logs.configure()
-        serving.serve(engine, listener, serving.Setup(definitions, start_loading(definitions), _WORKERS))
+        _begin_outage(engine, definitions)
+        _heading(f"The shop's orders stopped six hours ago. Open {serving.address_of(listener)} and end the incident.")
+        say(f"The pipeline is {_SHOP.resolve()}. Ctrl-C ends the demo.")
+        logs.configure(logging.WARNING)
+        setup = serving.Setup(definitions, start_loading(definitions), _WORKERS, awaits_producers=False)
+        serving.serve(engine, listener, setup)
+
+
+def _begin_outage(engine: "Engine", definitions: Path) -> None:
+    """Deploy as if at the start of the day before yesterday, and send the orders from then until six hours ago."""
+    clock, now = engine.clock, engine.clock()
+    began, stopped = now - now % DAY - 2 * DAY, now - now % HOUR - 6 * HOUR
+    engine.clock = lambda: began
+    _deploy(engine, definitions)
+    engine.clock = clock
+    batches = [{"asset": "orders", "key": iso(at)[:19]} for at in range(began, stopped, 5 * MINUTE)]
+    Local(engine).operations.emit(batches)
 
 
 def _run_producer(engine: "Engine") -> Local:

@@ -39,6 +39,7 @@ _COMMANDS: dict[str, list[Callable[..., None]]] = {
     "Look": [status.status, status.runs, logs.logs, status.audit],
     "Operate": [
         *(operating.trigger, operating.rerun, operating.cancel, amending.waive, amending.retract),
+        amending.forget,
         *(backfilling.backfill, rescanning.rescan, operating.pause, operating.resume),
     ],
     "Maintain": [maintaining.prune, maintaining.backup],

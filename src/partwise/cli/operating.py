@@ -8,10 +8,11 @@ from partwise.cli import options, tables
 from partwise.cli.backends import Backend, connect
 from partwise.cli.logs import run_number
 from partwise.cli.output import print_json, say
-from partwise.cli.reports import STOPPED, command, report, report_effect
+from partwise.cli.reports import STOPPED, report, report_effect
 from partwise.errors import InvalidValue
 from partwise.planning.states import State
 from partwise.views import shapes
+from partwise.views.commands import command
 
 
 def trigger(
@@ -30,8 +31,8 @@ def trigger(
 
 
 def rerun(
-    dag: options.Dag,
-    key: options.Key,
+    dag: Annotated[str, typer.Argument(metavar="DAG | RUN", help="A Dag's id, or the number of a run with no key.")],
+    key: options.OptionalKey = None,
     failed_tasks: Annotated[
         bool, typer.Option("--failed-tasks", help="Keep the results of the tasks that succeeded, and run the rest.")
     ] = False,
@@ -41,9 +42,15 @@ def rerun(
     server: options.Server = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Run a partition again. Its events are late data for the Dags downstream."""
+    """Run a partition again, or repeat a run that has no key. Its events are late data for the Dags downstream."""
+    if key is None and not dag.isdigit():
+        raise InvalidValue("Say what to run again: a Dag and a key, or the number of a run that has no key.")
+    if key is None and (failed_tasks or dry_run):
+        raise InvalidValue("--failed-tasks and --dry-run are for a partition. Give a Dag and a key, or leave them out.")
     with connect(home, db, server) as backend:
-        if dry_run:
+        if key is None:
+            _report_queued(backend, backend.operations.repeat_run(run_number(dag)), as_json)
+        elif dry_run:
             report_effect(backend.operations.preview_rerun(dag, key, failed_tasks), as_json)
         else:
             _report_queued(backend, backend.operations.rerun(dag, key, failed_tasks), as_json)

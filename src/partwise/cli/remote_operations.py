@@ -85,6 +85,9 @@ class RemoteOperations:
     def rerun(self, dag: str, key: str, failed_tasks: bool = False) -> shapes.Run:
         return self._post(shapes.Run, "/v1/partitions/rerun", dag=dag, key=key, failed_tasks=failed_tasks)
 
+    def repeat_run(self, run: int) -> shapes.Run:
+        return self._post(shapes.Run, f"/v1/runs/{run}/rerun")
+
     def cancel_run(self, run: int) -> shapes.Run:
         return self._post(shapes.Run, f"/v1/runs/{run}/cancel")
 
@@ -123,6 +126,9 @@ class RemoteOperations:
 
     def rescan(self, asset: str) -> shapes.Rescan:
         return self._post(shapes.Rescan, "/v1/assets/rescan", asset=asset)
+
+    def forget(self, asset: str, value: str) -> shapes.Forgotten:
+        return self._post(shapes.Forgotten, "/v1/assets/forget", asset=asset, value=value)
 
     def pause(self, dag: str) -> shapes.Paused:
         return self._post(shapes.Paused, "/v1/dags/pause", dag=dag)

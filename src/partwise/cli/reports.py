@@ -1,7 +1,5 @@
 """How the commands that act say what they did."""
 
-from shlex import join
-
 from partwise.cli.output import count, print_json, print_table, say, text
 from partwise.views import shapes
 
@@ -31,8 +29,3 @@ def print_affected(counted: shapes.Affected) -> None:
     if counted["affected"]:
         rows = [[dag, f"{number:,}"] for dag, number in counted["affected"].items()]
         print_table(["Dag", "Partitions"], rows, right=["Partitions"])
-
-
-def command(verb: str, dag: str, key: str, *flags: str) -> str:
-    """Quoted for a shell. A key that starts with a dash goes after `--`, so that it is not read as an option."""
-    return join(["partwise", verb, *([*flags, "--", dag, key] if key.startswith("-") else [dag, key, *flags])])

@@ -11,6 +11,7 @@ from partwise.cli.backends import Backend, connect
 from partwise.cli.output import count, print_json, say, text
 from partwise.planning.states import OUTDATED, Flag, State
 from partwise.views import shapes
+from partwise.views.commands import aimed_at, command
 
 _TABLE_ROWS = 50
 _ATTENTION_ROWS = 10
@@ -31,7 +32,10 @@ def status(
     with connect(home, db, server) as backend:
         if dag is not None and key is not None:
             explanation = backend.operations.why(dag=dag, key=key)
-            (print_json if as_json else tables.print_explanation)(explanation)
+            if as_json:
+                print_json(explanation)
+            else:
+                tables.print_explanation(explanation, backend.server_to_name)
         elif dag is None and state is None:
             show_overview(backend, as_json)
         elif as_json or dag is None or state or limit:
@@ -47,6 +51,8 @@ def show_overview(backend: Backend, as_json: bool) -> None:
         print_json(overview)
         return
     tables.print_overview(overview)
+    incidents = overview.get("incidents", [])  # an older server has none
+    tables.print_incidents(incidents, backend.server_to_name)
     attention: dict[tuple[str, str], shapes.Partition] = {}
     for state in _NEEDS_ATTENTION:
         for dag in (dag for dag in overview["dags"] if dag["partitions"][state] and len(attention) < _ATTENTION_ROWS):
@@ -55,7 +61,8 @@ def show_overview(backend: Backend, as_json: bool) -> None:
     if attention:
         say()
         tables.print_attention(list(attention.values()))
-        say(text(f"For the cause: {join(['partwise', 'status', *next(iter(attention))])}", "dim"))
+        cause = aimed_at(command("status", *next(iter(attention))), backend.server_to_name)
+        say(text(f"For the cause: {cause}", "dim"))
     tables.print_problems(overview)
     _show_unknown_datasets(overview.get("unknown_datasets", []))  # an older server has none
     _note_if_stopped(overview)

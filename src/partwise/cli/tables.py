@@ -12,6 +12,7 @@ from partwise.cli.output import complain, count, print_table, say, text, warn
 from partwise.planning.states import OUTDATED, Flag, State
 from partwise.receipts import Receipt
 from partwise.views import shapes
+from partwise.views.commands import aimed_at
 
 _STYLES: dict[str, str] = {
     State.SUCCESS: "green",
@@ -28,6 +29,7 @@ _STYLES: dict[str, str] = {
 }
 _FLAGS = (Flag.OVERDUE, Flag.STALE, Flag.PARTIAL)
 _NAMED_MISSING = 2
+_INCIDENTS_SHOWN = 10
 
 
 def partition_state(item: shapes.Partition) -> Text:
@@ -79,6 +81,21 @@ def print_overview(status: shapes.Overview) -> None:
         say("No Dag is deployed.")
 
 
+def print_incidents(incidents: Sequence[shapes.Incident], server: str | None) -> None:
+    if incidents:
+        say(text("\nNeeds attention", "bold"))
+    for incident in incidents[:_INCIDENTS_SHOWN]:
+        say("  ", text(incident["title"], "bold red"))
+        _print_commands(incident["commands"], server)
+    if others := incidents[_INCIDENTS_SHOWN:]:
+        say(text(f"  --json lists {count(len(others), 'more incident')}.", "dim"))
+
+
+def _print_commands(commands: Iterable[str], server: str | None) -> None:
+    for command in commands:
+        say("    ", text(f"$ {aimed_at(command, server)}", "cyan"))
+
+
 def print_problems(status: shapes.Overview, dag: str | None = None) -> None:
     """Prints warnings, failing watchers and broken files. They are part of the status, so go to standard output."""
     for each in status["dags"]:
@@ -127,7 +144,7 @@ def _missing(item: shapes.Partition) -> str:
     return "\n".join(lines)
 
 
-def print_explanation(item: shapes.Explanation) -> None:
+def print_explanation(item: shapes.Explanation, server: str | None = None) -> None:
     say(
         text(f"{item['dag']} {item['key']}", "bold"),
         "  ",
@@ -159,8 +176,7 @@ def print_explanation(item: shapes.Explanation) -> None:
         say("  ", cause["message"])
         if len(cause["path"]) > 1:
             say(text("    via " + " ← ".join(f"{step['dag']} {step['key']}" for step in cause["path"]), "dim"))
-        for command in cause["commands"]:
-            say("    ", text(f"$ {command}", "cyan"))
+        _print_commands(cause["commands"], server)
     if item["more_causes"]:
         say(f"  … and {count(item['more_causes'], 'more cause')}.")
     if item["waivers"]:

@@ -12,12 +12,14 @@ from partwise.ledger.sql import Sql, Statement
 from partwise.ledger.store import Mapping, Store
 from partwise.planning.states import AlertKind
 
+NO_DAG = 0
+
 
 class Alert(NamedTuple):
     id: int
     at: int
     kind: AlertKind
-    dag_id: int
+    dag_id: int  # `NO_DAG` if it is about an incident that no partition shows; `key` is then the incident's id
     key: str | None
     run_id: int | None
 
@@ -46,6 +48,7 @@ _DELETE_MEMBER = deleting(incident_members, "destination", "dag_id", "key")
 _INCIDENTS_OF = Statement(
     select(incident_members.c.incident).where(*matching(incident_members, "destination", "dag_id", "key"))
 )
+_MEMBERS = Statement(select(*incident_members.c["dag_id", "key"]).where(*matching(incident_members, "destination")))
 _MEMBER_COUNT = Statement(select(func.count()).where(*matching(incident_members, "destination", "incident")))
 
 
@@ -72,7 +75,7 @@ class Destinations(Store[Destination]):
         return next(iter(self._select(_BY_NAME, name=name)), None)
 
 
-class Incidents:
+class PagedIncidents:
     """An incident is open at its destination for as long as it has a member."""
 
     def __init__(self, sql: Sql) -> None:
@@ -83,6 +86,9 @@ class Incidents:
 
     def remove_members(self, destination: str, subjects: list[Subject]) -> None:
         self._sql.change_many(_DELETE_MEMBER, [(destination, *subject) for subject in subjects])
+
+    def members(self, destination: str) -> set[Subject]:
+        return set(map(Subject._make, self._sql.rows(_MEMBERS, destination=destination)))
 
     def having(self, destination: str, subject: Subject) -> list[str]:
         return [name for (name,) in self._sql.rows(_INCIDENTS_OF, destination=destination, **subject._asdict())]

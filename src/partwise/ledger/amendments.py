@@ -30,11 +30,12 @@ class Amendments:
         self, asset: str, after: int = 0, limit: int = NEVER, kind: AmendmentKind | None = None
     ) -> list[Amendment]:
         """Those after the id of an event, in order."""
-        wanted = {"asset_id": self._ids[asset], "kind": kind and kind.value}
-        stored = [
+        supposed = (each for each in self._supposed if each.asset == asset and kind in (None, each.kind))
+        return [*self.page(asset, Paging(limit, after), kind), *supposed][:limit]
+
+    def page(self, asset: str, paging: Paging, kind: AmendmentKind | None = None) -> list[Amendment]:
+        rows = page_by_id(self._sql, amendments, paging, asset_id=self._ids[asset], kind=kind and kind.value)
+        return [
             Amendment(number, asset, AmendmentKind(stored_kind), json.loads(keys), *rest)
-            for number, _, stored_kind, keys, *rest in page_by_id(self._sql, amendments, Paging(limit, after), **wanted)
-        ]
-        return [*stored, *(each for each in self._supposed if each.asset == asset and kind in (None, each.kind))][
-            :limit
+            for number, _, stored_kind, keys, *rest in rows
         ]

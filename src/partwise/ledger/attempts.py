@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from sqlalchemy import bindparam, select
+from sqlalchemy import bindparam, func, literal_column, select
 
 from partwise.ledger.clauses import LIMIT, deleting, equals, matching
 from partwise.ledger.schema import attempts, output
@@ -64,6 +64,12 @@ _IN_POOL = select(attempts).where(*matching(attempts, "pool"), attempts.c.pool.i
 _HOLDING = Statement(_IN_POOL.where(attempts.c.due_at < NEVER))
 _PARKED = _IN_POOL.where(attempts.c.due_at == NEVER).order_by(attempts.c.priority, attempts.c.id)
 _PARKED_IN_ANY_DAG, _PARKED_IN_DAG = Statement(_PARKED), Statement(_PARKED.where(*matching(attempts, "dag_id")))
+_IS_PARKED = (attempts.c.due_at == literal_column(str(NEVER))).label("is_parked")
+_POOL_USE = Statement(
+    select(attempts.c.pool, _IS_PARKED, func.count())
+    .where(attempts.c.pool.is_not(None))
+    .group_by(attempts.c.pool, _IS_PARKED)
+)
 _RUNNING = Statement(select(attempts).where(equals(attempts.c.state, AttemptState.RUNNING)))
 _OUTPUT_FROM = Statement(
     select(output.c.end_position, output.c.data)
@@ -97,6 +103,10 @@ class Attempts(Store[Attempt]):
     def parked(self, share: str, limit: int, dag_id: int | None = None) -> list[Attempt]:
         """Those that wait for a slot in a share of a pool, in the order in which they get one."""
         return self._select(_PARKED_IN_DAG if dag_id else _PARKED_IN_ANY_DAG, pool=share, dag_id=dag_id, limit=limit)
+
+    def pool_use(self) -> list[tuple[str, bool, int]]:
+        """By share of a pool, and by whether they wait for a slot: how many attempts name it."""
+        return [(share, bool(is_parked), count) for share, is_parked, count in self._sql.rows(_POOL_USE)]
 
     def ready(self, priority: Priority, by: int, limit: int) -> list[Attempt]:
         """The attempts that are not in line, and are due by a time. The longest due comes first."""

@@ -29,6 +29,7 @@ class Selection(NamedTuple):
     newest_first: bool = False
     mark_success: bool = False
     params: dict[str, Any] | None = None
+    total: int | None = None  # how many partitions it was going to run when it started, if they were counted
 
 
 @dataclass(slots=True)

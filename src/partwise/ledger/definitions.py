@@ -89,6 +89,9 @@ class Definitions:
             self._sql.change(_DELETE_FILE, path=file.path)
         self._sql.add(files, list(new - present))
 
+    def set_error_of_all(self, error: str) -> None:
+        self.set_files([file._replace(error=error) for file in self.files()])
+
     def sources(self) -> dict[str, str]:
         """The stored source sets, by digest."""
         return dict(self._sql.rows(_SOURCES))

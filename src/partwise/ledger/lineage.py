@@ -67,6 +67,8 @@ _DOUBTED = Statement(
 _OF_ASSET = selecting(lineage, "child_id", "input_id", "asset_id")
 _ANY_PARTIAL = Statement(select(first_of(_COLUMNS.event_id, *matching(lineage, "child_id"), _COLUMNS.partial)))
 _CHILDREN = Statement(select(_COLUMNS.child_id).where(OneOf(_COLUMNS.parent_id, "ids")).distinct())
+_PARENTS = select(_COLUMNS.parent_id).where(*matching(lineage, "child_id")).distinct().limit(LIMIT)
+_ANY_PARENTS, _PARTIAL_PARENTS = Statement(_PARENTS), Statement(_PARENTS.where(_COLUMNS.partial))
 _WANTED = case((_COLUMNS.event_id > bindparam("last_event"), bindparam("latest")), else_=bindparam("earlier"))
 _UNTOLD = Statement(
     select(lineage)
@@ -116,6 +118,10 @@ class Lineage:
 
     def children(self, parent_ids: Sequence[int]) -> list[int]:
         return [child for (child,) in self._sql.rows(_CHILDREN, ids=list(parent_ids))]
+
+    def parents(self, child_id: int, limit: int, *, only_partial: bool = False) -> list[int]:
+        rows = self._sql.rows(_PARTIAL_PARENTS if only_partial else _ANY_PARENTS, child_id=child_id, limit=limit)
+        return [parent for (parent,) in rows]
 
     def doubts(self, child_id: int, input_id: int, generation: int) -> InputDoubts | None:
         """A summary of the input's edges that are in doubt, or None if none is."""

@@ -112,6 +112,7 @@ _COLUMNS = partitions.c
 _OF_DAG = _COLUMNS.dag_id == bindparam("dag_id")
 _HAS_KEY = _COLUMNS.key.is_not(None)
 _WAITING = equals(_COLUMNS.state, State.WAITING)
+_SPELLING = "spelling_"
 _LAST_KEY = "\U0010ffff" * 2
 
 _BY_KEY = selecting(partitions, "dag_id", "key")
@@ -165,6 +166,11 @@ _BY_END = (
     .limit(LIMIT)
 )
 _AWAITING_DATA = [Statement(_BY_END.where(_WAITING)), Statement(_BY_END.where(_MUST_BE_READY, ~_WAITING))]
+_WAITING_BY_END = select(partitions).where(_OF_DAG, _WAITING, _HAS_KEY, _COLUMNS.end_at <= bindparam("by")).limit(LIMIT)
+_FIRST_AND_LAST_WAITING = [
+    Statement(_WAITING_BY_END.order_by(_COLUMNS.end_at, _COLUMNS.id)),
+    Statement(_WAITING_BY_END.order_by(_COLUMNS.end_at.desc(), _COLUMNS.id.desc())),
+]
 _UNCOUNTED_RERUNS = Statement(
     select(partitions)
     .where(_OF_DAG, _MUST_BE_READY, _COLUMNS.rerun_at.is_not(None), _COLUMNS.generation != bindparam("generation"))
@@ -298,6 +304,10 @@ class Partitions(Store[PartitionRow]):
         found = (row for each in _AWAITING_DATA for row in self._select(each, dag_id=dag_id, **bounds, limit=limit))
         return sorted(found, key=lambda row: (row.end_at, row.id))[:limit]
 
+    def waiting_by_end(self, dag_id: int, by: int, limit: int, *, reverse: bool = False) -> list[PartitionRow]:
+        """Those that wait, and whose time ends by an instant."""
+        return self._select(_FIRST_AND_LAST_WAITING[reverse], dag_id=dag_id, by=by, limit=limit)
+
     def uncounted_reruns(self, dag_id: int, generation: int, limit: int) -> list[PartitionRow]:
         """Those whose re-run waits for lost members, and that were counted under another generation."""
         return self._select(_UNCOUNTED_RERUNS, dag_id=dag_id, generation=generation, limit=limit)
@@ -334,10 +344,11 @@ class Partitions(Store[PartitionRow]):
         containing: str | None = None,
         outdated_by: str | None = None,
     ) -> list[PartitionRow]:
-        """With `outdated_by`, only those whose last success had another version than this."""
+        """`containing` goes by any case. With `outdated_by`, only those whose last success had another version."""
         flag = state if isinstance(state, Flag) else None
         filters = {"dag_id": dag_id, "key": key, "state": None if flag or state is None else state.value}
-        return self._page(paging, [flag] if flag else [], **filters, containing=containing, version=outdated_by)
+        spellings = _spellings(containing) if containing else {}
+        return self._page(paging, [flag] if flag else [], **filters, **spellings, version=outdated_by)
 
     def page_undated(self, paging: KeyPaging, dag_id: int) -> list[PartitionRow]:
         return self._page(paging, ["undated"], dag_id=dag_id)
@@ -401,18 +412,26 @@ def _cells(rows: list[Row]) -> list[Cell]:
     return list(map(Cell._make, rows))
 
 
+def _spellings(text: str) -> dict[str, str]:
+    """What to look for in a key that the database has put in lower case, which it does to ASCII letters alone."""
+    folded = dict.fromkeys(each.encode().lower().decode() for each in (text, text.lower(), text.upper(), text.title()))
+    return {f"{_SPELLING}{number}": each for number, each in enumerate(folded)}
+
+
 @cache
 def _page(filters: tuple[str, ...], reverse: bool) -> Statement:
     columns: list[Any] = [_COLUMNS.key] if "dag_id" in filters else [_COLUMNS.dag_id, _COLUMNS.key]
     position = tuple_(*[bindparam("after_dag"), bindparam("after_key")][-len(columns) :])
+    folded, spellings = func.lower(_COLUMNS.key), [name for name in filters if name.startswith(_SPELLING)]
+    contains = [func.replace(folded, bindparam(name), "") != folded for name in spellings]
     conditions: dict[str, list[Any]] = {
-        "containing": [func.replace(_COLUMNS.key, bindparam("containing"), "") != _COLUMNS.key],
         "version": [_IS_OUTDATED],
         "undated": [_COLUMNS.date.is_(None)],
         **{flag: [text(FLAGGED), _COLUMNS[flag]] for flag in Flag},
     }
-    wanted = (each for name in filters for each in conditions.get(name) or matching(partitions, name))
-    query = select(partitions).where(*wanted, _HAS_KEY)
+    others = (name for name in filters if name not in spellings)
+    wanted = (each for name in others for each in conditions.get(name) or matching(partitions, name))
+    query = select(partitions).where(*wanted, *([or_(*contains)] if contains else []), _HAS_KEY)
     query = query.where(tuple_(*columns) < position if reverse else tuple_(*columns) > position)
     return Statement(query.order_by(*(column.desc() if reverse else column for column in columns)).limit(LIMIT))
 

@@ -73,6 +73,7 @@ class RunFilter(NamedTuple):
     state: RunState | None = None
     since: int | None = None
     until: int | None = None
+    backfill_id: int | None = None
 
 
 ANY_RUN = RunFilter()
@@ -119,6 +120,7 @@ _FIRST_PARKED = Statement(
     _PARKED.where(*matching(runs, "pool")).order_by(runs.c.priority, runs.c.sort_at, runs.c.id).limit(1)
 )
 _ALL_PARKED = Statement(_PARKED)
+_PARKED_COUNTS = Statement(select(runs.c.pool, func.count()).where(text("parked")).group_by(runs.c.pool))
 _PRIORITIES_QUEUED = Statement(
     select(
         *(first_of(runs.c.priority, *_QUEUED, equals(runs.c.priority, each), by=runs.c.parked) for each in _STARTABLE)
@@ -130,6 +132,7 @@ _QUEUED_COUNT = Statement(
 _OLDEST_RUNNING = Statement(select(func.min(runs.c.id)).where(*_RUNNING))
 _OLDEST_QUEUED = Statement(select(func.min(runs.c.id)).where(*_QUEUED, equals(runs.c.priority, Priority.LIVE)))
 _RUNNING_COUNT = Statement(select(func.count()).where(*_RUNNING))
+_ANY_RUNNING = Statement(select(first_of(runs.c.dag_id, equals(runs.c.state, RunState.RUNNING))))
 _RUNNING_RUNS = Statement(select(runs).where(*_RUNNING))
 _OF_BACKFILL = Statement(select(runs).where(*matching(runs, "backfill_id", "state")))
 _BACKFILL_COUNT = Statement(select(func.count()).where(*matching(runs, "backfill_id", "state")))
@@ -198,6 +201,10 @@ class Runs(Store[Run]):
     def parked(self, dag_id: int) -> list[Run]:
         return self._select(_ALL_PARKED, dag_id=dag_id)
 
+    def parked_counts(self) -> dict[str, int]:
+        """By share of a pool."""
+        return dict(self._sql.rows(_PARKED_COUNTS))
+
     def priorities_queued(self, dag_id: int) -> list[Priority]:
         """The priorities at which a Dag has a run that waits for a worker."""
         return [Priority(each) for each in self._sql.rows(_PRIORITIES_QUEUED, dag_id=dag_id)[0] if each is not None]
@@ -208,6 +215,9 @@ class Runs(Store[Run]):
 
     def running(self, dag_id: int) -> list[Run]:
         return self._select(_RUNNING_RUNS, dag_id=dag_id)
+
+    def any_running(self) -> bool:
+        return self._sql.value(_ANY_RUNNING) is not None
 
     def oldest_in_progress(self, dag_id: int, *, or_queued: bool) -> int | None:
         """The id of the Dag's oldest run that is running or, if wanted, queued as live work."""
@@ -257,6 +267,7 @@ def _page(filters: tuple[str, ...], reverse: bool) -> Statement:
         "dag_id": runs.c.dag_id == bindparam("dag_id"),
         "state": runs.c.state == bindparam("state"),
         "key": runs.c.id.in_(with_key),
+        "backfill_id": runs.c.backfill_id == bindparam("backfill_id"),
         "since": at >= bindparam("since"),
         "until": at < bindparam("until"),
     }

@@ -25,7 +25,7 @@ from partwise.planning.amendments import AmendmentKind
 from partwise.planning.states import AlertKind, AttemptState, BackfillState, Priority, RunCause, RunState, State, Trust
 
 # The newest migration. A test holds that migrating gives exactly these tables.
-REVISION = "0007"
+REVISION = "0008"
 
 metadata = MetaData(
     naming_convention={
@@ -328,6 +328,16 @@ partition_counts = Table(
     sqlite_with_rowid=False,
 )
 
+# The columns are described in `ledger.key_values.KeyValue`.
+key_values = Table(
+    "key_values",
+    metadata,
+    _required("dag_id", _Number, key=True),
+    _required("value", _Key, key=True),
+    *(_required(name, _Number) for name in ("first_date", "last_date", "opened")),
+    sqlite_with_rowid=False,
+)
+
 lineage = Table(
     "lineage",
     metadata,
@@ -583,6 +593,15 @@ tokens = Table(
     _required("scopes", Text),
     _required("created_at", _Number),
     UniqueConstraint("hash"),
+)
+
+# Who is signed in to the pages. Like tokens, the cookies are stored as hashes.
+sessions = Table(
+    "sessions",
+    metadata,
+    _required("hash", _Key, key=True),
+    _required("token_hash", _Key),
+    _required("ends_at", _Number),
 )
 
 audit = Table(

@@ -1,11 +1,11 @@
-"""Access tokens, of which only the hashes are stored."""
+"""Access tokens and the sessions made from them. Only their hashes are stored."""
 
 from typing import NamedTuple
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 
 from partwise.ledger.clauses import deleting
-from partwise.ledger.schema import tokens
+from partwise.ledger.schema import sessions, tokens
 from partwise.ledger.sql import Sql, Statement
 
 
@@ -16,8 +16,17 @@ class Token(NamedTuple):
     created_at: int
 
 
+class Session(NamedTuple):
+    hash: str
+    token_hash: str
+    ends_at: int
+
+
 _ALL = Statement(select(tokens).order_by(tokens.c.name))
 _DELETE = deleting(tokens, "name")
+_OPEN_SESSIONS = Statement(select(sessions).where(sessions.c.ends_at > bindparam("now")))
+_DELETE_SESSION = deleting(sessions, "hash")
+_DELETE_ENDED_SESSIONS = Statement(sessions.delete().where(sessions.c.ends_at <= bindparam("now")))
 
 
 class Tokens:
@@ -33,3 +42,20 @@ class Tokens:
     def delete(self, name: str) -> bool:
         """Delete the token with this name. Returns whether there was one."""
         return bool(self._sql.change(_DELETE, name=name))
+
+
+class Sessions:
+    def __init__(self, sql: Sql) -> None:
+        self._sql = sql
+
+    def open_at(self, now: int) -> list[Session]:
+        return list(map(Session._make, self._sql.rows(_OPEN_SESSIONS, now=now)))
+
+    def add(self, session: Session) -> None:
+        self._sql.add(sessions, [session])
+
+    def delete(self, digest: str) -> None:
+        self._sql.change(_DELETE_SESSION, hash=digest)
+
+    def delete_ended(self, now: int) -> None:
+        self._sql.change(_DELETE_ENDED_SESSIONS, now=now)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Generic, TypeVar
 
-from partwise.ledger.alerts import Destinations, Incidents, Outbox
+from partwise.ledger.alerts import Destinations, Outbox, PagedIncidents
 from partwise.ledger.amendments import Amendments
 from partwise.ledger.attempts import Attempts
 from partwise.ledger.audit import Audit
@@ -13,6 +13,7 @@ from partwise.ledger.dag_queue import DagQueue
 from partwise.ledger.dag_states import DagStates
 from partwise.ledger.definitions import Definitions
 from partwise.ledger.events import Events
+from partwise.ledger.key_values import KeyValues
 from partwise.ledger.lineage import Lineage
 from partwise.ledger.links import Links
 from partwise.ledger.members import Members
@@ -23,7 +24,7 @@ from partwise.ledger.runs import Runs
 from partwise.ledger.shared_events import SharedEvents
 from partwise.ledger.sql import Sql
 from partwise.ledger.store import Store
-from partwise.ledger.tokens import Tokens
+from partwise.ledger.tokens import Sessions, Tokens
 from partwise.ledger.unplaced import UnplacedEvents
 from partwise.ledger.upcoming import Upcoming, read_upcoming
 from partwise.ledger.versions import Versions
@@ -59,7 +60,8 @@ class Ledger:
     dag_states = _OnFirstUse(DagStates)
     definitions = _OnFirstUse(Definitions)
     destinations = _OnFirstUse(Destinations)
-    incidents = _OnFirstUse(Incidents)
+    paged_incidents = _OnFirstUse(PagedIncidents)
+    key_values = _OnFirstUse(KeyValues)
     lineage = _OnFirstUse(Lineage)
     links = _OnFirstUse(Links)
     members = _OnFirstUse(Members)
@@ -68,6 +70,7 @@ class Ledger:
     partitions = _OnFirstUse(Partitions)
     run_reports = _OnFirstUse(RunReports)
     runs = _OnFirstUse(Runs)
+    sessions = _OnFirstUse(Sessions)
     shared_events = _OnFirstUse(SharedEvents)
     tokens = _OnFirstUse(Tokens)
     unknown_datasets = _OnFirstUse(UnknownDatasets)

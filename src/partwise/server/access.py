@@ -3,13 +3,15 @@
 import asyncio
 import time
 
-from partwise.engine.actions import tokens
+from partwise.engine.actions import sessions, tokens
 from partwise.engine.actions.tokens import EMIT, OPERATE, READ, WORK, Holder
 from partwise.engine.core import Engine
+from partwise.engine.transaction import Transaction
 from partwise.errors import Forbidden, Unauthorized
 
 SESSION_COOKIE = "partwise_session"
 ACTOR = "partwise.actor"  # where a request carries the name of its token
+ONLY_READS = "partwise.only_reads"  # and whether that lacks the scope `operate`
 
 _OPEN = {"/healthz", "/sign-in", "/sign-out", "/auth/token"}
 _EVENTS = {"/v1/events", "/api/v2/assets/events", "/api/v1/lineage"}
@@ -31,7 +33,7 @@ class Access:
     def __init__(self, engine: Engine, *, on_loopback: bool) -> None:
         self._engine = engine
         self._on_loopback = on_loopback
-        self._holders = self._engine.look(tokens.holders)
+        self._holders, self._signed_in = self._engine.look(_holders)
         self._good_until = 0.0
         self._reading: asyncio.Future[None] | None = None
 
@@ -59,12 +61,26 @@ class Access:
         return holder
 
     def admit(self, token: str | None, scopes: tuple[str, ...]) -> Holder:
-        holder = self.holder_of(token)
-        if holder.scopes.isdisjoint(scopes):
-            raise Forbidden(f"The token {holder.name!r} lacks the scope {scopes[0]!r}. Use a token that has it.")
-        return holder
+        return _with_scope(self.holder_of(token), scopes)
+
+    def admit_session(self, secret: str, scopes: tuple[str, ...]) -> Holder:
+        if (holder := self._signed_in.get(tokens.hashed(secret))) is None:
+            raise Unauthorized("You are signed out: the session has ended, or its token was revoked. Sign in again.")
+        return _with_scope(holder, scopes)
 
     def _renew(self) -> None:
         began = time.monotonic()
-        self._holders = self._engine.look(tokens.holders)
+        self._holders, self._signed_in = self._engine.look(_holders)
         self._good_until = began + tokens.REMEMBERED_SECONDS
+
+
+def _holders(tx: Transaction) -> tuple[dict[str, Holder], dict[str, Holder]]:
+    """By the hash of each token, and of each session."""
+    of_tokens = tokens.holders(tx)
+    return of_tokens, sessions.holders(tx, of_tokens)
+
+
+def _with_scope(holder: Holder, scopes: tuple[str, ...]) -> Holder:
+    if holder.scopes.isdisjoint(scopes):
+        raise Forbidden(f"The token {holder.name!r} lacks the scope {scopes[0]!r}. Use a token that has it.")
+    return holder

@@ -7,8 +7,9 @@ from starlette.requests import cookie_parser
 from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from partwise.engine.actions.tokens import OPERATE, Holder
 from partwise.errors import Forbidden, PartwiseError, Unauthorized
-from partwise.server.access import ACTOR, SESSION_COOKIE, Access, scopes_for
+from partwise.server.access import ACTOR, ONLY_READS, SESSION_COOKIE, Access, scopes_for
 from partwise.server.bodies import Headers, read_body
 from partwise.server.errors import refusal, reply_to
 from partwise.server.web.rendering import is_page, path_and_query
@@ -57,7 +58,18 @@ class Admission:
         if not self._access.needs_token:
             self._check_host(host)
         elif scopes := scopes_for(scope["method"], scope["path"]):
-            scope[ACTOR] = self._access.admit(_token_in(headers, scope["path"]), scopes).name
+            holder = self._holder_of(scope, headers, scopes)
+            scope[ACTOR], scope[ONLY_READS] = holder.name, OPERATE not in holder.scopes
+
+    def _holder_of(self, scope: Scope, headers: Headers, scopes: tuple[str, ...]) -> Holder:
+        """A session counts only for pages, whose forms are guarded against other sites."""
+        scheme, _, token = headers.get(b"authorization", b"").decode("latin-1").partition(" ")
+        if scheme.lower() == "bearer":
+            return self._access.admit(token.strip(), scopes)
+        session = cookie_parser(headers.get(b"cookie", b"").decode("latin-1")).get(SESSION_COOKIE)
+        if session and is_page(scope):
+            return self._access.admit_session(session, scopes)
+        return self._access.admit(None, scopes)
 
     def _check_host(self, host: bytes) -> None:
         """With no token, only this stops a site whose name has been pointed at 127.0.0.1."""
@@ -83,16 +95,8 @@ def _is_own_origin(origin: bytes, host: bytes, headers: Headers) -> bool:
     return name == host and port.isdigit() and headers.get(b"sec-fetch-site", b"same-origin") == b"same-origin"
 
 
-def _token_in(headers: Headers, path: str) -> str | None:
-    """The cookie counts only for pages, whose forms are guarded against other sites."""
-    scheme, _, token = headers.get(b"authorization", b"").decode("latin-1").partition(" ")
-    if scheme.lower() == "bearer":
-        return token.strip()
-    return cookie_parser(headers.get(b"cookie", b"").decode("latin-1")).get(SESSION_COOKIE) if is_page(path) else None
-
-
 def _turn_away(scope: Scope, error: PartwiseError) -> Response:
-    if isinstance(error, Unauthorized) and scope["method"] == "GET" and is_page(scope["path"]):
+    if isinstance(error, Unauthorized) and scope["method"] == "GET" and is_page(scope):
         return RedirectResponse(f"/sign-in?{urlencode({'back': path_and_query(scope)})}", 303)
     return reply_to(error, scope)
 

@@ -51,7 +51,7 @@ def list_events(asset: str, paging: Paging, operations: Use) -> Response:
 
 @router.get("/status", response_model=Json)
 def get_status(operations: Use) -> Response:
-    """Every Dag with its counts and warnings, every asset, and the definition files that do not load."""
+    """The incidents, every Dag with its counts and warnings, every asset, and the files that do not load."""
     return json_reply(operations.status())
 
 
@@ -83,6 +83,12 @@ def unwaive_stretch(body: models.AssetUnwaiveRequest, operations: Use) -> Respon
 def rescan(body: models.RescanRequest, operations: Use) -> Response:
     """List all the folders of an asset's watchers, and store what has changed. The reply comes when that is done."""
     return json_reply(operations.rescan(body.asset))
+
+
+@router.post("/assets/forget", response_model=models.Forgotten)
+def forget_value(body: models.ForgetRequest, operations: Use) -> Response:
+    """Stop expecting a value of an asset's keys, such as a region that has closed."""
+    return json_reply(operations.forget(body.asset, body.value))
 
 
 @router.get("/partitions", response_model=Page[models.Partition])
@@ -169,6 +175,12 @@ def get_logs(run: int, attempt: int, operations: Use, offset: int = 0) -> Respon
 def cancel_run(run: int, operations: Use) -> Response:
     """Cancel a queued or running run."""
     return json_reply(operations.cancel_run(run))
+
+
+@router.post("/runs/{run}/rerun", response_model=models.Run)
+def repeat_run(run: int, operations: Use) -> Response:
+    """Queue a run that has no key again, with the same events and params."""
+    return json_reply(operations.repeat_run(run))
 
 
 @router.post("/dags/pause", response_model=Json)

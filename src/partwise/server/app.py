@@ -15,8 +15,8 @@ from partwise.server.airflow import routes as airflow
 from partwise.server.intake import Intake
 from partwise.server.metrics import CONTENT_TYPE, Metrics
 from partwise.server.public_url import PublicUrl, UnderPrefix
+from partwise.server.web import posts, signing_in
 from partwise.server.web import routes as web
-from partwise.server.web import signing_in
 from partwise.service.scheduler import Scheduler
 
 
@@ -26,7 +26,7 @@ def build_app(
     # FastAPI's own documentation pages load scripts from other sites.
     app = FastAPI(title="Partwise", version=version("partwise"), docs_url=None, redoc_url=None)
     app.state.engine, app.state.scheduler, app.state.access = engine, scheduler, access
-    app.state.metrics = metrics
+    app.state.metrics, app.state.public_url = metrics, public_url
     errors.install(app)
     app.include_router(api.router)
     app.include_router(airflow.login)
@@ -34,6 +34,7 @@ def build_app(
     app.include_router(execution.router)
     app.include_router(openlineage.router)
     app.include_router(web.router)
+    app.include_router(posts.router)
     app.include_router(signing_in.router)
 
     @app.get("/metrics", response_class=PlainTextResponse)

@@ -50,7 +50,7 @@ def refusal(
 ) -> Response:
     if to and details.applies_to(to["path"]):
         return json_reply({"detail": details.of_refusal(status, message, field)}, status, headers)
-    if to and rendering.is_page(to["path"]):
+    if to and rendering.is_page(to):
         return rendering.error_page(to, status, message, headers)
     return json_reply({"message": message, "field": field}, status, headers)
 
@@ -83,9 +83,9 @@ def install(app: FastAPI) -> None:
         first = error.errors()[0]
         if not (field := next((part for part in first["loc"][1:] if isinstance(part, str)), None)):
             return refusal(422, "The body must be a JSON object, sent with Content-Type: application/json.")
-        field, path = field[:100], request.scope["path"]
+        field = field[:100]
         cause = first["msg"].removeprefix("Value error, ").rstrip(".")
-        advice = "Check the address." if rendering.is_page(path) else "/openapi.json describes each field."
+        advice = "Check the address." if rendering.is_page(request.scope) else "/openapi.json describes each field."
         return refusal(422, f"{field}: {cause}. {advice}", field, to=request.scope)
 
     @app.exception_handler(HTTPException)
@@ -94,5 +94,6 @@ def install(app: FastAPI) -> None:
         if error.status_code == 400:  # how FastAPI reports a body that its parser gave up on
             message = "The body is nested too deeply, holds a huge number or is not UTF-8. Send plain JSON."
             return refusal(422, message, to=request.scope)
-        message = f"{error.detail}: {request.method} {path[:200]}. /openapi.json lists the routes."
+        advice = "Check the address." if rendering.is_page(request.scope) else "/openapi.json lists the routes."
+        message = f"{error.detail}: {request.method} {path[:200]}. {advice}"
         return refusal(error.status_code, message, headers=error.headers, to=request.scope)

@@ -43,6 +43,11 @@ class RescanRequest(Request):
     asset: str
 
 
+class ForgetRequest(Request):
+    asset: str
+    value: str
+
+
 class PartitionRequest(DagRequest):
     key: str
 
@@ -219,6 +224,7 @@ class Backfill(BaseModel):
     force: bool
     newest_first: bool
     mark_success: bool
+    total: int | None = Field(description="Of partitions. Null while it goes through a range of more than 20,000.")
     runs: dict[str, int]
     not_ready: int
     created_at: datetime
@@ -238,6 +244,12 @@ class Rescan(BaseModel):
     asset: str
     changed: int = Field(description="The folders that had changed, and that polls no longer listed.")
     errors: list[str] = Field(description="One for each watcher that failed.")
+
+
+class Forgotten(BaseModel):
+    asset: str
+    value: str
+    dags: list[str] = Field(description="Those that expected it.")
 
 
 class BackfillPreview(Affected):

@@ -13,8 +13,8 @@ _PREFIX = "partwise.prefix"  # where a request carries the path that links start
 _FORM = re.compile(r"(?P<origin>https?://[^/?#@\s]+)(?P<prefix>(?:/[\w~-][\w.~-]*)*)/*", re.ASCII | re.IGNORECASE)
 _DEFAULT_PORT = re.compile(r"(http:.*):80|(https:.*):443")
 _OWN_PATHS = {
-    *("api", "asset", "auth", "backfills", "dags", "healthz", "metrics"),
-    *("openapi.json", "runs", "sign-in", "sign-out", "static", "v1"),
+    *("act", "api", "asset", "assets", "auth", "backfills", "dags", "graph", "healthz", "incident", "incidents"),
+    *("metrics", "openapi.json", "runs", "sign-in", "sign-out", "static", "v1"),
 }
 
 

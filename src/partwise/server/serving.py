@@ -21,6 +21,7 @@ from partwise.catalog.loading import Loaded, Stamps
 from partwise.engine.core import Engine
 from partwise.errors import InvalidValue
 from partwise.ledger.runs import Run
+from partwise.partitions.instants import ALWAYS
 from partwise.planning.states import RunState
 from partwise.planning.timekeeping import Timekeeping
 from partwise.remote.broker import Caller
@@ -70,6 +71,7 @@ class Setup:
     caller: Caller | None = None  # set if tasks run on Celery workers
     senders: Sequence[Sender] = ()  # of alerts, and of runs for OpenLineage
     public_url: PublicUrl | None = None
+    awaits_producers: bool = True  # for a minute, before deadlines that passed while it was down count
 
 
 class _Server(uvicorn.Server):
@@ -98,7 +100,7 @@ def serve(engine: Engine, listener: socket.socket, setup: Setup) -> None:
     drain_seconds = positive_number("PARTWISE_DRAIN_SECONDS", 20)
     for sender in setup.senders:
         sender.register(engine.transact)
-    engine.timekeeping = Timekeeping(fires=True, started_at=engine.clock())
+    engine.timekeeping = Timekeeping(fires=True, started_at=engine.clock() if setup.awaits_producers else ALWAYS)
     metrics, access = Metrics(engine), Access(engine, on_loopback=is_loopback(listener.getsockname()[0]))
     scheduler = Scheduler(engine, 0 if setup.caller else setup.workers, partial(_note_run, metrics))
     server = _Server(_config(build_app(engine, scheduler, metrics, access, setup.public_url)))

@@ -8,7 +8,7 @@ from typing import Any
 import structlog
 
 from partwise.engine.core import Engine
-from partwise.engine.maintenance import alerts, incidents
+from partwise.engine.maintenance import alerts, paged_incidents
 from partwise.errors import InvalidValue, needs_extra
 from partwise.jsontext import digest
 from partwise.ledger.alerts import Alert
@@ -16,9 +16,11 @@ from partwise.partitions.instants import SECOND
 from partwise.service.sending import Sender
 from partwise.service.writer import Writer
 from partwise.settings import positive_number
-from partwise.views.alerts import Message, compose
+from partwise.views.alerts import Message, compose, standing_incidents
 
 log = structlog.get_logger()
+
+_GATHERS_PER_LOOK = 3
 
 
 def alerters_for(options: Iterable[str]) -> list["Alerter"]:
@@ -63,15 +65,20 @@ class Alerter(Sender):
         self._gather = int(positive_number("PARTWISE_ALERT_DELAY_SECONDS", 10) * SECOND)
         self.look_seconds = min(self.look_seconds, self._gather / SECOND)
         self._service, self._apprise = service, apprise.Apprise(service)
+        self._quiet_through = self._looked_at = 0
 
     def register(self, write: Writer) -> None:
         write(partial(alerts.destination, name=self._name))
 
     def send_due(self, engine: Engine, write: Writer, address: str) -> None:
+        self._announce_incidents(engine, write)
         with engine.read() as tx:
-            if not (due := alerts.due_alerts(tx, self._name, self._gather)):
+            if not (due := alerts.due_alerts(tx, self._name, self._gather, self._quiet_through)):
                 return
             message = compose(tx, due, address)
+        if not message.is_news and len(due) < alerts.MOST_ALERTS:
+            self._quiet_through = due[-1].id
+            return
         if not write(partial(alerts.reserve, name=self._name, first_id=due[0].id)):
             return
         if sent := self._deliver(engine, write, due, message):
@@ -79,6 +86,16 @@ class Alerter(Sender):
         else:
             log.error("alert not sent; it will be tried again", destination=self.label, title=message.title)
         write(partial(alerts.record, name=self._name, last_id=due[-1].id, sent=sent))
+
+    def _announce_incidents(self, engine: Engine, write: Writer) -> None:
+        """No transaction causes these, so they are looked for."""
+        if abs(engine.clock() - self._looked_at) < _GATHERS_PER_LOOK * self._gather:
+            return
+        with engine.read() as tx:
+            self._looked_at, standing, known = tx.now, standing_incidents(tx), alerts.announced(tx)
+        begun, ended = {name for name, is_due in standing.items() if is_due} - known, known - standing.keys()
+        if begun or ended:
+            write(partial(alerts.announce, begun=begun, ended=ended))
 
     def _deliver(self, engine: Engine, write: Writer, due: list[Alert], message: Message) -> bool:
         return self._notify(message)
@@ -99,15 +116,17 @@ class PagerDutyAlerter(Alerter):
             log.warning("action and dedup in a pagerduty:// URL have no effect, since Partwise sets them")
 
     def _deliver(self, engine: Engine, write: Writer, due: list[Alert], message: Message) -> bool:
-        news = incidents.News.of(due)
+        news = paged_incidents.News.of(due)
         if news.troubled:
             # Noted first: a request may open the incident and still seem to fail.
-            write(partial(incidents.note_troubled, destination=self._name, news=news))
+            write(partial(paged_incidents.note_troubled, destination=self._name, news=news))
             if not self._act("trigger", news.incident, message):
                 return False
-        if not all(self._act("resolve", name, message) for name in engine.look(incidents.ended_by, self._name, news)):
+        if not all(
+            self._act("resolve", name, message) for name in engine.look(paged_incidents.ended_by, self._name, news)
+        ):
             return False
-        write(partial(incidents.note_recovered, destination=self._name, news=news))
+        write(partial(paged_incidents.note_recovered, destination=self._name, news=news))
         return True
 
     def _act(self, action: str, incident: str, message: Message) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
 from typing import Any, NotRequired, TypedDict, Unpack
 
-from partwise.engine.actions import amendments, backfill, controls, selections, waivers
+from partwise.engine.actions import amendments, backfill, controls, key_values, selections, waivers
 from partwise.engine.actions.downstream import Affected, Downstream
 from partwise.engine.actions.targets import find_run
 from partwise.engine.core import Engine
@@ -17,6 +17,7 @@ from partwise.service.rescanning import rescan
 from partwise.service.writer import Result, Writer, despite_busy_mappers
 from partwise.views import lists, shapes
 from partwise.views.assets import all_assets
+from partwise.views.incidents.survey import incident_views
 from partwise.views.lists import PageWanted
 from partwise.views.partitions import explanation, partition_view
 from partwise.views.runs import backfill_view, output, run_detail, run_view
@@ -69,7 +70,9 @@ class Operations:
     # Looking
 
     def status(self) -> shapes.Status:
-        return {**self._engine.look(overview), "schedulers": len(self._engine.database.schedulers())}
+        schedulers = len(self._engine.database.schedulers())
+        with self._engine.read() as tx:
+            return {**overview(tx), "schedulers": schedulers, "incidents": incident_views(tx, is_served=schedulers > 0)}
 
     def assets(self) -> shapes.Page[shapes.Asset]:
         return {"items": self._engine.look(all_assets), "next": None}
@@ -146,6 +149,9 @@ class Operations:
     def rerun(self, dag: str, key: str, failed_tasks: bool = False) -> shapes.Run:
         return self._write(lambda tx: run_view(tx, controls.rerun(tx, self.actor, dag, key, failed_tasks=failed_tasks)))
 
+    def repeat_run(self, run: int) -> shapes.Run:
+        return self._write(lambda tx: run_view(tx, controls.repeat_keyless_run(tx, self.actor, run)))
+
     def cancel_run(self, run: int) -> shapes.Run:
         return self._write(lambda tx: run_view(tx, controls.cancel_run(tx, self.actor, run)))
 
@@ -162,6 +168,9 @@ class Operations:
         if members is not None and not members:
             raise InvalidValue("members is empty. Leave it out to waive all that is missing.", field="members")
         return self._write(lambda tx: partition_view(waivers.waive(tx, self.actor, dag, key, members, asset, reason)))
+
+    def waive_ranges(self, ranges: Sequence[waivers.MemberRange], reason: str) -> None:
+        self._write(lambda tx: waivers.waive_ranges(tx, self.actor, ranges, reason))
 
     def unwaive(self, dag: str, key: str, reason: str | None = None, asset: str | None = None) -> shapes.Partition:
         why = _NO_REASON if reason is None else reason
@@ -203,6 +212,10 @@ class Operations:
     def rescan(self, asset: str) -> shapes.Rescan:
         return rescan(self._engine, self._write, self.actor, asset)
 
+    def forget(self, asset: str, value: str) -> shapes.Forgotten:
+        dags = self._write(lambda tx: key_values.forget(tx, self.actor, asset, value))
+        return {"asset": asset, "value": value, "dags": dags}
+
     def pause(self, dag: str) -> shapes.Paused:
         self._write(lambda tx: controls.set_paused(tx, self.actor, dag, paused=True))
         return {"dag": dag, "paused": True}
@@ -212,9 +225,14 @@ class Operations:
         return {"dag": dag, "paused": False}
 
     def backfill(self, dag: str, **wanted: Unpack[BackfillWanted]) -> shapes.Backfill:
-        def start(tx: Transaction) -> shapes.Backfill:
-            return backfill_view(tx, backfill.start_backfill(tx, self.actor, dag, selections.select(tx, dag, **wanted)))
+        def count(tx: Transaction) -> int | None:
+            return backfill.count_partitions(tx, dag, selections.select(tx, dag, **wanted))
 
+        def start(tx: Transaction) -> shapes.Backfill:
+            selection = selections.select(tx, dag, **wanted)._replace(total=total)
+            return backfill_view(tx, backfill.start_backfill(tx, self.actor, dag, selection))
+
+        total = despite_busy_mappers(lambda: self._engine.look(count))
         return self._write(start)
 
     def _write(self, operation: Callable[[Transaction], Result]) -> Result:

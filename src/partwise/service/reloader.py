@@ -9,9 +9,11 @@ import structlog
 
 from partwise.catalog.data_files import DataFiles, DataStamps, restamped
 from partwise.catalog.loading import Loaded, Stamps, load_files, stamps_of
+from partwise.catalog.problems import Problem
 from partwise.engine.core import Engine
 from partwise.engine.deploy.deploying import deploy, plan
-from partwise.errors import PartwiseError
+from partwise.errors import PartwiseError, Unavailable
+from partwise.jsontext import to_json
 from partwise.service.writer import Writer
 
 log = structlog.get_logger()
@@ -19,6 +21,8 @@ log = structlog.get_logger()
 # Looking at the files works on network mounts and through swapped symbolic links, where notifications do not.
 _LOOK_SECONDS = 1.0
 _SETTLE_SECONDS = 0.15
+_IMPORT_AGAIN_SECONDS = 5.0
+_IMPORT_ERRORS = ("ModuleNotFoundError", "ImportError")
 
 
 class Reloader:
@@ -31,6 +35,7 @@ class Reloader:
         self._stamps: Stamps = {}
         self._data_stamps: DataStamps = {}
         self._waited_for_data = False
+        self._loaded_at = 0.0
 
     def deploy(self, loaded: Loaded, stamps: Stamps, write: Writer) -> None:
         deployment = plan(self._engine, loaded)
@@ -50,14 +55,30 @@ class Reloader:
                 stamps, data_stamps = stamps_of(self._path, self._loaded), restamped(self._data_stamps)
                 # A large folder is looked at less often, so that an idle server stays idle.
                 pause = min(5.0, max(_LOOK_SECONDS, 300 * (time.thread_time() - began)))
-                if stamps != self._stamps or data_stamps != self._data_stamps:
+                if stamps != self._stamps or data_stamps != self._data_stamps or self._should_import_again():
                     self._reload(stamps, data_stamps, stopping)
                 complaint = None
             except PartwiseError as error:
                 if str(error) != complaint:
-                    log.error("definitions not loaded", problem=(complaint := str(error)))
+                    log.error("definitions not loaded", problem=str(error))
+                    complaint = str(error) if isinstance(error, Unavailable) or self._show(error) else None
             except Exception:
                 log.exception("definitions not loaded")
+
+    def _show(self, error: PartwiseError) -> bool:
+        """Store that no file could be read, as when the folder is gone. Returns whether that was stored."""
+        self._stamps, self._loaded = {self._path: (0, 0, 0)}, None  # whatever is there next is deployed
+        try:
+            self._write(lambda tx: tx.ledger.definitions.set_error_of_all(to_json(Problem(str(error)).to_json())))
+        except PartwiseError:
+            return False
+        return True
+
+    def _should_import_again(self) -> bool:
+        """A missing module may be installed at any time, and none of the files changes when it is."""
+        errors = self._loaded.errors.values() if self._loaded else ()
+        lacks_module = any(name in error.message for error in errors for name in _IMPORT_ERRORS)
+        return lacks_module and time.monotonic() >= self._loaded_at + _IMPORT_AGAIN_SECONDS
 
     def _reload(self, stamps: Stamps, data_stamps: DataStamps, stopping: threading.Event) -> None:
         code_changed = stamps != self._stamps
@@ -71,6 +92,7 @@ class Reloader:
         loaded = load_files(self._path)
         if stamps_of(self._path, self._loaded) != stamps:
             return
+        code_changed |= self._loaded is not None and bool(self._loaded.errors.keys() - loaded.errors.keys())
         if code_changed or self._loaded is None or not loaded.defines_same_as(self._loaded):
             self.deploy(loaded, stamps, self._write)
         else:
@@ -80,6 +102,7 @@ class Reloader:
             self._on_deploy()
 
     def _remember(self, loaded: Loaded, stamps: Stamps) -> None:
+        self._loaded_at = time.monotonic()
         before = self._loaded.data_files if self._loaded else DataFiles()
         watched = loaded.data_files.to_watch(before)
         if loaded.errors:

@@ -7,12 +7,19 @@ from urllib.parse import quote
 
 from partwise.engine.partitions.partition import Partition
 from partwise.engine.transaction import Transaction
-from partwise.ledger.alerts import Alert
+from partwise.ledger.alerts import NO_DAG, Alert
+from partwise.partitions.instants import MINUTE
 from partwise.planning.states import AlertKind
-from partwise.views.why.causes import Kind
-from partwise.views.why.search import why
+from partwise.views.incidents.incident import Incident, Incidents, Kind
+from partwise.views.incidents.silence import add_silent_values
+from partwise.views.incidents.standing import add_faults
+from partwise.views.incidents.survey import Survey
+from partwise.views.incidents.tracing import Place, place_of
+from partwise.views.incidents.wording import counted, title_of
 
-_DAGS_NAMED, _KEYS_NAMED, _CAUSES_NAMED = 10, 5, 5
+_PARAGRAPHS, _KEYS_NAMED, _DETAILS_NAMED = 10, 5, 5
+_MOST_TRACED = 500
+_PATIENCE = 5 * MINUTE  # so that one failed poll wakes nobody
 _TOLD = (AlertKind.OVERDUE, AlertKind.FAILED, AlertKind.RECOVERED)
 
 
@@ -20,37 +27,115 @@ class Message(NamedTuple):
     title: str
     body: str
     is_good_news: bool
+    is_news: bool  # False if it only says that incidents which have been told hold more partitions
+
+
+def standing_incidents(tx: Transaction) -> dict[str, bool]:
+    """The ids of those for which no partition raises an alert, each with whether it has lasted long enough for one."""
+    found = Incidents()
+    add_faults(tx, found, is_served=True)
+    add_silent_values(tx, found)
+    return {each.id: (each.since or 0) + _PATIENCE <= tx.now for each in found.values()}
 
 
 def compose(tx: Transaction, alerts: list[Alert], address: str) -> Message:
     """One message for these alerts. For each partition, only its latest alert counts."""
-    latest = {(alert.dag_id, alert.key or alert.run_id): alert for alert in alerts}
-    groups: dict[AlertKind, dict[int, list[Alert]]] = {kind: defaultdict(list) for kind in _TOLD}
-    for alert in latest.values():
-        groups[alert.kind if alert.kind in _TOLD else AlertKind.OVERDUE][alert.dag_id].append(alert)
-    counts = [f"{sum(map(len, dags.values())):,} {kind}" for kind, dags in groups.items() if dags]
-    names = list(dict.fromkeys(tx.registry.dag_names[alert.dag_id] for alert in latest.values()))
-    paragraphs = ["\n".join(_lines(tx, kind, own, address)) for kind, dags in groups.items() for own in dags.values()]
-    more = [f"… and more, at {address}/"] if paragraphs[_DAGS_NAMED:] else []
+    latest = {(alert.dag_id, alert.key or alert.run_id): alert for alert in alerts}.values()
+    told: dict[AlertKind, list[Alert]] = {kind: [] for kind in _TOLD}
+    for alert in latest:
+        told[alert.kind if alert.kind in _TOLD else AlertKind.OVERDUE].append(alert)
+    overdue = _Overdue(tx, told[AlertKind.OVERDUE], {(each.dag_id, each.key or "") for each in latest})
+    paragraphs = [*overdue.paragraphs(address), *_paragraphs(tx, told[AlertKind.FAILED], address)]
+    paragraphs += _paragraphs(tx, told[AlertKind.RECOVERED], address)
+    more = [f"… and more, at {address}/"] if paragraphs[_PARAGRAPHS:] else []
     return Message(
-        f"Partwise: {', '.join(counts)} in {names[0] if len(names) == 1 else f'{len(names)} Dags'}",
-        "\n\n".join(paragraphs[:_DAGS_NAMED] + more),
-        not groups[AlertKind.OVERDUE] and not groups[AlertKind.FAILED],
+        _title(tx, told),
+        "\n\n".join(paragraphs[:_PARAGRAPHS] + more),
+        not told[AlertKind.OVERDUE] and not told[AlertKind.FAILED],
+        bool(told[AlertKind.FAILED] or told[AlertKind.RECOVERED]) or overdue.is_news(),
     )
 
 
-def _lines(tx: Transaction, kind: AlertKind, alerts: list[Alert], address: str) -> Iterator[str]:
-    name, first = tx.registry.dag_names[alerts[0].dag_id], alerts[0]
-    keys = [alert.key or f"run {alert.run_id}" for alert in alerts[:_KEYS_NAMED]]
-    more = f" and {len(alerts) - _KEYS_NAMED:,} more" if alerts[_KEYS_NAMED:] else ""
-    yield f"{name}: {kind}: {', '.join(keys)}{more}"
-    if kind is AlertKind.OVERDUE:
-        rows = (tx.ledger.partitions.by_key(alert.dag_id, alert.key or "") for alert in alerts[:_KEYS_NAMED])
-        causes = (cause for row in rows if row for cause in why(Partition(tx, row)) if cause.kind is not Kind.NOT_DUE)
-        yield from [f"- {message}" for message in dict.fromkeys(cause.message for cause in causes)][:_CAUSES_NAMED]
-    elif kind is AlertKind.FAILED and first.run_id and (run := tx.ledger.runs.find(first.run_id)):
-        yield f"- {(run.error or '')[:300]}"
-    if kind is AlertKind.FAILED or first.key is None:
-        yield f"{address}/runs/{first.run_id}"
-    else:
-        yield f"{address}/dags/{quote(name)}/partition?key={quote(first.key, safe='')}"
+class _Overdue:
+    """The alerts of partitions that are overdue and of incidents that have begun, told by incident."""
+
+    def __init__(self, tx: Transaction, alerts: list[Alert], untold: set[Place]) -> None:
+        self._tx, self._alerts, self._untold = tx, alerts, untold
+        news_first = sorted(alerts, key=lambda alert: alert.kind is AlertKind.STILL_OVERDUE)[:_MOST_TRACED]
+        rows = ((alert, tx.ledger.partitions.by_key(alert.dag_id, alert.key or "")) for alert in news_first)
+        self._partitions = {alert: Partition(tx, row) for alert, row in rows if row and row.life.overdue}
+        self._survey = Survey(tx, is_served=True, also=self._partitions.values()) if alerts else None
+
+    def is_news(self) -> bool:
+        return any(each.kind is AlertKind.OVERDUE and not self._goes_on(each) for each in self._alerts)
+
+    def paragraphs(self, address: str) -> Iterator[str]:
+        incidents = {each.id: each for alert in self._alerts for each in self._incidents_of(alert)}
+        for incident in incidents.values():
+            lines = [title_of(self._tx, incident), *(f"- {each[:300]}" for each in incident.details[:_DETAILS_NAMED])]
+            lines.append(f"{address}/incident?id={quote(incident.id, safe=':')}")
+            if first := next((alert for alert in self._partitions if incident in self._incidents_of(alert)), None):
+                lines.append(f"First overdue: {_link(self._tx, first, address)}")
+            yield "\n".join(lines)
+        if not incidents:  # they have moved on since
+            yield from _paragraphs(self._tx, self._alerts, address)
+
+    def _incidents_of(self, alert: Alert) -> list[Incident]:
+        assert self._survey is not None
+        if alert.dag_id == NO_DAG:
+            return list(filter(None, [self._survey.find(alert.key or "")]))
+        return self._survey.holding(self._partitions[alert]) if alert in self._partitions else []
+
+    def _goes_on(self, alert: Alert) -> bool:
+        """Whether each gap or other cause that holds the partition also holds one that an earlier message has told."""
+        if self._survey is None or alert not in self._partitions:
+            return False
+        tracer, told = self._survey.tracer, 0
+        for place, partition in tracer.partitions.items():
+            told |= tracer.roots[place] if partition.life.alerted and place not in self._untold else 0
+        incidents, roots = self._incidents_of(alert), tracer.roots[place_of(self._partitions[alert])]
+        causes = (each for incident in incidents for each in _causes_of(incident) if each & roots)
+        return bool(incidents) and all(each & told for each in causes)
+
+
+def _causes_of(incident: Incident) -> list[int]:
+    """The findings of each. A new gap is news, though the asset has an older one."""
+    return (
+        [gap.findings for gap in incident.gaps]
+        if incident.kind is Kind.MISSING and incident.gaps
+        else [incident.findings]
+    )
+
+
+def _title(tx: Transaction, told: dict[AlertKind, list[Alert]]) -> str:
+    of_dags = {kind: [each for each in own if each.dag_id != NO_DAG] for kind, own in told.items()}
+    names = {tx.registry.dag_names[alert.dag_id] for own in of_dags.values() for alert in own}
+    counts = ", ".join(f"{len(own):,} {kind}" for kind, own in of_dags.items() if own)
+    parts = [f"{counts} in {names.pop() if len(names) == 1 else f'{len(names)} Dags'}"] if counts else []
+    for kind, verb in ((AlertKind.OVERDUE, "began"), (AlertKind.RECOVERED, "ended")):
+        if number := len(told[kind]) - len(of_dags[kind]):
+            parts.append(f"{counted(number, 'incident')} {verb}")
+    return f"Partwise: {'; '.join(parts)}"
+
+
+def _paragraphs(tx: Transaction, alerts: list[Alert], address: str) -> Iterator[str]:
+    """One for each Dag. The alerts are all of one kind."""
+    by_dag: dict[int, list[Alert]] = defaultdict(list)
+    for alert in alerts:
+        by_dag[alert.dag_id].append(alert)
+    for dag_id, own in by_dag.items():
+        first, keys = own[0], [alert.key or f"run {alert.run_id}" for alert in own[:_KEYS_NAMED]]
+        more = f" and {len(own) - _KEYS_NAMED:,} more" if own[_KEYS_NAMED:] else ""
+        kind = first.kind if first.kind in _TOLD else AlertKind.OVERDUE
+        subject = "Ended" if dag_id == NO_DAG else f"{tx.registry.dag_names[dag_id]}: {kind}"
+        run = tx.ledger.runs.find(first.run_id or 0) if kind is AlertKind.FAILED else None
+        error = [f"- {(run.error or '')[:300]}"] if run else []
+        yield "\n".join([f"{subject}: {', '.join(keys)}{more}", *error, _link(tx, first, address)])
+
+
+def _link(tx: Transaction, alert: Alert, address: str) -> str:
+    if alert.dag_id == NO_DAG:
+        return f"{address}/"
+    if alert.kind is AlertKind.FAILED or alert.key is None:
+        return f"{address}/runs/{alert.run_id}"
+    return f"{address}/dags/{quote(tx.registry.dag_names[alert.dag_id])}/partition?key={quote(alert.key, safe='')}"

@@ -83,8 +83,9 @@ def runs(
     state: str | None = None,
     since: str | None = None,
     until: str | None = None,
+    backfill: int | None = None,
 ) -> shapes.Page[shapes.Run]:
-    chosen = RunFilter(_one_of(state, RunState), _time(since, "since"), _time(until, "until"))
+    chosen = RunFilter(_one_of(state, RunState), _time(since, "since"), _time(until, "until"), backfill)
     if chosen.since is not None and chosen.until is not None and chosen.until <= chosen.since:
         raise InvalidValue(f"until {until} is not after since {since}. Swap them.", field="until")
     dag_id, key = _dag_id(tx, dag), _text(key, "key")

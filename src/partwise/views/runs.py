@@ -89,6 +89,7 @@ def backfill_view(tx: Transaction, backfill: Backfill) -> shapes.Backfill:
         "force": selection.force,
         "newest_first": selection.newest_first,
         "mark_success": selection.mark_success,
+        "total": selection.total if backfill.state is BackfillState.PLANNING else sum(runs.values()),
         "runs": {state.value: count for state, count in runs.items()},
         "not_ready": backfill.not_ready,
         "created_at": iso(backfill.created_at),

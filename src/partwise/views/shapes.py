@@ -162,6 +162,7 @@ class Backfill(TypedDict):
     force: bool
     newest_first: bool
     mark_success: bool
+    total: int | None  # None while it is going through more partitions than were counted
     runs: dict[str, int]
     not_ready: int
     created_at: str
@@ -271,8 +272,28 @@ class Overview(TypedDict):
     unknown_datasets: list[UnknownDataset]
 
 
+class Incident(TypedDict):
+    id: str
+    kind: str
+    subject: str  # an asset, a Dag or a file
+    title: str
+    since: str | None
+    details: list[str]
+    more_details: int
+    held: dict[str, int]  # how many partitions, by Dag
+    more_held: bool  # whether it may hold more than were looked at
+    commands: list[str]
+
+
 class Status(Overview):
     schedulers: int
+    incidents: list[Incident]
+
+
+class Forgotten(TypedDict):
+    asset: str
+    value: str
+    dags: list[str]
 
 
 class Token(TypedDict):

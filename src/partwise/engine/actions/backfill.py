@@ -23,6 +23,7 @@ from partwise.planning.happenings import BackfillCancelled, DeferredRunEnded, Ru
 from partwise.planning.states import BackfillState, Priority, RunCause, State
 
 _MOST_PREVIEWED = 2_000_000
+_MOST_TOTALLED = 20_000
 
 
 class Preview(NamedTuple):
@@ -48,6 +49,18 @@ def preview_backfill(tx: Transaction, dag_name: str, selection: Selection) -> Pr
             return Preview(total, not_ready, keys, downstream.count())
         if seen > _MOST_PREVIEWED:
             raise InvalidValue(f"The range has more than {_MOST_PREVIEWED:,} partitions. Narrow it.", field="first")
+
+
+def count_partitions(tx: Transaction, dag_name: str, selection: Selection) -> int | None:
+    """How many a backfill is going to run. None if there are too many to look at."""
+    dag, cursor, total, seen = tx.registry.graph.dag(dag_name), None, 0, 0
+    in_line: set[str] = set()
+    while seen < _MOST_TOTALLED:
+        partitions, cursor = next_targets(tx, dag, selection, cursor)
+        total, seen = total + len(sort_out(partitions, selection, in_line)[0]), seen + STEP
+        if cursor is None:
+            return total
+    return None
 
 
 def start_backfill(tx: Transaction, actor: str, dag_name: str, selection: Selection) -> Backfill:

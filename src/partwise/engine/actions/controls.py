@@ -65,6 +65,31 @@ def rerun(tx: Transaction, actor: str, dag_name: str, key: str, *, failed_tasks:
     return run
 
 
+def repeat_keyless_run(tx: Transaction, actor: str, run_id: int) -> Run:
+    """Queue a run that has no key again, with the same events, params and logical date."""
+    ended = find_run(tx, run_id)
+    dag = tx.registry.graph.dag(tx.registry.dag_names[ended.dag_id])
+    if ended.key is not None:
+        remedy = join(["partwise", "rerun", dag.name, ended.key])
+        raise Conflict(f"Run {ended.id} has a partition, so run that again: {remedy}", field="run")
+    if ended.state in (RunState.QUEUED, RunState.RUNNING):
+        raise Conflict(f"Run {ended.id} is still {ended.state}. Wait, or cancel it.", field="run")
+    if rows := tx.ledger.partitions.of_run(ended.id):  # the one that gathered its events
+        _refuse_if_busy(partition := Partition(tx, rows[0]), force=False)
+        if partition.life.pruned or not partition.is_current:
+            raise Conflict(
+                f"The events of run {ended.id} were pruned, or its Dag has changed. For a run without them: "
+                f"{join(['partwise', 'trigger', dag.name])}",
+                field="run",
+            )
+        run = _ask_for_run(partition, RunAsked(RunCause.RERUN))
+    else:
+        run = queue_keyless_run(tx, ended.dag_id, RunCause.RERUN, ended.sort_at)
+    tx.ledger.runs.save(run).conf = ended.conf
+    tx.audit(actor, "rerun", dag.name, None, run=run.id, repeats=ended.id)
+    return run
+
+
 def failed_run_of(partition: Partition) -> Run:
     """Its latest run. Refused unless that failed, and the results of its other tasks still hold."""
     assert partition.dag is not None

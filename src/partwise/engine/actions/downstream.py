@@ -5,10 +5,12 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from partwise import limits
+from partwise.catalog.graph import Consumer
 from partwise.catalog.inputs import PAST
 from partwise.engine.partitions.partition import Partition
 from partwise.engine.partitions.succession import successor_of
 from partwise.engine.transaction import Transaction
+from partwise.partitions.matching.base import Hit
 from partwise.planning.events import Event
 from partwise.planning.placement import hits_of
 
@@ -81,16 +83,21 @@ class Downstream:
 
     def _feed_readers(self, partition: Partition) -> Iterator[Partition]:
         """The partitions that would read its events, with those counted in the progress in hand."""
-        tx = self._tx
-        for asset in partition.dag.outlets if partition.dag else ():
-            event = Event(asset, partition.key)
-            for dag, source, declares in tx.registry.graph.consumers.get(asset, ()):
-                is_named = dag.maps_keys and not (source.is_shared or source.is_latest)
-                for hit in hits_of(event, source, declares=declares)[0].hits if is_named else ():
-                    reader = self._reader(Partition.of(tx, dag, hit.partition))
-                    if not declares:
-                        reader.inputs.each[source.name].count(hit, event, reader.number_of(source, hit, partition.key))
-                    yield reader
+        for (dag, source, declares), event, hit in would_feed(partition):
+            reader = self._reader(Partition.of(self._tx, dag, hit.partition))
+            if not declares:
+                reader.inputs.each[source.name].count(hit, event, reader.number_of(source, hit, partition.key))
+            yield reader
         if (successor := successor_of(partition)) and successor.is_open:
             (reader := self._reader(successor)).inputs.each[PAST].progress.add(0, final=True)
             yield reader
+
+
+def would_feed(partition: Partition) -> Iterator[tuple[Consumer, Event, Hit]]:
+    """The members of other partitions that its events would be, if it emitted its own key."""
+    for asset in partition.dag.outlets if partition.dag else ():
+        event = Event(asset, partition.key)
+        for consumer in partition.tx.registry.graph.consumers.get(asset, ()):
+            dag, source, declares = consumer
+            if dag.maps_keys and not (source.is_shared or source.is_latest):
+                yield from ((consumer, event, hit) for hit in hits_of(event, source, declares=declares)[0].hits)

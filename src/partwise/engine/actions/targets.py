@@ -10,7 +10,8 @@ from partwise.ledger.runs import Run
 
 def find_run(tx: Transaction, run_id: int) -> Run:
     if (run := tx.ledger.runs.find_or_batch(run_id)) is None:
-        raise NotFound(f"There is no run {run_id}. List them with `partwise runs`.", field="run")
+        gone = ": it was withdrawn before it started, or pruned" if 0 < run_id <= tx.ledger.counters.run else ""
+        raise NotFound(f"There is no run {run_id}{gone}. List them with `partwise runs`.", field="run")
     return run
 
 

@@ -1,7 +1,9 @@
 """Excuses members that one partition misses, and takes that back."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from shlex import join
+from typing import NamedTuple
 
 from partwise import limits
 from partwise.catalog.specs import DagSpec
@@ -20,13 +22,61 @@ from partwise.planning.happenings import InputsChanged, Recheck, TakenBack
 from partwise.planning.progress import slot_ranges
 
 
+class MemberRange(NamedTuple):
+    """Members of one input of one partition, by number. The numbers hold for one generation of the Dag's mappers."""
+
+    dag: str
+    key: str
+    input: str
+    generation: int
+    first: int
+    last: int
+
+
 def waive(
     tx: Transaction, actor: str, dag_name: str, key: str, members: Sequence[str] | None, asset: str | None, reason: str
 ) -> Partition:
     """Excuse these members, or all that are missing."""
     limits.check_reason(reason)
     partition = renew(open_partition(_partition_to_waive(tx, dag_name, key, asset)))
-    chosen = _members_to_waive(partition, members, asset)
+    _excuse(partition, _members_to_waive(partition, members, asset), actor, reason)
+    return partition
+
+
+def waive_ranges(tx: Transaction, actor: str, ranges: Sequence[MemberRange], reason: str) -> None:
+    """Excuse those of these members that are still missing, in one partition or several."""
+    limits.check_reason(reason)
+    by_partition: dict[tuple[str, str], list[MemberRange]] = defaultdict(list)
+    for each in ranges:
+        by_partition[each.dag, each.key].append(each)
+    if len(by_partition) > limits.PARTITIONS_WAIVED:
+        raise InvalidValue(f"That is more than {limits.PARTITIONS_WAIVED:,} partitions. Waive the asset's stretch.")
+    is_any_missing = False
+    for (dag_name, key), own in by_partition.items():
+        partition = _partition_to_waive(tx, dag_name, key, None)
+        if any(_missing_in(partition, own).values()):
+            is_any_missing = True
+            partition = renew(open_partition(partition))
+            _excuse(partition, _missing_in(partition, own), actor, reason)
+    if not is_any_missing:
+        raise Conflict("None of that is missing any more, so there is nothing to waive.", field="members")
+
+
+def _missing_in(partition: Partition, ranges: Sequence[MemberRange]) -> dict[str, int]:
+    chosen: dict[str, int] = defaultdict(int)
+    for each in ranges:
+        progress = partition.inputs.each.get(each.input)
+        if progress is None or each.generation != partition.dag_state.generation or partition.members_changed:
+            raise Conflict(f"Dag {each.dag!r} has changed since this page was shown. Reload it.", field="members")
+        missing, stride = partition.inputs.standing(each.input).missing, progress.layout.stride
+        if 0 <= each.first <= (last := min(each.last, missing.bit_length())):
+            chosen[each.input] |= missing & (bits.repeat(1, stride, (last - each.first) // stride + 1) << each.first)
+    return chosen
+
+
+def _excuse(partition: Partition, chosen: dict[str, int], actor: str, reason: str) -> None:
+    """`chosen` has the members of each input, as bits."""
+    tx = partition.tx
     for name, waived in chosen.items():
         if waived:
             entries = _entries(partition, name, waived)
@@ -34,10 +84,10 @@ def waive(
             waiver = Waiver(tx.ledger.counters.next_other(), partition.row.id, name, entries, reason, actor, tx.now)
             tx.ledger.waivers.add(waiver)
             detail = {"count": waived.bit_count(), "members": [entry.key for entry in entries[:20]], "reason": reason}
-            tx.audit(actor, "waive", dag_name, key, asset=partition.sources[name].asset, **detail)
+            dag_name, asset = tx.registry.dag_names[partition.row.dag_id], partition.sources[name].asset
+            tx.audit(actor, "waive", dag_name, partition.key, asset=asset, **detail)
     partition.row.frozen = None
     apply(partition, InputsChanged())
-    return partition
 
 
 def preview_waive(

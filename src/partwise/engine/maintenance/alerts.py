@@ -1,12 +1,15 @@
 """Each destination has a place in the outbox of alerts, and one scheduler at a time sends to it."""
 
+from collections.abc import Collection
+
 from partwise.engine.transaction import Transaction
-from partwise.ledger.alerts import Alert, Destination
+from partwise.ledger.alerts import NO_DAG, Alert, Destination, Subject
 from partwise.ledger.paging import Paging
 from partwise.partitions.instants import MINUTE, SECOND
 from partwise.planning.states import AlertKind
 
-_MOST_ALERTS = 50_000
+MOST_ALERTS = 50_000
+_ALL_DESTINATIONS = ""
 _SENDING_LEASE = 2 * MINUTE
 _LONGEST_PAUSE = 5 * MINUTE
 
@@ -17,14 +20,34 @@ def destination(tx: Transaction, name: str) -> Destination:
     return destinations.by_name(name) or destinations.save(Destination(counters.next_other(), name, counters.other))
 
 
-def due_alerts(tx: Transaction, name: str, gather: int) -> list[Alert]:
-    """What to send now. The first alert waits `gather`, so that what goes wrong together is told together."""
+def due_alerts(tx: Transaction, name: str, gather: int, quiet_through: int = 0) -> list[Alert]:
+    """What to send now. The first alert waits `gather`, so that what goes wrong together is told together.
+
+    Those up to the id `quiet_through` are known to be no news, and wait for the next message.
+    """
     state = destination(tx, name)
     if is_busy(state, tx.now):
         return []
-    alerts = tx.ledger.outbox.page(Paging(_MOST_ALERTS, state.sent_through))
-    first = next((alert for alert in alerts if alert.kind is not AlertKind.STILL_OVERDUE), None)
-    return alerts if len(alerts) == _MOST_ALERTS or (first and abs(tx.now - first.at) >= gather) else []
+    alerts = tx.ledger.outbox.page(Paging(MOST_ALERTS, state.sent_through))
+    news = (alert for alert in alerts if alert.kind is not AlertKind.STILL_OVERDUE and alert.id > quiet_through)
+    first = next(news, None)
+    return alerts if len(alerts) == MOST_ALERTS or (first and abs(tx.now - first.at) >= gather) else []
+
+
+def announced(tx: Transaction) -> set[str]:
+    """The ids of the open incidents that have had an alert of their own."""
+    return {subject.key for subject in tx.ledger.paged_incidents.members(_ALL_DESTINATIONS)}
+
+
+def announce(tx: Transaction, begun: Collection[str], ended: Collection[str]) -> None:
+    """Add an alert for each of these incidents, unless another scheduler has."""
+    known, incidents = announced(tx), tx.ledger.paged_incidents
+    for name in sorted(set(begun) - known):
+        incidents.add_members(_ALL_DESTINATIONS, name, [Subject(NO_DAG, name)])
+        tx.alert(AlertKind.OVERDUE, NO_DAG, name)
+    for name in sorted(known.intersection(ended)):
+        incidents.remove_members(_ALL_DESTINATIONS, [Subject(NO_DAG, name)])
+        tx.alert(AlertKind.RECOVERED, NO_DAG, name)
 
 
 def reserve(tx: Transaction, name: str, first_id: int) -> bool:

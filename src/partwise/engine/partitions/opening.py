@@ -16,6 +16,7 @@ def open_partition(partition: Partition) -> Partition:
     if not partition.is_open:
         partition.row.id = partition.tx.ledger.counters.next_partition()
         partition.tx.ledger.partitions.add(partition.row)
+        _note_value(partition)
         _take_what_has_come(partition)
         if partition.tx.registry.horizons and _lies_before_horizon(partition):
             apply(partition, on.EventsPruned())
@@ -78,6 +79,12 @@ def take_found(partition: Partition, source: Input, found: list[Found]) -> bool:
         ledger.lineage.put(edges)
         partition.note_edges(partition.input_id(source.name))
     return is_news
+
+
+def _note_value(partition: Partition) -> None:
+    tx, dag, row = partition.tx, partition.dag, partition.row
+    if dag and dag in tx.registry.graph.first_with_values and row.date is not None:
+        tx.ledger.key_values.note_opened(row.dag_id, dag.value_of(partition.key, row.date), row.date)
 
 
 def _take_what_has_come(partition: Partition) -> None:

@@ -55,7 +55,7 @@ def assignment_of(tx: Transaction, dag: DagSpec, run: Run, attempt: Attempt) -> 
 def _logical_date(run: Run, partitions: list[PartitionRow]) -> int | None:
     """The partition's start or, with no partition, the tick or the trigger. A batch has none, as it has no key."""
     if run.key is None:
-        return run.sort_at if run.cause in (RunCause.SCHEDULE, RunCause.TRIGGER) else None
+        return None if partitions else run.sort_at
     return None if run.batch else partitions[0].start_at
 
 

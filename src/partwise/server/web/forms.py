@@ -1,18 +1,21 @@
 """Reads a posted form, once it is known to come from one of our own pages."""
 
 import secrets
-from typing import Annotated
+from typing import Annotated, TypeVar
 from urllib.parse import parse_qsl
 
 from fastapi import Depends, Request
 from fastapi.responses import RedirectResponse
+from pydantic import TypeAdapter, ValidationError
 
-from partwise.errors import Forbidden
+from partwise.errors import Forbidden, InvalidValue
 from partwise.server.web.rendering import FORM_COOKIE
+
+_Shape = TypeVar("_Shape")
 
 
 async def _fields(request: Request) -> dict[str, str]:
-    fields = dict(parse_qsl((await request.body()).decode(errors="replace")))
+    fields = dict(parse_qsl((await request.body()).decode(errors="replace"), keep_blank_values=True))
     expected, given = request.cookies.get(FORM_COOKIE, ""), fields.pop("form_token", "")
     from_here = request.headers.get("sec-fetch-site", "same-origin") == "same-origin"
     if not (expected and from_here and secrets.compare_digest(expected.encode(), given.encode())):
@@ -21,6 +24,14 @@ async def _fields(request: Request) -> dict[str, str]:
 
 
 Form = Annotated[dict[str, str], Depends(_fields)]
+
+
+def parsed(shape: type[_Shape], text: str) -> _Shape:
+    """Read the JSON that a page put in a field."""
+    try:
+        return TypeAdapter(shape).validate_json(text)
+    except ValidationError:
+        raise InvalidValue("The form is not whole. Reload the page, and send it again.") from None
 
 
 def go_to(path: str | None, otherwise: str) -> RedirectResponse:

@@ -3,7 +3,6 @@
 import json
 import secrets
 from collections.abc import Callable, Mapping
-from datetime import datetime
 from http import HTTPStatus
 from pathlib import Path
 from urllib.parse import quote, urlencode
@@ -13,10 +12,12 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined, pass_context
 from jinja2.runtime import Context
 from starlette.types import Scope
 
-from partwise.partitions.zones import zone_of
-from partwise.server.access import ACTOR
+from partwise.server.access import ACTOR, ONLY_READS
 from partwise.server.public_url import prefix_of
-from partwise.server.web import cells, diagram
+from partwise.server.web import cells, filters
+from partwise.views.commands import aimed_at
+from partwise.views.incidents import incident
+from partwise.views.incidents.wording import counted
 from partwise.views.shapes import is_deferred
 from partwise.views.why.causes import Kind
 
@@ -54,6 +55,7 @@ SIGNS = {
     "warning": "!",
     "none": "·",
     "ahead": "·",
+    "absent": "∅",
 }
 CAUSE_LOOKS = {
     Kind.MISSING: "missing",
@@ -75,6 +77,18 @@ CAUSE_LOOKS = {
     Kind.MARKED: "stale",
     Kind.NOT_EMITTED: "warning",
 }
+
+INCIDENT_LOOKS = dict.fromkeys(incident.Kind, "failed") | {
+    incident.Kind.MISSING: "overdue",
+    incident.Kind.SILENT: "overdue",
+    incident.Kind.BEHIND: "overdue",
+    incident.Kind.PAUSED: "paused",
+    incident.Kind.NOT_RUN: "cancelled",
+    incident.Kind.STALE: "stale",
+    incident.Kind.PARTIAL: "partial",
+}
+_PAGES = ("/dags/", "/runs", "/asset", "/act", "/backfills/", "/graph", "/incident", "/sign-")
+_NOT_PAGES = ("/v1/", "/api/", "/auth/", "/healthz", "/metrics", "/openapi.json")
 
 
 def link(path: str, **query: object) -> str:
@@ -100,24 +114,6 @@ def _under_prefix(make_link: Callable[..., str]) -> Callable[..., str]:
     return prefixed
 
 
-def _time(moment: str | None, zone: str = "UTC") -> str:
-    if not moment:
-        return ""
-    local = datetime.fromisoformat(moment).astimezone(zone_of(zone).info)
-    return f"{local:%Y-%m-%d %H:%M:%S %Z}"
-
-
-def _between(start: str | None, end: str | datetime | None) -> str:
-    if not start or not end:
-        return ""
-    later = datetime.fromisoformat(end) if isinstance(end, str) else end
-    seconds = max(0.0, (later - datetime.fromisoformat(start)).total_seconds())
-    for size, unit, least in ((86_400, "days", 2), (3_600, "h", 2), (60, "min", 2)):
-        if seconds >= least * size:
-            return f"{seconds // size:,.0f} {unit}"
-    return f"{seconds:.2f} s" if seconds < 10 else f"{seconds:.0f} s"
-
-
 _templates = Environment(
     loader=FileSystemLoader(Path(__file__).with_name("templates")),
     autoescape=True,
@@ -127,8 +123,11 @@ _templates = Environment(
     auto_reload=False,
 )
 _templates.filters.update(
-    time=_time,
-    until=_between,
+    time=filters.time_in,
+    until=filters.time_between,
+    terminal=filters.as_on_a_terminal,
+    aimed_at=aimed_at,
+    counted=counted,
     number=lambda value: f"{value:,}",
     json=lambda value: json.dumps(value, ensure_ascii=False),
 )
@@ -138,12 +137,12 @@ _templates.globals.update(
     partition_link=_under_prefix(partition_link),
     asset_link=_under_prefix(lambda name, **query: link("/asset", name=name, **query)),
     run_link=_under_prefix(lambda run, action="": f"/runs/{run}{action}"),
-    look_of=cells.look_of,
+    incident_link=_under_prefix(lambda incident: link("/incident", id=incident)),
     is_deferred=is_deferred,
     SIGNS=SIGNS,
     CAUSE_LOOKS=CAUSE_LOOKS,
     LOOKS=cells.LOOKS,
-    NODE=(diagram.NODE_WIDTH, diagram.NODE_HEIGHT),
+    INCIDENT_LOOKS=INCIDENT_LOOKS,
 )
 
 
@@ -152,8 +151,12 @@ def path_and_query(scope: Scope) -> str:
     return quote(scope["path"], errors="replace") + (f"?{query}" if query else "")
 
 
-def is_page(path: str) -> bool:
-    return path == "/" or path.startswith(("/dags/", "/runs", "/asset", "/backfills/", "/sign-"))
+def is_page(scope: Scope) -> bool:
+    """Whether the request is for a page, or is a browser's for an address that nothing has."""
+    path = scope["path"]
+    if path == "/" or path.startswith(_PAGES):
+        return True
+    return not path.startswith(_NOT_PAGES) and b"text/html" in dict(scope["headers"]).get(b"accept", b"")
 
 
 def cookie_path(request: Request) -> str:
@@ -178,12 +181,14 @@ def render(request: Request, template: str, content: Mapping[str, object], statu
     """Renders a template, with the token that its forms must send back."""
     # A form is accepted only if its token matches this cookie, which other sites cannot read.
     token = request.cookies.get(FORM_COOKIE) or secrets.token_urlsafe(24)
-    response = _page(
-        request.scope,
-        template,
-        {"form_token": token, "here": path_and_query(request.scope), "user": request.scope.get(ACTOR), **content},
-        status,
-    )
+    of_request = {
+        "form_token": token,
+        "here": path_and_query(request.scope),
+        "server": str(request.app.state.public_url or request.base_url).rstrip("/"),
+        "user": request.scope.get(ACTOR),
+        "only_reads": request.scope.get(ONLY_READS, False),
+    }
+    response = _page(request.scope, template, of_request | dict(content), status)
     if FORM_COOKIE not in request.cookies:
         response.set_cookie(FORM_COOKIE, token, path=cookie_path(request), httponly=True, samesite="lax")
     return response

@@ -1,8 +1,8 @@
-"""The pages and their forms. Keys and asset names travel in queries, so that any of them makes a link."""
+"""The addresses of the pages. Keys and asset names travel in queries, so that any of them makes a link."""
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import FileResponse
@@ -10,30 +10,39 @@ from fastapi.responses import FileResponse
 from partwise.engine.core import Engine
 from partwise.engine.transaction import Transaction
 from partwise.errors import InvalidValue, NotFound
-from partwise.partitions.instants import MINUTE, from_instant, iso, parse_instant
-from partwise.planning.states import Which
+from partwise.partitions.instants import MINUTE, from_instant
 from partwise.server.api import Use
-from partwise.server.web import content
-from partwise.server.web.forms import Form, go_to
-from partwise.server.web.rendering import dag_link, partition_link, render
-from partwise.service.operations import BackfillWanted
+from partwise.server.web.backfill_form import digest_of, wanted_in
+from partwise.server.web.calendar import Place
+from partwise.server.web.pages import assets, dag, incident, overview, partition, runs
+from partwise.server.web.proposals import propose
+from partwise.server.web.rendering import render
+from partwise.views.incidents.remedies import Action, Verb
 
 router = APIRouter(include_in_schema=False)
 
 _STATIC = {file.name: file for file in Path(__file__).with_name("static").iterdir()}
+_VERSION = "partwise-version"
+
+_Content = TypeVar("_Content", bound=Mapping[str, object])
+_PageNumber = Annotated[int, Query(ge=1)]
 
 
 def _page(
-    request: Request, template: str, gather: Callable[[Transaction], Mapping[str, object]], **more: object
+    request: Request,
+    template: str,
+    gather: Callable[[Transaction], _Content],
+    then: Callable[[_Content], Mapping[str, object]] = lambda _: {},
 ) -> Response:
-    """Renders a page, or answers 204 if the browser already has this version of it."""
+    """Renders a page, or answers 204 if the browser already has this version. `then` adds what needs another read."""
     engine: Engine = request.app.state.engine
+    stopped = not request.app.state.scheduler.healthy
     with engine.read() as tx:
-        version = f"{tx.ledger.counters.changes}-{tx.now // MINUTE}"
-        if request.headers.get("partwise-version") == version:
+        version = f"{tx.ledger.counters.changes}-{tx.now // MINUTE}-{stopped:d}"
+        if request.headers.get(_VERSION) == version:
             return Response(status_code=204)
-        shown = {**gather(tx), "version": version, "now": from_instant(tx.now), "iso": iso}
-    return render(request, template, shown | more)
+        content, common = gather(tx), {"version": version, "now": from_instant(tx.now), "stopped": stopped}
+    return render(request, template, {**content, **common, **then(content)})
 
 
 @router.get("/static/{name}")
@@ -44,109 +53,94 @@ async def static_file(name: str) -> Response:
 
 
 @router.get("/")
-def overview(request: Request, page: Annotated[int, Query(ge=1)] = 1, search: str = "") -> Response:
-    stopped = not request.app.state.scheduler.healthy
-    return _page(request, "overview.html", lambda tx: content.overview(tx, page, search.strip()), stopped=stopped)
+def overview_page(request: Request, page: _PageNumber = 1, search: str = "") -> Response:
+    return _page(request, "overview.html", lambda tx: overview.overview(tx, page, search.strip()))
 
 
-@router.get("/dags/{dag}")
+@router.get("/incidents")
+def incidents_page(request: Request, search: str = "") -> Response:
+    return _page(request, "incidents.html", lambda tx: overview.all_attention(tx, search.strip()))
+
+
+@router.get("/incident")
+def incident_page(request: Request, operations: Use, incident_id: Annotated[str, Query(alias="id")]) -> Response:
+    return _page(
+        request,
+        "incident.html",
+        lambda tx: incident.incident_page(tx, incident_id),
+        lambda shown: {"proposals": [each.action and propose(operations, each.action) for each in shown["remedies"]]},
+    )
+
+
+@router.get("/dags/{name}")
 def dag_page(
-    request: Request, dag: str, state: str = "", search: str = "", cursor: str | None = None, through: str | None = None
+    request: Request,
+    name: str,
+    state: str = "",
+    search: str = "",
+    cursor: str | None = None,
+    through: str = "",
+    row: Annotated[int, Query(ge=0)] = 0,
 ) -> Response:
-    last = None if through is None else parse_instant(through, "through")
-    return _page(request, "dag.html", lambda tx: content.dag_page(tx, dag, state or None, search.strip(), cursor, last))
+    place = Place(through or None, search.strip(), row)
+    return _page(request, "dag.html", lambda tx: dag.dag_page(tx, name, state or None, cursor, place))
 
 
-@router.get("/dags/{dag}/partition")
-def partition_page(request: Request, dag: str, key: str) -> Response:
-    return _page(request, "partition.html", lambda tx: content.partition_page(tx, dag, key))
+@router.get("/dags/{name}/partition")
+def partition_page(request: Request, name: str, key: str) -> Response:
+    return _page(request, "partition.html", lambda tx: partition.partition_page(tx, name, key))
+
+
+@router.get("/dags/{name}/backfill")
+def backfill_page(request: Request, operations: Use, name: str, cursor: str | None = None) -> Response:
+    wanted = wanted_in(request.query_params)
+    shown: dict[str, object] = {"wanted": wanted, "digest": digest_of(wanted), "preview": None, "problem": None}
+    if request.query_params.keys() & {"first", "last", "which"} and _VERSION not in request.headers:
+        try:
+            shown["preview"] = operations.preview_backfill(name, **wanted)
+        except InvalidValue as error:
+            shown["problem"] = str(error)
+    return _page(request, "backfill.html", lambda tx: dag.backfill_page(tx, name, cursor), lambda _: shown)
 
 
 @router.get("/runs")
-def runs_page(request: Request, dag: str = "", state: str = "", cursor: str | None = None) -> Response:
-    return _page(request, "runs.html", lambda tx: content.runs_page(tx, dag or None, state or None, cursor))
+def runs_page(
+    request: Request,
+    dag: str = "",
+    state: str = "",
+    backfill: Annotated[int | None, Query(ge=1, lt=2**63)] = None,
+    cursor: str | None = None,
+) -> Response:
+    return _page(request, "runs.html", lambda tx: runs.runs_page(tx, dag or None, state or None, backfill, cursor))
 
 
 @router.get("/runs/{run}")
 def run_page(request: Request, run: int) -> Response:
-    return _page(request, "run.html", lambda tx: content.run_page(tx, run))
+    return _page(request, "run.html", lambda tx: runs.run_page(tx, run))
+
+
+@router.get("/assets")
+def assets_page(request: Request, page: _PageNumber = 1, search: str = "") -> Response:
+    return _page(request, "assets.html", lambda tx: assets.assets_page(tx, page, search.strip()))
 
 
 @router.get("/asset")
 def asset_page(request: Request, name: str, cursor: str | None = None) -> Response:
-    return _page(request, "asset.html", lambda tx: content.asset_page(tx, name, cursor))
+    return _page(request, "asset.html", lambda tx: assets.asset_page(tx, name, cursor))
 
 
-@router.get("/dags/{dag}/backfill")
-def backfill_page(
-    request: Request,
-    operations: Use,
-    dag: str,
-    first: str = "",
-    last: str = "",
-    which: str = Which.MISSING,
-    force: bool = False,
+@router.get("/asset/amend")
+def amend_page(
+    request: Request, operations: Use, name: str, verb: Verb, key: str = "", start: str = "", end: str = ""
 ) -> Response:
-    wanted: BackfillWanted = {"first": first.strip(), "last": last.strip(), "which": which, "force": force}
-    preview = problem = None
-    if (first or last) and "partwise-version" not in request.headers:
-        try:
-            preview = operations.preview_backfill(dag, **wanted)
-        except InvalidValue as error:
-            problem = str(error)
-    return _page(
-        request,
-        "backfill.html",
-        lambda tx: content.backfill_page(tx, dag),
-        wanted=wanted,
-        preview=preview,
-        problem=problem,
-    )
+    """Shows the dry run of a retraction, a waiver or its undoing, and asks."""
+    if verb not in (Verb.RETRACT, Verb.WAIVE_STRETCH, Verb.UNWAIVE_STRETCH):
+        raise InvalidValue(f"An asset's page has no action {verb}. Check the address.", field="verb")
+    keys = (key,) if key and verb is Verb.RETRACT else ()
+    action = Action(verb, name, keys=keys, start=start.strip() or None, end=end.strip() or None)
+    return render(request, "amend.html", {"proposal": propose(operations, action)})
 
 
-@router.post("/dags/{dag}/backfill")
-def start_backfill(operations: Use, dag: str, form: Form) -> Response:
-    first, last = form.get("first"), form.get("last")
-    operations.backfill(dag, first=first, last=last, which=form.get("which", Which.MISSING), force="force" in form)
-    return go_to(None, dag_link(dag, "/backfill"))
-
-
-@router.post("/dags/{dag}/waive")
-def waive(operations: Use, dag: str, form: Form) -> Response:
-    key, members = form.get("key", ""), [form["member"]] if "member" in form else None
-    operations.waive(dag, key, form.get("reason", ""), members, form.get("asset"))
-    return go_to(form.get("back"), partition_link(dag, key))
-
-
-@router.post("/dags/{dag}/trigger")
-def trigger(operations: Use, dag: str, form: Form) -> Response:
-    run = operations.trigger(dag, form.get("key"), "force" in form)
-    return go_to(form.get("back"), f"/runs/{run['id']}")
-
-
-@router.post("/dags/{dag}/rerun")
-def rerun(operations: Use, dag: str, form: Form) -> Response:
-    return go_to(form.get("back"), f"/runs/{operations.rerun(dag, form.get('key', ''))['id']}")
-
-
-@router.post("/dags/{dag}/pause")
-def pause(operations: Use, dag: str, form: Form) -> Response:
-    operations.pause(dag)
-    return go_to(form.get("back"), dag_link(dag))
-
-
-@router.post("/dags/{dag}/resume")
-def resume(operations: Use, dag: str, form: Form) -> Response:
-    operations.resume(dag)
-    return go_to(form.get("back"), dag_link(dag))
-
-
-@router.post("/runs/{run}/cancel")
-def cancel_run(operations: Use, run: int, form: Form) -> Response:
-    operations.cancel_run(run)
-    return go_to(form.get("back"), f"/runs/{run}")
-
-
-@router.post("/backfills/{backfill_id}/cancel")
-def cancel_backfill(operations: Use, backfill_id: int, form: Form) -> Response:
-    return go_to(form.get("back"), dag_link(operations.cancel_backfill(backfill_id)["dag"], "/backfill"))
+@router.get("/graph")
+def graph_page(request: Request, search: str = "") -> Response:
+    return _page(request, "graph.html", lambda tx: assets.graph_page(tx, search.strip()))

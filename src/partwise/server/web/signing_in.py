@@ -1,8 +1,12 @@
-"""Sign-in. The token is kept in a cookie that scripts cannot read, so revoking it ends the session."""
+"""Sign-in. The cookie holds a session, and never the token."""
+
+import time
+from functools import partial
 
 from fastapi import APIRouter, Request, Response
 
-from partwise.engine.actions.tokens import READ
+from partwise.engine.actions import sessions
+from partwise.engine.actions.tokens import READ, REMEMBERED_SECONDS
 from partwise.errors import Forbidden, Unauthorized
 from partwise.server.access import SESSION_COOKIE, Access
 from partwise.server.web.forms import Form, go_to
@@ -26,14 +30,19 @@ def sign_in(request: Request, form: Form) -> Response:
         access.admit(token or "?", (READ,))
     except (Unauthorized, Forbidden) as error:
         return render(request, "sign_in.html", {"back": form.get("back", "/"), "problem": str(error)}, 401)
+    secret = request.app.state.scheduler.inbox.write(partial(sessions.begin, token=token))
+    time.sleep(REMEMBERED_SECONDS)  # until every server knows the session
     response = go_to(form.get("back"), "/")
     secure = request.headers.get("origin", "").startswith("https://")  # a proxy in front ends TLS
-    response.set_cookie(SESSION_COOKIE, token, path=cookie_path(request), httponly=True, samesite="lax", secure=secure)
+    response.set_cookie(SESSION_COOKIE, secret, path=cookie_path(request), httponly=True, samesite="lax", secure=secure)
     return response
 
 
 @router.post("/sign-out")
 def sign_out(request: Request, form: Form) -> Response:
+    if secret := request.cookies.get(SESSION_COOKIE):
+        request.app.state.scheduler.inbox.write(partial(sessions.end, secret=secret))
+        time.sleep(REMEMBERED_SECONDS)  # until no server takes it
     response = go_to(None, "/sign-in")
     response.delete_cookie(SESSION_COOKIE, path=cookie_path(request))
     return response

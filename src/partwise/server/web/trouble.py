@@ -1,9 +1,14 @@
 """One sentence on what is wrong with a partition, for lists. It reads no further up than the partition's parents."""
 
+from collections.abc import Iterable
+
+from partwise.engine.actions.targets import find_partition
 from partwise.engine.partitions.partition import Partition
 from partwise.engine.partitions.transitions import facts_of
+from partwise.engine.transaction import Transaction
 from partwise.planning.freshness import Hold, hold_on
 from partwise.planning.states import State
+from partwise.views import shapes
 
 _HOLDS = {
     Hold.FAILED_MEMBER: "It is held: some of its input failed or was taken back, here or upstream.",
@@ -45,3 +50,17 @@ def why_held(partition: Partition) -> str | None:
     if hold is None or (hold is not Hold.FAILED_MEMBER and facts.inputs.ready_at() > facts.now):
         return None
     return _HOLDS.get(hold)
+
+
+class ListedPartition(shapes.Partition):
+    trouble: str | None
+
+
+def with_trouble(tx: Transaction, items: Iterable[shapes.Partition]) -> list[ListedPartition]:
+    return [{**item, "trouble": _trouble_in_list(tx, item)} for item in items]
+
+
+def _trouble_in_list(tx: Transaction, item: shapes.Partition) -> str | None:
+    if trouble := trouble_with(find_partition(tx, item["dag"], item["key"])):
+        return trouble
+    return "Its run was built on incomplete data." if item["partial"] and not item["missing"] else None

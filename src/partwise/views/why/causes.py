@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from shlex import join
 from typing import NamedTuple
+
+from partwise.engine.actions.waivers import MemberRange
 
 Path = list[tuple[str, str]]  # Dags and keys, from the partition asked about up to the one that has the cause
 
@@ -53,13 +54,7 @@ class Cause:
     members: list[Callable[[], Iterator[str]]] = field(default_factory=list)  # these list each key of the range
     stretch: Stretch | None = None  # the time that the range covers
     retracted: bool = False  # they are missing because they were taken back
+    ranges: list[MemberRange] = field(default_factory=list)  # where they are missing
 
     def each_key(self) -> Sequence[str | None]:
         return [key for members in self.members for key in members()] or (self.key,)
-
-
-def command(verb: str, *arguments: str) -> str:
-    """Quoted for a shell. A key that starts with a dash goes after `--`, so that it is not read as an option."""
-    if len(arguments) > 1 and arguments[1].startswith("-") and arguments[1] != "--start":
-        arguments = (*arguments[2:], "--", *arguments[:2])
-    return join(["partwise", verb, *arguments])

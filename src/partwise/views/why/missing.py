@@ -5,12 +5,14 @@ from functools import partial
 from shlex import join
 
 from partwise.catalog.specs import NEXT_RUN
+from partwise.engine.actions.waivers import MemberRange
 from partwise.engine.partitions.partition import Partition
 from partwise.partitions import bits
 from partwise.partitions.instants import MINUTE, iso
 from partwise.partitions.matching.latest import ANY_EVENT
 from partwise.planning.progress import not_ended, slot_ranges
-from partwise.views.why.causes import Cause, Kind, Path, Stretch, command
+from partwise.views.commands import command
+from partwise.views.why.causes import Cause, Kind, Path, Stretch
 
 _MOST_NAMED_IN_A_WAIVER = 24
 
@@ -70,6 +72,7 @@ def join_ranges(causes: list[Cause]) -> list[Cause]:
             earlier.last_key, earlier.count = cause.last_key, earlier.count + cause.count
             earlier.stretch = earlier.stretch._replace(end=stretch.end)
             earlier.members += cause.members
+            earlier.ranges += cause.ranges
         else:
             joined.append(cause)
         open_ends[*place, stretch.end] = earlier or cause
@@ -94,6 +97,7 @@ def _ranges(
             kind, each.source.asset, label(first), "", [], path, label(last), len(numbers), retracted=retracted
         )
         cause.members.append(partial(map, label, numbers))
+        cause.ranges.append(MemberRange(*path[-1], name, partition.dag_state.generation, first, last))
         if layout.slots:
             start, end = layout.slots.span(layout.slot_of(first))[0], layout.slots.span(layout.slot_of(last))[1]
             cause.stretch = Stretch(layout.label(first, "*"), start, end)
@@ -116,11 +120,10 @@ def _waive_command(partition: Partition, name: str, cause: Cause, *, alone: bool
     each = partition.inputs.each[name]
     missing = partition.inputs.standing(name).missing
     alone = alone and sum(source.asset == each.source.asset for source in partition.sources.values()) == 1
-    named = [] if alone and missing.bit_count() == cause.count else cause.each_key()
-    if len(named) > _MOST_NAMED_IN_A_WAIVER:
-        if missing & not_ended(each.layout, partition.tx.now):
-            return []
-        named = []
+    is_all = alone and missing.bit_count() == cause.count
+    if not is_all and cause.count > _MOST_NAMED_IN_A_WAIVER and missing & not_ended(each.layout, partition.tx.now):
+        return []
+    named = [] if is_all or cause.count > _MOST_NAMED_IN_A_WAIVER else cause.each_key()
     members = [word for key in named for word in ("--member", key or "")]
     several = ["--asset", each.source.asset] if len(partition.sources) > 1 else []
     return [command("waive", *cause.path[-1], *members, *several, "--reason", "WHY")]

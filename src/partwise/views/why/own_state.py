@@ -12,7 +12,8 @@ from partwise.partitions.instants import SECOND, iso
 from partwise.partitions.policies import MarkStale
 from partwise.planning.freshness import hold_on, reruns_by_itself
 from partwise.planning.states import Life, State, Trust
-from partwise.views.why.causes import Kind, command
+from partwise.views.commands import command
+from partwise.views.why.causes import Kind
 from partwise.views.why.pools import pool_waits
 
 

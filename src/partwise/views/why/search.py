@@ -11,7 +11,8 @@ from partwise.partitions import bits
 from partwise.partitions.instants import NEVER
 from partwise.planning.freshness import Hold, awaits_taken_back, being_written, hold_on
 from partwise.planning.states import State, Trust
-from partwise.views.why.causes import Cause, Kind, Path, command
+from partwise.views.commands import command
+from partwise.views.why.causes import Cause, Kind, Path
 from partwise.views.why.missing import join_ranges, missing_ranges, retracted_members, stalled_writers
 from partwise.views.why.own_state import (
     Reason,
@@ -31,12 +32,19 @@ _MOST_FOLLOWED = 1_000
 
 def why(partition: Partition) -> list[Cause]:
     """The root causes of its wait, or of its being stale."""
-    search = _Search()
+    search = Search()
     search.visit(partition, [], None, partition.key)
     return join_ranges(search.causes)
 
 
-class _Search:
+def missing_at_source(partition: Partition) -> list[Cause]:
+    """The data that has not arrived for it, here or upstream, whether or not it has run without."""
+    search = Search()
+    search.follow_missing(partition, _extended([], partition), set(partition.sources))
+    return [cause for cause in join_ranges(search.causes) if cause.kind is Kind.MISSING]
+
+
+class Search:
     def __init__(self) -> None:
         self.causes: list[Cause] = []
         self._followed = 0
@@ -56,7 +64,7 @@ class _Search:
         is_unmended = life.has_started and (life.late or life.wants_rerun) and awaits_taken_back(life, facts)
         awaits_keys = life.rerun_at is not None and partition.inputs.awaits_declared_keys()
         if is_unmended or (reason is None and (life.state is State.WAITING or awaits_keys)):
-            self._follow_missing(partition, path)
+            self.follow_missing(partition, path, _awaited_inputs(partition))
         is_called_for = life.wants_rerun or (life.state is State.WAITING and facts.inputs.ready_at() <= facts.now)
         if life.stale or (life.deferred and life.has_started):
             self._follow_doubts(partition, path, set(Trust))
@@ -68,14 +76,21 @@ class _Search:
             for name in being_written(life, facts):
                 self._note(awaited_run(partition, facts.writing[name]), partition.asset_of(name), None, path)
 
+    def climb(self, parent: Partition, below: Path, asset: str, key: str) -> None:
+        """Go on with a partition that the last one on the path `below` waits for, or doubts."""
+        self.visit(parent, below, asset, key)
+
+    def is_explained(self, partition: Partition) -> bool:
+        return ("partition", partition.row.dag_id, partition.key) in self._seen
+
     def _follow_past(self, partition: Partition, path: Path, line: Callable[[IsKnown], list[Partition]]) -> None:
         """Visit the line of earlier partitions. Those in it are not followed back again."""
         dag_id = partition.row.dag_id
         if (dag_id, partition.key) not in self._in_line:
-            earlier = line(lambda each: ("partition", dag_id, each.key) in self._seen)
+            earlier = line(self.is_explained)
             self._in_line.update((dag_id, each.key) for each in earlier[1:])
             for each in earlier:
-                self.visit(each, path, path[-1][0], each.key)
+                self.climb(each, path, path[-1][0], each.key)
 
     def _follow_doubts(self, partition: Partition, path: Path, trusts: set[Trust]) -> None:
         tx = partition.tx
@@ -91,7 +106,7 @@ class _Search:
             if parent.life.state is State.SUCCESS and edge.event_id <= (parent.life.last_event or 0):
                 self._note_superseded(partition, parent, edge, asset, path)
             if parent.life.trust is not Trust.CURRENT:
-                self.visit(parent, path, asset, edge.key)
+                self.climb(parent, path, asset, edge.key)
 
     def _note_superseded(self, child: Partition, parent: Partition, edge: Edge, asset: str, path: Path) -> None:
         """The parent has run again, and the child has had no new event from it."""
@@ -108,12 +123,8 @@ class _Search:
             path = _extended(path, parent)
         self._note(reason, asset, edge.key, path)
 
-    def _follow_missing(self, partition: Partition, path: Path) -> None:
-        inputs, graph, now = partition.inputs, partition.tx.registry.graph, partition.tx.now
-        is_first = partition.life.state is State.WAITING or partition.life.must_be_ready
-        awaited = (
-            inputs.awaited(now) if is_first else {name for name in inputs.each if inputs.input_ready_at(name) > now}
-        )
+    def follow_missing(self, partition: Partition, path: Path, awaited: set[str]) -> None:
+        inputs, graph = partition.inputs, partition.tx.registry.graph
         for name, source in partition.sources.items():
             if name not in awaited:
                 continue
@@ -163,7 +174,7 @@ class _Search:
                     reason = Reason(Kind.NOT_EMITTED, message, (run_command(writer),))
                     self._note(reason, source.asset, label(member), _extended(path, writer))
                 else:
-                    self.visit(writer, path, source.asset, label(member))
+                    self.climb(writer, path, source.asset, label(member))
         return missing & ~explained
 
     def _note(self, reason: Reason, asset: str | None, key: str | None, path: Path) -> None:
@@ -177,3 +188,10 @@ class _Search:
 
 def _extended(path: Path, partition: Partition) -> Path:
     return [*path, (partition.tx.registry.dag_names[partition.row.dag_id], partition.key)]
+
+
+def _awaited_inputs(partition: Partition) -> set[str]:
+    inputs, now = partition.inputs, partition.tx.now
+    if partition.life.state is State.WAITING or partition.life.must_be_ready:
+        return inputs.awaited(now)
+    return {name for name in inputs.each if inputs.input_ready_at(name) > now}

@@ -27,15 +27,15 @@ class News(NamedTuple):
 
 
 def note_troubled(tx: Transaction, destination: str, news: News) -> None:
-    tx.ledger.incidents.add_members(destination, news.incident, news.troubled)
+    tx.ledger.paged_incidents.add_members(destination, news.incident, news.troubled)
 
 
 def ended_by(tx: Transaction, destination: str, news: News) -> list[str]:
     """The incidents whose last partitions have now recovered."""
-    incidents = tx.ledger.incidents
+    incidents = tx.ledger.paged_incidents
     recovered = Counter(name for subject in news.recovered for name in incidents.having(destination, subject))
     return [name for name, count in recovered.items() if count == incidents.member_count(destination, name)]
 
 
 def note_recovered(tx: Transaction, destination: str, news: News) -> None:
-    tx.ledger.incidents.remove_members(destination, news.recovered)
+    tx.ledger.paged_incidents.remove_members(destination, news.recovered)

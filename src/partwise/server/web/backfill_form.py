@@ -1,0 +1,22 @@
+"""The fields of the backfill's form, which is sent once for a preview and again to start."""
+
+from collections.abc import Mapping
+
+from partwise.jsontext import digest
+from partwise.planning.states import Which
+from partwise.service.operations import BackfillWanted
+
+
+def wanted_in(fields: Mapping[str, str]) -> BackfillWanted:
+    return {
+        "first": fields.get("first", "").strip() or None,
+        "last": fields.get("last", "").strip() or None,
+        "which": fields.get("which", Which.MISSING),
+        "force": bool(fields.get("force")),
+        "newest_first": bool(fields.get("newest_first")),
+    }
+
+
+def digest_of(wanted: BackfillWanted) -> str:
+    """The button that starts a backfill carries this of the preview, so that only what was shown can run."""
+    return digest(wanted)

@@ -1,0 +1,133 @@
+"""The list of assets, an asset's page, and the whole graph."""
+
+from collections.abc import Iterable
+from typing import NamedTuple, TypedDict
+
+from partwise.catalog.specs import DagSpec
+from partwise.engine.actions.amendments import waived_time
+from partwise.engine.transaction import Transaction
+from partwise.ledger.paging import NEWEST, Paging
+from partwise.partitions.instants import iso, optional_iso
+from partwise.planning.amendments import Amendment
+from partwise.server.web.cells import summary_of
+from partwise.server.web.diagram import Diagram, lay_out
+from partwise.views import lists, shapes, status
+from partwise.views.assets import asset_view
+from partwise.views.lists import PageWanted
+
+_ROWS = 50
+_AMENDMENTS = 10
+
+
+class ListedAsset(NamedTuple):
+    asset: shapes.Asset
+    producers: list[str]
+    readers: list[str]
+    last_event_at: str | None
+
+
+class AssetsPage(TypedDict):
+    assets: list[ListedAsset]
+    total: int
+    first: int
+    page: int
+    search: str
+
+
+class Drawing(TypedDict):
+    diagram: Diagram | None  # None if it would be too large
+    looks: dict[str, tuple[str, str]]
+
+
+class GraphPage(Drawing):
+    search: str
+
+
+class ListedAmendment(NamedTuple):
+    kind: str
+    keys: list[str]
+    start: str | None
+    end: str | None
+    reason: str
+    actor: str
+    at: str
+
+
+class AssetPage(Drawing):
+    asset: shapes.Asset
+    period: str | None
+    producers: list[str]
+    consumers: list[str]
+    upstream: list[str]
+    downstream: list[str]
+    events: shapes.Page[shapes.Event]
+    warnings: list[tuple[str, shapes.DagWarning]]  # each with its Dag
+    amendments: list[ListedAmendment]
+    has_more_amendments: bool
+    waived: list[tuple[str, str]]
+    cursor: str | None
+
+
+def assets_page(tx: Transaction, page: int, search: str) -> AssetsPage:
+    graph, first = tx.registry.graph, (page - 1) * _ROWS
+    names = sorted(name for name, each in graph.assets.items() if search.casefold() in f"{name} {each.uri}".casefold())
+    listed = [
+        ListedAsset(
+            asset_view(tx, name),
+            _names(graph.producers.get(name, ())),
+            _names(graph.readers.get(name, ())),
+            next((iso(each.origin.stored_at) for each in tx.ledger.events.of_asset(name, NEWEST)), None),
+        )
+        for name in names[first : first + _ROWS]
+    ]
+    return {"assets": listed, "total": len(names), "first": first, "page": page, "search": search}
+
+
+def graph_page(tx: Transaction, search: str) -> GraphPage:
+    """With a search, all that is upstream and downstream of what matches."""
+    graph, wanted = tx.registry.graph, search.casefold()
+    dags = {dag for name, dag in graph.dags.items() if wanted in " ".join([name, *dag.document["tags"]]).casefold()}
+    assets = [name for name in graph.assets if wanted in name.casefold()]
+    before = graph.upstream_of([*assets, *(each for dag in dags for each in dag.upstream_assets)])
+    after = graph.downstream_of([*assets, *(each for dag in dags for each in dag.outlets)])
+    return {**_drawing(tx, dags | before | after), "search": search}
+
+
+def asset_page(tx: Transaction, name: str, cursor: str | None) -> AssetPage:
+    graph = tx.registry.graph
+    name = graph.asset(name).name  # it may have been renamed
+    before, after = graph.upstream_of([name]), graph.downstream_of([name])
+    upstream = {each for dag in before for each in dag.upstream_assets}
+    downstream = {each for dag in after for each in dag.outlets}
+    warnings = (row for row in tx.ledger.warnings.all() if row.asset == name)
+    amendments = tx.ledger.amendments.page(name, Paging(_AMENDMENTS + 1, reverse=True))
+    return {
+        **_drawing(tx, before | after, {name, *upstream, *downstream}),
+        "asset": asset_view(tx, name),
+        "period": period.describe() if (period := graph.period_of(name)) else None,
+        "producers": _names(graph.producers.get(name, ())),
+        "consumers": _names(graph.readers.get(name, ())),
+        "upstream": sorted(upstream),
+        "downstream": sorted(downstream),
+        "events": lists.events(tx, PageWanted(_ROWS, cursor, True), name),
+        "warnings": [(tx.registry.dag_names[row.dag_id], status.warning_view(row)) for row in warnings],
+        "amendments": list(map(_listed, amendments[:_AMENDMENTS])),
+        "has_more_amendments": len(amendments) > _AMENDMENTS,
+        "waived": [(iso(start), iso(end)) for start, end in waived_time(tx, name)],
+        "cursor": cursor,
+    }
+
+
+def _drawing(tx: Transaction, dags: set[DagSpec], assets: set[str] | None = None) -> Drawing:
+    diagram = lay_out(tx.registry.graph, dags, assets)
+    views = status.dag_views(tx, _names(dags)) if diagram else []
+    return {"diagram": diagram, "looks": {dag["dag"]: summary_of(dag) for dag in views}}
+
+
+def _listed(each: Amendment) -> ListedAmendment:
+    start, end = optional_iso(each.start), optional_iso(each.end)
+    return ListedAmendment(each.kind.value, list(each.keys), start, end, each.reason, each.actor, iso(each.made_at))
+
+
+def _names(dags: Iterable[DagSpec]) -> list[str]:
+    return sorted(dag.name for dag in dags)

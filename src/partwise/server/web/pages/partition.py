@@ -1,0 +1,53 @@
+"""A partition's page."""
+
+from typing import NamedTuple, TypedDict
+
+from partwise.catalog.specs import DagSpec
+from partwise.engine.transaction import Transaction
+from partwise.server.web.actions import Actions, actions_for
+from partwise.server.web.cells import Cell, cell_of
+from partwise.server.web.members import InputView, input_views
+from partwise.server.web.trouble import why_held, why_stale
+from partwise.server.web.waiver_choices import Choices, choices_for
+from partwise.views import lineage, shapes
+from partwise.views.partitions import explanation, partition_asked_about
+
+
+class Relatives(NamedTuple):
+    cells: dict[str, list[Cell]]  # by Dag
+    is_whole: bool
+
+
+class PartitionPage(TypedDict):
+    item: shapes.Explanation
+    inputs: list[InputView]
+    zone: str
+    spec: DagSpec | None
+    is_paused: bool
+    actions: Actions
+    doubt: str | None  # why it is stale or held
+    choices: Choices
+    has_own_waivers: bool
+    built_from: Relatives
+    built_on_it: Relatives
+
+
+def partition_page(tx: Transaction, name: str, key: str) -> PartitionPage:
+    partition = partition_asked_about(tx, name, key)
+    return {
+        "item": explanation(tx, name, key),
+        "inputs": input_views(partition),
+        "zone": partition.row.zone or "UTC",
+        "spec": partition.dag,
+        "is_paused": partition.dag_state.paused,
+        "actions": actions_for(partition),
+        "doubt": why_stale(partition) if partition.life.stale else why_held(partition),
+        "choices": choices_for(partition),
+        "has_own_waivers": bool(partition.dag and tx.ledger.waivers.of_partition(partition.row.id)),
+        "built_from": _as_cells(lineage.ancestors_of(partition)),
+        "built_on_it": _as_cells(lineage.descendants_of(partition)),
+    }
+
+
+def _as_cells(found: lineage.Relatives) -> Relatives:
+    return Relatives({dag: list(map(cell_of, rows)) for dag, rows in found.by_dag.items()}, found.is_whole)

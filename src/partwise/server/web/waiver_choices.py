@@ -1,0 +1,95 @@
+"""What a partition's page offers to waive. Each choice names its members, and the form sends exactly those."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from partwise import limits
+from partwise.engine.actions.selections import coming_tick
+from partwise.engine.actions.waivers import MemberRange
+from partwise.engine.partitions.partition import Partition
+from partwise.partitions import bits
+from partwise.planning.progress import not_ended, slot_ranges
+from partwise.views.why.causes import Cause
+from partwise.views.why.search import missing_at_source
+
+_MOST_GAPS, _MOST_SINGLES = 30, 100
+
+
+class Choice(NamedTuple):
+    words: str
+    ranges: list[MemberRange]
+
+
+class Choices(NamedTuple):
+    default: Choice | None  # all the data that has not arrived though its time has ended, where it is missing
+    others: list[Choice]
+
+
+def choices_for(partition: Partition) -> Choices:
+    dag = partition.dag
+    if not (dag and dag.maps_keys and partition.is_current and partition.row.frozen is None) or coming_tick(partition):
+        return Choices(None, [])
+    if not any(partition.inputs.standing(name).missing for name in partition.sources):
+        return Choices(None, [])
+    causes = [each for each in missing_at_source(partition) if each.ranges]
+    gaps = [Choice(_words(partition, each), each.ranges) for each in causes]
+    every = [each for gap in gaps for each in gap.ranges]
+    default = gaps[0] if len(gaps) == 1 else Choice(_words_for_all(causes), every) if gaps else None
+    others = [*(gaps[:_MOST_GAPS] if gaps[1:] else []), *_singles(partition, causes), *_own(partition, every)]
+    offered = [each for each in others if _fits(each)]
+    return Choices(default if default and _fits(default) else None, offered)
+
+
+def _fits(choice: Choice) -> bool:
+    return len({each[:2] for each in choice.ranges}) <= limits.PARTITIONS_WAIVED
+
+
+def _words(partition: Partition, cause: Cause) -> str:
+    keys = cause.key if cause.count == 1 else f"{cause.key} to {cause.last_key} ({cause.count:,})"
+    return f"{cause.asset} {keys}{_where(partition, cause.ranges)}"
+
+
+def _words_for_all(causes: list[Cause]) -> str:
+    counts: dict[str | None, int] = {}
+    for cause in causes:
+        counts[cause.asset] = counts.get(cause.asset, 0) + cause.count
+    return f"All that is missing and has ended: {', '.join(f'{count:,} of {asset}' for asset, count in counts.items())}"
+
+
+def _where(partition: Partition, ranges: list[MemberRange]) -> str:
+    first, places = ranges[0], {each[:2] for each in ranges}
+    if partition.dag and first.dag == partition.dag.name and places == {(first.dag, partition.key)}:
+        return ""
+    return f", in {first.dag} {first.key}" if len(places) == 1 else f", in {len(places):,} partitions of {first.dag}"
+
+
+def _singles(partition: Partition, causes: list[Cause]) -> Iterator[Choice]:
+    """Each batch of the gaps that have several, unless that makes too long a list."""
+    wide = [cause for cause in causes if cause.count > 1]
+    for cause in wide if sum(cause.count for cause in wide) <= _MOST_SINGLES else ():
+        for whole, labels in zip(cause.ranges, cause.members, strict=True):
+            keys = list(labels())
+            stride = (whole.last - whole.first) // max(1, len(keys) - 1)
+            for place, key in enumerate(keys):
+                one = [whole._replace(first=whole.first + place * stride, last=whole.first + place * stride)]
+                yield Choice(f"{cause.asset} {key}{_where(partition, one)}", one)
+
+
+def _own(partition: Partition, offered: list[MemberRange]) -> Iterator[Choice]:
+    """The partition's own members that other Dags write, each as a whole, and the time that is still to come."""
+    for name, each in partition.inputs.each.items():
+        missing, label = partition.inputs.standing(name).missing, partition.labeller(name)
+        to_come, asset = missing & not_ended(each.layout, partition.tx.now), partition.asset_of(name)
+        ended = [own for own in _ranges(partition, name, missing & ~to_come) if own not in offered]
+        for own in ended[:_MOST_GAPS]:
+            keys = label(own.first) if own.first == own.last else f"{label(own.first)} to {label(own.last)}"
+            yield Choice(f"The whole of {asset} {keys}, for this partition only", [own])
+        if to_come:
+            words = f"All {missing.bit_count():,} of {asset}, with {to_come.bit_count():,} whose time has not ended"
+            yield Choice(words, _ranges(partition, name, missing))
+
+
+def _ranges(partition: Partition, name: str, members: int) -> list[MemberRange]:
+    layout, dag = partition.inputs.each[name].layout, partition.tx.registry.dag_names[partition.row.dag_id]
+    ends = slot_ranges(layout, members) if layout.slots else [(member, member) for member in bits.indexes(members)]
+    return [MemberRange(dag, partition.key, name, partition.dag_state.generation, *each) for each in ends]

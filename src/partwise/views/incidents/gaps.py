@@ -1,0 +1,49 @@
+"""Joins what many partitions miss of one asset into gaps."""
+
+from collections.abc import Iterable
+
+from partwise.partitions.spans import Span
+from partwise.views.incidents.incident import Gap
+from partwise.views.incidents.tracing import Finding
+
+
+def gaps_of(findings: Iterable[tuple[int, Finding]]) -> list[Gap]:
+    """In order of time. Each finding comes with its bit."""
+    pieces = [piece for bit, finding in findings if (piece := _piece(bit, finding))]
+    gaps: list[Gap] = []
+    last_in_lane: dict[tuple[str, bool], Gap] = {}
+    for piece in sorted(pieces, key=lambda piece: (piece.time or (0, 0), piece.lane)):
+        last = last_in_lane.get(lane := (piece.lane, piece.time is None))
+        if last is None or (last.time and piece.time and last.time[1] < piece.time[0]):
+            gaps.append(piece)
+            last_in_lane[lane] = piece
+            continue
+        last.findings |= piece.findings
+        last.is_retracted &= piece.is_retracted
+        if last.time and piece.time and piece.time[1] > last.time[1]:
+            last.time, last.last_key = (last.time[0], piece.time[1]), piece.last_key
+    return gaps
+
+
+def _piece(bit: int, finding: Finding) -> Gap | None:
+    """None for a cause that names no key, such as a writer that has stalled."""
+    cause, partition = finding.cause, finding.partition
+    if cause is None or cause.key is None:
+        return None
+    lane, time = (cause.stretch.lane, cause.stretch[1:]) if cause.stretch else _place_of_member(finding)
+    return Gap(lane or cause.key, cause.key, cause.last_key or cause.key, time, bit, partition, cause.retracted)
+
+
+def _place_of_member(finding: Finding) -> tuple[str | None, Span | None]:
+    """The lane and the time of a member that is not a slot."""
+    partition, cause = finding.partition, finding.cause
+    assert cause is not None and partition.dag is not None
+    each, member = partition.inputs.each[cause.ranges[0].input], cause.ranges[0].first
+    if (
+        each.source.declared_by
+        or each.source.is_latest
+        or not (time := each.source.time_of_member(each.layout, member))
+    ):
+        return None, None
+    value = partition.dag.value_of(partition.key, partition.row.date)
+    return f"{value}|{member}" if value or member else "*", time

@@ -1,0 +1,81 @@
+"""What an incident is made of."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from partwise.engine.partitions.partition import Partition
+from partwise.partitions import spans
+from partwise.partitions.spans import Span
+
+
+class Kind(StrEnum):
+    """The most urgent first. docs/web.md says what each means."""
+
+    DEFINITIONS = "definitions"
+    BROKEN = "broken"
+    NO_WORKER = "no_worker"
+    FAILED = "failed"
+    WATCHER = "watcher"
+    MISSING = "missing"
+    SILENT = "silent"
+    PAUSED = "paused"
+    NOT_RUN = "not_run"
+    BEHIND = "behind"
+    STALE = "stale"
+    PARTIAL = "partial"
+
+
+# The subject of any other kind is a Dag, apart from a file's and `NO_WORKER`, which has none.
+ABOUT_AN_ASSET = (Kind.MISSING, Kind.SILENT, Kind.WATCHER)
+
+
+@dataclass
+class Gap:
+    """An unbroken range of an asset's keys that is missing, or one key that has no time."""
+
+    lane: str  # the same for all keys that differ only in their time
+    first_key: str
+    last_key: str
+    time: Span | None
+    findings: int  # as bits
+    partition: Partition  # the first that misses it
+    is_retracted: bool = False
+
+
+@dataclass(eq=False)
+class Incident:
+    kind: Kind
+    subject: str
+    headline: str = ""  # left empty, it follows from the gaps or the culprits
+    since: int | None = None
+    details: list[str] = field(default_factory=list)
+    findings: int = 0  # those that it explains, as bits
+    gaps: list[Gap] = field(default_factory=list)
+    culprits: list[Partition] = field(default_factory=list)  # the partitions in which the cause lies
+    values: list[str] = field(default_factory=list)  # those that are silent
+    run: int | None = None  # the failed run that has no key
+    held: list[Partition] = field(default_factory=list)  # the others that wait, or are in doubt, because of it
+    is_counted: bool = True  # False if it may hold more than were looked at
+
+    @property
+    def id(self) -> str:
+        return f"{self.kind}:{self.subject}"
+
+    @property
+    def stretches(self) -> list[Span]:
+        """The time in which any of its gaps lies."""
+        return spans.merge(gap.time for gap in self.gaps if gap.time)
+
+    def held_by_dag(self) -> dict[str, list[Partition]]:
+        found = defaultdict(list)
+        for each in self.held:
+            found[each.tx.registry.dag_names[each.row.dag_id]].append(each)
+        return found
+
+
+class Incidents(dict[tuple[Kind, str], Incident]):
+    """Asking for one that is not there opens it."""
+
+    def __missing__(self, key: tuple[Kind, str]) -> Incident:
+        return self.setdefault(key, Incident(*key))

@@ -1,0 +1,139 @@
+"""The actions that would end an incident."""
+
+from collections.abc import Iterator
+from enum import StrEnum
+from shlex import join
+from typing import NamedTuple
+
+from partwise.engine.partitions.partition import Partition
+from partwise.engine.transaction import Transaction
+from partwise.partitions import spans
+from partwise.partitions.instants import ALWAYS, iso
+from partwise.partitions.matching.latest import ANY_EVENT
+from partwise.partitions.spans import Span
+from partwise.planning.states import State, Which
+from partwise.views.commands import command
+from partwise.views.incidents.incident import Gap, Incident, Kind
+from partwise.views.incidents.wording import counted, moment
+
+_MOST_OF_A_KIND = 3
+_KEYS_IN_A_COMMAND = 24
+
+
+class Verb(StrEnum):
+    WAIVE_STRETCH = "waive_stretch"
+    UNWAIVE_STRETCH = "unwaive_stretch"
+    WAIVE_MEMBER = "waive_member"
+    RETRACT = "retract"
+    BACKFILL = "backfill"
+    REPEAT_RUN = "repeat_run"
+    RESUME = "resume"
+    FORGET = "forget"
+
+
+class Action(NamedTuple):
+    """An operation with its arguments. Each verb uses some of them."""
+
+    verb: Verb
+    asset: str = ""
+    dag: str = ""
+    key: str = ""  # of the Dag's partition, or the value to forget
+    keys: tuple[str, ...] = ()
+    start: str | None = None
+    end: str | None = None
+    which: Which = Which.ALL
+    run: int = 0
+
+
+class Remedy(NamedTuple):
+    words: str  # what it does
+    command: str
+    action: Action | None  # None if only a producer can know that it is right
+
+
+def remedies_for(tx: Transaction, incident: Incident) -> list[Remedy]:
+    subject = incident.subject
+    match incident.kind:
+        case Kind.MISSING:
+            latest = incident.gaps[: -_MOST_OF_A_KIND - 1 : -1]
+            sending = (_sending(subject, gap) for gap in latest)
+            return [*sending, *_waiving(tx, subject, incident.stretches), *_waiving_undated(subject, incident.gaps)]
+        case Kind.SILENT:
+            return [_forgetting(subject, value) for value in incident.values[:_MOST_OF_A_KIND]]
+        case Kind.PAUSED:
+            return [Remedy(f"Resume {subject}", command("resume", subject), Action(Verb.RESUME, dag=subject))]
+        case _ if subject not in tx.registry.graph.dags:
+            return []
+        case Kind.FAILED:
+            return list(_after_failure(incident))
+        case Kind.STALE:
+            return [_backfill(subject, Which.STALE)]
+        case Kind.NOT_RUN:
+            return [_running(subject, incident.culprits), *_doing_without(tx, incident)]
+        case Kind.PARTIAL:
+            return [_running(subject, incident.culprits)]
+    return []
+
+
+def _sending(asset: str, gap: Gap) -> Remedy:
+    what = [] if gap.first_key == ANY_EVENT else [gap.first_key]
+    if gap.time and gap.first_key != gap.last_key:
+        what = [*([] if gap.lane == "*" else what), "--start", iso(gap.time[0]), "--end", iso(gap.time[1])]
+    return Remedy("If the data is there, announce it", command("emit", asset, *what), None)
+
+
+def _waiving(tx: Transaction, asset: str, stretches: list[Span]) -> Iterator[Remedy]:
+    """The latest first. Time that has not ended cannot be waived."""
+    for first, last in spans.clip(stretches, ALWAYS, tx.now)[: -_MOST_OF_A_KIND - 1 : -1]:
+        start, end = iso(first), iso(last)
+        yield Remedy(
+            f"Waive {asset} from {moment(first)} to {moment(last)}, for all its readers",
+            join(["partwise", "waive", "--asset", asset, "--start", start, "--end", end, "--reason", "WHY"]),
+            Action(Verb.WAIVE_STRETCH, asset, start=start, end=end),
+        )
+
+
+def _waiving_undated(asset: str, gaps: list[Gap]) -> Iterator[Remedy]:
+    for gap in [gap for gap in gaps if gap.time is None][:_MOST_OF_A_KIND]:
+        dag, key, member = gap.partition.dag, gap.partition.key, gap.first_key
+        if dag and dag.maps_keys:
+            yield Remedy(
+                f"Waive {asset} {member} in {dag.name} {key}",
+                command("waive", dag.name, key, "--member", member, "--asset", asset, "--reason", "WHY"),
+                Action(Verb.WAIVE_MEMBER, asset, dag.name, key, (member,)),
+            )
+
+
+def _forgetting(asset: str, value: str) -> Remedy:
+    words = f"If {value!r} has ended for good, stop expecting it"
+    return Remedy(words, command("forget", asset, value), Action(Verb.FORGET, asset, key=value))
+
+
+def _after_failure(incident: Incident) -> Iterator[Remedy]:
+    if run := incident.run:
+        yield Remedy(f"Repeat run {run}", command("rerun", str(run)), Action(Verb.REPEAT_RUN, run=run))
+    if incident.culprits:
+        yield _backfill(incident.subject, Which.FAILED)
+
+
+def _backfill(dag: str, which: Which) -> Remedy:
+    line = join(["partwise", "backfill", dag, "--which", which])
+    return Remedy(f"Run the {which} partitions of {dag} again", line, Action(Verb.BACKFILL, dag=dag, which=which))
+
+
+def _running(dag: str, partitions: list[Partition]) -> Remedy:
+    keys = tuple(each.key for each in partitions[-_KEYS_IN_A_COMMAND:])
+    what = counted(len(keys), "partition") if keys[1:] else keys[0]
+    end_of_options = ["--"] if any(key.startswith("-") for key in keys) else []
+    return Remedy(
+        f"Run {'the last ' if len(keys) < len(partitions) else ''}{what} of {dag}",
+        join(["partwise", "backfill", dag, "--which", Which.ALL, *end_of_options, *keys]),
+        Action(Verb.BACKFILL, dag=dag, keys=keys),
+    )
+
+
+def _doing_without(tx: Transaction, incident: Incident) -> Iterator[Remedy]:
+    rows = (each.row for each in incident.culprits if each.life.state is not State.SUCCESS)
+    times = spans.merge((row.start_at, row.end_at or row.start_at) for row in rows if row.start_at is not None)
+    for asset in tx.registry.graph.dags[incident.subject].outlets:
+        yield from _waiving(tx, asset, times) if asset in tx.registry.graph.readers else ()

@@ -1,0 +1,74 @@
+"""Finds the values of a key that have gone silent. No event opens their partitions, so none of those is overdue."""
+
+from partwise.catalog.specs import DagSpec
+from partwise.engine.partitions.partition import Partition
+from partwise.engine.transaction import Transaction
+from partwise.ledger.key_values import KeyValue
+from partwise.partitions.instants import HOUR, NEVER
+from partwise.planning.states import State
+from partwise.views.incidents.incident import Incidents, Kind
+from partwise.views.incidents.suspects import is_late
+from partwise.views.incidents.wording import counted, moment
+
+# A value is expected once it has had this many partitions, in at least half of the periods since its first.
+_LEAST_OPENED, _LONGEST_SPACING = 3, 2
+_LEAST_PATIENCE = HOUR
+_MOST_NAMED = 200
+
+
+def add_silent_values(tx: Transaction, incidents: Incidents) -> None:
+    silent: dict[str, dict[str, int]] = {}  # by asset and value: since when
+    for dag in sorted(tx.registry.graph.first_with_values, key=lambda dag: dag.name):
+        asset = next((each.asset for each in dag.asset_inputs if not each.is_looked_up), dag.input_assets[0])
+        for value, since in _silent_in(tx, dag).items():
+            own = silent.setdefault(asset, {})
+            own[value] = max(since, own.get(value, since))
+    for asset, own in silent.items():
+        incident = incidents[Kind.SILENT, asset]
+        incident.values, incident.since = list(own), min(own.values())
+        whom = (
+            f"{incident.values[0]!r}" if len(own) == 1 else counted(len(own), "value", at_least=len(own) >= _MOST_NAMED)
+        )
+        incident.headline = f"nothing for {whom} since {moment(max(own.values()))}"
+        incident.details += [f"Nothing has come for {value!r} since {moment(since)}." for value, since in own.items()]
+
+
+def _silent_in(tx: Transaction, dag: DagSpec) -> dict[str, int]:
+    """Each silent value, with the end of its last partition."""
+    period, dag_id = dag.period, tx.state_of(dag).id
+    assert period is not None
+    if (due := _last_due(tx, dag)) is None:
+        return {}
+    spacing = _LONGEST_SPACING * period.grid.length.usual
+    behind = tx.ledger.key_values.behind(dag_id, due, _LEAST_OPENED, spacing, _MOST_NAMED)
+    expected = (each for each in behind if period.values is None or each.value in period.lanes)
+    return {
+        each.value: period.grid.first_ending_after(each.last_date)[1]
+        for each in expected
+        if not _is_shown(tx, dag, each)
+    }
+
+
+def _last_due(tx: Transaction, dag: DagSpec) -> int | None:
+    """The start of the last period that every value should have by now.
+
+    That goes by the clock if the Dag has `overdue_after`, and else by the value that has come furthest.
+    """
+    assert dag.period is not None
+    grid = dag.period.grid
+    if dag.overdue_after is not None:
+        ended_by = tx.now - dag.overdue_after
+    elif (furthest := tx.ledger.key_values.latest_date(tx.state_of(dag).id, tx.now)) is not None:
+        ended_by = min(furthest, grid.first_ending_after(furthest)[1] - _LEAST_PATIENCE)
+    else:
+        return None
+    last = grid.last_starting_before(min(ended_by, (dag.end_date or NEVER - 1) + 1))
+    return last[0] if last[1] <= ended_by else grid.shift(last, -1)[0]
+
+
+def _is_shown(tx: Transaction, dag: DagSpec, value: KeyValue) -> bool:
+    """Whether its last partition is late itself, and so in the incident of the asset's missing data."""
+    assert dag.period is not None
+    key = dag.period.join(value.value, dag.period.time_part(value.last_date))
+    row = tx.ledger.partitions.by_key(value.dag_id, key)
+    return row is not None and row.life.state is State.WAITING and is_late(Partition(tx, row))

@@ -1,0 +1,109 @@
+"""The incidents that show in no partition's state."""
+
+import json
+
+from partwise.catalog.problems import Problem
+from partwise.catalog.specs import DagSpec
+from partwise.engine.ingest.watching import watchers_in
+from partwise.engine.partitions.partition import Partition
+from partwise.engine.transaction import Transaction
+from partwise.errors import without_secrets
+from partwise.ledger.paging import Paging
+from partwise.ledger.partitions import KeyPaging
+from partwise.partitions.instants import MINUTE
+from partwise.partitions.matching.base import MAPPER_FAILED
+from partwise.planning.states import Priority, RunState, State
+from partwise.views.incidents.incident import Incidents, Kind
+from partwise.views.incidents.wording import counted, moment
+
+_LEAST_POLL_PATIENCE, _POLLS_MISSED = 2 * MINUTE, 3
+_WORKER_PATIENCE = 10 * MINUTE
+_RUNS_LOOKED_AT = 10
+_QUEUED_LISTED = 200
+
+
+def add_faults(tx: Transaction, incidents: Incidents, *, is_served: bool) -> None:
+    """Faults of the deployment itself. Nothing polls or runs between two `partwise run`, so that is no fault."""
+    _add_definitions(tx, incidents)
+    _add_broken(tx, incidents)
+    _add_watchers(tx, incidents, is_served=is_served)
+    if is_served:
+        _add_idle_queue(tx, incidents)
+
+
+def add_stopped_dags(tx: Transaction, incidents: Incidents) -> None:
+    """A paused Dag with a run to start, and a Dag whose last run without a key has failed."""
+    for dag in tx.registry.graph.dags.values():
+        state = tx.state_of(dag)
+        if state.paused and tx.ledger.runs.priorities_queued(state.id):
+            _add_paused(tx, incidents, dag)
+        if not dag.has_partitions:
+            runs = tx.ledger.runs.page(Paging(_RUNS_LOOKED_AT, reverse=True), state.id)
+            ended = next((run for run in runs if run.state in (RunState.SUCCESS, RunState.FAILED)), None)
+            if ended and ended.state is RunState.FAILED and ended.key is None:
+                incident = incidents[Kind.FAILED, dag.name]
+                incident.run, incident.since = ended.id, ended.ended_at
+                incident.details.append(f"Run {ended.id} failed: {ended.error}")
+
+
+def _add_paused(tx: Transaction, incidents: Incidents, dag: DagSpec) -> None:
+    incident = incidents[Kind.PAUSED, dag.name]
+    rows = tx.ledger.partitions.page(KeyPaging(_QUEUED_LISTED + 1), tx.state_of(dag).id, state=State.QUEUED)
+    incident.held, incident.is_counted = [Partition(tx, row) for row in rows], len(rows) <= _QUEUED_LISTED
+    if not rows:
+        incident.headline = "paused, with a run ready to start"
+
+
+def _add_definitions(tx: Transaction, incidents: Incidents) -> None:
+    for problem in (Problem(**json.loads(each)) for each in dict.fromkeys(tx.ledger.definitions.file_errors())):
+        incident = incidents[Kind.DEFINITIONS, problem.file or "definitions"]
+        incident.headline = "not loaded, so the last good definitions are in force"
+        incident.details.append(str(problem))
+
+
+def _add_broken(tx: Transaction, incidents: Incidents) -> None:
+    dags = tx.registry.graph.dags
+    tx.ledger.dag_states.preload(tx.registry.dag_ids[name] for name in dags)
+    errors = [(name, dag.error or tx.state_of(dag).timer_error) for name, dag in dags.items()]
+    errors += [
+        (tx.registry.dag_names[row.dag_id], row.message)
+        for row in tx.ledger.warnings.all()
+        if row.code == MAPPER_FAILED
+    ]
+    for name, error in errors:
+        if error and name in dags:
+            incidents[Kind.BROKEN, name].details.append(error)
+
+
+def _add_watchers(tx: Transaction, incidents: Incidents, *, is_served: bool) -> None:
+    for name, (asset, watcher) in watchers_in(tx.registry.graph).items():
+        state, patience = tx.ledger.watchers.by_name(name), max(_LEAST_POLL_PATIENCE, _POLLS_MISSED * watcher["every"])
+        if state.error:
+            headline, since = "its watcher is failing", state.failing_since
+        elif is_served and state.polled_at is None:
+            headline, since = "its watcher has yet to finish a poll", tx.now
+        elif is_served and state.polled_at and state.polled_at + patience < tx.now:
+            headline, since = f"its watcher has finished no poll since {moment(state.polled_at)}", state.polled_at
+        else:
+            continue
+        incident = incidents[Kind.WATCHER, asset]
+        incident.headline, incident.since = headline, since
+        incident.details.append(f"{without_secrets(watcher['location'])}: {state.error or 'no answer yet.'}")
+
+
+def _add_idle_queue(tx: Transaction, incidents: Incidents) -> None:
+    runs = tx.ledger.runs
+    if not any(demand.dag_id for demand in tx.ledger.upcoming().demands) or runs.any_running():
+        return
+    states = (tx.state_of(dag) for dag in tx.registry.graph.dags.values() if not dag.error)
+    going = [state.id for state in states if not (state.paused or state.replay)]
+    first = (
+        run
+        for dag_id in going
+        for each in (Priority.LIVE, Priority.BACKFILL)
+        for run in runs.next_queued(dag_id, each, 1)
+    )
+    if (since := min((run.queued_at for run in first), default=tx.now)) + _WORKER_PATIENCE < tx.now:
+        incident = incidents[Kind.NO_WORKER, "workers"]
+        incident.since, incident.headline = since, f"nothing runs, with {counted(runs.queued_count(), 'run')} queued"
+        incident.details.append(f"A run has waited since {moment(since)}. Check the workers and their broker.")

@@ -1,0 +1,134 @@
+"""Groups all that needs attention by root cause."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from partwise.engine.partitions.partition import Partition
+from partwise.engine.transaction import Transaction
+from partwise.partitions import bits
+from partwise.partitions.instants import optional_iso
+from partwise.planning.states import State, Trust
+from partwise.views import shapes
+from partwise.views.incidents.gaps import gaps_of
+from partwise.views.incidents.incident import ABOUT_AN_ASSET, Incident, Incidents, Kind
+from partwise.views.incidents.remedies import remedies_for
+from partwise.views.incidents.silence import add_silent_values
+from partwise.views.incidents.standing import add_faults, add_stopped_dags
+from partwise.views.incidents.suspects import Suspect, Suspects
+from partwise.views.incidents.tracing import Finding, Tracer, place_of
+from partwise.views.incidents.wording import describe_gap, title_of
+
+_DETAILS_LISTED = 20
+_WITH_CULPRITS = (Kind.FAILED, Kind.STALE, Kind.PARTIAL, Kind.NOT_RUN)
+
+
+class Survey:
+    """`is_served` says that a server is running. `also` are looked at whatever else there is."""
+
+    def __init__(self, tx: Transaction, *, is_served: bool, also: Iterable[Partition] = ()) -> None:
+        self._tx = tx
+        self._found = Incidents()
+        self._suspects = Suspects(tx)
+        self.tracer = Tracer()
+        add_faults(tx, self._found, is_served=is_served)
+        add_silent_values(tx, self._found)
+        add_stopped_dags(tx, self._found)
+        troubling = 0
+        for suspect in [*self._suspects.in_trouble(), *(Suspect(each, True) for each in also)]:
+            troubling |= self._trouble_of(suspect)
+        for kind, subject, *_ in map(self.tracer.findings.__getitem__, bits.indexes(troubling)):
+            self._found.setdefault((kind, subject), Incident(kind, subject))
+        self._gather(troubling)
+        self.incidents = sorted(self._found.values(), key=_urgency)
+
+    def find(self, incident_id: str) -> Incident | None:
+        return next((each for each in self.incidents if each.id == incident_id), None)
+
+    def holding(self, partition: Partition) -> list[Incident]:
+        """The incidents that it is in, if it was looked at."""
+        roots = self.tracer.roots.get(place_of(partition), 0)
+        return [each for each in self.incidents if each.findings & roots]
+
+    def view(self, incident: Incident) -> shapes.Incident:
+        order = {name: place for place, name in enumerate(self._tx.registry.graph.order)}
+        held = sorted(incident.held_by_dag().items(), key=lambda each: order.get(each[0], len(order)))
+        return {
+            "id": incident.id,
+            "kind": incident.kind.value,
+            "subject": incident.subject,
+            "title": title_of(self._tx, incident),
+            "since": optional_iso(incident.since),
+            "details": incident.details[:_DETAILS_LISTED],
+            "more_details": max(0, len(incident.details) - _DETAILS_LISTED),
+            "held": {name: len(own) for name, own in held},
+            "more_held": not incident.is_counted,
+            "commands": [remedy.command for remedy in remedies_for(self._tx, incident)],
+        }
+
+    def _trouble_of(self, suspect: Suspect) -> int:
+        """The findings that are an incident because of this partition."""
+        partition, of_kind = suspect.partition, self.tracer.of_kind
+        roots, life = self.tracer.trace(partition), partition.life
+        passing = roots & of_kind[Kind.BEHIND]
+        if lasting := roots & ~passing & ~(0 if suspect.is_data_due else of_kind[Kind.MISSING]):
+            return lasting
+        if life.overdue:
+            return passing or self.tracer.blame(partition, Kind.BEHIND)
+        if life.state is State.FAILED and not life.deferred:
+            return self.tracer.blame(partition, Kind.FAILED)
+        is_left_stale = life.stale and life.trust is not Trust.REBUILDING and not passing
+        return self.tracer.blame(partition, Kind.STALE) if is_left_stale else 0
+
+    def _gather(self, troubling: int) -> None:
+        """Give each incident its findings, and the partitions that it holds."""
+        graph, tracer = self._tx.registry.graph, self.tracer
+        reach = {key: self._dags_reached(incident) for key, incident in self._found.items()}
+        for waiting in self._suspects.waiting_in({graph.dags[name] for own in reach.values() for name in own}):
+            tracer.trace(waiting)
+        grouped: dict[tuple[Kind, str], list[tuple[int, Finding]]] = defaultdict(list)
+        for number, finding in enumerate(tracer.findings):
+            grouped[finding.kind, finding.subject].append((1 << number, finding))
+        for key, incident in self._found.items():
+            if incident.kind is Kind.MISSING:
+                _describe_missing(incident, grouped[key], troubling)
+            else:
+                _describe(incident, grouped[key])
+            known = {place_of(each) for each in (*incident.held, *incident.culprits)}
+            held = (place for place, roots in tracer.roots.items() if roots & incident.findings and place not in known)
+            incident.held += [each for each in map(tracer.partitions.__getitem__, held) if each.is_open]
+            incident.is_counted &= tracer.is_complete and self._suspects.cut.isdisjoint(reach[key])
+
+    def _dags_reached(self, incident: Incident) -> set[str]:
+        graph = self._tx.registry.graph
+        if incident.kind is Kind.MISSING:
+            return {dag.name for dag in graph.downstream_of([incident.subject])}
+        dag = None if incident.kind in ABOUT_AN_ASSET else graph.dags.get(incident.subject)
+        return {each.name for each in (dag, *graph.downstream_of(dag.outlets))} if dag else set()
+
+
+def _urgency(incident: Incident) -> tuple[int, int, str]:
+    return list(Kind).index(incident.kind), -len(incident.held), incident.subject
+
+
+def _describe(incident: Incident, findings: list[tuple[int, Finding]]) -> None:
+    if incident.kind in _WITH_CULPRITS:
+        culprits = {place_of(each.partition): each.partition for _, each in findings}
+        incident.culprits = sorted(culprits.values(), key=lambda each: (each.row.date or 0, each.key))
+    incident.findings = sum(bit for bit, _ in findings)
+    messages = (each.cause.message for _, each in reversed(findings) if each.cause and each.kind is not Kind.PAUSED)
+    incident.details = list(dict.fromkeys([*incident.details, *messages]))
+
+
+def _describe_missing(incident: Incident, findings: list[tuple[int, Finding]], troubling: int) -> None:
+    """Data that is only on its way belongs to the incident if it goes on from a gap that is trouble."""
+    incident.gaps = [gap for gap in gaps_of(findings) if gap.findings & troubling]
+    keyless = [(bit, each.cause) for bit, each in findings if bit & troubling and each.cause and not each.cause.key]
+    incident.findings = sum(gap.findings for gap in incident.gaps) + sum(bit for bit, _ in keyless)
+    incident.since = min((start for start, _ in incident.stretches), default=None)
+    incident.details = list(dict.fromkeys(cause.message for _, cause in keyless))
+    incident.details += [f"{incident.subject} {describe_gap(gap)}." for gap in reversed(incident.gaps)]
+
+
+def incident_views(tx: Transaction, *, is_served: bool) -> list[shapes.Incident]:
+    survey = Survey(tx, is_served=is_served)
+    return list(map(survey.view, survey.incidents))

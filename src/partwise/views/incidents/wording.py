@@ -1,0 +1,89 @@
+"""An incident in words."""
+
+from partwise.engine.transaction import Transaction
+from partwise.partitions.instants import NEVER, from_instant
+from partwise.planning.states import State
+from partwise.views.incidents.incident import Gap, Incident, Kind
+
+_EVENTS_LOOKED_AT = _CELLS_LOOKED_AT = 100
+_HEADLINES = {
+    Kind.PAUSED: "paused",
+    Kind.BROKEN: "its mappers or its schedule fail",
+    Kind.BEHIND: "behind with its runs",
+}
+_OF_CULPRITS = {  # of one, and of several
+    Kind.FAILED: ("failed", "failed"),
+    Kind.STALE: ("is stale, and will not run again by itself", "are stale, and will not run again by themselves"),
+    Kind.PARTIAL: ("ran without some of its input", "ran without some of their input"),
+    Kind.NOT_RUN: ("gave no result, and will not run by itself", "gave no result, and will not run by themselves"),
+}
+
+
+def counted(number: int, noun: str, *, at_least: bool = False) -> str:
+    return f"{'at least ' if at_least else ''}{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def moment(instant: int) -> str:
+    time = from_instant(instant)
+    return f"{time:%Y-%m-%d %H:%M:%S} UTC" if time.second else f"{time:%Y-%m-%d %H:%M} UTC"
+
+
+def title_of(tx: Transaction, incident: Incident) -> str:
+    """Such as "orders: nothing since 2026-10-06 02:00 UTC; 36 partitions in 6 Dags wait"."""
+    headline = incident.headline or _HEADLINES.get(incident.kind)
+    headline = headline or (_of_gaps(tx, incident) if incident.kind is Kind.MISSING else _of_culprits(incident))
+    return f"{incident.subject}: {headline}{_of_held(incident)}"
+
+
+def describe_gap(gap: Gap) -> str:
+    keys = gap.first_key if gap.first_key == gap.last_key else f"{gap.first_key} to {gap.last_key}"
+    return (
+        f"{keys} {'is' if keys == gap.first_key else 'are'} missing{' since a retraction' if gap.is_retracted else ''}"
+    )
+
+
+def _of_held(incident: Incident) -> str:
+    if not (held := incident.held):
+        return ""
+    dags = incident.held_by_dag()
+    if all(not each.life.has_started or each.life.has_live_run for each in held):
+        verb = "waits" if len(held) == 1 else "wait"
+    else:
+        verb = "is affected" if len(held) == 1 else "are affected"
+    where = next(iter(dags)) if len(dags) == 1 else f"{len(dags):,} Dags"
+    return f"; {counted(len(held), 'partition', at_least=not incident.is_counted)} in {where} {verb}"
+
+
+def _of_culprits(incident: Incident) -> str:
+    culprits, (of_one, of_several) = incident.culprits, _OF_CULPRITS[incident.kind]
+    if not culprits:
+        return "its last run failed"
+    if len(states := {each.life.state for each in culprits}) == 1 and states <= {State.CANCELLED, State.SKIPPED}:
+        of_one, of_several = f"was {culprits[0].life.state}", f"were {culprits[0].life.state}"
+    if len(culprits) == 1:
+        return f"{culprits[0].key} {of_one}"
+    return f"{counted(len(culprits), 'partition', at_least=not incident.is_counted)} {of_several}"
+
+
+def _of_gaps(tx: Transaction, incident: Incident) -> str:
+    gaps, stretches = incident.gaps, incident.stretches
+    if not gaps:
+        return "no key has been declared"
+    if len(stretches) == 1 and all(gap.time and not gap.is_retracted for gap in gaps) and _is_silent(tx, incident):
+        return f"nothing since {moment(stretches[0][0])}"
+    if len(gaps) == 1:
+        return describe_gap(gaps[0])
+    when = f" from {moment(stretches[0][0])} to {moment(stretches[-1][1])}" if stretches else ""
+    return f"{counted(len(gaps), 'gap', at_least=not incident.is_counted)}{when}"
+
+
+def _is_silent(tx: Transaction, incident: Incident) -> bool:
+    """Whether nothing is known of the time after the gaps began: by the newest events, and by a reader's partitions."""
+    (start, end), reader = incident.stretches[0], incident.gaps[0].partition
+    source = next(each for each in reader.sources.values() if each.asset == incident.subject)
+    for event in (each.event for each in tx.ledger.events.final_before(incident.subject, NEVER, _EVENTS_LOOKED_AT)):
+        time = (event.start, event.end) if event.start is not None else source.time_of(event.key or "")
+        if time is None or (time[0] or 0) >= start:
+            return False
+    later = tx.ledger.partitions.cells_by_date(reader.row.dag_id, end, NEVER, _CELLS_LOOKED_AT)
+    return all(cell.state == State.WAITING for cell in later)
