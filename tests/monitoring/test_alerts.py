@@ -90,7 +90,7 @@ def test_an_outage_of_hours_is_one_message_and_the_next_is_another(simulate):
         None,
         None,
     ]
-    assert "2026-10-06T10:00:00 to 2026-10-06T10:55:00 (12 slots)" in messages[1].body
+    assert "orders: nothing since 2026-10-06 10:00 UTC" in messages[1].body
     rig.send("orders", keys_from("2026-10-06T10:00", 60))
     assert told(rig).title == "Partwise: 4 recovered in hourly"
     rig.advance(timedelta(minutes=70))

@@ -32,13 +32,13 @@ def test_a_rebuild_is_named_and_a_deferred_run_can_be_cancelled_or_forced(server
     report = "/dags/report/partition?key=a"
     with being_rebuilt(server, "a"):
         overview = text_of(server, "/")
-        assert "built on is being rebuilt" in overview and "held until its input has been rebuilt" in overview
+        assert "stale and being rebuilt" in overview and "held until its input has been rebuilt" in overview
         assert "Data came after" not in text_of(server, report)
         assert buttons(server, report) == {"Re-run": ("/dags/report/rerun", False)}
         run = server.post("/v1/partitions/rerun", {"dag": "report", "key": "a"})["id"]
         assert buttons(server, report) == {
             "Cancel the run": (f"/runs/{run}/cancel", False),
-            "Force a run": ("/dags/report/trigger", False),
+            "Yes, force it": ("/dags/report/trigger", False),
         }
         page = text_of(server, f"/runs/{run}")
         assert "deferred" in page and "Revision" not in page and "deferred" in text_of(server, "/runs")
@@ -50,8 +50,8 @@ def test_below_a_failure_no_button_offers_what_would_be_refused(server):
     assert "held: some of its input failed" in text_of(server, "/dags/priced/partition?key=b")
     assert 'title="b: failed"' in server.http.get("/dags/priced/partition?key=b").text
     for dag in ("totals", "report"):
-        assert list(buttons(server, f"/dags/{dag}/partition?key=b")) == ["Force a run"]
-    assert list(buttons(server, "/dags/priced/partition?key=b")) == ["Force a run", "Waive the missing batch"]
+        assert list(buttons(server, f"/dags/{dag}/partition?key=b")) == ["Yes, force it"]
+    assert list(buttons(server, "/dags/priced/partition?key=b")) == ["Waive", "Yes, force it"]
     assert buttons(server, f"/runs/{server.runs('report', key='b')[0]['id']}") == {}
     assert buttons(server, "/dags/clean/partition?key=b") == {"Re-run": ("/dags/clean/rerun", True)}
     assert list(buttons(server, f"/runs/{server.runs('clean', key='b')[-1]['id']}")) == ["Re-run"]

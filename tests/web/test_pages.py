@@ -1,5 +1,6 @@
 import html
 import re
+from collections import Counter
 from datetime import timedelta
 
 import pytest
@@ -10,6 +11,10 @@ from tests.support.services import wait_for
 from tests.web.conftest import PIPELINE
 
 HOUR = "2026-10-06T10"
+
+
+def kind_of(link):
+    return re.sub(r"=[^&]*", "", link)
 
 
 @pytest.mark.slow
@@ -30,10 +35,13 @@ def test_every_link_leads_to_a_page_with_a_strict_policy_on_either_database(proj
             assert "default-src 'none'" in reply.headers["content-security-policy"] and "style=" not in reply.text
             found = {html.unescape(each) for each in re.findall(r'(?:href|src)="([^"#]+)', reply.text)}
             assert all(each.startswith("/") for each in found)
-            links += sorted(found - set(links))
+            kinds = Counter(map(kind_of, links))
+            for each in sorted(found - set(links)):  # each day with no data has a link, so a few of a kind must do
+                kinds[kind_of(each)] += 1
+                links += [each] if kinds[kind_of(each)] <= 5 else []
     assert len(links) > 40
     assert "off grid" in text_of(server, "/") and "AssertionError: fails" in text_of(server, "/")
-    assert "eu … u s/% …" in text_of(server, "/dags/by_region")
+    assert re.search("eu … .*u s/% …", text_of(server, "/dags/by_region"))
     assert "2026-10-06T11" not in text_of(server, "/dags/hourly", search="08-01").partition("Key contains")[2][:200]
 
 
@@ -68,8 +76,12 @@ def test_errors_and_broken_definitions_are_pages_too(project, server):
         ("/dags/huorly", 404, "Did you mean"),
         ("/dags/hourly/partition?key=teatime", 422, "does not match"),
         ("/runs/x", 422, "Check the address"),
+        ("/nowhere", 404, "Check the address"),
+        ("/static/nothing.js", 404, "no such file"),
+        ("/dags/hourly/backfills", 404, "Check the address"),
     ]:
-        reply = server.http.get(path)
+        reply = server.http.get(path, headers={"Accept": "text/html"})
         assert (reply.status_code, reply.headers["content-type"][:9]) == (status, "text/html") and words in reply.text
+    assert server.http.get("/nowhere").json()["message"].endswith("lists the routes.")
     project.write("oops(")
     wait_for(lambda: "pipeline.py, line 1" in text_of(server, "/"))

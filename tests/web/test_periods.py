@@ -1,5 +1,7 @@
 """The pages of a graph with periods."""
 
+import re
+
 import pytest
 
 from tests.support.pages import text_of
@@ -49,10 +51,12 @@ def test_an_empty_dag_names_an_input_that_opens_partitions(server):
     assert "The first event of usage opens one" in text_of(server, "/dags/bill")
 
 
-def test_a_dag_shows_its_period_and_offers_a_trigger_only_if_that_needs_no_key(server):
-    page = text_of(server, "/dags/export")
-    assert "day; skips sat, sun; by eu, us" in page and "Trigger" not in page
-    assert "Trigger starts a run now" in text_of(server, "/dags/nightly")
+def test_a_dag_shows_its_period_and_asks_for_a_key_only_if_a_trigger_needs_one(server):
+    assert "day; skips sat, sun; by eu, us" in text_of(server, "/dags/export")
+    fields = (
+        re.search(r'<input name="key"[^>]*>', server.http.get(f"/dags/{dag}").text) for dag in ("export", "nightly")
+    )
+    assert ["required" in each[0] for each in fields] == [True, False]
 
 
 def test_a_run_shows_what_it_read_from_its_past(server):

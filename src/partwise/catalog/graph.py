@@ -113,10 +113,8 @@ class Graph:
     def first_with_values(self) -> set[DagSpec]:
         """The Dags in which a value of a key, such as a region, first gets partitions from events."""
         by_value = {dag for dag in self.dags.values() if dag.asset_inputs and dag.period and dag.period.has_values}
-        writers = {
-            dag: (each for name in dag.input_assets for each in self.producers.get(name, ())) for dag in by_value
-        }
-        return {dag for dag in by_value if by_value.isdisjoint(writers[dag])}
+        written = {asset for dag in by_value for asset in dag.outlets}
+        return {dag for dag in by_value if written.isdisjoint(dag.input_assets)}
 
     def downstream_of(self, assets: Iterable[str]) -> set[DagSpec]:
         """The Dags that read these assets, directly or through others."""

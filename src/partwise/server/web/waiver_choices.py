@@ -1,6 +1,7 @@
 """What a partition's page offers to waive. Each choice names its members, and the form sends exactly those."""
 
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from partwise import limits
@@ -32,10 +33,10 @@ def choices_for(partition: Partition) -> Choices:
     if not any(partition.inputs.standing(name).missing for name in partition.sources):
         return Choices(None, [])
     causes = [each for each in missing_at_source(partition) if each.ranges]
-    gaps = [Choice(_words(partition, each), each.ranges) for each in causes]
+    gaps = _merged(partition, ((_keys_of(each), each.ranges) for each in causes))
     every = [each for gap in gaps for each in gap.ranges]
     default = gaps[0] if len(gaps) == 1 else Choice(_words_for_all(causes), every) if gaps else None
-    others = [*(gaps[:_MOST_GAPS] if gaps[1:] else []), *_singles(partition, causes), *_own(partition, every)]
+    others = [*(gaps[:_MOST_GAPS] if gaps[1:] else []), *_merged(partition, _singles(causes)), *_own(partition, every)]
     offered = [each for each in others if _fits(each)]
     return Choices(default if default and _fits(default) else None, offered)
 
@@ -44,26 +45,34 @@ def _fits(choice: Choice) -> bool:
     return len({each[:2] for each in choice.ranges}) <= limits.PARTITIONS_WAIVED
 
 
-def _words(partition: Partition, cause: Cause) -> str:
+def _merged(partition: Partition, named: Iterable[tuple[str, list[MemberRange]]]) -> list[Choice]:
+    """The same keys are one choice, however many Dags on the way miss them."""
+    by_name: dict[str, list[MemberRange]] = defaultdict(list)
+    for keys, ranges in named:
+        by_name[keys] += ranges
+    return [Choice(f"{keys}{_where(partition, ranges)}", ranges) for keys, ranges in by_name.items()]
+
+
+def _keys_of(cause: Cause) -> str:
     keys = cause.key if cause.count == 1 else f"{cause.key} to {cause.last_key} ({cause.count:,})"
-    return f"{cause.asset} {keys}{_where(partition, cause.ranges)}"
+    return f"{cause.asset} {keys}"
 
 
 def _words_for_all(causes: list[Cause]) -> str:
-    counts: dict[str | None, int] = {}
-    for cause in causes:
-        counts[cause.asset] = counts.get(cause.asset, 0) + cause.count
+    counts: Counter[str | None] = Counter()
+    for cause in {_keys_of(each): each for each in causes}.values():
+        counts[cause.asset] += cause.count
     return f"All that is missing and has ended: {', '.join(f'{count:,} of {asset}' for asset, count in counts.items())}"
 
 
 def _where(partition: Partition, ranges: list[MemberRange]) -> str:
-    first, places = ranges[0], {each[:2] for each in ranges}
-    if partition.dag and first.dag == partition.dag.name and places == {(first.dag, partition.key)}:
+    places, dags = {each[:2] for each in ranges}, dict.fromkeys(each.dag for each in ranges)
+    if partition.dag and places == {(partition.dag.name, partition.key)}:
         return ""
-    return f", in {first.dag} {first.key}" if len(places) == 1 else f", in {len(places):,} partitions of {first.dag}"
+    return f", in {' '.join(*places)}" if len(places) == 1 else f", in {len(places):,} partitions of {', '.join(dags)}"
 
 
-def _singles(partition: Partition, causes: list[Cause]) -> Iterator[Choice]:
+def _singles(causes: list[Cause]) -> Iterator[tuple[str, list[MemberRange]]]:
     """Each batch of the gaps that have several, unless that makes too long a list."""
     wide = [cause for cause in causes if cause.count > 1]
     for cause in wide if sum(cause.count for cause in wide) <= _MOST_SINGLES else ():
@@ -71,8 +80,8 @@ def _singles(partition: Partition, causes: list[Cause]) -> Iterator[Choice]:
             keys = list(labels())
             stride = (whole.last - whole.first) // max(1, len(keys) - 1)
             for place, key in enumerate(keys):
-                one = [whole._replace(first=whole.first + place * stride, last=whole.first + place * stride)]
-                yield Choice(f"{cause.asset} {key}{_where(partition, one)}", one)
+                member = whole.first + place * stride
+                yield f"{cause.asset} {key}", [whole._replace(first=member, last=member)]
 
 
 def _own(partition: Partition, offered: list[MemberRange]) -> Iterator[Choice]:

@@ -55,9 +55,8 @@ def remedies_for(tx: Transaction, incident: Incident) -> list[Remedy]:
     subject = incident.subject
     match incident.kind:
         case Kind.MISSING:
-            latest = incident.gaps[: -_MOST_OF_A_KIND - 1 : -1]
-            sending = (_sending(subject, gap) for gap in latest)
-            return [*sending, *_waiving(tx, subject, incident.stretches), *_waiving_undated(subject, incident.gaps)]
+            sending = (_sending(subject, gap) for gap in incident.gaps[::-1][:_MOST_OF_A_KIND])
+            return [*sending, *_waiving(tx, subject, _to_waive(incident)), *_waiving_undated(subject, incident.gaps)]
         case Kind.SILENT:
             return [_forgetting(subject, value) for value in incident.values[:_MOST_OF_A_KIND]]
         case Kind.PAUSED:
@@ -82,12 +81,19 @@ def _sending(asset: str, gap: Gap) -> Remedy:
     return Remedy("If the data is there, announce it", command("emit", asset, *what), None)
 
 
+def _to_waive(incident: Incident) -> list[Span]:
+    """If there are too many stretches to offer, or to see, one of the choices covers them all."""
+    stretches = incident.stretches
+    is_listed = len(stretches) <= (_MOST_OF_A_KIND if incident.is_counted else 1)
+    return stretches if is_listed else [(stretches[0][0], stretches[-1][1]), *stretches[1 - _MOST_OF_A_KIND :]]
+
+
 def _waiving(tx: Transaction, asset: str, stretches: list[Span]) -> Iterator[Remedy]:
     """The latest first. Time that has not ended cannot be waived."""
-    for first, last in spans.clip(stretches, ALWAYS, tx.now)[: -_MOST_OF_A_KIND - 1 : -1]:
+    for first, last in spans.clip(stretches, ALWAYS, tx.now)[::-1][:_MOST_OF_A_KIND]:
         start, end = iso(first), iso(last)
         yield Remedy(
-            f"Waive {asset} from {moment(first)} to {moment(last)}, for all its readers",
+            f"Waive what {asset} lacks from {moment(first)} to {moment(last)}, for all its readers",
             join(["partwise", "waive", "--asset", asset, "--start", start, "--end", end, "--reason", "WHY"]),
             Action(Verb.WAIVE_STRETCH, asset, start=start, end=end),
         )

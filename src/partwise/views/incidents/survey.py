@@ -126,7 +126,7 @@ def _describe_missing(incident: Incident, findings: list[tuple[int, Finding]], t
     incident.findings = sum(gap.findings for gap in incident.gaps) + sum(bit for bit, _ in keyless)
     incident.since = min((start for start, _ in incident.stretches), default=None)
     incident.details = list(dict.fromkeys(cause.message for _, cause in keyless))
-    incident.details += [f"{incident.subject} {describe_gap(gap)}." for gap in reversed(incident.gaps)]
+    incident.details += [describe_gap(incident.subject, gap) for gap in reversed(incident.gaps)]
 
 
 def incident_views(tx: Transaction, *, is_served: bool) -> list[shapes.Incident]:

@@ -9,7 +9,7 @@ _EVENTS_LOOKED_AT = _CELLS_LOOKED_AT = 100
 _HEADLINES = {
     Kind.PAUSED: "paused",
     Kind.BROKEN: "its mappers or its schedule fail",
-    Kind.BEHIND: "behind with its runs",
+    Kind.BEHIND: "behind",
 }
 _OF_CULPRITS = {  # of one, and of several
     Kind.FAILED: ("failed", "failed"),
@@ -35,11 +35,9 @@ def title_of(tx: Transaction, incident: Incident) -> str:
     return f"{incident.subject}: {headline}{_of_held(incident)}"
 
 
-def describe_gap(gap: Gap) -> str:
-    keys = gap.first_key if gap.first_key == gap.last_key else f"{gap.first_key} to {gap.last_key}"
-    return (
-        f"{keys} {'is' if keys == gap.first_key else 'are'} missing{' since a retraction' if gap.is_retracted else ''}"
-    )
+def describe_gap(asset: str, gap: Gap) -> str:
+    keys = f"{gap.first_key} has" if gap.first_key == gap.last_key else f"{gap.first_key} to {gap.last_key} have"
+    return f"{asset} {keys} not arrived{' since the retraction' if gap.is_retracted else ''}."
 
 
 def _of_held(incident: Incident) -> str:
@@ -69,12 +67,16 @@ def _of_gaps(tx: Transaction, incident: Incident) -> str:
     gaps, stretches = incident.gaps, incident.stretches
     if not gaps:
         return "no key has been declared"
-    if len(stretches) == 1 and all(gap.time and not gap.is_retracted for gap in gaps) and _is_silent(tx, incident):
+    # What lies between the partitions that were looked at may be missing too.
+    may_be_one = len(stretches) == 1 or not incident.is_counted
+    if may_be_one and all(gap.time and not gap.is_retracted for gap in gaps) and _is_silent(tx, incident):
         return f"nothing since {moment(stretches[0][0])}"
     if len(gaps) == 1:
-        return describe_gap(gaps[0])
+        first, last = gaps[0].first_key, gaps[0].last_key
+        keys = f"{first} is" if first == last else f"{first} to {last} are"
+        return f"{keys} missing{' since a retraction' if gaps[0].is_retracted else ''}"
     when = f" from {moment(stretches[0][0])} to {moment(stretches[-1][1])}" if stretches else ""
-    return f"{counted(len(gaps), 'gap', at_least=not incident.is_counted)}{when}"
+    return f"{counted(len(gaps), 'gap') if incident.is_counted else 'data is missing'}{when}"
 
 
 def _is_silent(tx: Transaction, incident: Incident) -> bool:

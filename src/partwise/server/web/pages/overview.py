@@ -17,7 +17,7 @@ from partwise.views.incidents.tracing import place_of
 from partwise.views.partitions import partition_view
 
 _DAGS_ON_A_PAGE, _MOST_DAGS_DRAWN = 50, 15
-_STRIP = 36
+_STRIP = 28
 _SHORT_LIST, _LONG_LIST = 5, 200
 _WAITING_OF_A_DAG = 5
 
