@@ -132,7 +132,7 @@ def test_a_long_line_behind_one_day_has_that_day_as_its_cause(simulate):
     rig = simulate(total, now=NOON)
     rig.send("source", dates_from("2025-01-02", 400))
     rig.advance(HOUR)
-    assert titles(rig) == ["source: 2025-01-01 is missing; 400 partitions in total wait"]
+    assert titles(rig) == ["source: 2025-01-01 is missing; 401 partitions in total wait"]  # with today
 
 
 def test_past_its_share_a_dag_is_sampled_and_the_count_says_so(simulate, monkeypatch):

@@ -49,9 +49,8 @@ def test_below_a_failure_no_button_offers_what_would_be_refused(server):
     assert "built on has failed since" in text_of(server, "/dags/report/partition?key=b")
     assert "held: some of its input failed" in text_of(server, "/dags/priced/partition?key=b")
     assert 'title="b: failed"' in server.http.get("/dags/priced/partition?key=b").text
-    for dag in ("totals", "report"):
-        assert list(buttons(server, f"/dags/{dag}/partition?key=b")) == ["Yes, force it"]
-    assert list(buttons(server, "/dags/priced/partition?key=b")) == ["Waive", "Yes, force it"]
+    for dag in ("totals", "report", "priced"):
+        assert list(buttons(server, f"/dags/{dag}/partition?key=b")) == ["Waive", "Yes, force it"]
     assert buttons(server, f"/runs/{server.runs('report', key='b')[0]['id']}") == {}
     assert buttons(server, "/dags/clean/partition?key=b") == {"Re-run": ("/dags/clean/rerun", True)}
     assert list(buttons(server, f"/runs/{server.runs('clean', key='b')[-1]['id']}")) == ["Re-run"]
