@@ -10,7 +10,7 @@ from partwise.engine.transaction import Transaction
 from partwise.ledger.alerts import NO_DAG, Alert
 from partwise.partitions.instants import MINUTE
 from partwise.planning.states import AlertKind
-from partwise.views.incidents.incident import Incident, Incidents, Kind
+from partwise.views.incidents.incident import Incident, Incidents
 from partwise.views.incidents.silence import add_silent_values
 from partwise.views.incidents.standing import add_faults
 from partwise.views.incidents.survey import Survey
@@ -100,11 +100,7 @@ class _Overdue:
 
 def _causes_of(incident: Incident) -> list[int]:
     """The findings of each. A new gap is news, though the asset has an older one."""
-    return (
-        [gap.findings for gap in incident.gaps]
-        if incident.kind is Kind.MISSING and incident.gaps
-        else [incident.findings]
-    )
+    return [gap.findings for gap in incident.gaps] or [incident.findings]
 
 
 def _title(tx: Transaction, told: dict[AlertKind, list[Alert]]) -> str:

@@ -39,11 +39,8 @@ def _place_of_member(finding: Finding) -> tuple[str | None, Span | None]:
     partition, cause = finding.partition, finding.cause
     assert cause is not None and partition.dag is not None
     each, member = partition.inputs.each[cause.ranges[0].input], cause.ranges[0].first
-    if (
-        each.source.declared_by
-        or each.source.is_latest
-        or not (time := each.source.time_of_member(each.layout, member))
-    ):
+    has_no_time = each.source.declared_by or each.source.is_latest
+    if has_no_time or not (time := each.source.time_of_member(each.layout, member)):
         return None, None
     value = partition.dag.value_of(partition.key, partition.row.date)
     return f"{value}|{member}" if value or member else "*", time

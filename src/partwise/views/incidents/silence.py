@@ -26,9 +26,8 @@ def add_silent_values(tx: Transaction, incidents: Incidents) -> None:
     for asset, own in silent.items():
         incident = incidents[Kind.SILENT, asset]
         incident.values, incident.since = list(own), min(own.values())
-        whom = (
-            f"{incident.values[0]!r}" if len(own) == 1 else counted(len(own), "value", at_least=len(own) >= _MOST_NAMED)
-        )
+        several = counted(len(own), "value", at_least=len(own) >= _MOST_NAMED)
+        whom = repr(incident.values[0]) if len(own) == 1 else several
         incident.headline = f"nothing for {whom} since {moment(max(own.values()))}"
         incident.details += [f"Nothing has come for {value!r} since {moment(since)}." for value, since in own.items()]
 

@@ -48,8 +48,9 @@ def _of_held(incident: Incident) -> str:
         verb = "waits" if len(held) == 1 else "wait"
     else:
         verb = "is affected" if len(held) == 1 else "are affected"
-    where = next(iter(dags)) if len(dags) == 1 else f"{len(dags):,} Dags"
-    return f"; {counted(len(held), 'partition', at_least=not incident.is_counted)} in {where} {verb}"
+    where = f" in {next(iter(dags))}" if len(dags) == 1 else f" in {len(dags):,} Dags"
+    number = counted(len(held), "partition", at_least=not incident.is_counted)
+    return f"; {number}{'' if dags.keys() == {incident.subject} else where} {verb}"
 
 
 def _of_culprits(incident: Incident) -> str:

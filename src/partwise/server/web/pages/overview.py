@@ -58,8 +58,10 @@ class Overview(Attention):
 def overview(tx: Transaction, page: int, search: str) -> Overview:
     whole, graph = status.overview(tx), tx.registry.graph
     matching = _matching(whole, search)
-    listed = matching[(first := (page - 1) * _DAGS_ON_A_PAGE) : page * _DAGS_ON_A_PAGE]
-    is_drawn = len(matching) <= _MOST_DAGS_DRAWN
+    is_drawn, first = len(matching) <= _MOST_DAGS_DRAWN, (page - 1) * _DAGS_ON_A_PAGE
+    if not is_drawn:  # the order of the graph helps only beside it
+        matching.sort(key=lambda dag: dag["dag"].casefold())
+    listed = matching[first : first + _DAGS_ON_A_PAGE]
     return {
         **_attention(tx, whole, search, _SHORT_LIST),
         "dags": listed,

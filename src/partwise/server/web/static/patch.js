@@ -39,10 +39,10 @@ function patchSection(section, fresh, held, sent) {
     const twin = candidates.filter(isSame)[controls.filter(isSame).indexOf(control)];
     if (!(twin && pair(control, twin, section, fresh, twins)) && mustStay) return false;
   }
-  const sideways = [...section.querySelectorAll(".scroll")].map((pane) => pane.scrollLeft);
+  const scrolled = [...section.querySelectorAll(".scroll")].map((pane) => [pane.scrollLeft, pane.scrollTop]);
   const logs = [...section.querySelectorAll(".log")];
   const isWhole = patchChildren(section, fresh, twins);
-  section.querySelectorAll(".scroll").forEach((pane, place) => (pane.scrollLeft = sideways[place] ?? 0));
+  section.querySelectorAll(".scroll").forEach((pane, place) => pane.scrollTo(...(scrolled[place] ?? [0, 0])));
   for (const log of section.querySelectorAll(".log")) if (!logs.includes(log)) log.scrollTop = log.scrollHeight;
   return isWhole;
 }
