@@ -3,6 +3,7 @@ import subprocess
 import pytest
 
 from tests.support.commands import PARTWISE
+from tests.support.services import wait_for
 
 HOUR = "2026-10-06T10"
 
@@ -22,6 +23,20 @@ def test_the_demo_names_the_missing_batch_and_then_totals(project):
     places = [shown.index(text) for text in ("11 / 12", "2026-10-06T10:35:00", "12 / 12", "2026-10-06: 6,347 orders")]
     assert places == sorted(places)
     assert list(project.folder.iterdir()) == []
+
+
+@pytest.mark.slow
+def test_the_served_demo_has_one_incident_which_its_command_ends(project):
+    server = project.serve_demo()
+
+    def incidents():
+        return project.json("status", "--server", server.url)["incidents"]
+
+    wait_for(lambda: [each["id"] for each in incidents()] == ["missing:orders"])
+    (outage,) = incidents()
+    assert "nothing since" in outage["title"] and {"clean_orders", "fraud_scores"} <= outage["held"].keys()
+    paste(project, next(each for each in outage["commands"] if "waive" in each) + f" --server {server.url}")
+    wait_for(lambda: not incidents())
 
 
 def test_check_reports_and_changes_nothing(pipeline):

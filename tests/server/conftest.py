@@ -17,6 +17,16 @@ def hourly():
 @pw.asset(schedule=pw.PartitionedAssetTimetable(assets=pw.Asset("names")))
 def named():
     pass
+
+by_region = pw.Period("hour", by=True)
+
+@pw.asset(period=by_region, schedule=pw.Asset("sales", period=by_region))
+def regional():
+    pass
+
+@pw.asset(schedule=None)
+def by_hand():
+    pass
 """
 
 

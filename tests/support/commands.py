@@ -54,9 +54,14 @@ class Project:
         return json.loads(self.run(*arguments, "--json").stdout)
 
     def serve(self, *arguments, definitions="pipeline.py", port=None, wait=True):
-        server = Server(self, [definitions, *arguments], port or free_port())
+        server = Server(self, ["serve", "--workers", 2, definitions, *arguments], port or free_port())
         self._servers.append(server)
         return server.wait_until_healthy() if wait else server
+
+    def serve_demo(self):
+        self.env["TMPDIR"] = str(self.folder)  # a demo that is killed leaves its scratch folder
+        self._servers.append(Server(self, ["demo", "--serve"], free_port()))
+        return self._servers[-1].wait_until_healthy()
 
     def work(self, broker, *servers, definitions="pipeline.py", workers=2):
         """Start a Celery worker."""
@@ -101,7 +106,7 @@ class Server(Process):
     def __init__(self, project, arguments, port):
         self.port, self.url = port, f"http://127.0.0.1:{port}"
         self.http = httpx.Client(base_url=self.url, timeout=60, trust_env=False)
-        super().__init__(project, ["serve", "--port", port, "--workers", 2, *arguments], f"server-{port}.log")
+        super().__init__(project, [*arguments, "--port", port], f"server-{port}.log")
 
     def wait_until_healthy(self):
         def healthy():

@@ -57,9 +57,8 @@ def test_an_incident_is_ended_from_its_page_and_the_waiver_is_taken_back(server,
     server.send("payments", BATCHES)
     wait_for(lambda: len(server.runs("hourly", state="success")) == 18)
     page.goto("/")
-    page.get_by_role(
-        "link", name=f"orders: {DAY}T02:00:00 to {DAY}T07:45:00 are missing; 7 partitions in 2 Dags"
-    ).click()
+    title = f"orders: {DAY}T02:00:00 to {DAY}T07:45:00 are missing; 7 partitions in 2 Dags"
+    page.get_by_role("link", name=title).click()
     expect(page.locator("#held")).to_contain_text("matched")
     expect(page.locator("#remedies")).to_contain_text("It would affect 13 partitions")
     waive(page)
