@@ -53,6 +53,9 @@ with DAG("writer", schedule=PartitionedAtRuntime()):
         outlet_events[Asset("orders")].add_partitions(keys)
     write()
 """
+WATCHED = f"""{HOURLY}
+Asset("orders", watchers=[DirectoryWatcher("drop", key="{{at}}", complete=OnMarker())])
+"""
 
 
 def many(count):
@@ -91,6 +94,17 @@ def emit_beside(server):
     subprocess.run([PARTWISE, "emit", "--file", file], cwd=file.parent, check=True, capture_output=True)
 
 
+def write_folders(server):
+    for key in keys_from("2020-01-01T00:00", 20_000, timedelta(hours=1)):
+        for name in ("part-0", "_SUCCESS"):
+            server.project.write("", f"drop/at={key}/{name}")
+
+
+def watch_them(server):
+    server.project.write(COMMON + WATCHED)
+    wait_for(lambda: any(dag["partitions"]["waiting"] == 20_000 for dag in server.get("/v1/status")["dags"]), 300)
+
+
 # The definitions, what is done first, and what is measured.
 CASES = {
     "200 stretches of a month, into an hourly Dag": (HOURLY, None, stretches),
@@ -99,6 +113,7 @@ CASES = {
     "One event into 604,800 members, under `MinimumCount(1)`": (WEEK_OF_SECONDS, None, sending(["2026-01-05T00:00"])),
     "A deploy over 100,000 waiting partitions": (HOURLY, open_100_000, redeploy),
     "A task's 20,000 events, each for another partition": (TASK_OF_MANY, None, run_writer),
+    "A watcher's first poll of 20,000 such folders": (HOURLY, write_folders, watch_them),
     "`partwise emit --file` with 30,000 such events": (HOURLY, None, emit_beside),
     "Three keys for a custom mapper that takes 3 s": (SLOW_MAPPER, None, sending(["a", "b", "c"])),
 }
