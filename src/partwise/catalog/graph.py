@@ -1,7 +1,7 @@
 """All the definitions in force, and how their Dags and assets connect."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property, partial
 from graphlib import TopologicalSorter
 from typing import NamedTuple
@@ -118,23 +118,11 @@ class Graph:
 
     def downstream_of(self, assets: Iterable[str]) -> set[DagSpec]:
         """The Dags that read these assets, directly or through others."""
-        found: set[DagSpec] = set()
-        unfollowed = list(assets)
-        while unfollowed:
-            new = set(self.readers.get(unfollowed.pop(), ())) - found
-            found |= new
-            unfollowed += [asset for dag in new for asset in dag.outlets]
-        return found
+        return _reached(assets, self.readers, lambda dag: dag.outlets)
 
     def upstream_of(self, assets: Iterable[str]) -> set[DagSpec]:
         """The Dags that write these assets, or what those are built from."""
-        found: set[DagSpec] = set()
-        unfollowed = list(assets)
-        while unfollowed:
-            new = set(self.producers.get(unfollowed.pop(), ())) - found
-            found |= new
-            unfollowed += [asset for dag in new for asset in dag.upstream_assets]
-        return found
+        return _reached(assets, self.producers, lambda dag: dag.upstream_assets)
 
     def passes_keys_from(self, source: Input) -> list[DagSpec]:
         """The producers whose keys an input takes over unchanged."""
@@ -188,3 +176,16 @@ def _writes(dag: DagSpec, period: Span) -> bool:
     """Whether anything leads to the Dag's partition at the start of a period."""
     own = dag.own_period.grid.at(period[0]) if dag.own_period else period
     return own is not None and dag.can_open(own)
+
+
+def _reached(
+    assets: Iterable[str], dags_of: Mapping[str, Iterable[DagSpec]], assets_of: Callable[[DagSpec], Iterable[str]]
+) -> set[DagSpec]:
+    """The Dags that are met by going from assets to their Dags, from those to further assets, and so on."""
+    found: set[DagSpec] = set()
+    unfollowed = list(assets)
+    while unfollowed:
+        new = set(dags_of.get(unfollowed.pop(), ())) - found
+        found |= new
+        unfollowed += [asset for dag in new for asset in assets_of(dag)]
+    return found

@@ -6,13 +6,13 @@ import typer
 
 from partwise.cli import options, tables
 from partwise.cli.backends import Backend, connect
-from partwise.cli.output import count
 from partwise.cli.reports import STOPPED, report, report_effect
 from partwise.errors import InvalidValue
 from partwise.planning.states import State
 from partwise.planning.waivers import waiver_target
 from partwise.views import shapes
 from partwise.views.commands import command
+from partwise.views.plurals import count
 
 if TYPE_CHECKING:
     from partwise.service.operations import Retracted

@@ -7,10 +7,11 @@ import typer
 
 from partwise.cli import options
 from partwise.cli.backends import Backend, connect
-from partwise.cli.output import count, print_json, progress_bars, say
+from partwise.cli.output import print_json, progress_bars, say
 from partwise.cli.reports import STOPPED, print_affected, report
 from partwise.planning.states import RunState, Which
 from partwise.views import shapes
+from partwise.views.plurals import count
 
 if TYPE_CHECKING:
     from partwise.service.operations import BackfillWanted

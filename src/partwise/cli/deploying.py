@@ -13,11 +13,12 @@ from partwise.catalog.loading import load_files
 from partwise.cli import options, tables
 from partwise.cli.backends import Local, open_engine
 from partwise.cli.event_files import open_event_file
-from partwise.cli.output import complain, count, print_json, print_table, progress_bars, say, text
+from partwise.cli.output import complain, print_json, print_table, progress_bars, say, text
 from partwise.cli.sending import check_file, fail_strictly, send_events
 from partwise.cli.status import show_overview
 from partwise.errors import InvalidValue
 from partwise.views import shapes
+from partwise.views.plurals import count
 
 if TYPE_CHECKING:
     from partwise.engine.core import Engine

@@ -10,9 +10,10 @@ import typer
 
 from partwise.cli import options
 from partwise.cli.backends import open_engine, user_name
-from partwise.cli.output import count, print_json, progress_bars, say
+from partwise.cli.output import print_json, progress_bars, say
 from partwise.errors import InvalidValue, without_secrets
 from partwise.partitions.instants import iso
+from partwise.views.plurals import count
 
 if TYPE_CHECKING:
     from partwise.ledger.database import Database

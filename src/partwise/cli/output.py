@@ -63,10 +63,6 @@ def print_table(headings: Sequence[str], rows: Sequence[Sequence[object]], *, ri
     console().print(table)
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 @contextmanager
 def progress_bars() -> Iterator["Progress"]:
     """On a terminal only, and gone when the work is done."""

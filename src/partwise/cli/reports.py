@@ -1,7 +1,8 @@
 """How the commands that act say what they did."""
 
-from partwise.cli.output import count, print_json, print_table, say, text
+from partwise.cli.output import print_json, print_table, say, text
 from partwise.views import shapes
+from partwise.views.plurals import count
 
 STOPPED = "No scheduler is running: it starts with the next `partwise run` or `partwise serve`."
 

@@ -7,7 +7,8 @@ import typer
 
 from partwise.cli import options
 from partwise.cli.backends import connect
-from partwise.cli.output import complain, count, print_json, progress_bars, say
+from partwise.cli.output import complain, print_json, progress_bars, say
+from partwise.views.plurals import count
 
 
 def rescan(

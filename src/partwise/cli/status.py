@@ -8,10 +8,11 @@ import typer
 
 from partwise.cli import options, tables
 from partwise.cli.backends import Backend, connect
-from partwise.cli.output import count, print_json, say, text
+from partwise.cli.output import print_json, say, text
 from partwise.planning.states import OUTDATED, Flag, State
 from partwise.views import shapes
 from partwise.views.commands import aimed_at, command
+from partwise.views.plurals import count
 
 _TABLE_ROWS = 50
 _ATTENTION_ROWS = 10

@@ -8,11 +8,12 @@ from shlex import join
 from rich.text import Text
 
 from partwise.catalog.problems import Problem
-from partwise.cli.output import complain, count, print_table, say, text, warn
+from partwise.cli.output import complain, print_table, say, text, warn
 from partwise.planning.states import OUTDATED, Flag, State
 from partwise.receipts import Receipt
 from partwise.views import shapes
 from partwise.views.commands import aimed_at
+from partwise.views.plurals import count
 
 _STYLES: dict[str, str] = {
     State.SUCCESS: "green",

@@ -15,7 +15,8 @@ from partwise.views.incidents.silence import add_silent_values
 from partwise.views.incidents.standing import add_faults
 from partwise.views.incidents.survey import Survey
 from partwise.views.incidents.tracing import Place, place_of
-from partwise.views.incidents.wording import counted, title_of
+from partwise.views.incidents.wording import title_of
+from partwise.views.plurals import count
 
 _PARAGRAPHS, _KEYS_NAMED, _DETAILS_NAMED = 10, 5, 5
 _MOST_TRACED = 500
@@ -110,7 +111,7 @@ def _title(tx: Transaction, told: dict[AlertKind, list[Alert]]) -> str:
     parts = [f"{counts} in {names.pop() if len(names) == 1 else f'{len(names)} Dags'}"] if counts else []
     for kind, verb in ((AlertKind.OVERDUE, "began"), (AlertKind.RECOVERED, "ended")):
         if number := len(told[kind]) - len(of_dags[kind]):
-            parts.append(f"{counted(number, 'incident')} {verb}")
+            parts.append(f"{count(number, 'incident')} {verb}")
     return f"Partwise: {'; '.join(parts)}"
 
 

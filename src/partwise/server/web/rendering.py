@@ -17,7 +17,7 @@ from partwise.server.public_url import prefix_of
 from partwise.server.web import cells, filters
 from partwise.views.commands import aimed_at
 from partwise.views.incidents import incident
-from partwise.views.incidents.wording import counted
+from partwise.views.plurals import count
 from partwise.views.shapes import is_deferred
 from partwise.views.why.causes import Kind
 
@@ -127,7 +127,7 @@ _templates.filters.update(
     until=filters.time_between,
     terminal=filters.as_on_a_terminal,
     aimed_at=aimed_at,
-    counted=counted,
+    counted=count,
     number=lambda value: f"{value:,}",
     json=lambda value: json.dumps(value, ensure_ascii=False),
 )

@@ -14,7 +14,8 @@ from partwise.partitions.spans import Span
 from partwise.planning.states import State, Which
 from partwise.views.commands import command
 from partwise.views.incidents.incident import Gap, Incident, Kind
-from partwise.views.incidents.wording import counted, moment
+from partwise.views.incidents.wording import moment
+from partwise.views.plurals import count
 
 _MOST_OF_A_KIND = 3
 _KEYS_IN_A_COMMAND = 24
@@ -129,7 +130,7 @@ def _backfill(dag: str, which: Which) -> Remedy:
 
 def _running(dag: str, partitions: list[Partition]) -> Remedy:
     keys = tuple(each.key for each in partitions[-_KEYS_IN_A_COMMAND:])
-    what = counted(len(keys), "partition") if keys[1:] else keys[0]
+    what = count(len(keys), "partition") if keys[1:] else keys[0]
     end_of_options = ["--"] if any(key.startswith("-") for key in keys) else []
     return Remedy(
         f"Run {'the last ' if len(keys) < len(partitions) else ''}{what} of {dag}",

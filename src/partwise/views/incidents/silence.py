@@ -8,7 +8,8 @@ from partwise.partitions.instants import HOUR, NEVER
 from partwise.planning.states import State
 from partwise.views.incidents.incident import Incidents, Kind
 from partwise.views.incidents.suspects import is_late
-from partwise.views.incidents.wording import counted, moment
+from partwise.views.incidents.wording import moment
+from partwise.views.plurals import count
 
 # A value is expected once it has had this many partitions, in at least half of the periods since its first.
 _LEAST_OPENED, _LONGEST_SPACING = 3, 2
@@ -26,7 +27,7 @@ def add_silent_values(tx: Transaction, incidents: Incidents) -> None:
     for asset, own in silent.items():
         incident = incidents[Kind.SILENT, asset]
         incident.values, incident.since = list(own), min(own.values())
-        several = counted(len(own), "value", at_least=len(own) >= _MOST_NAMED)
+        several = count(len(own), "value", at_least=len(own) >= _MOST_NAMED)
         whom = repr(incident.values[0]) if len(own) == 1 else several
         incident.headline = f"nothing for {whom} since {moment(max(own.values()))}"
         incident.details += [f"Nothing has come for {value!r} since {moment(since)}." for value, since in own.items()]

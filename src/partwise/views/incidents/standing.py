@@ -14,7 +14,8 @@ from partwise.partitions.instants import MINUTE
 from partwise.partitions.matching.base import MAPPER_FAILED
 from partwise.planning.states import Priority, RunState, State
 from partwise.views.incidents.incident import Incidents, Kind
-from partwise.views.incidents.wording import counted, moment
+from partwise.views.incidents.wording import moment
+from partwise.views.plurals import count
 
 _LEAST_POLL_PATIENCE, _POLLS_MISSED = 2 * MINUTE, 3
 _WORKER_PATIENCE = 10 * MINUTE
@@ -105,5 +106,5 @@ def _add_idle_queue(tx: Transaction, incidents: Incidents) -> None:
     )
     if (since := min((run.queued_at for run in first), default=tx.now)) + _WORKER_PATIENCE < tx.now:
         incident = incidents[Kind.NO_WORKER, "workers"]
-        incident.since, incident.headline = since, f"nothing runs, with {counted(runs.queued_count(), 'run')} queued"
+        incident.since, incident.headline = since, f"nothing runs, with {count(runs.queued_count(), 'run')} queued"
         incident.details.append(f"A run has waited since {moment(since)}. Check the workers and their broker.")

@@ -4,6 +4,7 @@ from partwise.engine.transaction import Transaction
 from partwise.partitions.instants import NEVER, from_instant
 from partwise.planning.states import State
 from partwise.views.incidents.incident import Gap, Incident, Kind
+from partwise.views.plurals import count
 
 _EVENTS_LOOKED_AT = _CELLS_LOOKED_AT = 100
 _HEADLINES = {
@@ -17,10 +18,6 @@ _OF_CULPRITS = {  # of one, and of several
     Kind.PARTIAL: ("ran without some of its input", "ran without some of their input"),
     Kind.NOT_RUN: ("gave no result, and will not run by itself", "gave no result, and will not run by themselves"),
 }
-
-
-def counted(number: int, noun: str, *, at_least: bool = False) -> str:
-    return f"{'at least ' if at_least else ''}{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def moment(instant: int) -> str:
@@ -49,7 +46,7 @@ def _of_held(incident: Incident) -> str:
     else:
         verb = "is affected" if len(held) == 1 else "are affected"
     where = f" in {next(iter(dags))}" if len(dags) == 1 else f" in {len(dags):,} Dags"
-    number = counted(len(held), "partition", at_least=not incident.is_counted)
+    number = count(len(held), "partition", at_least=not incident.is_counted)
     return f"; {number}{'' if dags.keys() == {incident.subject} else where} {verb}"
 
 
@@ -61,7 +58,7 @@ def _of_culprits(incident: Incident) -> str:
         of_one, of_several = f"was {culprits[0].life.state}", f"were {culprits[0].life.state}"
     if len(culprits) == 1:
         return f"{culprits[0].key} {of_one}"
-    return f"{counted(len(culprits), 'partition', at_least=not incident.is_counted)} {of_several}"
+    return f"{count(len(culprits), 'partition', at_least=not incident.is_counted)} {of_several}"
 
 
 def _of_gaps(tx: Transaction, incident: Incident) -> str:
@@ -77,7 +74,7 @@ def _of_gaps(tx: Transaction, incident: Incident) -> str:
         keys = f"{first} is" if first == last else f"{first} to {last} are"
         return f"{keys} missing{' since a retraction' if gaps[0].is_retracted else ''}"
     when = f" from {moment(stretches[0][0])} to {moment(stretches[-1][1])}" if stretches else ""
-    return f"{counted(len(gaps), 'gap') if incident.is_counted else 'data is missing'}{when}"
+    return f"{count(len(gaps), 'gap') if incident.is_counted else 'data is missing'}{when}"
 
 
 def _is_silent(tx: Transaction, incident: Incident) -> bool:
