@@ -88,7 +88,7 @@ class Alerter(Sender):
         write(partial(alerts.record, name=self._name, last_id=due[-1].id, sent=sent))
 
     def _announce_incidents(self, engine: Engine, write: Writer) -> None:
-        """No transaction causes these, so they are looked for."""
+        """Add alerts for standing incidents that began or ended. No transaction causes those, so it looks for them."""
         if abs(engine.clock() - self._looked_at) < _GATHERS_PER_LOOK * self._gather:
             return
         with engine.read() as tx:

@@ -61,11 +61,11 @@ class Reloader:
             except PartwiseError as error:
                 if str(error) != complaint:
                     log.error("definitions not loaded", problem=str(error))
-                    complaint = str(error) if isinstance(error, Unavailable) or self._show(error) else None
+                    complaint = str(error) if isinstance(error, Unavailable) or self._store_error(error) else None
             except Exception:
                 log.exception("definitions not loaded")
 
-    def _show(self, error: PartwiseError) -> bool:
+    def _store_error(self, error: PartwiseError) -> bool:
         """Store that no file could be read, as when the folder is gone. Returns whether that was stored."""
         self._stamps, self._loaded = {self._path: (0, 0, 0)}, None  # whatever is there next is deployed
         try:
@@ -75,7 +75,7 @@ class Reloader:
         return True
 
     def _should_import_again(self) -> bool:
-        """A missing module may be installed at any time, and none of the files changes when it is."""
+        """Whether to retry a file that lacked a module. Installing that changes none of the files."""
         errors = self._loaded.errors.values() if self._loaded else ()
         lacks_module = any(name in error.message for error in errors for name in _IMPORT_ERRORS)
         return lacks_module and time.monotonic() >= self._loaded_at + _IMPORT_AGAIN_SECONDS

@@ -32,7 +32,7 @@ class Message(NamedTuple):
 
 
 def standing_incidents(tx: Transaction) -> dict[str, bool]:
-    """The ids of those for which no partition raises an alert, each with whether it has lasted long enough for one."""
+    """By id, the incidents for which no partition raises an alert: whether each has lasted long enough for one."""
     found = Incidents()
     add_faults(tx, found, is_served=True)
     add_silent_values(tx, found)
@@ -100,7 +100,7 @@ class _Overdue:
 
 
 def _causes_of(incident: Incident) -> list[int]:
-    """The findings of each. A new gap is news, though the asset has an older one."""
+    """An incident's findings, split by gap, since a new gap is news though the asset has an older one."""
     return [gap.findings for gap in incident.gaps] or [incident.findings]
 
 
@@ -116,7 +116,7 @@ def _title(tx: Transaction, told: dict[AlertKind, list[Alert]]) -> str:
 
 
 def _paragraphs(tx: Transaction, alerts: list[Alert], address: str) -> Iterator[str]:
-    """One for each Dag. The alerts are all of one kind."""
+    """A paragraph for each Dag. The alerts are all of one kind."""
     by_dag: dict[int, list[Alert]] = defaultdict(list)
     for alert in alerts:
         by_dag[alert.dag_id].append(alert)

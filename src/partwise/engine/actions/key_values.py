@@ -6,7 +6,7 @@ from partwise.errors import NotFound
 
 
 def forget(tx: Transaction, actor: str, asset: str, value: str) -> list[str]:
-    """Returns the Dags that had the value. Its partitions stay, and it is expected again if its data comes again."""
+    """Stop expecting a value until its data comes again. Its partitions stay. Returns the Dags that had it."""
     name, ids = tx.registry.graph.asset(limits.check_text(asset, "asset")).name, tx.registry.dag_ids
     limits.check_text(value, "value")
     readers = tx.registry.graph.readers.get(name, ())

@@ -11,7 +11,7 @@ LASTS = 14 * DAY
 
 
 def begin(tx: Transaction, token: str) -> str:
-    """Returns the session's secret, for the cookie."""
+    """Open a session for a token. Returns its secret, for the cookie."""
     secret = secrets.token_urlsafe(32)
     tx.ledger.sessions.delete_ended(tx.now)
     tx.ledger.sessions.add(Session(hashed(secret), hashed(token), tx.now + LASTS))
@@ -23,6 +23,6 @@ def end(tx: Transaction, secret: str) -> None:
 
 
 def holders(tx: Transaction, of_tokens: dict[str, Holder]) -> dict[str, Holder]:
-    """By the hash of each open session."""
+    """Who is signed in, by the hash of each open session."""
     sessions = tx.ledger.sessions.open_at(tx.now) if of_tokens else []
     return {each.hash: of_tokens[each.token_hash] for each in sessions if each.token_hash in of_tokens}

@@ -75,7 +75,7 @@ def _missing_in(partition: Partition, ranges: Sequence[MemberRange]) -> dict[str
 
 
 def _excuse(partition: Partition, chosen: dict[str, int], actor: str, reason: str) -> None:
-    """`chosen` has the members of each input, as bits."""
+    """Store and audit a waiver for each input. `chosen` has the members of each, as bits."""
     tx = partition.tx
     for name, waived in chosen.items():
         if waived:

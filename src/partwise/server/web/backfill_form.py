@@ -18,5 +18,5 @@ def wanted_in(fields: Mapping[str, str]) -> BackfillWanted:
 
 
 def digest_of(wanted: BackfillWanted) -> str:
-    """The button that starts a backfill carries this of the preview, so that only what was shown can run."""
+    """A digest of the previewed fields. The start button carries it, so that only what was shown can run."""
     return digest(wanted)

@@ -68,7 +68,7 @@ _YEARS = _Scale(calendars.YEAR, 10, calendars.MONTH, _MONTHS, "%Y", lambda at: a
 
 
 def calendar_of(tx: Transaction, dag: DagSpec, place: Place) -> Calendar | None:
-    """None if the Dag has no partition with a time."""
+    """One page of a Dag's calendar. None if the Dag has no partition with a time."""
     newest = cells_by_date(tx, tx.registry.dag_ids[dag.name], ALWAYS, NEVER, 1)
     return _Builder(tx, dag, newest[0]).page(place) if newest else None
 
@@ -167,7 +167,7 @@ class _Builder:
         return first if first < end and last <= now and dag.covers(first) else None
 
     def _absent(self, sibling: Cell, date: int) -> Cell:
-        """Its key is that of a sibling, with its own time. It is empty if the time cannot be told in that."""
+        """The square of a period with no partition. Its key is a sibling's with its own time, or else empty."""
         graph = self._tx.registry.graph
         theirs, own = (graph.time_part(self._dag, at) or "" for at in (sibling.date or 0, date))
         return Cell(sibling.key.replace(theirs, own) if theirs and theirs in sibling.key else "", ABSENT, date, None)

@@ -76,7 +76,7 @@ def resume(operations: Use, dag: str, form: Form) -> Response:
 
 @router.post("/runs/{run}/rerun")
 def rerun_run(operations: Use, run: int, form: Form) -> Response:
-    """For a run that has no key, or that is a batch."""
+    """Repeat a run that has no key, or backfill the partitions of a batch."""
     ended = operations.run(run)
     if not ended["partition_keys"]:
         return go_to(None, f"/runs/{operations.repeat_run(run)['id']}")

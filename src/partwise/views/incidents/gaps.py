@@ -8,7 +8,7 @@ from partwise.views.incidents.tracing import Finding
 
 
 def gaps_of(findings: Iterable[tuple[int, Finding]]) -> list[Gap]:
-    """In order of time. Each finding comes with its bit."""
+    """The gaps that these findings make up, in order of time. Each finding comes with its bit."""
     pieces = [piece for bit, finding in findings if (piece := _piece(bit, finding))]
     gaps: list[Gap] = []
     last_in_lane: dict[tuple[str, bool], Gap] = {}
@@ -26,7 +26,7 @@ def gaps_of(findings: Iterable[tuple[int, Finding]]) -> list[Gap]:
 
 
 def _piece(bit: int, finding: Finding) -> Gap | None:
-    """None for a cause that names no key, such as a writer that has stalled."""
+    """The gap of one finding. None for a cause that names no key, such as a writer that has stalled."""
     cause, partition = finding.cause, finding.partition
     if cause is None or cause.key is None:
         return None

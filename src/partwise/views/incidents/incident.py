@@ -10,7 +10,7 @@ from partwise.partitions.spans import Span
 
 
 class Kind(StrEnum):
-    """The most urgent first. docs/web.md says what each means."""
+    """The kinds of incident, the most urgent first. docs/web.md says what each means."""
 
     DEFINITIONS = "definitions"
     BROKEN = "broken"
@@ -75,7 +75,7 @@ class Incident:
 
 
 class Incidents(dict[tuple[Kind, str], Incident]):
-    """Asking for one that is not there opens it."""
+    """Incidents by kind and subject. Asking for one that is not there opens it."""
 
     def __missing__(self, key: tuple[Kind, str]) -> Incident:
         return self.setdefault(key, Incident(*key))

@@ -83,14 +83,14 @@ def _sending(asset: str, gap: Gap) -> Remedy:
 
 
 def _to_waive(incident: Incident) -> list[Span]:
-    """If there are too many stretches to offer, or to see, one of the choices covers them all."""
+    """The stretches to offer for a waiver. If they are too many to offer, or to see, one covers them all."""
     stretches = incident.stretches
     is_listed = len(stretches) <= (_MOST_OF_A_KIND if incident.is_counted else 1)
     return stretches if is_listed else [(stretches[0][0], stretches[-1][1]), *stretches[1 - _MOST_OF_A_KIND :]]
 
 
 def _waiving(tx: Transaction, asset: str, stretches: list[Span]) -> Iterator[Remedy]:
-    """The latest first. Time that has not ended cannot be waived."""
+    """A waiver for each stretch, the latest first, without the time that has not ended."""
     for first, last in spans.clip(stretches, ALWAYS, tx.now)[::-1][:_MOST_OF_A_KIND]:
         start, end = iso(first), iso(last)
         yield Remedy(

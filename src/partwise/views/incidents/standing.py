@@ -24,7 +24,7 @@ _QUEUED_LISTED = 200
 
 
 def add_faults(tx: Transaction, incidents: Incidents, *, is_served: bool) -> None:
-    """Faults of the deployment itself. Nothing polls or runs between two `partwise run`, so that is no fault."""
+    """Add the faults of definitions, mappers, watchers and workers. With no server, being idle is no fault."""
     _add_definitions(tx, incidents)
     _add_broken(tx, incidents)
     _add_watchers(tx, incidents, is_served=is_served)
@@ -33,7 +33,7 @@ def add_faults(tx: Transaction, incidents: Incidents, *, is_served: bool) -> Non
 
 
 def add_stopped_dags(tx: Transaction, incidents: Incidents) -> None:
-    """A paused Dag with a run to start, and a Dag whose last run without a key has failed."""
+    """Add each paused Dag with a run to start, and each Dag whose last run without a key has failed."""
     for dag in tx.registry.graph.dags.values():
         state = tx.state_of(dag)
         if state.paused and tx.ledger.runs.priorities_queued(state.id):

@@ -23,7 +23,10 @@ _WITH_CULPRITS = (Kind.FAILED, Kind.STALE, Kind.PARTIAL, Kind.NOT_RUN)
 
 
 class Survey:
-    """`is_served` says that a server is running. `also` are looked at whatever else there is."""
+    """The incidents at one moment.
+
+    `is_served` says that a server is running. The partitions in `also` are traced beside those that it picks itself.
+    """
 
     def __init__(self, tx: Transaction, *, is_served: bool, also: Iterable[Partition] = ()) -> None:
         self._tx = tx
@@ -120,7 +123,7 @@ def _describe(incident: Incident, findings: list[tuple[int, Finding]]) -> None:
 
 
 def _describe_missing(incident: Incident, findings: list[tuple[int, Finding]], troubling: int) -> None:
-    """Data that is only on its way belongs to the incident if it goes on from a gap that is trouble."""
+    """Give an incident its gaps. Data that is only on its way counts if it goes on from a gap that is trouble."""
     incident.gaps = [gap for gap in gaps_of(findings) if gap.findings & troubling]
     keyless = [(bit, each.cause) for bit, each in findings if bit & troubling and each.cause and not each.cause.key]
     incident.findings = sum(gap.findings for gap in incident.gaps) + sum(bit for bit, _ in keyless)

@@ -46,7 +46,7 @@ class Suspects:
         return self._counts.get((self._tx.registry.dag_ids[dag.name], kind), 0)
 
     def in_trouble(self) -> Iterator[Suspect]:
-        """Upstream first, and the oldest of each Dag first."""
+        """The partitions that need attention: upstream first, and the oldest of each Dag first."""
         lists = [(dag, kind) for dag in self._dags for kind in _TROUBLE if self.count(dag, kind)]
         late = [dag for dag in self._dags if self._has_late(dag)]
         cancelling = [dag for dag in self._dags if self.count(dag, State.CANCELLED) and self._is_awaited(dag)]

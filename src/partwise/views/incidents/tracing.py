@@ -45,7 +45,7 @@ def place_of(partition: Partition) -> Place:
 
 
 class Tracer:
-    """A set of findings is the bits of a number, one for each place in `findings`."""
+    """Finds and keeps the root causes of partitions. A set of them is a number, with a bit for each of `findings`."""
 
     def __init__(self) -> None:
         self.findings: list[Finding] = []
@@ -70,7 +70,7 @@ class Tracer:
         return found
 
     def blame(self, partition: Partition, kind: Kind) -> int:
-        """For one in trouble for which nothing else was found."""
+        """Record a partition as the cause of its own trouble. Returns that finding's bit."""
         found = self._add(Finding(kind, _dag_of(partition), partition))
         self.roots[place_of(partition)] |= found
         return found

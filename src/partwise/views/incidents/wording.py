@@ -26,7 +26,7 @@ def moment(instant: int) -> str:
 
 
 def title_of(tx: Transaction, incident: Incident) -> str:
-    """Such as "orders: nothing since 2026-10-06 02:00 UTC; 36 partitions in 6 Dags wait"."""
+    """Its one line, such as "orders: nothing since 2026-10-06 02:00 UTC; 36 partitions in 6 Dags wait"."""
     headline = incident.headline or _HEADLINES.get(incident.kind)
     headline = headline or (_of_gaps(tx, incident) if incident.kind is Kind.MISSING else _of_culprits(incident))
     return f"{incident.subject}: {headline}{_of_held(incident)}"
