@@ -2,6 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 AIRFLOW_VENV ?= .venv-airflow
 DBT_VENV ?= .venv-dbt
+PEERS_VENV ?= .venv-peers
 LOWEST_VENV ?= .venv-lowest
 BIN := $(VENV)/bin
 SLOW := browser or fault or fuzzing or slow
@@ -37,8 +38,8 @@ lowest: $(VENV)/.dev
 chaos: $(VENV)/.dev
 	CHAOS=full $(BIN)/pytest -q -s tests/production/test_chaos.py
 
-bench: $(VENV)/.dev $(AIRFLOW_VENV)/.installed
-	AIRFLOW_VENV=$(abspath $(AIRFLOW_VENV)) $(BIN)/python -m bench
+bench: $(VENV)/.dev $(AIRFLOW_VENV)/.installed $(PEERS_VENV)/.installed
+	AIRFLOW_VENV=$(abspath $(AIRFLOW_VENV)) PEERS_VENV=$(abspath $(PEERS_VENV)) $(BIN)/python -m bench $(if $(PART),--only $(PART))
 
 bench-quick: $(VENV)/.dev
 	$(BIN)/python -m bench --quick
@@ -75,6 +76,12 @@ $(VENV)/.spark: $(VENV)/.dev
 $(AIRFLOW_VENV)/.installed: Makefile
 	$(PYTHON) -m venv $(AIRFLOW_VENV)
 	$(AIRFLOW_VENV)/bin/python -m pip install --quiet 'apache-airflow[openlineage,postgres]==3.3.2'
+	@touch $@
+
+$(PEERS_VENV)/.installed:
+	$(PYTHON) -m venv $(PEERS_VENV)
+	$(PEERS_VENV)/bin/python -m pip install --quiet 'procrastinate==3.10.*' 'pgqueuer[asyncpg]==1.6.*' 'psycopg[binary]' \
+		'dagster==1.13.*' dagster-postgres dagster-webserver
 	@touch $@
 
 # Later releases of dbt-core download a parser from outside the package index while they are installed.

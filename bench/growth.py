@@ -44,7 +44,7 @@ def table(folder):
                 seconds[title].append(median(measures.seconds_of(server.client().call, path) for _ in range(15)))
         previews = [preview_seconds(server, hours) for hours in (10_000, 100_000)]
     finally:
-        server.stop()
+        server.close()
     return [
         ["Work", "Usual size", "Ten times that", "Time grew"],
         *(row(f"{title}: 100,000 and 1,000,000 partitions", *own) for title, own in seconds.items()),

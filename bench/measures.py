@@ -119,16 +119,17 @@ def run_rates(system, count, repeats=3):
     for number in range(1, repeats + 1):
         began = time.time()
         send(system, one_by_one(system, "items", [f"item-{number}-{each}" for each in range(count)]), 1)
-        while (finished := system.finished("each_item"))[0] < number * count:
-            assert time.time() - began < 600, "the runs did not finish"
-            time.sleep(1)
-        rates.append(count / (finished[1] - began))
+        rates.append(count / (wait_for_runs(system, "each_item", number * count) - began))
     return rates
 
 
-def fill(system, partitions=100_000, events=1_000_000):
-    keys = system.hours.unfinished(events, minutes=events // partitions)
-    send(system, in_batches(system, "minutes", keys, 10_000), 1)
+def wait_for_runs(system, dag, count):
+    """Returns when the last of that many ended. It seldom asks, since asking takes the system's time."""
+    began = time.monotonic()
+    while (finished := system.finished(dag))[0] < count:
+        assert time.monotonic() - began < 600, "the runs did not finish"
+        time.sleep(1)
+    return finished[1]
 
 
 def window_costs(system, slots=10_080, parts=5):

@@ -59,4 +59,4 @@ def table(folder, repeats=15):
             rows.append([name, f"{median(samples):.0f} ms", f"{max(samples):.0f} ms"])
         return rows
     finally:
-        server.stop()
+        server.close()

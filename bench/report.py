@@ -1,42 +1,25 @@
 """Samples as Markdown tables."""
 
-from statistics import median
+from statistics import median, quantiles
 
-SQLITE, POSTGRESQL, AIRFLOW = "SQLite", "PostgreSQL", "Airflow"
+SQLITE, POSTGRESQL, AIRFLOW, DAGSTER = "SQLite", "PostgreSQL", "Airflow", "Dagster"
 
 _CPU_RESOLUTION = 0.1  # per cent: one clock tick in the ten seconds that are measured
 
 # The name of the samples, the row's title, their scale and unit, and the goal: a ratio that more or less must reach.
 _AGAINST_AIRFLOW = [
-    ("single", "Events, one in each request, 8 clients", 1, "/s", "more", 25),
+    ("single", "Events, one in each request, 8 clients", 1, "/s", "more", 50),
     ("batched", "Events, 1,000 in each request", 1, "/s", "more", 400),
-    ("latency", "Last key posted to the task's first line", 1000, "ms", "less", 50),
-    ("runs", "No-op runs finished", 1, "/s", "more", 50),
+    ("latency", "Last key posted to the task's first line", 1000, "ms", "less", 117),
+    ("runs", "No-op runs, from keys posted one by one", 1, "/s", "more", 200),
     ("start", "Empty folder to first event accepted", 1, "s", "less", 10),
     ("memory", "Idle memory of all processes (PSS)", 1, "MiB", "less", 4),
     ("cpu", "Idle CPU, of one core", 1, "%", "less", 10),
     ("import", "Importing the authoring names", 1000, "ms", "less", 20),
 ]
 _AGAINST_ITSELF = [
-    ("Events, 1,000 in each request", "batched", "Bare SQLite inserting the same rows", "bare", 1, "/s", 1 / 20),
-    (
-        "Latency with 100,000 partitions waiting and 1,000,000 events",
-        "loaded",
-        "The same, empty",
-        "unloaded",
-        1000,
-        "ms",
-        1.25,
-    ),
-    (
-        "An event into a window of 10,080 slots, in random order",
-        "wide",
-        "Into a window of 12",
-        "narrow",
-        1000,
-        "ms",
-        1.5,
-    ),
+    ("Events, 1,000 in each request", "batched", "Bare SQLite inserting the same rows", "bare", 1, "/s", 0.2),
+    ("An event into a window of 10,080 slots, in any order", "wide", "Into a window of 12", "narrow", 1000, "ms", 1.5),
 ]
 
 
@@ -49,6 +32,15 @@ def spread(samples, scale, unit):
         return ""
     middle, low, high = (number(scale * pick(samples)) for pick in (median, min, max))
     return f"{middle} {unit}" + (f" ({low} to {high})" if len(samples) > 1 else "")
+
+
+def at_least(ratio, goal):
+    """The cells for a ratio and its goal."""
+    return number(ratio) + ("" if ratio >= goal else ", not met"), f"at least {goal}"
+
+
+def at_most(ratio, goal):
+    return number(ratio) + ("" if ratio <= goal else ", not met"), f"at most {goal}"
 
 
 def against_airflow(results):
@@ -73,13 +65,26 @@ def against_itself(results):
     for title, name, other_title, other, scale, unit, goal in _AGAINST_ITSELF:
         for system in (system for system in (SQLITE, POSTGRESQL) if other in results[system]):
             ours, theirs = results[system][name], results[system][other]
-            ratio = median(ours) / median(theirs)
-            met, wanted = (ratio >= goal, f"at least {goal}") if goal < 1 else (ratio <= goal, f"at most {goal}")
+            judged = (at_least if goal < 1 else at_most)(median(ours) / median(theirs), goal)
             held = f"{other_title}: {spread(theirs, scale, unit)}"
-            rows.append(
-                [title, system, spread(ours, scale, unit), held, f"{ratio:.2f}{'' if met else ', not met'}", wanted]
-            )
+            rows.append([title, system, spread(ours, scale, unit), held, *judged])
     return rows
+
+
+def against_dagster(results):
+    theirs, ours = results[DAGSTER], results[SQLITE]
+    yield "Work", "Dagster", "Partwise, SQLite", "Ratio"
+    for name, title, scale, unit, better, _ in (row for row in _AGAINST_AIRFLOW if row[0] in theirs):
+        ratio = median(ours[name]) / median(theirs[name])
+        cells = (spread(each[name], scale, unit) for each in (theirs, ours))
+        yield title, *cells, _times(number(ratio if better == "more" else 1 / ratio), better)
+
+
+def slowest_starts(results):
+    yield "Last key posted to the task's first line", "Median", "99th percentile"
+    for system in (SQLITE, POSTGRESQL):
+        samples = results[system]["latency"]
+        yield system, *(f"{number(1000 * each)} ms" for each in (median(samples), quantiles(samples, n=100)[98]))
 
 
 def _times(ratio, better):

@@ -50,10 +50,11 @@ class System:
 class Partwise(System):
     package, python = "partwise", sys.executable
 
-    def __init__(self, name, folder, database=None, definitions=None):
+    def __init__(self, name, folder, database=None, definitions=None, options=()):
         super().__init__(name, folder)
         self._port, self._process = free_port(), None
-        self._options = ["--db", database] if database else []
+        self.url = f"http://127.0.0.1:{self._port}"
+        self._options = [*(["--db", database] if database else []), *options]
         source = workload.DEFINITIONS.format(package=self.package, marks=str(self.marks)) + workload.WINDOW_SIZES
         (folder / "pipeline.py").write_text(definitions or source)
 
@@ -65,7 +66,7 @@ class Partwise(System):
             self._process = subprocess.Popen(command, cwd=self.folder, env=env, stdout=log, stderr=log)
         wait_for(ready or self.takes_events, 300)
 
-    def stop(self):
+    def close(self):
         if self._process:
             self._process.terminate()
             self._process.wait()

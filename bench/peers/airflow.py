@@ -26,7 +26,7 @@ class Airflow(System):
         wait_for(self._knows_assets, 180)
         wait_for(self.takes_events, 180)
 
-    def stop(self):
+    def close(self):
         self._airflow.stop()
 
     def process_ids(self):
