@@ -8,9 +8,10 @@ import partwise as pw
 from partwise.engine.actions import controls, waivers
 from partwise.engine.ingest.events import Batch, ingest
 from partwise.engine.runs.dispatch import claim
-from partwise.engine.runs.results import Outcome, finish
+from partwise.engine.runs.results import Outcome, finish, preload_attempts
 from partwise.engine.timers import agenda_of, fire_due
 from partwise.execution.wire import Report
+from partwise.ledger.sql import Sql
 from partwise.partitions.instants import parse_instant
 from partwise.planning.events import Event
 from partwise.views.status import overview
@@ -104,3 +105,22 @@ def test_counting_partitions_reads_none_of_them(simulate):
     early = max(steps_of(sim, count) for _ in range(12))
     sim.send("halves", keys_from("2025-01-01", 100, HOUR / 2) + keys_from("2025-02-01", 300, HOUR))
     assert min(steps_of(sim, count) for _ in range(3)) <= 1.2 * early + 5
+
+
+def test_finishing_and_claiming_four_runs_takes_as_many_queries_as_two(simulate, monkeypatch):
+    sim = simulate(reader("each", pw.Asset("items"), pw.IdentityMapper()))
+    sim.engine.transact(lambda tx: send(tx, *(Event("items", f"item-{number}") for number in range(30))))
+    run_statement, statements = Sql._run, []
+    monkeypatch.setattr(Sql, "_run", lambda *arguments: (statements.append(1), run_statement(*arguments)))
+
+    def queries(count):
+        running = sim.engine.transact(lambda tx: claim(tx, 0, count))
+        statements.clear()
+        with sim.engine.write() as tx:
+            preload_attempts(tx, [each.attempt for each in running])
+            for each in running:
+                finish(tx, Outcome(Report(each.attempt, each.token), tx.registry))
+            assert len(claim(tx, 0, count)) == count
+        return len(statements)
+
+    assert queries(4) == queries(2)

@@ -1,10 +1,13 @@
 """Attempts, and what they printed."""
 
+from collections import defaultdict
 from dataclasses import dataclass
+from operator import attrgetter
 
 from sqlalchemy import bindparam, func, literal_column, select
 
 from partwise.ledger.clauses import LIMIT, deleting, equals, matching
+from partwise.ledger.lines import Line
 from partwise.ledger.schema import attempts, output
 from partwise.ledger.sql import Sql, Statement
 from partwise.ledger.store import Mapping, Store, enum_codec
@@ -45,11 +48,11 @@ _READY = Statement(
     select(attempts)
     .where(
         equals(attempts.c.state, AttemptState.READY),
-        *matching(attempts, "priority"),
+        attempts.c.priority.in_([literal_column(f"{each:d}") for each in (Priority.LIVE, Priority.BACKFILL)]),
         attempts.c.due_at > IN_LINE,
         attempts.c.due_at <= bindparam("by"),
     )
-    .order_by(attempts.c.due_at)
+    .order_by(attempts.c.priority, attempts.c.due_at)
     .limit(LIMIT)
 )
 _OF_TASK = Statement(select(attempts).where(*matching(attempts, "run_id", "task")).order_by(attempts.c.number))
@@ -86,6 +89,12 @@ _DELETE = deleting(attempts, "run_id")
 class Attempts(Store[Attempt]):
     def __init__(self, sql: Sql) -> None:
         super().__init__(sql, _MAPPING)
+        self._lines: dict[int | None, dict[Priority, Line[Attempt]]] = defaultdict(dict)  # by Dag
+
+    def save(self, record: Attempt) -> Attempt:
+        for line in self._lines[record.dag_id].values():
+            line.note(record)
+        return super().save(record)
 
     def of_run(self, run_id: int) -> list[Attempt]:
         return self._select(_OF_RUN, run_id=run_id)
@@ -93,8 +102,15 @@ class Attempts(Store[Attempt]):
     def of_task(self, run_id: int, task: str) -> list[Attempt]:
         return self._select(_OF_TASK, run_id=run_id, task=task)
 
-    def next_in_line(self, dag_id: int, priority: Priority, limit: int) -> list[Attempt]:
-        return self._select(_NEXT_IN_LINE, dag_id=dag_id, priority=priority.value, limit=limit)
+    def next_in_line(self, dag_id: int, priority: Priority) -> Attempt | None:
+        def is_in_line(attempt: Attempt) -> bool:
+            is_waiting = attempt.state is AttemptState.READY and attempt.due_at == IN_LINE
+            return is_waiting and attempt.priority is priority and attempt.dag_id == dag_id
+
+        if priority not in (lines := self._lines[dag_id]):
+            parameters = {"dag_id": dag_id, "priority": priority.value}
+            lines[priority] = Line(self, _NEXT_IN_LINE, parameters, is_in_line, attrgetter("id"))
+        return next(iter(lines[priority].first(1)), None)
 
     def holding(self, share: str, limit: int) -> list[Attempt]:
         """Those that have a slot in a share of a pool: they run, or are about to."""
@@ -108,9 +124,9 @@ class Attempts(Store[Attempt]):
         """By share of a pool, and by whether they wait for a slot: how many attempts name it."""
         return [(share, bool(is_parked), count) for share, is_parked, count in self._sql.rows(_POOL_USE)]
 
-    def ready(self, priority: Priority, by: int, limit: int) -> list[Attempt]:
-        """The attempts that are not in line, and are due by a time. The longest due comes first."""
-        return self._select(_READY, priority=priority.value, by=by, limit=limit)
+    def ready(self, by: int, limit: int) -> list[Attempt]:
+        """The attempts that are not in line, and are due by a time. Live ones come first, and then the longest due."""
+        return self._select(_READY, by=by, limit=limit)
 
     def running(self) -> list[Attempt]:
         return self._select(_RUNNING)

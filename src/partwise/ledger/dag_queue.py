@@ -1,32 +1,47 @@
 """The Dags that may have a task to start, in the order in which they get a worker. Each priority has its queue."""
 
-from partwise.ledger.clauses import deleting, updating, upserting
+from sqlalchemy import select
+
+from partwise.ledger.clauses import deleting, upserting
 from partwise.ledger.schema import dag_queue
-from partwise.ledger.sql import Sql
+from partwise.ledger.sql import Sql, Statement
 from partwise.planning.states import Priority
 
-_JOIN = upserting(dag_queue, replace=False)
-_MOVE = updating(dag_queue, ["dag_id", "priority"], ["place"])
+_ALL = Statement(select(dag_queue).order_by(dag_queue.c.priority, dag_queue.c.place))
+_PUT = upserting(dag_queue)
 _DELETE = deleting(dag_queue, "dag_id", "priority")
 
 
 class DagQueue:
-    """A Dag's `place` is the number of turns that had been taken when it joined, so the lowest has waited longest."""
+    """A Dag's `place` is the number of turns that had been taken when it joined, so the lowest has waited longest.
+
+    A transaction that uses the queue reads all of it, and writes only how it has changed in the end.
+    """
 
     def __init__(self, sql: Sql) -> None:
         self._sql = sql
-        self._known: set[tuple[int, Priority]] = set()  # to be in the table
+        self._stored = {(dag_id, priority): place for dag_id, priority, place in sql.rows(_ALL)}
+        self._places = dict(self._stored)
+
+    def first(self, priority: Priority) -> int | None:
+        """The id of the Dag whose turn it is."""
+        waiting = (each for each in self._places if each[1] == priority)
+        return min(waiting, key=self._places.__getitem__, default=[None])[0]
 
     def join(self, dag_id: int, priority: Priority, place: int) -> None:
         """One that is in the queue already keeps its place."""
-        if (dag_id, priority) not in self._known:
-            self._known.add((dag_id, priority))
-            self._sql.change(_JOIN, dag_id=dag_id, priority=priority, place=place)
+        if (dag_id, priority) not in self._places:
+            self.move(dag_id, priority, place)
 
     def move(self, dag_id: int, priority: Priority, place: int) -> None:
-        self._sql.change(_MOVE, of_dag_id=dag_id, of_priority=priority, place=place)
-        self._known.add((dag_id, priority))
+        self._places[dag_id, priority.value] = place
+        self._sql.pending[dag_queue] = self._flush
 
     def leave(self, dag_id: int, priority: Priority) -> None:
-        self._sql.change(_DELETE, dag_id=dag_id, priority=priority)
-        self._known.discard((dag_id, priority))
+        self._places.pop((dag_id, priority), None)
+        self._sql.pending[dag_queue] = self._flush
+
+    def _flush(self) -> None:
+        stored, self._stored = self._stored, dict(self._places)
+        self._sql.change_many(_DELETE, [each for each in stored if each not in self._places])
+        self._sql.change_many(_PUT, [(*each, at) for each, at in self._places.items() if stored.get(each) != at])

@@ -1,6 +1,7 @@
 """How many partitions each Dag has of each kind. The numbers are kept as rows change, so that nothing counts them."""
 
-from collections import Counter
+from collections import defaultdict
+from functools import lru_cache
 from operator import itemgetter
 from typing import Any
 
@@ -13,7 +14,8 @@ from partwise.planning.states import Flag
 
 _BUILT_BY = "built by "  # before a version
 
-_counted = itemgetter(*map(partitions.columns.keys().index, ("dag_id", "key", "state", "built_by", *Flag)))
+_counted = itemgetter(*map(partitions.columns.keys().index, ("dag_id", "state", "built_by", *Flag)))
+_KEY = partitions.columns.keys().index("key")
 
 _ALL = Statement(select(partition_counts).where(partition_counts.c["count"] != 0))
 _OF_DAG = selecting(partition_counts, "dag_id")
@@ -29,20 +31,22 @@ _ADD = Statement(
 class PartitionCounts:
     def __init__(self, sql: Sql) -> None:
         self._sql = sql
-        self._changes: Counter[tuple[int, str]] = Counter()
+        self._changes: dict[Row, int] = defaultdict(int)  # by the columns that are counted
 
     def note(self, old: Row | None, new: Row | None) -> None:
         """Count a partition's row as it is written or deleted."""
-        before, after = old and _counted(old), new and _counted(new)
-        if before != after:
-            self._changes.subtract(_names(*before) if before else ())
-            self._changes.update(_names(*after) if after else ())
+        for row, change in ((old, -1), (new, 1)):
+            if row is not None and row[_KEY] is not None:
+                self._changes[_counted(row)] += change
 
     def store(self) -> None:
         """Called only at a commit or a savepoint, so that what passes through several states is written once."""
-        rows = [(*kind, change) for kind, change in self._changes.items() if change]
+        by_name: dict[tuple[int, str], int] = defaultdict(int)
+        for counted, change in self._changes.items():
+            for name in _names(*counted) if change else ():
+                by_name[name] += change
         self._changes.clear()
-        self._sql.change_many(_ADD, rows)
+        self._sql.change_many(_ADD, [(*name, change) for name, change in by_name.items() if change])
 
     def all(self) -> dict[tuple[int, str], int]:
         """By a Dag's id, and a state or a flag. Zeros are left out."""
@@ -62,8 +66,7 @@ class PartitionCounts:
         self.store()
 
 
-def _names(dag_id: int, key: str | None, state: Any, built_by: str | None, *flags: bool) -> list[tuple[int, str]]:
-    if key is None:
-        return []
+@lru_cache(4096)
+def _names(dag_id: int, state: Any, built_by: str | None, *flags: bool) -> list[tuple[int, str]]:
     names = [str(state), *(flag.value for flag, is_set in zip(Flag, flags, strict=True) if is_set)]
     return [(dag_id, name) for name in (names if built_by is None else [*names, _BUILT_BY + built_by])]

@@ -117,11 +117,11 @@ _LAST_KEY = "\U0010ffff" * 2
 
 _BY_KEY = selecting(partitions, "dag_id", "key")
 _BY_KEYS = Statement(select(partitions).where(OneOfKeys(_COLUMNS.dag_id, _COLUMNS.key, "keys")))
-_OF_RUN = Statement(
-    select(partitions)
-    .join(run_partitions, run_partitions.c.partition_id == _COLUMNS.id)
-    .where(*matching(run_partitions, "run_id"))
+_WITH_RUN = select(partitions, run_partitions.c.run_id).join(
+    run_partitions, run_partitions.c.partition_id == _COLUMNS.id
 )
+_OF_RUN = Statement(_WITH_RUN.where(*matching(run_partitions, "run_id")))
+_OF_RUNS = Statement(_WITH_RUN.where(OneOf(run_partitions.c.run_id, "ids")))
 _DUE = selecting_due(partitions)
 _KEY_RANGE = (
     select(partitions)
@@ -255,12 +255,22 @@ class Partitions(Store[PartitionRow]):
     def of_run(self, run_id: int) -> list[PartitionRow]:
         """A run's partitions, in order of time."""
         if run_id not in self._of_run:
-            self._of_run[run_id] = sorted(self._look_up(_OF_RUN, run_id=run_id), key=lambda row: row.date or 0)
+            self.preload_runs([run_id])
         return self._of_run[run_id]
+
+    def preload_runs(self, run_ids: Iterable[int]) -> None:
+        absent = [each for each in run_ids if each not in self._of_run]
+        self._of_run.update({each: [] for each in absent})
+        if len(absent) == 1:
+            found = self._sql.written_rows(_OF_RUN, run_id=absent[0])
+        else:
+            found = self._sql.written_rows(_OF_RUNS, ids=absent) if absent else []
+        for (*_, run_id), row in zip(found, self._adopt([each[:-1] for each in found]), strict=True):
+            insort(self._of_run[run_id], row, key=_date)
 
     def attach(self, row: PartitionRow, run_id: int, revision: int | None) -> None:
         """Make a run a run of the partition. A deferred run has no revision yet."""
-        insort(self._of_run.setdefault(run_id, []), row, key=lambda each: each.date or 0)
+        insort(self._of_run.setdefault(run_id, []), row, key=_date)
         self._sql.add(run_partitions, [(run_id, row.id, revision)])
 
     def due(self, now: int, limit: int) -> list[PartitionRow]:
@@ -406,6 +416,10 @@ class Partitions(Store[PartitionRow]):
         if self._sql.change(statement, **parameters) and self._records:
             for row in self._sql.rows(self._mapping.by_ids, ids=list(self._records)):
                 self._stored[row[0]], self._records[row[0]].due_at = row, row[_OWN.index("due_at")]
+
+
+def _date(row: PartitionRow) -> int:
+    return row.date or 0
 
 
 def _cells(rows: list[Row]) -> list[Cell]:

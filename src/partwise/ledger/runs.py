@@ -1,8 +1,10 @@
 """Runs, and the partitions that each one is for."""
 
 import json
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import cache
+from operator import attrgetter
 from typing import NamedTuple
 
 from sqlalchemy import bindparam, func, select, text
@@ -10,6 +12,7 @@ from sqlalchemy import bindparam, func, select, text
 from partwise.authoring.params import Params
 from partwise.jsontext import to_json
 from partwise.ledger.clauses import LIMIT, deleting, equals, first_of, in_id_order, matching, updating
+from partwise.ledger.lines import Line
 from partwise.ledger.paging import Paging
 from partwise.ledger.schema import joined_runs, partitions, run_partitions, runs
 from partwise.ledger.searches import RunSearch
@@ -109,11 +112,9 @@ _LAST_SUCCESS = Statement(
 )
 _LAST_ENDED_AT = Statement(_OF_PARTITION.with_only_columns(func.max(runs.c.ended_at)))
 _COUNT_OF = Statement(select(func.count()).where(*matching(run_partitions, "partition_id")))
+_STARTING_ORDER = ("parked", "sort_at", "id")
 _NEXT_QUEUED = Statement(
-    select(runs)
-    .where(*_QUEUED, *matching(runs, "priority"))
-    .order_by(runs.c.parked, runs.c.sort_at, runs.c.id)
-    .limit(LIMIT)
+    select(runs).where(*_QUEUED, *matching(runs, "priority")).order_by(*_STARTING_ORDER).limit(LIMIT)
 )
 _PARKED = select(runs).where(*matching(runs, "dag_id"), text("parked"))  # as its index spells it
 _FIRST_PARKED = Statement(
@@ -121,17 +122,12 @@ _FIRST_PARKED = Statement(
 )
 _ALL_PARKED = Statement(_PARKED)
 _PARKED_COUNTS = Statement(select(runs.c.pool, func.count()).where(text("parked")).group_by(runs.c.pool))
-_PRIORITIES_QUEUED = Statement(
-    select(
-        *(first_of(runs.c.priority, *_QUEUED, equals(runs.c.priority, each), by=runs.c.parked) for each in _STARTABLE)
-    )
-)
 _QUEUED_COUNT = Statement(
     select(func.count()).where(equals(runs.c.state, RunState.QUEUED), runs.c.priority != Priority.DEFERRED.value)
 )
 _OLDEST_RUNNING = Statement(select(func.min(runs.c.id)).where(*_RUNNING))
 _OLDEST_QUEUED = Statement(select(func.min(runs.c.id)).where(*_QUEUED, equals(runs.c.priority, Priority.LIVE)))
-_RUNNING_COUNT = Statement(select(func.count()).where(*_RUNNING))
+_RUNNING_IDS = Statement(select(runs.c.id).where(*_RUNNING))
 _ANY_RUNNING = Statement(select(first_of(runs.c.dag_id, equals(runs.c.state, RunState.RUNNING))))
 _RUNNING_RUNS = Statement(select(runs).where(*_RUNNING))
 _OF_BACKFILL = Statement(select(runs).where(*matching(runs, "backfill_id", "state")))
@@ -148,6 +144,14 @@ _FORGET_JOINED = deleting(joined_runs, "run_id")
 class Runs(Store[Run]):
     def __init__(self, sql: Sql) -> None:
         super().__init__(sql, _MAPPING)
+        self._queues: dict[int, dict[Priority, Line[Run]]] = defaultdict(dict)  # by Dag
+        self._may_be_running: dict[int, set[int]] = {}  # ids, by Dag
+
+    def save(self, record: Run) -> Run:
+        for queue in self._queues[record.dag_id].values():
+            queue.note(record)
+        self._may_be_running.get(record.dag_id, set()).add(record.id)
+        return super().save(record)
 
     def renumber(self, run: Run, partition_id: int, revision: int | None) -> None:
         self._sql.change(_RENUMBER, of_run_id=run.id, of_partition_id=partition_id, revision=revision)
@@ -156,6 +160,9 @@ class Runs(Store[Run]):
         self._sql.change(_DETACH, run_id=record.id)
         if record.batch:
             self._sql.change(_FORGET_JOINED, run_id=record.id)
+        for queue in self._queues[record.dag_id].values():
+            queue.forget(record)
+        self._may_be_running.get(record.dag_id, set()).discard(record.id)
         super().delete(record)
 
     def join(self, queued: Run, batch: Run) -> None:
@@ -193,7 +200,14 @@ class Runs(Store[Run]):
 
     def next_queued(self, dag_id: int, priority: Priority, limit: int) -> list[Run]:
         """In the order of starting. Those that wait for a pool come last."""
-        return self._select(_NEXT_QUEUED, dag_id=dag_id, priority=priority.value, limit=limit)
+
+        def is_queued(run: Run) -> bool:
+            return run.state is RunState.QUEUED and run.priority is priority and run.dag_id == dag_id
+
+        if priority not in (queues := self._queues[dag_id]):
+            parameters = {"dag_id": dag_id, "priority": priority.value}
+            queues[priority] = Line(self, _NEXT_QUEUED, parameters, is_queued, attrgetter(*_STARTING_ORDER))
+        return queues[priority].first(limit)
 
     def first_parked(self, dag_id: int, share: str) -> Run | None:
         return next(iter(self._select(_FIRST_PARKED, dag_id=dag_id, pool=share)), None)
@@ -207,7 +221,7 @@ class Runs(Store[Run]):
 
     def priorities_queued(self, dag_id: int) -> list[Priority]:
         """The priorities at which a Dag has a run that waits for a worker."""
-        return [Priority(each) for each in self._sql.rows(_PRIORITIES_QUEUED, dag_id=dag_id)[0] if each is not None]
+        return [each for each in _STARTABLE if self.next_queued(dag_id, each, 1)]
 
     def queued_count(self) -> int:
         """How many runs are queued in all Dags, without the deferred."""
@@ -229,7 +243,14 @@ class Runs(Store[Run]):
         return next(iter(self._select(_LAST_SUCCESS, partition_id=partition_id, event_id=before_event)), None)
 
     def running_count(self, dag_id: int) -> int:
-        return int(self._sql.value(_RUNNING_COUNT, dag_id=dag_id))
+        if (ids := self._may_be_running.get(dag_id)) is None:
+            ids = {run_id for (run_id,) in self._sql.written_rows(_RUNNING_IDS, dag_id=dag_id)}
+            ids.update(run.id for run in self.unwritten if run.dag_id == dag_id)
+        held = self._records
+        self._may_be_running[dag_id] = {
+            each for each in ids if each not in held or held[each].state is RunState.RUNNING
+        }
+        return len(self._may_be_running[dag_id])
 
     def queued_by_backfill(self, backfill_id: int) -> list[Run]:
         return self._select(_OF_BACKFILL, backfill_id=backfill_id, state=RunState.QUEUED.value)

@@ -115,6 +115,19 @@ class Store(Generic[Record]):
             self._note_change(old, None)
             self._sql.change(self._mapping.delete, id=record.id)
 
+    @property
+    def unwritten(self) -> Iterable[Record]:
+        return self._changed.values()
+
+    def write_changes(self) -> None:
+        if write := self._sql.pending.pop(self._mapping.table, None):
+            write()
+
+    def as_written(self, statement: Statement, **parameters: Any) -> tuple[list[Record], Record | None]:
+        """The records whose written rows a query finds, and a copy of the last one without its unwritten changes."""
+        rows = self._sql.written_rows(statement, **parameters)
+        return self._adopt(rows), self._mapping.record(rows[-1]) if rows else None
+
     def _note_change(self, old: Row | None, new: Row | None) -> None:
         """Called for each row that is inserted, updated or deleted."""
 

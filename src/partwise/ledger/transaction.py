@@ -97,6 +97,10 @@ class Ledger:
         self._sql.flush()
         return self._sql.changed_rows
 
+    @property
+    def has_used_queue(self) -> bool:
+        return "dag_queue" in vars(self)
+
     def upcoming(self) -> Upcoming:
         changed = self.rows_changed()
         if self._upcoming is None or self._upcoming[0] != changed:

@@ -36,6 +36,10 @@ class Job(NamedTuple):
         return self.operation.work if isinstance(self.operation, Batch) else limits.PARTITION_WORK
 
 
+def ignore(_: object) -> None:
+    """For a job whose result, or error, nobody needs."""
+
+
 def perform(tx: Transaction, jobs: list[Job]) -> list[Any]:
     """The result of each job. Batches that follow one another share their statements."""
     results: list[Any] = []

@@ -22,7 +22,7 @@ from partwise.ledger.attempts import Attempt
 from partwise.ledger.runs import Run
 from partwise.partitions.instants import ALWAYS, SECOND
 from partwise.service.health import Health
-from partwise.service.inbox import Inbox, Job, perform
+from partwise.service.inbox import Inbox, Job, ignore, perform
 from partwise.service.results import Results
 from partwise.settings import lease_seconds
 
@@ -164,7 +164,7 @@ class Scheduler:
             def recover_orphans(tx: Transaction) -> None:
                 interrupt(tx, self._orphans(tx.ledger.attempts.running(), held, tx.now))
 
-            self._commit([Job(recover_orphans, _ignore, _raise)])
+            self._commit([Job(recover_orphans, ignore, _raise)])
 
     def _orphans(self, running: list[Attempt], held: set[int], now: int) -> list[Attempt]:
         if all(attempt.id in held for attempt in running):
@@ -217,7 +217,9 @@ class Scheduler:
     def _schedule(self, tx: Transaction) -> list[Assignment]:
         if self.agenda.timers <= tx.now or tx.has_left_work:
             fire_due(tx)
-        return claim(tx, self._owner, self._workers.free, keeps_one_free=self._workers.size > 1) if self.claims else []
+        if not (self.claims and (self.agenda.attempts <= tx.now or tx.ledger.has_used_queue)):
+            return []
+        return claim(tx, self._owner, self._workers.free, keeps_one_free=self._workers.size > 1)
 
     def _still_mine(self, tx: Transaction) -> set[int] | None:
         """The attempts that this scheduler should be running, or None if none can have been taken from it."""
@@ -236,10 +238,6 @@ class Scheduler:
 
 def _write_something(tx: Transaction) -> None:
     tx.ledger.counters.changes += 1
-
-
-def _ignore(_: object) -> None:
-    pass
 
 
 def _raise(error: Exception) -> None:

@@ -9,7 +9,6 @@ from partwise.engine.transaction import Transaction
 from partwise.ledger.warnings import WarningRow
 from partwise.partitions.instants import NEVER, SECOND, iso
 from partwise.planning.happenings import ClockSetBack
-from partwise.planning.states import Priority
 
 CLOCK_WAS_AHEAD = "clock_was_ahead"
 
@@ -20,9 +19,8 @@ def set_timers_back(tx: Transaction) -> None:
     for row in ledger.partitions.with_rerun_after(tx.now):
         apply(Partition(tx, row), ClockSetBack(ticked_early=False))
     ledger.partitions.wake_timed(tx.now)
-    for priority in (Priority.LIVE, Priority.BACKFILL):
-        for attempt in ledger.attempts.ready(priority, by=NEVER - 1, limit=NEVER):
-            ledger.attempts.save(attempt).due_at = min(attempt.due_at, tx.now)
+    for attempt in ledger.attempts.ready(by=NEVER - 1, limit=NEVER):
+        ledger.attempts.save(attempt).due_at = min(attempt.due_at, tx.now)
     for backfill in ledger.backfills.due(NEVER, NEVER):
         ledger.backfills.save(backfill).due_at = tx.now
     for dag in tx.registry.graph.dags.values():

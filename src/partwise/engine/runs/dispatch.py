@@ -1,6 +1,7 @@
 """Starts runs and hands their attempts to workers. A run starts only when a worker is free for it."""
 
 import secrets
+from typing import NamedTuple
 
 from partwise import limits
 from partwise.catalog.specs import DagSpec
@@ -37,21 +38,36 @@ def claim(tx: Transaction, owner: int, count: int, *, keeps_one_free: bool = Fal
     With `keeps_one_free`, the last of them is not given to a backfill.
     """
     claimed, most_work = list[Assignment](), tx.work + limits.WORK_IN_A_STEP
+    for due in tx.ledger.attempts.ready(tx.now, _ROUNDS) if count else ():
+        put_in_line(tx, due)
     for _ in range(_ROUNDS):
         spread(tx)
-        if len(claimed) == count or (claimed and tx.work > most_work):
+        if (room := count - len(claimed)) == 0 or (claimed and tx.work > most_work):
             break
-        demands = tx.ledger.upcoming().demands[: 1 if keeps_one_free and len(claimed) == count - 1 else None]
-        if (demand := next((each for each in demands if each.dag_id or each.attempt_at <= tx.now), None)) is None:
+        if (turn := _whose_turn(tx, only_live=keeps_one_free and room == 1)) is None:
             break
-        if demand.attempt_at <= tx.now or demand.dag_id is None:
-            for due in tx.ledger.attempts.ready(demand.priority, tx.now, _ROUNDS):
-                put_in_line(tx, due)
-        elif tx.registry.dag_by_id(demand.dag_id) in tx.registry.graph.with_custom_code:
-            claimed += _claim_apart(tx, demand.dag_id, demand.priority, owner)
-        else:
-            claimed += _claim_one(tx, demand.dag_id, demand.priority, owner)
+        has_custom_code = tx.registry.dag_by_id(turn.dag_id) in tx.registry.graph.with_custom_code
+        if not claimed and room > 1:
+            _read_ahead(tx, turn, room)
+        claimed += (_claim_apart if has_custom_code else _claim_one)(tx, *turn, owner)
     return claimed
+
+
+class _Turn(NamedTuple):
+    dag_id: int
+    priority: Priority
+
+
+def _whose_turn(tx: Transaction, *, only_live: bool) -> _Turn | None:
+    for priority in (Priority.LIVE,) if only_live else (Priority.LIVE, Priority.BACKFILL):
+        if dag_id := tx.ledger.dag_queue.first(priority):
+            return _Turn(dag_id, priority)
+    return None
+
+
+def _read_ahead(tx: Transaction, turn: _Turn, room: int) -> None:
+    """The Dag may get all the turns, so the partitions of its next runs are read together."""
+    tx.ledger.partitions.preload_runs(run.id for run in tx.ledger.runs.next_queued(*turn, room))
 
 
 def _claim_one(tx: Transaction, dag_id: int, priority: Priority, owner: int) -> list[Assignment]:
@@ -89,7 +105,7 @@ def _take_turn(tx: Transaction, dag_id: int, priority: Priority) -> Attempt | No
     The Dag goes to the back of the queue, or leaves it if it has nothing more.
     """
     ledger, turn = tx.ledger, tx.ledger.counters.next_start()
-    in_line = ledger.attempts.next_in_line(dag_id, priority, 1)
+    in_line = ledger.attempts.next_in_line(dag_id, priority)
     dag = tx.registry.dag_by_id(dag_id)
     queued = _startable_runs(tx, dag, priority) if dag and not in_line else []
     if in_line or queued[1:]:
@@ -97,7 +113,7 @@ def _take_turn(tx: Transaction, dag_id: int, priority: Priority) -> Attempt | No
     else:
         ledger.dag_queue.leave(dag_id, priority)
     if not (dag and queued):
-        return next(iter(in_line), None)
+        return in_line
     if dag.pools and park_if_blocked(tx, dag, queued[0]):
         return None
     kept = results_to_keep(tx, dag, run := queued[0])

@@ -61,6 +61,14 @@ def running_attempt(tx: Transaction, attempt_id: int, token: str) -> Attempt | N
     return attempt if attempt and attempt.state is AttemptState.RUNNING and attempt.token == token else None
 
 
+def preload_attempts(tx: Transaction, ids: Sequence[int]) -> None:
+    """Read what finishing these attempts needs, in three statements however many they are."""
+    tx.ledger.attempts.preload(ids)
+    run_ids = {attempt.run_id for attempt in map(tx.ledger.attempts.find, ids) if attempt}
+    tx.ledger.runs.preload(run_ids)
+    tx.ledger.partitions.preload_runs(run_ids)
+
+
 def finish(tx: Transaction, outcome: Outcome) -> Run | None:
     """Store an attempt's result and its events together, unless it is no longer this worker's.
 
