@@ -53,7 +53,7 @@ def main():
     for part in [options.only] if options.only else PARTS:
         with tempfile.TemporaryDirectory(prefix="partwise-bench-") as scratch:
             for title, rows in PARTS[part](Path(scratch), not options.quick):
-                report.print_table(title, rows)
+                report.print_table(title, list(rows))
 
 
 if __name__ == "__main__":
