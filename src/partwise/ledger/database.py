@@ -70,7 +70,9 @@ class Database:
     def write(self) -> Iterator[Ledger]:
         """Durable once the block has ended."""
         with self._writing, self._outages(), self._backend.writer_lock(), self._transaction(writes=True) as cursor:
-            yield Ledger(self._backend.sql(cursor, self._backend.dialect), self._backend.outages)
+            sql = self._backend.sql(cursor, self._backend.dialect)
+            yield Ledger(sql, self._backend.outages)
+            sql.send()
 
     @contextmanager
     def read(self) -> Iterator[Ledger]:

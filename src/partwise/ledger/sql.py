@@ -84,11 +84,14 @@ class Sql:
     def change_many(self, statement: Statement, rows: Sequence[Row]) -> None:
         """Each row holds the parameters in the order in which the statement uses them."""
         sql = self._prepare(statement).sql
-        if len(rows) == 1:
-            self._cursor.execute(sql, rows[0])  # psycopg opens a pipeline for many, which costs more than one row does
-        elif rows:
-            self._cursor.executemany(sql, rows)
+        if rows:
+            self._write(sql, rows)
         self.changed_rows += len(rows)
+
+    def change_alike(self, statement: Statement, values: Row, ids: list[int]) -> None:
+        """Give several rows the same values. The list of their ids is the statement's last parameter."""
+        self._write(self._prepare(statement).sql, [self._bind([*values, ids])])
+        self.changed_rows += len(ids)
 
     def insert(self, table: Table, rows: Sequence[Row]) -> None:
         """Each row holds all the columns, in the table's order."""
@@ -110,6 +113,9 @@ class Sql:
         while self.pending:
             self.pending.popitem()[1]()
 
+    def send(self) -> None:
+        """Have the database carry out all writes so far, so that any error of theirs is raised now."""
+
     def savepoint(self, verb: str) -> None:
         """`verb` is SAVEPOINT, RELEASE or ROLLBACK TO. What is pending now is dropped."""
         self.pending.clear()
@@ -128,7 +134,13 @@ class Sql:
 
     def _run(self, compiled: _Compiled, parameters: dict[str, Any]) -> None:
         sql, names, constants, _ = compiled
-        self._cursor.execute(sql, self._bind([parameters[n] if n in parameters else constants[n] for n in names]))
+        self._execute(sql, self._bind([parameters[n] if n in parameters else constants[n] for n in names]))
+
+    def _execute(self, sql: str, values: Sequence[Any]) -> None:
+        self._cursor.execute(sql, values)
+
+    def _write(self, sql: str, rows: Sequence[Sequence[Any]]) -> None:
+        self._cursor.executemany(sql, rows)
 
     def _bind(self, values: list[Any]) -> list[Any]:
         return values

@@ -63,9 +63,9 @@ class Mapping(Generic[Record]):
         values = self._values(record)
         return tuple(_converted(values, self._writers)) if self._writers else values
 
-    def _update(self, differs: tuple[bool, ...]) -> Statement:
-        names = compress(self.table.columns.keys(), differs)
-        update = self.table.update().where(self.table.c.id == bindparam("row_id"))
+    def _update(self, differs: tuple[bool, ...], *, of_several: bool = False) -> Statement:
+        names, column = compress(self.table.columns.keys(), differs), self.table.c.id
+        update = self.table.update().where(OneOf(column, "ids") if of_several else column == bindparam("row_id"))
         return Statement(update.values({name: bindparam(f"new_{name}") for name in names}))
 
 
@@ -147,7 +147,7 @@ class Store(Generic[Record]):
 
     def _flush(self) -> None:
         inserts: list[Row] = []
-        updates: dict[tuple[bool, ...], list[Row]] = defaultdict(list)
+        updates: dict[tuple[bool, ...], dict[Row, list[int]]] = defaultdict(dict)  # by columns and new values: the ids
         for record_id, record in self._changed.items():
             row, old = self._mapping.row(record), self._stored.get(record_id)
             self._stored[record_id] = row
@@ -157,10 +157,21 @@ class Store(Generic[Record]):
             elif row != old:
                 self._note_change(old, row)
                 differs = tuple(map(ne, row, old))
-                updates[differs].append((*compress(row, differs), record_id))
+                updates[differs].setdefault(tuple(compress(row, differs)), []).append(record_id)
         self._changed.clear()
         # Updates go first: a partition that gives up its key makes room, under the unique index, for the next.
-        for differs, rows in updates.items():
-            self._sql.change_many(self._mapping.update(differs), rows)
+        for differs, by_values in updates.items():
+            self._update(differs, by_values)
         if inserts:
             self._sql.insert(self._mapping.table, inserts)
+
+    def _update(self, differs: tuple[bool, ...], by_values: dict[Row, list[int]]) -> None:
+        """Rows that change alike share a statement, since PostgreSQL sets up the table's checks anew for each."""
+        alone: list[Row] = []
+        for values, ids in by_values.items():
+            if ids[1:]:
+                self._sql.change_alike(self._mapping.update(differs, of_several=True), values, ids)
+            else:
+                alone.append((*values, *ids))
+        if alone:
+            self._sql.change_many(self._mapping.update(differs), alone)

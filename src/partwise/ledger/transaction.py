@@ -113,11 +113,13 @@ class Ledger:
         If the operation raises, undo all that it did and return the error. Records read before are then void.
         """
         self._write_all()
+        self._sql.send()
         self._sql.savepoint("SAVEPOINT")
         failure = None
         try:
             operation()
             self._sql.flush()
+            self._sql.send()
         except self._outages:
             raise
         except Exception as error:

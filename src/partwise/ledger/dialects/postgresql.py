@@ -14,7 +14,7 @@ from partwise.errors import InvalidValue, WriterBusy, needs_extra
 from partwise.ledger.dialects.base import Backend
 from partwise.ledger.dialects.urls import libpq_options
 from partwise.ledger.dialects.watchdog import Watchdog
-from partwise.ledger.sql import Row, Sql
+from partwise.ledger.dialects.pipelining import PipelinedSql
 
 log = structlog.get_logger()
 
@@ -26,6 +26,7 @@ _PATIENCE = {
     "keepalives_count": 3,
     "tcp_user_timeout": 30_000,
 }
+_PREPARED_STATEMENTS = 512
 _WRITER_LOCK, _PRESENCE_LOCKS = 0x70617274, 0x77697365
 
 # Every statement has an index, and a plan made while a table was empty must not scan it once it is large.
@@ -57,18 +58,10 @@ _PRESENT = f"""
 """
 
 
-class _Sql(Sql):
-    def _insert_many(self, table: Table, rows: Sequence[Row]) -> None:
-        names = ", ".join(f'"{column.name}"' for column in table.columns)
-        with self._cursor.copy(f'COPY "{table.name}" ({names}) FROM STDIN') as copy:
-            for row in rows:
-                copy.write_row(row)
-
-
 class PostgreSQL(Backend):
     begin_write = f"BEGIN; SELECT pg_advisory_xact_lock({_WRITER_LOCK}, 0)"
     begin_read = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
-    sql = _Sql
+    sql = PipelinedSql
 
     def __init__(self, url: str) -> None:
         try:
@@ -92,6 +85,9 @@ class PostgreSQL(Backend):
 
     def connect(self, *, writer: bool) -> Any:
         connection = self._open()
+        # A statement is prepared once for each mix of types, and psycopg would choose a number's type by its size.
+        connection.adapters.register_dumper(int, self._driver.types.numeric.Int8BinaryDumper)
+        connection.prepared_max = _PREPARED_STATEMENTS
         with self.watching(connection):
             if not self._knows_pooling:
                 self._refuse_shared_sessions(connection)
