@@ -46,8 +46,9 @@ class Engine:
         self._may_set_back = True
 
     @contextmanager
-    def write(self) -> Iterator[Transaction]:
-        with self.database.write() as ledger, Patience(_WRITER_PATIENCE_SECONDS, holds_writer=True):
+    def write(self, *, is_routine: bool = False) -> Iterator[Transaction]:
+        """`Database.write` says what is routine."""
+        with self.database.write(is_routine=is_routine) as ledger, Patience(_WRITER_PATIENCE_SECONDS, holds_writer=True):
             tx = self._begin(ledger, writes=True)
             yield tx
             spread(tx)

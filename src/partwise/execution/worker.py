@@ -59,6 +59,7 @@ class Worker:
         self._imported: dict[str | None, Imported] = {each.digest: each for each in imported}
         self._settings = settings
         self._pid = os.getpid()
+        self._folder, self._environment, self._secrets = Path.cwd(), dict(os.environb), secrets_in(os.environ)
 
     def serve(self) -> None:
         for line in self._incoming:
@@ -67,12 +68,14 @@ class Worker:
 
     def _run(self, assignment: wire.Assignment) -> wire.Report:
         imported, threads = self._imported[assignment.definitions], threading.active_count()
-        with imported.sources.active(), _restoring_process():
+        with imported.sources.active(), _restoring_process(self._folder, self._environment):
+            secrets = self._secrets
             if assignment.dag not in imported.dags:
                 imported.import_files()  # once more, so that the cause lands in this attempt's output
+                secrets = secrets_in(os.environ)
             dag = imported.dags.get(assignment.dag)
             task = dag.task_dict.get(assignment.task) if dag else None
-            secrets = [*secrets_in(os.environ), *secrets_in(task.env if task else {})]
+            secrets = [*secrets, *secrets_in(task.env if task else {})]
             signal.signal(signal.SIGTERM, self._terminate)
             self._channel.sendall(wire.encode(wire.Started(assignment.attempt, secrets)))
             report = run_attempt(assignment, imported.dags, partial(self._fetch, assignment))
@@ -104,9 +107,9 @@ class Worker:
 
 
 @contextmanager
-def _restoring_process() -> Iterator[None]:
+def _restoring_process(folder: Path, environment: dict[bytes, bytes]) -> Iterator[None]:
     """Undo what a task most often changes, so that the Dag's next one starts as this one did."""
-    folder, environment, streams = Path.cwd(), dict(os.environb), (sys.stdout, sys.stderr)
+    streams = sys.stdout, sys.stderr
     try:
         yield
     finally:

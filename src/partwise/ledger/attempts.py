@@ -44,15 +44,21 @@ class Attempt:
 _MAPPING = Mapping(attempts, Attempt, priority=enum_codec(Priority), state=enum_codec(AttemptState))
 
 _OF_RUN = Statement(select(attempts).where(*matching(attempts, "run_id")).order_by(attempts.c.id))
+_NOT_IN_LINE = (
+    equals(attempts.c.state, AttemptState.READY),
+    attempts.c.priority.in_([literal_column(f"{each:d}") for each in (Priority.LIVE, Priority.BACKFILL)]),
+    attempts.c.due_at > IN_LINE,
+)
 _READY = Statement(
     select(attempts)
-    .where(
-        equals(attempts.c.state, AttemptState.READY),
-        attempts.c.priority.in_([literal_column(f"{each:d}") for each in (Priority.LIVE, Priority.BACKFILL)]),
-        attempts.c.due_at > IN_LINE,
-        attempts.c.due_at <= bindparam("by"),
-    )
+    .where(*_NOT_IN_LINE, attempts.c.due_at <= bindparam("by"))
     .order_by(attempts.c.priority, attempts.c.due_at)
+    .limit(LIMIT)
+)
+_DELAYED = Statement(
+    select(attempts)
+    .where(*_NOT_IN_LINE, attempts.c.due_at < NEVER)
+    .order_by(attempts.c.priority, attempts.c.due_at, attempts.c.id)
     .limit(LIMIT)
 )
 _OF_TASK = Statement(select(attempts).where(*matching(attempts, "run_id", "task")).order_by(attempts.c.number))
@@ -90,8 +96,11 @@ class Attempts(Store[Attempt]):
     def __init__(self, sql: Sql) -> None:
         super().__init__(sql, _MAPPING)
         self._lines: dict[int | None, dict[Priority, Line[Attempt]]] = defaultdict(dict)  # by Dag
+        self._delayed: Line[Attempt] | None = None
 
     def save(self, record: Attempt) -> Attempt:
+        if self._delayed:
+            self._delayed.note(record)
         for line in self._lines[record.dag_id].values():
             line.note(record)
         return super().save(record)
@@ -126,7 +135,8 @@ class Attempts(Store[Attempt]):
 
     def ready(self, by: int, limit: int) -> list[Attempt]:
         """The attempts that are not in line, and are due by a time. Live ones come first, and then the longest due."""
-        return self._select(_READY, by=by, limit=limit)
+        self._delayed = self._delayed or Line(self, _DELAYED, {}, _is_delayed, attrgetter("priority", "due_at", "id"))
+        return self._select(_READY, by=by, limit=limit) if self._delayed.first(1) else []
 
     def running(self) -> list[Attempt]:
         return self._select(_RUNNING)
@@ -150,3 +160,7 @@ class Attempts(Store[Attempt]):
         """Delete a run's attempts and their output. Returns how many attempts there were."""
         self._sql.change(_DELETE_OUTPUT, run_id=run_id)
         return self._sql.change(_DELETE, run_id=run_id)
+
+
+def _is_delayed(attempt: Attempt) -> bool:
+    return attempt.state is AttemptState.READY and IN_LINE < attempt.due_at < NEVER

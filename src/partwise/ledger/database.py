@@ -32,6 +32,7 @@ class Database:
         self._backend = backend
         self._writing = threading.RLock()
         self._writer: Any = None
+        self._routine: Ledger | None = None  # that of the last write, if it was routine and is committed
         self._readers: list[Any] = []
         self._owner: int | None = None
         try:
@@ -67,12 +68,21 @@ class Database:
         return cls(SQLite(path.resolve()))
 
     @contextmanager
-    def write(self) -> Iterator[Ledger]:
-        """Durable once the block has ended."""
-        with self._writing, self._outages(), self._backend.writer_lock(), self._transaction(writes=True) as cursor:
-            sql = self._backend.sql(cursor, self._backend.dialect)
-            yield Ledger(sql, self._backend.outages)
-            sql.send()
+    def write(self, *, is_routine: bool = False) -> Iterator[Ledger]:
+        """Durable once the block has ended.
+
+        Routine transactions that follow one another share their records, as if they were one with commits in between.
+        They only ingest, claim and finish, and their records must not be kept by anything else.
+        """
+        with self._writing:
+            previous, self._routine = self._routine, None
+            with self._outages(), self._backend.writer_lock(), self._transaction(writes=True) as cursor:
+                ledger = Ledger(self._backend.sql(cursor, self._backend.dialect), self._backend.outages)
+                if is_routine and previous and previous.go_on_as(ledger):
+                    ledger = previous
+                yield ledger
+                ledger.commit()
+            self._routine = ledger if is_routine else None
 
     @contextmanager
     def read(self) -> Iterator[Ledger]:
@@ -121,7 +131,7 @@ class Database:
                 log.warning("waiting for another process to migrate the database", cause=str(error))
 
     def _transaction(self, *, writes: bool) -> AbstractContextManager[Any]:
-        """Gives a cursor. One that writes is committed at the end."""
+        """Gives a cursor."""
         return self._connected(partial(self._backend.begin, writes=writes), writes=writes)
 
     @contextmanager

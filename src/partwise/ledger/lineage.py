@@ -1,13 +1,13 @@
 """What was built on what: an edge from each partition to each one that its events fed. Pruning keeps these."""
 
 from collections.abc import Collection, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from sqlalchemy import and_, bindparam, case, func, or_, select
+from sqlalchemy import ColumnElement, and_, bindparam, case, func, or_, select
 
 from partwise.ledger.clauses import LIMIT, deleting, equals, first_of, matching, selecting, upserting
 from partwise.ledger.dialects.lists import OneOf
-from partwise.ledger.schema import lineage
+from partwise.ledger.schema import lineage, partitions
 from partwise.ledger.sql import Row, Sql, Statement
 from partwise.planning.states import Life, Trust
 
@@ -43,24 +43,32 @@ class InputDoubts(NamedTuple):
 
 _COLUMNS = lineage.c
 _IN_DOUBT = _COLUMNS.doubt.is_not(None)
-_OF_INPUT = (*matching(lineage, "child_id", "input_id"), _IN_DOUBT)
-_CURRENT = (*_OF_INPUT, *matching(lineage, "generation"))
+
+
+def _of_input(child_id: ColumnElement[int]) -> list[ColumnElement[bool]]:
+    return [_COLUMNS.child_id == child_id, *matching(lineage, "input_id"), _IN_DOUBT]
+
+
+def _doubts(child_id: ColumnElement[int], generation: ColumnElement[int]) -> list[Any]:
+    """The columns from which `_input_doubts` is made."""
+    current, since = (*_of_input(child_id), _COLUMNS.generation == generation), _COLUMNS.rebuilding_since
+    return [
+        first_of(_COLUMNS.doubt, *_of_input(child_id)),
+        first_of(since, *current, equals(_COLUMNS.doubt, Trust.REBUILDING), by=since),
+        first_of(_COLUMNS.doubt, *current, equals(_COLUMNS.doubt, Trust.FAILED)),
+    ]
+
 
 _PUT = upserting(lineage)
 _DELETE = deleting(lineage, *EdgeKey._fields)
 _DELETE_FORMER = Statement(
     lineage.delete().where(*matching(lineage, "child_id"), _COLUMNS.generation != bindparam("generation"))
 )
-_DOUBTS = Statement(
-    select(
-        first_of(_COLUMNS.doubt, *_OF_INPUT),
-        first_of(
-            _COLUMNS.rebuilding_since, *_CURRENT, equals(_COLUMNS.doubt, Trust.REBUILDING), by=_COLUMNS.rebuilding_since
-        ),
-        first_of(_COLUMNS.doubt, *_CURRENT, equals(_COLUMNS.doubt, Trust.FAILED)),
-    )
+_DOUBTS = Statement(select(*_doubts(bindparam("child_id"), bindparam("generation"))))
+_DOUBTS_OF_EACH = Statement(
+    select(partitions.c.id, partitions.c.generation, *_doubts(partitions.c.id, partitions.c.generation)).where(OneOf(partitions.c.id, "ids"))
 )
-_FAILED = Statement(select(lineage).where(*_CURRENT, equals(_COLUMNS.doubt, Trust.FAILED)))
+_FAILED = Statement(select(lineage).where(*matching(lineage, "child_id", "input_id", "generation"), _IN_DOUBT, equals(_COLUMNS.doubt, Trust.FAILED)))
 _DOUBTED = Statement(
     select(lineage).where(*matching(lineage, "child_id"), _IN_DOUBT, OneOf(_COLUMNS.doubt, "trusts")).limit(LIMIT)
 )
@@ -87,16 +95,20 @@ _UNTOLD = Statement(
 class Lineage:
     def __init__(self, sql: Sql) -> None:
         self._sql = sql
+        self._doubts: dict[tuple[int, int, int], InputDoubts | None] = {}  # by child, input and generation
 
     def put(self, edges: Sequence[Edge]) -> None:
         """Add these, or replace those that are in their places."""
+        self._doubts.clear()
         self._sql.change_many(_PUT, list(map(_row, edges)))
 
     def delete(self, places: Sequence[EdgeKey]) -> None:
+        self._doubts.clear()
         self._sql.change_many(_DELETE, places)
 
     def delete_former(self, child_id: int, generation: int) -> None:
         """Forget what a partition read under other mappers than those of this generation."""
+        self._doubts.clear()
         self._sql.change(_DELETE_FORMER, child_id=child_id, generation=generation)
 
     def untold(self, parent_id: int, parent: Life, latest: Trust, earlier: Trust, limit: int) -> list[Edge]:
@@ -125,8 +137,14 @@ class Lineage:
 
     def doubts(self, child_id: int, input_id: int, generation: int) -> InputDoubts | None:
         """A summary of the input's edges that are in doubt, or None if none is."""
-        ((doubt, since, failed),) = self._sql.rows(_DOUBTS, child_id=child_id, input_id=input_id, generation=generation)
-        return None if doubt is None else InputDoubts(since, failed is not None)
+        if (child_id, input_id, generation) in self._doubts:
+            return self._doubts[child_id, input_id, generation]
+        return _input_doubts(*self._sql.rows(_DOUBTS, child_id=child_id, input_id=input_id, generation=generation)[0])
+
+    def preload_doubts(self, input_id: int, child_ids: list[int]) -> None:
+        """Read `doubts` for these partitions, each in its present generation. It is kept until an edge changes."""
+        for child_id, generation, *found in self._sql.rows(_DOUBTS_OF_EACH, input_id=input_id, ids=child_ids):
+            self._doubts[child_id, input_id, generation] = _input_doubts(*found)
 
     def failed(self, child_id: int, input_id: int, generation: int) -> list[Edge]:
         return list(map(_edge, self._sql.rows(_FAILED, child_id=child_id, input_id=input_id, generation=generation)))
@@ -134,6 +152,10 @@ class Lineage:
     def in_doubt(self, child_id: int, limit: int, trusts: Collection[Trust]) -> list[Edge]:
         wanted = [trust.value for trust in trusts]
         return list(map(_edge, self._sql.rows(_DOUBTED, child_id=child_id, trusts=wanted, limit=limit)))
+
+
+def _input_doubts(any_doubt: str | None, since: int | None, any_failed: str | None) -> InputDoubts | None:
+    return None if any_doubt is None else InputDoubts(since, any_failed is not None)
 
 
 def _row(edge: Edge) -> Row:

@@ -116,6 +116,13 @@ class Sql:
     def send(self) -> None:
         """Have the database carry out all writes so far, so that any error of theirs is raised now."""
 
+    def commit(self) -> None:
+        self._cursor.connection.commit()
+
+    def go_on_as(self, fresh: "Sql") -> None:
+        """After a commit: take over the cursor of the next transaction."""
+        self._cursor, self.changed_rows = fresh._cursor, 0
+
     def savepoint(self, verb: str) -> None:
         """`verb` is SAVEPOINT, RELEASE or ROLLBACK TO. What is pending now is dropped."""
         self.pending.clear()

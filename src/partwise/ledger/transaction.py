@@ -35,6 +35,8 @@ from partwise.ledger.watermarks import Watermarks
 
 _Table = TypeVar("_Table")
 
+_SHARED_ROWS = 500  # transactions share their records until they have changed this many
+
 
 class _OnFirstUse(Generic[_Table]):
     """An attribute made on first use. In Python 3.11, `cached_property` takes a lock that all threads share."""
@@ -86,7 +88,17 @@ class Ledger:
         self._outages = outages
         self._counters = Store(sql, COUNTERS)
         self._upcoming: tuple[int, Upcoming] | None = None  # with the rows changed by then
+        self._changed_before = 0  # by the earlier transactions whose records it holds
         self.counters = self._counters[1]
+
+    def go_on_as(self, fresh: "Ledger") -> bool:
+        """Take the place of a new transaction's ledger. False if anyone has written since, or this holds too much."""
+        self._changed_before += self._sql.changed_rows
+        if fresh.counters != self.counters or self._changed_before > _SHARED_ROWS:
+            return False
+        self._sql.go_on_as(fresh._sql)
+        self._upcoming = None
+        return True
 
     def name_assets(self, ids: dict[str, int], names: dict[int, str]) -> None:
         """Events and amendments are read and written by their asset's name, which the definitions give."""
@@ -130,12 +142,15 @@ class Ledger:
         return failure
 
     def finish(self, now: int) -> None:
-        """Write what is pending. The last call before the commit."""
+        """Write what is pending. The last call before `commit`."""
         if self.rows_changed():
             self.counters.changes += 1
             self.counters.clock = max(self.counters.clock, now)
         self._counters.save(self.counters)
         self._write_all()
+
+    def commit(self) -> None:
+        self._sql.commit()
 
     def _write_all(self) -> None:
         self._sql.flush()

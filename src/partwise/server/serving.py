@@ -40,6 +40,7 @@ from partwise.settings import positive_number
 log = structlog.get_logger()
 
 _CLOSING_SECONDS = 60  # after which a scheduler that is stuck is left behind, as a crash would leave it
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000  # with the default of 700, a large request's objects are looked at many times
 
 
 def listen(host: str, port: int, engine: Engine) -> socket.socket:
@@ -117,6 +118,7 @@ def serve(engine: Engine, listener: socket.socket, setup: Setup) -> None:
             _start(sender.label, sender.keep_sending, engine, scheduler.inbox.write, address, stopping)
         log.info("listening", url=address_of(listener), executor="celery" if setup.caller else "local")
         gc.freeze()  # all that is loaded by now lives as long as the server, so no collection need look at it again
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         with server.capture_signals():
             server.run([listener])
             stopping.set()

@@ -26,6 +26,10 @@ class Job(NamedTuple):
     fail: Callable[[Exception], None]
 
     @property
+    def is_batch(self) -> bool:
+        return isinstance(self.operation, Batch)
+
+    @property
     def weight(self) -> int:
         """In events."""
         return max(1, len(self.operation.events)) if isinstance(self.operation, Batch) else 1
@@ -43,7 +47,7 @@ def ignore(_: object) -> None:
 def perform(tx: Transaction, jobs: list[Job]) -> list[Any]:
     """The result of each job. Batches that follow one another share their statements."""
     results: list[Any] = []
-    for are_batches, group in groupby(jobs, lambda job: isinstance(job.operation, Batch)):
+    for are_batches, group in groupby(jobs, lambda job: job.is_batch):
         operations: list[Any] = [job.operation for job in group]
         results += ingest_together(tx, operations) if are_batches else [each(tx) for each in operations]
     return results

@@ -143,7 +143,8 @@ class Scheduler:
                 job.fail(error)
             raise
         if jobs or due:
-            self._commit(jobs)
+            only_events = all(job.is_batch for job in requests)
+            self._commit(jobs, is_routine=only_events and self.agenda.timers > self._engine.clock())
         if requests:
             self._sharing_until = time.monotonic() + _SHARING_SECONDS
         if (clock := time.monotonic()) >= self._next_poll:
@@ -175,9 +176,9 @@ class Scheduler:
         schedulers = self._engine.database.schedulers()
         return [attempt for attempt in running if is_orphan(attempt, schedulers, self._owner, held, leases_by)]
 
-    def _commit(self, jobs: list[Job], *, schedules: bool = True) -> None:
+    def _commit(self, jobs: list[Job], *, schedules: bool = True, is_routine: bool = False) -> None:
         try:
-            with self._engine.write() as tx:
+            with self._engine.write(is_routine=is_routine) as tx:
                 results = perform(tx, jobs)
                 assignments = self._schedule(tx) if schedules else []
                 agenda, mine = agenda_of(tx), self._still_mine(tx)

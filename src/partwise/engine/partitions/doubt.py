@@ -6,7 +6,7 @@ child is rechecked, which may change that child's trust in turn. What does not f
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from partwise import limits
 from partwise.engine.partitions.parentage import up_to_date
@@ -54,7 +54,7 @@ def _tell_children(tx: Transaction) -> list[int]:
     by_child: dict[int, dict[int, list[tuple[Edge, Edge]]]] = defaultdict(lambda: defaultdict(list))
     for old, new in changes:
         by_child[old.place.child_id][old.place.input_id].append((old, new))
-    ledger.partitions.preload(by_child)
+    _preload(tx, by_child)
     for child_id, by_input in by_child.items():
         child = Partition(tx, ledger.partitions[child_id], in_any_case=True)
         for input_id, own in by_input.items():
@@ -64,6 +64,16 @@ def _tell_children(tx: Transaction) -> list[int]:
         else:
             apply(child, Recheck())
     return list(by_child)
+
+
+def _preload(tx: Transaction, inputs_by_child: Mapping[int, Iterable[int]]) -> None:
+    children: dict[int, list[int]] = defaultdict(list)
+    for child_id, input_ids in inputs_by_child.items():
+        for input_id in input_ids:
+            children[input_id].append(child_id)
+    tx.ledger.partitions.preload(inputs_by_child)
+    for input_id, child_ids in children.items():
+        tx.ledger.lineage.preload_doubts(input_id, child_ids)
 
 
 def _note_changes(child: Partition, input_id: int, changes: Sequence[tuple[Edge, Edge]]) -> None:

@@ -21,6 +21,9 @@ class PipelinedSql(Sql):
             with self._after_unsent():
                 pass
 
+    def commit(self) -> None:
+        self._execute("COMMIT", ())  # so that it goes out with the last writes
+
     def savepoint(self, verb: str) -> None:
         self._unsent.clear()
         super().savepoint(verb)
