@@ -63,22 +63,22 @@ class Caller:
     def __init__(self, broker: str) -> None:
         self._app = celery_app(broker)
         self._changed = threading.Event()
-        self._claims: int | None = None
+        self._reason: object = None
         threading.Thread(target=self._keep_calling, name="broker", daemon=True).start()
 
-    def notify(self, claims: int | None) -> None:
-        """`claims` differs after each claim, and is None while nothing is ready. Never waits for the broker."""
-        if claims != self._claims:
-            self._claims = claims
+    def notify(self, reason: object) -> None:
+        """Each new `reason` makes a call. It is None while nothing is ready. Never waits for the broker."""
+        if reason != self._reason:
+            self._reason = reason
             self._changed.set()
 
     def _keep_calling(self) -> None:
         pause, reachable = _FIRST_RESEND_SECONDS, True
         while True:
-            changed = self._changed.wait(None if self._claims is None else pause)
+            changed = self._changed.wait(None if self._reason is None else pause)
             self._changed.clear()
             pause = _FIRST_RESEND_SECONDS if changed else min(2 * pause, _LAST_RESEND_SECONDS)
-            if self._claims is None:
+            if self._reason is None:
                 continue
             try:
                 self._app.send_task(CALL_TO_WORK)

@@ -4,6 +4,7 @@ import base64
 import threading
 import time
 from collections import Counter
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -25,21 +26,30 @@ _LEAST_OUTPUT_BYTES = 1 << 10
 
 
 class Slot:
-    def __init__(self, servers: Servers) -> None:
+    """`wanted` gives the fields of a claim, or None once the worker is stopping."""
+
+    def __init__(self, servers: Servers, wanted: Callable[[], dict[str, Any] | None]) -> None:
         self._servers = servers
+        self._wanted = wanted
+        self._claimed: dict[str, Any] | None = None  # the answer to the claim that went with the last report
         self._workers = Supervisor(1, self._page)
         self._imported: list[str] = []
         self._sent: Counter[int] = Counter()  # bytes of output, by attempt
         self._portion = _MOST_OUTPUT_BYTES
         self._driving = threading.Lock()  # the supervisor
 
-    def run_next(self, root: str, definitions: str, *, is_last_free: bool) -> bool:
-        """Returns False if nothing is ready."""
+    def run_next(self, root: str) -> bool:
+        """Returns False if nothing is ready, or wanted."""
         with self._driving:
-            return self._run_next(root, definitions, is_last_free)
+            reply, self._claimed = self._claimed, None
+            if reply is None and (claim := self._claim()):
+                reply = self._servers.ask("claim", **claim)
+            return reply is not None and self._run_claimed(reply, root)
 
-    def _run_next(self, root: str, definitions: str, is_last_free: bool) -> bool:
-        reply = self._servers.ask("claim", definitions=definitions, imported=self._imported, is_last_free=is_last_free)
+    def _claim(self) -> dict[str, Any] | None:
+        return (wanted := self._wanted()) and wanted | {"imported": self._imported}
+
+    def _run_claimed(self, reply: dict[str, Any], root: str) -> bool:
         if reply["version"] != wire.VERSION:
             raise wire.unknown_version(reply["version"])
         if reply["definitions"] is not None:
@@ -124,19 +134,21 @@ class Slot:
 
     def _report(self, held: dict[str, Any], report: wire.Report) -> str | None:
         try:
-            self._servers.ask(
+            reply = self._servers.ask(
                 "report",
                 **held,
                 error=report.error and report.error[:2000],
                 events=report.events,
                 result=report.result,
                 interrupted=report.interrupted,
+                next=self._claim(),
             )
         except InvalidValue as refusal:
             if isinstance(refusal, Conflict) or not (report.events or report.result):
                 raise
             error = f"The server refused the task's result and events: {refusal}"
             return self._report(held, wire.Report(report.attempt, report.token, error))
+        self._claimed = reply.get("next")
         return report.error
 
     def _page(self, request: wire.PageRequest) -> wire.Page:

@@ -53,13 +53,13 @@ class Worker:
         self._size = size
         self._slots: queue.LifoQueue[Slot] = queue.LifoQueue()  # the one used last is the warmest
         for _ in range(size):
-            self._slots.put(Slot(servers))
+            self._slots.put(Slot(servers, self._wanted))
         self._complaint: str | None = None
 
     def work(self) -> None:
         slot = self._slots.get()
         try:
-            while not self.stopping and self._run_next(slot):
+            while self._run_next(slot):
                 self._complaint = None
         except PartwiseError as error:
             if str(error) != self._complaint:
@@ -68,9 +68,13 @@ class Worker:
         finally:
             self._slots.put(slot)
 
+    def _wanted(self) -> dict[str, Any] | None:
+        is_last_free = self._size > 1 and self._slots.empty()
+        return None if self.stopping else {"definitions": self._own.digest, "is_last_free": is_last_free}
+
     def _run_next(self, slot: Slot) -> bool:
         try:
-            return slot.run_next(self._own.root, self._own.digest, is_last_free=self._size > 1 and self._slots.empty())
+            return slot.run_next(self._own.root)
         except Conflict:
             if self._own.reload_if_changed():
                 return True

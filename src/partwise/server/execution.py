@@ -33,10 +33,16 @@ class Message(BaseModel):
     version: Annotated[int, AfterValidator(_known)] = Field(description="The wire format's.", examples=[wire.VERSION])
 
 
-class Claim(Message):
+class Wanted(BaseModel):
+    model_config = ConfigDict(strict=True)
+
     definitions: str = Field(description="The digest of the worker's files.")
     imported: list[str] = Field([], description="The digests of the sources that it has been sent.")
     is_last_free: bool = Field(False, description="The worker has other places, all busy. It then gets no backfill.")
+
+
+class Claim(Message, Wanted):
+    pass
 
 
 class AboutAttempt(Message):
@@ -60,10 +66,22 @@ class Report(AboutAttempt):
     events: list[Json] = []
     result: Any = None
     interrupted: bool = Field(False, description="The error is no fault of the task's, and uses no retry.")
+    next: Wanted | None = Field(None, description="A claim to make in the same transaction.")
 
 
 def _scheduler(request: Request) -> Scheduler:
     return request.app.state.scheduler  # type: ignore[no-any-return]
+
+
+def _claim(tx: Transaction, wanted: Wanted, lease: int) -> Json:
+    assignment = leases.lease_next(tx, wanted.definitions, lease, is_last_free=wanted.is_last_free)
+    in_force = tx.registry.definitions
+    return {
+        "version": wire.VERSION,
+        "assignment": assignment and vars(assignment),
+        "definitions": None if [each.digest for each in in_force] == wanted.imported else list(map(vars, in_force)),
+        "lease_seconds": lease / SECOND,
+    }
 
 
 @router.post("/claim", response_model=Json)
@@ -72,14 +90,9 @@ def claim_attempt(body: Claim, request: Request) -> Response:
     scheduler = _scheduler(request)
 
     def claim(tx: Transaction) -> Json:
-        assignment = leases.lease_next(tx, body.definitions, scheduler.lease, is_last_free=body.is_last_free)
-        in_force = tx.registry.definitions
-        return {
-            "version": wire.VERSION,
-            "assignment": assignment and vars(assignment),
-            "definitions": None if [each.digest for each in in_force] == body.imported else list(map(vars, in_force)),
-            "lease_seconds": scheduler.lease / SECOND,
-        }
+        reply = _claim(tx, body, scheduler.lease)
+        scheduler.answered_calls += reply["assignment"] is not None
+        return reply
 
     return json_reply(scheduler.inbox.write(claim))
 
@@ -110,14 +123,21 @@ def triggering_events(body: PageRequest, request: Request) -> Response:
 
 @router.post("/report", response_model=Json)
 def report_result(body: Report, request: Request) -> Response:
-    """Store how the attempt ended, with its events. A result that comes after the lease was taken away gets 409."""
+    """Store how the attempt ended, with its events. A result that comes after the lease was taken away gets 409.
+
+    The reply's `next` answers the claim. It is null if that would be refused.
+    """
     scheduler, engine = _scheduler(request), request.app.state.engine
     report = wire.Report(body.attempt, body.token, body.error, body.events, body.result, interrupted=body.interrupted)
     outcome = Outcome(report, engine.registry)
 
-    def store(tx: Transaction) -> Run | None:
+    def store(tx: Transaction) -> tuple[Run | None, Json | None]:
         leases.check_held(tx, body.attempt, body.token)
-        return finish(tx, outcome)
+        ended = finish(tx, outcome)
+        if body.next is None or not leases.are_deployed(tx, body.next.definitions):
+            return ended, None
+        return ended, _claim(tx, body.next, scheduler.lease)
 
-    scheduler.run_ended(scheduler.inbox.write(store))
-    return json_reply({})
+    ended, claimed = scheduler.inbox.write(store)
+    scheduler.run_ended(ended)
+    return json_reply({"next": claimed})

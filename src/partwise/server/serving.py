@@ -40,6 +40,7 @@ from partwise.settings import positive_number
 log = structlog.get_logger()
 
 _CLOSING_SECONDS = 60  # after which a scheduler that is stuck is left behind, as a crash would leave it
+_STARTS_BETWEEN_CALLS = 16
 _OBJECTS_BETWEEN_COLLECTIONS = 20_000  # with the default of 700, a large request's objects are looked at many times
 
 
@@ -156,10 +157,18 @@ def _schedule_until(engine: Engine, scheduler: Scheduler, caller: Caller | None,
         while not stopped.is_set():
             scheduler.step()
             if caller:
-                caller.notify(scheduler.agenda.starts if scheduler.agenda.attempts <= engine.clock() else None)
+                caller.notify(_reason_to_call(scheduler, engine.clock()))
     finally:
         scheduler.health.outage = "The scheduler has stopped."
         scheduler.close()
+
+
+def _reason_to_call(scheduler: Scheduler, now: int) -> object:
+    """None while nothing is ready. A busy worker claims its next task by itself, so most starts are no new reason."""
+    agenda = scheduler.agenda
+    if agenda.attempts > now:
+        return None
+    return scheduler.answered_calls, agenda.live_attempts <= now, agenda.starts // _STARTS_BETWEEN_CALLS
 
 
 def _drain(scheduler: Scheduler, server: _Server, seconds: float) -> None:

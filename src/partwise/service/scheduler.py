@@ -44,6 +44,7 @@ class Scheduler:
         self.inbox = Inbox()
         self.agenda = Agenda(ALWAYS, ALWAYS, ALWAYS, -1, -1, -1)
         self.claims = True
+        self.answered_calls = 0  # the remote workers that had no task, and have claimed one here
         self.health = Health()
         self._engine = engine
         self._on_run_end = on_run_end

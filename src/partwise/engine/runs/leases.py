@@ -8,15 +8,18 @@ from partwise.execution.wire import Assignment
 from partwise.planning.states import AttemptState
 
 
+def are_deployed(tx: Transaction, definitions: str) -> bool:
+    """`definitions` is the digest of the files that a worker was given."""
+    return not tx.registry.definitions or definitions in tx.registry.contents
+
+
 def lease_next(tx: Transaction, definitions: str, lease: int, *, is_last_free: bool = False) -> Assignment | None:
-    """`definitions` is the digest of the files that the worker was given."""
-    if tx.registry.definitions and definitions not in tx.registry.contents:
+    if not are_deployed(tx, definitions):
         raise Conflict(
             "This worker has other definitions than those deployed, so it runs nothing. Give it the same files.",
             field="definitions",
         )
     for assignment in claim(tx, REMOTE, 1, keeps_one_free=is_last_free):
-        tx.ledger.counters.next_start()  # tells every server to call another worker, if more is ready
         tx.ledger.attempts.save(tx.ledger.attempts[assignment.attempt]).due_at = tx.now + lease
         return assignment
     return None
