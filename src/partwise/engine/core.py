@@ -48,7 +48,10 @@ class Engine:
     @contextmanager
     def write(self, *, is_routine: bool = False) -> Iterator[Transaction]:
         """`Database.write` says what is routine."""
-        with self.database.write(is_routine=is_routine) as ledger, Patience(_WRITER_PATIENCE_SECONDS, holds_writer=True):
+        with (
+            self.database.write(is_routine=is_routine) as ledger,
+            Patience(_WRITER_PATIENCE_SECONDS, holds_writer=True),
+        ):
             tx = self._begin(ledger, writes=True)
             yield tx
             spread(tx)

@@ -66,9 +66,15 @@ _DELETE_FORMER = Statement(
 )
 _DOUBTS = Statement(select(*_doubts(bindparam("child_id"), bindparam("generation"))))
 _DOUBTS_OF_EACH = Statement(
-    select(partitions.c.id, partitions.c.generation, *_doubts(partitions.c.id, partitions.c.generation)).where(OneOf(partitions.c.id, "ids"))
+    select(partitions.c.id, partitions.c.generation, *_doubts(partitions.c.id, partitions.c.generation)).where(
+        OneOf(partitions.c.id, "ids")
+    )
 )
-_FAILED = Statement(select(lineage).where(*matching(lineage, "child_id", "input_id", "generation"), _IN_DOUBT, equals(_COLUMNS.doubt, Trust.FAILED)))
+_FAILED = Statement(
+    select(lineage).where(
+        *matching(lineage, "child_id", "input_id", "generation"), _IN_DOUBT, equals(_COLUMNS.doubt, Trust.FAILED)
+    )
+)
 _DOUBTED = Statement(
     select(lineage).where(*matching(lineage, "child_id"), _IN_DOUBT, OneOf(_COLUMNS.doubt, "trusts")).limit(LIMIT)
 )

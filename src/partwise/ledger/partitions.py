@@ -258,6 +258,10 @@ class Partitions(Store[PartitionRow]):
             self.preload_runs([run_id])
         return self._of_run[run_id]
 
+    def holds_run(self, run_id: int) -> bool:
+        """Whether `of_run` needs no query."""
+        return run_id in self._of_run
+
     def preload_runs(self, run_ids: Iterable[int]) -> None:
         absent = [each for each in run_ids if each not in self._of_run]
         self._of_run.update({each: [] for each in absent})

@@ -138,6 +138,6 @@ def report_result(body: Report, request: Request) -> Response:
             return ended, None
         return ended, _claim(tx, body.next, scheduler.lease)
 
-    ended, claimed = scheduler.inbox.write(store)
+    ended, claimed = scheduler.inbox.write(store, ends_attempt=body.attempt)
     scheduler.run_ended(ended)
     return json_reply({"next": claimed})

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from partwise import limits
 from partwise.engine.ingest.events import Batch, ingest_together
+from partwise.engine.runs.results import preload_attempts
 from partwise.engine.transaction import Transaction
 from partwise.errors import Overloaded, Unavailable
 
@@ -24,6 +25,7 @@ class Job(NamedTuple):
     operation: Callable[[Transaction], Any] | Batch  # a batch is ingested, and its result is the receipt
     succeed: Callable[[Any], None]  # called once the transaction is durable
     fail: Callable[[Exception], None]
+    ends_attempt: int | None = None
 
     @property
     def is_batch(self) -> bool:
@@ -45,7 +47,9 @@ def ignore(_: object) -> None:
 
 
 def perform(tx: Transaction, jobs: list[Job]) -> list[Any]:
-    """The result of each job. Batches that follow one another share their statements."""
+    """The result of each job. Batches that follow one another share their statements, and reports their queries."""
+    if len(ending := [job.ends_attempt for job in jobs if job.ends_attempt]) > 1:
+        preload_attempts(tx, ending)
     results: list[Any] = []
     for are_batches, group in groupby(jobs, lambda job: job.is_batch):
         operations: list[Any] = [job.operation for job in group]
@@ -78,9 +82,9 @@ class Inbox:
         if first:
             self.wake()
 
-    def write(self, operation: Callable[[Transaction], Result], /) -> Result:
+    def write(self, operation: Callable[[Transaction], Result], /, *, ends_attempt: int | None = None) -> Result:
         done: Future[Result] = Future()
-        self.put(Job(operation, done.set_result, done.set_exception))
+        self.put(Job(operation, done.set_result, done.set_exception, ends_attempt))
         return done.result()
 
     def wake(self) -> None:

@@ -9,12 +9,12 @@ from functools import partial
 import structlog
 
 from partwise.engine.registry import Registry
-from partwise.engine.runs.results import Outcome, finish, keep_output, preload_attempts
+from partwise.engine.runs.results import Outcome, finish, keep_output
 from partwise.errors import MapperBusy, Unavailable
 from partwise.execution.supervisor import Supervisor
 from partwise.execution.wire import Report
 from partwise.ledger.runs import Run
-from partwise.service.inbox import Job, ignore
+from partwise.service.inbox import Job
 
 log = structlog.get_logger()
 
@@ -46,12 +46,10 @@ class Results:
                 store = partial(keep_output, attempt_id=attempt, printed=bytes(printed))
                 kept = partial(self._output_kept, attempt, len(printed))
                 jobs.append(Job(store, kept, partial(self._output_lost, attempt, len(printed))))
-        reports = [each for each in workers.reports if clock >= self._put_off.get(each.attempt, 0.0)]
-        if reports[1:]:
-            jobs.append(Job(partial(preload_attempts, ids=[each.attempt for each in reports]), ignore, ignore))
-        for report in reports:
+        for report in (each for each in workers.reports if clock >= self._put_off.get(each.attempt, 0.0)):
             store_report = partial(finish, outcome=Outcome(report, registry))
-            jobs.append(Job(store_report, partial(self._reported, report), partial(self._refused, report)))
+            stored, refused = partial(self._reported, report), partial(self._refused, report)
+            jobs.append(Job(store_report, stored, refused, report.attempt))
         return jobs
 
     def _output_kept(self, attempt: int, size: int, _: None = None) -> None:

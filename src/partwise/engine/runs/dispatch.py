@@ -23,6 +23,7 @@ from partwise.ledger.runs import Run
 from partwise.partitions.instants import NEVER
 from partwise.planning.states import AttemptState, Priority, RunCause
 
+_RUNS_READ_AHEAD = 6
 _ROUNDS = 500  # bounds a transaction when many runs end without needing a worker
 
 
@@ -47,8 +48,6 @@ def claim(tx: Transaction, owner: int, count: int, *, keeps_one_free: bool = Fal
         if (turn := _whose_turn(tx, only_live=keeps_one_free and room == 1)) is None:
             break
         has_custom_code = tx.registry.dag_by_id(turn.dag_id) in tx.registry.graph.with_custom_code
-        if not claimed and room > 1:
-            _read_ahead(tx, turn, room)
         claimed += (_claim_apart if has_custom_code else _claim_one)(tx, *turn, owner)
     return claimed
 
@@ -63,11 +62,6 @@ def _whose_turn(tx: Transaction, *, only_live: bool) -> _Turn | None:
         if dag_id := tx.ledger.dag_queue.first(priority):
             return _Turn(dag_id, priority)
     return None
-
-
-def _read_ahead(tx: Transaction, turn: _Turn, room: int) -> None:
-    """The Dag may get all the turns, so the partitions of its next runs are read together."""
-    tx.ledger.partitions.preload_runs(run.id for run in tx.ledger.runs.next_queued(*turn, room))
 
 
 def _claim_one(tx: Transaction, dag_id: int, priority: Priority, owner: int) -> list[Assignment]:
@@ -116,6 +110,7 @@ def _take_turn(tx: Transaction, dag_id: int, priority: Priority) -> Attempt | No
         return in_line
     if dag.pools and park_if_blocked(tx, dag, queued[0]):
         return None
+    _read_ahead(tx, queued[0])
     kept = results_to_keep(tx, dag, run := queued[0])
     if not start_run(tx, dag, run, turn):
         return None
@@ -136,6 +131,13 @@ def _startable_runs(tx: Transaction, dag: DagSpec, priority: Priority) -> list[R
         return []
     queued = [run for run in ledger.runs.next_queued(state.id, priority, limit=2) if not run.parked]
     return queued if queued and ledger.runs.running_count(state.id) < dag.max_active_runs else []
+
+
+def _read_ahead(tx: Transaction, run: Run) -> None:
+    """The Dag may get the next turns too, so the partitions of its next runs are read with those of this one."""
+    if not tx.ledger.partitions.holds_run(run.id):
+        following = tx.ledger.runs.next_queued(run.dag_id, run.priority, _RUNS_READ_AHEAD)
+        tx.ledger.partitions.preload_runs(each.id for each in following)
 
 
 def _assign(tx: Transaction, attempt: Attempt, owner: int) -> Assignment | None:

@@ -1,20 +1,20 @@
 """PostgreSQL, through psycopg."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 import structlog
-from sqlalchemy import Engine, Table, create_engine
+from sqlalchemy import Engine, create_engine
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.pool import NullPool
 
 from partwise import limits
 from partwise.errors import InvalidValue, WriterBusy, needs_extra
 from partwise.ledger.dialects.base import Backend
+from partwise.ledger.dialects.pipelining import PipelinedSql
 from partwise.ledger.dialects.urls import libpq_options
 from partwise.ledger.dialects.watchdog import Watchdog
-from partwise.ledger.dialects.pipelining import PipelinedSql
 
 log = structlog.get_logger()
 
