@@ -144,8 +144,8 @@ class Scheduler:
                 job.fail(error)
             raise
         if jobs or due:
-            only_events = all(job.is_batch for job in requests)
-            self._commit(jobs, is_routine=only_events and self.agenda.timers > self._engine.clock())
+            are_routine = all(job.is_batch or job.ends_attempt for job in requests)
+            self._commit(jobs, is_routine=are_routine and self.agenda.timers > self._engine.clock())
         if requests:
             self._sharing_until = time.monotonic() + _SHARING_SECONDS
         if (clock := time.monotonic()) >= self._next_poll:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import Boolean, Column, ColumnElement, Integer, bindparam
+from sqlalchemy import Boolean, Column, ColumnElement, bindparam
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.types import NullType
 
@@ -27,10 +27,7 @@ def _one_of_in_sqlite(element: OneOf, compiler: Any, **options: Any) -> str:
 
 @compiles(OneOf, "postgresql")
 def _one_of_in_postgresql(element: OneOf, compiler: Any, **options: Any) -> str:
-    column, values = compiler.process(element.column, **options), compiler.process(element.values, **options)
-    # The subquery hides the list's length. PostgreSQL would otherwise plan the statement again for each short one.
-    array = "bigint[]" if isinstance(element.column.type, Integer) else "text[]"
-    return f"{column} = ANY((SELECT {values}::{array})::{array})"
+    return f"{compiler.process(element.column, **options)} = ANY({compiler.process(element.values, **options)})"
 
 
 class OneOfKeys(OneOf):
