@@ -28,6 +28,9 @@ class Line(Generic[Record]):
         self._parameters = parameters
         self._holds = holds
         self._order = order
+        self._known: dict[int, Record] = {}  # by id: all that may be in front
+        self._end: Any = None  # the place in the order beyond which records are unknown, if there are any
+        self._limit = 0
         self._read(_READ_AHEAD)
 
     def note(self, record: Record) -> None:
@@ -50,7 +53,7 @@ class Line(Generic[Record]):
         stored, last = self._store.as_written(self._statement, **self._parameters, limit=limit)
         self._known = {record.id: record for record in (*stored, *self._store.unwritten)}
         self._limit = limit
-        self._end = self._order(last) if last and len(stored) == limit else None  # records beyond it are unknown
+        self._end = self._order(last) if last and len(stored) == limit else None
 
     def _is_in_front(self, record: Record) -> bool:
         return self._holds(record) and (self._end is None or self._order(record) <= self._end)

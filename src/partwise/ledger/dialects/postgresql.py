@@ -68,9 +68,10 @@ class PostgreSQL(Backend):
             import psycopg
         except ImportError:
             raise InvalidValue(needs_extra("PostgreSQL", "postgres")) from None
+        from psycopg.types.numeric import Int8BinaryDumper
         from sqlalchemy.dialects.postgresql.psycopg import PGDialect_psycopg
 
-        self._driver = psycopg
+        self._driver, self._number_dumper = psycopg, Int8BinaryDumper
         self._options = {"application_name": "partwise", **_PATIENCE, **libpq_options(url)}
         self._watchdog = Watchdog(self._answers)
         self._knows_pooling = False
@@ -86,7 +87,7 @@ class PostgreSQL(Backend):
     def connect(self, *, writer: bool) -> Any:
         connection = self._open()
         # A statement is prepared once for each mix of types, and psycopg would choose a number's type by its size.
-        connection.adapters.register_dumper(int, self._driver.types.numeric.Int8BinaryDumper)
+        connection.adapters.register_dumper(int, self._number_dumper)
         connection.prepared_max = _PREPARED_STATEMENTS
         with self.watching(connection):
             if not self._knows_pooling:
