@@ -53,3 +53,17 @@ def test_queues_and_running_counts_keep_up_with_any_change(simulate, seed):
             own = [run for run in stored if run.dag_id == dag]
             queued = [run.id for run in own if run.state is RunState.QUEUED and run.priority is priority]
             assert answer == (queued[:count], sum(run.state is RunState.RUNNING for run in own))
+
+
+def test_a_write_that_the_database_refuses_is_undone_apart_from_those_around_it(simulate):
+    def add_run(ledger, **fields):
+        ledger.runs.save(Run(ledger.counters.next_run(), 1, None, 1, RunCause.READY, Priority.LIVE, 0, 0, **fields))
+
+    database = simulate().engine.database
+    with database.write() as ledger:
+        add_run(ledger)
+        error = ledger.try_apart(lambda: add_run(ledger, state=RunState.SUCCESS))
+        add_run(ledger)
+        ledger.finish(0)
+    with database.read() as ledger:
+        assert "check" in str(error).lower() and [bool(ledger.runs.find(n)) for n in (1, 2, 3)] == [True, False, True]

@@ -7,6 +7,7 @@ from http.server import BaseHTTPRequestHandler
 
 import pytest
 
+from partwise.remote.worker import OwnDefinitions
 from tests.support.runs import ended, output, pids_in, run_of, start, states, wait_until_gone
 from tests.support.services import stub_server, wait_for
 
@@ -115,3 +116,18 @@ def test_an_unknown_wire_version_is_named_by_either_side(project, redis, server)
         start(server, "job")
         wait_for(lambda: "wire version 2" in worker.log)
     assert not (project.folder / "pid").exists()
+
+
+@pytest.mark.slow
+def test_a_report_claims_the_next_task_and_is_stored_even_if_that_claim_is_refused(project, server):
+    def ask(route, **fields):
+        return server.post(f"/v1/execution/{route}", {"version": 1, **fields})
+
+    def report(claimed, **fields):
+        return ask("report", attempt=claimed["attempt"], token=claimed["token"], **fields)["next"]
+
+    runs, own = [start(server, "job") for _ in range(4)], OwnDefinitions(project.folder / "pipeline.py").digest
+    second = report(ask("claim", definitions=own)["assignment"], next={"definitions": own})["assignment"]
+    assert report(second, next={"definitions": "other"}) is None
+    assert report(ask("claim", definitions=own)["assignment"]) is None
+    assert [server.get(f"/v1/runs/{run}")["state"] for run in runs] == ["success", "success", "success", "queued"]
