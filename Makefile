@@ -78,11 +78,11 @@ $(AIRFLOW_VENV)/.installed: Makefile
 	$(AIRFLOW_VENV)/bin/python -m pip install --quiet 'apache-airflow[openlineage,postgres]==3.3.2'
 	@touch $@
 
-# PgQueuer's command line fails on newer releases of Typer.
+# PgQueuer's command line fails on a newer Typer, and Dagster on the driver that a newer SQLAlchemy chooses.
 $(PEERS_VENV)/.installed:
 	$(PYTHON) -m venv $(PEERS_VENV)
 	$(PEERS_VENV)/bin/python -m pip install --quiet 'procrastinate==3.10.*' 'pgqueuer[asyncpg]==1.6.*' 'psycopg[binary]' \
-		'dagster==1.13.*' dagster-postgres dagster-webserver 'typer<0.21'
+		'dagster==1.13.*' dagster-postgres dagster-webserver 'typer<0.21' 'sqlalchemy<2.1'
 	@touch $@
 
 # Later releases of dbt-core download a parser from outside the package index while they are installed.

@@ -1,1 +1,1 @@
-"""Benchmarks. `make bench` compares Partwise with Airflow; docs/performance.md has the method and the figures."""
+"""Benchmarks. `make bench` compares Partwise with its peers; docs/performance.md has the method and the figures."""

@@ -28,6 +28,7 @@ from bench import (
 # Each takes a scratch folder and whether to measure the peers, and gives its tables with their titles.
 PARTS = {
     "speed": lambda folder, peers: speed.tables(folder, with_peers=peers),
+    "dagster": lambda folder, peers: [("Beside Dagster", speed.dagster_table(folder))] if peers else [],
     "queues": lambda folder, peers: [("Beside plain job queues", queues.table(folder, with_peers=peers))],
     "cluster": lambda folder, _: [("Three servers and six Celery workers", cluster.table(folder))],
     "doubt": lambda folder, _: [("Marking what a correction makes stale", doubt.table(folder))],

@@ -10,7 +10,7 @@ from bench import measures, report
 from bench.systems import Partwise
 from tests.support.services import Postgres
 
-SIZES = (1_000, 10_000)
+SIZES = (2_000, 20_000)
 
 DEFINITIONS = """
 from datetime import timedelta

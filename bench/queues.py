@@ -52,8 +52,8 @@ def queue_rate(name, folder, database):
     return RUNS / (found[2] - found[1]).total_seconds()
 
 
-def own_rate(folder, database):
-    with closing(Partwise("Partwise", folder, database)) as server:
+def own_rate(folder, database, options=()):
+    with closing(Partwise("Partwise", folder, database, options=options)) as server:
         server.start()
         return rate_of_queued(server, "each_item", RUNS)
 
@@ -73,13 +73,14 @@ def table(folder, *, with_peers):
     """The systems take turns, each time on an empty database."""
     ours = f"Partwise, {report.POSTGRESQL}"
     systems = {name: partial(queue_rate, name) for name in _QUEUES if with_peers} | {ours: own_rate}
+    systems[f"{ours}, `--workers 16`"] = partial(own_rate, options=["--workers", "16"])
     systems[f"Partwise, {report.SQLITE}"] = lambda own_folder, _: own_rate(own_folder, None)
     rates = {name: [] for name in systems}
     with Postgres(durable=True) as postgres:
         for sample in range(SAMPLES):
             for name, rate in systems.items():
                 rates[name].append(rate(folder / f"{name} {sample}", postgres.new_database()))
-    yield "System", f"No-op runs, {RUNS:,} queued at once", "Partwise on PostgreSQL to it", "Goal"
+    yield "System", f"No-op runs, {RUNS:,} queued at once", f"{ours} to it", "Goal"
     for name, samples in rates.items():
         held = report.at_least(median(rates[ours]) / median(samples), _GOALS[name]) if name in _GOALS else ("", "")
         yield name, report.spread(samples, 1, "/s"), *held

@@ -2,7 +2,7 @@
 
 from statistics import median, quantiles
 
-SQLITE, POSTGRESQL, AIRFLOW, DAGSTER = "SQLite", "PostgreSQL", "Airflow", "Dagster"
+SQLITE, POSTGRESQL, AIRFLOW = "SQLite", "PostgreSQL", "Airflow"
 
 _CPU_RESOLUTION = 0.1  # per cent: one clock tick in the ten seconds that are measured
 
@@ -71,8 +71,7 @@ def against_itself(results):
     return rows
 
 
-def against_dagster(results):
-    theirs, ours = results[DAGSTER], results[SQLITE]
+def against_dagster(ours, theirs):
     yield "Work", "Dagster", "Partwise, SQLite", "Ratio"
     for name, title, scale, unit, better, _ in (row for row in _AGAINST_AIRFLOW if row[0] in theirs):
         ratio = median(ours[name]) / median(theirs[name])

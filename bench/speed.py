@@ -33,13 +33,6 @@ def measure_partwise(name, folder, new_database):
     return found
 
 
-def measure_dagster(system):
-    """Its sensor looks every 30 seconds, so the pauses are long enough to meet it at any phase."""
-    system.start()
-    (latency,) = measures.latencies([system], 4, pause=15)
-    return {"latency": latency, "runs": measures.run_rates(system, 30, repeats=1)}
-
-
 def tables(folder, *, with_peers):
     results = {report.SQLITE: measure_partwise(report.SQLITE, folder / "sqlite", lambda: None)}
     results[report.SQLITE]["bare"] = measures.bare_sqlite_rates(folder)
@@ -51,7 +44,17 @@ def tables(folder, *, with_peers):
     yield "Beside Airflow", report.against_airflow(results)
     yield "The slowest starts", report.slowest_starts(results)
     yield "Against itself", report.against_itself(results)
-    if with_peers:
-        with Postgres(durable=True) as postgres, closing(Dagster(folder / "dagster", postgres.new_database())) as peer:
-            results[report.DAGSTER] = measure_dagster(peer)
-        yield "Beside Dagster", report.against_dagster(results)
+
+
+def dagster_table(folder):
+    """Its sensor looks every 30 seconds, so its pauses are long enough to meet that at any phase."""
+    with closing(Partwise(report.SQLITE, folder / "sqlite")) as own:
+        ours = latency_and_runs(own, samples=40, pause=0.05, runs=1_000)
+    with Postgres(durable=True) as postgres, closing(Dagster(folder / "dagster", postgres.new_database())) as peer:
+        return report.against_dagster(ours, latency_and_runs(peer, samples=4, pause=15, runs=30))
+
+
+def latency_and_runs(system, *, samples, pause, runs):
+    system.start()
+    (latency,) = measures.latencies([system], samples, pause)
+    return {"latency": latency, "runs": measures.run_rates(system, runs, repeats=1)}

@@ -29,11 +29,8 @@ COMPARED = ("partitions", "runs", "attempts", "lineage", "links", "dag_queue", "
 
 
 def pipeline():
-    again = pw.Rerun(timedelta(0))
-    hourly, schedule = (
-        pw.Asset("hourly"),
-        pw.PartitionedAssetTimetable(pw.Asset("halves"), None, hours(HOUR / 2), on_late=again),
-    )
+    again, hourly = pw.Rerun(timedelta(0)), pw.Asset("hourly")
+    schedule = pw.PartitionedAssetTimetable(pw.Asset("halves"), None, hours(HOUR / 2), on_late=again)
     with pw.DAG("hourly", schedule=schedule) as retrying:
         pw.task(lambda: None, task_id="total", outlets=[hourly], retries=1, retry_delay=timedelta(seconds=3))()
     each = reader("each", hourly, pw.IdentityMapper(), on_late=again, max_active_runs=2)
