@@ -18,7 +18,7 @@ _ID_STEP = 100_000  # above any id in the first year
 
 def fill(system, url):
     """One year is sent, and copied into each later one, since sending them all would take a quarter of an hour."""
-    system.start()
+    system.start(system.is_healthy)
     system.hours.take(366 * 24)  # to leave the year 2000, which has a 29 February
     keys = system.hours.unfinished(HOURS * EVENTS_EACH, minutes=EVENTS_EACH)
     measures.send(system, measures.in_batches(system, "minutes", keys, 5_000), 1)

@@ -36,6 +36,7 @@ class Agenda(NamedTuple):
     changes: int
     revocations: int
     starts: int
+    additions: int  # differs after runs or tasks were added, and not after they were only started
 
 
 def agenda_of(tx: Transaction) -> Agenda:
@@ -51,6 +52,7 @@ def agenda_of(tx: Transaction) -> Agenda:
         changes,
         counters.revocations,
         counters.start,
+        counters.run + counters.attempt - counters.start,
     )
 
 

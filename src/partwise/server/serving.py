@@ -168,7 +168,12 @@ def _reason_to_call(scheduler: Scheduler, now: int) -> object:
     agenda = scheduler.agenda
     if agenda.attempts > now:
         return None
-    return scheduler.answered_calls, agenda.live_attempts <= now, agenda.starts // _STARTS_BETWEEN_CALLS
+    return (
+        scheduler.answered_calls,
+        agenda.additions,
+        agenda.live_attempts <= now,
+        agenda.starts // _STARTS_BETWEEN_CALLS,
+    )
 
 
 def _drain(scheduler: Scheduler, server: _Server, seconds: float) -> None:

@@ -42,7 +42,7 @@ class Scheduler:
         self.pages = InputPages(engine)
         self.lease = int(lease_seconds() * SECOND)
         self.inbox = Inbox()
-        self.agenda = Agenda(ALWAYS, ALWAYS, ALWAYS, -1, -1, -1)
+        self.agenda = Agenda(ALWAYS, ALWAYS, ALWAYS, -1, -1, -1, -1)
         self.claims = True
         self.answered_calls = 0  # the remote workers that had no task, and have claimed one here
         self.health = Health()

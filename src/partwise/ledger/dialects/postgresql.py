@@ -151,7 +151,7 @@ class PostgreSQL(Backend):
     def _throw_off(self, connection: Any, session: int) -> bool:
         """End the session of a frozen writer, which undoes its transaction. False if this role may not."""
         try:
-            connection.execute("SELECT pg_terminate_backend(%s)", [session])
+            connection.execute("SELECT pg_terminate_backend(%s::integer)", [session])
         except self._driver.errors.InsufficientPrivilege:
             return False
         log.warning("ended the session of a frozen writer", session=session)
