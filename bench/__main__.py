@@ -32,7 +32,6 @@ PARTS = {
     "queues": lambda folder, peers: [("Beside plain job queues", queues.table(folder, with_peers=peers))],
     "cluster": lambda folder, _: [("Three servers and six Celery workers", cluster.table(folder))],
     "doubt": lambda folder, _: [("Marking what a correction makes stale", doubt.table(folder))],
-    "history": lambda folder, _: [("Latency on a full ledger", history.table(folder))],
     "periods": lambda *_: [("Periods", periods.table())],
     "restating": lambda folder, _: [("A restatement", restating.table(folder))],
     "scaling": lambda folder, _: [("At ten times the size", scaling.table(folder))],
@@ -40,6 +39,8 @@ PARTS = {
     "stalls": lambda folder, _: [("Nothing stalls the rest", stalls.table(folder))],
     "pages": lambda folder, _: [("Pages", pages.table(folder))],
     "migrating": lambda folder, _: [("Migrating", migrating.table(folder))],
+    # Last, since a disk may stay slow for a while after its gigabytes.
+    "history": lambda folder, _: [("Latency on a full ledger", history.table(folder))],
 }
 
 

@@ -3,6 +3,7 @@
 from contextlib import closing
 from statistics import median
 
+import psycopg
 from sqlalchemy import Text, cast, func, literal, select, true
 
 from bench import measures, report
@@ -41,6 +42,10 @@ def fill(system, url):
         counts, last_id = schema.partition_counts, YEARS * _ID_STEP
         connection.execute(schema.counters.update().values(event=last_id, partition=last_id))
         connection.execute(counts.update().values(count=counts.c["count"] * YEARS))
+    if url.startswith("postgresql"):
+        with psycopg.connect(url, autocommit=True) as connection:
+            for upkeep in ("VACUUM ANALYZE", "CHECKPOINT"):  # it would otherwise do these during the measurement
+                connection.execute(upkeep)
 
 
 def row(name, folder, new_database):

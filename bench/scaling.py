@@ -60,7 +60,7 @@ def run(folder, definitions, *arguments):
 
 
 def write_events(folder, rows):
-    folder.mkdir(parents=True)
+    folder.mkdir(parents=True, exist_ok=True)
     with (folder / "events.csv").open("w") as file:
         file.write("asset,key\n")
         file.writelines(f"{asset},{key}\n" for asset, key in rows)
