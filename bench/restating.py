@@ -76,7 +76,7 @@ class Project:
                 assert time.monotonic() < deadline, "the restatement did not end"
                 time.sleep(1)
         finally:
-            self._system.stop()
+            self._system.close()
 
     def count(self, restate: Callable[["Project"], None]) -> Count:
         before = {run["id"] for run in self.command("runs")["items"]}

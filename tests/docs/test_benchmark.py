@@ -31,6 +31,13 @@ def test_a_month_restated_from_a_file_takes_the_fewest_runs(tmp_path: Path, batc
     assert restating.row("", batch, count)[2:] == [runs, runs, "0"]
 
 
+@pytest.mark.slow
+def test_a_restatement_leaves_no_server_behind(tmp_path: Path) -> None:
+    with restating.Project(tmp_path, restating.YEAR[:1], None).served() as server:
+        assert server.is_healthy()
+    assert not server.is_healthy()
+
+
 def test_runs_past_the_fewest_and_repeated_builds_are_shown() -> None:
     count = restating.Count(Counter(clean=3, monthly=2), Counter(clean=31, monthly=2), Counter(clean=31, monthly=1))
     assert restating.row("", 30, count)[2:] == ["5 (3 + 0 + 2)", "3 (2 + 0 + 1)", "1"]
