@@ -302,3 +302,33 @@ def test_a_run_before_the_start_that_writes_and_then_fails_marks_the_first_parti
     sim.trigger("total", "2026-10-01", force=True)
     states = [(each.state, each.stale) for each in sim.partitions("total")]
     assert states[:3] == [("failed", False), ("success", True), ("success", True)]
+
+
+@pytest.mark.parametrize("excused_by", ["start_date", "waiver"])
+def test_a_partition_that_ran_without_its_past_is_stale_from_when_that_writes(simulate, excused_by):
+    broken = {"2026-10-01"}
+
+    def check(partition_key):
+        assert partition_key not in broken
+
+    start = datetime(2026, 10, 2 if excused_by == "start_date" else 1)
+    with pw.DAG("total", period="day", schedule=SALES, depends_on_past=True, start_date=start) as total:
+        write = pw.task(task_id="write", outlets=[pw.Asset("total")])(lambda: None)
+        write() >> pw.task(retries=1, retry_delay=MINUTE)(check)()
+    sim = simulate(total)
+    sim.send("sales", october(2, 3))
+    if excused_by == "waiver":
+        sim.call("waive", "total", "2026-10-02", "no opening balance", asset="total")
+    assert is_green(sim, "total", "2026-10-03")
+
+    sim.send("sales", october(1))
+    if excused_by == "start_date":
+        sim.trigger("total", "2026-10-01")
+    assert sim.partition("total", "2026-10-01").state == "running"
+    assert [sim.partition("total", day).stale for day in october(2, 3)] == [True, True]
+    assert "it ran without 2026-10-01, and runs again when that succeeds" in sim.why("total", "2026-10-03")[0].message
+
+    broken.clear()
+    sim.advance(MINUTE)
+    assert sim.ran("total") == october(2, 3, 1, 2, 3)
+    assert all(is_green(sim, "total", day) for day in october(1, 2, 3))

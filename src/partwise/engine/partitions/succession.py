@@ -1,4 +1,4 @@
-"""For a Dag with `depends_on_past`: tells a partition's successor how its run ended."""
+"""For a Dag with `depends_on_past`: tells a partition's successor that it has written, and how its run ended."""
 
 from partwise.catalog.inputs import PAST
 from partwise.engine.partitions.lookups import look_up, row_of
@@ -35,20 +35,18 @@ def pass_on_success(partition: Partition, run: Run) -> None:
         apply(open_partition(successor), on.InputsChanged(priority=run.priority))
 
 
-def pass_on_failure(partition: Partition, run: Run) -> None:
-    """Withdraw the backfill's runs that wait in line behind a partition that has not succeeded, so that it ends.
-
-    A successor that ran without it has no edge from it, so that one is marked here if this run wrote anything.
-    """
-    successor = successor_of(partition)
-    ran_without = successor and successor.life.has_started and successor.row.run_id != run.id
-    if (
-        successor
-        and ran_without
-        and partition.life.built_by is None
-        and partition.tx.ledger.events.of_run(run.id, NEWEST)
-    ):
+def pass_on_write(partition: Partition, run: Run) -> None:
+    """Mark a successor that ran without this partition. It has no edge from it, so no doubt would reach it."""
+    successor = successor_of(partition) if partition.life.built_by is None else None
+    if successor and successor.life.has_started and successor.row.run_id != run.id:
         apply(successor, on.FormerInputChanged())
+
+
+def pass_on_failure(partition: Partition, run: Run) -> None:
+    """Withdraw the backfill's runs that wait in line behind a partition that has not succeeded, so that it ends."""
+    if partition.dag and partition.dag.past and partition.tx.ledger.events.of_run(run.id, NEWEST):
+        pass_on_write(partition, run)  # again, since the successor may have run meanwhile on what this run wrote
+    successor = successor_of(partition)
     while successor and successor.life.deferred and awaits_past(successor.life, facts_of(successor)):
         apply(successor, on.PastGivenUp())
         successor = successor_of(successor)

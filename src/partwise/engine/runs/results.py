@@ -8,7 +8,7 @@ from partwise import limits
 from partwise.catalog.specs import DagSpec
 from partwise.engine.ingest.events import Batch, ingest
 from partwise.engine.partitions.partition import Partition
-from partwise.engine.partitions.succession import pass_on_failure, pass_on_success
+from partwise.engine.partitions.succession import pass_on_failure, pass_on_success, pass_on_write
 from partwise.engine.partitions.transitions import apply, wake_latest_readers
 from partwise.engine.pools import give_up_slot, put_in_line, stop_waiting
 from partwise.engine.registry import Registry
@@ -94,11 +94,14 @@ def finish(tx: Transaction, outcome: Outcome) -> Run | None:
 def emit(tx: Transaction, run: Run, events: Mapping[str | None, Batch]) -> None:
     """Store a run's events, each as that of the partition that wrote it. Those of a run with no key are source data."""
     rows = {row.key: row for row in tx.ledger.partitions.of_run(run.id)} if events and run.key is not None else {}
+    dag = tx.registry.dag_by_id(run.dag_id)
     for writer, batch in events.items():
         row = rows.get(writer) or rows.get(run.key)
         if row.life.shortfall if row else run.partial:
             batch.events = [event._replace(partial=True) for event in batch.events]
         ingest(tx, batch, Origin(tx.now, run.id, row.id if row else None), run.priority)
+        if row and dag and dag.past:
+            pass_on_write(Partition(tx, row, in_any_case=True), run)
 
 
 def begin_tasks(tx: Transaction, dag: DagSpec, run: Run, kept: Sequence[Attempt]) -> Attempt | None:

@@ -6,6 +6,7 @@ from partwise.catalog.inputs import PAST
 from partwise.catalog.specs import NEXT_RUN, DagSpec
 from partwise.engine.actions.controls import why_force_is_needed
 from partwise.engine.actions.selections import coming_tick
+from partwise.engine.partitions.lookups import previous_row
 from partwise.engine.partitions.partition import Partition
 from partwise.engine.partitions.transitions import facts_of
 from partwise.partitions.instants import SECOND, iso
@@ -166,6 +167,9 @@ def _why_only_marked(partition: Partition, dag: DagSpec) -> str:
         return "the Dag's inputs have changed since"
     if isinstance(dag.on_late, MarkStale):
         return "its Dag has on_late=MarkStale()"
-    if reruns_by_itself(partition.life, facts_of(partition)):
-        return "its re-run was cancelled, or the data came for an input or a policy that the Dag no longer has"
-    return "it is past the `within` of its Rerun"
+    if not reruns_by_itself(partition.life, facts_of(partition)):
+        return "it is past the `within` of its Rerun"
+    previous = previous_row(partition.tx, dag, partition.key)
+    if previous and previous.life.has_started and previous.life.built_by is None:
+        return f"it ran without {previous.key}, and runs again when that succeeds"
+    return "its re-run was cancelled, or the data came for an input or a policy that the Dag no longer has"
