@@ -332,3 +332,27 @@ def test_a_partition_that_ran_without_its_past_is_stale_from_when_that_writes(si
     sim.advance(MINUTE)
     assert sim.ran("total") == october(2, 3, 1, 2, 3)
     assert all(is_green(sim, "total", day) for day in october(1, 2, 3))
+
+
+@pytest.mark.parametrize("batch", [None, 3])
+def test_a_partition_that_is_excused_from_a_past_that_wrote_and_failed_is_stale(simulate, batch):
+    broken, start = {"2026-10-01"}, datetime(2026, 10, 1)
+
+    def check(context):
+        assert broken.isdisjoint(each.key for each in context["partitions"])
+
+    with pw.DAG("total", period="day", schedule=SALES, depends_on_past=True, start_date=start, batch=batch) as total:
+        pw.task(task_id="write", outlets=[pw.Asset("total")])(lambda: None)() >> pw.task(check)()
+    sim = simulate(total)
+    sim.send("sales", october(1))
+    sim.send("sales", october(2, 3))
+    sim.waive("total", "2026-10-02", asset="total")
+    for _ in range(2):
+        partitions = [sim.partition("total", day) for day in october(2, 3)]
+        assert [(each.state, each.stale) for each in partitions] == [("success", True)] * 2
+        assert causes(sim, "total", "2026-10-03") == [("failed", "total", "2026-10-01")]
+        sim.rerun("total", "2026-10-02")
+
+    broken.clear()
+    sim.rerun("total", "2026-10-01")
+    assert all(is_green(sim, "total", day) for day in october(1, 2, 3))

@@ -93,15 +93,19 @@ def row_of(tx: Transaction, dag: DagSpec, wanted: Neighbour) -> PartitionRow | N
 
 
 def _success_before(tx: Transaction, dag: DagSpec, row: PartitionRow) -> list[Found]:
-    """The previous partition's success, as an event. It is not stored, since the partition's row says it all."""
-    assert dag.past is not None and row.key is not None
+    assert row.key is not None
     previous = previous_row(tx, dag, row.key)
-    if previous is None or previous.life.built_by is None:
-        return []
-    key = dag.past.previous(row.key).key
-    event = Event(dag.name, key, partial=previous.life.partial, version=_version_of(tx, previous))
+    return [past_as_event(tx, dag, row.key, previous)] if previous and previous.life.built_by is not None else []
+
+
+def past_as_event(tx: Transaction, dag: DagSpec, key: str, previous: PartitionRow) -> Found:
+    """The partition before `key`, as an event. It is not stored, since that partition's row says it all."""
+    assert dag.past is not None
+    event = Event(
+        dag.name, dag.past.previous(key).key, partial=previous.life.partial, version=_version_of(tx, previous)
+    )
     first_after_its_start = (previous.life.last_event or 0) + 1
-    return [Found(Hit(row.key, 0, ""), StoredEvent(first_after_its_start, event, Origin(tx.now, None, previous.id)))]
+    return Found(Hit(key, 0, ""), StoredEvent(first_after_its_start, event, Origin(tx.now, None, previous.id)))
 
 
 def emitted_by(tx: Transaction, row: PartitionRow, *, before_event: int = NEVER) -> list[StoredEvent]:

@@ -74,11 +74,16 @@ def take_found(partition: Partition, source: Input, found: list[Found]) -> bool:
     versions.store()
     if source.is_shared:
         ledger.links.add(list({link_to(partition, source, *one) for one in found if not one.stored.pruned}))
+    note_parents(partition, source, found)
+    return is_news
+
+
+def note_parents(partition: Partition, source: Input, found: list[Found]) -> None:
+    """Give it an edge from each partition that emitted one of these events."""
     newest = dict(edge_to(partition, source, *one) for one in found if one.stored.event.supersedes)
     if edges := [edge for edge in newest.values() if edge]:
-        ledger.lineage.put(edges)
+        partition.tx.ledger.lineage.put(edges)
         partition.note_edges(partition.input_id(source.name))
-    return is_news
 
 
 def _note_value(partition: Partition) -> None:

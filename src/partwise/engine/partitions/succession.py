@@ -1,12 +1,12 @@
 """For a Dag with `depends_on_past`: tells a partition's successor that it has written, and how its run ended."""
 
 from partwise.catalog.inputs import PAST
-from partwise.engine.partitions.lookups import look_up, row_of
-from partwise.engine.partitions.opening import open_partition, renew, take_found
+from partwise.catalog.specs import DagSpec
+from partwise.engine.partitions.lookups import look_up, past_as_event, previous_row, row_of
+from partwise.engine.partitions.opening import note_parents, open_partition, renew, take_found
 from partwise.engine.partitions.partition import Partition
 from partwise.engine.partitions.transitions import apply, facts_of
 from partwise.errors import InvalidValue
-from partwise.ledger.paging import NEWEST
 from partwise.ledger.runs import Run
 from partwise.planning import happenings as on
 from partwise.planning.freshness import awaits_past
@@ -36,16 +36,28 @@ def pass_on_success(partition: Partition, run: Run) -> None:
 
 
 def pass_on_write(partition: Partition, run: Run) -> None:
-    """Mark a successor that ran without this partition. It has no edge from it, so no doubt would reach it."""
-    successor = successor_of(partition) if partition.life.built_by is None else None
+    """Before a partition's first success, only a successor that is excused from waiting for it can be built.
+
+    One that has started is marked here. One that starts later finds `has_children`, and takes an edge.
+    """
+    if partition.life.built_by is not None:
+        return
+    partition.tx.ledger.partitions.save(partition.row).has_children = True
+    successor = successor_of(partition)
     if successor and successor.life.has_started and successor.row.run_id != run.id:
         apply(successor, on.FormerInputChanged())
 
 
-def pass_on_failure(partition: Partition, run: Run) -> None:
+def tie_to_unfinished_past(partition: Partition, dag: DagSpec) -> None:
+    """For a partition that starts: it can read what its past has written without succeeding, so it shares its doubt."""
+    tx = partition.tx
+    previous = previous_row(tx, dag, partition.key)
+    if previous and previous.has_children and previous.life.built_by is None:
+        note_parents(partition, dag.inputs[PAST], [past_as_event(tx, dag, partition.key, previous)])
+
+
+def pass_on_failure(partition: Partition) -> None:
     """Withdraw the backfill's runs that wait in line behind a partition that has not succeeded, so that it ends."""
-    if partition.dag and partition.dag.past and partition.tx.ledger.events.of_run(run.id, NEWEST):
-        pass_on_write(partition, run)  # again, since the successor may have run meanwhile on what this run wrote
     successor = successor_of(partition)
     while successor and successor.life.deferred and awaits_past(successor.life, facts_of(successor)):
         apply(successor, on.PastGivenUp())

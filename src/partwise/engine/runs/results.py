@@ -169,7 +169,7 @@ def end_run(tx: Transaction, run: Run, state: RunState, error: str | None = None
         if state is RunState.SUCCESS:
             pass_on_success(partition, run)
         else:
-            pass_on_failure(partition, run)
+            pass_on_failure(partition)
     wake_latest_readers(tx, run.dag_id)
     requeue_dag(tx, run.dag_id)
 

@@ -6,6 +6,7 @@ from partwise.engine.partitions.latest import latest_event
 from partwise.engine.partitions.lookups import as_it_stands
 from partwise.engine.partitions.opening import renew
 from partwise.engine.partitions.partition import Partition
+from partwise.engine.partitions.succession import tie_to_unfinished_past
 from partwise.engine.partitions.transitions import apply
 from partwise.engine.pools import stop_waiting
 from partwise.engine.transaction import Transaction
@@ -65,6 +66,8 @@ def start_partition(
     started = InBatch(partition.key, row.life.revision, {} if built_elsewhere else missing, bool(row.life.shortfall))
     for source in dag.latest_inputs:
         _link_latest(partition, source.asset, latest[source].id if source in latest else None)
+    if dag.past:
+        tie_to_unfinished_past(partition, dag)
     if missing or row.frozen or row.doubts or row.life.revision > 1:
         _note_what_it_reads(partition)
     if row.key == NEXT_RUN:
