@@ -290,14 +290,20 @@ def test_why_on_the_last_of_ten_years_costs_what_it_does_after_one(simulate, mon
     assert far == near and far[0] == [("missing", "sales", keys[0])] and 0 < far[1] < 500
 
 
-def test_a_run_before_the_start_that_writes_and_then_fails_marks_the_first_partition(simulate):
-    def check(partition_key):
-        assert partition_key != "2026-10-01"
+def checked_total(broken, *, start, batch=None, **check_options):
+    """A running total that writes its outlet, and then fails its check for the days in `broken`."""
 
-    start = datetime(2026, 10, 2)
-    with pw.DAG("total", period="day", schedule=SALES, depends_on_past=True, start_date=start) as total:
-        pw.task(task_id="write", outlets=[pw.Asset("total")])(lambda: None)() >> pw.task(check)()
-    sim = simulate(total)
+    def check(context):
+        assert broken.isdisjoint(each.key for each in context["partitions"])
+
+    first = datetime(2026, 10, start)
+    with pw.DAG("total", period="day", schedule=SALES, depends_on_past=True, start_date=first, batch=batch) as total:
+        pw.task(task_id="write", outlets=[pw.Asset("total")])(lambda: None)() >> pw.task(**check_options)(check)()
+    return total
+
+
+def test_a_run_before_the_start_that_writes_and_then_fails_marks_the_first_partition(simulate):
+    sim = simulate(checked_total({"2026-10-01"}, start=2))
     sim.send("sales", ["2026-10-02", "2026-10-03"])
     sim.trigger("total", "2026-10-01", force=True)
     states = [(each.state, each.stale) for each in sim.partitions("total")]
@@ -306,16 +312,8 @@ def test_a_run_before_the_start_that_writes_and_then_fails_marks_the_first_parti
 
 @pytest.mark.parametrize("excused_by", ["start_date", "waiver"])
 def test_a_partition_that_ran_without_its_past_is_stale_from_when_that_writes(simulate, excused_by):
-    broken = {"2026-10-01"}
-
-    def check(partition_key):
-        assert partition_key not in broken
-
-    start = datetime(2026, 10, 2 if excused_by == "start_date" else 1)
-    with pw.DAG("total", period="day", schedule=SALES, depends_on_past=True, start_date=start) as total:
-        write = pw.task(task_id="write", outlets=[pw.Asset("total")])(lambda: None)
-        write() >> pw.task(retries=1, retry_delay=MINUTE)(check)()
-    sim = simulate(total)
+    broken, start = {"2026-10-01"}, 2 if excused_by == "start_date" else 1
+    sim = simulate(checked_total(broken, start=start, retries=1, retry_delay=MINUTE))
     sim.send("sales", october(2, 3))
     if excused_by == "waiver":
         sim.call("waive", "total", "2026-10-02", "no opening balance", asset="total")
@@ -336,14 +334,7 @@ def test_a_partition_that_ran_without_its_past_is_stale_from_when_that_writes(si
 
 @pytest.mark.parametrize("batch", [None, 3])
 def test_a_partition_that_is_excused_from_a_past_that_wrote_and_failed_is_stale(simulate, batch):
-    broken, start = {"2026-10-01"}, datetime(2026, 10, 1)
-
-    def check(context):
-        assert broken.isdisjoint(each.key for each in context["partitions"])
-
-    with pw.DAG("total", period="day", schedule=SALES, depends_on_past=True, start_date=start, batch=batch) as total:
-        pw.task(task_id="write", outlets=[pw.Asset("total")])(lambda: None)() >> pw.task(check)()
-    sim = simulate(total)
+    sim = simulate(checked_total(broken := {"2026-10-01"}, start=1, batch=batch))
     sim.send("sales", october(1))
     sim.send("sales", october(2, 3))
     sim.waive("total", "2026-10-02", asset="total")

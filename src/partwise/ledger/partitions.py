@@ -39,7 +39,7 @@ class PartitionRow:
     run_id: int | None = None  # its queued or running run
     due_at: int | None = None
     has_parents: bool = False
-    has_children: bool = False
+    has_children: bool = False  # with `depends_on_past`, true from its first write: the next one can read that
     spreading: bool = False  # some of its children have yet to be told of its trust
     doubts: dict[str, Doubt] | None = None  # by input: a digest of its edges that are in doubt
     frozen: dict[str, dict[str, Any]] | None = None  # how it stood under earlier mappers, until new data comes

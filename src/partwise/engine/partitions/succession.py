@@ -36,9 +36,9 @@ def pass_on_success(partition: Partition, run: Run) -> None:
 
 
 def pass_on_write(partition: Partition, run: Run) -> None:
-    """Before a partition's first success, only a successor that is excused from waiting for it can be built.
+    """Mark the successor stale, if it ran without this partition and this one writes before its first success.
 
-    One that has started is marked here. One that starts later finds `has_children`, and takes an edge.
+    A successor that starts later is left to `tie_to_unfinished_past`, which learns of the write from `has_children`.
     """
     if partition.life.built_by is not None:
         return
@@ -49,7 +49,7 @@ def pass_on_write(partition: Partition, run: Run) -> None:
 
 
 def tie_to_unfinished_past(partition: Partition, dag: DagSpec) -> None:
-    """For a partition that starts: it can read what its past has written without succeeding, so it shares its doubt."""
+    """Give a starting partition an edge from a past that has written and never succeeded, whose rows it can read."""
     tx = partition.tx
     previous = previous_row(tx, dag, partition.key)
     if previous and previous.has_children and previous.life.built_by is None:
