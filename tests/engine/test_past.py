@@ -290,14 +290,14 @@ def test_why_on_the_last_of_ten_years_costs_what_it_does_after_one(simulate, mon
     assert far == near and far[0] == [("missing", "sales", keys[0])] and 0 < far[1] < 500
 
 
-def checked_total(broken, *, start, batch=None, **check_options):
+def checked_total(broken, *, start, batch=None, depends_on_past=True, **check_options):
     """A running total that writes its outlet, and then fails its check for the days in `broken`."""
 
     def check(context):
         assert broken.isdisjoint(each.key for each in context["partitions"])
 
-    first = datetime(2026, 10, start)
-    with pw.DAG("total", period="day", schedule=SALES, depends_on_past=True, start_date=first, batch=batch) as total:
+    options = {"depends_on_past": depends_on_past, "start_date": datetime(2026, 10, start), "batch": batch}
+    with pw.DAG("total", period="day", schedule=SALES, **options) as total:
         pw.task(task_id="write", outlets=[pw.Asset("total")])(lambda: None)() >> pw.task(**check_options)(check)()
     return total
 
@@ -347,3 +347,17 @@ def test_a_partition_that_is_excused_from_a_past_that_wrote_and_failed_is_stale(
     broken.clear()
     sim.rerun("total", "2026-10-01")
     assert all(is_green(sim, "total", day) for day in october(1, 2, 3))
+
+
+def test_a_write_from_before_the_dag_depended_on_its_past_counts_too(simulate):
+    sim = simulate(checked_total(broken := {"2026-10-01"}, start=1, depends_on_past=False))
+    sim.send("sales", october(1))
+    sim.deploy(checked_total(broken, start=1))
+    sim.send("sales", october(2))
+    sim.waive("total", "2026-10-02", asset="total")
+    partition = sim.partition("total", "2026-10-02")
+    assert (partition.state, partition.stale) == ("success", True)
+
+    broken.clear()
+    sim.rerun("total", "2026-10-01")
+    assert all(is_green(sim, "total", day) for day in october(1, 2))

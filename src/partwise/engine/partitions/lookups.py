@@ -111,8 +111,21 @@ def past_as_event(tx: Transaction, dag: DagSpec, key: str, previous: PartitionRo
 def emitted_by(tx: Transaction, row: PartitionRow, *, before_event: int = NEVER) -> list[StoredEvent]:
     """The events of a partition's latest successful run, among those that started before an event."""
     success = tx.ledger.runs.last_success(row.id, before_event=before_event)
-    emitted = tx.ledger.events.of_run(success.id, Paging(NEVER)) if success else []
-    return [each for each in emitted if each.origin.partition_id == row.id]
+    return _emitted_in(tx, success.id, row) if success else []
+
+
+def has_written(tx: Transaction, row: PartitionRow) -> bool:
+    """Whether any run of a partition has emitted an event, however that run ended.
+
+    `has_children` outlasts pruning, but misses a write from before the Dag had `depends_on_past`.
+    """
+    return row.has_children or any(
+        _emitted_in(tx, run.id, row) for run in tx.ledger.runs.page_of_partition(row.id, Paging(NEVER))
+    )
+
+
+def _emitted_in(tx: Transaction, run_id: int, row: PartitionRow) -> list[StoredEvent]:
+    return [each for each in tx.ledger.events.of_run(run_id, Paging(NEVER)) if each.origin.partition_id == row.id]
 
 
 def _version_of(tx: Transaction, row: PartitionRow) -> str | None:

@@ -2,7 +2,7 @@
 
 from partwise.catalog.inputs import PAST
 from partwise.catalog.specs import DagSpec
-from partwise.engine.partitions.lookups import look_up, past_as_event, previous_row, row_of
+from partwise.engine.partitions.lookups import has_written, look_up, past_as_event, previous_row, row_of
 from partwise.engine.partitions.opening import note_parents, open_partition, renew, take_found
 from partwise.engine.partitions.partition import Partition
 from partwise.engine.partitions.transitions import apply, facts_of
@@ -52,7 +52,7 @@ def tie_to_unfinished_past(partition: Partition, dag: DagSpec) -> None:
     """Give a starting partition an edge from a past that has written and never succeeded, whose rows it can read."""
     tx = partition.tx
     previous = previous_row(tx, dag, partition.key)
-    if previous and previous.has_children and previous.life.built_by is None:
+    if previous and previous.life.built_by is None and has_written(tx, previous):
         note_parents(partition, dag.inputs[PAST], [past_as_event(tx, dag, partition.key, previous)])
 
 
