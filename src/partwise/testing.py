@@ -190,15 +190,18 @@ class Simulation:
         *,
         start: _Time = None,
         end: _Time = None,
+        values: Sequence[str] | None = None,
         dry_run: bool = False,
     ) -> _Affected | None:
-        """Excuse these members of a partition, or all that are missing. With no Dag, excuse a stretch of `asset`."""
+        """Excuse these members of a partition, or all that are missing.
+
+        With no Dag, excuse a stretch of `asset`: for these `values` of its keys, or for all.
+        """
         name = None if asset is None else _name(asset)
-        target = waiver_target(
-            dag_id, key, name, is_stretch=(start, end) != (None, None), names_members=members is not None
-        )
+        is_stretch = (start, end, values) != (None, None, None)
+        target = waiver_target(dag_id, key, name, is_stretch=is_stretch, names_members=members is not None)
         if isinstance(target, str):
-            return self._settled(self._operations.waive_asset(target, start, end, reason, dry_run))
+            return self._settled(self._operations.waive_asset(target, start, end, reason, dry_run, values))
         if dry_run:
             return self._operations.preview_waive(*target, members, name)["affected"]
         self._operations.waive(*target, reason, members, name)
@@ -212,14 +215,16 @@ class Simulation:
         asset: object = None,
         start: _Time = None,
         end: _Time = None,
+        values: Sequence[str] | None = None,
         reason: str = _REASON,
         dry_run: bool = False,
     ) -> _Affected | None:
         """Take back a partition's waivers. With no Dag, take back those of `asset`, in a stretch or at any time."""
         name = None if asset is None else _name(asset)
-        target = waiver_target(dag_id, key, name, is_stretch=(start, end) != (None, None), names_members=False)
+        is_stretch = (start, end, values) != (None, None, None)
+        target = waiver_target(dag_id, key, name, is_stretch=is_stretch, names_members=False)
         if isinstance(target, str):
-            return self._settled(self._operations.unwaive_asset(target, start, end, reason, dry_run))
+            return self._settled(self._operations.unwaive_asset(target, start, end, reason, dry_run, values))
         if dry_run:
             return self._operations.preview_unwaive(*target, name)["affected"]
         self._operations.unwaive(*target, reason, name)

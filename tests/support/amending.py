@@ -1,5 +1,6 @@
 """What the tests of taking back share: a record of what tasks were given, and what an amendment must outlast."""
 
+from partwise.engine.actions import amendments
 from partwise.engine.partitions.recount import count_again
 from partwise.ledger.paging import Paging
 
@@ -25,6 +26,12 @@ def replay(sim):
     with sim.engine.write() as tx:
         for dag in tx.registry.graph.dags.values():
             count_again(tx, dag)
+    sim.call("status")
+
+
+def expire(sim, asset, keys):
+    """Say what a watcher says when retention has removed these keys."""
+    sim.engine.transact(lambda tx: amendments.commit(tx, amendments.expiry(tx, "watcher", asset, keys, "retention")))
     sim.call("status")
 
 

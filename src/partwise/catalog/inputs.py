@@ -7,7 +7,6 @@ from partwise import limits
 from partwise.catalog.custom_code import take_over
 from partwise.catalog.documents import Document
 from partwise.catalog.mapper_process import MapperProcesses
-from partwise.errors import MapperFailed
 from partwise.jsontext import digest
 from partwise.partitions.composite_mappers import matcher_of, walk
 from partwise.partitions.mappers import PartitionMapper
@@ -80,9 +79,7 @@ class Input:
             return single_member(ANY_EVENT)
         try:
             return self.matcher.layout(key)
-        except MapperFailed:
-            raise
-        except Exception:
+        except ValueError:  # the mapper refuses the key
             return single_member(PAST if self.is_past else key)
 
     def time_of(self, key: str) -> Span | None:
@@ -102,6 +99,14 @@ class Input:
         if named and dating and layout.count == 1:
             return min(named[0], dating.start), max(named[1], dating.end)
         return named
+
+    def values_in(self, key: str) -> list[str]:
+        """List the values by which one of the asset's keys may be named. With no period, any part of it is one."""
+        if self.period and self.period.dating(key):
+            return [self.period.split(key)[0]]
+        delimiters = (mapper["options"].get("delimiter") for mapper in encoded_values(self.stored))
+        parts = key.split(next(filter(None, delimiters), "|"))
+        return [*parts, "|".join(part for part in parts if not self.time_of(part))]
 
     def names_same_period(self, key: str, other: str) -> bool:
         """Whether two of the asset's keys are spellings of one."""

@@ -15,7 +15,7 @@ from partwise.catalog.inputs import PAST, Input
 from partwise.catalog.past import PastMatcher
 from partwise.catalog.period_clock import PeriodClock
 from partwise.catalog.task_specs import TaskOrder, TaskSpec
-from partwise.errors import InvalidValue, MapperFailed
+from partwise.errors import InvalidValue
 from partwise.partitions.instants import spoken
 from partwise.partitions.matching.base import Matcher
 from partwise.partitions.matching.spanned import SpanMatcher
@@ -203,9 +203,7 @@ class DagSpec:
             try:
                 check(key)
                 return
-            except MapperFailed:
-                raise
-            except Exception as error:
+            except ValueError as error:
                 failures.append(error)
         if failures:
             raise InvalidValue(str(failures[0]), field="key")

@@ -63,6 +63,9 @@ def waive(
     ] = None,
     start: options.Time = None,
     end: options.Time = None,
+    value: Annotated[
+        list[str] | None, typer.Option(help="With no Dag: only this value of the keys, such as eu. May be repeated.")
+    ] = None,
     undo: Annotated[bool, typer.Option("--undo", help="Take the waivers back. It needs no reason.")] = False,
     dry_run: options.DryRun = False,
     home: options.Home = options.DEFAULT_HOME,
@@ -71,20 +74,21 @@ def waive(
     as_json: options.AsJson = False,
 ) -> None:
     """Excuse what a partition is missing, or a stretch of an asset for every reader, so that they run without it."""
-    target = waiver_target(dag, key, asset, is_stretch=bool(start or end), names_members=bool(member))
+    target = waiver_target(dag, key, asset, is_stretch=bool(start or end or value), names_members=bool(member))
     if undo and member:
         raise InvalidValue(
             "--undo takes back all the waivers of an input. Leave out --member, and waive the rest again."
         )
+    whose = f" ({', '.join(value)})" if value else ""
     why = "" if undo else _required(reason, dry_run=dry_run)
     with connect(home, db, server) as backend:
         operations, members = backend.operations, member or None
         if isinstance(target, str) and undo:
-            effect = operations.unwaive_asset(target, start, end, reason, dry_run)
-            report_effect(effect, as_json, f"Took back the waivers of {target}.")
+            effect = operations.unwaive_asset(target, start, end, reason, dry_run, value or None)
+            report_effect(effect, as_json, f"Took back the waivers of {target}{whose}.")
         elif isinstance(target, str):
-            effect = operations.waive_asset(target, start, end, why, dry_run)
-            report_effect(effect, as_json, f"Waived {start} to {end} of {target} for every reader.")
+            effect = operations.waive_asset(target, start, end, why, dry_run, value or None)
+            report_effect(effect, as_json, f"Waived {start} to {end} of {target}{whose} for every reader.")
         elif dry_run:
             effect = (
                 operations.preview_unwaive(*target, asset)

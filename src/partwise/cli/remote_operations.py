@@ -111,18 +111,28 @@ class RemoteOperations:
         return self._post(shapes.Effect, "/v1/assets/retract", asset=asset, reason=reason, dry_run=dry_run, **what)
 
     def waive_asset(
-        self, asset: str, start: str | None, end: str | None, reason: str, dry_run: bool = False
+        self,
+        asset: str,
+        start: str | None,
+        end: str | None,
+        reason: str,
+        dry_run: bool = False,
+        values: Sequence[str] | None = None,
     ) -> shapes.Effect:
-        return self._post(
-            shapes.Effect, "/v1/assets/waive", asset=asset, start=start, end=end, reason=reason, dry_run=dry_run
-        )
+        waived = {"asset": asset, "start": start, "end": end, "values": values}
+        return self._post(shapes.Effect, "/v1/assets/waive", **waived, reason=reason, dry_run=dry_run)
 
     def unwaive_asset(
-        self, asset: str, start: str | None, end: str | None, reason: str | None, dry_run: bool = False
+        self,
+        asset: str,
+        start: str | None,
+        end: str | None,
+        reason: str | None,
+        dry_run: bool = False,
+        values: Sequence[str] | None = None,
     ) -> shapes.Effect:
-        return self._post(
-            shapes.Effect, "/v1/assets/unwaive", asset=asset, start=start, end=end, reason=reason, dry_run=dry_run
-        )
+        waived = {"asset": asset, "start": start, "end": end, "values": values}
+        return self._post(shapes.Effect, "/v1/assets/unwaive", **waived, reason=reason, dry_run=dry_run)
 
     def rescan(self, asset: str) -> shapes.Rescan:
         return self._post(shapes.Rescan, "/v1/assets/rescan", asset=asset)

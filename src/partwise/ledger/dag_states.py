@@ -102,7 +102,7 @@ def _read_replay(stored: str) -> Replay:
 
 def _read_amended(stored: str) -> dict[str, list[AmendedTime]]:
     return {
-        name: [AmendedTime(number, AmendmentKind(kind), start, end) for number, kind, start, end in own]
+        name: [AmendedTime(number, AmendmentKind(kind), *rest) for number, kind, *rest in own]
         for name, own in json.loads(stored).items()
     }
 

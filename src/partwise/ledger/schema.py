@@ -25,7 +25,7 @@ from partwise.planning.amendments import AmendmentKind
 from partwise.planning.states import AlertKind, AttemptState, BackfillState, Priority, RunCause, RunState, State, Trust
 
 # The newest migration. A test holds that migrating gives exactly these tables.
-REVISION = "0008"
+REVISION = "0009"
 
 metadata = MetaData(
     naming_convention={
@@ -405,6 +405,7 @@ waivers = Table(
     _required("reason", Text),
     _required("actor", Text),
     _required("made_at", _Number),
+    Column("last_event", _Number, nullable=False, server_default="0"),
     Index("ix_waivers_partition", "partition_id"),
 )
 

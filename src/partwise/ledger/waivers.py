@@ -27,6 +27,7 @@ class Waiver(NamedTuple):
     reason: str
     actor: str
     made_at: int
+    last_event: int  # or amendment, when it was made. A later retraction outranks it.
 
 
 _OF_PARTITION = Statement(select(waivers).where(*matching(waivers, "partition_id")).order_by(waivers.c.id))

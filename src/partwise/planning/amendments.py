@@ -1,9 +1,9 @@
-"""What an operator says about an asset, for all its readers: the rules of "Taking back" in docs/concepts.md.
+"""What an operator or a watcher says about an asset, for all its readers: "Taking back" in docs/concepts.md.
 
 Events are never changed. An amendment is a later fact, numbered among them, so a replay meets it in its turn.
 """
 
-from collections.abc import Iterable
+from collections.abc import Collection, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -13,7 +13,6 @@ from partwise.partitions import spans
 from partwise.partitions.instants import SECOND
 from partwise.partitions.spans import Span
 from partwise.planning.events import Event
-from partwise.planning.progress import Cover, Watermark
 
 
 class AmendmentKind(StrEnum):
@@ -21,12 +20,14 @@ class AmendmentKind(StrEnum):
     SET_BACK = "set_back"  # of the asset's watermark, from `end` to `start`
     WAIVER = "waiver"
     WAIVER_UNDONE = "waiver_undone"
+    EXPIRY = "expiry"  # retention has removed these keys, which were right
 
 
 class Amendment(NamedTuple):
     """A retraction names keys or a stretch. Beside a stretch, keys say whose time it is, as they do in an event.
 
-    With neither, it takes back the newest event that has no key, whose id is `first_event`.
+    With neither, it takes back the newest event that has no key, whose id is `first_event`. The keys of a waiver,
+    and of its undoing, are the values that it is limited to.
     """
 
     id: int
@@ -73,31 +74,23 @@ class AmendedTime(NamedTuple):
     kind: AmendmentKind
     start: int
     end: int
+    values: Sequence[str] = ()  # whose time it is. With none, it is everybody's.
+
+    def is_about(self, values: Collection[str]) -> bool:
+        """Tell whether this is said of a key that has these values."""
+        return not self.values or any(value in self.values for value in values)
 
 
 def amended_time(amendment: Amendment, source: Input) -> list[AmendedTime]:
     """The part of an amendment that is laid over an input's partitions. The rest is noted in each that it names."""
     number, kind, stretch = amendment.id, amendment.kind, amendment.stretch
-    if kind is AmendmentKind.SET_BACK or source.is_latest or source.matcher is None:
+    if kind in (AmendmentKind.SET_BACK, AmendmentKind.EXPIRY) or source.is_latest or source.matcher is None:
         return []
     if kind is not AmendmentKind.RETRACTION:
-        return [AmendedTime(number, kind, *stretch)] if stretch else []
+        return [AmendedTime(number, kind, *stretch, amendment.keys)] if stretch else []
     named = [stretch] if stretch and (source.is_shared or not amendment.keys) else []
     named += filter(None, map(source.time_of, amendment.keys)) if source.is_shared else ()
     # A stretch that is left open, such as one until 2099, must not disarm the watermarks that are still to come.
     last = amendment.made_at + limits.WATERMARK_LEAD_SECONDS * SECOND
     named = [(start, end if source.is_shared and amendment.keys else min(end, last)) for start, end in named]
     return [AmendedTime(number, kind, *span) for span in spans.merge(named)] if source.timed else []
-
-
-def cover_of(watermark: Watermark | None, amended: Iterable[AmendedTime]) -> Cover:
-    """The time that is waived and retracted now. `amended` is in the order in which it was said."""
-    waived, retracted = list[Span](), list[Span]()
-    for _, kind, start, end in amended:
-        if kind is AmendmentKind.RETRACTION:
-            retracted.append((start, end))
-        elif kind is AmendmentKind.WAIVER:
-            waived.append((start, end))
-        else:
-            waived = spans.subtract(waived, start, end)
-    return Cover(watermark, spans.merge(waived), spans.merge(retracted))

@@ -9,6 +9,7 @@ from partwise.planning.states import Life
 
 class NeedsForce(Enum):
     PRUNED = auto()
+    EXPIRED = auto()
     INPUTS_REPLACED = auto()
     FAILED_MEMBER = auto()
     TAKEN_BACK = auto()
@@ -24,6 +25,8 @@ def needs_force(life: Life, facts: Facts) -> NeedsForce | None:
         return None
     if life.pruned:
         return NeedsForce.PRUNED
+    if facts.inputs.expired():
+        return NeedsForce.EXPIRED
     if life.revision > 0 and not facts.inputs.are_current:
         return NeedsForce.INPUTS_REPLACED if facts.dag.asset_inputs else None
     if facts.inputs.waits_for_failed(facts.now):

@@ -13,6 +13,7 @@ from partwise.planning.states import Life, State, Trust
 
 
 class Hold(Enum):
+    EXPIRED = auto()
     FAILED_MEMBER = auto()
     REBUILDING_MEMBER = auto()
     PAST_NOT_RUN = auto()
@@ -74,7 +75,7 @@ def reruns_until(life: Life, facts: Facts) -> int | None:
     """The last instant at which late data starts a re-run. None if it never does."""
     if life.first_started_at is None or life.state is State.CANCELLED or life.pruned:
         return None
-    if facts.dag is None or (facts.counted and not facts.inputs.are_current):
+    if facts.dag is None or (facts.counted and not facts.inputs.are_current) or facts.inputs.expired():
         return None
     return facts.dag.on_late.reruns_until(life.first_started_at)
 
@@ -86,6 +87,8 @@ def reruns_by_itself(life: Life, facts: Facts) -> bool:
 def hold_on(life: Life, facts: Facts) -> Hold | None:
     """What keeps a run that is called for from starting now, unless it is forced."""
     inputs = facts.inputs
+    if inputs.expired():
+        return Hold.EXPIRED
     if inputs.doubts and inputs.waits_for_failed(facts.now):
         return Hold.FAILED_MEMBER
     if awaits_past(life, facts):
@@ -106,6 +109,8 @@ def being_written(life: Life, facts: Facts) -> list[str]:
 
 def hold_ends_at(life: Life, facts: Facts) -> int:
     """When the clock alone ends a hold: a policy then holds without a lost member, or a first run is due."""
+    if facts.inputs.expired():
+        return NEVER
     if facts.inputs.waits_for_failed(facts.now) or awaits_taken_back(life, facts):
         return facts.inputs.ready_at()
     held = [*facts.inputs.rebuilding(life.held_since), *being_written(life, facts)]

@@ -129,6 +129,11 @@ class EventsPruned:
 
 
 @dataclass(slots=True)
+class DataExpired:
+    """Retention has removed data that the partition reads."""
+
+
+@dataclass(slots=True)
 class ClockSetBack:
     """The clock was ahead. `ticked_early` says that its cron tick is still to come."""
 
@@ -155,6 +160,7 @@ Happening = (
     | Hurried
     | HoldsLiveWork
     | EventsPruned
+    | DataExpired
     | ClockSetBack
 )
 

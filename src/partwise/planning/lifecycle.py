@@ -84,6 +84,8 @@ def _record(life: Life, happening: Happening, facts: Facts) -> Step:
         case on.EventsPruned():
             life = life._replace(pruned=True, rerun_at=None)
             return Step(_close(life, State.SKIPPED) if life.state is State.WAITING else life)
+        case on.DataExpired():
+            return Step(life._replace(late=life.late or life.state is State.RUNNING))  # it may have read only a part
         case on.ClockSetBack(ticked_early):
             life = life._replace(rerun_at=life.rerun_at and min(life.rerun_at, facts.now))
             return _undo_tick(life, facts) if ticked_early else Step(life)
@@ -221,7 +223,7 @@ def _decide_waiting(life: Life, facts: Facts) -> Step:
         # History stays history only if a deadline that had passed when it was found is all that could run it.
         history = life.history and facts.inputs.deadline_had_passed()
         return _wait(life._replace(history=history, priority=None, held_since=None, awaited_run=None), ready_at, facts)
-    if life.history and not facts.dag.catchup:
+    if life.history and (not facts.dag.catchup or facts.inputs.expired()):
         return Step(_close(life, State.SKIPPED))
     if hold := hold_on(life, facts):
         return _wait(*_held(life, hold, facts), facts)
@@ -243,6 +245,8 @@ def _decide_rerun(life: Life, facts: Facts) -> Step:
         life = life._replace(rerun_at=None)  # no event feeds it under the new mappers
     if life.rerun_at is None:
         return Step(life)
+    if facts.inputs.expired():
+        return Step(life._replace(rerun_at=None))
     if not facts.is_due(life.rerun_at):
         return Step(life, (), facts.timekeeping.fires_at(life.rerun_at))
     if facts.inputs.awaits_declared_keys():
@@ -261,6 +265,8 @@ def _decide_deferred(life: Life, facts: Facts) -> Step:
     hold = hold_on(life, facts)
     if run and hold is None:
         return _release(life, run)
+    if run and hold is Hold.EXPIRED:
+        return _drop_deferred_run(life, run, facts)
     if run and hold in (Hold.FAILED_MEMBER, Hold.TAKEN_BACK) and run.cause is RunCause.BACKFILL:
         return _drop_backfill_run(life, run, facts)
     life, until = _held(life, hold, facts) if hold else (life, facts.now)
@@ -271,6 +277,10 @@ def _drop_backfill_run(life: Life, run: RunFacts, facts: Facts) -> Step:
     """Withdraw a backfill's deferred run. What it waits for may never be mended, and a backfill must come to an end."""
     if run.cause is not RunCause.BACKFILL or run.forced:
         return Step(life)
+    return _drop_deferred_run(life, run, facts)
+
+
+def _drop_deferred_run(life: Life, run: RunFacts, facts: Facts) -> Step:
     return Step(life._replace(deferred=life.deferred - 1), (WithdrawRun(run.id, not_ready=True),), facts.now)
 
 

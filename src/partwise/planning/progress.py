@@ -1,6 +1,6 @@
 """How far one input of one partition has come."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import reduce
 from operator import or_
@@ -9,24 +9,7 @@ from typing import Any, NamedTuple
 from partwise.partitions import bits, spans
 from partwise.partitions.matching.base import Layout
 from partwise.partitions.spans import Span
-
-
-class Watermark(NamedTuple):
-    """Nothing more comes before `through`. Before `floor` that finishes touched slots and excuses none."""
-
-    floor: int
-    through: int
-
-
-class Cover(NamedTuple):
-    """What holds for one input in all partitions at once, and so is laid over the progress of each."""
-
-    watermark: Watermark | None = None
-    waived: Sequence[Span] = ()
-    retracted: Sequence[Span] = ()  # no watermark finishes this time
-
-
-NO_COVER = Cover()
+from partwise.planning.cover import Cover, Watermark
 
 
 class Standing(NamedTuple):
@@ -61,6 +44,9 @@ class Progress:
     touched: int = 0
     waived: int = 0
     retracted: int = 0  # no watermark finishes these
+    # By a retraction's id: its members, if the asset had a waiver by then. Only a later waiver excuses them.
+    retractions: dict[int, int] = field(default_factory=dict)
+    expired: int = 0  # retention has removed their data, and none has come since
     ran_without: int = 0  # the members that were missing when its latest run started
     declared: int = 0  # for a RuntimeWindow
     numbered: int = 0  # how many of its keys have a number so far
@@ -84,10 +70,10 @@ class Progress:
     def retract(self, layout: Layout, members: int) -> None:
         self.done &= ~members
         self.touched &= ~members
-        self.retracted |= members
-        for member in bits.indexes(members) if self.pieces and layout.slots else ():
-            assert layout.slots is not None
-            self._drop_pieces(layout.lane_of(member), *layout.slots.span(layout.slot_of(member)))
+        self._note_retracted(members)
+        if layout.slots and (self.pieces or self.waived_pieces):
+            for member in bits.indexes(members):
+                self._drop_pieces(layout.lane_of(member), *layout.slots.span(layout.slot_of(member)))
 
     def retract_time(self, layout: Layout, lane: int, start: int, end: int) -> tuple[int, int]:
         """Returns the members that the time overlaps, and those that lie wholly in it.
@@ -103,20 +89,31 @@ class Progress:
         self._drop_pieces(lane, start, end)
         self.done &= ~overlapped
         self.touched &= ~whole
-        self.retracted |= overlapped
+        self._note_retracted(overlapped)
         return overlapped, whole
 
+    def _note_retracted(self, members: int) -> None:
+        self.retracted |= members
+        self.waived &= ~members
+        self.expired &= ~members
+
     def _drop_pieces(self, lane: int, start: int, end: int) -> None:
-        if left := spans.subtract(self.pieces.pop(lane, ()), start, end):
-            self.pieces[lane] = left
+        for pieces in (self.pieces, self.waived_pieces):
+            if left := spans.subtract(pieces.pop(lane, ()), start, end):
+                pieces[lane] = left
 
     def add(self, member: int, *, final: bool) -> None:
-        self.touched |= 1 << member
+        self._touch(1 << member)
         if final:
             self.done |= 1 << member
 
     def touch_time(self, layout: Layout, lane: int, start: int, end: int) -> None:
-        self.touched |= members_over(layout, lane, start, end)
+        self._touch(members_over(layout, lane, start, end))
+
+    def _touch(self, members: int) -> None:
+        self.touched |= members
+        if self.expired:
+            self.expired &= ~members
 
     def finish_time(self, layout: Layout, lane: int, start: int, end: int) -> None:
         slots = layout.slots
@@ -149,15 +146,22 @@ class Progress:
                 found |= _in_all_lanes(layout, overlapped.start, overlapped.stop)
         return found
 
-    def waived_slots(self, layout: Layout, cover: Cover) -> int:
-        """The slots that waived time covers, with the help of the data and the watermark if it covers only a part."""
+    def waived_slots(self, layout: Layout, cover: Cover, newer_than: int, values_in: Callable[[str], list[str]]) -> int:
+        """Return the slots that waived time covers, with the help of data and the watermark if it covers only a part.
+
+        Of the asset's waivers, only those after the amendment `newer_than` count.
+        """
         slots = layout.slots
         assert slots is not None
-        waived = spans.clip(cover.waived, slots.start, slots.end)
+        near = [said for said in cover.waivers if said.start < slots.end and said.end > slots.start]
+        cover = cover._replace(waivers=near)
+        names_values = any(said.values for said in near)
         is_retracted = self.retracted or spans.clip(cover.retracted, slots.start, slots.end)
         passed = [(cover.watermark.floor, cover.watermark.through)] if cover.watermark and not is_retracted else []
         found = 0
-        for lane in lanes_of(layout) if waived else self.waived_pieces:
+        for lane in lanes_of(layout) if near else self.waived_pieces:
+            values = values_in(layout.label(lane, None)) if names_values else []
+            waived = spans.clip(cover.waived_time(values, newer_than), slots.start, slots.end)
             own = [*waived, *self.waived_pieces.get(lane, ())]
             together = spans.merge([*own, *self.pieces.get(lane, ()), *passed])
             reached = _in_lane_over(layout, lane, (slots.overlapping(*span) for span in own))
@@ -184,6 +188,8 @@ class Progress:
             "differs": self.touched != self.done and f"{self.touched ^ self.done:x}",
             "waived": self.waived and f"{self.waived:x}",
             "retracted": self.retracted and f"{self.retracted:x}",
+            "retractions": self.retractions and [(said, f"{named:x}") for said, named in self.retractions.items()],
+            "expired": self.expired and f"{self.expired:x}",
             "ran_without": self.ran_without and f"{self.ran_without:x}",
             "declared": self.declared and f"{self.declared:x}",
             "numbered": self.numbered,
@@ -203,6 +209,8 @@ class Progress:
             done ^ int(stored.get("differs", "0"), 16),
             int(stored["waived"], 16) if "waived" in stored else 0,
             int(stored["retracted"], 16) if "retracted" in stored else 0,
+            {said: int(named, 16) for said, named in stored["retractions"]} if "retractions" in stored else {},
+            int(stored["expired"], 16) if "expired" in stored else 0,
             int(stored["ran_without"], 16) if "ran_without" in stored else 0,
             int(stored["declared"], 16) if "declared" in stored else 0,
             stored.get("numbered", 0),

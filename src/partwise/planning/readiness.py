@@ -1,6 +1,6 @@
 """When a partition's inputs are ready, when it is overdue, and what its parents' trust means for that."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -12,8 +12,9 @@ from partwise.partitions.instants import ALWAYS, NEVER
 from partwise.partitions.matching.base import OFF_GRID, Hit, Layout
 from partwise.partitions.policies import Wait, WaitForAll, WaitPolicy
 from partwise.partitions.spans import Span
+from partwise.planning.cover import Cover
 from partwise.planning.events import Event
-from partwise.planning.progress import Cover, Progress, Standing
+from partwise.planning.progress import Progress, Standing
 
 
 class Doubt(NamedTuple):
@@ -30,6 +31,13 @@ class InputProgress:
     source: Input
     layout: Layout
     progress: Progress
+    declared_keys: Callable[[], Mapping[int, str]] = dict  # for a `RuntimeWindow`: reads the key of each member
+
+    def labeller(self) -> Callable[[int], str]:
+        """Return the function that prints the key of a member."""
+        if self.source.declared_by:
+            return self.declared_keys().__getitem__
+        return lambda member: self.layout.label(member, None)
 
     @property
     def policy(self) -> WaitPolicy:
@@ -61,21 +69,41 @@ class InputProgress:
 
     def waived(self, cover: Cover) -> int:
         """The members that the partition's own waivers excuse, or those of the asset."""
-        progress, layout = self.progress, self.layout
-        if not (cover.waived or progress.waived_pieces):
+        progress = self.progress
+        if not (cover.waivers or progress.waived_pieces):
             return progress.waived
-        if layout.slots:
-            return progress.waived | progress.waived_slots(layout, cover)
-        return progress.waived | self.members_whose_time(lambda time: spans.covers(cover.waived, *time))
+        by_time = self._waived_by_time(cover, newer_than=0)
+        for retraction, members in progress.retractions.items():
+            by_time &= ~members | self._waived_by_time(cover, newer_than=retraction)
+        return progress.waived | by_time
+
+    def _waived_by_time(self, cover: Cover, newer_than: int) -> int:
+        if self.layout.slots:
+            return self.progress.waived_slots(self.layout, cover, newer_than, self.source.values_in)
+        if not any(said.values for said in cover.waivers):
+            waived = cover.waived_time((), newer_than)
+            return self.members_whose_time(lambda time: spans.covers(waived, *time))
+        label = self.labeller()
+        return sum(
+            1 << member
+            for member, time in self._times_of_members()
+            if spans.covers(cover.waived_time(self.source.values_in(label(member)), newer_than), *time)
+        )
 
     def members_whose_time(self, holds: Callable[[Span], bool]) -> int:
-        """For an input whose members are not slots. Those of a `RuntimeWindow` all have their partition's time."""
-        layout = self.layout
-        if self.source.declared_by:
-            is_held = layout.dating is not None and holds((layout.dating.start, layout.dating.end))
-            return (1 << self.progress.numbered) - 1 if is_held else 0
-        times = ((member, self.source.time_of_member(layout, member)) for member in range(layout.count))
-        return sum(1 << member for member, time in times if time and holds(time))
+        """Return the members whose time passes a test, for an input whose members are not slots."""
+        return sum(1 << member for member, time in self._times_of_members() if holds(time))
+
+    def _times_of_members(self) -> Iterator[tuple[int, Span]]:
+        """Yield each member that has a time, with that time. Those of a `RuntimeWindow` have their partition's."""
+        dating = self.layout.dating
+        if not self.source.declared_by:
+            for member in range(self.layout.count):
+                if time := self.source.time_of_member(self.layout, member):
+                    yield member, time
+        elif dating:
+            for member in range(self.progress.numbered):
+                yield member, (dating.start, dating.end)
 
 
 class Inputs:
@@ -151,6 +179,10 @@ class Inputs:
         """Whether an event has come for the partition itself, even if retracted. What it looked up does not count."""
         own = (each.progress for each in self.each.values() if not each.source.is_looked_up)
         return any(progress.touched or progress.declared or progress.retracted for progress in own)
+
+    def expired(self) -> list[str]:
+        """Return the inputs of which a run would read data that retention has removed."""
+        return [name for name, each in self.each.items() if each.progress.expired] if self.are_current else []
 
     def awaited(self, now: int) -> set[str]:
         """The inputs that are not ready, apart from those whose `|` another input has satisfied."""

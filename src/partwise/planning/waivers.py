@@ -13,6 +13,6 @@ def waiver_target(
         return asset
     raise InvalidValue(
         "A waiver is either for one partition (a Dag, a key and perhaps members), or for all the readers of an asset "
-        "(--asset, --start and --end). Give one of the two.",
+        "(--asset, --start, --end and perhaps --value). Give one of the two.",
         field="dag",
     )

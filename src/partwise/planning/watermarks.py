@@ -8,7 +8,7 @@ from typing import NamedTuple
 from partwise import limits
 from partwise.partitions.instants import ALWAYS
 from partwise.partitions.matching.base import Matcher
-from partwise.planning.progress import Watermark
+from partwise.planning.cover import Watermark
 
 
 class Gap(NamedTuple):

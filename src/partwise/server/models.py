@@ -80,11 +80,15 @@ class RetractRequest(AssetRequest):
     writer: str | None = Field(None, description="Whose watermark to set back. Left out: all that are ahead.")
 
 
-class AssetWaiverRequest(AssetRequest):
+class AssetValuesRequest(AssetRequest):
+    values: list[str] | None = Field(None, description="Values of the asset's keys, such as eu. Left out: all.")
+
+
+class AssetWaiverRequest(AssetValuesRequest):
     reason: str
 
 
-class AssetUnwaiveRequest(AssetRequest):
+class AssetUnwaiveRequest(AssetValuesRequest):
     reason: str | None = None
 
 

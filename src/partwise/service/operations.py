@@ -194,9 +194,15 @@ class Operations:
         return self._amend(lambda tx: amendments.set_back(tx, self.actor, asset, through, writer, reason), dry_run)
 
     def waive_asset(
-        self, asset: str, start: Time | None, end: Time | None, reason: str, dry_run: bool = False
+        self,
+        asset: str,
+        start: Time | None,
+        end: Time | None,
+        reason: str,
+        dry_run: bool = False,
+        values: Sequence[str] | None = None,
     ) -> shapes.Effect:
-        return self._amend(lambda tx: amendments.waiver(tx, self.actor, asset, start, end, reason), dry_run)
+        return self._amend(lambda tx: amendments.waiver(tx, self.actor, asset, start, end, reason, values), dry_run)
 
     def unwaive_asset(
         self,
@@ -205,9 +211,10 @@ class Operations:
         end: Time | None = None,
         reason: str | None = None,
         dry_run: bool = False,
+        values: Sequence[str] | None = None,
     ) -> shapes.Effect:
         why = _NO_REASON if reason is None else reason
-        return self._amend(lambda tx: amendments.waiver_undone(tx, self.actor, asset, start, end, why), dry_run)
+        return self._amend(lambda tx: amendments.waiver_undone(tx, self.actor, asset, start, end, why, values), dry_run)
 
     def rescan(self, asset: str) -> shapes.Rescan:
         return rescan(self._engine, self._write, self.actor, asset)

@@ -1,6 +1,7 @@
 """A partition's progress, and its explanation."""
 
 from collections import defaultdict
+from dataclasses import replace
 
 from partwise import limits
 from partwise.engine.partitions.partition import Partition, Summary, stored_summary
@@ -9,10 +10,10 @@ from partwise.engine.transaction import Transaction
 from partwise.ledger.paging import Paging
 from partwise.ledger.waivers import Waiver
 from partwise.partitions.instants import ALWAYS, NEVER, iso, optional_iso
-from partwise.planning.amendments import Amendment, AmendmentKind, cover_of
+from partwise.planning.amendments import Amendment, AmendmentKind
+from partwise.planning.cover import cover_of
 from partwise.planning.freshness import hold_ends_at, hold_on
 from partwise.planning.progress import Progress
-from partwise.planning.readiness import InputProgress
 from partwise.planning.states import State
 from partwise.views import shapes
 from partwise.views.runs import run_view
@@ -125,9 +126,9 @@ def _asset_waivers(partition: Partition) -> list[Amendment]:
     found: dict[int, Amendment] = {}
     for name, each in partition.inputs.each.items() if partition.dag_state.amended and partition.is_current else ():
         amended = (partition.dag_state.amended or {}).get(name, ())
-        undone = [time for time in amended if time.kind is AmendmentKind.WAIVER_UNDONE]
+        undone = [time for time in amended if time.kind is not AmendmentKind.WAIVER]
         said = partition.tx.ledger.amendments.of_asset(each.source.asset, kind=AmendmentKind.WAIVER) if amended else []
-        blank = InputProgress(each.source, each.layout, Progress(numbered=each.progress.numbered))
+        blank = replace(each, progress=Progress(numbered=each.progress.numbered, retractions=each.progress.retractions))
         for waiver in said:
             own = [time for time in amended if time.id == waiver.id]
             if blank.waived(cover_of(None, [*own, *(time for time in undone if time.id > waiver.id)])):
@@ -139,7 +140,7 @@ def _asset_waiver_view(waiver: Amendment) -> shapes.Waiver:
     start, end = iso(waiver.start or 0), iso(waiver.end or 0)
     return {
         "asset": waiver.asset,
-        "members": [{"key": start, "start": start, "end": end}],
+        "members": [{"key": key, "start": start, "end": end} for key in waiver.keys or [start]],
         "reason": waiver.reason,
         "actor": waiver.actor,
         "at": iso(waiver.made_at),

@@ -16,11 +16,12 @@ from partwise.engine.ingest.watermarks import AssetWatermarks
 from partwise.engine.partitions.recount import fall_behind, go_on_amending
 from partwise.engine.partitions.transitions import apply
 from partwise.engine.transaction import Transaction
-from partwise.errors import Conflict, InvalidValue
+from partwise.errors import Conflict, InvalidValue, shown, suggestion
 from partwise.partitions import spans
 from partwise.partitions.instants import NEVER, SECOND, iso, optional_iso, parse_instant
 from partwise.partitions.spans import Span
-from partwise.planning.amendments import AmendedTime, Amendment, AmendmentKind, cover_of
+from partwise.planning.amendments import AmendedTime, Amendment, AmendmentKind
+from partwise.planning.cover import cover_of
 from partwise.planning.events import Event, check_writer, parse_stretch
 from partwise.planning.happenings import FormerInputChanged
 from partwise.planning.placement import hits_of
@@ -76,9 +77,12 @@ def set_back(tx: Transaction, actor: str, asset: str, to: object, writer: str | 
     return Draft(draft._replace(end=watermarks.set_back(writer, through)), writer)
 
 
-def waiver(tx: Transaction, actor: str, asset: str, start: object, end: object, reason: str) -> Draft:
+def waiver(
+    tx: Transaction, actor: str, asset: str, start: object, end: object, reason: str, values: Sequence[str] | None
+) -> Draft:
     first, last = _whole_stretch(start, end)
     draft = _draft(tx, actor, asset, AmendmentKind.WAIVER, reason, first, last)
+    draft = draft._replace(keys=_checked_values(tx, draft.asset, values))
     if last > tx.now:
         raise InvalidValue(
             f"end {iso(last)} has not come: the clock shows {iso(tx.now - tx.now % SECOND)}. "
@@ -87,7 +91,7 @@ def waiver(tx: Transaction, actor: str, asset: str, start: object, end: object, 
         )
     for dag in _consumers(tx, draft):
         for consumer in readers(tx, dag, draft):
-            if next(islice(windows_over(consumer, first, last), limits.LONGEST_GAP, None), None):
+            if next(islice(windows_over(consumer, first, last, draft.keys), limits.LONGEST_GAP, None), None):
                 raise InvalidValue(
                     f"The stretch holds more than {limits.LONGEST_GAP:,} partitions of Dag {dag.name!r}. "
                     "Check its start, or waive it in parts.",
@@ -96,10 +100,14 @@ def waiver(tx: Transaction, actor: str, asset: str, start: object, end: object, 
     return Draft(draft)
 
 
-def waiver_undone(tx: Transaction, actor: str, asset: str, start: object, end: object, reason: str) -> Draft:
-    """With no stretch, it takes back all of the asset's waivers."""
+def waiver_undone(
+    tx: Transaction, actor: str, asset: str, start: object, end: object, reason: str, values: Sequence[str] | None
+) -> Draft:
+    """Check the undoing of an asset's waivers. With no stretch it is at any time, and with no values for all."""
     name = tx.registry.graph.asset(asset).name
-    waived = waived_time(tx, name)
+    named = _checked_values(tx, name, values)
+    in_force = waived_time(tx, name)
+    waived = spans.merge(span for value, span in in_force if not (named and value) or value in named)
     if start is not None or end is not None:
         waived = spans.clip(waived, *_whole_stretch(start, end))
     if not waived:
@@ -108,12 +116,47 @@ def waiver_undone(tx: Transaction, actor: str, asset: str, start: object, end: o
             "undo. For a partition's: partwise waive DAG KEY --undo",
             field="asset",
         )
-    return Draft(_draft(tx, actor, name, AmendmentKind.WAIVER_UNDONE, reason, waived[0][0], waived[-1][1]))
+    draft = _draft(tx, actor, name, AmendmentKind.WAIVER_UNDONE, reason, waived[0][0], waived[-1][1])
+    return Draft(draft._replace(keys=named))
 
 
-def waived_time(tx: Transaction, asset: str) -> Sequence[Span]:
-    said = (each for each in tx.ledger.amendments.of_asset(asset) if each.kind is not AmendmentKind.SET_BACK)
-    return cover_of(None, (AmendedTime(each.id, each.kind, *each.stretch) for each in said if each.stretch)).waived
+def expiry(tx: Transaction, actor: str, asset: str, keys: Sequence[str], reason: str) -> Draft:
+    """Say that retention has removed these keys of an asset. What was built on them stays right."""
+    return Draft(_draft(tx, actor, asset, AmendmentKind.EXPIRY, reason, None, None)._replace(keys=list(keys)))
+
+
+def waived_time(tx: Transaction, asset: str) -> list[tuple[str | None, Span]]:
+    """List the stretches of an asset that are waived now, each with its value, or with None if it is for all."""
+    amended = [
+        AmendedTime(said.id, said.kind, *said.stretch, said.keys)
+        for said in tx.ledger.amendments.of_asset(asset)
+        if said.stretch and said.kind is not AmendmentKind.SET_BACK
+    ]
+    cover = cover_of(None, amended)
+    for_all = cover.waived_time()
+    found: list[tuple[str | None, Span]] = [(None, span) for span in for_all]
+    for value in sorted({value for said in amended if said.kind is AmendmentKind.WAIVER for value in said.values}):
+        found += [(value, span) for span in cover.waived_time([value]) if not spans.covers(for_all, *span)]
+    return found
+
+
+def _checked_values(tx: Transaction, asset: str, values: Sequence[str] | None) -> list[str]:
+    if values is None:
+        return []
+    named = [values] if isinstance(values, str) else list(dict.fromkeys(values))
+    if not 0 < len(named) <= limits.RETRACTED_KEYS:
+        raise InvalidValue(
+            f"values takes from 1 to {limits.RETRACTED_KEYS:,} values. Leave it out to mean all.", field="values"
+        )
+    period = tx.registry.graph.period_of(asset)
+    if period and not period.has_values:
+        raise InvalidValue(f"The keys of {asset!r} have only a time. Leave the values out.", field="values")
+    for value in named:
+        limits.check_text(value, "values")
+        if period and period.values is not None and value not in period.lanes:
+            advice = suggestion(value, period.values)
+            raise InvalidValue(f"{shown(value)} is not a value of {asset!r}. {advice}", field="values")
+    return named
 
 
 def _draft(
@@ -160,9 +203,11 @@ def commit(tx: Transaction, draft: Draft) -> None:
         said = {"complete_through": iso(amendment.start), "was": optional_iso(amendment.end), "writer": draft.writer}
     else:
         said = {"start": optional_iso(amendment.start), "end": optional_iso(amendment.end)}
-    named = {"count": len(amendment.keys), "keys": amendment.keys[:20]} if amendment.keys else {}
+    listed = "keys" if amendment.kind is AmendmentKind.RETRACTION else "values"
+    named = {"count": len(amendment.keys), listed: amendment.keys[:20]} if amendment.keys else {}
     given = {name: value for name, value in said.items() if value is not None}
-    tx.audit(amendment.actor, _ACTIONS[amendment.kind], None, None, **detail, **named, **given)
+    if amendment.kind in _ACTIONS:  # retention would fill the audit trail
+        tx.audit(amendment.actor, _ACTIONS[amendment.kind], None, None, **detail, **named, **given)
     if not draft.reaches_readers:
         return
     for dag in tx.registry.unloadable:
@@ -210,7 +255,8 @@ def preview(tx: Transaction, draft: Draft) -> tuple[Affected, list[str]]:
                 downstream.add([visit.partition], follow=visit.partition.life.has_started)
             elif change.is_excused and (visit.partition.life.wants_rerun or not visit.partition.life.has_started):
                 downstream.add_progressed(visit.partition)
-        warnings += _unusable_keys(tx, dag, amendment)
+        if amendment.kind is AmendmentKind.RETRACTION:
+            warnings += _unusable_keys(tx, dag, amendment)
     downstream.add(former_readers_of(tx, amendment))
     affected, of_writers = downstream.count(), _writers_with_a_past(tx, amendment)
     if not (affected.partitions or of_writers):

@@ -189,6 +189,9 @@ def _refusal(partition: Partition, reason: NeedsForce) -> str:
     match reason:
         case NeedsForce.PRUNED:
             return f"The events behind {partition.key!r} were pruned, so its tasks would not see them. {_FORCE}"
+        case NeedsForce.EXPIRED:
+            asset = partition.asset_of(partition.inputs.expired()[0])
+            return f"{subject} reads data of {asset!r} that has expired, so its tasks would not find it. {_FORCE}"
         case NeedsForce.INPUTS_REPLACED:
             return f"{subject} has no events from the inputs that the Dag has now. {_FORCE}"
         case NeedsForce.FAILED_MEMBER:

@@ -175,7 +175,9 @@ def _has_ended(partition: Partition) -> bool:
 def _lines_up(partition: Partition, in_line: set[str]) -> bool:
     """Whether it lacks only its previous partition, which is going to run."""
     dag, inputs = partition.dag, partition.inputs
-    if dag is None or dag.past is None or partition.life.pruned or inputs.awaited(partition.tx.now) != {PAST}:
+    if dag is None or dag.past is None or partition.life.pruned or inputs.expired():
+        return False
+    if inputs.awaited(partition.tx.now) != {PAST}:
         return False
     previous = previous_row(partition.tx, dag, partition.key)
     if previous is None:

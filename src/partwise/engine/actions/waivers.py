@@ -81,8 +81,10 @@ def _excuse(partition: Partition, chosen: dict[str, int], actor: str, reason: st
         if waived:
             entries = _entries(partition, name, waived)
             partition.inputs.each[name].progress.waived |= waived
-            waiver = Waiver(tx.ledger.counters.next_other(), partition.row.id, name, entries, reason, actor, tx.now)
-            tx.ledger.waivers.add(waiver)
+            counters = tx.ledger.counters
+            tx.ledger.waivers.add(
+                Waiver(counters.next_other(), partition.row.id, name, entries, reason, actor, tx.now, counters.event)
+            )
             detail = {"count": waived.bit_count(), "members": [entry.key for entry in entries[:20]], "reason": reason}
             dag_name, asset = tx.registry.dag_names[partition.row.dag_id], partition.sources[name].asset
             tx.audit(actor, "waive", dag_name, partition.key, asset=asset, **detail)

@@ -70,6 +70,8 @@ def _amend_open(visit: Visit, *, history: bool) -> None:
     if change.loses and (not history or partition.missed_while_unread(visit.consumer.input, visit.amendment.id)):
         partition.show_present_counts()
         apply(partition, on.TakenBack(change.is_late))
+    elif visit.amendment.kind is AmendmentKind.EXPIRY and not history:
+        apply(partition, on.DataExpired())
     elif change.is_excused and not history:
         partition.show_present_counts()
         apply(partition, on.InputsChanged())

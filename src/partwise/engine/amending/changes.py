@@ -10,10 +10,11 @@ from partwise.engine.partitions.partition import Partition
 from partwise.ledger.events import StoredEvent
 from partwise.partitions import bits, spans
 from partwise.partitions.instants import NEVER
-from partwise.planning.amendments import Amendment, AmendmentKind, cover_of
+from partwise.planning.amendments import Amendment, AmendmentKind
+from partwise.planning.cover import Cover, Watermark, cover_of
 from partwise.planning.events import Event
 from partwise.planning.placement import hits_of
-from partwise.planning.progress import Cover, Progress, Watermark, lanes_of, members_over
+from partwise.planning.progress import Progress, lanes_of, members_over
 from partwise.planning.readiness import InputProgress
 
 
@@ -33,13 +34,22 @@ def change_in(partition: Partition, consumer: Consumer, amendment: Amendment) ->
     old = partition.inputs.each[name]
     new = replace(old, progress=deepcopy(old.progress))
     change = Change(new.progress)
+    if amendment.kind is AmendmentKind.EXPIRY:
+        for key in amendment.keys:
+            new.progress.expired |= partition.members_named(name, key) & old.progress.touched
+        return change
     if consumer.input.is_latest:
-        return _retract_latest(partition, new, amendment, change)
+        _retract_latest(partition, new, amendment, change)
+        _keep_later_waivers(partition, new, amendment)
+        return change
     if consumer.declares:
         return _retract_declared(partition, new, amendment, change)
+    cover = partition.inputs.cover_of(name)
     if amendment.kind is AmendmentKind.RETRACTION:
         (_retract_slots if old.layout.slots else _retract_keys)(partition, new, amendment, change)
-    cover = partition.inputs.cover_of(name)
+        _keep_later_waivers(partition, new, amendment)
+        if cover.waivers and change.members:
+            new.progress.retractions[amendment.id] = change.members
     earlier = _cover_before(partition, name, cover, amendment)
     before, after = old.standing(earlier), new.standing(cover)
     lost_excuses = before.done & ~after.done & ~old.progress.ran_without
@@ -50,12 +60,19 @@ def change_in(partition: Partition, consumer: Consumer, amendment: Amendment) ->
     return change
 
 
+def _keep_later_waivers(partition: Partition, each: InputProgress, retraction: Amendment) -> None:
+    """Restore the partition's waivers that are newer than a retraction, which a replay meets after them."""
+    for waiver in partition.tx.ledger.waivers.of_partition(partition.row.id):
+        if waiver.last_event >= retraction.id and each.source.name in partition.inputs_waived_by(waiver):
+            partition.waive_again(each, waiver.members)
+
+
 def _cover_before(partition: Partition, name: str, cover: Cover, amendment: Amendment) -> Cover:
     if amendment.kind is AmendmentKind.SET_BACK:
         assert amendment.end is not None
         return cover._replace(watermark=cover.watermark and Watermark(cover.watermark.floor, amendment.end))
     amended = (partition.dag_state.amended or {}).get(name, ())
-    return cover_of(cover.watermark, (each for each in amended if each.id < amendment.id))
+    return cover_of(cover.watermark, [said for said in amended if said.id < amendment.id])
 
 
 def _retract_slots(partition: Partition, each: InputProgress, amendment: Amendment, change: Change) -> None:
@@ -145,7 +162,7 @@ def _retract_declared(partition: Partition, each: InputProgress, amendment: Amen
     return change
 
 
-def _retract_latest(partition: Partition, each: InputProgress, amendment: Amendment, change: Change) -> Change:
+def _retract_latest(partition: Partition, each: InputProgress, amendment: Amendment, change: Change) -> None:
     """Only the partitions that read the retracted event are stale. All miss the input if no event is left."""
     tx, source, last = partition.tx, each.source, partition.life.last_event
     if each.progress.done and latest_event(tx, source, before=amendment.id + 1) is None:
@@ -154,7 +171,6 @@ def _retract_latest(partition: Partition, each: InputProgress, amendment: Amendm
     read = None if last is None else latest_event(tx, source, before=min(last + 1, amendment.id), or_pruned=True)
     change.is_late = read is not None and read.id >= amendment.first_event and amendment.takes_back(read.event, source)
     change.loses |= change.is_late
-    return change
 
 
 def _events_behind(partition: Partition, each: InputProgress) -> list[StoredEvent]:

@@ -18,10 +18,11 @@ from partwise.planning.readiness import InputProgress
 
 
 def former_readers_of(tx: Transaction, amendment: Amendment) -> Iterator[Partition]:
-    if amendment.kind is AmendmentKind.WAIVER:
+    if amendment.kind in (AmendmentKind.WAIVER, AmendmentKind.EXPIRY):
         return
-    named = former_readers(tx, [Event(amendment.asset, key) for key in amendment.keys])
-    yield from (each for each in named if each.life.has_started)
+    if amendment.kind is AmendmentKind.RETRACTION:
+        named = former_readers(tx, [Event(amendment.asset, key) for key in amendment.keys])
+        yield from (partition for partition in named if partition.life.has_started)
     for source, formers in tx.registry.former_readers.get(amendment.asset, ()):
         for former in formers if amendment.stretch and not source.is_latest else ():
             rows = (row for row in _started(tx, former.dag_id) if _may_have_lost(row, source, amendment))

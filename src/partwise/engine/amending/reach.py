@@ -64,7 +64,8 @@ def _passes(tx: Transaction, consumer: Consumer, amendment: Amendment) -> Iterat
     elif source.is_latest or (stretch and not source.timed):
         yield partial(_all, tx, consumer, amendment)
     elif stretch or source.is_shared:
-        times = [*filter(None, [stretch, *map(source.time_of, amendment.keys)])]
+        names_values = amendment.kind in (AmendmentKind.WAIVER, AmendmentKind.WAIVER_UNDONE)
+        times = [*filter(None, [stretch, *map(source.time_of, () if names_values else amendment.keys)])]
         if times:
             time = min(start for start, _ in times), max(end for _, end in times)
             yield partial(_in_time, tx, consumer, amendment, time)
@@ -119,7 +120,7 @@ def _not_open(tx: Transaction, consumer: Consumer, amendment: Amendment, positio
     """The partitions in a waived stretch that no event has opened."""
     assert amendment.stretch is not None
     dag, (start, end), keys, rest = consumer.dag, amendment.stretch, dict[str, int](), None
-    for at, more in windows_over(consumer, max(start, position[0]), end):
+    for at, more in windows_over(consumer, max(start, position[0]), end, amendment.keys):
         if len(keys) >= limits.PARTITIONS_IN_A_STEP:
             rest = at, 0
             break
@@ -129,8 +130,12 @@ def _not_open(tx: Transaction, consumer: Consumer, amendment: Amendment, positio
     return [Visit(Partition.of(tx, dag, key), consumer, amendment) for key in absent], rest
 
 
-def windows_over(consumer: Consumer, start: int, end: int) -> Iterator[tuple[int, list[str]]]:
-    """The partitions that read a stretch, as far as their keys follow from time alone."""
+def windows_over(consumer: Consumer, start: int, end: int, values: Sequence[str]) -> Iterator[tuple[int, list[str]]]:
+    """Yield the partitions that read a stretch, as far as their keys follow from time and from the named values."""
+    period = consumer.dag.period
+    if values and period and period.values is None:
+        periods = period.grid.starting_in(period.grid.first_ending_after(start)[0], end)
+        return ((span[0], [period.key(value, span) for value in values]) for span in periods)
     if period := consumer.dag.text_period:
         return ((each[0], period.keys_of(each)) for each in period.listed_over(start, end))
     return consumer.input.matcher.keys_over(start, end) if consumer.input.matcher else iter(())

@@ -21,11 +21,20 @@ from partwise.partitions.instants import NEVER
 from partwise.partitions.matching.base import Hit
 from partwise.planning.amendments import AmendedTime, AmendmentKind
 from partwise.planning.events import Event
+from partwise.planning.readiness import InputProgress
 
 
 class Found(NamedTuple):
     hit: Hit
     stored: StoredEvent
+    has_expired: bool = False
+
+
+def count_found(progress: InputProgress, found: Found) -> None:
+    """Count an event that was looked up in the progress of its input."""
+    progress.count(found.hit, found.stored.event, found.hit.member)
+    if found.has_expired:
+        progress.progress.expired |= 1 << found.hit.member
 
 
 def look_up(tx: Transaction, dag: DagSpec, source: Input, row: PartitionRow) -> list[Found]:
@@ -42,7 +51,12 @@ def look_up(tx: Transaction, dag: DagSpec, source: Input, row: PartitionRow) -> 
     amended = (tx.ledger.dag_states[row.dag_id].amended or {}).get(source.name, ())
     stored = (as_it_stands(tx, each) for each in tx.ledger.events.by_id_or_pruned(source.asset, ids))
     events = [left for each in stored for left in _not_retracted(each, source, amended)]
-    return [Found(hit, e) for e in events for hit in source.matcher.locate_in(row.key, e.event.key, e.event.stretch)]
+    expiries = tx.ledger.amendments.of_asset(source.asset, min(ids), kind=AmendmentKind.EXPIRY) if ids else []
+    return [
+        Found(hit, found, any(said.id > found.id and found.event.key in said.keys for said in expiries))
+        for found in events
+        for hit in source.matcher.locate_in(row.key, found.event.key, found.event.stretch)
+    ]
 
 
 def as_it_stands(tx: Transaction, stored: StoredEvent) -> StoredEvent:

@@ -2,7 +2,7 @@
 
 from partwise.catalog.inputs import Input
 from partwise.catalog.specs import DagSpec
-from partwise.engine.partitions.lookups import Found, look_up, previous_row
+from partwise.engine.partitions.lookups import Found, count_found, look_up, previous_row
 from partwise.engine.partitions.parentage import edge_to, link_to
 from partwise.engine.partitions.partition import Partition
 from partwise.engine.partitions.transitions import apply
@@ -68,19 +68,21 @@ def take_found(partition: Partition, source: Input, found: list[Found]) -> bool:
     """Count what was looked up for an input, and tie the partition to it. Returns whether any of it is news."""
     ledger, each, versions = partition.tx.ledger, partition.inputs.each[source.name], VersionNotes(partition.tx)
     is_news = False
-    for hit, stored in found:
-        each.count(hit, stored.event, hit.member)
-        is_news |= not versions.is_repeat(partition, each, hit, hit.member, stored.event)
+    for one in found:
+        count_found(each, one)
+        is_news |= not versions.is_repeat(partition, each, one.hit, one.hit.member, one.stored.event)
     versions.store()
     if source.is_shared:
-        ledger.links.add(list({link_to(partition, source, *one) for one in found if not one.stored.pruned}))
+        ledger.links.add(
+            list({link_to(partition, source, one.hit, one.stored) for one in found if not one.stored.pruned})
+        )
     note_parents(partition, source, found)
     return is_news
 
 
 def note_parents(partition: Partition, source: Input, found: list[Found]) -> None:
     """Give it an edge from each partition that emitted one of these events."""
-    newest = dict(edge_to(partition, source, *one) for one in found if one.stored.event.supersedes)
+    newest = dict(edge_to(partition, source, one.hit, one.stored) for one in found if one.stored.event.supersedes)
     if edges := [edge for edge in newest.values() if edge]:
         partition.tx.ledger.lineage.put(edges)
         partition.note_edges(partition.input_id(source.name))

@@ -1,13 +1,14 @@
 """A partition together with its Dag: the progress of each input, and the names of its members."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import islice
 from typing import Any
 
 from partwise import limits
 from partwise.catalog.inputs import PAST, Input
 from partwise.catalog.specs import NEXT_RUN, DagSpec
-from partwise.engine.partitions.lookups import look_up
+from partwise.engine.partitions.lookups import count_found, look_up
 from partwise.engine.transaction import Transaction
 from partwise.errors import MapperFailed
 from partwise.ledger.lineage import Edge
@@ -17,8 +18,8 @@ from partwise.ledger.waivers import Waived, Waiver
 from partwise.partitions import bits
 from partwise.partitions.matching.base import OFF_GRID, Hit
 from partwise.partitions.spans import Span
-from partwise.planning.amendments import cover_of
-from partwise.planning.progress import NO_COVER, Cover, Progress
+from partwise.planning.cover import NO_COVER, Cover, cover_of
+from partwise.planning.progress import Progress
 from partwise.planning.readiness import Doubt, InputProgress, Inputs
 from partwise.planning.states import Life, State
 
@@ -126,7 +127,7 @@ class Partition:
             self.forget_former_parents()
         for waiver in ledger.waivers.of_partition(row.id):
             for name in self.inputs_waived_by(waiver):
-                self._waive_again(self.inputs.each[name], waiver.members)
+                self.waive_again(self.inputs.each[name], waiver.members)
 
     def inputs_waived_by(self, waiver: Waiver) -> list[str]:
         """A waiver goes by asset, since an input's name changes when its asset comes to be read twice."""
@@ -169,10 +170,12 @@ class Partition:
 
     def labeller(self, name: str) -> Callable[[int], str]:
         """What prints the key of one of an input's members."""
-        each = self.inputs.each[name]
-        if each.source.declared_by is None:
-            return lambda member: each.layout.label(member, None)
-        return self.tx.ledger.members.labels(self.row.id, self.input_id(name)).__getitem__
+        return self.inputs.each[name].labeller()
+
+    def _declared_keys(self, name: str) -> dict[int, str]:
+        input_id = self.input_id(name)
+        unsaved = {number: label for owner, _, number, label in self._new_members if owner == input_id}
+        return self.tx.ledger.members.labels(self.row.id, input_id) | unsaved
 
     def missing(self, limit: int | None = None) -> dict[str, list[str]]:
         found = {}
@@ -224,9 +227,7 @@ class Partition:
             return []
         try:
             hits = source.matcher.locate_declared(key) if declares else source.matcher.locate_in(self.key, key)
-        except MapperFailed:
-            raise
-        except Exception:
+        except ValueError:  # the mapper refuses the key
             return []
         return [hit for hit in hits if hit.partition == self.key and not (hit.notice and hit.notice.code == OFF_GRID)]
 
@@ -237,7 +238,8 @@ class Partition:
             number = self.tx.ledger.members.number(self.row.id, self.input_id(source.name), hit.identity)
         return number
 
-    def _waive_again(self, each: InputProgress, members: Sequence[Waived]) -> None:
+    def waive_again(self, each: InputProgress, members: Sequence[Waived]) -> None:
+        """Put the members of a stored waiver into an input's progress."""
         source, progress = each.source, each.progress
         for key, start, end in members:
             if start is None or end is None or each.layout.slots is None:
@@ -309,10 +311,12 @@ class Partition:
         stored, key, each = self.row.progress if self.is_current else {}, self.key, {}
         for name, source in self.sources.items():
             each[name] = InputProgress(source, source.layout(key), Progress.from_json(stored.get(name, {})))
+            if source.declared_by:
+                each[name].declared_keys = partial(self._declared_keys, name)
             each[name].progress.listing = source.listing(key) if source.is_custom else None
             if source.is_looked_up and name not in stored and self.dag and self.is_current:
-                for hit, found in look_up(self.tx, self.dag, source, self.row):
-                    each[name].count(hit, found.event, hit.member)
+                for found in look_up(self.tx, self.dag, source, self.row):
+                    count_found(each[name], found)
         return each
 
     def _cover_of(self, name: str) -> Cover:

@@ -71,9 +71,9 @@ def carry_out(operations: Operations, action: Action, reason: str) -> None:
 def _amend(operations: Operations, action: Action, reason: str, *, dry_run: bool) -> shapes.Effect | None:
     asset, start, end = action.asset, action.start, action.end
     if action.verb is Verb.WAIVE_STRETCH:
-        return operations.waive_asset(asset, start, end, reason, dry_run)
+        return operations.waive_asset(asset, start, end, reason, dry_run, action.keys or None)
     if action.verb is Verb.UNWAIVE_STRETCH:
-        return operations.unwaive_asset(asset, start, end, reason or None, dry_run)
+        return operations.unwaive_asset(asset, start, end, reason or None, dry_run, action.keys or None)
     if action.verb is Verb.RETRACT:
         return operations.retract(asset, reason, dry_run, keys=action.keys or None, start=start, end=end)
     return None

@@ -136,7 +136,7 @@ def amend_page(
     """Shows the dry run of a retraction, a waiver or its undoing, and asks."""
     if verb not in (Verb.RETRACT, Verb.WAIVE_STRETCH, Verb.UNWAIVE_STRETCH):
         raise InvalidValue(f"An asset's page has no action {verb}. Check the address.", field="verb")
-    keys = (key,) if key and verb is Verb.RETRACT else ()
+    keys = (key,) if key else ()
     action = Action(verb, name, keys=keys, start=start.strip() or None, end=end.strip() or None)
     return render(request, "amend.html", {"proposal": propose(operations, action)})
 

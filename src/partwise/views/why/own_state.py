@@ -92,6 +92,7 @@ def own_reason(partition: Partition) -> Reason | None:
     because = "it was complete before the Dag was deployed, or is outside the Dag's dates"
     because = f"a newer partition overtook it, {because}" if dag.latest_only else because
     because = "some of its events were pruned" if life.pruned else because
+    because = _what_expired(partition) or because
     return Reason(Kind.SKIPPED, f"{subject} was skipped: {because}.", (run_command(partition),))
 
 
@@ -105,6 +106,8 @@ def _of_waiting(partition: Partition, dag: DagSpec) -> Reason | None:
         return Reason(Kind.SCHEDULED, f"{subject} runs at {iso(tick)}.")
     if not dag.maps_keys and partition.key != NEXT_RUN:
         return Reason(Kind.NOT_RUN, f"{subject} has never run.", (run_command(partition),))
+    if expired := _what_expired(partition):
+        return Reason(Kind.NOT_RUN, f"{subject} runs only by force: {expired}.", (run_command(partition),))
     inputs, now = partition.inputs, partition.tx.now
     if dag.past and inputs.awaited(now) == {PAST} and not inputs.awaits_past():
         return Reason(Kind.SCHEDULED, f"{subject} has no data to wait for, and runs at {iso(inputs.ready_at())}.")
@@ -118,6 +121,11 @@ def _of_waiting(partition: Partition, dag: DagSpec) -> Reason | None:
             "has no members, so it is excused for its readers" if dag.asset_inputs and not dag.past else "has never run"
         )
     return Reason(Kind.NOT_RUN, f"{subject} {because}.", (run_command(partition),))
+
+
+def _what_expired(partition: Partition) -> str | None:
+    assets = dict.fromkeys(map(partition.asset_of, partition.inputs.expired()))
+    return f"data that it reads of {', '.join(assets)} has expired" if assets else None
 
 
 def _clock_will_run(partition: Partition, tick: int) -> bool:
@@ -163,6 +171,8 @@ def _what_changed(life: Life) -> str:
 def _why_only_marked(partition: Partition, dag: DagSpec) -> str:
     if partition.life.pruned:
         return "its events were pruned"
+    if expired := _what_expired(partition):
+        return expired
     if not partition.is_current:
         return "the Dag's inputs have changed since"
     if isinstance(dag.on_late, MarkStale):

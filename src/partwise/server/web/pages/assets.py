@@ -64,7 +64,7 @@ class AssetPage(Drawing):
     warnings: list[tuple[str, shapes.DagWarning]]  # each with its Dag
     amendments: list[ListedAmendment]
     has_more_amendments: bool
-    waived: list[tuple[str, str]]
+    waived: list[tuple[str | None, str, str]]  # a value, or None for all, and a stretch
     cursor: str | None
 
 
@@ -113,7 +113,7 @@ def asset_page(tx: Transaction, name: str, cursor: str | None) -> AssetPage:
         "warnings": [(tx.registry.dag_names[row.dag_id], status.warning_view(row)) for row in warnings],
         "amendments": list(map(_listed, amendments[:_AMENDMENTS])),
         "has_more_amendments": len(amendments) > _AMENDMENTS,
-        "waived": [(iso(start), iso(end)) for start, end in waived_time(tx, name)],
+        "waived": [(value, iso(start), iso(end)) for value, (start, end) in waived_time(tx, name)],
         "cursor": cursor,
     }
 
