@@ -39,7 +39,7 @@ def test_a_value_is_a_part_of_a_key_whose_asset_has_no_period(simulate):
     mapper = pw.ProductMapper(pw.IdentityMapper(), hours(step=30 * MINUTE), delimiter="/")
     sim = simulate(reader("hourly", pw.Asset("clicks"), mapper), now=NOW)
     sim.send("clicks", [f"eu/{DAY}T10:00", f"us/{DAY}T10:00"])
-    sim.waive(asset="clicks", values=["eu"], **WHOLE_DAY)
+    sim.waive(asset="clicks", values=["eu"], start=f"{DAY}T10:00Z", end=f"{DAY}T11:00Z")
     assert sim.ran("hourly") == [f"eu/{DAY}T10"]
 
 
