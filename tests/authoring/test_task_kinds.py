@@ -68,17 +68,23 @@ def test_a_command_that_fails_says_how(command, options, error):
     assert error in run(shell(command, **options))
 
 
-def test_airflows_templates_draw_a_warning_and_other_braces_do_not():
-    def warnings(build):
+def test_airflows_templates_are_refused_and_other_braces_do_not():
+    def errors(build):
         with pw.DAG("d") as dag:
             build()
-        return [each.message for each in plan_deployment(load_objects([dag]), {}).warnings]
+        return [each.message for each in plan_deployment(load_objects([dag]), {}).errors]
 
-    (in_argument,) = warnings(lambda: pw.task(task_id="t")(lambda day: None)({"day": "{{ ds }}"}))
-    (in_command,) = warnings(pw.task.bash(task_id="t")(lambda: "load {{ params.table }}"))
-    assert "{{ ds }} stays as it is" in in_argument
+    (in_argument,) = errors(lambda: pw.task(task_id="t")(lambda day: None)({"day": "{{ ds }}"}))
+    (in_command,) = errors(pw.task.bash(task_id="t")(lambda: "load {{ params.table }}"))
+    assert "{{ ds }} would stay as it is" in in_argument
     assert "$PARTWISE_KEY" in in_command
-    assert warnings(pw.task.bash(task_id="t")(lambda: "dbt show --inline \"from {{ ref('a') }}\"")) == []
+    assert errors(pw.task.bash(task_id="t")(lambda: "dbt show --inline \"from {{ ref('a') }}\"")) == []
+    assert errors(pw.task.bash(task_id="t", literal_braces=True)(lambda: "echo {{ ds }}")) == []
+
+
+def test_a_command_that_turns_out_to_hold_a_template_fails_unless_it_is_meant():
+    assert "literal_braces=True" in run(shell("echo '{{ prev_ds }}'"))
+    assert run(shell("echo '{{ prev_ds }}'", literal_braces=True)) == "{{ prev_ds }}"
 
 
 def test_another_python_gets_json_and_lacks_partwise(bare_python):

@@ -6,7 +6,7 @@ import partwise as pw
 from partwise.catalog.deployment import plan_deployment
 from partwise.catalog.linking import fingerprint
 from partwise.catalog.loading import load_objects
-from tests.support.pipelines import days, hours, reader
+from tests.support.pipelines import days, hours, periodic, reader
 
 a, b = pw.Asset("a"), pw.Asset("b")
 NEW_YORK = "America/New_York"
@@ -112,9 +112,30 @@ def test_the_fingerprint_covers_inputs_mappers_and_policies_alone():
     ("pattern", "advice"),
     [("%Y-W%V", "%G-W%V"), ("%y%V-%u", "%G%V-%u"), ("%G-%m-%d", "%Y-%m-%d"), ("%G-W%V", None), ("%F (W%V)", None)],
 )
-def test_a_format_that_mixes_the_two_kinds_of_year_draws_a_warning(pattern, advice):
+def test_a_format_that_mixes_the_two_kinds_of_year_is_refused(pattern, advice):
     weekly = reader("weekly", a, by_region(pw.StartOfWeekMapper(output_format=pattern)))
-    deployment = planned(weekly, ticking("@weekly", key_format=pattern))
-    assert deployment.errors == []
-    assert [warning.dag for warning in deployment.warnings] == (["weekly", "ticks"] if advice else [])
-    assert all(repr(advice) in warning.message for warning in deployment.warnings)
+    for dag in (weekly, ticking("@weekly", key_format=pattern)):
+        assert [repr(advice) in error.message for error in planned(dag).errors] == ([True] if advice else [])
+
+
+@pytest.mark.parametrize(
+    ("mapper", "is_refused"),
+    [
+        (pw.StartOfHourMapper(output_format="%Y-%m-%dT%I"), True),
+        (pw.StartOfDayMapper(output_format="%Y-%M-%d"), True),
+        (pw.StartOfYearMapper(output_format="FY%y"), False),
+        (pw.StartOfWeekMapper(output_format="%Y-W%W"), False),
+        (pw.StartOfQuarterMapper(), False),
+        (pw.StartOfDayMapper(output_format="%A"), False),
+    ],
+)
+def test_a_format_whose_keys_come_round_again_by_mistake_is_refused(mapper, is_refused):
+    assert ["alike" in error.message for error in planned(reader("r", a, mapper)).errors] == [True] * is_refused
+
+
+def test_ahead_changes_no_fingerprint():
+    def of(**options):
+        dag = periodic("priced", pw.Asset("prices", period="hour", **options))
+        return fingerprint(planned(dag).graph.dags["priced"].document)
+
+    assert of() == of(ahead=timedelta(days=2))

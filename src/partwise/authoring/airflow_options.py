@@ -1,10 +1,11 @@
 """What becomes of the arguments that Airflow has and that do nothing here."""
 
+import os
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any
 
-from partwise.errors import InvalidType, refuse_unsupported, shown
+from partwise.errors import InvalidType, InvalidValue, refuse_unsupported, shown
 
 # These only describe, so they are kept and shown.
 DAG_DESCRIPTIONS = ["owner", "doc_md", "dag_display_name"]
@@ -36,8 +37,9 @@ _UNSUPPORTED: dict[str, tuple[tuple[object, ...], str]] = {
     "expect_airflow": ((False,), "The other interpreter needs nothing installed."),
 }
 _TEMPLATE = re.compile(
-    r"\{\{-?\s*(ds|ts|ds_nodash|ts_nodash|logical_date|execution_date|data_interval_\w+|partition_key|run_id"
-    r"|(?:params|macros|dag_run|ti|task_instance|var|conn)(?=[.\[]))\b[^}]{0,80}\}\}"
+    r"\{\{-?\s*((?:prev_|next_|yesterday_|tomorrow_)?(?:ds|ds_nodash|execution_date)|ts|ts_nodash|ts_nodash_with_tz"
+    r"|logical_date|(?:prev_)?data_interval_\w+|partition_key|partition_date|run_id"
+    r"|(?:params|macros|dag|dag_run|task|ti|task_instance|var|conn)(?=[.\[]))\b[^}]{0,80}\}\}"
 )
 
 
@@ -62,8 +64,8 @@ def descriptions(options: Mapping[str, Any], names: Collection[str]) -> dict[str
 
 def templates_in(value: object) -> Iterator[str]:
     """The Airflow templates in a value. Other tools' braces, such as dbt's `{{ ref(...) }}`, are not among them."""
-    if isinstance(value, str):
-        yield from (found[0] for found in _TEMPLATE.finditer(value))
+    if isinstance(value, (str, os.PathLike)):
+        yield from (found[0] for found in _TEMPLATE.finditer(os.fsdecode(value)))
     elif isinstance(value, (list, tuple, set, dict)):
         for item in value.values() if isinstance(value, dict) else value:
             yield from templates_in(item)
@@ -71,6 +73,13 @@ def templates_in(value: object) -> Iterator[str]:
 
 def about_template(template: str) -> str:
     return (
-        f"{template} stays as it is, since there are no templates. Give the function a parameter such as ds, "
-        'partition_key or params, or write "$PARTWISE_KEY" or "$PARTWISE_START" in a command.'
+        f"{template} would stay as it is, since there are no templates. Give the function a parameter such as ds, "
+        'partition_key or params, or write "$PARTWISE_KEY" or "$PARTWISE_START" in a command. '
+        "If the text is meant as it is, give the task literal_braces=True."
     )
+
+
+def refuse_templates(templates: Iterable[str]) -> None:
+    """Fail a task that is about to take one of these as a value."""
+    for template in templates:
+        raise InvalidValue(about_template(template))

@@ -5,7 +5,7 @@ import inspect
 from collections.abc import Callable, Mapping
 from typing import Any, overload
 
-from partwise.authoring.airflow_options import supported_only, templates_in
+from partwise.authoring.airflow_options import refuse_templates, supported_only, templates_in
 from partwise.authoring.assets import Asset
 from partwise.authoring.context import AIRFLOW_NAMES, CONTEXT_NAMES
 from partwise.authoring.task_kinds import Call, Command, InOtherPython, InVirtualenv, InWorker
@@ -47,12 +47,15 @@ class TaskFunction:
         injected = _context_parameters(self._kind, arguments, keywords)
 
         def body(context: Mapping[str, Any], results: Mapping[str, Any], _: Mapping[str, Asset]) -> Any:
+            refuse_templates(added.templates)  # only an earlier release can have deployed these
             given, named = _replace_results((arguments, keywords), lambda result: result.resolve(results))
             named |= {each: context if each == "context" else context[each] for each in injected}
             return self._kind.run(Call(given, named, context, added.is_read))
 
         added = Task(dag, name, body, self._options)
-        added.env, added.templates = self._kind.env, [*templates_in((arguments, keywords)), *self._kind.templates()]
+        added.env = self._kind.env
+        if not self._kind.has_literal_braces:
+            added.templates = [*templates_in((arguments, keywords)), *self._kind.templates()]
 
         def depend(result: TaskResult) -> TaskResult:
             added.run_after(result.task)

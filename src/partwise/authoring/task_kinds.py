@@ -1,11 +1,10 @@
 """The ways to run a task's function: in the worker, as a command that it returns, or in another interpreter."""
 
 import os
-import sys
 from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any, ClassVar, NamedTuple
 
-from partwise.authoring.airflow_options import about_template, templates_in
+from partwise.authoring.airflow_options import refuse_templates, templates_in
 from partwise.authoring.context import AIRFLOW_NAMES, CONTEXT_NAMES
 from partwise.authoring.interpreters import call_in, portable_source
 from partwise.authoring.processes import check_exit, environment_for, run_program
@@ -32,6 +31,7 @@ class InWorker:
     def __init__(self, function: Callable[..., Any], options: Mapping[str, Any]) -> None:
         self.function = function
         self.env = _checked_env(options.get("env"))
+        self.has_literal_braces = bool(options.get("literal_braces"))
 
     def run(self, call: Call) -> Any:
         return self.function(*call.arguments, **call.keywords)
@@ -56,8 +56,8 @@ class Command(InWorker):
             arguments = [_path(each, "Each part of a command") for each in command]
         else:
             raise InvalidValue(f"A @task.bash function returns its command, as text or a list, not {shown(command)}.")
-        for template in templates_in(arguments):
-            print(f"Warning: {about_template(template)}", file=sys.stderr)
+        if not self.has_literal_braces:
+            refuse_templates(templates_in(arguments))
         code, last_line = run_program(
             arguments, environment_for(call.context, self.env), self._cwd, keeps_last_line=call.is_read
         )

@@ -20,7 +20,9 @@ SHARED_OPTIONS = [
     *("pool", "trigger_rule", "owner"),
 ]
 TASK_OPTIONS = list(
-    dict.fromkeys(["task_id", "outlets", "inlets", *SHARED_OPTIONS, "multiple_outputs", *TASK_DESCRIPTIONS])
+    dict.fromkeys(
+        ["task_id", "outlets", "inlets", *SHARED_OPTIONS, "multiple_outputs", "literal_braces", *TASK_DESCRIPTIONS]
+    )
 )
 _Other = TypeVar("_Other")
 _open_dags: ContextVar[tuple["TaskGraph", ...]] = ContextVar("open_dags", default=())

@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -23,6 +24,7 @@ from partwise.errors import InvalidValue
 from partwise.settings import import_seconds
 
 _GRACE_SECONDS = 3
+_HIDDEN = (".", "__")
 
 
 @dataclass
@@ -68,13 +70,33 @@ def find_files(path: Path) -> tuple[Path, list[str]]:
     if not path.is_dir():
         problem = "is not a Python file" if path.exists() else "does not exist"
         raise InvalidValue(f"{path} {problem}. Give a .py file of definitions, or a folder of them.")
-    files = []
-    for folder, folders, names in os.walk(path):
-        folders[:] = [
-            n for n in folders if not n.startswith((".", "__")) and not Path(folder, n, "pyvenv.cfg").exists()
-        ]
-        files += [Path(folder, name) for name in names if name.endswith(".py") and not name.startswith((".", "__"))]
-    return path.resolve(), sorted(file.relative_to(path).as_posix() for file in files)
+    root = path.resolve()  # once, since a link may be swapped meanwhile
+    return root, sorted(file.relative_to(root).as_posix() for file in _python_files(root))
+
+
+def _python_files(root: Path) -> Iterator[Path]:
+    """Yield the files under a folder. Links are followed last, so that a folder with two names keeps its own."""
+    seen = set(root.parents)
+    tops = [root]
+    while tops:
+        for folder, folders, names in os.walk(tops.pop(0)):
+            if (real := Path(folder).resolve()) in seen:
+                folders.clear()
+                continue
+            seen.add(real)
+            folders[:] = sorted(name for name in folders if _is_searched(Path(folder, name)))
+            tops += [Path(folder, name) for name in folders if Path(folder, name).is_symlink()]
+            yield from (Path(folder, name) for name in names if name.endswith(".py") and not name.startswith(_HIDDEN))
+
+
+def _is_searched(folder: Path) -> bool:
+    return not folder.name.startswith(_HIDDEN) and not (folder / "pyvenv.cfg").exists()
+
+
+def broken_link_above(root: Path, file: str) -> str | None:
+    """Find a folder on a file's path that is a link to nothing. Such a file is out of reach, and not removed."""
+    links = (folder for folder in Path(file).parents if (root / folder).is_symlink())
+    return next((link.as_posix() for link in links if not (root / link).exists()), None)
 
 
 def _ask_child(crash_report: IO[bytes], request: dict[str, Any]) -> dict[str, Any] | Problem:

@@ -1,11 +1,15 @@
 """Recognises time formats that strftime accepts, but that do not print what their author meant."""
 
 import re
-from datetime import datetime
+from datetime import UTC, datetime
+from functools import lru_cache
 
 from partwise.errors import InvalidValue, shown
+from partwise.partitions.calendars import Unit
 from partwise.partitions.formats import DIRECTIVE, TimeFormat
+from partwise.partitions.instants import from_wall, to_wall
 
+_PERIODS_TRIED = 100  # enough for any field to come round, and no more years than `%y` tells apart
 _JAVA_FIELDS = {
     "yyyy": "%Y",
     "YYYY": "%Y",
@@ -66,6 +70,30 @@ def week_year_mistake(time_format: TimeFormat, argument: str) -> str | None:
             f"{argument} {pattern!r} prints 30 December 2024 as {time_format.print(last_monday)!r}, since %G is the "
             f"year of %V's weeks. Write {_with_year(pattern, '%Y')!r}."
         )
+    return None
+
+
+@lru_cache(maxsize=256)
+def recurring_key_mistake(pattern: str, unit: Unit) -> str | None:
+    """Say what is wrong with an `output_format` whose keys come round again though they have a year, as with `%I`.
+
+    A format with no year, such as `%A`, is taken to repeat on purpose.
+    """
+    time_format = TimeFormat(pattern, "output_format")
+    if not time_format.directives & {"%Y", "%y", "%G", "%F"}:
+        return None
+    first_printed: dict[str, datetime] = {}
+    previous_key = None
+    wall = unit.floor(to_wall(datetime.fromisoformat("2024-01-01")))
+    for _ in range(_PERIODS_TRIED):
+        moment = from_wall(wall).replace(tzinfo=UTC)
+        key = time_format.print(moment)
+        if key != previous_key and first_printed.setdefault(key, moment) != moment:
+            return (
+                f"output_format {pattern!r} prints {first_printed[key]:%Y-%m-%d %H:%M} and {moment:%Y-%m-%d %H:%M} "
+                f"alike, as {key!r}. Write one that tells each {unit.name} from the others, or leave it out."
+            )
+        previous_key, wall = key, unit.shift(wall, 1)
     return None
 
 

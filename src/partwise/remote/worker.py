@@ -25,7 +25,6 @@ class OwnDefinitions:
     def __init__(self, path: Path) -> None:
         self._path = path.absolute()
         self._lock = threading.Lock()
-        self.root = str(find_files(path)[0])
         self._load()
         if self._loaded.errors and not self._loaded.documents:
             raise DefinitionError(self._loaded.errors.values())
@@ -39,6 +38,7 @@ class OwnDefinitions:
 
     def _load(self) -> None:
         before = stamps_of(self._path)
+        self.root = str(find_files(self._path)[0])  # anew, since a link may lead elsewhere now
         self._loaded = load_files(self._path)
         self._stamps = stamps_of(self._path, self._loaded) | before
         self.digest = content_digest(self._loaded.sources.texts if self._loaded.sources else {})

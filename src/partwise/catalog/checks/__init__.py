@@ -6,10 +6,20 @@ from graphlib import CycleError
 from itertools import pairwise
 
 from partwise.catalog.checks import cron, dates, idle_options, joins, key_formats, spans, tasks, windows
+from partwise.catalog.documents import Document
 from partwise.catalog.graph import Graph
 from partwise.catalog.problems import Problem, about
 from partwise.catalog.specs import DagSpec
 from partwise.errors import MapperFailed
+
+
+def mistakes_in(file: Document) -> list[Problem]:
+    """Find what would make a file's Dags succeed with wrong results.
+
+    Only a file's newest version is asked, so that definitions which an earlier release took can still be read.
+    """
+    checks = (tasks.unfilled_templates, key_formats.merged_periods)
+    return [problem for dag in file["dags"] for check in checks for problem in check(dag)]
 
 
 def errors_in(graph: Graph) -> list[Problem]:
@@ -41,7 +51,6 @@ def _checks_of(graph: Graph, dag: DagSpec) -> list[Iterator[Problem]]:
     return [
         _no_tasks(dag),
         tasks.warnings_about(dag),
-        key_formats.mixed_years(dag),
         windows.unsure_deadlines(dag),
         joins.keys_never_equal(graph, dag),
         spans.never_fed(dag),

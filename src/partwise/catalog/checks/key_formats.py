@@ -3,30 +3,43 @@
 from collections.abc import Iterator
 
 from partwise.catalog.checks.samples import same_clock
+from partwise.catalog.documents import Document
 from partwise.catalog.graph import Graph
 from partwise.catalog.inputs import Input
 from partwise.catalog.problems import Problem, about
 from partwise.catalog.specs import DagSpec
-from partwise.partitions.format_mistakes import week_year_mistake
+from partwise.partitions.calendars import Unit
+from partwise.partitions.format_mistakes import recurring_key_mistake, week_year_mistake
 from partwise.partitions.formats import TimeFormat
 from partwise.partitions.period_keys import PeriodKeys
 from partwise.partitions.serialization import encoded_values
+from partwise.partitions.time_mappers import TIME_MAPPERS
 from partwise.partitions.zones import Zone
 
+_UNITS = {mapper.__name__: mapper.unit for mapper in TIME_MAPPERS}
 _Zones = list[Zone | None]  # for each part of some keys, the zone in which it prints a time with no offset
 
 
-def mixed_years(dag: DagSpec) -> Iterator[Problem]:
-    schedule = dag.document["schedule"]
-    formats = {
-        (argument, options[argument])
-        for options in (schedule, *(value["options"] for value in encoded_values(schedule)))
-        for argument in ("key_format", "input_format", "output_format")
-        if isinstance(options, dict) and isinstance(options.get(argument), str)
-    }
-    for argument, pattern in sorted(formats):
-        if mistake := week_year_mistake(TimeFormat(pattern, argument), argument):
-            yield about(dag.document, f"Dag {dag.name!r}: {mistake}")
+def merged_periods(dag: Document) -> Iterator[Problem]:
+    """Find the key formats that give periods far apart the same key."""
+    schedule = dag["schedule"]
+    mistakes = list(_format_mistakes(schedule, None))
+    for value in encoded_values(schedule):
+        if isinstance(value["options"], dict):
+            mistakes += _format_mistakes(value["options"], _UNITS.get(value["type"]))
+    for mistake in dict.fromkeys(mistakes):
+        yield about(dag, f"Dag {dag['id']!r}: {mistake}")
+
+
+def _format_mistakes(options: Document, unit: Unit | None) -> Iterator[str]:
+    for argument in ("key_format", "input_format", "output_format"):
+        if not isinstance(pattern := options.get(argument), str):
+            continue
+        mistake = week_year_mistake(TimeFormat(pattern, argument), argument)
+        if unit and argument == "output_format":
+            mistake = mistake or recurring_key_mistake(pattern, unit)
+        if mistake:
+            yield mistake
 
 
 def misread_zones(graph: Graph) -> Iterator[Problem]:

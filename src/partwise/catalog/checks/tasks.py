@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from partwise.authoring.airflow_options import about_template
 from partwise.authoring.pools import Pool
 from partwise.authoring.tasks import TriggerRule
+from partwise.catalog.documents import Document
 from partwise.catalog.graph import Graph
 from partwise.catalog.problems import Problem, about
 from partwise.catalog.specs import DagSpec
@@ -23,6 +24,14 @@ def unlike_pools(graph: Graph) -> Iterator[Problem]:
                 yield about(dag.document, message, user.document)
 
 
+def unfilled_templates(dag: Document) -> Iterator[Problem]:
+    """Find the Airflow templates that would reach a task as text. One is named for each Dag."""
+    for task in dag["tasks"]:
+        if templates := task.get("templates"):
+            yield about(dag, f"In the task {task['id']!r} of Dag {dag['id']!r}, {about_template(templates[0])}")
+            return
+
+
 def warnings_about(dag: DagSpec) -> Iterator[Problem]:
     said: set[str] = set()
     for task in dag.tasks.values():
@@ -32,7 +41,6 @@ def warnings_about(dag: DagSpec) -> Iterator[Problem]:
 
 
 def _of_task(dag: DagSpec, task: TaskSpec) -> Iterator[str]:
-    yield from map(about_template, task.templates)
     if task.trigger_rule in (TriggerRule.ONE_FAILED, TriggerRule.ALL_FAILED) and not task.upstream:
         yield "trigger_rule has no effect: no task comes before it, so it always runs. Put it after some, with >>."
     if (task.backoff or task.max_retry_delay) and not task.retries:

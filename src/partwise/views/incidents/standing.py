@@ -56,10 +56,20 @@ def _add_paused(tx: Transaction, incidents: Incidents, dag: DagSpec) -> None:
 
 
 def _add_definitions(tx: Transaction, incidents: Incidents) -> None:
-    for problem in (Problem(**json.loads(each)) for each in dict.fromkeys(tx.ledger.definitions.file_errors())):
+    if not (errors := dict.fromkeys(tx.ledger.definitions.file_errors())):
+        return
+    files = tx.ledger.definitions.files()
+    for error in errors:
+        problem = Problem(**json.loads(error))
+        held_back = [file for file in files if file.error == error]
         incident = incidents[Kind.DEFINITIONS, problem.file or "definitions"]
-        incident.headline = "not loaded, so the last good definitions are in force"
+        if any(file.document for file in held_back):
+            incident.headline = "not loaded, so the last good definitions are in force"
+        else:
+            incident.headline = incident.headline or "not loaded, and none of its definitions are in force"
         incident.details.append(str(problem))
+        if problem.file and (others := [file.path for file in held_back if file.path != problem.file]):
+            incident.details.append(f"Not loaded either, because of it: {', '.join(others)}.")
 
 
 def _add_broken(tx: Transaction, incidents: Incidents) -> None:
