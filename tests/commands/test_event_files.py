@@ -85,13 +85,24 @@ def test_a_bad_file_is_refused_by_its_line(read, content, message):
 
 
 @pytest.mark.parametrize(
-    ("content", "version", "extra", "row_id"),
+    ("content", "extra", "row_id"),
     [
-        ("asset,key,Version\norders,a,v1\n", "v1", "v1", "a-608df5a7082c25abaf70ded2-1"),
-        ('{"asset":"orders","key":"a","version":7}', "7", 7, "a-7be998f1a0234e7681375d0e-1"),
-        ('{"asset":"orders","key":"b","version":{"x":1}}', None, {"x": 1}, "b-f253fcfbfc3220d59c6263f9-1"),
+        ("asset,key,Version\norders,a,v1\n", "v1", "a-608df5a7082c25abaf70ded2-1"),
+        ('{"asset":"orders","key":"a","version":7}', 7, "a-7be998f1a0234e7681375d0e-1"),
+        ('{"asset":"orders","key":"b","version":{"x":1}}', {"x": 1}, "b-f253fcfbfc3220d59c6263f9-1"),
     ],
 )
-def test_a_version_column_leaves_a_row_the_id_that_it_had_before_versions(read, content, version, extra, row_id):
+def test_a_version_column_is_only_a_field_of_extra(read, content, extra, row_id):
     (event,) = read(content)
-    assert (event.get("version"), event["extra"], event["id"]) == (version, {"version": extra}, row_id)
+    assert (event.get("version"), event["extra"], event["id"]) == (None, {"version": extra}, row_id)
+
+
+@pytest.mark.parametrize("heading", ["data_version", "Data Version", "DataVersion"])
+def test_the_column_data_version_is_the_events_version(read, heading):
+    (event,) = read(f"asset,key,version,{heading}\norders,a,1,v2\n")
+    assert (event["version"], list(event["extra"].values())) == ("v2", ["1", "v2"])
+
+
+def test_a_data_version_that_cannot_be_one_is_refused(read):
+    with pytest.raises(ValueError, match="line 1: data_version"):
+        read('{"asset":"orders","key":"b","data_version":{"x":1}}')

@@ -85,14 +85,6 @@ def test_a_reply_lists_so_many_warnings_and_counts_the_rest(simulate, most_work,
     assert most_work() <= AT_ONCE
 
 
-def test_a_stretch_into_the_future_is_warned_of_when_it_is_applied_in_steps(simulate, most_work):
-    sim = simulate(reader("hourly", ORDERS, hours()))
-    sim.pause("hourly")
-    receipt = sim.emit("orders", start="2026-10-06T00:00Z", end="2026-10-08T00:00Z")
-    assert [each.code for each in receipt.warnings] == ["in_future"]
-    assert [each["code"] for each in sim.call("status")["dags"][0]["warnings"]] == ["in_future"]
-
-
 def test_a_backfilled_task_with_many_events_feeds_work_that_stays_behind_live_work(simulate, most_work):
     @pw.asset(name="orders", schedule=pw.PartitionedAtRuntime())
     def orders(self, outlet_events):

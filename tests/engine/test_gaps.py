@@ -90,7 +90,19 @@ def test_nor_a_member_that_is_no_slot(simulate, mapper, kinds):
 
 
 @pytest.mark.parametrize(
-    ("end", "final", "expected"), [("10:10", True, []), ("10:11", True, ["in_future"]), ("23:00", False, [])]
+    ("options", "latest", "too_late"),
+    [
+        ({}, "10:10", "10:11"),
+        ({"period": "hour"}, "11:00", "11:01"),
+        ({"period": "5m"}, "10:05", "10:06"),
+        ({"ahead": timedelta(hours=2)}, "12:10", "12:11"),
+        ({"period": "hour", "ahead": timedelta(minutes=150)}, "13:00", "13:01"),
+    ],
 )
-def test_a_final_stretch_that_ends_ahead_of_the_clock_warns(simulate, end, final, expected):
-    assert codes(simulate(hourly()).emit("orders", start=at("09:00"), end=at(end), final=final)) == expected
+def test_a_final_stretch_may_not_finish_time_that_has_not_begun(simulate, options, latest, too_late):
+    sim = simulate(pw.Asset("prices", **options))
+    with pytest.raises(ValueError, match=rf"may reach 2026-10-06T{latest}.*Asset\(ahead="):
+        sim.emit("prices", start=at("09:00"), end=at(too_late))
+    sim.emit("prices", start=at("09:00"), end=at(too_late), final=False)
+    sim.emit("prices", start=at("09:00"), end=at(latest))
+    assert len(sim.events("prices")) == 2

@@ -11,9 +11,10 @@ from partwise.authoring.conditions import AssetCondition, AssetRead, Joined, Rea
 from partwise.authoring.identifiers import check_former_name
 from partwise.authoring.watchers import OnWatermark, Watcher
 from partwise.errors import InvalidType, InvalidValue, PartwiseError, refuse_unsupported, shown
+from partwise.partitions.instants import check_duration
 from partwise.partitions.periods import Period, as_period
 
-ASSET_OPTIONS = ["name", "uri", "period", "group", "extra", "writers", "watchers", "renamed_from"]
+ASSET_OPTIONS = ["name", "uri", "period", "ahead", "group", "extra", "writers", "watchers", "renamed_from"]
 
 _SEVERAL = (list, tuple, set)
 _Value = TypeVar("_Value")
@@ -31,7 +32,10 @@ class AssetRef(Readable):
 
 
 class Asset(Readable):
-    """A named data set. `writers` names the producers that each report a watermark of their own."""
+    """A named data set. `writers` names the producers that each report a watermark of their own.
+
+    `ahead` is how long before its time the data may be published, as a forecast is.
+    """
 
     def __init__(
         self,
@@ -39,6 +43,7 @@ class Asset(Readable):
         uri: str | None = None,
         *,
         period: Period | str | timedelta | None = None,
+        ahead: timedelta | None = None,
         group: str | None = None,
         extra: dict[str, Any] | None = None,
         writers: Iterable[str] | None = None,
@@ -54,6 +59,7 @@ class Asset(Readable):
         self.name = limits.check_text(str(uri) if name is None else name, "An asset's name")
         self.uri = self.name if uri is None else limits.check_text(str(uri), "An asset's uri", 1500)
         self.period = as_period(period)
+        self.ahead = None if ahead is None else check_duration(ahead, "ahead")
         self.group = "asset" if group is None else limits.check_text(group, "An asset's group")
         self.extra = {} if extra is None else extra
         limits.encode_extra(self.extra)

@@ -61,6 +61,7 @@ def asset_document(asset: Asset) -> Document:
         name=asset.name,
         uri=None if asset.uri == asset.name else asset.uri,
         period=asset.period and asset.period.serialize(),
+        ahead=_optional_micros(asset.ahead) or None,
         group=None if asset.group == "asset" else asset.group,
         extra=asset.extra or None,
         writers=sorted(asset.writers) or None,

@@ -46,6 +46,10 @@ class AssetSpec(NamedTuple):
         return self.document.get("renamed_from")
 
     @property
+    def ahead(self) -> int:
+        return int(self.document.get("ahead", 0))
+
+    @property
     def stated_period(self) -> PeriodKeys | None:
         return period_keys(self.document["period"]) if "period" in self.document else None
 

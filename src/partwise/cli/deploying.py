@@ -14,7 +14,7 @@ from partwise.cli import options, tables
 from partwise.cli.backends import Local, open_engine
 from partwise.cli.event_files import open_event_file
 from partwise.cli.output import complain, print_json, print_table, progress_bars, say, text
-from partwise.cli.sending import check_file, fail_strictly, send_events
+from partwise.cli.sending import check_file, explain_duplicates, fail_strictly, send_events
 from partwise.cli.status import show_overview
 from partwise.errors import InvalidValue
 from partwise.views import shapes
@@ -86,8 +86,10 @@ def run(
             bars.add_task("Working out progress", total=None)
             one_shot.catch_up(engine)
         polled = watching.poll_once(engine)
-        if file:
-            tables.print_receipt(send_events(backend, file.events(), total), errors=as_json)
+        if file and events:
+            receipt = send_events(backend, file.events(), total)
+            tables.print_receipt(receipt, errors=as_json)
+            explain_duplicates(receipt, events)
         for name in trigger or ():
             backend.operations.trigger(dag=name)
         succeeded = run_ready(engine, workers)

@@ -8,7 +8,8 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from functools import lru_cache
 from itertools import chain, islice
 from pathlib import Path
 
@@ -21,7 +22,8 @@ from partwise.planning.events import FIELDS, parse_event
 
 _HEADER_WITHIN = 100  # lines
 _NOT_IN_LEAD = re.compile("[^0-9A-Za-z]")
-# A column `version` is a field of `extra` too, and counts as one in a row's id, as any other column does.
+# A column `version` may mean anything, so the event's version is the column `data_version`. Both are fields of `extra`,
+# and count as such in a row's id, as any other column does.
 _OWN_COLUMNS = FIELDS - {"version"}
 _FIELD_NAMES = {name.replace("_", ""): name for name in _OWN_COLUMNS} | {"partitionkey": "key"}
 _SAYS_SOMETHING = {"key", "start", "end", "complete_through"}
@@ -168,8 +170,12 @@ class EventFile:
             if both := sorted(others.keys() & extra.keys()):
                 raise self._refusal(line, f"{both[0]!r} is both a column and a field of extra. Rename one.")
             fields["extra"] = extra | others
-        with suppress(InvalidValue):  # what cannot be a version is only a field of extra
-            fields |= {"version": limits.check_label(others["version"], "version")} if "version" in others else {}
+        for name, value in others.items():
+            if _squeezed(name) == "dataversion":
+                try:
+                    fields["version"] = limits.check_label(value, name)
+                except InvalidValue as error:
+                    raise self._refusal(line, str(error)) from None
         return fields
 
     def _refusal(self, line: int, message: str) -> InvalidValue:
@@ -183,7 +189,18 @@ def _lead(fields: Json) -> str:
 
 
 def _field_named(heading: str) -> str | None:
-    return heading if heading in FIELDS else _FIELD_NAMES.get(re.sub(r"""[\s_"'-]""", "", heading).lower())
+    return heading if heading in FIELDS else _FIELD_NAMES.get(_squeezed(heading))
+
+
+@lru_cache(maxsize=1024)
+def _squeezed(heading: str) -> str:
+    return re.sub(r"""[\s_"'-]""", "", heading).lower()
+
+
+def as_correction(event: Json, correction: str) -> Json:
+    """Give a row an id that it has only in the correction of this name. Like a row's own id, it is a stored format."""
+    content = hashlib.blake2b(_canonical([correction, str(event["id"])]).encode(), digest_size=12)
+    return event | {"id": f"{_lead(event)}-{content.hexdigest()}-correction"}
 
 
 @contextmanager

@@ -4,18 +4,22 @@ import json
 import time
 from collections.abc import Iterable
 from pathlib import Path
+from shlex import join
 from typing import Annotated, NoReturn
 
 import typer
 
+from partwise import limits
 from partwise.catalog.graph import Graph
 from partwise.catalog.specs import AssetSpec
 from partwise.cli import options, tables
 from partwise.cli.backends import Backend, connect
-from partwise.cli.event_files import EventFile, open_event_file
-from partwise.cli.output import complain, print_json, progress_bars
+from partwise.cli.event_files import EventFile, as_correction, open_event_file
+from partwise.cli.output import complain, print_json, progress_bars, say
 from partwise.errors import InvalidValue, shown
 from partwise.jsontext import Json
+from partwise.partitions.instants import SECOND
+from partwise.partitions.serialization import without_none
 from partwise.planning.events import parse_request
 from partwise.receipts import Receipt
 
@@ -24,6 +28,9 @@ def emit(
     asset: Annotated[str | None, typer.Argument(metavar="[ASSET]", help="The asset that was written.")] = None,
     keys: Annotated[list[str] | None, typer.Argument(metavar="[KEY]...", help="One event for each.")] = None,
     file: Annotated[Path | None, typer.Option(help="A CSV or JSON Lines file of events; - is standard input.")] = None,
+    correction: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Send the file's rows as new, even those that were sent before.")
+    ] = None,
     start: options.Time = None,
     end: options.Time = None,
     final: Annotated[bool, typer.Option(help="--no-final says that the data was touched and more may come.")] = True,
@@ -46,11 +53,17 @@ def emit(
         raise InvalidValue("Give either an asset with its keys and options, or --file with all of them as columns.")
     if event_id is not None and len(keys or ()) > 1:
         raise InvalidValue("--id names one event, so all keys but the first would be duplicates. Send them one by one.")
+    if correction is not None:
+        limits.check_text(correction, "--correction")
+        if file is None:
+            raise InvalidValue("--correction goes with --file. A key that is sent with no --id is always new.")
     with connect(home, db, server) as backend:
         graph = _assets_of(backend)
         if file:
             with open_event_file(file) as events:
-                receipt = send_events(backend, events.events(), check_file(events, graph))
+                total = check_file(events, graph)
+                rows = (as_correction(row, correction) if correction else row for row in events.events())
+                receipt = send_events(backend, rows, total)
         else:
             listed = [{"asset": asset, "key": key, **fields} for key in keys or ()] or [{"asset": asset, **fields}]
             parse_request(listed[0] if len(listed) == 1 else listed, graph, _now())
@@ -59,8 +72,26 @@ def emit(
         print_json(receipt.to_json())
     else:
         tables.print_receipt(receipt)
+    if file:
+        explain_duplicates(receipt, file, correction)
     if strict and receipt.warnings:
         fail_strictly()
+
+
+def explain_duplicates(receipt: Receipt, file: Path, correction: str | None = None) -> None:
+    """Say why some of a file's rows changed nothing, and how to make them count."""
+    if not receipt.duplicates:
+        return
+    if correction:
+        cause = f"The duplicates were sent before as the correction {correction!r}."
+        remedy = "If their data has changed again, give this correction another name."
+    else:
+        cause = (
+            "A duplicate is a row that was loaded before, from any file: it has the same id, or else the same cells."
+        )
+        line = join(["partwise", "emit", "--file", str(file), "--correction", "NAME"])
+        remedy = f"If the rows stand for data that was written again, send them with: {line}"
+    say(f"{cause} {remedy}", errors=True)
 
 
 def fail_strictly() -> NoReturn:
@@ -90,7 +121,9 @@ def _assets_of(backend: Backend) -> Graph:
             "name": asset["asset"],
             "writers": [each["writer"] for each in asset["writers"]],
             "renamed_from": asset.get("renamed_from"),
+            "ahead": asset.get("ahead", 0) * SECOND,
         }
+        | without_none(period=asset.get("period"))
         for asset in backend.operations.assets()["items"]
     )
     return Graph(map(AssetSpec.of, documents), ())

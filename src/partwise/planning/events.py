@@ -10,10 +10,10 @@ from partwise.errors import InvalidValue, TooLarge, shown, suggestion
 from partwise.limits import check_text, encode_extra
 from partwise.partitions.instants import SECOND, iso, parse_instant
 from partwise.partitions.matching.base import Notice
+from partwise.partitions.period_keys import PeriodKeys
 
 FIELDS = frozenset({"asset", "key", "start", "end", "final", "complete_through", "writer", "id", "extra", "version"})
 
-IN_FUTURE = "in_future"
 IDLE_VERSION = "idle_version"
 
 _YEAR_1971 = 365 * 86_400 * SECOND
@@ -44,17 +44,6 @@ class Event(NamedTuple):
     @property
     def supersedes(self) -> bool:
         return self.final and self.key is not None and self.start is None
-
-
-def future_notice(event: Event, now: int) -> Notice | None:
-    """The warning for a final stretch that ends in the future, or None for any other event."""
-    if not event.final or event.end is None or event.end <= now + limits.WATERMARK_LEAD_SECONDS * SECOND:
-        return None
-    return Notice(
-        IN_FUTURE,
-        f"The stretch ends at {iso(event.end)}, and the clock shows {iso(now - now % SECOND)}, so slots that have not "
-        "ended now count as written. End a stretch where its data ends, or send it with final=false.",
-    )
 
 
 def version_notice(event: Event) -> Notice | None:
@@ -99,6 +88,8 @@ def parse_event(fields: object, graph: Graph, now: int) -> Event:
     start = end = watermark = writer = None
     if not _TIMED.isdisjoint(fields):
         start, end = parse_stretch(fields)
+        if end is not None and final is not False:
+            _check_has_begun(end, asset, graph.period_of(asset.name), now)
         watermark, writer = _watermark(fields, asset, now)
     return Event(
         asset.name,
@@ -128,6 +119,24 @@ def parse_stretch(fields: Mapping[str, Any]) -> tuple[int | None, int | None]:
             f"end {iso(end)} is not after start {iso(start)}. Send the earlier one as start.", field="end"
         )
     return start, end
+
+
+def _check_has_begun(end: int, asset: AssetSpec, period: PeriodKeys | None, now: int) -> None:
+    """Refuse a final stretch that finishes time which has not begun, since its readers would run on no data."""
+    if end <= (published := now + asset.ahead):
+        return
+    if period:
+        latest = period.grid.first_starting_from(published + 1)[0]
+    else:
+        latest = published + limits.WATERMARK_LEAD_SECONDS * SECOND
+    if end > latest:
+        raise InvalidValue(
+            f"end {iso(end)} is too far ahead: the clock shows {iso(now - now % SECOND)}, so a final stretch of "
+            f"{asset.name!r} may reach {iso(latest - latest % SECOND)}. End it where its data ends, or send it with "
+            "final=false. If the data is published early, as a forecast is, say how early with "
+            "Asset(ahead=timedelta(...)).",
+            field="end",
+        )
 
 
 def check_writer(writer: str | None, asset: AssetSpec) -> None:

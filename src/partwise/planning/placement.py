@@ -19,7 +19,7 @@ from partwise.partitions.matching.base import (
     Notice,
 )
 from partwise.partitions.time_mappers import SkippedTime
-from partwise.planning.events import Event, future_notice, version_notice
+from partwise.planning.events import Event, version_notice
 
 Position = tuple[int, int]  # among a Dag's partitions: a date, and the id of the last partition done at that date
 START: Position = (ALWAYS, 0)
@@ -36,11 +36,11 @@ class Placement(NamedTuple):
 
 
 def place(event: Event, consumer: Consumer, position: Position = START, *, now: int = NEVER) -> Placement:
-    """Where an event that was stored `now` goes in a consumer, with a notice if some of it is of no use there."""
+    """Where an event goes in a consumer, with a notice if some of it is of no use there."""
     (hits, rest), notice = hits_of(event, consumer.input, declares=consumer.declares, since=position[0])
     notice = notice or (None if event.complete_through is None else _watermark_notice(consumer))
-    if event.end is not None or event.version is not None:
-        notice = notice or future_notice(event, now) or version_notice(event)
+    if event.version is not None:
+        notice = notice or version_notice(event)
     return Placement(consumer, hits, notice if position == START else None, rest, position)
 
 

@@ -21,7 +21,7 @@ from partwise.partitions.matching.base import (
     OFF_GRID,
     UNMAPPABLE,
 )
-from partwise.planning.events import IDLE_VERSION, IN_FUTURE
+from partwise.planning.events import IDLE_VERSION
 from partwise.planning.states import Flag, RunState, State
 from partwise.receipts import Receipt
 from partwise.views.status import overview
@@ -37,7 +37,6 @@ _WARNINGS = (
     COARSE_KEY,
     FAN_OUT_EXCEEDED,
     IDLE_VERSION,
-    IN_FUTURE,
     LONG_GAP,
     MAPPER_FAILED,
     OFF_GRID,

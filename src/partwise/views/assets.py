@@ -8,17 +8,20 @@ from partwise.errors import without_secrets
 from partwise.jsontext import Json
 from partwise.ledger.events import StoredEvent
 from partwise.ledger.watermarks import OWN, Reported
-from partwise.partitions.instants import iso, optional_iso
+from partwise.partitions.instants import SECOND, iso, optional_iso
 from partwise.views import shapes
 
 
 def asset_view(tx: Transaction, name: str) -> shapes.Asset:
     asset = tx.registry.graph.asset(name)
+    period = tx.registry.graph.period_of(name)
     marks = tx.ledger.watermarks.of_asset(tx.registry.asset_ids[name])
     return {
         "asset": name,
         "renamed_from": asset.renamed_from,
         "uri": asset.uri,
+        "period": period.document if period else None,
+        "ahead": asset.ahead / SECOND,
         **_watermark_view(marks.get(OWN)),
         "writers": [{"writer": writer, **_watermark_view(marks.get(writer))} for writer in asset.writers],
         "watchers": [_watcher_view(tx, *watcher) for watcher in watchers_of(asset).items()],

@@ -248,6 +248,8 @@ class Asset(Watermark):
     asset: str
     renamed_from: str | None
     uri: str
+    period: Json | None
+    ahead: float  # in seconds
     writers: list[Writer]
     watchers: list[Watcher]
 
