@@ -25,7 +25,7 @@ from partwise.planning.amendments import AmendmentKind
 from partwise.planning.states import AlertKind, AttemptState, BackfillState, Priority, RunCause, RunState, State, Trust
 
 # The newest migration. A test holds that migrating gives exactly these tables.
-REVISION = "0009"
+REVISION = "0010"
 
 metadata = MetaData(
     naming_convention={
@@ -135,6 +135,15 @@ watcher_backlog = Table(
     _required("watcher_id", _Number, key=True),
     _required("step", _Number, key=True),
     _required("content", LargeBinary),
+)
+
+# What each partition of a watcher's storage held when the watcher last saw it change.
+watcher_inventory = Table(
+    "watcher_inventory",
+    metadata,
+    _required("watcher_id", _Number, key=True),
+    _required("name", _Key, key=True),
+    _required("record", Text),
 )
 
 dags = Table(

@@ -1,14 +1,15 @@
-"""Where each watcher has got to, and the events that it has found but not yet stored."""
+"""Where each watcher has got to, what its partitions hold, and what it has found but not yet stored."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 
-from partwise.jsontext import Json
+from partwise.jsontext import Json, to_json
 from partwise.ledger import schema
-from partwise.ledger.clauses import LIMIT, deleting, matching, selecting
+from partwise.ledger.clauses import LIMIT, deleting, matching, selecting, upserting
 from partwise.ledger.sql import Sql, Statement
 from partwise.ledger.store import JSON, Mapping, Store
 
@@ -41,6 +42,16 @@ _FIRST_STEP = Statement(
 )
 _WITH_BACKLOG = Statement(select(schema.watchers.c.name).where(schema.watchers.c.id.in_(select(_BACKLOG.c.watcher_id))))
 _DELETE_STEP = deleting(_BACKLOG, "watcher_id", "step")
+_INVENTORY = schema.watcher_inventory
+_RECORDS = Statement(
+    select(*_INVENTORY.c["name", "record"]).where(
+        *matching(_INVENTORY, "watcher_id"),
+        _INVENTORY.c.name >= bindparam("first"),
+        _INVENTORY.c.name < bindparam("beyond"),
+    )
+)
+_PUT_RECORD = upserting(_INVENTORY)
+_DELETE_RECORD = deleting(_INVENTORY, "watcher_id", "name")
 
 
 class Watchers(Store[WatcherState]):
@@ -63,3 +74,14 @@ class Watchers(Store[WatcherState]):
 
     def remove_from_backlog(self, watcher_id: int, step: BacklogStep) -> None:
         self._sql.change(_DELETE_STEP, watcher_id=watcher_id, step=step.number)
+
+    def inventory(self, watcher_id: int, prefix: str) -> dict[str, Json]:
+        """Return a watcher's records whose names start with a prefix. Every character of a name sorts before `~`."""
+        rows = self._sql.rows(_RECORDS, watcher_id=watcher_id, first=prefix, beyond=f"{prefix}~")
+        return {name: json.loads(record) for name, record in rows}
+
+    def update_inventory(self, watcher_id: int, records: dict[str, Json | None]) -> None:
+        """Store a watcher's records under their names, and delete those that are None."""
+        kept = [(watcher_id, name, to_json(record)) for name, record in records.items() if record is not None]
+        self._sql.change_many(_PUT_RECORD, kept)
+        self._sql.change_many(_DELETE_RECORD, [(watcher_id, name) for name in records if records[name] is None])
