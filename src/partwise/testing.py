@@ -30,6 +30,7 @@ from partwise.planning.waivers import waiver_target
 from partwise.receipts import Receipt
 from partwise.service.operations import BackfillWanted, Operations, Retracted
 from partwise.views import shapes
+from partwise.views.incidents.survey import incident_views
 from partwise.views.lists import MOST_ITEMS
 from partwise.views.partitions import partition_asked_about
 from partwise.views.runs import run_view
@@ -85,7 +86,14 @@ class _Cause:
     message: str
 
 
-_Shown = TypeVar("_Shown", _Partition, _Run)
+@dataclass(frozen=True)
+class _Incident:
+    kind: str
+    subject: str
+    title: str
+
+
+_Shown = TypeVar("_Shown", _Partition, _Run, _Incident)
 
 
 class Simulation:
@@ -289,6 +297,10 @@ class Simulation:
             return [
                 _Cause(each.asset, one, each.kind.value, each.message) for each in causes for one in each.each_key()
             ]
+
+    def incidents(self) -> list[_Incident]:
+        """List what needs attention, by root cause, the most urgent first."""
+        return [_shown(_Incident, view) for view in self._engine.look(incident_views, is_served=False)]
 
     def _settled(self, effect: shapes.Effect | None = None) -> _Affected | None:
         self._settle()

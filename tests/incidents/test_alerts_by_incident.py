@@ -72,3 +72,16 @@ def test_a_silent_value_is_told_once_and_so_is_its_end(simulate, listen):
     rig.send("sales", [f"eu|{time}" for time in times[4:]])
     (alert,) = during(HOUR)
     assert (alert.title, alert.is_good_news) == ("Partwise: 1 incident ended", True)
+
+
+@pytest.mark.parametrize("slots", [12, 18], ids=["between partitions", "within one"])
+@pytest.mark.parametrize("deadlines", [[], [SOON], [3 * HOUR]])
+def test_a_dead_producer_alerts_with_no_deadline_set(simulate, listen, slots, deadlines):
+    strict = [periodic("strict", ORDERS, "hour", overdue_after=deadline) for deadline in deadlines]
+    during = listen(rig := simulate(periodic("hourly", ORDERS, "hour"), *strict, now=f"{DAY}T00:00Z"))
+    for key in keys_from(f"{DAY}T00:00", slots):
+        rig.advance(timedelta(minutes=5))
+        rig.emit("orders", key)
+    (alert,) = during(2 * HOUR)
+    assert alert.body.startswith(f"orders: nothing since {DAY} 01:")
+    assert not any(message.is_good_news for message in during(4 * HOUR))

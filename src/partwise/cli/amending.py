@@ -104,16 +104,17 @@ def waive(
 
 
 def forget(
-    asset: Annotated[str, typer.Argument(metavar="ASSET", help="An asset whose keys have values.")],
-    value: Annotated[str, typer.Argument(metavar="VALUE", help="The key without its time, such as eu.")],
+    asset: Annotated[str, typer.Argument(metavar="ASSET", help="An asset that is silent, or has a value that is.")],
+    value: Annotated[str | None, typer.Argument(metavar="[VALUE]", help="A key without its time, such as eu.")] = None,
     home: options.Home = options.DEFAULT_HOME,
     db: options.Db = None,
     server: options.Server = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Stop expecting a value that has gone silent for good, such as a region that has closed."""
+    """Stop expecting an asset or a value that has gone silent for good, such as a region that has closed."""
     with connect(home, db, server) as backend:
-        done = f"Nothing more is expected for {value!r} of {asset}, unless its data comes again."
+        whose = "" if value is None else f" for {value!r}"
+        done = f"Nothing more is expected{whose} of {asset}, unless its data comes again."
         report(backend.operations.forget(asset, value), done, as_json)
 
 

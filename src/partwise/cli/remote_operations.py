@@ -137,7 +137,7 @@ class RemoteOperations:
     def rescan(self, asset: str) -> shapes.Rescan:
         return self._post(shapes.Rescan, "/v1/assets/rescan", asset=asset)
 
-    def forget(self, asset: str, value: str) -> shapes.Forgotten:
+    def forget(self, asset: str, value: str | None = None) -> shapes.Forgotten:
         return self._post(shapes.Forgotten, "/v1/assets/forget", asset=asset, value=value)
 
     def pause(self, dag: str) -> shapes.Paused:

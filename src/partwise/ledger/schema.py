@@ -25,7 +25,7 @@ from partwise.planning.amendments import AmendmentKind
 from partwise.planning.states import AlertKind, AttemptState, BackfillState, Priority, RunCause, RunState, State, Trust
 
 # The newest migration. A test holds that migrating gives exactly these tables.
-REVISION = "0010"
+REVISION = "0011"
 
 metadata = MetaData(
     naming_convention={
@@ -344,6 +344,15 @@ key_values = Table(
     _required("dag_id", _Number, key=True),
     _required("value", _Key, key=True),
     *(_required(name, _Number) for name in ("first_date", "last_date", "opened")),
+    sqlite_with_rowid=False,
+)
+
+# The last periods that have come of each asset from outside, and when each first did.
+arrivals = Table(
+    "arrivals",
+    metadata,
+    *(_required(name, _Number, key=True) for name in ("asset_id", "start_at")),
+    _required("came_at", _Number),
     sqlite_with_rowid=False,
 )
 

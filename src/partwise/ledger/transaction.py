@@ -5,6 +5,7 @@ from typing import Generic, TypeVar
 
 from partwise.ledger.alerts import Destinations, Outbox, PagedIncidents
 from partwise.ledger.amendments import Amendments
+from partwise.ledger.arrivals import Arrivals
 from partwise.ledger.attempts import Attempts
 from partwise.ledger.audit import Audit
 from partwise.ledger.backfills import Backfills
@@ -55,6 +56,7 @@ class _OnFirstUse(Generic[_Table]):
 class Ledger:
     """Every read sees this transaction's own changes."""
 
+    arrivals = _OnFirstUse(Arrivals)
     attempts = _OnFirstUse(Attempts)
     audit = _OnFirstUse(Audit)
     backfills = _OnFirstUse(Backfills)

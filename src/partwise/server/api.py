@@ -87,7 +87,7 @@ def rescan(body: models.RescanRequest, operations: Use) -> Response:
 
 @router.post("/assets/forget", response_model=models.Forgotten)
 def forget_value(body: models.ForgetRequest, operations: Use) -> Response:
-    """Stop expecting a value of an asset's keys, such as a region that has closed."""
+    """Stop expecting an asset, or a value of its keys, such as a region that has closed."""
     return json_reply(operations.forget(body.asset, body.value))
 
 

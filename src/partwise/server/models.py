@@ -45,7 +45,7 @@ class RescanRequest(Request):
 
 class ForgetRequest(Request):
     asset: str
-    value: str
+    value: str | None = Field(None, description="Left out: the asset as a whole.")
 
 
 class PartitionRequest(DagRequest):
@@ -252,7 +252,7 @@ class Rescan(BaseModel):
 
 class Forgotten(BaseModel):
     asset: str
-    value: str
+    value: str | None
     dags: list[str] = Field(description="Those that expected it.")
 
 

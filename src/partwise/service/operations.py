@@ -219,8 +219,11 @@ class Operations:
     def rescan(self, asset: str) -> shapes.Rescan:
         return rescan(self._engine, self._write, self.actor, asset)
 
-    def forget(self, asset: str, value: str) -> shapes.Forgotten:
-        dags = self._write(lambda tx: key_values.forget(tx, self.actor, asset, value))
+    def forget(self, asset: str, value: str | None = None) -> shapes.Forgotten:
+        if value is None:
+            dags = self._write(lambda tx: key_values.forget_asset(tx, self.actor, asset))
+        else:
+            dags = self._write(lambda tx: key_values.forget_value(tx, self.actor, asset, value))
         return {"asset": asset, "value": value, "dags": dags}
 
     def pause(self, dag: str) -> shapes.Paused:

@@ -12,6 +12,7 @@ from partwise.partitions.instants import MINUTE
 from partwise.planning.states import AlertKind
 from partwise.views.incidents.incident import Incident, Incidents
 from partwise.views.incidents.silence import add_silent_values
+from partwise.views.incidents.silent_assets import add_silent_assets, is_told_as_overdue
 from partwise.views.incidents.standing import add_faults
 from partwise.views.incidents.survey import Survey
 from partwise.views.incidents.tracing import Place, place_of
@@ -32,11 +33,15 @@ class Message(NamedTuple):
 
 
 def standing_incidents(tx: Transaction) -> dict[str, bool]:
-    """By id, the incidents for which no partition raises an alert: whether each has lasted long enough for one."""
+    """By id, the incidents for which no partition raises an alert: whether each is due one of its own."""
     found = Incidents()
     add_faults(tx, found, is_served=True)
     add_silent_values(tx, found)
-    return {each.id: (each.since or 0) + _PATIENCE <= tx.now for each in found.values()}
+    add_silent_assets(tx, found)
+    return {
+        incident.id: (incident.since or 0) + _PATIENCE <= tx.now and not is_told_as_overdue(tx, incident)
+        for incident in found.values()
+    }
 
 
 def compose(tx: Transaction, alerts: list[Alert], address: str) -> Message:

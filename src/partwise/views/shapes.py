@@ -294,7 +294,7 @@ class Status(Overview):
 
 class Forgotten(TypedDict):
     asset: str
-    value: str
+    value: str | None
     dags: list[str]
 
 

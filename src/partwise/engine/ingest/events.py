@@ -8,6 +8,7 @@ from partwise.catalog.custom_code import Patience
 from partwise.catalog.specs import DagSpec
 from partwise.engine.core import wall_clock
 from partwise.engine.ingest.applying import Placed, apply_events
+from partwise.engine.ingest.arrivals import note_arrivals
 from partwise.engine.ingest.former_inputs import mark_former_readers
 from partwise.engine.ingest.sweep import sweep
 from partwise.engine.ingest.watermarks import AssetWatermarks
@@ -67,6 +68,7 @@ def ingest_together(
     apply_events(tx, request.placed, priority=priority, until_work=limits.WORK_AT_ONCE)
     if tx.registry.former_readers and not request.origin.history:
         mark_former_readers(tx, (stored.event for stored, _ in request.placed))
+    note_arrivals(tx, (stored for stored, _ in request.placed))
     request.lay_watermarks()
     spread(tx, len(batches))
     return receipts

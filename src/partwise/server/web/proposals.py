@@ -63,7 +63,7 @@ def carry_out(operations: Operations, action: Action, reason: str) -> None:
         case Verb.RESUME:
             operations.resume(action.dag)
         case Verb.FORGET:
-            operations.forget(action.asset, action.key)
+            operations.forget(action.asset, action.key or None)
         case _:
             assert_never(action.verb)
 

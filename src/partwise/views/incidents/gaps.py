@@ -31,7 +31,19 @@ def _piece(bit: int, finding: Finding) -> Gap | None:
     if cause is None or cause.key is None:
         return None
     lane, time = (cause.stretch.lane, cause.stretch[1:]) if cause.stretch else _place_of_member(finding)
-    return Gap(lane or cause.key, cause.key, cause.last_key or cause.key, time, bit, partition, cause.retracted)
+    value = _value_of(finding) if time else ""
+    return Gap(lane or cause.key, cause.key, cause.last_key or cause.key, time, bit, partition, cause.retracted, value)
+
+
+def _value_of(finding: Finding) -> str:
+    """Name the value whose keys are missing, as a waiver would."""
+    cause = finding.cause
+    assert cause is not None and cause.key is not None
+    source = finding.partition.inputs.each[cause.ranges[0].input].source
+    if cause.stretch and source.period is None:
+        return "|".join(part for part in source.values_in(cause.stretch.lane)[:-1] if "*" not in part)
+    value = source.values_in(cause.key)[-1]
+    return "" if value == cause.key else value  # no part of it could be told to be its time
 
 
 def _place_of_member(finding: Finding) -> tuple[str | None, Span | None]:

@@ -41,6 +41,7 @@ class Gap:
     findings: int  # as bits
     partition: Partition  # the first that misses it
     is_retracted: bool = False
+    value: str = ""  # its keys without their time, such as eu. Empty if they have only a time.
 
 
 @dataclass(eq=False)
@@ -54,6 +55,7 @@ class Incident:
     gaps: list[Gap] = field(default_factory=list)
     culprits: list[Partition] = field(default_factory=list)  # the partitions in which the cause lies
     values: list[str] = field(default_factory=list)  # those that are silent
+    stopped_at: int | None = None  # the end of the last period that came, if the whole asset is silent
     run: int | None = None  # the failed run that has no key
     held: list[Partition] = field(default_factory=list)  # the others that wait, or are in doubt, because of it
     is_counted: bool = True  # False if it may hold more than were looked at

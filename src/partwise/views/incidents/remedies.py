@@ -3,13 +3,16 @@
 from collections.abc import Iterator
 from enum import StrEnum
 from shlex import join
+from textwrap import shorten
 from typing import NamedTuple
 
+from partwise import limits
 from partwise.engine.partitions.partition import Partition
 from partwise.engine.transaction import Transaction
 from partwise.partitions import spans
 from partwise.partitions.instants import ALWAYS, iso
 from partwise.partitions.matching.latest import ANY_EVENT
+from partwise.partitions.period_keys import NO_VALUE
 from partwise.partitions.spans import Span
 from partwise.planning.states import State, Which
 from partwise.views.commands import command
@@ -57,9 +60,12 @@ def remedies_for(tx: Transaction, incident: Incident) -> list[Remedy]:
     match incident.kind:
         case Kind.MISSING:
             sending = (_sending(subject, gap) for gap in incident.gaps[::-1][:_MOST_OF_A_KIND])
-            return [*sending, *_waiving(tx, subject, _to_waive(incident)), *_waiving_undated(subject, incident.gaps)]
+            lacking = [(gap.value, gap.time) for gap in incident.gaps if gap.time]
+            waiving = _waiving(tx, subject, _to_waive(incident), lacking)
+            return [*sending, *waiving, *_waiving_undated(subject, incident.gaps)]
         case Kind.SILENT:
-            return [_forgetting(subject, value) for value in incident.values[:_MOST_OF_A_KIND]]
+            whole = [] if incident.stopped_at is None else [_forgetting_asset(subject)]
+            return [*whole, *(_forgetting(subject, value) for value in incident.values[:_MOST_OF_A_KIND])]
         case Kind.PAUSED:
             return [Remedy(f"Resume {subject}", command("resume", subject), Action(Verb.RESUME, dag=subject))]
         case _ if subject not in tx.registry.graph.dags:
@@ -89,14 +95,21 @@ def _to_waive(incident: Incident) -> list[Span]:
     return stretches if is_listed else [(stretches[0][0], stretches[-1][1]), *stretches[1 - _MOST_OF_A_KIND :]]
 
 
-def _waiving(tx: Transaction, asset: str, stretches: list[Span]) -> Iterator[Remedy]:
-    """A waiver for each stretch, the latest first, without the time that has not ended."""
+def _waiving(tx: Transaction, asset: str, stretches: list[Span], lacking: list[tuple[str, Span]]) -> Iterator[Remedy]:
+    """Offer a waiver for each stretch, the latest first, without the time that has not ended.
+
+    Each names the values that are `lacking` in its time, so that it excuses no other value's data.
+    """
     for first, last in spans.clip(stretches, ALWAYS, tx.now)[::-1][:_MOST_OF_A_KIND]:
         start, end = iso(first), iso(last)
+        found = {value for value, time in lacking if time[0] < last and first < time[1]}
+        values = () if NO_VALUE in found else tuple(sorted(found)[: limits.RETRACTED_KEYS])
+        options = [word for value in values for word in ("--value", value)]
+        whose = f" for {shorten(', '.join(values), 80)}" if values else ""
         yield Remedy(
-            f"Waive what {asset} lacks from {moment(first)} to {moment(last)}, for all its readers",
-            join(["partwise", "waive", "--asset", asset, "--start", start, "--end", end, "--reason", "WHY"]),
-            Action(Verb.WAIVE_STRETCH, asset, start=start, end=end),
+            f"Waive what {asset} lacks{whose} from {moment(first)} to {moment(last)}, for all its readers",
+            join(["partwise", "waive", "--asset", asset, "--start", start, "--end", end, *options, "--reason", "WHY"]),
+            Action(Verb.WAIVE_STRETCH, asset, keys=values, start=start, end=end),
         )
 
 
@@ -114,6 +127,11 @@ def _waiving_undated(asset: str, gaps: list[Gap]) -> Iterator[Remedy]:
 def _forgetting(asset: str, value: str) -> Remedy:
     words = f"If {value!r} has ended for good, stop expecting it"
     return Remedy(words, command("forget", asset, value), Action(Verb.FORGET, asset, key=value))
+
+
+def _forgetting_asset(asset: str) -> Remedy:
+    words = f"If {asset} has ended for good, stop expecting it"
+    return Remedy(words, command("forget", asset), Action(Verb.FORGET, asset))
 
 
 def _after_failure(incident: Incident) -> Iterator[Remedy]:
@@ -140,7 +158,15 @@ def _running(dag: str, partitions: list[Partition]) -> Remedy:
 
 
 def _doing_without(tx: Transaction, incident: Incident) -> Iterator[Remedy]:
-    rows = (each.row for each in incident.culprits if each.life.state is not State.SUCCESS)
-    times = spans.merge((row.start_at, row.end_at or row.start_at) for row in rows if row.start_at is not None)
-    for asset in tx.registry.graph.dags[incident.subject].outlets:
-        yield from _waiving(tx, asset, times) if asset in tx.registry.graph.readers else ()
+    graph = tx.registry.graph
+    dag = graph.dags[incident.subject]
+    unwritten = [
+        (dag.value_of(culprit.key, row.date), (row.start_at, row.end_at or row.start_at))
+        for culprit in incident.culprits
+        if culprit.life.state is not State.SUCCESS and (row := culprit.row).start_at is not None
+    ]
+    times = spans.merge(time for _, time in unwritten)
+    for asset in dag.outlets:
+        if asset in graph.readers:
+            period = graph.period_of(asset)
+            yield from _waiving(tx, asset, times, unwritten if period is None or period.has_values else [])

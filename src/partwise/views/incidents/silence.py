@@ -4,16 +4,14 @@ from partwise.catalog.specs import DagSpec
 from partwise.engine.partitions.partition import Partition
 from partwise.engine.transaction import Transaction
 from partwise.ledger.key_values import KeyValue
-from partwise.partitions.instants import HOUR, NEVER
+from partwise.partitions.instants import NEVER
+from partwise.planning.arrivals import LEAST_PATIENCE, LEAST_PERIODS, LONGEST_SPACING
 from partwise.planning.states import State
 from partwise.views.incidents.incident import Incidents, Kind
 from partwise.views.incidents.suspects import is_late
 from partwise.views.incidents.wording import moment
 from partwise.views.plurals import count
 
-# A value is expected once it has had this many partitions, in at least half of the periods since its first.
-_LEAST_OPENED, _LONGEST_SPACING = 3, 2
-_LEAST_PATIENCE = HOUR
 _MOST_NAMED = 200
 
 
@@ -39,8 +37,8 @@ def _silent_in(tx: Transaction, dag: DagSpec) -> dict[str, int]:
     assert period is not None
     if (due := _last_due(tx, dag)) is None:
         return {}
-    spacing = _LONGEST_SPACING * period.grid.length.usual
-    behind = tx.ledger.key_values.behind(dag_id, due, _LEAST_OPENED, spacing, _MOST_NAMED)
+    spacing = LONGEST_SPACING * period.grid.length.usual
+    behind = tx.ledger.key_values.behind(dag_id, due, LEAST_PERIODS, spacing, _MOST_NAMED)
     expected = (each for each in behind if period.values is None or each.value in period.lanes)
     return {
         each.value: period.grid.first_ending_after(each.last_date)[1]
@@ -59,7 +57,7 @@ def _last_due(tx: Transaction, dag: DagSpec) -> int | None:
     if dag.overdue_after is not None:
         ended_by = tx.now - dag.overdue_after
     elif (furthest := tx.ledger.key_values.latest_date(tx.state_of(dag).id, tx.now)) is not None:
-        ended_by = min(furthest, grid.first_ending_after(furthest)[1] - _LEAST_PATIENCE)
+        ended_by = min(furthest, grid.first_ending_after(furthest)[1] - LEAST_PATIENCE)
     else:
         return None
     last = grid.last_starting_before(min(ended_by, (dag.end_date or NEVER - 1) + 1))

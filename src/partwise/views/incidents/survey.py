@@ -13,6 +13,7 @@ from partwise.views.incidents.gaps import gaps_of
 from partwise.views.incidents.incident import ABOUT_AN_ASSET, Incident, Incidents, Kind
 from partwise.views.incidents.remedies import remedies_for
 from partwise.views.incidents.silence import add_silent_values
+from partwise.views.incidents.silent_assets import add_silent_assets
 from partwise.views.incidents.standing import add_faults, add_stopped_dags
 from partwise.views.incidents.suspects import Suspect, Suspects
 from partwise.views.incidents.tracing import Finding, Tracer, place_of
@@ -42,10 +43,14 @@ class Survey:
         for kind, subject, *_ in map(self.tracer.findings.__getitem__, bits.indexes(troubling)):
             self._found.setdefault((kind, subject), Incident(kind, subject))
         self._gather(troubling)
+        add_silent_assets(tx, self._found)
         self.incidents = sorted(self._found.values(), key=_urgency)
 
     def find(self, incident_id: str) -> Incident | None:
-        return next((each for each in self.incidents if each.id == incident_id), None)
+        """Find an incident by its id. An asset's silence is part of its missing data once a partition is late."""
+        by_id = {incident.id: incident for incident in self.incidents}
+        kind, _, subject = incident_id.partition(":")
+        return by_id.get(incident_id) or (self._found.get((Kind.MISSING, subject)) if kind == Kind.SILENT else None)
 
     def holding(self, partition: Partition) -> list[Incident]:
         """The incidents that it is in, if it was looked at."""

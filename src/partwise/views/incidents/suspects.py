@@ -10,11 +10,11 @@ from partwise.engine.partitions.succession import successor_of
 from partwise.engine.transaction import Transaction
 from partwise.errors import MapperFailed
 from partwise.ledger.partitions import KeyPaging, PartitionRow
-from partwise.partitions.instants import HOUR, NEVER
+from partwise.partitions.instants import NEVER
+from partwise.planning.arrivals import LEAST_PATIENCE
 from partwise.planning.states import Flag, State
 
 _MOST_LOOKED_AT, _LEAST_SHARE = 1_000, 6
-_LEAST_PATIENCE = HOUR
 _TROUBLE = (State.FAILED, Flag.OVERDUE, Flag.STALE, Flag.PARTIAL)
 
 
@@ -31,7 +31,7 @@ def is_late(partition: Partition) -> bool:
     dag, row, now = partition.dag, partition.row, partition.tx.now
     if dag is None or dag.overdue_after is not None or row.start_at is None or row.end_at is None:
         return row.life.overdue or partition.inputs.overdue_at() <= now
-    patience = max(_LEAST_PATIENCE, row.end_at - row.start_at)
+    patience = max(LEAST_PATIENCE, row.end_at - row.start_at)
     return max(row.end_at, row.opened_at) + patience <= now and partition.inputs.ready_at() == NEVER
 
 
@@ -75,7 +75,7 @@ class Suspects:
 
     def _ended(self, dag: DagSpec, share: int) -> list[Partition]:
         """The first and the last of those that wait though their time is long over."""
-        tx, by = self._tx, self._tx.now - (_LEAST_PATIENCE if dag.overdue_after is None else dag.overdue_after)
+        tx, by = self._tx, self._tx.now - (LEAST_PATIENCE if dag.overdue_after is None else dag.overdue_after)
         dag_id, read = tx.registry.dag_ids[dag.name], tx.ledger.partitions.waiting_by_end
         first = read(dag_id, by, half := share // 2)
         return self._partitions(first + read(dag_id, by, half, reverse=True) if len(first) == half else first)
