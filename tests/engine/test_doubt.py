@@ -110,16 +110,7 @@ def test_what_was_built_on_a_key_that_is_no_longer_emitted_stays_stale(simulate)
     assert stale(sim, "load") == {}
 
 
-def test_the_newest_event_of_a_key_decides_what_it_was_built_on(simulate):
-    sim = simulate(*chain(on_late=pw.MarkStale()))
-    sim.send("orders", [*SHIFTS])
-    sim.emit("orders", SHIFTS[1])
-    sim.emit("hourly", MIDDLE)  # written by hand
-    sim.advance(5 * MINUTE)
-    assert stale(sim) == {"hourly": [MIDDLE]}
-
-
-def test_runs_with_no_key_give_source_data_and_dags_with_no_partitions_are_never_held(simulate):
+def test_dags_with_no_partitions_are_never_held(simulate):
     broken = set()
     hourly, daily, _ = chain(broken)
     sim = simulate(hourly, daily, scheduled("digest", hourly & pw.Asset("go")))

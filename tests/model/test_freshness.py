@@ -11,9 +11,10 @@ import pytest
 from partwise import limits
 from partwise.engine.amending import applying
 from partwise.engine.ingest import events
-from partwise.engine.partitions import doubt, parentage
+from partwise.engine.partitions import parentage
 from partwise.engine.partitions.versions import VersionNotes
-from partwise.planning import freshness, lifecycle
+from partwise.ledger import lineage
+from partwise.planning import freshness, lifecycle, writers
 from partwise.planning.amendments import AmendmentKind
 from partwise.planning.states import State, Trust
 from tests.model.history import History
@@ -44,11 +45,11 @@ def test_the_same_on_postgresql(seed, postgres):
 def trusting(is_trusted):
     """Takes the events of some partitions for current, whatever they are worth."""
 
-    def doubt_about(parent, *, from_latest_run):
-        trust = freshness.doubt_about(parent, from_latest_run=from_latest_run)
+    def doubt_about(parent, write, *, from_latest_run):
+        trust = writers.doubt_about(parent, write, from_latest_run=from_latest_run)
         return Trust.CURRENT if is_trusted(parent, trust) else trust
 
-    return [(module, "doubt_about", doubt_about) for module in (doubt, parentage)]
+    return [(module, "doubt_about", doubt_about) for module in (lineage, parentage)]
 
 
 def only_late_data_is_stale(life, facts):
@@ -75,8 +76,8 @@ def losing_nothing(kind):
     return [(applying, "change_in", change_in)]
 
 
-def any_version_repeats(notes, partition, each, hit, member, event, is_repeat=VersionNotes.is_repeat):
-    return is_repeat(notes, partition, each, hit, member, event) or event.version is not None
+def any_version_repeats(notes, partition, each, hit, member, stored, is_repeat=VersionNotes.is_repeat):
+    return is_repeat(notes, partition, each, hit, member, stored) or stored.event.version is not None
 
 
 # Each with a seed whose history shows it, so that the search below is short.

@@ -77,6 +77,12 @@ class Graph:
         producers = self.producers.get(asset, ())
         return self.assets[asset].stated_period or (producers[0].period if len(producers) == 1 else None)
 
+    def any_event_of(self, asset: str) -> Input:
+        """Make an input that has no mapper, to tell the time of an asset's keys."""
+        source = Input(asset, asset, None)
+        source.period = self.period_of(asset)
+        return source
+
     @cached_property
     def order(self) -> list[str]:
         """The Dags, producers before their consumers. Raises `graphlib.CycleError`."""
@@ -103,6 +109,17 @@ class Graph:
     def readers(self) -> dict[str, list[DagSpec]]:
         """By asset: the Dags that consume it, each once."""
         return {asset: list(dict.fromkeys(each.dag for each in own)) for asset, own in self.consumers.items()}
+
+    @cached_property
+    def co_writers(self) -> dict[str, list[DagSpec]]:
+        """By asset: the Dags with a period that declare it as an outlet, where there are several."""
+        with_period = {asset: [dag for dag in dags if dag.period] for asset, dags in self.producers.items()}
+        return {asset: dags for asset, dags in with_period.items() if len(dags) > 1}
+
+    @cached_property
+    def sharing_outlets(self) -> set[DagSpec]:
+        """The Dags that are among the `co_writers` of any asset."""
+        return {dag for dags in self.co_writers.values() for dag in dags}
 
     @cached_property
     def distinct_consumers(self) -> dict[str, list[Consumer]]:

@@ -142,6 +142,11 @@ def input_digest(name: str, stored: Document | None) -> str:
     return digest([name, _without_waiting(stored)])
 
 
+def gathers_events(dag: Document) -> bool:
+    """Tell whether a stored Dag is scheduled on assets and has no partitions."""
+    return "condition" in dag["schedule"] and "inputs" not in dag["schedule"]
+
+
 def is_custom(stored: Document | None) -> bool:
     """Whether it holds a class of the user's."""
     return any(":" in each["type"] for each in encoded_values(stored))

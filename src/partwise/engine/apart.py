@@ -26,6 +26,7 @@ def run_apart(tx: Transaction, dag_id: int, work: Callable[[], None]) -> int | N
         return None
     tx.trust_changed.clear()
     tx.held_live.clear()
+    tx.expected_writers.clear()
     if isinstance(error, MapperBusy):
         state.due_at = retry_time(tx, error)
     else:

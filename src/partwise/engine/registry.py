@@ -1,18 +1,17 @@
 """The definitions in force, as the ledger has them."""
 
 import json
-from contextlib import suppress
 from dataclasses import dataclass, field
 
 from partwise.catalog.deployment import build_graph
 from partwise.catalog.documents import FORMAT
 from partwise.catalog.graph import Graph
-from partwise.catalog.inputs import Input, is_custom
+from partwise.catalog.inputs import Input, gathers_events, is_custom
 from partwise.catalog.sources import Sources, content_digest
 from partwise.catalog.specs import DagSpec
 from partwise.errors import InvalidValue, unknown
 from partwise.execution.wire import Definitions
-from partwise.ledger.definitions import FormerInput
+from partwise.ledger.definitions import FormerInput, FormerWriter
 from partwise.ledger.transaction import Ledger
 
 
@@ -30,8 +29,14 @@ class Registry:
     input_ids: dict[tuple[int, str], int] = field(default_factory=dict)  # by the Dag's id and the input's name
     input_names: dict[int, str] = field(default_factory=dict)
     input_assets: dict[tuple[int, str], str] = field(default_factory=dict)  # by the Dag's id and the input's name
-    # By asset: each mapper that read it before, with the Dags that did. A user's class may be gone, so it is left out.
+    # By asset: each mapper that read it before, with the Dags that did.
     former_readers: dict[str, list[tuple[Input, list[FormerInput]]]] = field(default_factory=dict)
+    # By asset: the former inputs whose mapper cannot be asked, as a user's class may be gone. Stored keys stand in.
+    former_custom_readers: dict[str, list[FormerInput]] = field(default_factory=dict)
+    former_writers: dict[int, list[FormerWriter]] = field(default_factory=dict)  # by the asset's id
+    read_without_partitions: set[str] = field(
+        default_factory=set
+    )  # the assets that a Dag with none reads, or once read
     unread_after: dict[tuple[int, str], int] = field(default_factory=dict)  # for former inputs that are back
     dag_warnings: dict[str, list[str]] = field(default_factory=dict)
     sources_of: dict[str, str | None] = field(default_factory=dict)
@@ -60,14 +65,22 @@ def read_registry(ledger: Ledger, graph: Graph | None = None) -> Registry:
         registry.asset_ids[asset.name], registry.asset_names[asset.id] = asset.id, asset.name
         registry.horizons |= {} if asset.horizon is None else {asset.name: asset.horizon}
         assets += [json.loads(asset.document)] if asset.active else []
+    without_partitions: set[int] = set()
     for dag in ledger.definitions.dags():
+        document = json.loads(dag.document)
+        if gathers_events(document):
+            without_partitions.add(dag.id)
         registry.dag_ids[dag.name], registry.dag_names[dag.id] = dag.id, dag.name
         if dag.active:
             registry.dag_warnings[dag.name], registry.sources_of[dag.name] = json.loads(dag.warnings), dag.sources
-            dags.append(json.loads(dag.document))
+            dags.append(document)
     for source in ledger.definitions.inputs():
         registry.input_ids[source.dag_id, source.name], registry.input_names[source.id] = source.id, source.name
         registry.input_assets[source.dag_id, source.name] = registry.asset_names[source.asset_id]
+        if source.dag_id in without_partitions:
+            registry.read_without_partitions.add(registry.asset_names[source.asset_id])
+    for writer in ledger.definitions.former_writers():
+        registry.former_writers.setdefault(writer.asset_id, []).append(writer)
     if newer := [dag for dag in dags if dag["format"] > FORMAT]:
         raise InvalidValue(f"Dag {newer[0]['id']!r} was deployed by a newer release of Partwise. Upgrade this one.")
     sources = read_sources(ledger)
@@ -91,7 +104,11 @@ def _add_former_inputs(registry: Registry, former_inputs: list[FormerInput]) -> 
             alike.setdefault(former.digest, []).append(former)
     for readers in alike.values():
         stored = json.loads(readers[0].mapper)
-        if not is_custom(stored):
-            with suppress(InvalidValue):  # this release may refuse a mapper that an earlier one took
-                source = Input.of(readers[0].name, stored)
-                registry.former_readers.setdefault(source.asset, []).append((source, readers))
+        try:
+            source = None if is_custom(stored) else Input.of(readers[0].name, stored)
+        except InvalidValue:  # this release may refuse a mapper that an earlier one took
+            source = None
+        if source:
+            registry.former_readers.setdefault(source.asset, []).append((source, readers))
+        else:
+            registry.former_custom_readers.setdefault(stored.get("asset", readers[0].name), []).extend(readers)

@@ -29,6 +29,7 @@ class Transaction:
         # whose parents must hear that they hold live work.
         self.trust_changed: dict[int, None] = {}
         self.held_live: dict[int, None] = {}
+        self.expected_writers: dict[int, None] = {}  # likewise: those that count as writing a shared outlet
         self.use(registry)
 
     def use(self, registry: Registry) -> None:

@@ -45,8 +45,8 @@ def updating(table: Table, by: list[str], names: list[str], **computed: Any) -> 
     return Statement(table.update().where(*where).values({name: bindparam(name) for name in names} | computed))
 
 
-def upserting(table: Table, *, replace: bool = True) -> Statement:
-    """An insert of whole rows. A row with the same primary key is replaced, or left if `replace` is false.
+def upserting(table: Table, *, replace: bool = True, only_if: str = "TRUE") -> Statement:
+    """An insert of whole rows. A row with the same primary key is replaced if `replace` and `only_if` hold.
 
     It is text because SQLAlchemy builds this for one dialect at a time, though both databases spell it alike.
     """
@@ -54,7 +54,7 @@ def upserting(table: Table, *, replace: bool = True) -> Statement:
     values = ", ".join(f":{column.name}" for column in table.columns)
     key = ", ".join(f'"{column.name}"' for column in table.primary_key)
     changes = ", ".join(f'"{each.name}" = excluded."{each.name}"' for each in table.columns if not each.primary_key)
-    action = f"UPDATE SET {changes}" if replace else "NOTHING"
+    action = f"UPDATE SET {changes} WHERE {only_if}" if replace else "NOTHING"
     return Statement(
         text(f"INSERT INTO {table.name} ({columns}) VALUES ({values}) ON CONFLICT ({key}) DO {action}"), table
     )

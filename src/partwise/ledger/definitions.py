@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from sqlalchemy import select
 
-from partwise.ledger.clauses import deleting, updating
-from partwise.ledger.schema import assets, dags, files, former_inputs, inputs, source_sets
+from partwise.ledger.clauses import deleting, updating, upserting
+from partwise.ledger.schema import assets, dags, files, former_inputs, former_writers, inputs, source_sets
 from partwise.ledger.sql import Sql, Statement
 
 
@@ -57,6 +57,17 @@ class FormerInput(NamedTuple):
     last_date: int | None  # of the Dag's partitions then
 
 
+class FormerWriter(NamedTuple):
+    """A Dag whose partitions wrote an asset up to an event, and will not write it again."""
+
+    asset_id: int
+    dag_id: int
+    last_event: int
+
+
+_FORMER_WRITERS = Statement(select(former_writers))
+_PUT_FORMER_WRITER = upserting(former_writers)
+_DELETE_FORMER_WRITER = deleting(former_writers, "asset_id", "dag_id")
 _FILES = Statement(select(files).order_by(files.c.path))
 _FILE_ERRORS = Statement(select(files.c.error).where(files.c.error.is_not(None)).order_by(files.c.path))
 _SOURCES = Statement(select(source_sets))
@@ -140,3 +151,12 @@ class Definitions:
 
     def delete_former_input(self, dag_id: int, digest: str) -> None:
         self._sql.change(_DELETE_FORMER_INPUT, dag_id=dag_id, digest=digest)
+
+    def former_writers(self) -> list[FormerWriter]:
+        return list(map(FormerWriter._make, self._sql.rows(_FORMER_WRITERS)))
+
+    def put_former_writer(self, former: FormerWriter) -> None:
+        self._sql.change_many(_PUT_FORMER_WRITER, [former])
+
+    def delete_former_writer(self, asset_id: int, dag_id: int) -> None:
+        self._sql.change(_DELETE_FORMER_WRITER, asset_id=asset_id, dag_id=dag_id)

@@ -1,6 +1,8 @@
 """Events: those that are stored whole, and what pruning keeps of the others."""
 
+from base64 import b64encode
 from collections.abc import Sequence
+from hashlib import blake2b
 from typing import NamedTuple
 
 from sqlalchemy import bindparam, or_, select
@@ -8,7 +10,7 @@ from sqlalchemy import bindparam, or_, select
 from partwise.ledger.clauses import LIMIT, in_id_order, matching, page_by_id, upserting
 from partwise.ledger.dialects.lists import OneOf, OneOfKeys
 from partwise.ledger.paging import Paging
-from partwise.ledger.schema import events, pruned_events
+from partwise.ledger.schema import events, pruned_events, pruned_ids
 from partwise.ledger.searches import EventSearch
 from partwise.ledger.sql import Row, Sql, Statement
 from partwise.planning.events import Event
@@ -35,6 +37,11 @@ _KNOWN_IDS = Statement(select(events.c.external_id).where(OneOfKeys(events.c.ass
 _BY_ID = Statement(select(events).where(OneOf(events.c.id, "ids")).order_by(events.c.id))
 _DELETE = Statement(events.delete().where(OneOf(events.c.id, "ids")))
 _KEEP_PRUNED = upserting(pruned_events)
+_KEEP_ID = upserting(pruned_ids, replace=False)
+_PRUNED_IDS_OF_ASSET = select(pruned_ids.c.digest).where(*matching(pruned_ids, "asset_id"))
+_ANY_PRUNED_ID = Statement(_PRUNED_IDS_OF_ASSET.limit(1))
+_PRUNED_IDS = Statement(_PRUNED_IDS_OF_ASSET.where(OneOf(pruned_ids.c.digest, "digests")))
+_DIGEST_BYTES = 12  # a new id is taken for a pruned one once in 10**19 times, even after ten billion were pruned
 _PRUNED_AFTER = Statement(
     select(pruned_events)
     .where(*matching(pruned_events, "asset_id"), pruned_events.c.event_id > bindparam("after"))
@@ -73,7 +80,13 @@ class Events:
 
     def known_ids(self, asset: str, ids: list[str]) -> set[str]:
         """Which of these producers' event ids the asset has already seen."""
-        return {found for (found,) in self._sql.rows(_KNOWN_IDS, asset_id=self._ids[asset], ids=ids)}
+        asset_id = self._ids[asset]
+        known = {found for (found,) in self._sql.rows(_KNOWN_IDS, asset_id=asset_id, ids=ids)}
+        if self._sql.rows(_ANY_PRUNED_ID, asset_id=asset_id):
+            by_digest = {_digest(given): given for given in ids}
+            pruned = self._sql.rows(_PRUNED_IDS, asset_id=asset_id, digests=list(by_digest))
+            known.update(by_digest[digest] for (digest,) in pruned)
+        return known
 
     def by_id(self, ids: Sequence[int]) -> list[StoredEvent]:
         return list(map(self._stored, self._sql.rows(_BY_ID, ids=list(ids)))) if ids else []
@@ -109,13 +122,15 @@ class Events:
         return sorted(found, key=lambda each: each.id)[:limit]
 
     def prune(self, stored: Sequence[StoredEvent]) -> None:
-        """Delete these, oldest first, and keep a short row for the newest of each key or stretch."""
+        """Delete these, oldest first. Keep a digest of each id, and a short row for each writer of a key or stretch."""
         kept = [
-            (self._ids[e.asset], e.key or "", e.start or 0, e.end or 0, e.final, n, e.partial, by, e.version)
+            (self._ids[e.asset], e.key or "", e.start or 0, e.end or 0, e.final, by or 0, n, e.partial, e.version)
             for n, e, (_, _, by, _), _, _ in stored
             if e.key is not None or e.start is not None
         ]
         self._sql.change_many(_KEEP_PRUNED, kept)
+        given = [(self._ids[e.asset], _digest(e.id)) for _, e, *_ in stored if e.id is not None]
+        self._sql.change_many(_KEEP_ID, given)
         self._sql.change(_DELETE, ids=[each.id for each in stored])
 
     def search(self) -> EventSearch[StoredEvent]:
@@ -141,8 +156,12 @@ class Events:
         return StoredEvent(event_id, event, Origin(stored_at, run_id, partition_id, bool(history)), mark)
 
 
+def _digest(given_id: str) -> str:
+    return b64encode(blake2b(given_id.encode(), digest_size=_DIGEST_BYTES).digest()).decode()
+
+
 def _pruned(row: Row, asset: str) -> StoredEvent:
-    _, key, start, end, final, event_id, partial, partition_id, version = row
+    _, key, start, end, final, partition_id, event_id, partial, version = row
     start, end = (start, end) if start < end else (None, None)
     event = Event(asset, key or None, start, end, bool(final), partial=bool(partial), version=version)
-    return StoredEvent(event_id, event, Origin(0, None, partition_id), pruned=True)
+    return StoredEvent(event_id, event, Origin(0, None, partition_id or None), pruned=True)

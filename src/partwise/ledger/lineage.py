@@ -3,13 +3,14 @@
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, and_, bindparam, case, func, or_, select
+from sqlalchemy import ColumnElement, and_, bindparam, case, func, literal_column, or_, select, text
 
 from partwise.ledger.clauses import LIMIT, deleting, equals, first_of, matching, selecting, upserting
 from partwise.ledger.dialects.lists import OneOf
 from partwise.ledger.schema import lineage, partitions
 from partwise.ledger.sql import Row, Sql, Statement
 from partwise.planning.states import Life, Trust
+from partwise.planning.writers import Write, doubt_about, drops_keys_through, is_writing
 
 
 class EdgeKey(NamedTuple):
@@ -22,16 +23,17 @@ class EdgeKey(NamedTuple):
 
 
 class Edge(NamedTuple):
-    """The newest final event of that key came from a run of `parent_id`."""
+    """One writer of that key, with the newest final event that it has emitted for it."""
 
     place: EdgeKey
     parent_id: int
     generation: int  # the child's, when the event was applied
-    event_id: int
+    event_id: int  # 0 if the write is only expected
     key: str
-    trust: Trust  # what the child has been told of the event
-    rebuilding_since: int | None
-    partial: bool  # whether the child has been told that it is
+    trust: Trust = Trust.CURRENT  # what the child has been told of the event
+    rebuilding_since: int | None = None
+    partial: bool = False  # whether the child has been told that it is
+    write: Write = Write.EMITTED
 
 
 class InputDoubts(NamedTuple):
@@ -43,6 +45,11 @@ class InputDoubts(NamedTuple):
 
 _COLUMNS = lineage.c
 _IN_DOUBT = _COLUMNS.doubt.is_not(None)
+_PARTIAL = text("partial")  # as its index spells it
+_EMITTED = equals(_COLUMNS.write, Write.EMITTED)
+_EXPECTED = equals(_COLUMNS.write, Write.EXPECTED)
+_DROPPED = equals(_COLUMNS.write, Write.DROPPED)
+_AT_PLACE = matching(lineage, *EdgeKey._fields)
 
 
 def _of_input(child_id: ColumnElement[int]) -> list[ColumnElement[bool]]:
@@ -59,8 +66,25 @@ def _doubts(child_id: ColumnElement[int], generation: ColumnElement[int]) -> lis
     ]
 
 
+def _is_untold() -> ColumnElement[bool]:
+    """Build the condition that an edge is behind its parent's life. `Lineage.untold` gives the parameters."""
+    from_latest_run = _COLUMNS.event_id > bindparam("last_event")
+    wanted = case(
+        (_EXPECTED, bindparam("expected")),
+        (and_(_EMITTED, from_latest_run), bindparam("latest")),
+        else_=bindparam("earlier"),
+    )
+    return or_(
+        func.coalesce(_COLUMNS.doubt, Trust.CURRENT.value) != wanted,
+        and_(~_EXPECTED, func.coalesce(_COLUMNS.rebuilding_since, 0) != bindparam("since")),
+        and_(~_EXPECTED, ~_DROPPED, _COLUMNS.event_id <= bindparam("drops_through")),
+        and_(from_latest_run, _COLUMNS.partial != bindparam("partial")),
+    )
+
+
 _PUT = upserting(lineage)
-_DELETE = deleting(lineage, *EdgeKey._fields)
+_EXPECT = upserting(lineage, only_if="lineage.generation <> excluded.generation")
+_DELETE = deleting(lineage, *EdgeKey._fields, "parent_id")
 _DELETE_FORMER = Statement(
     lineage.delete().where(*matching(lineage, "child_id"), _COLUMNS.generation != bindparam("generation"))
 )
@@ -78,24 +102,29 @@ _FAILED = Statement(
 _DOUBTED = Statement(
     select(lineage).where(*matching(lineage, "child_id"), _IN_DOUBT, OneOf(_COLUMNS.doubt, "trusts")).limit(LIMIT)
 )
+_OF_CHILD = selecting(lineage, "child_id")
 _OF_ASSET = selecting(lineage, "child_id", "input_id", "asset_id")
-_ANY_PARTIAL = Statement(select(first_of(_COLUMNS.event_id, *matching(lineage, "child_id"), _COLUMNS.partial)))
+_OF_KEY = selecting(lineage, "asset_id", "key")
+_OF_KEY_AND_PARENT = selecting(lineage, "asset_id", "key", "parent_id")
+_DROPPED_IN_INPUT = select(lineage).where(*matching(lineage, "input_id"), _DROPPED)
+_DROPPED_IN_CHILD = Statement(_DROPPED_IN_INPUT.where(*matching(lineage, "child_id")))
+_DROPPED_IN_ALL = Statement(_DROPPED_IN_INPUT)
+_NEWEST_EMITTED = Statement(
+    select(func.max(_COLUMNS.event_id)).where(*_AT_PLACE, *matching(lineage, "generation"), _EMITTED)
+)
+_FROM_DAG = Statement(
+    select(lineage)
+    .join(partitions, partitions.c.id == _COLUMNS.parent_id)
+    .where(*_AT_PLACE, *matching(partitions, "dag_id"), _COLUMNS.event_id <= bindparam("last_event"))
+)
+_ANY_PARTIAL = Statement(select(literal_column("1")).where(*matching(lineage, "child_id"), _PARTIAL).limit(1))
+_PARTIAL_IDENTITIES = Statement(
+    select(_COLUMNS.identity).where(*matching(lineage, "child_id", "input_id", "generation"), _PARTIAL)
+)
 _CHILDREN = Statement(select(_COLUMNS.child_id).where(OneOf(_COLUMNS.parent_id, "ids")).distinct())
 _PARENTS = select(_COLUMNS.parent_id).where(*matching(lineage, "child_id")).distinct().limit(LIMIT)
-_ANY_PARENTS, _PARTIAL_PARENTS = Statement(_PARENTS), Statement(_PARENTS.where(_COLUMNS.partial))
-_WANTED = case((_COLUMNS.event_id > bindparam("last_event"), bindparam("latest")), else_=bindparam("earlier"))
-_UNTOLD = Statement(
-    select(lineage)
-    .where(
-        *matching(lineage, "parent_id"),
-        or_(
-            func.coalesce(_COLUMNS.doubt, Trust.CURRENT.value) != _WANTED,
-            func.coalesce(_COLUMNS.rebuilding_since, 0) != bindparam("since"),
-            and_(_COLUMNS.event_id > bindparam("last_event"), _COLUMNS.partial != bindparam("partial")),
-        ),
-    )
-    .limit(LIMIT)
-)
+_ANY_PARENTS, _PARTIAL_PARENTS = Statement(_PARENTS), Statement(_PARENTS.where(_PARTIAL))
+_UNTOLD = Statement(select(lineage).where(*matching(lineage, "parent_id"), _is_untold()).limit(LIMIT))
 
 
 class Lineage:
@@ -104,35 +133,71 @@ class Lineage:
         self._doubts: dict[tuple[int, int, int], InputDoubts | None] = {}  # by child, input and generation
 
     def put(self, edges: Sequence[Edge]) -> None:
-        """Add these, or replace those that are in their places."""
+        """Add these edges, or replace those that their writers have in the same places."""
         self._doubts.clear()
         self._sql.change_many(_PUT, list(map(_row, edges)))
 
-    def delete(self, places: Sequence[EdgeKey]) -> None:
+    def add_expected(self, edges: Sequence[Edge]) -> None:
+        """Store each of these edges, unless its child already has one from that writer under the same mappers."""
         self._doubts.clear()
-        self._sql.change_many(_DELETE, places)
+        self._sql.change_many(_EXPECT, list(map(_row, edges)))
+
+    def delete(self, edges: Sequence[Edge]) -> None:
+        self._doubts.clear()
+        self._sql.change_many(_DELETE, [(*edge.place, edge.parent_id) for edge in edges])
 
     def delete_former(self, child_id: int, generation: int) -> None:
         """Forget what a partition read under other mappers than those of this generation."""
         self._doubts.clear()
         self._sql.change(_DELETE_FORMER, child_id=child_id, generation=generation)
 
-    def untold(self, parent_id: int, parent: Life, latest: Trust, earlier: Trust, limit: int) -> list[Edge]:
-        """The parent's edges that are behind its life. Those of its latest run should have the trust `latest`."""
+    def untold(self, parent_id: int, parent: Life, limit: int, *, has_key: bool) -> list[Edge]:
+        """Return the parent's edges that are behind its life."""
+        drops_through = drops_keys_through(parent, has_key=has_key)
         wanted = {
             "last_event": parent.last_event or 0,
-            "latest": latest.value,
-            "earlier": earlier.value,
+            "latest": doubt_about(parent, Write.EMITTED, from_latest_run=True).value,
+            "earlier": doubt_about(parent, Write.EMITTED, from_latest_run=False).value,
+            # No edge has the doubt "", so all the expected ones are behind once the parent has stopped writing.
+            "expected": doubt_about(parent, Write.EXPECTED, from_latest_run=False).value if is_writing(parent) else "",
+            "drops_through": -1 if drops_through is None else drops_through,
             "since": parent.rebuilding_since or 0,
             "partial": parent.shortfall is not None,
         }
-        return list(map(_edge, self._sql.rows(_UNTOLD, parent_id=parent_id, **wanted, limit=limit)))
+        return self._edges(_UNTOLD, parent_id=parent_id, **wanted, limit=limit)
+
+    def of_child(self, child_id: int) -> list[Edge]:
+        return self._edges(_OF_CHILD, child_id=child_id)
 
     def of_asset(self, child_id: int, input_id: int, asset_id: int) -> list[Edge]:
-        return list(map(_edge, self._sql.rows(_OF_ASSET, child_id=child_id, input_id=input_id, asset_id=asset_id)))
+        return self._edges(_OF_ASSET, child_id=child_id, input_id=input_id, asset_id=asset_id)
+
+    def of_key(self, asset_id: int, key: str, parent_id: int | None = None) -> list[Edge]:
+        """Return the edges to all the readers of a key: from one writer, or from all."""
+        statement = _OF_KEY if parent_id is None else _OF_KEY_AND_PARENT
+        return self._edges(statement, asset_id=asset_id, key=key, parent_id=parent_id)
+
+    def dropped(self, input_id: int, child_id: int | None = None) -> list[Edge]:
+        """Return an input's edges whose writer has dropped the key: in one partition, or in all."""
+        statement = _DROPPED_IN_ALL if child_id is None else _DROPPED_IN_CHILD
+        return self._edges(statement, input_id=input_id, child_id=child_id)
+
+    def newest_emitted(self, place: EdgeKey, generation: int) -> int | None:
+        """Return the id of a key's newest event, among those of the partitions that still write it."""
+        found: int | None = self._sql.value(_NEWEST_EMITTED, **place._asdict(), generation=generation)
+        return found
+
+    def from_dag(self, place: EdgeKey, dag_id: int, last_event: int) -> list[Edge]:
+        """Return a key's edges from one Dag's partitions, for events up to an id."""
+        return self._edges(_FROM_DAG, **place._asdict(), dag_id=dag_id, last_event=last_event)
 
     def any_partial(self, child_id: int) -> bool:
         return self._sql.value(_ANY_PARTIAL, child_id=child_id) is not None
+
+    def partial_identities(self, child_id: int, input_id: int, generation: int) -> set[str]:
+        """Return the keys of an input that have a writer whose event is partial."""
+        rows = self._sql.rows(_PARTIAL_IDENTITIES, child_id=child_id, input_id=input_id, generation=generation)
+        return {identity for (identity,) in rows}
 
     def children(self, parent_ids: Sequence[int]) -> list[int]:
         return [child for (child,) in self._sql.rows(_CHILDREN, ids=list(parent_ids))]
@@ -153,11 +218,13 @@ class Lineage:
             self._doubts[child_id, input_id, generation] = _input_doubts(*found)
 
     def failed(self, child_id: int, input_id: int, generation: int) -> list[Edge]:
-        return list(map(_edge, self._sql.rows(_FAILED, child_id=child_id, input_id=input_id, generation=generation)))
+        return self._edges(_FAILED, child_id=child_id, input_id=input_id, generation=generation)
 
     def in_doubt(self, child_id: int, limit: int, trusts: Collection[Trust]) -> list[Edge]:
-        wanted = [trust.value for trust in trusts]
-        return list(map(_edge, self._sql.rows(_DOUBTED, child_id=child_id, trusts=wanted, limit=limit)))
+        return self._edges(_DOUBTED, child_id=child_id, trusts=[trust.value for trust in trusts], limit=limit)
+
+    def _edges(self, statement: Statement, **parameters: Any) -> list[Edge]:
+        return list(map(_edge, self._sql.rows(statement, **parameters)))
 
 
 def _input_doubts(any_doubt: str | None, since: int | None, any_failed: str | None) -> InputDoubts | None:
@@ -167,11 +234,11 @@ def _input_doubts(any_doubt: str | None, since: int | None, any_failed: str | No
 def _row(edge: Edge) -> Row:
     """An edge as a table row. Trust is stored only if it is a doubt, so that the index of doubts stays small."""
     doubt = None if edge.trust is Trust.CURRENT else edge.trust.value
-    return (*edge.place, edge.parent_id, edge.generation, edge.event_id, edge.key, doubt, *edge[-2:])
+    told = doubt, edge.rebuilding_since, edge.partial, edge.write.value
+    return (*edge.place, edge.parent_id, edge.generation, edge.event_id, edge.key, *told)
 
 
 def _edge(row: Row) -> Edge:
-    parent_id, generation, event_id, key, doubt, since, partial = row[4:]
-    return Edge(
-        EdgeKey(*row[:4]), parent_id, generation, event_id, key, Trust(doubt or Trust.CURRENT), since, bool(partial)
-    )
+    parent_id, generation, event_id, key, doubt, since, partial, write = row[4:]
+    told = Trust(doubt or Trust.CURRENT), since, bool(partial), Write(write)
+    return Edge(EdgeKey(*row[:4]), parent_id, generation, event_id, key, *told)

@@ -3,10 +3,10 @@
 from array import array
 from collections.abc import Iterable, Sequence
 
-from sqlalchemy import bindparam, func, select
+from sqlalchemy import and_, bindparam, func, select
 
 from partwise.ledger.clauses import deleting, matching, upserting
-from partwise.ledger.schema import events, links
+from partwise.ledger.schema import events, links, partitions
 from partwise.ledger.sql import Sql, Statement
 
 # The partition's id and generation, the asset's and the event's ids, the identity that all spellings of the event's
@@ -16,8 +16,15 @@ LATEST = "(latest)"  # the identity of whichever event a run read through `.late
 # A link to a retraction hides an event from the runs that start later. Its identity is this and the event's id.
 _HIDES = "\x01"
 
+# The runs of a Dag with no partitions count as one writer with all that comes from outside.
+_WRITER = (
+    select(partitions.c.id)
+    .join(events, and_(events.c.partition_id == partitions.c.id, partitions.c.key.is_not(None)))
+    .where(events.c.id == links.c.event_id)
+    .scalar_subquery()
+)
 _BEHIND = Statement(
-    select(links.c.event_id, links.c.identity, links.c.supersedes)
+    select(links.c.event_id, links.c.identity, links.c.supersedes, _WRITER)
     .where(*matching(links, "partition_id", "generation", "asset_id"), links.c.event_id <= bindparam("last_event"))
     .order_by(links.c.event_id.desc())
 )
@@ -60,18 +67,25 @@ class Links:
         self._sql.change_many(_ADD_IF_NEW, hiding)
 
     def event_ids(self, partition_id: int, generation: int, asset_id: int, last_event: int) -> Sequence[int]:
-        """The events up to `last_event` that nothing had superseded or retracted by then, oldest first."""
+        """Return the events up to `last_event` that nothing had superseded or retracted by then, oldest first.
+
+        A final event supersedes the touches before it, and the earlier events that its own writer gave the key.
+        """
         place = {"partition_id": partition_id, "generation": generation, "asset_id": asset_id}
-        ids, superseded, hidden = array("q"), set(), set()
-        for event_id, identity, supersedes in self._sql.rows(_BEHIND, **place, last_event=last_event):
+        ids = array("q")
+        hidden: set[int] = set()
+        writers: dict[str, set[int | None]] = {}  # by identity: who has given it a later final event
+        for event_id, identity, supersedes, writer in self._sql.rows(_BEHIND, **place, last_event=last_event):
             if identity.startswith(_HIDES):
                 hidden.add(int(identity[1:]))
-            elif identity not in superseded and event_id not in hidden and (not ids or ids[-1] != event_id):
+                continue
+            later = writers.get(identity, ())
+            is_superseded = writer in later if supersedes and identity != LATEST else bool(later)
+            if not is_superseded and event_id not in hidden and (not ids or ids[-1] != event_id):
                 ids.append(event_id)
-            if supersedes and not (
-                identity == LATEST and event_id in hidden
-            ):  # `.latest()` falls back to an earlier one
-                superseded.add(identity)
+            # `.latest()` falls back to an earlier event if the one that it read is retracted.
+            if supersedes and not (identity == LATEST and event_id in hidden):
+                writers.setdefault(identity, set()).add(writer)
         ids.reverse()
         return ids
 

@@ -36,8 +36,11 @@ def _has_twin(table: Table, asset: str, *columns: str) -> Any:
 def _merging() -> list[Statement]:
     events, pruned, marks = schema.events, schema.pruned_events, schema.watermarks
     twice_seen = events.c.asset_id == bindparam("newer"), _has_twin(events, "older", "external_id")
-    superseded = [(pruned, ("key", "start_at", "end_at", "final")), (marks, ("writer",))]
-    moved = (events, pruned, marks, schema.amendments, schema.inputs)
+    superseded = [
+        (table, [column.name for column in table.primary_key if column.name != "asset_id"])
+        for table in (pruned, marks, schema.pruned_ids, schema.former_writers, schema.keys_read, schema.custom_reads)
+    ]
+    moved = (events, *(table for table, _ in superseded), schema.amendments, schema.inputs)
     return [
         Statement(events.update().where(*twice_seen).values(external_id=null())),
         *(

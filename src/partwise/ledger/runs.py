@@ -21,6 +21,7 @@ from partwise.ledger.store import JSON, Codec, Mapping, Store, enum_codec
 from partwise.partitions.instants import NEVER
 from partwise.planning.states import Priority, RunCause, RunState
 from partwise.planning.task_order import TaskProgress
+from partwise.planning.writers import RunOrder
 
 
 class InBatch(NamedTuple):
@@ -61,6 +62,11 @@ class Run:
     follows_failed: int | None = None  # the failed run whose successful tasks it keeps
     pool: str | None = None  # the share of a pool that it has waited for, while it is queued
     parked: bool = False  # it still does, and so is passed over
+    end_order: int = 0  # the `start_order` of the last run that started before it ended
+
+    @property
+    def order(self) -> RunOrder:
+        return RunOrder(self.start_order or 0, None if self.ended_at is None else self.end_order)
 
     @property
     def keys(self) -> list[str]:
@@ -104,6 +110,23 @@ _BY_NAME = Statement(select(runs).where(*matching(runs, "dag_id", "name"), runs.
 _UNNUMBERED = Statement(_OF_PARTITION.where(run_partitions.c.revision.is_(None)))
 _FIRST_TO_SEE = Statement(
     _OF_PARTITION.where(runs.c.last_event >= bindparam("event_id")).order_by(run_partitions.c.revision).limit(1)
+)
+_FIRST_SUCCESS_TO_SEE = Statement(
+    _OF_PARTITION.where(equals(runs.c.state, RunState.SUCCESS), runs.c.last_event >= bindparam("event_id"))
+    .order_by(run_partitions.c.revision)
+    .limit(1)
+)
+_LAST_STARTED = Statement(
+    _OF_PARTITION.where(runs.c.start_order.is_not(None), run_partitions.c.revision.is_not(None))
+    .order_by(run_partitions.c.revision.desc())
+    .limit(1)
+)
+_FIRST_UNFINISHED = Statement(
+    select(runs)
+    .where(*matching(runs, "dag_id"), runs.c.id > bindparam("after"), runs.c.start_order.is_not(None))
+    .where(~equals(runs.c.state, RunState.SUCCESS))
+    .order_by(runs.c.id)
+    .limit(1)
 )
 _LAST_SUCCESS = Statement(
     _OF_PARTITION.where(equals(runs.c.state, RunState.SUCCESS), runs.c.last_event < bindparam("event_id"))
@@ -190,6 +213,17 @@ class Runs(Store[Run]):
     def first_to_see(self, partition_id: int, event_id: int) -> Run | None:
         """The partition's first run that started after an event."""
         return next(iter(self._select(_FIRST_TO_SEE, partition_id=partition_id, event_id=event_id)), None)
+
+    def first_success_to_see(self, partition_id: int, event_id: int) -> Run | None:
+        """Return the partition's first successful run that started after an event."""
+        return next(iter(self._select(_FIRST_SUCCESS_TO_SEE, partition_id=partition_id, event_id=event_id)), None)
+
+    def last_started(self, partition_id: int) -> Run | None:
+        return next(iter(self._select(_LAST_STARTED, partition_id=partition_id)), None)
+
+    def first_unfinished(self, dag_id: int, after: int) -> Run | None:
+        """Return the Dag's first run after an id that has started and has not succeeded."""
+        return next(iter(self._select(_FIRST_UNFINISHED, dag_id=dag_id, after=after)), None)
 
     def count_of(self, partition_id: int) -> int:
         return int(self._sql.value(_COUNT_OF, partition_id=partition_id))

@@ -23,9 +23,10 @@ from sqlalchemy import (
 
 from partwise.planning.amendments import AmendmentKind
 from partwise.planning.states import AlertKind, AttemptState, BackfillState, Priority, RunCause, RunState, State, Trust
+from partwise.planning.writers import Write
 
 # The newest migration. A test holds that migrating gives exactly these tables.
-REVISION = "0011"
+REVISION = "0012"
 
 metadata = MetaData(
     naming_convention={
@@ -226,7 +227,8 @@ events = Table(
     _index_where("ix_events_run", "run_id IS NOT NULL", "run_id"),
 )
 
-# The newest pruned event of each key or stretch. One that had no key has "", and one with no stretch has 0 and 0.
+# The newest pruned event of each key or stretch, from each writer. One that had no key has "", one with no stretch has
+# 0 and 0, and source data has the partition 0.
 pruned_events = Table(
     "pruned_events",
     metadata,
@@ -235,11 +237,20 @@ pruned_events = Table(
     _required("start_at", _Number, key=True),
     _required("end_at", _Number, key=True),
     _required("final", Boolean, key=True),
+    _required("partition_id", _Number, key=True),
     _required("event_id", _Number),
     _required("partial", Boolean),
-    Column("partition_id", _Number),
     Column("version", Text),
     Index("ix_pruned_events_order", "asset_id", "event_id"),
+    sqlite_with_rowid=False,
+)
+
+# A digest of the id that each pruned event had, so that it is still a duplicate when it is sent again.
+pruned_ids = Table(
+    "pruned_ids",
+    metadata,
+    _required("asset_id", _Number, key=True),
+    _required("digest", _Key, key=True),
     sqlite_with_rowid=False,
 )
 
@@ -361,14 +372,52 @@ lineage = Table(
     metadata,
     *(_required(name, _Number, key=True) for name in ("child_id", "input_id", "asset_id")),
     _required("identity", _Key, key=True),
-    *(_required(name, _Number) for name in ("parent_id", "generation", "event_id")),
+    _required("parent_id", _Number, key=True),
+    *(_required(name, _Number) for name in ("generation", "event_id")),
     _required("key", Text),
     Column("doubt", Text),  # null while the event is current
     Column("rebuilding_since", _Number),
-    Column("partial", Boolean, nullable=False, server_default=false()),
+    _required("partial", Boolean),
+    _required("write", Text),
     _one_of("doubt", [Trust.MARKED, Trust.REBUILDING, Trust.FAILED]),
+    _one_of("write", Write),
     Index("ix_lineage_parent", "parent_id"),
+    Index("ix_lineage_key", "asset_id", "key", "parent_id"),
+    _index_where("ix_lineage_dropped", "write = 'dropped'", "input_id", "child_id"),
+    _index_where("ix_lineage_partial", "partial", "child_id"),
     _index_where("ix_lineage_doubt", "doubt IS NOT NULL", "child_id", "input_id", "doubt", "rebuilding_since"),
+    sqlite_with_rowid=False,
+)
+
+# The Dags whose partitions wrote an asset up to an event, and will not write it again.
+former_writers = Table(
+    "former_writers",
+    metadata,
+    *(_required(name, _Number, key=True) for name in ("asset_id", "dag_id")),
+    _required("last_event", _Number),
+)
+
+# What the runs of Dags with no partitions read. The columns are described in `ledger.keys_read.KeyRead`.
+keys_read = Table(
+    "keys_read",
+    metadata,
+    _required("asset_id", _Number, key=True),
+    _required("value", _Key, key=True),
+    *(_required(name, _Number, key=True) for name in ("end_at", "start_at", "partition_id")),
+    Column("key", Text),
+    _required("event_id", _Number),
+    Column("replaced_by", _Number),
+    Index("ix_keys_read_partition", "partition_id", "replaced_by"),
+    sqlite_with_rowid=False,
+)
+
+# The keys that partitions read through a custom mapper, copied from `links` before those go. The mapper may go too.
+custom_reads = Table(
+    "custom_reads",
+    metadata,
+    _required("asset_id", _Number, key=True),
+    _required("key", _Key, key=True),
+    _required("partition_id", _Number, key=True),
     sqlite_with_rowid=False,
 )
 
@@ -390,6 +439,7 @@ versions = Table(
     _required("identity", _Key, key=True),
     _required("member", _Number),
     _required("version", Text),
+    *(Column(name, _Number, nullable=False, server_default="0") for name in ("writer_id", "event_id")),
     sqlite_with_rowid=False,
 )
 
@@ -463,6 +513,7 @@ runs = Table(
     Column("follows_failed", _Number),
     Column("pool", _Key),
     Column("parked", Boolean, nullable=False, server_default=false()),
+    Column("end_order", _Number, nullable=False, server_default="0"),
     _one_of("state", RunState),
     _one_of("cause", RunCause),
     _one_of("priority", Priority),

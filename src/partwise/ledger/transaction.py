@@ -10,11 +10,13 @@ from partwise.ledger.attempts import Attempts
 from partwise.ledger.audit import Audit
 from partwise.ledger.backfills import Backfills
 from partwise.ledger.counters import COUNTERS
+from partwise.ledger.custom_reads import CustomReads
 from partwise.ledger.dag_queue import DagQueue
 from partwise.ledger.dag_states import DagStates
 from partwise.ledger.definitions import Definitions
 from partwise.ledger.events import Events
 from partwise.ledger.key_values import KeyValues
+from partwise.ledger.keys_read import KeysRead
 from partwise.ledger.lineage import Lineage
 from partwise.ledger.links import Links
 from partwise.ledger.members import Members
@@ -60,12 +62,14 @@ class Ledger:
     attempts = _OnFirstUse(Attempts)
     audit = _OnFirstUse(Audit)
     backfills = _OnFirstUse(Backfills)
+    custom_reads = _OnFirstUse(CustomReads)
     dag_queue = _OnFirstUse(DagQueue)
     dag_states = _OnFirstUse(DagStates)
     definitions = _OnFirstUse(Definitions)
     destinations = _OnFirstUse(Destinations)
     paged_incidents = _OnFirstUse(PagedIncidents)
     key_values = _OnFirstUse(KeyValues)
+    keys_read = _OnFirstUse(KeysRead)
     lineage = _OnFirstUse(Lineage)
     links = _OnFirstUse(Links)
     members = _OnFirstUse(Members)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sqlalchemy import select
 
-from partwise.ledger.clauses import deleting, matching, upserting
+from partwise.ledger.clauses import deleting, matching, selecting, upserting
 from partwise.ledger.schema import versions
 from partwise.ledger.sql import Sql, Statement
 
@@ -19,9 +19,11 @@ class VersionKey(NamedTuple):
 class Version(NamedTuple):
     member: int
     text: str
+    writer_id: int  # the partition that emitted it, or 0 if that has no key or there is none
+    event_id: int
 
 
-_TEXT = Statement(select(versions.c.version).where(*matching(versions, *VersionKey._fields)))
+_FIND = selecting(versions, *VersionKey._fields)
 _MEMBERS = Statement(
     select(versions.c.identity, versions.c.member).where(*matching(versions, "partition_id", "input_id"))
 )
@@ -34,9 +36,9 @@ class Versions:
     def __init__(self, sql: Sql) -> None:
         self._sql = sql
 
-    def text(self, place: VersionKey) -> str | None:
-        found: str | None = self._sql.value(_TEXT, **place._asdict())
-        return found
+    def find(self, place: VersionKey) -> Version | None:
+        rows = self._sql.rows(_FIND, **place._asdict())
+        return Version._make(rows[0][len(place) :]) if rows else None
 
     def put(self, changes: Mapping[VersionKey, Version | None]) -> None:
         self._sql.change_many(_PUT, [(*place, *version) for place, version in changes.items() if version])

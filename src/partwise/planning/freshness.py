@@ -66,11 +66,6 @@ def awaits_past(life: Life, facts: Facts) -> bool:
     return (life.must_be_ready or not life.has_started) and facts.inputs.awaits_past()
 
 
-def doubt_about(parent: Life, *, from_latest_run: bool) -> Trust:
-    """What one of a partition's events is worth. A key that its latest run did not emit again is out of date."""
-    return Trust.MARKED if parent.trust is Trust.CURRENT and not from_latest_run else parent.trust
-
-
 def reruns_until(life: Life, facts: Facts) -> int | None:
     """The last instant at which late data starts a re-run. None if it never does."""
     if life.first_started_at is None or life.state is State.CANCELLED or life.pruned:

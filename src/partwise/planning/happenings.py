@@ -59,6 +59,13 @@ class FormerInputChanged:
 
 
 @dataclass(slots=True)
+class KeysReadChanged:
+    """A key that a run with no partitions read was replaced or retracted, or a later run has made up for that."""
+
+    any_replaced: bool
+
+
+@dataclass(slots=True)
 class Ticked:
     """Its tick has come."""
 
@@ -148,6 +155,7 @@ Happening = (
     | TakenBack
     | PastStarts
     | FormerInputChanged
+    | KeysReadChanged
     | Ticked
     | RunAsked
     | WorkerFree

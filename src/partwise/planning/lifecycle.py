@@ -62,6 +62,8 @@ def _record(life: Life, happening: Happening, facts: Facts) -> Step:
             return Step(life._replace(rerun_at=life.rerun_at and facts.now))
         case on.FormerInputChanged():
             return Step(life._replace(late=life.has_started))
+        case on.KeysReadChanged(any_replaced):
+            return Step(life._replace(late=any_replaced))
         case on.Ticked():
             return _tick(life, facts)
         case on.RunAsked():
@@ -117,7 +119,7 @@ def _confirm(life: Life, *, partial: bool) -> Life:
     """Its result stands, and is partial only if the events that it read still are."""
     if not life.has_started or life.late or life.shortfall is Shortfall.OWN:
         return life
-    shown = partial if State.SUCCESS in (life.state, life.state_before) else life.partial or partial
+    shown = partial if life.has_succeeded else life.partial or partial
     return life._replace(shortfall=Shortfall.UPSTREAM if partial else None, partial=shown)
 
 

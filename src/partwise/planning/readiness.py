@@ -141,7 +141,7 @@ class Inputs:
         standing = self.each[name].standing(self.cover_of(name))
         if name == PAST and self._runs_with_past:
             return standing._replace(done=standing.expected)
-        if name not in self.doubts or not self.are_current:
+        if name not in self.doubts or not self._heeds_parents:
             return standing
         unwaived = self.failed(name)
         waived = (self.doubts[name].failed or 0) & ~unwaived
@@ -223,7 +223,7 @@ class Inputs:
 
     def failed(self, name: str) -> int:
         """The members of an input whose partitions have failed, and that are not waived."""
-        if not self.are_current or name not in self.doubts or name not in self.each:
+        if not self._heeds_parents or name not in self.doubts or name not in self.each:
             return 0
         failed = self.doubts[name].failed
         return failed & ~self.each[name].waived(self.cover_of(name)) if failed else 0
@@ -241,15 +241,19 @@ class Inputs:
 
     def rebuilding(self, by: int | None = None) -> list[str]:
         """The inputs with a member that is being rebuilt, and has been since the transaction `by` or before."""
-        return [
-            name
-            for name, doubt in self.doubts.items()
-            if self.are_current and doubt.rebuilding_since is not None and (by is None or doubt.rebuilding_since <= by)
-        ]
+        if not self._heeds_parents:
+            return []
+        since = {name: doubt.rebuilding_since for name, doubt in self.doubts.items()}
+        return [name for name, began in since.items() if began is not None and (by is None or began <= by)]
 
     def rebuilding_since(self) -> int:
         """When the earliest rebuild of a member began. `NEVER` if there is none."""
         return min((self.doubts[name].rebuilding_since or NEVER for name in self.rebuilding()), default=NEVER)
+
+    @property
+    def _heeds_parents(self) -> bool:
+        """Tell whether parents in doubt can hold its run. They never hold that of a Dag with no partitions."""
+        return self.are_current and self._dag is not None and self._dag.maps_keys
 
     @property
     def _condition(self) -> Condition | None:

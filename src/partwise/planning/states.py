@@ -144,6 +144,11 @@ class Life(NamedTuple):
         return self.state is State.QUEUED or self.state is State.RUNNING
 
     @property
+    def has_succeeded(self) -> bool:
+        """Tell whether the last of its runs that started was a success."""
+        return State.SUCCESS in (self.state, self.state_before)
+
+    @property
     def wants_rerun(self) -> bool:
         return self.rerun_at is not None or self.deferred > 0
 

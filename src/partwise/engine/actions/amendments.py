@@ -13,6 +13,8 @@ from partwise.engine.amending.changes import change_in
 from partwise.engine.amending.former_inputs import former_readers_of
 from partwise.engine.amending.reach import BEGINNING, Visit, next_visits, readers, windows_over
 from partwise.engine.ingest.watermarks import AssetWatermarks
+from partwise.engine.partitions.keyless_runs import note_retraction, reads_taken_back
+from partwise.engine.partitions.partition import Partition
 from partwise.engine.partitions.recount import fall_behind, go_on_amending
 from partwise.engine.partitions.transitions import apply
 from partwise.engine.transaction import Transaction
@@ -223,6 +225,7 @@ def commit(tx: Transaction, draft: Draft) -> None:
             go_on_amending(tx, state, amendment.id, position)
     for partition in former_readers_of(tx, amendment):
         apply(partition, FormerInputChanged())
+    note_retraction(tx, amendment)
 
 
 def _consumers(tx: Transaction, amendment: Amendment) -> list[DagSpec]:
@@ -258,6 +261,7 @@ def preview(tx: Transaction, draft: Draft) -> tuple[Affected, list[str]]:
         if amendment.kind is AmendmentKind.RETRACTION:
             warnings += _unusable_keys(tx, dag, amendment)
     downstream.add(former_readers_of(tx, amendment))
+    downstream.add(Partition(tx, tx.ledger.partitions[read.partition_id]) for read in reads_taken_back(tx, amendment))
     affected, of_writers = downstream.count(), _writers_with_a_past(tx, amendment)
     if not (affected.partitions or of_writers):
         warnings.append(f"No partition is affected. {_advice(amendment)}")

@@ -37,7 +37,7 @@ class Downstream:
 
     def add(self, partitions: Iterable[Partition], *, follow: bool = True) -> None:
         for partition in partitions:
-            place = partition.row.dag_id, partition.key
+            place = partition.row.dag_id, partition.key or f"(run {partition.row.id})"
             if place not in self._is_followed and len(self._is_followed) >= limits.PARTITIONS_COUNTED:
                 self._is_complete = False
                 return

@@ -1,5 +1,6 @@
 """Applies a stored amendment to a Dag, a step at a time. Live amendments and replayed ones both come through here."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from partwise import limits
@@ -7,11 +8,13 @@ from partwise.catalog.specs import DagSpec
 from partwise.engine.amending.changes import Change, change_in
 from partwise.engine.amending.reach import BEGINNING, Visit, next_visits, readers
 from partwise.engine.partitions.opening import open_partition, renew
+from partwise.engine.partitions.parentage import up_to_date
 from partwise.engine.partitions.transitions import apply
 from partwise.engine.transaction import Transaction
 from partwise.planning import happenings as on
 from partwise.planning.amendments import Amendment, AmendmentKind, amended_time
 from partwise.planning.watermarks import AppliedWatermark
+from partwise.planning.writers import Write
 
 
 def amend(
@@ -87,13 +90,20 @@ def _untie(visit: Visit, change: Change) -> None:
     ledger.links.hide(row.id, row.generation, asset_id, amendment.id, change.events if not row.life.pruned else ())
     if change.progress.has_versions and not declares:
         ledger.versions.forget(row.id, input_id, change.members or -1)
-    gone = [
-        edge.place
-        for edge in (ledger.lineage.of_asset(row.id, input_id, asset_id) if row.has_parents else ())
+    edges = ledger.lineage.of_asset(row.id, input_id, asset_id) if row.has_parents else []
+    named = [
+        edge
+        for edge in edges
         if edge.event_id in change.events
         or partition.members_named(source.name, edge.key, declares=declares) & change.members
     ]
-    if gone:
-        ledger.lineage.delete(gone)
-        change.progress.partial -= {place.identity for place in gone}
-        partition.note_edges(input_id)
+    if not named:
+        return
+    # One writer's next event replaces all of its key. Of several, each has to replace its own part.
+    writers = Counter(edge.place for edge in named if edge.event_id)
+    kept = [edge for edge in named if writers[edge.place] > 1 and edge.write in (Write.EMITTED, Write.RETRACTED)]
+    ledger.lineage.delete(named)
+    retracted = (edge._replace(write=Write.RETRACTED) for edge in kept)
+    ledger.lineage.put([up_to_date(partition.tx, edge, ledger.partitions[edge.parent_id]) for edge in retracted])
+    partition.note_partial_edges(source.name, without=[edge.place.identity for edge in named])
+    partition.note_edges(input_id)

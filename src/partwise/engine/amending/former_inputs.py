@@ -5,7 +5,7 @@ from functools import partial
 
 from partwise import limits
 from partwise.catalog.inputs import Input
-from partwise.engine.ingest.former_inputs import built_on, former_readers
+from partwise.engine.ingest.former_inputs import built_on, built_on_custom, former_readers
 from partwise.engine.partitions.partition import Partition
 from partwise.engine.transaction import Transaction
 from partwise.ledger.paging import Paging
@@ -23,10 +23,19 @@ def former_readers_of(tx: Transaction, amendment: Amendment) -> Iterator[Partiti
     if amendment.kind is AmendmentKind.RETRACTION:
         named = former_readers(tx, [Event(amendment.asset, key) for key in amendment.keys])
         yield from (partition for partition in named if partition.life.has_started)
+        if amendment.stretch and amendment.asset in tx.registry.former_custom_readers:
+            yield from built_on_custom(tx, amendment.asset, _custom_readers_in_stretch(tx, amendment))
     for source, formers in tx.registry.former_readers.get(amendment.asset, ()):
         for former in formers if amendment.stretch and not source.is_latest else ():
             rows = (row for row in _started(tx, former.dag_id) if _may_have_lost(row, source, amendment))
             yield from built_on(tx, rows, former)
+
+
+def _custom_readers_in_stretch(tx: Transaction, retraction: Amendment) -> Iterator[int]:
+    source = tx.registry.graph.any_event_of(retraction.asset)
+    for key, partition_id in tx.ledger.custom_reads.of_asset(tx.registry.asset_ids[retraction.asset]):
+        if retraction.takes_back(Event(retraction.asset, key), source):
+            yield partition_id
 
 
 def _started(tx: Transaction, dag_id: int) -> Iterator[PartitionRow]:

@@ -11,14 +11,14 @@ from partwise.engine.ingest.reach import reach_of
 from partwise.engine.partitions.latest import latest_event
 from partwise.engine.partitions.lookups import any_version, as_it_stands
 from partwise.engine.partitions.opening import drop_placeholder, open_partition, renew
-from partwise.engine.partitions.parentage import edge_to, link_to
+from partwise.engine.partitions.parentage import link_to
 from partwise.engine.partitions.partition import Partition
 from partwise.engine.partitions.recount import go_on_in_steps
 from partwise.engine.partitions.transitions import apply
 from partwise.engine.partitions.versions import VersionNotes
+from partwise.engine.partitions.writers import WriterNotes
 from partwise.engine.transaction import Transaction
 from partwise.ledger.events import StoredEvent
-from partwise.ledger.lineage import Edge, EdgeKey
 from partwise.ledger.links import Link
 from partwise.ledger.warnings import WarningRow
 from partwise.partitions.instants import NEVER
@@ -26,7 +26,7 @@ from partwise.partitions.matching.base import Hit
 from partwise.planning import happenings as on
 from partwise.planning.events import Event
 from partwise.planning.placement import Placement, Position, notices_in, window_start
-from partwise.planning.states import Priority, State, Trust
+from partwise.planning.states import Priority, State
 from partwise.planning.watermarks import AppliedWatermark
 
 Placed = tuple[StoredEvent, Sequence[Placement]]
@@ -79,7 +79,7 @@ class _Target:
     happening: on.Happening
     lost_events: bool = False
     is_confirmed: bool = False  # an event has repeated a version that it has
-    inputs_with_doubt: set[int] = field(default_factory=set)  # whose digest of doubts the events may have changed
+    writers: dict[str, WriterNotes] = field(default_factory=dict)  # by input
 
 
 class _Counting:
@@ -89,7 +89,6 @@ class _Counting:
         self._data_came = on.DataCame(priority)
         self._targets: dict[tuple[str, str], _Target] = {}
         self._links: list[Link] = []
-        self._edges: dict[EdgeKey, Edge | None] = {}  # None where source data has taken a run's place
         self._windows_seen: set[tuple[str, str, str]] = set()  # by Dag, input and key
         self._has_latest: set[str] = set()  # the assets that are known to have had a final event
         self._versions = VersionNotes(tx)
@@ -121,10 +120,13 @@ class _Counting:
     def _count_hits(self, stored: StoredEvent, consumer: Consumer, hits: Sequence[Hit]) -> None:
         (dag, source, declares), event = consumer, stored.event
         links: set[Link] = set()
+        is_shared_outlet = event.asset in self._tx.registry.graph.co_writers
         self._tx.work += len(hits)
         for hit in hits:
             target = self._targets.get((dag.name, hit.partition)) or self._target(consumer, hit.partition)
             partition = target.partition
+            if stored.origin.partition_id or partition.row.has_parents or is_shared_outlet:
+                _note_writer(target, source, hit, stored)
             if declares:
                 is_news = _declare(partition, source, hit, event)
             else:
@@ -133,14 +135,12 @@ class _Counting:
                 member = partition.number_of(source, hit, event.key or "") if source.declared_by else hit.member
                 each.count(hit, event, member)
                 may_repeat = (event.version is not None or each.progress.has_versions) and dag.maps_keys
-                if may_repeat and self._versions.is_repeat(partition, each, hit, member, event):
+                if may_repeat and self._versions.is_repeat(partition, each, hit, member, stored):
                     is_news, target.is_confirmed = False, not self._replaying_history
                 if stored.pruned:
                     target.lost_events = True
                 elif not source.is_latest:  # a run is linked to the newest event when it starts
                     links.add(link_to(partition, source, hit, stored))
-            if (stored.origin.partition_id or partition.row.has_parents) and event.supersedes and dag.maps_keys:
-                self._note_parent(target, source, hit, stored)
             if is_news and target.happening is not self._data_came:
                 self._note_news(target, consumer, stored)
         self._links += links
@@ -149,13 +149,11 @@ class _Counting:
         ledger = self._tx.ledger
         ledger.links.add(self._links)
         self._versions.store()
-        if self._edges:
-            ledger.lineage.put([edge for edge in self._edges.values() if edge])
-            ledger.lineage.delete([place for place, edge in self._edges.items() if edge is None])
         # Readers of `.latest()` go last, so that they wait for the runs that these same events start.
         for target in sorted(self._targets.values(), key=lambda each: bool(each.dag.latest_inputs)):
-            for input_id in target.inputs_with_doubt:
-                target.partition.note_edges(input_id)
+            for writers in target.writers.values():
+                if writers.store():
+                    target.happening = self._data_came
             if target.is_confirmed and target.happening is not self._data_came:
                 target.happening = on.SameDataCame(ledger.lineage.any_partial(target.partition.row.id))
             apply(target.partition, target.happening)
@@ -198,12 +196,15 @@ class _Counting:
         elif partition.life.state is State.WAITING:
             target.happening = on.InputsChanged(history=True)
 
-    def _note_parent(self, target: _Target, source: Input, hit: Hit, stored: StoredEvent) -> None:
-        """The newest event of a key decides what the partition is built on."""
-        place, edge = edge_to(target.partition, source, hit, stored)
-        self._edges[place] = edge
-        if source.name in target.partition.inputs.doubts or (edge and edge.trust is not Trust.CURRENT):
-            target.inputs_with_doubt.add(place.input_id)
+
+def _note_writer(target: _Target, source: Input, hit: Hit, stored: StoredEvent) -> None:
+    """Note who wrote an event, if the partition is built on it. One with no key can feed only a Dag with none."""
+    dag, event = target.dag, stored.event
+    is_built_on_it = event.supersedes if dag.maps_keys else event.final and bool(dag.outlets)
+    if is_built_on_it:
+        if source.name not in target.writers:
+            target.writers[source.name] = WriterNotes(target.partition, source)
+        target.writers[source.name].note(hit, stored)
 
 
 def _preload(tx: Transaction, placed: Sequence[Placed]) -> None:

@@ -13,6 +13,7 @@ from partwise.engine.ingest.former_inputs import mark_former_readers
 from partwise.engine.ingest.sweep import sweep
 from partwise.engine.ingest.watermarks import AssetWatermarks
 from partwise.engine.partitions.doubt import spread
+from partwise.engine.partitions.keyless_runs import note_replacements
 from partwise.engine.partitions.recount import fall_behind
 from partwise.engine.registry import Registry
 from partwise.engine.transaction import Transaction
@@ -66,9 +67,12 @@ def ingest_together(
     receipts = [request.take(batch.events, plan) for batch, plan in zip(batches, plans, strict=True)]
     tx.ledger.events.add([stored for stored, _ in request.placed])
     apply_events(tx, request.placed, priority=priority, until_work=limits.WORK_AT_ONCE)
-    if tx.registry.former_readers and not request.origin.history:
-        mark_former_readers(tx, (stored.event for stored, _ in request.placed))
     note_arrivals(tx, (stored for stored, _ in request.placed))
+    if not request.origin.history:
+        if tx.registry.former_readers or tx.registry.former_custom_readers:
+            mark_former_readers(tx, (stored.event for stored, _ in request.placed))
+        if tx.registry.read_without_partitions:
+            note_replacements(tx, (stored for stored, _ in request.placed))
     request.lay_watermarks()
     spread(tx, len(batches))
     return receipts

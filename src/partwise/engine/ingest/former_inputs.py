@@ -28,10 +28,20 @@ def former_readers(tx: Transaction, events: Iterable[Event]) -> Iterator[Partiti
         for source, readers in tx.registry.former_readers.get(event.asset, ()):
             for reader in readers:
                 fed[reader].update(_keys_fed(tx, event, source, reader))
+        if event.key and event.asset in tx.registry.former_custom_readers:
+            reads = tx.ledger.custom_reads.of_asset(tx.registry.asset_ids[event.asset], event.key)
+            yield from built_on_custom(tx, event.asset, [partition_id for _, partition_id in reads])
     for reader, keys in fed.items():
         tx.ledger.partitions.preload_keys(reader.dag_id, keys)
         rows = (tx.ledger.partitions.by_key(reader.dag_id, key) for key in sorted(keys))
         yield from built_on(tx, filter(None, rows), reader)
+
+
+def built_on_custom(tx: Transaction, asset: str, partition_ids: Iterable[int]) -> Iterator[Partition]:
+    """Yield those of these partitions that have not run since their Dag lost its custom mapper for an asset."""
+    rows = [tx.ledger.partitions[partition_id] for partition_id in dict.fromkeys(partition_ids)]
+    for former in tx.registry.former_custom_readers.get(asset, ()):
+        yield from built_on(tx, (row for row in rows if row.dag_id == former.dag_id), former)
 
 
 def built_on(tx: Transaction, rows: Iterable[PartitionRow], former: FormerInput) -> Iterator[Partition]:

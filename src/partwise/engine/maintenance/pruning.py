@@ -10,6 +10,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import TypeVar
 
+from partwise.catalog.specs import DagSpec
 from partwise.engine.core import Engine
 from partwise.engine.partitions.latest import latest_event
 from partwise.engine.partitions.partition import Partition
@@ -89,7 +90,8 @@ class Pruning:
             yield
 
     def _prune_partition(self, tx: Transaction, row: PartitionRow) -> None:
-        if row.life.pruned or _is_unfinished(row):
+        dag = tx.registry.dag_by_id(row.dag_id)
+        if row.life.pruned or _is_unfinished(row) or _may_be_awaited(tx, dag, row):
             return
         lately = tx.ledger.links.last_stored_at(row.id), tx.ledger.runs.last_ended_at(row.id), row.opened_at, row.end_at
         if max(filter(None, lately)) >= self.cutoff:
@@ -97,6 +99,9 @@ class Pruning:
         self.counts.partitions += 1
         self._released.add(row.id)
         if not self._dry_run:
+            if dag and dag.has_custom_inputs:
+                for asset in {source.asset for source in dag.asset_inputs if source.is_custom}:
+                    tx.ledger.custom_reads.copy_links_of_partition(row.id, tx.registry.asset_ids[asset])
             tx.ledger.links.delete(row.id)
             apply(Partition(tx, row, in_any_case=True), EventsPruned())
 
@@ -143,6 +148,13 @@ def _is_unfinished(row: PartitionRow) -> bool:
     if life.state is State.WAITING or life.has_live_run or life.wants_rerun or life.trust is Trust.REBUILDING:
         return True
     return life.trust is Trust.FAILED and (row.has_children or life.stale)
+
+
+def _may_be_awaited(tx: Transaction, dag: DagSpec | None, row: PartitionRow) -> bool:
+    """Tell whether a partition has failed, so that its readers wait for a correction to run it again."""
+    if dag is None or row.key is None or row.life.state is not State.FAILED:
+        return False
+    return dag.past is not None or any(asset in tx.registry.graph.readers for asset in dag.outlets)
 
 
 def _is_last_run(run: Run, row: PartitionRow) -> bool:

@@ -9,14 +9,16 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
 from partwise import limits
+from partwise.engine.partitions.co_writers import expect_write
 from partwise.engine.partitions.parentage import up_to_date
 from partwise.engine.partitions.partition import Partition
 from partwise.engine.partitions.transitions import apply
+from partwise.engine.partitions.writers import untie_dropped
 from partwise.engine.transaction import Transaction
 from partwise.ledger.lineage import Edge
-from partwise.planning.freshness import doubt_about
-from partwise.planning.happenings import HoldsLiveWork, Recheck, SameDataCame
-from partwise.planning.states import Trust
+from partwise.planning.happenings import DataCame, Happening, HoldsLiveWork, Recheck, SameDataCame
+from partwise.planning.states import Priority, Trust
+from partwise.planning.writers import Write
 
 _EDGES_READ = 1_000
 
@@ -27,8 +29,10 @@ def spread(tx: Transaction, corrections: int = 1) -> None:
     Corrections share that limit once the transaction has done its share of work.
     """
     told: set[int] = set()
-    while tx.trust_changed or tx.held_live:
-        if tx.held_live:
+    while tx.trust_changed or tx.held_live or tx.expected_writers:
+        if tx.expected_writers:
+            expect_write(tx, tx.ledger.partitions[tx.expected_writers.popitem()[0]])
+        elif tx.held_live:
             _hurry_parents(tx, tx.held_live.popitem()[0])
         elif len(told) > limits.DESCENDANTS_AT_ONCE * (corrections if tx.work < limits.WORK_AT_ONCE else 1):
             _leave_for_timers(tx)
@@ -44,10 +48,8 @@ def _tell_children(tx: Transaction) -> list[int]:
     ledger, changes = tx.ledger, list[tuple[Edge, Edge]]()
     while tx.trust_changed and (room := _EDGES_READ - len(changes)):
         parent = ledger.partitions[next(iter(tx.trust_changed))]
-        life = parent.life
-        trusts = doubt_about(life, from_latest_run=True), doubt_about(life, from_latest_run=False)
-        edges = ledger.lineage.untold(parent.id, life, *trusts, room)
-        changes += [(old, up_to_date(old, parent)) for old in edges]
+        edges = ledger.lineage.untold(parent.id, parent.life, room, has_key=parent.key is not None)
+        changes += [(old, up_to_date(tx, old, parent)) for old in edges]
         if len(edges) < room:
             del tx.trust_changed[parent.id]
     ledger.lineage.put([new for _, new in changes])
@@ -57,12 +59,7 @@ def _tell_children(tx: Transaction) -> list[int]:
     _preload(tx, by_child)
     for child_id, by_input in by_child.items():
         child = Partition(tx, ledger.partitions[child_id], in_any_case=True)
-        for input_id, own in by_input.items():
-            _note_changes(child, input_id, own)
-        if any(old.partial != new.partial for own in by_input.values() for old, new in own):
-            apply(child, SameDataCame(ledger.lineage.any_partial(child_id)))
-        else:
-            apply(child, Recheck())
+        apply(child, _note_changes(child, by_input))
     return list(by_child)
 
 
@@ -76,14 +73,22 @@ def _preload(tx: Transaction, inputs_by_child: Mapping[int, Iterable[int]]) -> N
         tx.ledger.lineage.preload_doubts(input_id, child_ids)
 
 
-def _note_changes(child: Partition, input_id: int, changes: Sequence[tuple[Edge, Edge]]) -> None:
-    failed = [new for _, new in changes if new.trust is Trust.FAILED and new.generation == child.row.generation]
-    child.note_edges(input_id, failed, mended=any(old.trust is Trust.FAILED for old, _ in changes))
-    name = child.tx.registry.input_names[input_id]
-    for old, new in changes:
-        if old.partial != new.partial and new.generation == child.row.generation and name in child.sources:
-            partial = child.inputs.each[name].progress.partial
-            (partial.add if new.partial else partial.discard)(new.place.identity)
+def _note_changes(child: Partition, by_input: Mapping[int, Sequence[tuple[Edge, Edge]]]) -> Happening:
+    """Bring a child's progress up to date with its edges, given as they were and as they are. Returns what happened."""
+    tx, generation = child.tx, child.row.generation
+    has_lost_rows = may_change_partial = False
+    for input_id, changes in by_input.items():
+        dropped = [new for _, new in changes if new.write is Write.DROPPED]
+        if dropped:
+            has_lost_rows |= untie_dropped(child, input_id, {})
+        failed = [new for _, new in changes if new.trust is Trust.FAILED and new.generation == generation]
+        child.note_edges(input_id, failed, mended=bool(dropped) or any(old.trust is Trust.FAILED for old, _ in changes))
+        if changed := [new.place.identity for old, new in changes if old.partial != new.partial]:
+            child.note_partial_edges(tx.registry.input_names[input_id], without=changed)
+            may_change_partial = True
+    if has_lost_rows:
+        return DataCame(Priority.LIVE)
+    return SameDataCame(tx.ledger.lineage.any_partial(child.row.id)) if may_change_partial else Recheck()
 
 
 def _leave_for_timers(tx: Transaction) -> None:

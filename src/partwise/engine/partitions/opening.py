@@ -3,10 +3,11 @@
 from partwise.catalog.inputs import Input
 from partwise.catalog.specs import DagSpec
 from partwise.engine.partitions.lookups import Found, count_found, look_up, previous_row
-from partwise.engine.partitions.parentage import edge_to, link_to
+from partwise.engine.partitions.parentage import link_to
 from partwise.engine.partitions.partition import Partition
 from partwise.engine.partitions.transitions import apply
 from partwise.engine.partitions.versions import VersionNotes
+from partwise.engine.partitions.writers import WriterNotes
 from partwise.planning import happenings as on
 from partwise.planning.states import State
 
@@ -70,22 +71,22 @@ def take_found(partition: Partition, source: Input, found: list[Found]) -> bool:
     is_news = False
     for one in found:
         count_found(each, one)
-        is_news |= not versions.is_repeat(partition, each, one.hit, one.hit.member, one.stored.event)
+        is_news |= not versions.is_repeat(partition, each, one.hit, one.hit.member, one.stored)
     versions.store()
     if source.is_shared:
-        ledger.links.add(
-            list({link_to(partition, source, one.hit, one.stored) for one in found if not one.stored.pruned})
-        )
+        links = {link_to(partition, source, one.hit, one.stored) for one in found if not one.stored.pruned}
+        ledger.links.add(list(links))
     note_parents(partition, source, found)
     return is_news
 
 
 def note_parents(partition: Partition, source: Input, found: list[Found]) -> None:
-    """Give it an edge from each partition that emitted one of these events."""
-    newest = dict(edge_to(partition, source, one.hit, one.stored) for one in found if one.stored.event.supersedes)
-    if edges := [edge for edge in newest.values() if edge]:
-        partition.tx.ledger.lineage.put(edges)
-        partition.note_edges(partition.input_id(source.name))
+    """Give a partition an edge from each writer of these events."""
+    writers = WriterNotes(partition, source)
+    for one in found:
+        if one.stored.event.supersedes:
+            writers.note(one.hit, one.stored)
+    writers.store()
 
 
 def _note_value(partition: Partition) -> None:

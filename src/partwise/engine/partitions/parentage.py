@@ -2,13 +2,14 @@
 
 from partwise.catalog.inputs import PAST, Input
 from partwise.engine.partitions.partition import Partition
+from partwise.engine.transaction import Transaction
 from partwise.ledger.events import StoredEvent
 from partwise.ledger.lineage import Edge, EdgeKey
 from partwise.ledger.links import Link
 from partwise.ledger.partitions import PartitionRow
 from partwise.partitions.matching.base import Hit
-from partwise.planning.freshness import doubt_about
 from partwise.planning.states import Trust
+from partwise.planning.writers import Write, doubt_about, write_now
 
 
 def link_to(partition: Partition, source: Input, hit: Hit, stored: StoredEvent) -> Link:
@@ -18,24 +19,31 @@ def link_to(partition: Partition, source: Input, hit: Hit, stored: StoredEvent) 
     return row.id, row.generation, partition.tx.registry.asset_ids[event.asset], stored.id, identity, event.supersedes
 
 
-def edge_to(partition: Partition, source: Input, hit: Hit, stored: StoredEvent) -> tuple[EdgeKey, Edge | None]:
-    """The place of an event's key in a partition's lineage, and its edge: None if the event is source data."""
-    row, partitions, event = partition.row, partition.tx.ledger.partitions, stored.event
-    asset = PAST if source.is_past else event.asset
-    place = EdgeKey(row.id, partition.input_id(source.name), partition.tx.registry.asset_ids[asset], hit.identity)
-    if not stored.origin.partition_id:
-        return place, None
-    parent, row.has_parents = partitions[stored.origin.partition_id], True
+def place_of(partition: Partition, source: Input, hit: Hit, stored: StoredEvent) -> EdgeKey:
+    """Find the place of an event's key in a partition's lineage."""
+    asset_id = partition.tx.registry.asset_ids[PAST if source.is_past else stored.event.asset]
+    return EdgeKey(partition.row.id, partition.input_id(source.name), asset_id, hit.identity)
+
+
+def edge_from(parent: PartitionRow, child: Partition, place: EdgeKey, stored: StoredEvent, write: Write) -> Edge:
+    """Make the edge from one writer of an event's key to a partition that reads it."""
+    child.row.has_parents = True
     if not parent.has_children:
-        partitions.save(parent).has_children = True
-    told = Edge(place, parent.id, row.generation, stored.id, event.key or "", Trust.CURRENT, None, event.partial)
-    return place, up_to_date(told, parent)
+        child.tx.ledger.partitions.save(parent).has_children = True
+    edge = Edge(place, parent.id, child.row.generation, 0, stored.event.key or "", write=write)
+    if write is Write.EMITTED:
+        edge = edge._replace(event_id=stored.id, partial=stored.event.partial)
+    return up_to_date(child.tx, edge, parent)
 
 
-def up_to_date(edge: Edge, parent: PartitionRow) -> Edge:
-    """The edge, with what its event is worth now."""
+def up_to_date(tx: Transaction, edge: Edge, parent: PartitionRow) -> Edge:
+    """Return the edge with what its event is worth now."""
     life = parent.life
+    write = write_now(edge.write, edge.event_id, life, has_key=parent.key is not None)
     from_latest_run = edge.event_id > (life.last_event or 0)
-    trust = doubt_about(life, from_latest_run=from_latest_run)
+    trust = doubt_about(life, write, from_latest_run=from_latest_run)
+    since = life.rebuilding_since
+    if since is None and trust is Trust.REBUILDING:  # a first run is a rebuild only to those who expect its write
+        since = edge.rebuilding_since or tx.number
     partial = life.shortfall is not None if from_latest_run else edge.partial
-    return Edge(edge.place, parent.id, edge.generation, edge.event_id, edge.key, trust, life.rebuilding_since, partial)
+    return Edge(edge.place, parent.id, edge.generation, edge.event_id, edge.key, trust, since, partial, write)

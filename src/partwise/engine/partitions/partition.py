@@ -266,6 +266,13 @@ class Partition:
             doubts[name] = Doubt(found.rebuilding_since, failed)
         self.inputs.doubts, self.row.doubts = doubts, doubts or None
 
+    def note_partial_edges(self, name: str, *, without: Iterable[str] = ()) -> None:
+        """Note the keys of an input that some writer has left partial. Those in `without` may be so no longer."""
+        if name in self.sources and self.row.has_parents:
+            lineage, progress = self.tx.ledger.lineage, self.inputs.each[name].progress
+            progress.partial.difference_update(without)
+            progress.partial |= lineage.partial_identities(self.row.id, self.input_id(name), self.row.generation)
+
     def forget_former_parents(self) -> None:
         """Drop its lineage under earlier mappers, once its data holds nothing that it read under them."""
         if self.row.has_parents and self.dag_state.generation > 1:

@@ -12,6 +12,7 @@ from partwise.ledger.runs import Run
 from partwise.planning import happenings as on
 from partwise.planning.lifecycle import advance
 from partwise.planning.states import AlertKind, AttemptState, BackfillState, Life, Priority, State
+from partwise.planning.writers import is_writing
 
 
 def apply(partition: Partition, happening: on.Happening) -> Run | None:
@@ -27,6 +28,8 @@ def apply(partition: Partition, happening: on.Happening) -> Run | None:
     row.due_at = tx.now if row.spreading or partition.error else step.due_at
     if row.has_children and _told_to_children(life) != _told_to_children(before):
         tx.trust_changed[row.id] = None
+    if partition.dag in tx.registry.graph.sharing_outlets and is_writing(life):
+        tx.expected_writers[row.id] = None
     if isinstance(happening, (on.WorkerFree, on.RunEnded)):  # these change no progress
         tx.ledger.partitions.save(row)
     else:
@@ -40,7 +43,7 @@ def would_be_queued(partition: Partition, happening: on.Happening) -> bool:
 
 
 def _told_to_children(life: Life) -> tuple[object, ...]:
-    return life.trust, life.rebuilding_since, life.shortfall
+    return life.trust, life.rebuilding_since, life.shortfall, life.has_succeeded, life.has_live_run
 
 
 def facts_of(partition: Partition) -> on.Facts:

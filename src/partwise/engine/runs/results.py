@@ -7,6 +7,7 @@ from collections.abc import Container, Mapping, Sequence
 from partwise import limits
 from partwise.catalog.specs import DagSpec
 from partwise.engine.ingest.events import Batch, ingest
+from partwise.engine.partitions.keyless_runs import make_up_for_earlier_runs
 from partwise.engine.partitions.partition import Partition
 from partwise.engine.partitions.succession import pass_on_failure, pass_on_success, pass_on_write
 from partwise.engine.partitions.transitions import apply, wake_latest_readers
@@ -92,12 +93,15 @@ def finish(tx: Transaction, outcome: Outcome) -> Run | None:
 
 
 def emit(tx: Transaction, run: Run, events: Mapping[str | None, Batch]) -> None:
-    """Store a run's events, each as that of the partition that wrote it. Those of a run with no key are source data."""
-    rows = {row.key: row for row in tx.ledger.partitions.of_run(run.id)} if events and run.key is not None else {}
+    """Store a run's events, each as that of the partition that wrote it, or of the row that gathered the run's input.
+
+    Those of a run that has neither are source data.
+    """
+    rows = {row.key: row for row in tx.ledger.partitions.of_run(run.id)} if events else {}
     dag = tx.registry.dag_by_id(run.dag_id)
     for writer, batch in events.items():
         row = rows.get(writer) or rows.get(run.key)
-        if row.life.shortfall if row else run.partial:
+        if row and row.life.shortfall:
             batch.events = [event._replace(partial=True) for event in batch.events]
         ingest(tx, batch, Origin(tx.now, run.id, row.id if row else None), run.priority)
         if row and dag and dag.past:
@@ -154,6 +158,7 @@ def _end_if_done(tx: Transaction, dag: DagSpec, run: Run) -> None:
 def end_run(tx: Transaction, run: Run, state: RunState, error: str | None = None) -> None:
     ledger = tx.ledger
     run.state, run.ended_at, run.error, run.tasks = state, tx.now, error, None
+    run.end_order = ledger.counters.start
     stop_waiting(tx, ledger.runs.save(run))
     tx.report_run(run.id, is_end=True)
     for attempt in ledger.attempts.of_run(run.id) if state is not RunState.SUCCESS else ():
@@ -166,10 +171,12 @@ def end_run(tx: Transaction, run: Run, state: RunState, error: str | None = None
     ended = DeferredRunEnded() if run.priority is Priority.DEFERRED else RunEnded(state, run.version)
     for row in ledger.partitions.of_run(run.id):
         apply(partition := Partition(tx, row, in_any_case=True), ended)
-        if state is RunState.SUCCESS:
-            pass_on_success(partition, run)
-        else:
+        if state is not RunState.SUCCESS:
             pass_on_failure(partition)
+        elif row.key is None:
+            make_up_for_earlier_runs(partition)
+        else:
+            pass_on_success(partition, run)
     wake_latest_readers(tx, run.dag_id)
     requeue_dag(tx, run.dag_id)
 

@@ -2,6 +2,7 @@
 
 from partwise import limits
 from partwise.catalog.specs import NEXT_RUN, DagSpec
+from partwise.engine.partitions.keyless_runs import note_reads
 from partwise.engine.partitions.latest import latest_event
 from partwise.engine.partitions.lookups import as_it_stands
 from partwise.engine.partitions.opening import renew
@@ -70,6 +71,8 @@ def start_partition(
         tie_to_unfinished_past(partition, dag)
     if missing or row.frozen or row.doubts or row.life.revision > 1:
         _note_what_it_reads(partition)
+    if not dag.maps_keys and dag.asset_inputs and dag.outlets:
+        note_reads(partition)
     if row.key == NEXT_RUN:
         tx.ledger.partitions.release_key(row)  # the events from now on are gathered for another run
     return started

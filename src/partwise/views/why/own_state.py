@@ -50,6 +50,12 @@ def awaited_run(partition: Partition, run_id: int) -> Reason:
     return Reason(Kind(run.state.value), message, (f"partwise logs {run.id} --follow",))
 
 
+def retracted_write(writer: Partition, asset: str, key: str) -> Reason:
+    """Word the reason for a key that was retracted, and that one of its several writers has not written since."""
+    message = f"{asset} {key} was retracted after {subject_of(writer)} wrote its part."
+    return Reason(Kind.NOT_EMITTED, message, (run_command(writer),) if writer.dag else ())
+
+
 def too_few_members(partition: Partition, name: str) -> Reason:
     """The reason for an input that has all its members and is not ready, as in a week with a holiday."""
     source, count = partition.sources[name], partition.inputs.standing(name).required

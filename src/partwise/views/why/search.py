@@ -11,14 +11,17 @@ from partwise.partitions import bits
 from partwise.partitions.instants import NEVER
 from partwise.planning.freshness import Hold, awaits_taken_back, being_written, hold_on
 from partwise.planning.states import State, Trust
+from partwise.planning.writers import Write
 from partwise.views.commands import command
 from partwise.views.why.causes import Cause, Kind, Path
+from partwise.views.why.keyless_runs import keyless_reasons, not_read_anew
 from partwise.views.why.missing import join_ranges, missing_ranges, retracted_members, stalled_writers
 from partwise.views.why.own_state import (
     Reason,
     awaited_run,
     is_held_by_pause,
     own_reason,
+    retracted_write,
     run_command,
     subject_of,
     too_few_members,
@@ -103,10 +106,24 @@ class Search:
                 self._follow_past(partition, path, partial(line_in_doubt, partition, trusts))
                 continue
             asset = partition.asset_of(PAST) if is_own_past else tx.registry.asset_names[edge.place.asset_id]
+            if parent.row.key is None:
+                self._visit_keyless_run(parent, edge, asset, path)
+                continue
             if parent.life.state is State.SUCCESS and edge.event_id <= (parent.life.last_event or 0):
                 self._note_superseded(partition, parent, edge, asset, path)
-            if parent.life.trust is not Trust.CURRENT:
+            elif edge.write is Write.RETRACTED and parent.life.trust is Trust.CURRENT:
+                self._note(retracted_write(parent, asset, edge.key), asset, edge.key, _extended(path, parent))
+            if parent.life.trust is not Trust.CURRENT or edge.write is Write.EXPECTED:
                 self.climb(parent, path, asset, edge.key)
+
+    def _visit_keyless_run(self, run: Partition, edge: Edge, asset: str, path: Path) -> None:
+        """Note why a run of a Dag with no partitions is in doubt. It has no key, so it adds nothing to the path."""
+        if self._is_new("run", run.row.id):
+            reasons = keyless_reasons(run, asset, edge)
+            for reason in reasons:
+                self._note(reason, asset, edge.key or None, path)
+            if not reasons:
+                self._follow_doubts(run, path, set(Trust))
 
     def _note_superseded(self, child: Partition, parent: Partition, edge: Edge, asset: str, path: Path) -> None:
         """The parent has run again, and the child has had no new event from it."""
@@ -114,6 +131,8 @@ class Search:
             reason = Reason(Kind.REPLAYING, f"Dag {path[-1][0]!r} has changed, and has yet to see the newest events.")
         elif child.dag is None:
             return  # which `own_reason` has said
+        elif child.row.key is None:
+            reason = not_read_anew(child, asset, edge.key, "written again or dropped")
         elif edge.generation != child.dag_state.generation:
             message = f"{subject_of(child)} was built on {asset} {edge.key}, which has changed since the Dag read it."
             reason = Reason(Kind.MARKED, message, (run_command(child),))
