@@ -10,6 +10,8 @@ from pathlib import Path
 
 import pytest
 
+from partwise import OnCommit
+from tests.support.folders import Watched
 from tests.support.services import free_port, needs, wait_for
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "spark_stream.py"
@@ -63,6 +65,27 @@ spark.streams.addListener(cloudpickle.loads(cloudpickle.dumps(WatermarkListener(
 clicks = spark.readStream.schema("at timestamp").option("maxFilesPerTrigger", 1).json("incoming")
 writer = clicks.withWatermark("at", "2 minutes").writeStream.queryName("clicks").format("noop")
 writer.option("checkpointLocation", "checkpoint").start().awaitTermination()
+"""
+FILE_SINK = """
+import pathlib, time
+from pyspark.sql import SparkSession, functions
+
+settings = {"spark.ui.enabled": "false", "spark.sql.streaming.fileSink.log.compactInterval": "2"}
+settings |= {"spark.sql.streaming.minBatchesToRetain": "1", "spark.sql.streaming.fileSink.log.cleanupDelay": "0"}
+settings |= {"spark.driver.host": "127.0.0.1", "spark.driver.bindAddress": "127.0.0.1"}
+spark = SparkSession.builder.master("local[1]").config(map=settings).getOrCreate()
+
+@functions.udf("int")
+def held(cents):
+    while cents == 0 and not pathlib.Path("release").exists():
+        pathlib.Path("holding").touch()
+        time.sleep(0.1)
+    return cents
+
+spark.conf.set("spark.sql.files.maxPartitionBytes", "1000")  # a task for each file, the largest first
+rows = spark.readStream.schema("shop string, cents int").option("maxFilesPerTrigger", 2).json("incoming")
+writer = rows.withColumn("cents", held("cents")).writeStream.partitionBy("shop")
+writer.option("checkpointLocation", "checkpoint").trigger(availableNow=True).start("sink").awaitTermination()
 """
 
 pytestmark = pytest.mark.timeout(600)
@@ -165,3 +188,20 @@ def test_under_spark_connect_the_listener_and_a_pickled_copy_both_report(project
         return [each["complete_through"] for each in server.get("/v1/assets")["items"]]
 
     wait_for(lambda: watermarks() == ["2024-05-06T09:59:00Z"] * 2, 400, "both watermarks")
+
+
+def test_the_files_of_a_stream_count_once_spark_has_committed_them(project, start_stream):
+    project.write(FILE_SINK, "sink.py")
+    # Batches of two files. In the third, one task has written its output while the other is held.
+    for number, (shop, cents) in enumerate([("a", 1), ("b", 1), ("c 1%", 1), ("d", 1), ("written", 1), ("held", 0)]):
+        file = project.write(json.dumps({"shop": shop, "cents": cents}), f"incoming/{number}.json")
+        os.utime(file, (1000 + number, 1000 + number))  # Spark reads the oldest first
+    stream, sink = start_stream("", "sink.py"), project.folder / "sink"
+    wait_for(lambda: (project.folder / "holding").exists() or stream.poll() is not None, 240, "Spark")
+    assert list(sink.glob("shop=written/part-*")), (project.folder / "spark.log").read_text()
+    assert [path.name for path in sink.glob("_spark_metadata/[0-9]*.compact")] == ["1.compact"]
+    watched = Watched(sink, "{shop}", OnCommit())
+    assert [key for key, _ in watched.poll()] == ["a", "b", "c 1%", "d"]
+    (project.folder / "release").touch()
+    assert stream.wait() == 0
+    assert [key for key, _ in watched.poll()] == ["held", "written"]

@@ -1,12 +1,12 @@
 """Writes partition folders, and polls them as a restarted server would."""
 
-import json
 import os
 import time
 
 from partwise import DirectoryWatcher, OnMarker
 from partwise.watchers.directory import DirectorySource
 from partwise.watchers.keys import print_key
+from tests.support.inventories import Memory
 
 HOURLY = "{dt}T{hour:02}"
 
@@ -20,16 +20,16 @@ def write(root, *paths, at=None, text="row"):
         draft.replace(file)  # so that a poll never sees half a file
 
 
-class Watched:
+class Watched(Memory):
     """Each poll has a new source, and a cursor that has been through JSON."""
 
     def __init__(self, path, key=HOURLY, complete=None, **options):
         self.document = DirectoryWatcher(path, key=key, complete=complete or OnMarker(), **options).serialize()
-        self.cursor = None
+        super().__init__()
 
     def findings(self, now=None):
-        found = DirectorySource(self.document).poll(self.cursor, int((now or time.time()) * 1e6))
-        self.cursor, self.warning = json.loads(json.dumps(found.cursor)), found.misfit
+        found = self.ask(DirectorySource(self.document), int((now or time.time()) * 1e6))
+        self.warning = found.misfit
         return found
 
     def poll(self, now=None):

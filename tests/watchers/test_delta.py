@@ -15,13 +15,15 @@ from partwise.watchers.source import WatcherError
 from partwise.watchers.time_limit import TimeLimitedSource
 from tests.support.commands import python
 from tests.support.deletion_vectors import delete_rows
+from tests.support.inventories import Memory, losses_in
 
 
-class Lake:
+class Lake(Memory):
     """A real table partitioned by `hour`, and a reader that starts afresh from its stored cursor at each poll."""
 
     def __init__(self, path, options=None):
-        self.path, self.options, self.cursor = path, options, None
+        super().__init__()
+        self.path, self.options = path, options
 
     def write(self, *hours, info=None, mode="append", **options):
         rows = pa.table({"hour": pa.array(hours, pa.int32()), "cents": range(len(hours))})
@@ -34,9 +36,8 @@ class Lake:
 
     def poll(self):
         watcher = DeltaWatcher(self.path, key="{hour}", complete=OnWatermark("through"), storage_options=self.options)
-        self.found = TimeLimitedSource(watcher.serialize()).poll(self.cursor, time.time_ns() // 1000)
-        self.cursor = json.loads(json.dumps(self.found.cursor))
-        return [dict(change.values) for change in self.found.changes]
+        self.found = self.ask(TimeLimitedSource(watcher.serialize()), time.time_ns() // 1000)
+        return [dict(change.values) for change in self.found.changes + losses_in(self.found)]
 
     def hours(self):
         return sorted(values["hour"] for values in self.poll())
@@ -161,14 +162,34 @@ def test_a_cleaned_log_skips_nothing_and_repeats_nothing(lake):
     assert (lake.hours(), lake.found.warning) == ([6], None)
 
 
-def test_files_too_many_to_remember_are_told_by_their_time(lake, monkeypatch):
-    monkeypatch.setattr(delta, "_REMEMBERED_FILES", 1)
-    lake.write(1, 2, 3, configuration=SHORT_LOG)
+def test_a_gap_hides_no_restore_and_no_deletion_that_the_table_has_forgotten(lake):
+    lake.write(1, 2, 3, configuration={**SHORT_LOG, "delta.deletedFileRetentionDuration": "interval 0 seconds"})
+    lake.table.delete("hour = 1")
     lake.poll()
     lake.write(4)
+    assert lake.hours() == [4]
+    lake.table.restore(0)
+    lake.write(4)
+    lake.table.delete("hour = 2")
     lake.write(5)
     lake.clean_log()
-    assert lake.hours() == [4, 5]
+    assert lake.hours() == [1, 2, 4, 5]
+
+
+@pytest.mark.parametrize("feature", ["catalogManaged", "catalogOwned-preview", "coordinatedCommits-preview"])
+@pytest.mark.parametrize("was_watched", [False, True])
+def test_a_table_that_its_catalog_manages_is_refused_by_name(lake, feature, was_watched):
+    lake.write(1)
+    if was_watched:
+        lake.poll()
+    protocol = {"minReaderVersion": 3, "minWriterVersion": 7, "writerFeatures": ["inCommitTimestamp", feature]}
+    protocol["readerFeatures"] = [feature] if feature.startswith("catalog") else []
+    metadata = next(line for line in map(json.loads, lake.log(0).read_text().splitlines()) if "metaData" in line)
+    metadata["metaData"]["configuration"] = {"delta.enableInCommitTimestamps": "true"}
+    actions = [{"commitInfo": {"inCommitTimestamp": 1}}, {"protocol": protocol}, metadata]
+    lake.log(1).write_text("\n".join(map(json.dumps, actions)))
+    with pytest.raises(WatcherError, match=r"managed by its catalog.*Have its producer send events"):
+        lake.poll()
 
 
 def test_a_log_cleaned_up_to_the_cursor_is_no_gap(lake):
@@ -190,7 +211,7 @@ def test_a_recreated_table_is_read_from_its_start(lake, commits):
         lake.poll()
     for hour in range(commits):
         lake.write(hour)
-    assert lake.hours() == list(range(commits))
+    assert lake.hours() == sorted({*range(commits), 1, 2})
     assert "recreated" in lake.found.warning
     assert lake.hours() == []
 
@@ -263,3 +284,28 @@ def test_a_deletion_vector_changes_its_partition_alone(lake, read):
         lake.clean_log()
         assert not lake.log(1).exists()
     assert (lake.hours(), lake.hours()) == ([1, 2, 3] if is_first else [1], [])
+
+
+@pytest.mark.parametrize("has_gap", [False, True])
+def test_a_cursor_from_before_inventories_repeats_nothing(lake, has_gap):
+    lake.write(1, 2, configuration=SHORT_LOG)
+    lake.poll()
+    newest = max(file.at for file in delta_log.live_files(lake.table))
+    lake.cursor, lake.records = lake.cursor | {"recent": {}, "horizon": newest}, {}
+    lake.write(3)
+    lake.table.delete("hour = 2")
+    lake.write(4)
+    if has_gap:
+        lake.clean_log()
+    assert (lake.hours(), lake.found.more) == ([], True)
+    assert (lake.hours(), lake.hours()) == ([2, 3, 4], [])
+
+
+def test_a_renamed_column_repeats_nothing_and_renames_the_inventory(lake):
+    lake.write(1, configuration={"delta.columnMapping.mode": "name"})
+    lake.poll()
+    lake.write(2)
+    metadata = next(line for line in lake.log(0).read_text().splitlines() if '"metaData"' in line)
+    lake.log(2).write_text(metadata.replace("hour", "slot"))
+    assert (lake.hours(), lake.poll(), lake.poll(), lake.found.more) == ([2], [], [], False)
+    assert sorted(record["values"]["slot"] for record in lake.records.values()) == [1, 2]

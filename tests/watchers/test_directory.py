@@ -13,6 +13,7 @@ from pyftpdlib.servers import FTPServer
 from partwise import OnCommit, OnMarker
 from partwise.watchers.source import WatcherError
 from tests.support.folders import HOURLY, Watched, write
+from tests.support.inventories import losses_in
 from tests.support.services import stub_server
 
 NINE, KEY = "dt=2026-03-10/hour=9", "2026-03-10T09"
@@ -51,7 +52,7 @@ def test_a_null_value_is_none_and_the_path_is_given(tmp_path):
 
 
 def test_hidden_names_are_not_data(tmp_path):
-    write(tmp_path, "_spark_metadata/0", f"_temporary/0/{NINE}/a", f".spark-staging-1/{NINE}/a")
+    write(tmp_path, "_delta_log/0", f"_temporary/0/{NINE}/a", f".spark-staging-1/{NINE}/a")
     write(tmp_path / NINE, ".part-0.inprogress", "_temporary/0/a", "_SUCCESS", "a._COPYING_")
     watched = Watched(tmp_path, complete=OnCommit())
     assert (watched.poll(), watched.warning) == ([], None)
@@ -73,10 +74,10 @@ def test_the_life_of_a_folder(tmp_path, marker):
         write(folder, name, at=NOW + second)
         assert watched.poll() == [(KEY, marked)]
         assert watched.poll() == []
-    (folder / "a").unlink()
-    assert watched.poll() == [(KEY, False)]
     (folder / marker).unlink()
-    assert watched.poll() == []
+    assert (watched.poll(), watched.poll()) == ([], [])
+    (folder / "a").unlink()
+    assert [record.is_empty for record in losses_in(watched.findings())] == [True]
 
 
 @pytest.mark.parametrize("seen_gone", [True, False])

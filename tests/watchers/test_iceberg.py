@@ -1,4 +1,3 @@
-import json
 import shutil
 import time
 from datetime import UTC, date, datetime
@@ -14,6 +13,7 @@ from partwise.watchers import iceberg
 from partwise.watchers.source import WatcherError
 from tests.support.commands import python
 from tests.support.iceberg import catalog_in, compact
+from tests.support.inventories import Memory, losses_in
 
 MOMENT = datetime(2026, 3, 10, 9, 5, tzinfo=UTC)
 
@@ -22,12 +22,12 @@ def rows(*hours):
     return pa.table({"hour": pa.array(hours, pa.int32()), "cents": range(len(hours))})
 
 
-class Lake:
+class Lake(Memory):
     """A real table, and a reader that starts afresh from its stored cursor at each poll."""
 
     def __init__(self, folder):
         self.catalog, self.properties = catalog_in(folder)
-        self.cursor = None
+        super().__init__()
 
     def create(self, schema=None, fields=(("hour", "identity", "hour"),), version=2):
         properties = {"format-version": str(version)}
@@ -52,12 +52,17 @@ class Lake:
         return IcebergWatcher("web.visits", key="{hour}", complete=rule, properties=self.properties).serialize()
 
     def poll(self):
-        self.found = iceberg.IcebergSource(self.document).poll(self.cursor, time.time_ns() // 1000)
-        self.cursor = json.loads(json.dumps(self.found.cursor))
-        return [dict(change.values) for change in self.found.changes]
+        self.found = self.ask(iceberg.IcebergSource(self.document), time.time_ns() // 1000)
+        return [dict(change.values) for change in self.found.changes + losses_in(self.found)]
 
     def hours(self):
         return sorted(values["hour"] for values in self.poll())
+
+    def hours_to_the_end(self):
+        hours, self.warning = self.hours(), self.found.warning
+        while self.found.more:
+            hours += self.hours()
+        return sorted(hours)
 
 
 @pytest.fixture
@@ -89,7 +94,7 @@ def test_appends_overwrites_and_deletes_are_changes_and_compaction_is_not(empty,
     assert lake.hours() == [3]
     lake.table.delete("hour = 1")
     assert (lake.hours(), lake.found.warning) == ([1], None)
-    lake.cursor = None
+    lake.cursor, lake.records = None, {}
     assert lake.hours() == [2, 3]
 
 
@@ -157,8 +162,8 @@ def test_a_rollback_changes_the_partitions_that_it_undoes(lake, expired):
     lake.write(3)
     if expired:
         lake.expire(undone)
-    assert lake.hours() == [2, 3]
-    assert "rolled back" in lake.found.warning
+    assert lake.hours_to_the_end() == [2, 3]
+    assert "rolled back" in lake.warning
     lake.write(4)
     assert (lake.hours(), lake.found.warning) == ([4], None)
 
@@ -182,19 +187,20 @@ def test_snapshots_that_expire_unread_skip_nothing_and_repeat_nothing(empty, ver
         compact(lake.table)
     lake.write(4, through="2026-03-10T04:00Z")
     lake.expire(seen, *unread)
-    assert (lake.hours(), lake.found.watermark[0]) == ([2, 3, 4], "2026-03-10T04:00Z")
-    assert "expired snapshots" in lake.found.warning
+    assert (lake.hours_to_the_end(), lake.found.watermark[0]) == ([2, 3, 4], "2026-03-10T04:00Z")
+    assert "expired snapshots" in lake.warning
     assert lake.hours() == []
 
 
-def test_a_gap_after_a_snapshot_that_is_kept_is_bridged_by_comparing_files(lake):
-    lake.write(1, 2)
+@pytest.mark.parametrize("is_kept", [False, True])
+def test_a_gap_hides_no_deletion_that_the_table_has_forgotten(lake, is_kept):
+    seen = lake.write(1, 2)
     lake.poll()
     lake.table.delete("hour = 1")
     unread = [lake.table.current_snapshot().snapshot_id, lake.write(3)]
     lake.write(4)
-    lake.expire(*unread)
-    assert lake.hours() == [1, 3, 4]
+    lake.expire(*unread, *([] if is_kept else [seen]))
+    assert lake.hours_to_the_end() == [1, 3, 4]
     assert lake.hours() == []
 
 
@@ -206,7 +212,7 @@ def test_a_recreated_table_is_read_from_its_start(lake):
         lake.poll()
     lake.create()
     lake.write(2)
-    assert lake.hours() == [2]
+    assert lake.hours() == [1, 2]
     assert "recreated" in lake.found.warning
 
 
@@ -258,6 +264,34 @@ def test_a_missing_extra_is_named():
 
 def test_a_local_table_is_read_without_pyarrow(lake):
     lake.write(7)
-    code = f"import partwise.watchers.iceberg as i; print(i.IcebergSource({lake.document!r}).poll(None, 0).changes)"
+    source = f"iceberg.IcebergSource({lake.document!r})"
+    code = f"from partwise.watchers import iceberg; print({source}.poll(None, 0, lambda _: {{}}).changes)"
     done = python(code, without=["pyarrow", "pyiceberg_core"])
     assert "{'hour': 7}" in done.stdout, done.stderr
+
+
+@pytest.mark.parametrize("meanwhile", ["nothing", "a write", "a gap", "a rollback"])
+def test_a_cursor_from_before_inventories_repeats_nothing(lake, meanwhile):
+    first, seen = lake.write(1), lake.write(2)
+    lake.poll()
+    del lake.cursor["before"], lake.cursor["names"]
+    lake.cursor["recent"], lake.records = [[{"hour": 2}, lake.cursor["at"]]], {}
+    if meanwhile == "a rollback":
+        lake.roll_back(first)
+        lake.expire(seen)
+    elif meanwhile != "nothing":
+        unread = lake.write(3)
+        lake.write(4)
+        if meanwhile == "a gap":
+            lake.expire(first, seen, unread)
+    assert lake.hours_to_the_end() == {"nothing": [], "a rollback": [2]}.get(meanwhile, [3, 4])
+    lake.table.delete("hour = 1")
+    assert lake.hours() == [1]
+
+
+def test_a_renamed_field_repeats_nothing_and_renames_the_inventory(lake):
+    lake.write(1, 2)
+    lake.poll()
+    lake.table.update_spec().rename_field("hour", "slot").commit()
+    assert (lake.poll(), lake.poll()) == ([], [])
+    assert sorted(record["values"]["slot"] for record in lake.records.values()) == [1, 2]

@@ -7,6 +7,7 @@ import pytest
 from deltalake import CommitProperties, write_deltalake
 
 import partwise as pw
+from partwise.engine.actions import polls
 from partwise.engine.ingest import watching
 from partwise.errors import Unavailable
 from partwise.service.watching import Watch, poll_once
@@ -19,7 +20,7 @@ STEP = 3
 
 @pytest.fixture(autouse=True)
 def small_steps(monkeypatch):
-    monkeypatch.setattr(watching, "STEP_EVENTS", STEP)
+    monkeypatch.setattr(polls, "STEP_EVENTS", STEP)
 
 
 @pytest.fixture

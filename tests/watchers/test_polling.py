@@ -16,9 +16,11 @@ from partwise import (
     StartOfHourMapper,
     task,
 )
+from partwise.engine.actions import polls
 from partwise.engine.ingest import watching
 from partwise.service.watching import poll_once
 from partwise.watchers import listing
+from partwise.watchers.polling import Poll
 from tests.support.folders import Watched, write
 from tests.support.pipelines import reader
 from tests.support.rig import NOW
@@ -152,10 +154,10 @@ def test_a_poll_that_another_scheduler_overtook_stores_nothing(simulate, lake):
     sim = simulate(pipeline(lake, OnCommit()))
     with sim.engine.read() as tx:
         (name,) = watching.watchers_in(tx.registry.graph)
-        seen, nothing = tx.ledger.watchers.by_name(name), watching.cut_into_steps([], [], tx.registry)
+        seen, nothing = tx.ledger.watchers.by_name(name), polls.cut_into_steps(Poll({}), "orders", tx.registry)
     poll(sim)
     with sim.engine.write() as tx:
-        assert not watching.record_poll(tx, seen, {"source": "stale"}, *nothing, None)
+        assert not polls.record_poll(tx, seen, {"source": "stale"}, *nothing, None)
         assert tx.ledger.watchers.by_name(name).cursor != {"source": "stale"}
 
 
@@ -215,7 +217,7 @@ def test_what_an_earlier_release_could_not_see_is_history(simulate, lake, monkey
     with sim.engine.write() as tx:
         (name,) = watching.watchers_in(tx.registry.graph)
         released = ("columns", "marker", "latest", "root")
-        watching.change_cursor(tx, name, lambda old: {"source": {each: old["source"][each] for each in released}})
+        polls.change_cursor(tx, name, lambda old: {"source": {each: old["source"][each] for each in released}})
     poll(sim)
     write(lake, "_n=2/a", "_n=2/_SUCCESS", at=LONG_AGO)
     poll(sim)

@@ -9,6 +9,7 @@ from s3fs import S3FileSystem
 
 from partwise import OnCommit
 from tests.support.folders import Watched
+from tests.support.inventories import losses_in
 from tests.support.services import free_port, program, wait_for
 
 pytestmark = pytest.mark.slow
@@ -70,4 +71,4 @@ def test_files_past_the_first_page_of_a_folder_count(s3, options):
     s3.pipe(last, b"2")
     assert (watched.poll(), watched.poll()) == ([("1", False)], [])
     s3.rm_file(last)
-    assert (watched.poll(), watched.poll()) == ([("1", False)], [])
+    assert [record.files for record in losses_in(watched.findings())] == [MORE_THAN_A_PAGE - 1]

@@ -1,6 +1,7 @@
 """Folders that are written again after they have left a watcher's lookback."""
 
 import random
+import shutil
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -8,6 +9,7 @@ from fsspec.implementations.local import LocalFileSystem
 
 from partwise.watchers import rescanning
 from tests.support.folders import Watched, write
+from tests.support.inventories import losses_in
 from tests.support.services import wait_for
 
 NOW = datetime(2026, 3, 10, 12, tzinfo=UTC).timestamp()
@@ -92,7 +94,8 @@ def test_a_cursor_of_the_first_release_repeats_nothing(tmp_path):
     watched = Watched(tmp_path, lookback=timedelta(0))
     watched.poll(NOW)
     watched.cursor = {name: watched.cursor[name] for name in ("columns", "marker", "latest", "root")}
-    assert watched.poll(NOW + 1) == []
+    recorded, watched.records = watched.records, {}
+    assert (watched.poll(NOW + 1), watched.records) == ([], recorded)
     write(tmp_path / folders[min(folders)][0], "_SUCCESS", at=NOW + 2)
     assert poll_through_rescan(watched, NOW + 2 * DAY) == [(min(folders), True)]
 
@@ -118,3 +121,13 @@ def test_the_command_finds_them_now_with_and_without_a_server(project):
     assert "has no DirectoryWatcher" in project.run("rescan", "load", "--server", server.url, expect=2).stderr
     (project.folder / "orders").rename(project.folder / "moved")
     assert "There is no folder 'orders'" in project.run("rescan", "orders", "--server", server.url, expect=1).stderr
+
+
+def test_a_folder_that_goes_during_an_upgrade_is_a_loss(tmp_path):
+    write(tmp_path, "n=1/_SUCCESS", "n=2/_SUCCESS", at=NOW)
+    watched = Watched(tmp_path, "{n}")
+    watched.poll(NOW)
+    del watched.cursor["inventory"]
+    watched.records = {}
+    shutil.rmtree(tmp_path / "n=2")
+    assert [record.values for record in losses_in(watched.findings(NOW))] == [{"n": "2"}]

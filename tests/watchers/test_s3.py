@@ -4,6 +4,7 @@ import pytest
 from s3fs import S3FileSystem
 
 from partwise.watchers.directory import DirectorySource
+from partwise.watchers.inventory import empty_inventory
 from partwise.watchers.source import WatcherError
 from tests.support.commands import python
 from tests.support.folders import Watched
@@ -56,9 +57,9 @@ def test_one_source_sees_each_new_object_even_if_told_to_cache(bucket):
     document = bucket.watched.document
     source = DirectorySource(document | {"options": document["options"] | {"use_listings_cache": True}})
     bucket.put(f"{NINE}/a")
-    cursor = source.poll(None, 0).cursor
+    cursor = source.poll(None, 0, empty_inventory).cursor
     bucket.put(f"{NINE}/_SUCCESS", "dt=2026-03-10 09%3A05/hour=1/a")
-    changes = source.poll(cursor, 0).changes
+    changes = source.poll(cursor, 0, empty_inventory).changes
     assert {each.values["dt"]: each.marked for each in changes} == {"2026-03-10": True, "2026-03-10 09:05": False}
     assert f"s3://{bucket.name}/orders/{NINE}" in [each.extra["path"] for each in changes]
 

@@ -11,6 +11,7 @@ from fsspec.implementations.local import LocalFileSystem
 
 from partwise import DeltaWatcher, DirectoryWatcher, OnCommit
 from partwise.watchers import time_limit
+from partwise.watchers.inventory import empty_inventory
 from partwise.watchers.source import WatcherError
 from partwise.watchers.time_limit import TimeLimitedSource
 from tests.support.folders import write
@@ -117,7 +118,7 @@ def test_a_poll_may_take_longer_than_the_limit_while_the_storage_answers(tmp_pat
     wait = time_limit.wait
     monkeypatch.setattr(time_limit, "wait", lambda *arguments: (has_looked.set(), wait(*arguments)))
     monkeypatch.setattr(LocalFileSystem, "ls", slow_ls)
-    assert len(folders(tmp_path).poll(None, 0).changes) == 5
+    assert len(folders(tmp_path).poll(None, 0, empty_inventory).changes) == 5
 
 
 def test_polls_go_on_beside_one_that_never_ends(tmp_path, monkeypatch, clock):
@@ -133,8 +134,12 @@ def test_polls_go_on_beside_one_that_never_ends(tmp_path, monkeypatch, clock):
     monkeypatch.setattr(LocalFileSystem, "ls", hang)
     source = folders(tmp_path)
     with pytest.raises(WatcherError, match=r"no answer for 0\.1 s.*longer timeout="):
-        source.poll(None, 0)
-    assert [change.values for change in source.poll(None, 0).changes] == [{"n": "1"}]
+        source.poll(None, 0, empty_inventory)
+    assert [change.values for change in source.poll(None, 0, empty_inventory).changes] == [{"n": "1"}]
+    first = source.poll(None, 0, empty_inventory)
+    (tmp_path / "n=1/a").unlink()
+    stored = {name: record.to_json() for name, record in first.records.items()}
+    assert [record.loss for record in source.poll(first.cursor, 0, lambda _: stored).records.values()] == ["plain"]
     assert len(hung) == 1
     over.set()
 
@@ -148,5 +153,5 @@ def test_the_process_that_waits_for_a_remote_table_is_ended(storage, clock):
     )
     clock.monotonic = lambda: float(bool(storage.held))
     with pytest.raises(WatcherError, match="no answer"):
-        TimeLimitedSource(watcher.serialize()).poll(None, 0)
+        TimeLimitedSource(watcher.serialize()).poll(None, 0, empty_inventory)
     wait_for(lambda: not storage.held)

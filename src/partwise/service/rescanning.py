@@ -1,5 +1,6 @@
 """Goes through all the folders of an asset now, where its watchers would take their time."""
 
+from partwise.engine.actions import polls
 from partwise.engine.core import Engine
 from partwise.engine.ingest import watching
 from partwise.engine.transaction import Transaction
@@ -34,9 +35,7 @@ def _begin(tx: Transaction, actor: str, named: str) -> tuple[str, dict[str, Json
             field="asset",
         )
     for name in watchers:
-        watching.change_cursor(
-            tx, name, lambda cursor: cursor | {"source": with_rescan_begun(cursor["source"], tx.now)}
-        )
+        polls.change_cursor(tx, name, lambda cursor: cursor | {"source": with_rescan_begun(cursor["source"], tx.now)})
     tx.audit(actor, "rescan", None, asset=asset.name)
     return asset.name, watchers
 

@@ -6,14 +6,17 @@ from typing import Any
 
 import structlog
 
+from partwise.engine.actions import polls
 from partwise.engine.core import Engine
 from partwise.engine.ingest import watching
 from partwise.engine.runs.dispatch import resume_dispatch
 from partwise.engine.transaction import Transaction
 from partwise.errors import Unavailable, printable, without_secrets
+from partwise.jsontext import Json
 from partwise.partitions.instants import SECOND
 from partwise.service.writer import Writer
-from partwise.watchers.polling import Poller
+from partwise.watchers.inventory import Inventory
+from partwise.watchers.polling import Poller, Position
 from partwise.watchers.rescanning import is_rescanning
 from partwise.watchers.source import cause_of
 
@@ -50,12 +53,23 @@ class Watch:
         """Returns whether to poll again at once."""
         with self._engine.read() as tx:
             seen, registry, now = replace(tx.ledger.watchers.by_name(self._name)), tx.registry, tx.now
+            if tx.ledger.watchers.first_in_backlog(seen.id):
+                return True  # another scheduler has just polled, and the inventory is not whole until that is stored
         if seen.error is None and seen.polled_at is not None and 0 <= now - seen.polled_at < unless_within:
             return False
-        poll = self._poller.poll(seen.cursor, seen.failing_since, registry.graph, now)
-        first, backlog = watching.cut_into_steps(poll.history, poll.live, registry)
-        self._write(lambda tx: watching.record_poll(tx, seen, poll.cursor, first, backlog, poll.warning))
+        watchers = watching.watchers_of(registry.graph.asset(self._asset))
+        others = [(watcher, self._inventory(name)) for name, watcher in watchers.items() if name != self._name]
+        position = Position(seen.cursor, seen.failing_since, self._inventory(self._name), others)
+        poll = self._poller.poll(position, registry.graph, now)
+        first, backlog = polls.cut_into_steps(poll, self._asset, registry)
+        self._write(lambda tx: polls.record_poll(tx, seen, poll.cursor, first, backlog, poll.warning))
         return poll.more or (finish_rescan and self._is_rescanning())
+
+    def _inventory(self, name: str) -> Inventory:
+        def read(tx: Transaction, prefix: str) -> dict[str, Json]:
+            return tx.ledger.watchers.inventory(tx.ledger.watchers.by_name(name).id, prefix)
+
+        return lambda prefix: self._engine.look(read, prefix)
 
     def _is_rescanning(self) -> bool:
         cursor = self._engine.look(lambda tx: tx.ledger.watchers.by_name(self._name).cursor)
@@ -68,10 +82,10 @@ class Watch:
             stored = tx.ledger.watchers.first_in_backlog(watcher_id)
         if stored is None:
             return False
-        step = watching.unpack_step(stored, self._asset, registry)
+        step = polls.unpack_step(stored, self._asset, registry)
 
         def store(tx: Transaction) -> None:
-            if watching.record_step(tx, watcher_id, stored, step):
+            if polls.record_step(tx, watcher_id, stored, step):
                 for reader in tx.registry.graph.consumers.get(self._asset, ()):
                     resume_dispatch(tx, tx.registry.dag_ids[reader.dag.name])
 
@@ -81,7 +95,7 @@ class Watch:
     def _note_failure(self, error: Exception) -> str:
         message = printable(without_secrets(cause_of(error)))
         if message != self._engine.look(lambda tx: tx.ledger.watchers.by_name(self._name).error):
-            self._write(lambda tx: watching.record_failure(tx, self._name, message))
+            self._write(lambda tx: polls.record_failure(tx, self._name, message))
             log.warning("watcher failed", asset=self._asset, problem=message)
         return message
 

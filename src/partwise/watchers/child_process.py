@@ -8,13 +8,15 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
+from partwise.jsontext import Json
+from partwise.watchers.inventory import Inventory, Record
 from partwise.watchers.source import Change, Findings, WatcherError, cause_of, open_source
 
 _STILL_READING = "\n"
 
 
 class ChildSource:
-    """Speaks one JSON line each way. The child ends with its input, so it does not outlive the server."""
+    """Speaks in lines of JSON. The child ends with its input, so it does not outlive the server."""
 
     def __init__(self, document: Mapping[str, Any], on_answer: Callable[[], None]) -> None:
         self._document, self._on_answer = dict(document), on_answer
@@ -23,10 +25,23 @@ class ChildSource:
         self._child = subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, start_new_session=True)
         weakref.finalize(self, _end, self._child)
 
-    def poll(self, cursor: Any, now: int) -> Findings:
-        assert self._child.stdin and self._child.stdout
+    def poll(self, cursor: Any, now: int, inventory: Inventory) -> Findings:
+        self._send([self._document, cursor, now])
+        while "prefix" in (answer := self._receive()):
+            self._send(inventory(answer["prefix"]))
+        if "error" in answer:
+            raise WatcherError(answer["error"])
+        answer["changes"] = [Change(*change) for change in answer["changes"]]
+        answer["watermark"] = answer["watermark"] and tuple(answer["watermark"])
+        answer["records"] = {name: stored and Record.from_json(stored) for name, stored in answer["records"].items()}
+        return Findings(**answer)
+
+    def _send(self, message: object) -> None:
         with suppress(BrokenPipeError):
-            print(json.dumps([self._document, cursor, now]), file=self._child.stdin, flush=True)
+            print(json.dumps(message), file=self._child.stdin, flush=True)
+
+    def _receive(self) -> Json:
+        assert self._child.stdout
         while (line := self._child.stdout.readline()) == _STILL_READING:
             self._on_answer()
         if not line:
@@ -34,12 +49,8 @@ class ChildSource:
                 f"The process that reads for this watcher ended with status {self._child.wait()}, and will be started "
                 "again. If this repeats, see the server's log and its free memory."
             )
-        answer = json.loads(line)
-        if "error" in answer:
-            raise WatcherError(answer["error"])
-        answer["changes"] = [Change(*change) for change in answer["changes"]]
-        answer["watermark"] = answer["watermark"] and tuple(answer["watermark"])
-        return Findings(**answer)
+        answer: Json = json.loads(line)
+        return answer
 
     def kill(self) -> None:
         self._child.kill()
@@ -51,10 +62,18 @@ def _answer_polls() -> None:
         document, cursor, now = json.loads(line)
         try:
             source = source or open_source(document, lambda: print(end=_STILL_READING, flush=True))
-            answer = vars(source.poll(cursor, now))
+            findings = source.poll(cursor, now, _ask_for_inventory)
+            records = {name: record and record.to_json() for name, record in findings.records.items()}
+            answer = vars(findings) | {"records": records}
         except Exception as error:
             answer = {"error": cause_of(error)}
         print(json.dumps(answer), flush=True)
+
+
+def _ask_for_inventory(prefix: str) -> dict[str, Json]:
+    print(json.dumps({"prefix": prefix}), flush=True)
+    records: dict[str, Json] = json.loads(sys.stdin.readline())
+    return records
 
 
 def _end(child: subprocess.Popen[str]) -> None:

@@ -2,8 +2,9 @@
 
 from partwise.jsontext import Json, digest
 from partwise.partitions.instants import DAY
-from partwise.watchers.keys import UnusableValue, print_key
-from partwise.watchers.source import Findings, PartitionValues, WatcherError
+from partwise.watchers.inventory import PartitionValues
+from partwise.watchers.keys import key_or_none
+from partwise.watchers.source import Findings
 
 _LASTS = 7 * DAY
 _MOST_KEPT = 20
@@ -54,8 +55,4 @@ def _is_mended(concern: Json, watcher: Json, findings: Findings) -> bool:
         return False
     if any(gone.items() <= concern["values"].items() for gone in findings.removed):
         return True
-    try:
-        print_key(watcher["key"], concern["values"])
-    except (UnusableValue, WatcherError):
-        return False
-    return True
+    return key_or_none(watcher["key"], concern["values"]) is not None

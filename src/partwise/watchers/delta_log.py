@@ -11,11 +11,12 @@ from typing import Any, NamedTuple
 
 from partwise.jsontext import Json
 from partwise.watchers.source import WatcherError, missing_extra
+from partwise.watchers.table_changes import TableFile
 from partwise.watchers.tables import MILLISECOND, Values, print_value
 
 try:
     from deltalake import DeltaTable
-    from deltalake.exceptions import TableNotFoundError
+    from deltalake.exceptions import DeltaError, TableNotFoundError
     from deltalake.fs import DeltaStorageHandler
     from pyarrow import fs, parquet  # type: ignore[import-untyped]
 except ImportError as error:
@@ -25,12 +26,22 @@ Columns = dict[str, list[str]]  # each partition column's name and type, by the 
 
 _STAMPED_BYTES = 4096
 _CHECKPOINT = re.compile(r"(\d{20})\.checkpoint\.")
+# The table features with which commits go through a catalog, and reach `_delta_log` late or never.
+_CATALOG_FEATURE = re.compile(r"catalog-?managed|catalogOwned|coordinatedCommits|managedCommit", re.IGNORECASE)
 
 
 class File(NamedTuple):
     path: str
     values: Values
     at: int
+    deletion_vector: Json | None = None
+    rows: int | None = None  # with those that the vector deletes
+
+    def in_table(self) -> TableFile:
+        vector = self.deletion_vector
+        deleted = f" {vector['pathOrInlineDv']} {vector.get('offset')}" if vector else ""
+        holds_rows = self.rows is None or self.rows > (vector["cardinality"] if vector else 0)
+        return TableFile(self.path + deleted, self.values, self.at, holds_rows)
 
 
 class Commit(NamedTuple):
@@ -65,14 +76,21 @@ class DeltaLog:
 
     def load(self, version: int | None = None) -> DeltaTable:
         try:
-            return DeltaTable(self._location, version, self._options)
+            table = DeltaTable(self._location, version, self._options)
         except TableNotFoundError as error:
             raise self._missing() from error
+        except DeltaError as error:
+            self._refuse_if_managed(str(error))
+            raise
+        self._refuse_if_managed(str(table.protocol().writer_features))
+        return table
 
     def commit(self, version: int) -> Commit | None:
         if (content := self._read(version)) is None:
             return None
-        return Commit(version, _stamp(content), [json.loads(line) for line in content.splitlines() if line.strip()])
+        commit = Commit(version, _stamp(content), [json.loads(line) for line in content.splitlines() if line.strip()])
+        self._refuse_if_managed(str(commit.of_kind("protocol")))
+        return commit
 
     def stamp(self, version: int) -> str | None:
         """Tells this commit from the one with the same number in a table that took its place."""
@@ -87,6 +105,12 @@ class DeltaLog:
             last_missing -= 1
         checkpoints = (int(found[1]) for name in names if (found := _CHECKPOINT.match(name)))
         return min((each for each in checkpoints if each >= last_missing and each > version), default=None)
+
+    def oldest_version(self) -> int:
+        """Return the first version that can still be loaded."""
+        names = self._names()
+        checkpoints = [int(found[1]) for name in names if (found := _CHECKPOINT.match(name))]
+        return 0 if f"{0:020}.json" in names else min(checkpoints)
 
     def tombstones(self, version: int, columns: Columns) -> Iterator[File]:
         """The removed files that a checkpoint still remembers."""
@@ -126,6 +150,14 @@ class DeltaLog:
                 raise self._missing() from error
         return self._storage
 
+    def _refuse_if_managed(self, features: str) -> None:
+        if feature := _CATALOG_FEATURE.search(features):
+            raise WatcherError(
+                f"The Delta table {self._location!r} is managed by its catalog ({feature[0]}), so "
+                "_delta_log may lack its newest commits, and a DeltaWatcher would miss them. Have its producer send "
+                "events, or watch a table whose commits go straight to its log."
+            )
+
     def _missing(self) -> WatcherError:
         return WatcherError(
             f"There is no Delta table at {self._location!r}. Give the folder that holds _delta_log, "
@@ -137,10 +169,12 @@ def live_files(table: DeltaTable) -> list[File]:
     actions = table.get_add_actions(flatten=False)  # flattening fails if only some files have a deletion vector
     if not actions.num_rows:
         return []
-    wanted = ("path", "modification_time", "partition")
+    columns = [actions[column].to_pylist() for column in ("path", "modification_time", "partition", "num_records")]
+    has_vectors = "deletion_vector" in actions.column_names
+    vectors = actions["deletion_vector"].to_pylist() if has_vectors else [None] * actions.num_rows
     return [
-        File(path, {name: _printed(value) for name, value in values.items()}, MILLISECOND * at)
-        for path, at, values in zip(*(actions[column].to_pylist() for column in wanted), strict=True)
+        File(path, {name: _printed(value) for name, value in values.items()}, MILLISECOND * at, vector, rows)
+        for path, at, values, rows, vector in zip(*columns, vectors, strict=True)
     ]
 
 

@@ -2,15 +2,14 @@
 
 The cursor is the part of the tree that is still listed. A parent holds the packed names of all its children, so that a
 new one is noticed wherever it sorts, and the nodes of the open ones. A partition holds digests of its files.
-The rest of the tree is left to `rescanning`.
+The rest of the tree is left to `rescanning`, and the inventory has the digests of every partition.
 """
 
 import base64
-import hashlib
 import json
 import re
 import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from os.path import commonprefix
 from typing import Any
@@ -18,13 +17,19 @@ from typing import Any
 from partwise.authoring.watchers import columns_in
 from partwise.errors import shown, suggestion
 from partwise.jsontext import Json
+from partwise.partitions.instants import HOUR
+from partwise.planning.removals import SWEEP, Fate, Loss
+from partwise.watchers.folder_contents import Contents, digest_of, record_by_times, record_name, record_of_node
 from partwise.watchers.frontier import Stamp, frontier_of, period_of
+from partwise.watchers.inventory import NO_FILES, Inventory, PartitionValues, Record, records_in
 from partwise.watchers.layouts import HiveLayout, TemplateLayout, Values
 from partwise.watchers.listing import File, Folders, Listing
-from partwise.watchers.rescanning import Rescan
-from partwise.watchers.source import Change, Findings, PartitionValues, WatcherError
+from partwise.watchers.rescanning import Rescan, is_rescanning
+from partwise.watchers.source import Change, Findings, WatcherError
+from partwise.watchers.spark_log import Committed, SparkLogs
 
 _UNDERSCORED_COLUMN = re.compile("(^|/)_[^/]*=")
+_LONGEST_BATCH = HOUR  # after which a file that Spark has not committed draws a warning
 
 
 class DirectorySource:
@@ -33,9 +38,11 @@ class DirectorySource:
         self._document = document
         self._marker = rule["name"] if rule["on"] == "marker" else None
         self._folders = Folders(document["location"], document.get("options", {}), self._marker, on_answer)
+        self._spark_logs = SparkLogs(self._folders)
 
-    def poll(self, cursor: Any, now: int) -> Findings:
-        return _Walk(self._document, self._folders, self._marker, cursor, now).findings()
+    def poll(self, cursor: Any, now: int, inventory: Inventory) -> Findings:
+        self._spark_logs.begin_poll()
+        return _Walk(self._document, self._folders, self._spark_logs, self._marker, inventory, cursor, now).findings()
 
 
 @dataclass(frozen=True)
@@ -50,10 +57,21 @@ class _Place:
     reopened: bool = False  # reported before, but the cursor no longer says what it held
     marker_above: str | None = None
     rescanned: bool = False  # listed only because the rescan has come to it
+    committed: Committed | None = None  # if a Spark stream writes it
 
 
 class _Walk:
-    def __init__(self, document: Json, folders: Folders, marker: str | None, cursor: Json | None, now: int) -> None:
+    def __init__(
+        self,
+        document: Json,
+        folders: Folders,
+        spark_logs: SparkLogs,
+        marker: str | None,
+        inventory: Inventory,
+        cursor: Json | None,
+        now: int,
+    ) -> None:
+        self._spark_logs, self._inventory = spark_logs, inventory
         self._document, self._folders, self._marker, self._cursor, self._now = document, folders, marker, cursor, now
         template = document.get("layout")
         self._columns = [] if template else sorted(set(columns_in(document["key"], "key")))
@@ -63,7 +81,10 @@ class _Walk:
         self._gave_up_markers = bool(cursor and cursor["marker"] and not marker)
         # A key with other columns may put the partitions at another depth.
         self._reshaped = cursor is not None and cursor["columns"] != self._columns
-        self._rescan = Rescan(document, cursor, now)
+        self._lacks_inventory = cursor is not None and not cursor.get("inventory")  # as up to release 0.2
+        self._rescan = Rescan(document, cursor, now, at_once=self._lacks_inventory)
+        self._records: dict[str, Record | None] = {}
+        self._unmarked: list[PartitionValues] = []
         self._missed_underscores = cursor is not None and not cursor.get("underscores")  # as release 0.1 did
         self._changes: list[Change] = []
         self._removed: list[PartitionValues] = []
@@ -78,15 +99,21 @@ class _Walk:
                 "where Partwise was started. If the producer has yet to write it, nothing will be missed."
             )
         before = None if self._cursor is None or self._reshaped else self._cursor["root"]
+        if self._reshaped:
+            self._records = dict.fromkeys(self._inventory(""))  # each partition that is found puts its record back
         root = self._parent(_Place(reopened=self._reshaped), listing, before)
         if self._misfit and not self._found_a_partition:
             raise WatcherError(self._misfit)
         cursor = {"columns": self._columns, "marker": self._marker, "latest": self._latest, "root": root}
+        cursor |= {"rescan": self._rescan.to_json(), "underscores": True, "inventory": True}
         return Findings(
-            cursor | {"rescan": self._rescan.to_json(), "underscores": True},
+            cursor,
             sorted(self._changes, key=lambda change: change.at),
             misfit=self._warning or self._misfit,
             removed=self._removed,
+            records=self._records,
+            unmarked=self._unmarked,
+            is_partial=is_rescanning(cursor),
         )
 
     def _parent(self, place: _Place, listing: Listing, before: Json | None) -> Json | None:
@@ -95,6 +122,7 @@ class _Walk:
         named = {name: own for name in listing.folders if (own := self._layout.read(name, place.depth)) is not None}
         if not named:
             self._note_misfit(place, listing)
+        committed = self._committed_in(place.path, listing, place.committed)
         depth = place.depth + 1
         ends = {name for name, own in named.items() if self._layout.is_partition(place.values | own, depth)}
         periods = {
@@ -103,7 +131,8 @@ class _Walk:
         }
         frontier = frontier_of(periods, self._now) if place.on_frontier else set()
         present, still_open = set(named), {}
-        self._removed += [place.values | (self._layout.read(name, place.depth) or {}) for name in known - present]
+        for name in known - present:
+            self._note_gone(place, name)
         for name, own in named.items():
             path = f"{place.path}/{name}".lstrip("/")
             rescanned = place.rescanned or (name in known and name not in was_open and name not in frontier)
@@ -118,74 +147,163 @@ class _Walk:
                 place.reopened or (name in known and name not in was_open),
                 listing.marker.path.lstrip("/") if listing.marker else place.marker_above,
                 rescanned,
+                committed,
             )
             if (inside := self._folders.list(child.path)) is None:
                 present.remove(name)
             elif node := (self._partition if name in ends else self._parent)(child, inside, was_open.get(name)):
                 still_open[name] = node
+        is_met_again = place.reopened and not (before or self._reshaped or self._rescan.resumes_in(place.path))
+        if is_met_again or known - present or len(present) < len(named):
+            self._note_vanished(place, present)
         if (present or place.rescanned) and not still_open and not place.on_frontier:
             return None
         return {"known": before["known"] if before and present == known else _pack(present), "open": still_open}
 
+    def _note_gone(self, parent: _Place, name: str) -> None:
+        """Note a folder that the cursor knows, and that is gone. Before the first inventory, only the cursor does."""
+        values = parent.values | (self._layout.read(name, parent.depth) or {})
+        self._removed.append(values)
+        if self._lacks_inventory and self._layout.is_partition(values, parent.depth + 1):
+            path = f"{parent.path}/{name}".lstrip("/")
+            self._records[record_name(path)] = self._with_loss(Contents([], [], []).record(values, self._extra(path)))
+
+    def _extra(self, path: str) -> Json:
+        return {"path": f"{self._folders.location.rstrip('/')}/{path}"}
+
+    def _note_vanished(self, place: _Place, present: set[str]) -> None:
+        """Note the loss of each partition below a folder that lies in none of its present children."""
+        children = {record_name(f"{place.path}/{name}") for name in present}
+        width = len(record_name(f"{place.path}/child"))
+        for name, record in records_in(self._inventory, record_name(place.path)).items():
+            if name[:width] not in children and (record.digest, record.marker) != (NO_FILES, NO_FILES):
+                gone = record._replace(digest=NO_FILES, marker=NO_FILES, files=0, sample="", is_empty=True)
+                self._records[name] = gone if record.is_empty else self._with_loss(gone)
+                self._removed.append(record.values)
+
+    def _with_loss(self, record: Record) -> Record:
+        self._rescan.note_change()
+        if record.written_at + SWEEP <= self._now:
+            self._rescan.begin_unless_under_way()  # what it means depends on what the other old folders have lost
+        return record._replace(loss=Loss.PLAIN, lost_at=self._now)
+
     def _partition(self, place: _Place, listing: Listing, before: Json | None) -> Json | None:
         """Reports what changed. Returns None once the folder need not be listed again."""
         self._found_a_partition = True
-        data, markers = self._all_data(place, listing), [listing.marker] if listing.marker else []
-        written_at = max((file.written_at for file in data + markers), default=0)
-        self._latest = max(self._latest, min(written_at, self._now))
-        before = before or self._as_last_reported(place, data, markers, written_at)
-        node = {"data": _digest(data), "marker": _digest(markers), "changed_at": before["changed_at"]}
-        marked = bool(markers) and node["marker"] != before["marker"]
+        contents = self._contents(place, listing)
+        data, markers = contents.data, contents.markers
+        self._latest = max(self._latest, min(contents.written_at, self._now))
+        node: Json = {"data": digest_of(data), "marker": digest_of(markers)}
         # A folder that waited for a marker is reported again to the rule that took the marker's place.
-        released = self._gave_up_markers and before["marker"] == _digest(()) and not place.reopened
-        # A folder that was emptied is about to be written again, or was cleaned up. Neither is news yet.
-        is_news = marked or ((released or node["data"] != before["data"]) and bool(data or markers))
-        if is_news:
-            was_there = (
-                self._missed_underscores and not released and _differs_only_by_underscores(before, data, markers)
-            )
-            extra = {"path": f"{self._folders.location.rstrip('/')}/{place.path}"}
-            self._changes.append(Change(place.values, written_at, marked, extra, was_there))
-            # A file can show up long after the time that it bears.
-            node["changed_at"] = self._now if self._cursor and not was_there else min(written_at, self._now)
-            if place.rescanned:
-                self._rescan.note_change()
+        released = self._gave_up_markers and before is not None and before["marker"] == NO_FILES
+        if before and node.items() <= before.items() and not (released or self._lacks_inventory):
+            node = before
+        else:
+            node = self._compare(place, contents, node, before, released=released)
         if place.marker_above and data and not markers:
             self._warning = (
                 f"{shown(place.marker_above, 200)} finishes no partition: a marker counts only in a partition's "
                 f"own folder, such as {shown(place.path, 200)}. Write it there, or use OnQuiet or OnCommit."
             )
-        finished = markers if self._marker else data
-        settled = finished and node["changed_at"] + self._document["lookback"] <= self._now
-        if (settled and not place.on_frontier) or (place.rescanned and not is_news):
-            self._rescan.remember(place.path, node, written_at)
-            return None
-        return node
+        if self._marker and not markers and not node.get("emptied"):
+            self._unmarked.append(place.values)
+        finished = (markers if self._marker else data) or node.get("emptied")
+        changed_at = max([node["changed_at"], *(min(file.written_at, self._now) for file in contents.uncommitted)])
+        is_recent = changed_at + self._document["lookback"] > self._now
+        is_active = node["changed_at"] == self._now or (contents.uncommitted and is_recent)
+        settled = finished and not is_recent and not place.on_frontier
+        return None if settled or (place.rescanned and not is_active) else node
 
-    def _as_last_reported(self, place: _Place, data: list[File], markers: list[File], written_at: int) -> Json:
-        """What a folder that is not open held when it was last listed: nothing, if it is new."""
-        remembered = self._rescan.recall(place.path)
-        if remembered and place.reopened and not self._reshaped:
-            return remembered
-        old = self._reported_through if self._reshaped else self._rescan.horizon if place.reopened else -1
-        return {
-            "data": _digest(file for file in data if file.written_at <= old),
-            "marker": _digest(file for file in markers if file.written_at <= old),
-            "changed_at": written_at,
-        }
+    def _compare(self, place: _Place, contents: Contents, node: Json, before: Json | None, *, released: bool) -> Json:
+        """Report how a folder differs from what was last reported of it, and return its node."""
+        name, data, markers = record_name(place.path), contents.data, contents.markers
+        stored = records_in(self._inventory, name).get(name) if self._cursor else None
+        last = self._as_last_reported(place, contents, stored, before)
+        if stored is None and last.digest == NO_FILES and not (data or markers):
+            return node | {"changed_at": contents.written_at}
+        record = last._replace(digest=node["data"], marker=node["marker"], files=len(data), sample=contents.sample)
+        marked = bool(markers) and record.marker != last.marker
+        has_other_data = record.digest != last.digest
+        changed_at = before["changed_at"] if before else min(contents.written_at, self._now)
+        is_written = marked or (has_other_data and not contents.is_part_of(last))
+        if is_written or (released and data):
+            was_there = self._missed_underscores and not released and _differs_only_by_underscores(last, contents)
+            marked |= last.fate is Fate.RETRACTED and bool(markers)  # a retraction has undone the marker that stayed
+            self._changes.append(Change(place.values, contents.written_at, marked, last.extra, was_there))
+            if place.rescanned:
+                self._rescan.note_change()
+            record = contents.record(place.values, last.extra)
+            # A file can show up long after the time that it bears.
+            changed_at = self._now if self._cursor and not was_there else min(contents.written_at, self._now)
+        else:
+            lost_marker = self._marker is not None and record.marker != last.marker
+            record = record._replace(lost_marker=last.lost_marker or lost_marker)
+            if has_other_data or (lost_marker and not data and not last.is_empty):
+                record = self._with_loss(record._replace(is_empty=not data))
+            if has_other_data or lost_marker:
+                changed_at = self._now
+        record = record._replace(marker_name=self._marker)
+        if record != stored or self._reshaped:
+            self._records[name] = record
+        return node | {"changed_at": changed_at} | ({"emptied": True} if record.is_empty else {})
 
-    def _all_data(self, place: _Place, listing: Listing) -> list[File]:
-        data, pending = list(listing.data), [f"{place.path}/{name}" for name in listing.folders]
+    def _as_last_reported(
+        self, place: _Place, contents: Contents, stored: Record | None, before: Json | None
+    ) -> Record:
+        """Return a folder's record. If it has none, make one of what it held when it was last listed."""
+        extra = self._extra(place.path)
+        if stored and not self._lacks_inventory:
+            has_new_rule = stored.marker_name != self._marker
+            if has_new_rule and not before and contents.is_same_but_for_marker(stored):
+                # It is no longer listed, so the former rule has finished it.
+                current = contents.record(place.values, extra)
+                stored = stored._replace(
+                    digest=current.digest, files=current.files, sample=current.sample, marker=current.marker
+                )
+            return stored._replace(values=place.values, extra=extra)
+        if before and self._lacks_inventory:
+            return record_of_node(place.values, extra, contents, before, self._reported_through)
+        if self._reshaped:
+            return record_by_times(place.values, extra, contents, self._reported_through)
+        if self._cursor and self._lacks_inventory and place.reopened:
+            rescan = self._cursor.get("rescan", {})
+            if remembered := rescan.get("remembered", {}).get(place.path):
+                return record_of_node(place.values, extra, contents, remembered, self._reported_through)
+            return record_by_times(place.values, extra, contents, rescan.get("horizon", self._reported_through))
+        return Contents([], [], []).record(place.values, extra)
+
+    def _contents(self, place: _Place, listing: Listing) -> Contents:
+        contents = Contents([], [listing.marker] if listing.marker else [], [])
+        pending: list[tuple[str, Listing | None, Committed | None]] = [(place.path, listing, place.committed)]
         while pending:
-            if inside := self._folders.list(path := pending.pop()):
-                data += inside.data
-                pending += [f"{path}/{name}" for name in inside.folders]
-                if inside.marker and not listing.marker:
-                    self._misfit = (
-                        f"{shown(inside.marker.path, 200)} finishes no partition: it lies below "
-                        f"{shown(place.path, 200)}. Name its folder's columns in the key too, or move the marker."
-                    )
-        return data
+            path, inside, committed = pending.pop()
+            if inside is None:
+                continue
+            committed = self._committed_in(path, inside, committed)
+            for file in inside.data:
+                if committed is None or committed.has(file):
+                    contents.data.append(file)
+                else:
+                    contents.uncommitted.append(file)
+                    self._note_if_never_committed(file, committed)
+            pending += [(f"{path}/{name}", self._folders.list(f"{path}/{name}"), committed) for name in inside.folders]
+            if inside.marker and not listing.marker:
+                self._misfit = (
+                    f"{shown(inside.marker.path, 200)} finishes no partition: it lies below "
+                    f"{shown(place.path, 200)}. Name its folder's columns in the key too, or move the marker."
+                )
+        return contents
+
+    def _committed_in(self, path: str, listing: Listing, above: Committed | None) -> Committed | None:
+        return self._spark_logs.committed_in(path) if listing.has_spark_log else above
+
+    def _note_if_never_committed(self, file: File, committed: Committed) -> None:
+        """A file that is older than the last batch is only what a failed task has left."""
+        if committed.written_at < file.written_at <= self._now - _LONGEST_BATCH:
+            self._warning = (
+                f"{shown(file.path, 200)} does not count, since {shown(committed.log, 200)} does not list it. Check "
+                "the Spark stream. If another producer has taken its place, remove that log."
+            )
 
     def _note_misfit(self, place: _Place, listing: Listing) -> None:
         """The folder is above the partitions, and leads to none."""
@@ -208,16 +326,12 @@ class _Walk:
             )
 
 
-def _differs_only_by_underscores(before: Json, data: list[File], markers: list[File]) -> bool:
+def _differs_only_by_underscores(record: Record, contents: Contents) -> bool:
     """Whether the folder is as it was, but for the files under a name such as `_date=2026-03-10`."""
     return all(
-        before[kind] == _digest(file for file in files if not _UNDERSCORED_COLUMN.search(file.path))
-        for kind, files in (("data", data), ("marker", markers))
+        digest == digest_of(file for file in files if not _UNDERSCORED_COLUMN.search(file.path))
+        for digest, files in ((record.digest, contents.data), (record.marker, contents.markers))
     )
-
-
-def _digest(files: Iterable[File]) -> str:
-    return hashlib.blake2b(json.dumps(sorted(files)).encode(), digest_size=8).hexdigest()
 
 
 def _pack(names: set[str]) -> str:

@@ -1,17 +1,19 @@
 """Follows the ancestry of an Iceberg table's main branch, through rollbacks and expired snapshots."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from partwise.jsontext import Json
+from partwise.watchers.iceberg_edits import beside, edits_in
 from partwise.watchers.iceberg_files import CatalogEntry, Manifests, is_addition, is_compaction, is_removal
-from partwise.watchers.source import Change, Findings
+from partwise.watchers.inventory import Inventory
+from partwise.watchers.source import Findings
+from partwise.watchers.table_changes import FRESH_START, GAP, OVERWRITE, TableChanges, TableFile
 from partwise.watchers.tables import (
     COMMITS_PER_POLL,
     MILLISECOND,
     WATERMARK_LOOKBACK,
-    latest_by_partition,
-    removed_in,
     settings_of,
     unpartitioned,
     watermark_name,
@@ -22,8 +24,6 @@ if TYPE_CHECKING:
     from pyiceberg.table import Table
     from pyiceberg.table.snapshots import Snapshot
 
-_REMEMBERED_CHANGES = 50
-
 
 @dataclass
 class _Cursor:
@@ -32,7 +32,8 @@ class _Cursor:
     snapshot: int | None = None
     sequence: int = 0  # always 0 in format version 1
     at: int = 0
-    recent: list[Any] = field(default_factory=list)  # the last changes, should they be rolled back and then expire
+    before: int | None = None  # the snapshot to read next, if the inventory is that of its expired parent
+    names: dict[str, str] = field(default_factory=dict)  # of the partition fields, by their ids
 
 
 class IcebergSource:
@@ -42,134 +43,152 @@ class IcebergSource:
         self._entry = CatalogEntry(document["catalog"], document["location"], settings_of(document))
         self._watermark = watermark_name(document)
 
-    def poll(self, cursor: Any, now: int) -> Findings:
-        if cursor and cursor["metadata"] and cursor["metadata"] == self._entry.metadata_location():
+    def poll(self, cursor: Any, now: int, inventory: Inventory) -> Findings:
+        has_inventory = cursor is not None and "recent" not in cursor
+        if has_inventory and cursor["metadata"] and cursor["metadata"] == self._entry.metadata_location():
             return Findings(cursor)
-        reading = _Reading(self._name, self._entry.load(), self._watermark, now, self._on_answer)
-        return reading.take_stock() if cursor is None else reading.follow(_Cursor(**cursor))
+        changes = TableChanges(inventory, now)
+        reading = _Reading(self._name, self._entry.load(), self._watermark, changes, self._on_answer)
+        if cursor is None:
+            return reading.take_stock()
+        return reading.follow(_Cursor(**cursor)) if has_inventory else reading.begin_inventory(cursor)
 
 
 class _Reading:
     """One poll's look at one version of the table's metadata."""
 
     def __init__(
-        self, name: str, table: "Table", watermark: str | None, now: int, on_answer: Callable[[], None]
+        self, name: str, table: "Table", watermark: str | None, changes: TableChanges, on_answer: Callable[[], None]
     ) -> None:
-        self._name, self._watermark, self._now = name, watermark, now
+        self._name, self._watermark, self._changes = name, watermark, changes
         self._uuid, self._location = str(table.metadata.table_uuid), table.metadata_location
         self._manifests = Manifests(table, on_answer)
         if not self._manifests.columns:
             raise unpartitioned(name)
+        self._names = {str(number): name for number, name in self._manifests.columns.items()}
         self._snapshots = {snapshot.snapshot_id: snapshot for snapshot in table.snapshots()}
         self._main = self._ancestry(table.metadata.current_snapshot_id)
         self._positions = {snapshot.snapshot_id: position for position, snapshot in enumerate(self._main)}
         self._warning: str | None = None
 
     def take_stock(self) -> Findings:
-        changes = []
-        for current in self._main[-1:]:
-            for entry in self._manifests.live(current):
-                # A file whose snapshot has expired is no younger than the oldest that is left.
-                writer = self._snapshots.get(entry.snapshot_id or 0, self._main[0])
-                changes += self._changes([entry], _time(writer), current)
-        return self._findings(_Cursor(self._uuid), changes, self._main[-WATERMARK_LOOKBACK:], more=False)
+        """Find the partitions whose files differ from the inventory."""
+        current = self._main[-1] if self._main else None
+        files = self._live_in(current) if current else []
+        self._changes.add_listing(files, _extra(current) if current else {}, FRESH_START)
+        return self._findings(len(self._main), self._main[-WATERMARK_LOOKBACK:])
 
     def follow(self, place: _Cursor) -> Findings:
         if place.table != self._uuid:
-            self._warning = f"{self._name} was recreated, so each partition that it has now counts as changed."
+            self._warning = f"{self._name} was recreated, so each partition whose files differ counts as changed."
             return self.take_stock()
-        changes, start, covered = self._find_place(place)
-        end = start + COMMITS_PER_POLL
-        for snapshot in self._main[start:end]:
-            changes += self._changes(self._manifests.written_by(snapshot), _time(snapshot), snapshot)
-        return self._findings(place, changes, self._main[start - covered : end], more=end < len(self._main))
-
-    def _find_place(self, place: _Cursor) -> tuple[list[Change], int, int]:
-        """Changes that main's snapshots do not tell, where to read on, and how many snapshots those changes cover."""
-        if place.snapshot in self._positions:
-            return [], self._positions[place.snapshot] + 1, 0
-        if seen := self._ancestry(place.snapshot):
-            return self._from_side_branch(seen)
+        is_renamed = any(self._names.get(number, name) != name for number, name in place.names.items())
+        if is_renamed and place.snapshot in self._snapshots:
+            place.names = self._names
+            return self._changes.start_again(asdict(place), self._live_in(self._snapshots[place.snapshot]))
+        if is_renamed:
+            return self.take_stock()
+        if (start := self._next_position(place)) is not None:
+            return self._read_on(start)
         if not self._main:
-            return self._undone(place, 0), 0, 0
+            return self.take_stock()
+        if (kept := self._last_kept_by_rollback(place)) is not None:
+            self._warning = f"{self._name} was rolled back, so the partitions of the undone snapshots count as changed."
+            files = self._live_in(kept)
+            self._changes.add_listing(files, _extra(self._main[-1]), FRESH_START)
+            return self._findings(self._positions[kept.snapshot_id] + 1, [])
+        return self._bridge_gap(place)
+
+    def begin_inventory(self, cursor: Json) -> Findings:
+        """Take over a cursor from before inventories. It knows its snapshot, and the partitions of its last changes."""
+        place = _Cursor(cursor["table"], None, cursor["snapshot"], cursor["sequence"], cursor["at"], names=self._names)
+        if place.table != self._uuid or place.snapshot is None or not self._main:
+            reported = []
+        elif place.snapshot in self._snapshots:
+            reported = self._live_in(self._snapshots[place.snapshot])
+        elif kept := self._last_kept_by_rollback(place):
+            undone = [TableFile(f"undone at {at}", values) for values, at in cursor["recent"] if at > _time(kept)]
+            reported = self._live_in(kept) + undone
+        else:
+            entries = self._manifests.live_before(self._main[0])
+            is_next = self._next_position(place) == 0
+            reported = self._files(entry for entry in entries if is_next or _was_reported(entry, place))
+        return self._changes.start_again(asdict(place), reported)
+
+    def _next_position(self, place: _Cursor) -> int | None:
+        """Return where main goes on from the cursor, or None if it does not."""
+        if place.before is not None:
+            return self._positions.get(place.before)
+        if place.snapshot in self._positions:
+            return self._positions[place.snapshot] + 1
+        if not self._main or place.snapshot in self._snapshots:
+            return None
         oldest = self._main[0]
-        if oldest.sequence_number == place.sequence + 1 or (
-            place.snapshot is not None and oldest.parent_snapshot_id == place.snapshot
-        ):
-            return [], 0, 0
-        older = [each for each in self._main if (each.sequence_number or 0, _time(each)) < (place.sequence, place.at)]
-        if older:
-            self._warning = (
-                f"{self._name} was rolled back, and the snapshots that were undone have expired. Of the partitions "
-                f"that they wrote, only the last {_REMEMBERED_CHANGES} are reported: re-run any others."
-            )
-            start = self._positions[older[-1].snapshot_id] + 1
-            return self._undone(place, _time(older[-1])), start, 0
+        is_child = place.snapshot is not None and oldest.parent_snapshot_id == place.snapshot
+        return 0 if is_child or oldest.sequence_number == place.sequence + 1 else None
+
+    def _last_kept_by_rollback(self, place: _Cursor) -> "Snapshot | None":
+        """Return the last snapshot of main that the watcher has read, if main has left the cursor's behind."""
+        if seen := self._ancestry(place.snapshot):
+            shared = [snapshot for snapshot in seen if snapshot.snapshot_id in self._positions]
+        else:
+            read = (place.sequence, place.at)
+            shared = [snapshot for snapshot in self._main if (snapshot.sequence_number or 0, _time(snapshot)) < read]
+        return shared[-1] if shared else None
+
+    def _bridge_gap(self, place: _Cursor) -> Findings:
+        """Compare only as far as the oldest snapshot's parent: the snapshots say exactly what they did."""
+        oldest = self._main[0]
         if place.snapshot is not None or oldest.sequence_number:
             self._warning = (
-                f"{self._name} expired snapshots before they were read. What they wrote was told from the files that "
-                "are left: a compaction may count as a change, and a deletion that the table has forgotten is missed. "
-                "Keep snapshots for longer than any outage."
+                f"{self._name} was replaced, or expired snapshots before they were read. Their changes were told by "
+                "comparing files, so a compaction counts as a change. Keep snapshots for longer than any outage."
             )
-        return self._changes(self._written_since(place, oldest), _time(oldest), oldest), 1, 1
+        if files := self._files(self._manifests.live_before(oldest)):
+            self._changes.add_listing(files, _extra(oldest), GAP)
+            cursor = asdict(_Cursor(self._uuid, before=oldest.snapshot_id, names=self._names))
+            return self._changes.report_in(Findings(cursor, warning=self._warning, more=True))
+        # The snapshot started from nothing, as that of REPLACE TABLE does, though no reader saw the table empty.
+        self._changes.add_listing(self._live_in(oldest), _extra(oldest), OVERWRITE)
+        return self._findings(1, [oldest])
 
-    def _from_side_branch(self, seen: list["Snapshot"]) -> tuple[list[Change], int, int]:
-        """The cursor's snapshot is kept, but main does not lead back to it."""
-        current = self._main[-1] if self._main else seen[-1]
-        if shared := [each for each in seen if each.snapshot_id in self._positions]:
-            self._warning = f"{self._name} was rolled back, so the partitions of the undone snapshots count as changed."
-            undone = (entry for snapshot in seen[len(shared) :] for entry in self._manifests.written_by(snapshot))
-            return self._changes(undone, self._now, current), self._positions[shared[-1].snapshot_id] + 1, 0
-        self._warning = (
-            f"{self._name} was replaced, or expired snapshots before they were read, so each partition whose files "
-            "differ counts as changed."
-        )
-        before, after = (
-            {entry.data_file.file_path: entry for snapshot in side for entry in self._manifests.live(snapshot)}
-            for side in (seen[-1:], self._main[:1])
-        )
-        differing = (entry for path, entry in (before | after).items() if (path in before) != (path in after))
-        covered = min(1, len(self._main))
-        return self._changes(differing, self._now, current), covered, covered
+    def _read_on(self, start: int) -> Findings:
+        read = self._main[start : start + COMMITS_PER_POLL]
+        edits = []
+        for snapshot in read:
+            written = list(self._manifests.written_by(snapshot))
+            self._changes.add_commit(
+                self._files(filter(is_addition, written)), self._files(filter(is_removal, written))
+            )
+            edits.append({} if is_compaction(snapshot) else edits_in(written, self._manifests))
+        for snapshot, own, following in zip(read, edits, [*edits[1:], {}], strict=False):
+            for partition, edit in beside(own, following).items():
+                self._changes.add_edit(dict(partition), edit, _time(snapshot), _extra(snapshot))
+        self._changes.count_what_may_be_empty(lambda: map(self._manifests.file, self._manifests.live(read[-1])))
+        return self._findings(start + len(read), read)
 
-    def _written_since(self, place: _Cursor, oldest: "Snapshot") -> Iterator["ManifestEntry"]:
-        def is_new(sequence: int | None, snapshot_id: int | None) -> bool:
-            return sequence > place.sequence if sequence else not place.sequence and snapshot_id != place.snapshot
-
-        for entry in self._manifests.entries(oldest, lambda each: is_new(each.sequence_number, each.added_snapshot_id)):
-            compacted = is_compaction(oldest) and entry.snapshot_id == oldest.snapshot_id
-            if compacted and is_addition(entry):
-                continue  # the files that it replaced tell whether the rows are new
-            if is_new(entry.sequence_number, entry.snapshot_id) or (is_removal(entry) and not compacted):
-                yield entry
-
-    def _undone(self, place: _Cursor, since: int) -> list[Change]:
-        absent = dict.fromkeys(self._manifests.columns.values())
-        undone = [Change(absent | values, self._now) for values, at in place.recent if at > since]
-        place.recent = [[values, at] for values, at in place.recent if at <= since]
-        return undone
-
-    def _findings(self, place: _Cursor, changes: list[Change], read: list["Snapshot"], more: bool) -> Findings:
-        changes = latest_by_partition(changes)
-        if last := (read if more else self._main)[-1:]:
-            place.snapshot, place.sequence, place.at = last[0].snapshot_id, last[0].sequence_number or 0, _time(last[0])
-            place.recent = [*place.recent, *([each.values, each.at] for each in changes)][-_REMEMBERED_CHANGES:]
-        else:
-            place.snapshot, place.recent = None, []
-        place.metadata = None if more else self._location
+    def _findings(self, position: int, read: list["Snapshot"]) -> Findings:
+        """Report the changes, with a cursor that lies before this position in main."""
+        more = position < len(self._main)
+        place = _Cursor(self._uuid, None if more else self._location, names=self._names)
+        if position:
+            last = self._main[position - 1]
+            place.snapshot, place.sequence, place.at = last.snapshot_id, last.sequence_number or 0, _time(last)
         watermark = None
         for snapshot in read:
             if self._watermark and snapshot.summary is not None and (value := snapshot.summary[self._watermark]):
                 watermark = (str(value), _time(snapshot))
-        return Findings(asdict(place), changes, watermark, self._warning, more, removed=removed_in(changes))
+        return self._changes.report_in(Findings(asdict(place), [], watermark, self._warning, more))
 
-    def _changes(self, entries: Iterable["ManifestEntry"], at: int, snapshot: "Snapshot") -> list[Change]:
-        # As text: a snapshot id has more digits than a JSON reader may keep.
-        extra = {"snapshot_id": str(snapshot.snapshot_id)}
-        changes = (
-            Change(self._manifests.values(each), at, extra=extra, only_removes=is_removal(each)) for each in entries
-        )
-        return sorted(changes, key=lambda change: not change.only_removes)  # the last of a partition stands for all
+    def _live_in(self, snapshot: "Snapshot") -> list[TableFile]:
+        return self._files(self._manifests.live(snapshot))
+
+    def _files(self, entries: Iterable["ManifestEntry"]) -> list[TableFile]:
+        """Date each file by the snapshot that wrote it. If that has expired, it is no later than the oldest left."""
+        return [
+            self._manifests.file(entry, _time(self._snapshots.get(entry.snapshot_id or 0, self._main[0])))
+            for entry in entries
+        ]
 
     def _ancestry(self, snapshot_id: int | None) -> list["Snapshot"]:
         """Oldest first, as far back as snapshots are kept. Ids say nothing of order."""
@@ -182,3 +201,14 @@ class _Reading:
 
 def _time(snapshot: "Snapshot") -> int:
     return MILLISECOND * snapshot.timestamp_ms
+
+
+def _extra(snapshot: "Snapshot") -> Json:
+    """Give the snapshot's id as text, since it has more digits than a JSON reader may keep."""
+    return {"snapshot_id": str(snapshot.snapshot_id)}
+
+
+def _was_reported(entry: "ManifestEntry", place: _Cursor) -> bool:
+    if entry.sequence_number:
+        return entry.sequence_number <= place.sequence
+    return bool(place.sequence) or entry.snapshot_id == place.snapshot

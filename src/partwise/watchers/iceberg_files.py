@@ -1,18 +1,21 @@
 """Reaches an Iceberg table through its catalog, and reads partitions out of its manifests."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from datetime import date, timedelta
+from functools import partial
 from typing import Any
 
 from partwise.partitions.instants import DAY, HOUR, from_instant, from_wall
 from partwise.watchers.source import WatcherError, missing_extra
+from partwise.watchers.table_changes import TableFile
 from partwise.watchers.tables import Values, print_value
 
 try:
     from pyiceberg.catalog import Catalog, load_catalog
+    from pyiceberg.conversions import from_bytes
     from pyiceberg.exceptions import NoSuchNamespaceError, NoSuchTableError, NotInstalledError
-    from pyiceberg.manifest import ManifestEntry, ManifestEntryStatus, ManifestFile
+    from pyiceberg.manifest import DataFileContent, ManifestEntry, ManifestEntryStatus, ManifestFile
     from pyiceberg.partitioning import PartitionField
     from pyiceberg.table import Table
     from pyiceberg.table.snapshots import Operation, Snapshot
@@ -72,6 +75,13 @@ class Manifests:
         self._specs = {spec_id: spec.fields for spec_id, spec in table.specs().items()}
         self._schemas = [table.schema(), *table.schemas().values()]
         self.columns = {field.field_id: field.name for field in table.spec().fields if not _is_dropped(field)}
+        whole = {field.source_id for field in table.spec().fields if str(field.transform) == "identity"}
+        # The columns by which a delete can take a partition's oldest rows.
+        self.time_columns = {
+            column.field_id
+            for column in table.schema().fields
+            if str(column.field_type).startswith(("timestamp", "date")) and column.field_id not in whole
+        }
         self._printed: dict[object, Values] = {}
 
     def entries(self, snapshot: Snapshot, wanted: Callable[[ManifestFile], bool]) -> Iterator[ManifestEntry]:
@@ -83,13 +93,31 @@ class Manifests:
         return (entry for entry in self.entries(snapshot, lambda _: True) if not is_removal(entry))
 
     def written_by(self, snapshot: Snapshot) -> Iterator[ManifestEntry]:
-        """The files of data or of row deletes that the snapshot added or removed, unless it only compacted."""
-        if is_compaction(snapshot):
-            return
+        """List the files of data or of row deletes that the snapshot added or removed."""
         for entry in self.entries(snapshot, lambda each: each.added_snapshot_id in (snapshot.snapshot_id, None)):
             # PyIceberg can leave on a removal the id of the snapshot that added the file.
             if is_removal(entry) or (is_addition(entry) and entry.snapshot_id == snapshot.snapshot_id):
                 yield entry
+
+    def live_before(self, snapshot: Snapshot) -> Iterator[ManifestEntry]:
+        """List the files of the snapshot's parent, which may have expired."""
+        written = {entry.data_file.file_path: entry for entry in self.written_by(snapshot)}
+        yield from (entry for entry in self.live(snapshot) if entry.data_file.file_path not in written)
+        yield from filter(is_removal, written.values())
+
+    def file(self, entry: ManifestEntry, at: int = 0) -> TableFile:
+        return TableFile(entry.data_file.file_path, self.values(entry), at, holds_rows(entry))
+
+    def bounds(self, entries: Sequence[ManifestEntry]) -> dict[int, tuple[Any, Any]]:
+        """Return the lowest and the highest value of each column for which all these files have them."""
+        found = {}
+        for column in self._schemas[0].fields:
+            lows = [(entry.data_file.lower_bounds or {}).get(column.field_id) for entry in entries]
+            highs = [(entry.data_file.upper_bounds or {}).get(column.field_id) for entry in entries]
+            if column.field_type.is_primitive and None not in lows + highs:
+                read: Callable[[Any], Any] = partial(from_bytes, column.field_type)
+                found[column.field_id] = min(map(read, lows)), max(map(read, highs))
+        return found
 
     def values(self, entry: ManifestEntry) -> Values:
         """Read with the file's own spec, under today's names. A column that its spec lacks is null."""
@@ -127,6 +155,14 @@ class Manifests:
 
 def is_compaction(snapshot: Snapshot) -> bool:
     return snapshot.summary is not None and snapshot.summary.operation == Operation.REPLACE
+
+
+def holds_rows(entry: ManifestEntry) -> bool:
+    return bool(entry.data_file.content == DataFileContent.DATA)
+
+
+def deletes_by_position(entry: ManifestEntry) -> bool:
+    return bool(entry.data_file.content == DataFileContent.POSITION_DELETES)
 
 
 def is_addition(entry: ManifestEntry) -> bool:

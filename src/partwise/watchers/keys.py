@@ -34,6 +34,14 @@ def print_key(template: str, values: Mapping[str, str | int | None]) -> str:
         raise UnusableValue(f"The partition {_describe(values)} has no usable key: {error}") from None
 
 
+def key_or_none(template: str, values: Mapping[str, str | int | None]) -> str | None:
+    """Print a key if these values give one. Stored values may be older than the template, and lack a column."""
+    try:
+        return print_key(template, values)
+    except (UnusableValue, WatcherError):
+        return None
+
+
 def _print_value(value: str | int, style: str, values: Mapping[str, str | int | None]) -> str:
     """Digits are an integer, so that `hour=9` and `hour=09` give one key."""
     number = int(value) if isinstance(value, str) and value.isascii() and value.isdigit() and len(value) < 30 else value

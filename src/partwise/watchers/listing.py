@@ -11,6 +11,7 @@ from partwise.errors import shown, without_secrets
 from partwise.partitions.instants import SECOND
 from partwise.watchers.source import WatcherError, missing_extra
 
+SPARK_LOG = "_spark_metadata"
 _NOT_DATA_SUFFIXES = ("._COPYING_", "_$folder$")  # Hadoop's copies in progress, and its stand-ins for folders
 
 
@@ -24,6 +25,7 @@ class Listing(NamedTuple):
     folders: list[str]
     data: list[File]
     marker: File | None
+    has_spark_log: bool
 
 
 class Folders:
@@ -60,13 +62,14 @@ class Folders:
             ) from None
         finally:
             self._on_answer()
-        folders, data, marker = [], [], None
+        folders, data, marker, has_spark_log = [], [], None, False
         for entry in entries:
             if entry["name"] == whole and entry["type"] == "file":
                 return None
             if entry["name"].rstrip("/") == whole:
                 continue  # an object that stands for the folder itself
             name = entry["name"].rstrip("/").rpartition("/")[2]
+            has_spark_log |= name == SPARK_LOG
             if name != self._marker and _is_hidden(name):
                 continue
             with suppress(FileNotFoundError):  # gone since it was listed
@@ -77,7 +80,14 @@ class Folders:
                     marker = self._file(f"{path}/{name}", info)
                 else:
                     data.append(self._file(f"{path}/{name}", info))
-        return Listing(sorted(folders), data, marker)
+        return Listing(sorted(folders), data, marker, has_spark_log)
+
+    def read(self, path: str) -> bytes:
+        try:
+            content: bytes = self._fs.cat_file(f"{self._root}/{path}")
+        finally:
+            self._on_answer()
+        return content
 
     def _file(self, path: str, info: Mapping[str, Any]) -> File:
         modified = info.get("mtime", info.get("LastModified"))

@@ -6,9 +6,7 @@ from importlib import import_module
 from typing import Any, NamedTuple, Protocol
 
 from partwise.errors import PartwiseError, needs_extra
-
-# By partition column: text as the producer means it, and times in ISO 8601.
-PartitionValues = Mapping[str, str | int | None]
+from partwise.watchers.inventory import Inventory, PartitionValues, Record
 
 _SOURCES = {"directory": "DirectorySource", "delta": "DeltaSource", "iceberg": "IcebergSource"}
 
@@ -18,14 +16,13 @@ class WatcherError(PartwiseError):
 
 
 class Change(NamedTuple):
-    """Data was added to, replaced in or removed from one partition. Compaction is not a change."""
+    """The data of one partition was written or corrected. What may be retention is a `Record.loss` instead."""
 
     values: PartitionValues
     at: int  # when it was written
     marked: bool = False  # its marker was written, after all its data
     extra: Mapping[str, Any] | None = None  # for tasks: a path, a version or a snapshot id
     was_there: bool = False  # it is not new, but an earlier release could not see it
-    only_removes: bool = False  # it took files out of a table, and put none in
 
 
 @dataclass
@@ -37,13 +34,17 @@ class Findings:
     more: bool = False  # poll again at once
     misfit: str | None = None  # something that is wrong as long as polls repeat it, such as a misplaced marker
     removed: list[PartitionValues] = field(default_factory=list)  # partitions that are gone, or their parents
+    records: dict[str, Record | None] = field(default_factory=dict)  # for the inventory, by name; None deletes one
+    refilled: list[str] = field(default_factory=list)  # the records that were retracted, and have data again
+    unmarked: list[PartitionValues] = field(default_factory=list)  # partitions that still wait for their marker
+    is_partial: bool = False  # later polls will look at the rest of the old partitions, which may have lost data too
 
 
 class Source(Protocol):
-    """Built from a watcher's document. It may keep connections between polls, and nothing else."""
+    """Built from a watcher's document. It may keep connections and caches between polls, and nothing else."""
 
-    def poll(self, cursor: Any, now: int) -> Findings:
-        """What changed since the cursor. With None: every partition that has data now, in one answer."""
+    def poll(self, cursor: Any, now: int, inventory: Inventory) -> Findings:
+        """Find what changed since the cursor. With None: every partition that has data now, in one answer."""
 
 
 def open_source(document: Mapping[str, Any], on_answer: Callable[[], None]) -> Source:

@@ -1,13 +1,13 @@
 """What the readers of Delta and Iceberg share: one spelling of partition values, and the size of a poll."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from datetime import date, datetime, time
 from decimal import Decimal
 from typing import Any
 
 from partwise.partitions.instants import iso, to_instant
-from partwise.watchers.source import Change, PartitionValues, WatcherError
+from partwise.watchers.source import WatcherError
 
 Values = dict[str, str | int | None]
 
@@ -31,19 +31,6 @@ def print_value(value: object) -> str | int | None:
         case bytes():
             return value.hex()
     return str(value)
-
-
-def latest_by_partition(changes: Iterable[Change]) -> list[Change]:
-    latest: dict[object, Change] = {}
-    for change in sorted(changes, key=lambda change: change.at):
-        partition = frozenset(change.values.items())
-        latest.pop(partition, None)
-        latest[partition] = change
-    return list(latest.values())
-
-
-def removed_in(changes: Iterable[Change]) -> list[PartitionValues]:
-    return [change.values for change in changes if change.only_removes]
 
 
 def settings_of(document: Mapping[str, Any]) -> dict[str, str]:

@@ -10,6 +10,7 @@ from partwise.authoring.watchers import TIMEOUT
 from partwise.jsontext import Json
 from partwise.partitions.instants import SECOND, micros
 from partwise.watchers.child_process import ChildSource
+from partwise.watchers.inventory import Inventory
 from partwise.watchers.source import Findings, Source, WatcherError, open_source
 
 _Outcome = Future[tuple[Source, Findings]]
@@ -28,7 +29,7 @@ class TimeLimitedSource:
         self._left_behind: _Outcome | None = None
         self._answered_at = 0.0
 
-    def poll(self, cursor: Any, now: int) -> Findings:
+    def poll(self, cursor: Any, now: int, inventory: Inventory) -> Findings:
         if self._source is None and self._needs_a_process():
             self._source = ChildSource(self._document, self._note_answer)
         source, outcome = self._source, _Outcome()
@@ -37,7 +38,7 @@ class TimeLimitedSource:
         def read() -> None:
             try:
                 opened = source or open_source(self._document, self._note_answer)
-                outcome.set_result((opened, opened.poll(cursor, now)))
+                outcome.set_result((opened, opened.poll(cursor, now, inventory)))
             except Exception as error:
                 outcome.set_exception(error)
             except BaseException as panic:  # as the Rust in the tables' libraries raises

@@ -1,0 +1,136 @@
+"""Stores a watcher's poll. Its cursor moves in the transaction of what it found.
+
+That transaction stores only the first step of a large poll. It puts the others in the watcher's *backlog*, from which
+each leaves in the transaction that stores it. The next poll, and the runs of the asset's readers, wait until the
+backlog is empty.
+"""
+
+import json
+import zlib
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple, Protocol
+
+from partwise import limits
+from partwise.engine.actions import amendments
+from partwise.engine.ingest.events import Batch, ingest
+from partwise.engine.registry import Registry
+from partwise.engine.transaction import Transaction
+from partwise.jsontext import Json
+from partwise.ledger.events import Origin
+from partwise.ledger.watchers import BacklogStep, WatcherState
+from partwise.planning.events import Event
+
+STEP_EVENTS = limits.RETRACTED_KEYS  # so that a step's keys fit one amendment
+_ACTOR = "watcher"
+
+# A step is a list of entries, each with its kind. Stored backlogs have True for history and False for live events.
+_HISTORY, _LIVE, _EXPIRED, _RETRACTED, _RECORD = True, False, "expired", "retracted", "record"
+_Entry = tuple[bool | str, Any]
+
+
+class Found(Protocol):
+    """What a poll has found, in the order in which it is stored."""
+
+    @property
+    def history(self) -> Sequence[Event]: ...
+    @property
+    def live(self) -> Sequence[Event]: ...
+    @property
+    def expired(self) -> Sequence[str]: ...
+    @property
+    def retracted(self) -> Sequence[str]: ...
+    @property
+    def records(self) -> Mapping[str, Json | None]: ...
+
+
+class Step(NamedTuple):
+    """As much of a poll as one transaction stores."""
+
+    asset: str
+    history: Batch
+    live: Batch
+    expired: list[str]
+    retracted: list[str]
+    records: dict[str, Json | None]
+
+
+def cut_into_steps(found: Found, asset: str, registry: Registry) -> tuple[Step, list[bytes]]:
+    """Return the first step, and the others as the backlog keeps them."""
+    entries: list[_Entry] = [(_HISTORY, event._asdict()) for event in found.history]
+    entries += [(_LIVE, event._asdict()) for event in found.live]
+    entries += [(_EXPIRED, key) for key in found.expired]
+    entries += [(_RETRACTED, key) for key in found.retracted]
+    entries += [(_RECORD, named) for named in found.records.items()]
+    first, *others = (entries[start : start + STEP_EVENTS] for start in range(0, len(entries) or 1, STEP_EVENTS))
+    return _step_of(first, asset, registry), [zlib.compress(json.dumps(step).encode()) for step in others]
+
+
+def unpack_step(stored: BacklogStep, asset: str, registry: Registry) -> Step:
+    """Read a step of the backlog. The asset may have been renamed since the poll."""
+    return _step_of(json.loads(zlib.decompress(stored.content)), asset, registry)
+
+
+def record_poll(
+    tx: Transaction, seen: WatcherState, cursor: Json, first: Step, backlog: Sequence[bytes], warning: str | None
+) -> bool:
+    """Returns False, storing nothing, if another scheduler has stored a poll since `seen` was read."""
+    watchers, state = tx.ledger.watchers, _for_update(tx, seen.name)
+    if state.cursor != seen.cursor or watchers.first_in_backlog(state.id):
+        return False
+    _store(tx, state.id, first)
+    if backlog:
+        watchers.add_backlog(state.id, backlog)
+    state.warning, state.warned_at = warning, tx.now if warning else None
+    state.cursor, state.polled_at, state.error, state.failing_since = cursor, tx.now, None, None
+    watchers.save(state)
+    return True
+
+
+def record_step(tx: Transaction, watcher_id: int, stored: BacklogStep, step: Step) -> bool:
+    """Returns whether the backlog is empty. Stores nothing if another scheduler has taken this step."""
+    if tx.ledger.watchers.first_in_backlog(watcher_id) == stored:
+        tx.ledger.watchers.remove_from_backlog(watcher_id, stored)
+        _store(tx, watcher_id, step)
+    return tx.ledger.watchers.first_in_backlog(watcher_id) is None
+
+
+def change_cursor(tx: Transaction, name: str, change: Callable[[Json], Json]) -> None:
+    """A poll that is under way is then not stored. A watcher that has yet to poll is left as it is."""
+    if (state := tx.ledger.watchers.by_name(name)).cursor is not None:
+        state.cursor = change(state.cursor)
+        tx.ledger.watchers.save(state)
+
+
+def record_failure(tx: Transaction, name: str, error: str) -> None:
+    state = tx.ledger.watchers.save(_for_update(tx, name))
+    state.error, state.failing_since = error, state.failing_since or tx.now
+
+
+def _for_update(tx: Transaction, name: str) -> WatcherState:
+    state = tx.ledger.watchers.by_name(name)
+    state.id = state.id or tx.ledger.counters.next_other()
+    return state
+
+
+def _store(tx: Transaction, watcher_id: int, step: Step) -> None:
+    if step.history.events:
+        ingest(tx, step.history, Origin(tx.now, history=True))
+    if step.live.events:
+        ingest(tx, step.live)
+    if step.expired:
+        amendments.commit(tx, amendments.expiry(tx, _ACTOR, step.asset, step.expired, "Retention removed its data."))
+    if step.retracted:
+        reason = "Its data was removed from the watched storage."
+        amendments.commit(tx, amendments.retraction(tx, _ACTOR, step.asset, step.retracted, None, None, reason))
+    if step.records:
+        tx.ledger.watchers.update_inventory(watcher_id, step.records)
+
+
+def _step_of(entries: Sequence[_Entry], asset: str, registry: Registry) -> Step:
+    def of_kind(wanted: bool | str) -> list[Any]:
+        return [content for kind, content in entries if kind == wanted]
+
+    def batch(kind: bool) -> Batch:
+        return Batch([Event(**fields | {"asset": asset}) for fields in of_kind(kind)], registry)
+
+    return Step(asset, batch(_HISTORY), batch(_LIVE), of_kind(_EXPIRED), of_kind(_RETRACTED), dict(of_kind(_RECORD)))
