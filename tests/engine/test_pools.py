@@ -86,6 +86,7 @@ def test_no_pool_is_overfull_or_left_idle_whatever_operators_do(simulate, seed):
     def claim_some(count):
         running.extend(take(sim, count))
         live = {each.id for each in sim.engine.look(lambda tx: tx.ledger.attempts.running())}
+        live |= {stray.id for stray in sim.engine.look(lambda tx: tx.ledger.stopping_strays())}
         running[:] = [each for each in running if each.attempt in live]
         for share in {each.pool for each in running} - {None}:
             assert sum(each.pool == share for each in running) <= (2 if share == "warehouse" else 1)

@@ -3,10 +3,11 @@
 import os
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import pytest
 
+from partwise.ledger.database import Database
 from tests.support.services import Postgres, wait_for
 
 pytestmark = pytest.mark.fault
@@ -49,6 +50,16 @@ def frozen_writer(url):
             yield writer
         finally:
             writer.kill()
+
+
+def freeze_between_writes(server, url):
+    """Return once the server has stopped, which a signal does not do at once.
+
+    A server that froze inside a write would keep all others from SQLite, so the writer's lock is held meanwhile.
+    """
+    with closing(Database.at(url)) as database, database.write():
+        server.freeze()
+        os.waitpid(server.process.pid, os.WUNTRACED)
 
 
 def post(server, key):
@@ -104,13 +115,14 @@ def test_a_frozen_server_loses_its_runs_and_its_late_result_is_refused(project, 
     post(first, "long")
     wait_for((project.folder / "started").exists)
     second = project.serve("--db", database_url)
-    first.freeze()
+    freeze_between_writes(first, database_url)
     project.write("", "go")
     (run,) = wait_for(lambda: second.runs("each", state="success"))
     first.thaw()
     wait_for(lambda: "this server was frozen" in first.log)
+    wait_for(lambda: len(first.runs("each", state="success")) == 2)  # its copy may have overwritten the other's
     wait_for(lambda: post(first, "after").status_code == 200)
-    wait_for(lambda: len(first.runs("each", state="success")) == 2)
+    wait_for(lambda: len(first.runs("each", state="success")) == 3)
     assert [each["state"] for each in first.get(f"/v1/runs/{run['id']}")["attempts"]] == ["interrupted", "success"]
-    assert [event["key"] for event in first.all_items("/v1/events", asset="each")] == ["long", "after"]
+    assert [event["key"] for event in first.all_items("/v1/events", asset="each")] == ["long", "long", "after"]
     assert first.get("/v1/status")["schedulers"] == 2

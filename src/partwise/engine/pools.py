@@ -37,7 +37,12 @@ def give_up_slot(tx: Transaction, attempt: Attempt) -> None:
     if (share := attempt.pool) is None:
         return
     tx.ledger.attempts.save(attempt).pool = None
-    _wake_run(tx, attempt.dag_id or 0, share)
+    pass_slot_on(tx, attempt.dag_id or 0, share)
+
+
+def pass_slot_on(tx: Transaction, dag_id: int, share: str) -> None:
+    """Wake what waits for a share of a pool, now that one of this Dag's tasks has left it."""
+    _wake_run(tx, dag_id, share)
     if (pool := pool_of(tx, share)) is None:
         return
     room = _room(tx, pool, share)
@@ -96,7 +101,8 @@ def _blocking_share(tx: Transaction, dag: DagSpec, run: Run) -> str | None:
 
 
 def _room(tx: Transaction, pool: Pool, share: str) -> int:
-    return pool.slots - len(tx.ledger.attempts.holding(share, pool.slots))
+    stopping = sum(stray.pool == share for stray in tx.ledger.stopping_strays())
+    return pool.slots - stopping - len(tx.ledger.attempts.holding(share, pool.slots))
 
 
 def _wake_run(tx: Transaction, dag_id: int, share: str) -> None:

@@ -90,7 +90,7 @@ class WorkerProcess:
         self.printed = 0
         self.masker = Masker(())
         self.is_stopping = False
-        self.failure: str | None = None  # why it is being stopped, if that is to be reported
+        self.failure: str | None = None  # why it is being stopped; None if its attempt was taken away
 
     def send(self, data: bytes = b"") -> None:
         """Send what fits now. The rest stays in `unsent`."""

@@ -36,7 +36,7 @@ class Supervisor:
         self._stock = Stock(_IDLE_PER_PLACE * size, self._watch, self._dismiss)
         self._workers: set[WorkerProcess] = set()  # all that have not ended
         self._busy: dict[int, WorkerProcess] = {}  # by attempt, with those that are stopping
-        self._in_line: list[wire.Assignment] = []  # behind a worker that is stopping
+        self._in_line: list[wire.Assignment] = []  # for another worker, after a false start
         self._false_starts: Counter[int] = Counter()  # by attempt
 
     @property
@@ -62,8 +62,7 @@ class Supervisor:
             self._stock.use(definitions)
 
     def start(self, assignment: wire.Assignment) -> None:
-        stopping = (worker.assignment for worker in self._busy.values() if worker.is_stopping)
-        if self.free <= 0 or any(each and each.excludes(assignment) for each in stopping):
+        if self.free <= 0:
             self._in_line.append(assignment)
             return
         worker = self._stock.take(assignment.dag)
@@ -80,7 +79,8 @@ class Supervisor:
             self._stock.refill()
 
     def keep_only(self, attempts: Container[int]) -> None:
-        """Stop the attempts that the ledger no longer counts as running here."""
+        """Stop the attempts that the ledger no longer counts as running here. Each is reported once it has ended."""
+        self.reports += [_interruption(waiting) for waiting in self._in_line if waiting.attempt not in attempts]
         self._in_line = [each for each in self._in_line if each.attempt in attempts]
         for attempt, worker in self._busy.items():
             if attempt not in attempts:
@@ -228,6 +228,8 @@ class Supervisor:
                 self._release(worker, None)
                 self._false_starts[assignment.attempt] = false_starts
                 self._in_line.append(assignment)
+            elif worker.is_stopping and worker.failure is None:
+                self._release(worker, _interruption(assignment))
             else:
                 self._release(worker, _last_report(worker, assignment), is_own=True)
         for watched in (worker.channel, worker.output, worker.lifeline):
@@ -248,10 +250,15 @@ class Supervisor:
         worker.assignment, worker.deadline = None, NO_DEADLINE
 
 
-def _last_report(worker: WorkerProcess, assignment: wire.Assignment) -> wire.Report | None:
-    """What to report for a worker that ended with no report of its own. None if its attempt was taken away."""
+def _interruption(assignment: wire.Assignment) -> wire.Report:
+    """Report the end of an attempt that was taken away. The ledger keeps the reason only if it still counts on it."""
+    return wire.Report(assignment.attempt, assignment.token, "Its scheduler or its worker shut down.", interrupted=True)
+
+
+def _last_report(worker: WorkerProcess, assignment: wire.Assignment) -> wire.Report:
+    """What to report for a worker that ended with no report of its own."""
     if worker.is_stopping:
-        return wire.Report(assignment.attempt, assignment.token, worker.failure) if worker.failure else None
+        return wire.Report(assignment.attempt, assignment.token, worker.failure)
     if worker.was_stopped:
         return wire.Report(assignment.attempt, assignment.token, "Its worker was stopped.", interrupted=True)
     return wire.Report(assignment.attempt, assignment.token, f"The task's process {worker.describe_ending()}.")

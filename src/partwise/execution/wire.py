@@ -70,11 +70,6 @@ class Assignment:
     pool: str | None = None  # with the part of the key that it counts by
     missing_is_cut: bool = False  # the lists of what is missing may be only the first of them
 
-    def excludes(self, other: "Assignment") -> bool:
-        """Whether the other must not start before this one's process has ended."""
-        keys, others = ({each["key"] for each in one.batch} or {one.partition_key or ""} for one in (self, other))
-        return (self.pool is not None and self.pool == other.pool) or (self.dag == other.dag and bool(keys & others))
-
 
 @dataclass
 class Started:

@@ -8,11 +8,12 @@ from sqlalchemy import bindparam, func, literal_column, select
 
 from partwise.ledger.clauses import LIMIT, deleting, equals, matching
 from partwise.ledger.lines import Line
-from partwise.ledger.schema import attempts, output
+from partwise.ledger.schema import attempts, output, strays
 from partwise.ledger.sql import Sql, Statement
 from partwise.ledger.store import Mapping, Store, enum_codec
 from partwise.partitions.instants import NEVER
 from partwise.planning.states import AttemptState, Priority
+from partwise.planning.strays import StrayState
 
 IN_LINE = 0  # the `due_at` of an attempt that waits only for its Dag's turn
 
@@ -27,7 +28,7 @@ class Attempt:
     task: str
     number: int
     priority: Priority
-    # When it may start, or `NEVER` while a pause or a pool holds it. On another machine: when its lease ends.
+    # When it may start, or `NEVER` while a pause, a pool or a stray holds it. On another machine: its lease's end.
     due_at: int
     state: AttemptState = AttemptState.READY
     token: str | None = None
@@ -89,6 +90,7 @@ _OUTPUT_FROM = Statement(
 _DELETE_OUTPUT = Statement(
     output.delete().where(output.c.attempt_id.in_(select(attempts.c.id).where(*matching(attempts, "run_id"))))
 )
+_DELETE_LOST = Statement(strays.delete().where(*matching(strays, "run_id"), equals(strays.c.state, StrayState.LOST)))
 _DELETE = deleting(attempts, "run_id")
 
 
@@ -157,7 +159,8 @@ class Attempts(Store[Attempt]):
         return bytes(data)
 
     def delete_of_run(self, run_id: int) -> int:
-        """Delete a run's attempts and their output. Returns how many attempts there were."""
+        """Delete a run's attempts, their output and their lost strays. Returns how many attempts there were."""
+        self._sql.change(_DELETE_LOST, run_id=run_id)
         self._sql.change(_DELETE_OUTPUT, run_id=run_id)
         return self._sql.change(_DELETE, run_id=run_id)
 

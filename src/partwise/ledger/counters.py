@@ -20,6 +20,7 @@ class Counters:
     other: int = 0
     clock: int = 0  # the latest time at which anything was written
     report_runs_until: int = 0  # runs are queued for OpenLineage until then; a server that sends them renews it
+    stopping: int = 0  # strays that are not lost; while it is 0, nothing asks for them
 
     def next_partition(self) -> int:
         self.partition += 1

@@ -1,11 +1,13 @@
 """Connections and transactions."""
 
+import math
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import structlog
 from sqlalchemy.exc import OperationalError
@@ -25,6 +27,11 @@ log = structlog.get_logger()
 _IDLE_READERS = 4
 
 
+class Presence(NamedTuple):
+    schedulers: set[int]  # those that are alive
+    seconds_since_reset: float  # since the database may have forgotten them all; infinite if it cannot
+
+
 class Database:
     """May be shared between threads. One of them writes at a time, and readers never wait for it."""
 
@@ -35,6 +42,7 @@ class Database:
         self._routine: Ledger | None = None  # that of the last write, if it was routine and is committed
         self._readers: list[Any] = []
         self._owner: int | None = None
+        self._cut_at = -math.inf  # when a connection last proved to be cut, by the monotonic clock
         try:
             self._prepare()
         except BaseException:
@@ -101,9 +109,17 @@ class Database:
             pass
 
     def schedulers(self) -> set[int]:
-        """Those that are alive. One that waits for the writer is silent meanwhile, though it is not frozen."""
+        return self.presence().schedulers
+
+    def presence(self) -> Presence:
+        """Find out which schedulers are alive.
+
+        One that waits for the writer is silent meanwhile, though it is not frozen. Whatever cut a connection of this
+        process, such as a failover, may have cut theirs too, and with it their signs of life.
+        """
         with self._outages(), self._transaction(writes=False) as cursor:
-            return self._backend.present(cursor, lease_seconds() + limits.WRITER_WAIT_SECONDS)
+            alive = self._backend.present(cursor, lease_seconds() + limits.WRITER_WAIT_SECONDS)
+            return Presence(alive, min(self._backend.uptime(cursor), time.monotonic() - self._cut_at))
 
     def close(self) -> None:
         """It needs no lock: SQLite writes only as the last connection closes, and shuts out new ones meanwhile."""
@@ -150,6 +166,7 @@ class Database:
                 except self._backend.outages:
                     if has_begun or not (may_be_stale and self._backend.is_cut(connection)):
                         raise
+                    self._cut_at = time.monotonic()
                 finally:
                     self._put_back(connection, is_sound=is_sound or _rolled_back(connection))
 

@@ -23,10 +23,11 @@ from sqlalchemy import (
 
 from partwise.planning.amendments import AmendmentKind
 from partwise.planning.states import AlertKind, AttemptState, BackfillState, Priority, RunCause, RunState, State, Trust
+from partwise.planning.strays import StrayState
 from partwise.planning.writers import Write
 
 # The newest migration. A test holds that migrating gives exactly these tables.
-REVISION = "0012"
+REVISION = "0013"
 
 metadata = MetaData(
     naming_convention={
@@ -80,6 +81,7 @@ counters = Table(
     ),
     _required("clock", _Number),
     Column("report_runs_until", _Number, nullable=False, server_default="0"),
+    Column("stopping", _Number, nullable=False, server_default="0"),
 )
 
 source_sets = Table("source_sets", metadata, _required("digest", _Key, key=True), _required("content", Text))
@@ -583,6 +585,22 @@ attempts = Table(
     _index_where("ix_attempts_in_line", "state = 'ready' AND due_at = 0", "dag_id", "priority", "id"),
     _index_where("ix_attempts_pool", "pool IS NOT NULL", "pool", "due_at", "priority", "id"),
     _index_where("ix_attempts_running", "state = 'running'", "owner"),
+)
+
+# The columns are described in `ledger.strays.Stray`.
+strays = Table(
+    "strays",
+    metadata,
+    _id(),
+    *(_required(name, _Number) for name in ("run_id", "dag_id")),
+    *(_required(name, Text) for name in ("partition_keys", "task", "token")),
+    _required("owner", _Number),
+    Column("pool", Text),
+    *(_required(name, _Number) for name in ("started_at", "lease_ends_at")),
+    _required("state", Text),
+    _one_of("state", StrayState),
+    _index_where("ix_strays_stopping", "state <> 'lost'", "id"),
+    Index("ix_strays_run", "run_id"),
 )
 
 output = Table(

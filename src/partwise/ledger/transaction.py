@@ -27,6 +27,7 @@ from partwise.ledger.runs import Runs
 from partwise.ledger.shared_events import SharedEvents
 from partwise.ledger.sql import Sql
 from partwise.ledger.store import Store
+from partwise.ledger.strays import Stray, Strays
 from partwise.ledger.tokens import Sessions, Tokens
 from partwise.ledger.unplaced import UnplacedEvents
 from partwise.ledger.upcoming import Upcoming, read_upcoming
@@ -80,6 +81,7 @@ class Ledger:
     runs = _OnFirstUse(Runs)
     sessions = _OnFirstUse(Sessions)
     shared_events = _OnFirstUse(SharedEvents)
+    strays = _OnFirstUse(Strays)
     tokens = _OnFirstUse(Tokens)
     unknown_datasets = _OnFirstUse(UnknownDatasets)
     unplaced = _OnFirstUse(UnplacedEvents)
@@ -118,6 +120,10 @@ class Ledger:
     @property
     def has_used_queue(self) -> bool:
         return "dag_queue" in vars(self)
+
+    def stopping_strays(self) -> list[Stray]:
+        """Return the strays that are not lost. It takes no query while there are none."""
+        return self.strays.stopping() if self.counters.stopping else []
 
     def upcoming(self) -> Upcoming:
         changed = self.rows_changed()

@@ -66,6 +66,11 @@ class KeysReadChanged:
 
 
 @dataclass(slots=True)
+class Overwritten:
+    """A copy of one of its tasks that was given up has run on after its replacement started."""
+
+
+@dataclass(slots=True)
 class Ticked:
     """Its tick has come."""
 
@@ -156,6 +161,7 @@ Happening = (
     | PastStarts
     | FormerInputChanged
     | KeysReadChanged
+    | Overwritten
     | Ticked
     | RunAsked
     | WorkerFree

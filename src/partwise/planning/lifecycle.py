@@ -64,6 +64,8 @@ def _record(life: Life, happening: Happening, facts: Facts) -> Step:
             return Step(life._replace(late=life.has_started))
         case on.KeysReadChanged(any_replaced):
             return Step(life._replace(late=any_replaced))
+        case on.Overwritten():
+            return Step(_distrust_result(life, facts))
         case on.Ticked():
             return _tick(life, facts)
         case on.RunAsked():
@@ -121,6 +123,14 @@ def _confirm(life: Life, *, partial: bool) -> Life:
         return life
     shown = partial if life.has_succeeded else life.partial or partial
     return life._replace(shortfall=Shortfall.UPSTREAM if partial else None, partial=shown)
+
+
+def _distrust_result(life: Life, facts: Facts) -> Life:
+    """Make a partition stale, and run it again whatever its `on_late`, unless it was cancelled or pruned."""
+    life = life._replace(late=True)
+    if life.state is State.CANCELLED or life.pruned:
+        return life
+    return _called_for(life, Priority.LIVE)._replace(rerun_at=facts.now)
 
 
 def _tick(life: Life, facts: Facts) -> Step:

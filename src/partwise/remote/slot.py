@@ -35,6 +35,9 @@ class Slot:
         self._workers = Supervisor(1, self._page)
         self._imported: list[str] = []
         self._sent: Counter[int] = Counter()  # bytes of output, by attempt
+        self._stopping: dict[int, wire.Assignment] = {}  # by attempt: taken away, and not yet reported as ended
+        self._next_renewal = 0.0  # of their leases, by the monotonic clock
+        self._renewal_seconds = _HEARTBEAT_SECONDS
         self._portion = _MOST_OUTPUT_BYTES
         self._driving = threading.Lock()  # the supervisor
 
@@ -60,56 +63,84 @@ class Slot:
             return False
         assignment = wire.from_fields(wire.Assignment, reply["assignment"])
         about = {"dag": assignment.dag, "key": assignment.partition_key, "task": assignment.task, "run": assignment.run}
+        self._renewal_seconds = min(reply["lease_seconds"] / 3, _HEARTBEAT_SECONDS)
         try:
-            error = self._run(assignment, reply["lease_seconds"])
+            error = self._run(assignment)
             log.info("task failed" if error else "task succeeded", **about)
         except Conflict:
             log.warning("task dropped: it was cancelled, or its lease had ended", **about)
         finally:
             self._workers.keep_only(())
-            self._workers.reports.clear()
-            if any(each is assignment for each in self._workers.running):
+            if self._report_of(assignment) or any(running is assignment for running in self._workers.running):
+                self._stopping[assignment.attempt] = assignment
                 threading.Thread(target=self._see_out, args=[assignment], daemon=True).start()
             else:
                 self._forget(assignment)
         return True
 
     def _see_out(self, assignment: wire.Assignment) -> None:
-        """Send what a task prints while it is being stopped. The slot may take the next one meanwhile."""
-        is_running = True
-        while is_running:
-            time.sleep(_TICK_SECONDS)
-            with self._driving, suppress(InvalidValue, Unavailable):
+        """Attend to a task that is being stopped while the slot is idle. A slot that runs the next task does it too."""
+        while assignment.attempt in self._stopping:
+            with self._driving:
                 self._workers.wait(0)
-                is_running = any(each is assignment for each in self._workers.running)
-                while printed := self._workers.output.get(assignment.attempt):
-                    with suppress(Conflict):
-                        self._heartbeat(_held(assignment), printed)
-        with self._driving:
-            self._forget(assignment)
+                self._attend_to_stopping()
+            time.sleep(_TICK_SECONDS)
+
+    def _attend_to_stopping(self) -> None:
+        """Keep the leases of the tasks that are being stopped, since others wait for them, and report their ends."""
+        if is_due := time.monotonic() >= self._next_renewal:
+            self._next_renewal = time.monotonic() + self._renewal_seconds
+        for assignment in list(self._stopping.values()):
+            report = self._report_of(assignment)
+            try:
+                self._send_last_words(assignment, report, renews=is_due)
+            except Unavailable:
+                continue
+            except InvalidValue:  # a report is answered with a conflict, and no other refusal would pass
+                pass
+            if report:
+                self._workers.reports.remove(report)
+                del self._stopping[assignment.attempt]
+                self._forget(assignment)
+
+    def _send_last_words(self, assignment: wire.Assignment, report: wire.Report | None, *, renews: bool) -> None:
+        printed = self._workers.output.get(assignment.attempt, bytearray())
+        while printed or renews:
+            renews = False
+            with suppress(Conflict):
+                self._heartbeat(_held(assignment), printed)
+        if report:
+            self._servers.ask("report", **_held(assignment), error="Its worker dropped it.", interrupted=True)
+
+    def _report_of(self, assignment: wire.Assignment) -> wire.Report | None:
+        return next((report for report in self._workers.reports if report.attempt == assignment.attempt), None)
 
     def _forget(self, assignment: wire.Assignment) -> None:
         self._workers.output.pop(assignment.attempt, None)
         del self._sent[assignment.attempt]
 
-    def _run(self, assignment: wire.Assignment, lease_seconds: float) -> str | None:
+    def _run(self, assignment: wire.Assignment) -> str | None:
         """While no server answers the task goes on, since a restart of the servers must not cost hours of work."""
         workers, held, renewed = self._workers, _held(assignment), time.monotonic()
         workers.wait(0)  # notices a process that died while it was idle
         workers.start(assignment)
         while True:
-            if not workers.reports:
+            if not self._report_of(assignment):
                 workers.wait(_TICK_SECONDS)
+            self._attend_to_stopping()
+            report = self._report_of(assignment)
             printed = workers.output.get(assignment.attempt, bytearray())
             waited = time.monotonic() - renewed
             try:
-                if waited > min(lease_seconds / 3, _HEARTBEAT_SECONDS) or (
-                    printed and (workers.reports or waited > _OUTPUT_SECONDS or len(printed) >= self._portion)
+                if waited > self._renewal_seconds or (
+                    printed and (report or waited > _OUTPUT_SECONDS or len(printed) >= self._portion)
                 ):
                     self._heartbeat(held, printed)
                     renewed = time.monotonic()
-                elif workers.reports:
-                    return self._report(held, workers.reports[0])
+                elif report:
+                    error = self._report(held, report)
+                    workers.reports.remove(report)
+                    return error
             except Unavailable:
                 time.sleep(_TICK_SECONDS)
 

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Request, Response
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from partwise.engine.runs import leases
-from partwise.engine.runs.results import Outcome, finish
+from partwise.engine.runs.results import Outcome, finish, running_attempt
 from partwise.engine.transaction import Transaction
 from partwise.errors import InvalidValue
 from partwise.execution import wire
@@ -99,7 +99,7 @@ def claim_attempt(body: Claim, request: Request) -> Response:
 
 @router.post("/heartbeat", response_model=Json)
 def renew_lease(body: Heartbeat, request: Request) -> Response:
-    """Renew the lease and store more output. 409 means that the worker must stop the task."""
+    """Renew the lease and store more output. 409 means: stop the task, go on renewing, and report its end."""
     scheduler = _scheduler(request)
     try:
         printed = base64.b64decode(body.output, validate=True)
@@ -131,13 +131,17 @@ def report_result(body: Report, request: Request) -> Response:
     report = wire.Report(body.attempt, body.token, body.error, body.events, body.result, interrupted=body.interrupted)
     outcome = Outcome(report, engine.registry)
 
-    def store(tx: Transaction) -> tuple[Run | None, Json | None]:
-        leases.check_held(tx, body.attempt, body.token)
+    def store(tx: Transaction) -> tuple[Run | None, Json | None] | None:
+        is_held = running_attempt(tx, body.attempt, body.token) is not None
         ended = finish(tx, outcome)
+        if not is_held:
+            return None  # to raise here would undo the note that its process has ended
         if body.next is None or not leases.are_deployed(tx, body.next.definitions):
             return ended, None
         return ended, _claim(tx, body.next, scheduler.lease)
 
-    ended, claimed = scheduler.inbox.write(store, ends_attempt=body.attempt)
+    if (stored := scheduler.inbox.write(store, ends_attempt=body.attempt)) is None:
+        raise leases.taken_away()
+    ended, claimed = stored
     scheduler.run_ended(ended)
     return json_reply({"next": claimed})

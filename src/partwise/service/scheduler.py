@@ -12,7 +12,8 @@ import structlog
 from partwise.engine.core import Engine
 from partwise.engine.runs.dispatch import claim
 from partwise.engine.runs.inputs import InputPages
-from partwise.engine.runs.results import interrupt, is_orphan
+from partwise.engine.runs.recovery import needs_recovery, recover, runs_only
+from partwise.engine.runs.results import interrupt
 from partwise.engine.timers import Agenda, agenda_of, fire_due
 from partwise.engine.transaction import Transaction
 from partwise.errors import InvalidValue, Unavailable
@@ -21,6 +22,7 @@ from partwise.execution.wire import Assignment
 from partwise.ledger.attempts import Attempt
 from partwise.ledger.runs import Run
 from partwise.partitions.instants import ALWAYS, SECOND
+from partwise.planning.strays import Lookout
 from partwise.service.health import Health
 from partwise.service.inbox import Inbox, Job, ignore, perform
 from partwise.service.results import Results
@@ -55,6 +57,7 @@ class Scheduler:
         self._renewing = self._closed = False
         self._next_poll = self._next_recovery = self._sharing_until = self._paused_until = 0.0
         self._up_since, self._renewed_at = engine.clock(), time.monotonic()
+        self._outage_ended_at = ALWAYS
         engine.database.announce(self._owner)
 
     @property
@@ -123,16 +126,18 @@ class Scheduler:
 
     def _check_in(self) -> None:
         """Show the other servers that this one is not frozen. After an outage, find out whether that is over."""
-        if (silence := time.monotonic() - self._renewed_at) >= min(_PRESENCE_SECONDS, self.lease / SECOND / 3):
+        clock = time.monotonic()  # read once, or a freeze in between would go unnoticed
+        if (silence := clock - self._renewed_at) >= min(_PRESENCE_SECONDS, self.lease / SECOND / 3):
             if silence > self.lease / SECOND and self.health.outage is None:
                 log.warning("this server was frozen, so others may have taken over its runs", seconds=round(silence))
-                self._up_since, self._next_poll = self._engine.clock(), 0.0
+                self._outage_ended_at = self._engine.clock()
+                self._next_poll = self._next_recovery = 0.0
             self._engine.database.renew_presence()
-            self._renewed_at = time.monotonic()
+            self._renewed_at = clock
         if self.health.outage is not None:
             self._engine.transact(_write_something)  # a full disk can still be read
             log.info("database available")
-            self.health.outage, self._up_since = None, self._engine.clock()
+            self.health.outage, self._outage_ended_at = None, self._engine.clock()
 
     def _pass(self, requests: list[Job]) -> None:
         due = self._due() <= self._engine.clock()
@@ -150,32 +155,29 @@ class Scheduler:
             self._sharing_until = time.monotonic() + _SHARING_SECONDS
         if (clock := time.monotonic()) >= self._next_poll:
             self._next_poll = clock + _POLL_SECONDS
-            self._look_around(recover=clock >= self._next_recovery)
+            self._look_around(recovers=clock >= self._next_recovery)
 
-    def _look_around(self, *, recover: bool) -> None:
-        """Notice what other processes wrote, and the attempts of schedulers that have died."""
+    def _look_around(self, *, recovers: bool) -> None:
+        """Notice what other processes wrote, and the tasks that nobody answers for."""
+        held = {each.attempt for each in self._workers.running} | {each.attempt for each in self._workers.reports}
         with self._engine.read() as tx:
             if tx.ledger.counters.changes != self.agenda.changes or tx.clock_was_ahead:
                 self._follow(agenda_of(tx), self._still_mine(tx))
-            running = tx.ledger.attempts.running() if recover else []
-        if recover:
+            if not recovers:
+                return
             self._next_recovery = time.monotonic() + _RECOVERY_SECONDS
-        held = {each.attempt for each in self._workers.running} | {each.attempt for each in self._workers.reports}
-        if self._orphans(running, held, tx.now):
+            if runs_only(tx, held) or not needs_recovery(tx, self._lookout(tx.now, held)):
+                return
+        self._commit([Job(lambda tx: recover(tx, self._lookout(tx.now, held)), ignore, _raise)])
 
-            def recover_orphans(tx: Transaction) -> None:
-                interrupt(tx, self._orphans(tx.ledger.attempts.running(), held, tx.now))
-
-            self._commit([Job(recover_orphans, ignore, _raise)])
-
-    def _orphans(self, running: list[Attempt], held: set[int], now: int) -> list[Attempt]:
-        if all(attempt.id in held for attempt in running):
-            return []
+    def _lookout(self, now: int, held: set[int]) -> Lookout:
+        presence = self._engine.database.presence()
+        # The clock may have been set back.
         self._up_since = min(self._up_since, now)
-        # A worker could not renew its lease while no server was up, so it gets a whole one from then.
-        leases_by = now if now >= self._up_since + self.lease else ALWAYS
-        schedulers = self._engine.database.schedulers()
-        return [attempt for attempt in running if is_orphan(attempt, schedulers, self._owner, held, leases_by)]
+        self._outage_ended_at = min(self._outage_ended_at, now)
+        reset_at = self._engine.clock() - presence.seconds_since_reset * SECOND
+        outage_ended_at = int(max(self._outage_ended_at, reset_at))
+        return Lookout(now, self.lease, self._owner, held, presence.schedulers, self._up_since, outage_ended_at)
 
     def _commit(self, jobs: list[Job], *, schedules: bool = True, is_routine: bool = False) -> None:
         try:

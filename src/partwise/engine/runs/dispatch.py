@@ -9,28 +9,24 @@ from partwise.engine.apart import run_apart
 from partwise.engine.ingest.watching import waits_for_backlog
 from partwise.engine.partitions.doubt import spread
 from partwise.engine.partitions.recount import fall_behind
-from partwise.engine.pools import give_up_slot, park_if_blocked, put_in_line, take_slot, wake_runs
+from partwise.engine.pools import park_if_blocked, put_in_line, take_slot, wake_runs
 from partwise.engine.runs.assignments import assignment_of
 from partwise.engine.runs.batches import fill_batch
 from partwise.engine.runs.failed_tasks import results_to_keep, take_over
 from partwise.engine.runs.overtaking import skip_overtaken
 from partwise.engine.runs.results import advance_run, begin_tasks, end_attempt, requeue_dag
+from partwise.engine.runs.results import queue_keyless_run as queue_keyless_run
 from partwise.engine.runs.starting import start_run
+from partwise.engine.runs.strays import hold_back, strays_in_the_way
 from partwise.engine.transaction import Transaction
 from partwise.execution.wire import Assignment
 from partwise.ledger.attempts import IN_LINE, Attempt
 from partwise.ledger.runs import Run
 from partwise.partitions.instants import NEVER
-from partwise.planning.states import AttemptState, Priority, RunCause
+from partwise.planning.states import AttemptState, Priority
 
 _RUNS_READ_AHEAD = 6
 _ROUNDS = 500  # bounds a transaction when many runs end without needing a worker
-
-
-def queue_keyless_run(tx: Transaction, dag_id: int, cause: RunCause, at: int) -> Run:
-    run = Run(tx.ledger.counters.next_run(), dag_id, None, 1, cause, Priority.LIVE, at, tx.now)
-    tx.ledger.dag_queue.join(dag_id, run.priority, tx.ledger.counters.start)
-    return tx.ledger.runs.save(run)
 
 
 def claim(tx: Transaction, owner: int, count: int, *, keeps_one_free: bool = False) -> list[Assignment]:
@@ -148,9 +144,8 @@ def _assign(tx: Transaction, attempt: Attempt, owner: int) -> Assignment | None:
     elif attempt.task not in dag.tasks:
         end_attempt(tx, attempt, AttemptState.CANCELLED, "The task was removed from the Dag.")
         advance_run(tx, run, attempt)
-    elif tx.ledger.dag_states[run.dag_id].paused:
-        tx.ledger.attempts.save(attempt).due_at = NEVER
-        give_up_slot(tx, attempt)
+    elif tx.ledger.dag_states[run.dag_id].paused or strays_in_the_way(tx, run):
+        hold_back(tx, attempt)
     elif take_slot(tx, attempt, dag.tasks[attempt.task].pool, run.key):
         attempt.state, attempt.token, attempt.owner = AttemptState.RUNNING, secrets.token_urlsafe(18), owner
         tx.ledger.attempts.save(attempt).started_at = tx.now

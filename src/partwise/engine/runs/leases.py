@@ -1,11 +1,13 @@
 """Attempts that run on other machines. A worker holds one for as long as it keeps renewing its lease."""
 
 from partwise.engine.runs.dispatch import claim
-from partwise.engine.runs.results import REMOTE, running_attempt
+from partwise.engine.runs.results import hear_from, running_attempt
+from partwise.engine.runs.strays import find_stray
 from partwise.engine.transaction import Transaction
 from partwise.errors import Conflict
 from partwise.execution.wire import Assignment
 from partwise.planning.states import AttemptState
+from partwise.planning.strays import REMOTE
 
 
 def are_deployed(tx: Transaction, definitions: str) -> bool:
@@ -30,6 +32,9 @@ def renew(tx: Transaction, attempt_id: int, token: str, lease: int, offset: int,
 
     `printed` starts at the byte `offset` of the output, so that sending it twice stores it once.
     """
+    if running_attempt(tx, attempt_id, token) is None and (stray := find_stray(tx, attempt_id, token)):
+        tx.ledger.strays.save(stray).lease_ends_at = tx.now + lease
+        hear_from(tx, stray)
     attempt = tx.ledger.attempts.find(attempt_id)
     if attempt is None or attempt.token != token:
         return False
@@ -39,7 +44,7 @@ def renew(tx: Transaction, attempt_id: int, token: str, lease: int, offset: int,
 
 
 def taken_away() -> Conflict:
-    return Conflict("The attempt is no longer this worker's: it has ended, or its lease has. Drop it.", field="token")
+    return Conflict("The attempt is no longer this worker's: it has ended, or its lease has. Stop it.", field="token")
 
 
 def check_held(tx: Transaction, attempt_id: int, token: str) -> None:

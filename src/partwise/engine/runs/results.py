@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from partwise import limits
 from partwise.catalog.specs import DagSpec
@@ -13,18 +13,20 @@ from partwise.engine.partitions.succession import pass_on_failure, pass_on_succe
 from partwise.engine.partitions.transitions import apply, wake_latest_readers
 from partwise.engine.pools import give_up_slot, put_in_line, stop_waiting
 from partwise.engine.registry import Registry
+from partwise.engine.runs.overlaps import forget_versions, mark_overwritten, replacements_of
+from partwise.engine.runs.strays import add_stray, find_stray, remove_stray, set_state
 from partwise.engine.transaction import Transaction
 from partwise.errors import InvalidValue, unknown
 from partwise.execution.wire import Report
 from partwise.ledger.attempts import IN_LINE, Attempt
 from partwise.ledger.events import Origin
 from partwise.ledger.runs import Run
+from partwise.ledger.strays import Stray
 from partwise.planning.events import Event
 from partwise.planning.happenings import DeferredRunEnded, RunEnded
-from partwise.planning.states import AlertKind, AttemptState, Priority, RunState
+from partwise.planning.states import AlertKind, AttemptState, Priority, RunCause, RunState
+from partwise.planning.strays import REMOTE, StrayState
 from partwise.planning.task_order import NextAttempt, after_attempt, from_attempts
-
-REMOTE = 0  # the owner of an attempt on another machine, which a lease guards instead of a scheduler
 
 
 class Outcome:
@@ -73,9 +75,11 @@ def preload_attempts(tx: Transaction, ids: Sequence[int]) -> None:
 def finish(tx: Transaction, outcome: Outcome) -> Run | None:
     """Store an attempt's result and its events together, unless it is no longer this worker's.
 
-    Returns the run if this ended it.
+    Either way, the report shows that the task's process has ended. Returns the run if this ended it.
     """
     if (attempt := running_attempt(tx, outcome.report.attempt, outcome.report.token)) is None:
+        if stray := find_stray(tx, outcome.report.attempt, outcome.report.token):
+            _end_stray(tx, stray)
         return None
     run = tx.ledger.runs[attempt.run_id]
     if outcome.error:
@@ -162,8 +166,9 @@ def end_run(tx: Transaction, run: Run, state: RunState, error: str | None = None
     stop_waiting(tx, ledger.runs.save(run))
     tx.report_run(run.id, is_end=True)
     for attempt in ledger.attempts.of_run(run.id) if state is not RunState.SUCCESS else ():
+        if attempt.state is AttemptState.RUNNING:
+            add_stray(tx, attempt, StrayState.STOPPING)
         if attempt.state in (AttemptState.READY, AttemptState.RUNNING):
-            ledger.counters.revocations += attempt.state is AttemptState.RUNNING
             end_attempt(tx, attempt, AttemptState.CANCELLED, error)
     if state is RunState.FAILED:
         for key in run.keys if run.batch else (run.key,):
@@ -181,27 +186,60 @@ def end_run(tx: Transaction, run: Run, state: RunState, error: str | None = None
     requeue_dag(tx, run.dag_id)
 
 
+def queue_keyless_run(tx: Transaction, dag_id: int, cause: RunCause, at: int) -> Run:
+    run = Run(tx.ledger.counters.next_run(), dag_id, None, 1, cause, Priority.LIVE, at, tx.now)
+    tx.ledger.dag_queue.join(dag_id, run.priority, tx.ledger.counters.start)
+    return tx.ledger.runs.save(run)
+
+
 def requeue_dag(tx: Transaction, dag_id: int) -> None:
     """Put a Dag back in each queue for which it has a run. It leaves them while it may start none."""
     for priority in tx.ledger.runs.priorities_queued(dag_id):
         tx.ledger.dag_queue.join(dag_id, priority, tx.ledger.counters.start)
 
 
-def is_orphan(attempt: Attempt, schedulers: Container[int], owner: int, held: Container[int], leases_by: int) -> bool:
-    """Whether no worker has a running attempt: its lease ended, its scheduler is gone, or `owner` does not hold it."""
-    if attempt.owner == REMOTE:
-        return attempt.due_at < leases_by
-    return attempt.id not in held if attempt.owner == owner else attempt.owner not in schedulers
-
-
 def interrupt(tx: Transaction, attempts: Sequence[Attempt]) -> None:
     """Give these attempts' tasks another try, which uses up no retry."""
     for attempt in attempts:
         if attempt.state is AttemptState.RUNNING:
-            tx.ledger.counters.revocations += 1
+            add_stray(tx, attempt, StrayState.LOST)
             reason = "Its worker was lost." if attempt.owner == REMOTE else "Its scheduler ended while it was running."
             end_attempt(tx, attempt, AttemptState.INTERRUPTED, reason)
             advance_run(tx, tx.ledger.runs[attempt.run_id], attempt)
+
+
+def hear_from(tx: Transaction, stray: Stray) -> None:
+    """Note a sign of life from a stray. If it was lost, wait for it again, and rebuild what it may have overwritten."""
+    if stray.state is not StrayState.LOST:
+        return
+    replacements = replacements_of(tx, stray)
+    set_state(tx, stray, StrayState.OVERLAPPING if replacements else StrayState.STOPPING)
+    forget_versions(tx, replacements)
+    for run, row in replacements:
+        if row:
+            mark_overwritten(tx, row)
+        else:
+            _repeat(tx, run)
+    if replacements and (attempt := tx.ledger.attempts.find(stray.id)):
+        tx.ledger.attempts.save(attempt).error = f"{attempt.error} It ran on after its replacement had started."
+
+
+def _end_stray(tx: Transaction, stray: Stray) -> None:
+    hear_from(tx, stray)
+    if stray.state is StrayState.OVERLAPPING:  # its replacement may have emitted a version while it stopped
+        forget_versions(tx, replacements_of(tx, stray))
+    remove_stray(tx, stray)
+
+
+def _repeat(tx: Transaction, run: Run) -> None:
+    """Queue a run again that has no partition to be made stale. If it still runs, cancel it, so that only one does."""
+    if run.state is RunState.CANCELLED or tx.registry.dag_by_id(run.dag_id) is None:
+        return
+    again = queue_keyless_run(tx, run.dag_id, RunCause.RERUN, run.sort_at)
+    again.conf = run.conf
+    if run.state is RunState.RUNNING:
+        reason = f"A task that was given up ran on beside it, so run {again.id} repeats it."
+        end_run(tx, run, RunState.CANCELLED, reason)
 
 
 def keep_output(tx: Transaction, attempt_id: int, printed: bytes) -> None:

@@ -1,5 +1,6 @@
 """What a kind of database must provide."""
 
+import math
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, ClassVar
 
@@ -50,6 +51,10 @@ class Backend:
     def present(self, cursor: Any, silence: float) -> set[int]:
         """The schedulers that are alive, and have renewed their presence within that many seconds."""
         return set()
+
+    def uptime(self, cursor: Any) -> float:
+        """Return the seconds since the database's server started, which forgot every scheduler. A file has none."""
+        return math.inf
 
     def close(self) -> None:
         pass

@@ -56,6 +56,7 @@ _PRESENT = f"""
     SELECT objid::bigint {_SESSIONS_WITH_LOCK} {_PRESENCE_LOCKS}
     AND coalesce(state_change > clock_timestamp() - make_interval(secs => %s), true)
 """
+_UPTIME = "SELECT extract(epoch FROM clock_timestamp() - pg_postmaster_start_time())"
 
 
 class PostgreSQL(Backend):
@@ -131,6 +132,9 @@ class PostgreSQL(Backend):
 
     def present(self, cursor: Any, silence: float) -> set[int]:
         return {owner for (owner,) in cursor.execute(_PRESENT, [silence]).fetchall()}
+
+    def uptime(self, cursor: Any) -> float:
+        return float(cursor.execute(_UPTIME).fetchone()[0])
 
     def close(self) -> None:
         self._watchdog.close()

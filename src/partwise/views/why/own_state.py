@@ -9,6 +9,7 @@ from partwise.engine.actions.selections import coming_tick
 from partwise.engine.partitions.lookups import previous_row
 from partwise.engine.partitions.partition import Partition
 from partwise.engine.partitions.transitions import facts_of
+from partwise.engine.runs.strays import strays_in_the_way
 from partwise.partitions.instants import SECOND, iso
 from partwise.partitions.policies import MarkStale
 from partwise.planning.freshness import hold_on, reruns_by_itself
@@ -73,6 +74,8 @@ def own_reason(partition: Partition) -> Reason | None:
         return Reason(Kind.MARKED, f"{subject} is out of date, and its Dag was removed.") if is_out_of_date else None
     if partition.error:
         return Reason(Kind.BROKEN, partition.error)
+    if stopping := _awaited_stray(partition):
+        return stopping
     if (
         partition.row.run_id
         and dag.pools
@@ -100,6 +103,19 @@ def own_reason(partition: Partition) -> Reason | None:
     because = "some of its events were pruned" if life.pruned else because
     because = _what_expired(partition) or because
     return Reason(Kind.SKIPPED, f"{subject} was skipped: {because}.", (run_command(partition),))
+
+
+def _awaited_stray(partition: Partition) -> Reason | None:
+    """Give the reason for a partition whose run waits until a task of an earlier attempt has stopped."""
+    tx, run_id = partition.tx, partition.row.run_id
+    if run_id is None or not (strays := strays_in_the_way(tx, tx.ledger.runs[run_id])):
+        return None
+    stray = strays[0]
+    message = (
+        f"{subject_of(partition)} waits until the task {stray.task} of run {stray.run_id} has stopped, "
+        "or its lease has run out."
+    )
+    return Reason(Kind.RUNNING, message, (f"partwise logs {stray.run_id}",))
 
 
 def _of_waiting(partition: Partition, dag: DagSpec) -> Reason | None:
