@@ -92,6 +92,7 @@ def test_a_stopping_task_keeps_its_slot_even_if_its_run_is_pruned(simulate):
     sim.advance(MINUTE)
     sim.prune(keep_days=0)
     assert "load a (read, run 1, stopping)" in sim.why("load", "b")[0].message
+    assert ("one", False, 1) in sim.engine.look(lambda tx: tx.ledger.attempts.pool_use())
     report(sim, cancelled)
     assert lease(sim).partition_key == "b"
 

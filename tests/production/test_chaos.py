@@ -169,6 +169,13 @@ class Storm:
         stored = [(event["key"], event["extra"]["value"]) for event in server.all_items("/v1/events", asset="orders")]
         assert Counter(stored) == Counter(step for step in self.traffic.steps if step[1] is not None)
         runs = {dag: server.all_items("/v1/runs", dag=dag) for dag in expected}
+        every_run = [server.get(f"/v1/runs/{run['id']}") for own in runs.values() for run in own]
+        overwritten = [
+            run["partition_key"]
+            for run in every_run
+            for attempt in run["attempts"]
+            if "ran on after its replacement" in (attempt["error"] or "")
+        ]
         for dag, totals in expected.items():
             emitted = server.all_items("/v1/events", asset=dag)
             last = {event["key"]: event["extra"]["value"] for event in emitted}
@@ -177,9 +184,8 @@ class Storm:
             times_run = Counter(run["partition_key"] for run in runs[dag])
             assert times_run == Counter(event["key"] for event in emitted)
             for key, times in times_run.items():
-                assert times <= 1 + sum(each.startswith(key) for each in self.traffic.amended)
-        every_run = [run for own in runs.values() for run in own]
-        interrupted = sum(len(server.get(f"/v1/runs/{run['id']}")["attempts"]) - 1 for run in every_run)
+                assert times <= 1 + sum(each.startswith(key) for each in [*self.traffic.amended, *overwritten])
+        interrupted = sum(len(run["attempts"]) - 1 for run in every_run)
         print(
             f"\n{len(self.traffic.steps):,} requests, faults {dict(self.faults)}, "
             f"{len(self.replies_lost)} replies lost, {len(every_run):,} runs, {interrupted} attempts interrupted"

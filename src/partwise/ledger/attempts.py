@@ -4,13 +4,14 @@ from collections import defaultdict
 from dataclasses import dataclass
 from operator import attrgetter
 
-from sqlalchemy import bindparam, func, literal_column, select
+from sqlalchemy import bindparam, false, func, literal_column, select, text
 
 from partwise.ledger.clauses import LIMIT, deleting, equals, matching
 from partwise.ledger.lines import Line
 from partwise.ledger.schema import attempts, output, strays
 from partwise.ledger.sql import Sql, Statement
 from partwise.ledger.store import Mapping, Store, enum_codec
+from partwise.ledger.strays import STOPPING
 from partwise.partitions.instants import NEVER
 from partwise.planning.states import AttemptState, Priority
 from partwise.planning.strays import StrayState
@@ -80,6 +81,11 @@ _POOL_USE = Statement(
     .where(attempts.c.pool.is_not(None))
     .group_by(attempts.c.pool, _IS_PARKED)
 )
+_STOPPING_IN_POOLS = Statement(
+    select(strays.c.pool, false(), func.count())
+    .where(text(STOPPING), strays.c.pool.is_not(None))
+    .group_by(strays.c.pool)
+)
 _RUNNING = Statement(select(attempts).where(equals(attempts.c.state, AttemptState.RUNNING)))
 _OUTPUT_FROM = Statement(
     select(output.c.end_position, output.c.data)
@@ -132,8 +138,9 @@ class Attempts(Store[Attempt]):
         return self._select(_PARKED_IN_DAG if dag_id else _PARKED_IN_ANY_DAG, pool=share, dag_id=dag_id, limit=limit)
 
     def pool_use(self) -> list[tuple[str, bool, int]]:
-        """By share of a pool, and by whether they wait for a slot: how many attempts name it."""
-        return [(share, bool(is_parked), count) for share, is_parked, count in self._sql.rows(_POOL_USE)]
+        """By share of a pool, and by whether they wait for a slot: how many attempts, or their strays, name it."""
+        rows = [*self._sql.rows(_POOL_USE), *self._sql.rows(_STOPPING_IN_POOLS)]
+        return [(share, bool(is_parked), count) for share, is_parked, count in rows]
 
     def ready(self, by: int, limit: int) -> list[Attempt]:
         """The attempts that are not in line, and are due by a time. Live ones come first, and then the longest due."""

@@ -10,6 +10,8 @@ from partwise.ledger.sql import Sql, Statement
 from partwise.ledger.store import JSON, Mapping, Store, enum_codec
 from partwise.planning.strays import StrayState, Work
 
+STOPPING = "state <> 'lost'"  # as its index spells it
+
 
 @dataclass(slots=True)
 class Stray:
@@ -34,7 +36,7 @@ class Stray:
 
 _MAPPING = Mapping(strays, Stray, partition_keys=JSON, state=enum_codec(StrayState))
 
-_STOPPING = Statement(select(strays).where(text("state <> 'lost'")).order_by(strays.c.id))
+_STOPPING = Statement(select(strays).where(text(STOPPING)).order_by(strays.c.id))
 _FORGET_VERSIONS_OF_WRITER = Statement(
     versions.delete().where(
         *matching(versions, "writer_id"),
