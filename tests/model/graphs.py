@@ -5,7 +5,7 @@ Half of the graphs use only mappers. In the others the sources have periods, and
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from functools import cache, reduce
 from operator import and_, or_
 
@@ -24,6 +24,7 @@ PERIODS = {
     "region": pw.Period("day", by=REGIONS),
     "total": pw.Period("day", by=["all"]),
 }
+POOL = pw.Pool("warehouse", 1)
 LATE_POLICIES = (
     pw.Rerun(),
     pw.Rerun(),
@@ -50,6 +51,12 @@ def moved(key, count):
     value, bar, time = key.rpartition("|")
     later = datetime.fromisoformat(time) + count * (STEP if "T" in time else DAY)
     return f"{value}{bar}{later.isoformat()[: len(time)]}"
+
+
+def time_of(key):
+    time = key.rpartition("|")[2]
+    start = datetime.fromisoformat(time).replace(tzinfo=UTC)
+    return start, start + (STEP if "T" in time else DAY)
 
 
 def is_before_start(key):
@@ -161,10 +168,23 @@ class Node:
     batch: int | None = None
     gives_versions: bool = False  # its events have the value that it wrote as their version
     version: str | None = None
+    scatters: bool = False  # its data decides which days it writes rows of, so those have several writers
+    twin_of: str | None = None  # the Dag whose asset it writes too
+    relays: bool = False  # it has no partitions, and each run writes the keys of its events
+    latest_only: bool = False
+    pooled: bool = False
 
     @property
     def gives(self):
-        return "tenant" if self.finds_tenants else self.kind
+        return "tenant" if self.finds_tenants else "day" if self.scatters else self.kind
+
+    @property
+    def outlet(self):
+        return self.twin_of or self.name
+
+    @property
+    def writes_own_key(self):
+        return not (self.finds_tenants or self.scatters or self.relays)
 
     @property
     def all_reads(self):
@@ -179,14 +199,17 @@ class Node:
         options = {"period": PERIODS[self.kind]} if self.states_period else {}
         options |= {"depends_on_past": True, "start_date": START} if self.in_order else {}
         options |= {"default_args": {"retries": self.retries, "retry_delay": MINUTE}, "on_late": self.on_late}
+        options |= {"latest_only": self.latest_only}
         with pw.DAG(self.name, schedule=self._schedule(), batch=self.batch, version=self.version, **options) as dag:
-            written = pw.task(task_id="write", outlets=[pw.Asset(outlet)])(write)()
+            written = pw.task(task_id="write", outlets=[pw.Asset(outlet)], pool=POOL if self.pooled else None)(write)()
             if self.checks_after:
                 written >> pw.task(task_id="check")(check)()
         return dag
 
     def _schedule(self):
         join = or_ if self.any_will_do else and_
+        if self.relays:
+            return pw.Asset(self.reads[0].asset)
         if self.states_period:
             return reduce(join, map(Read.as_span, self.reads)) if self.reads else pw.After(timedelta(0))
         if not self.reads:
@@ -205,26 +228,56 @@ def random_graph(rng, with_periods):
         states_period, in_order = (with_periods and rng.random() < 0.5 for _ in range(2))
         nodes["clock"] = Node("clock", "day", states_period=states_period, in_order=in_order)
     for number in range(rng.randint(3, 6)):
-        states_period = with_periods and rng.random() < 0.7
-        first = _random_read(rng, nodes, SPANS if states_period else MAPPED)
-        kind = first.way.gives
-        node = Node(f"n{number}", kind, (first,), rng.choice(LATE_POLICIES), any_will_do=rng.random() < 0.15)
-        node = replace(node, checks_after=rng.random() < 0.25, retries=int(rng.random() < 0.2))
-        node = replace(node, finds_tenants=kind == "day" and rng.random() < 0.25, states_period=states_period)
-        can_keep_order = with_periods and not node.finds_tenants and kind != "total"
-        node = replace(node, in_order=can_keep_order and rng.random() < 0.3)
-        node = replace(node, batch=rng.choice([None, None, 2, 4]), gives_versions=rng.random() < 0.4)
-        nodes[node.name] = with_second_input(rng, nodes, node) if rng.random() < 0.5 else node
+        above, name = dict(nodes), f"n{number}"
+        is_relay = rng.random() < 0.12
+        nodes[name] = node = (
+            _random_relay(rng, above, name) if is_relay else _random_node(rng, above, name, with_periods)
+        )
+        if node.writes_own_key and not node.in_order and node.kind in ("slot", "day") and rng.random() < 0.25:
+            nodes[f"{name}_twin"] = _random_twin(rng, above, node)
     return nodes
 
 
-def changed(rng, nodes, name):
-    """The node as a later deploy has it: with other policies, or with an input more, fewer or swapped."""
+def _random_node(rng, above, name, with_periods):
+    states_period = with_periods and rng.random() < 0.7
+    first = _random_read(rng, above, SPANS if states_period else MAPPED)
+    kind = first.way.gives
+    node = Node(name, kind, (first,), rng.choice(LATE_POLICIES), any_will_do=rng.random() < 0.15)
+    node = replace(node, checks_after=rng.random() < 0.25, retries=int(rng.random() < 0.2), states_period=states_period)
+    node = replace(node, finds_tenants=kind == "day" and rng.random() < 0.25)
+    node = replace(node, scatters=kind in ("slot", "day") and not node.finds_tenants and rng.random() < 0.2)
+    node = replace(node, in_order=with_periods and can_keep_order(node) and rng.random() < 0.3)
+    node = replace(node, batch=None if node.scatters else rng.choice([None, None, 2, 4]))
+    node = replace(node, gives_versions=rng.random() < 0.4, pooled=rng.random() < 0.2)
+    node = replace(node, latest_only=not node.in_order and rng.random() < 0.1)
+    return with_second_input(rng, above, node) if rng.random() < 0.5 else node
+
+
+def _random_relay(rng, above, name):
+    read = _random_read(rng, above, [SAME["slot"], SAME["day"], SAME["region"]])
+    return Node(
+        name, read.way.gives, (read,), relays=True, checks_after=rng.random() < 0.3, gives_versions=rng.random() < 0.4
+    )
+
+
+def _random_twin(rng, above, node):
+    read = _random_read(rng, above, SPANS if node.states_period else MAPPED, gives=node.kind)
+    twin = replace(node, name=f"{node.name}_twin", twin_of=node.name, reads=(read,), any_will_do=False)
+    return replace(twin, on_late=rng.choice(LATE_POLICIES), gives_versions=rng.random() < 0.4)
+
+
+def can_keep_order(node):
+    return node.writes_own_key and node.kind != "total" and not (node.twin_of or node.latest_only)
+
+
+def changed(rng, nodes, name, with_periods):
+    """The node as a later deploy has it: with other policies, with a past, or with an input more, fewer or swapped."""
     node = nodes[name]
-    above = dict(list(nodes.items())[: list(nodes).index(name)])
-    if not node.reads:
+    above = dict(list(nodes.items())[: list(nodes).index(node.outlet)])
+    if not node.reads or node.relays:
         return node
     alone = [read for read in node.reads if read.way not in SECOND_SPANS]
+    may_get_past = with_periods and can_keep_order(node) and f"{name}_twin" not in nodes
     return rng.choice(
         [
             lambda: replace(node, on_late=rng.choice(LATE_POLICIES)),
@@ -232,6 +285,7 @@ def changed(rng, nodes, name):
             lambda: replace(node, version=f"{node.version}+", gives_versions=rng.random() < 0.5),
             lambda: replace(node, reads=(rng.choice(alone),)),
             lambda: with_second_input(rng, above, replace(node, reads=(alone[-1],))),
+            lambda: replace(node, in_order=node.in_order or may_get_past),
         ]
     )()
 
@@ -247,7 +301,7 @@ def with_second_input(rng, above, node):
 
 
 def _random_read(rng, nodes, ways, gives=None):
-    kinds = SOURCES | {name: node.gives for name, node in nodes.items()}
+    kinds = SOURCES | {node.outlet: node.gives for node in nodes.values()}
     reads = [
         (asset, way) for asset in kinds for way in ways if way.reads == kinds[asset] and gives in (None, way.gives)
     ]

@@ -2,17 +2,14 @@
 
 from collections import Counter
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from random import Random
 
 import partwise as pw
-from partwise.engine.runs.dispatch import claim
-from partwise.engine.runs.results import Outcome, finish
+from partwise.catalog.specs import NEXT_RUN
 from partwise.errors import Conflict, NotFound
-from partwise.execution.runner import run_attempt
-from partwise.ledger.database import Database
 from partwise.ledger.paging import Paging
-from partwise.planning.states import State, Trust
+from tests.model.cluster import Cluster
 from tests.model.graphs import (
     DAY,
     DAYS,
@@ -21,54 +18,16 @@ from tests.model.graphs import (
     PERIODS,
     REGIONS,
     SOURCES,
-    STEP,
     TRAILING,
     changed,
-    is_before_start,
     random_graph,
     slots_of,
+    time_of,
     week_to,
 )
+from tests.model.promise import Promise
 from tests.model.warehouse import Warehouse
-from tests.support.amending import replay
-from tests.support.rig import Rig
-
-NOW = "2026-10-07T23:00:00Z"
-
-
-class Cluster(Rig):
-    """A simulation whose tasks can be slow: one reads its tables when it starts, and writes when it is let finish."""
-
-    def __init__(self, location, warehouse, *definitions):
-        self.warehouse, self.slow, self.in_flight = warehouse, False, []
-        super().__init__(location, *definitions, now=NOW)
-
-    def _open_database(self):
-        return Database.at(self._location) if self._location else Database.in_memory()
-
-    def _settle(self):
-        self._in_task = self.slow  # so that only timers fire
-        return super()._settle()
-
-    def _run(self, assignment):
-        self._begin(assignment)
-        self.finish(-1)
-
-    def start(self):
-        for assignment in self.engine.transact(lambda tx: claim(tx, 0, 1)):
-            self._begin(assignment)
-
-    def finish(self, which):
-        report, builds = self.in_flight.pop(which)
-        with self.engine.write() as tx:
-            before = tx.ledger.counters.event
-            finish(tx, Outcome(report, tx.registry))
-            for build in builds if tx.ledger.counters.event != before else ():
-                self.warehouse.write(build)
-
-    def _begin(self, assignment):
-        self.warehouse.building = []
-        self.in_flight.append((run_attempt(assignment, self._dags, None), self.warehouse.building))
+from tests.support.amending import expire, replay
 
 
 class History:
@@ -81,12 +40,17 @@ class History:
         self.keys = {"batches": slots_of(DAYS[0]) + slots_of(DAYS[1]), "rates": rates}
         self.keys["sales"] = [f"{region}|{day}" for region in REGIONS for day in DAYS[:2]]
         self.warehouse, self.failing = Warehouse(), set()
-        self.waived, self.watermark, self.backfills, self.version = set(), None, [], 0
+        self.watermark, self.backfills, self.version = None, [], 0
+        self.waived = {}  # by Dag, key and asset: the members that were retracted after the waiver
+        self.forced, self.marked = set(), set()  # of Dags and keys
+        self.node_of_run, self.running = {}, None  # the Dag as it was when each run started; the task at work
         self.retracted, self.outages = set(), set()  # of assets and keys
-        self.names = {name: name for name in (*SOURCES, *self.nodes)}  # of the assets, as they are deployed
+        self.names = {
+            name: name for name in (*SOURCES, *(node.outlet for node in self.nodes.values()))
+        }  # of the assets, as they are deployed
         self.log = [f"seed {seed}", *map(repr, self.nodes.values())]
         self.seen = Counter()
-        self.sim = Cluster(location, self.warehouse, *self._definitions())
+        self.sim = Cluster(location, self, *self.definitions())
 
     def run(self, steps):
         """Returns a count of what it has been through."""
@@ -102,6 +66,10 @@ class History:
             self.waive_outage: 1,
             self.unwaive_outage: 0.7,
             self.unwaive: 1,
+            self.expire: 0.7,
+            self.mark_success: 0.7,
+            self.break_relay: 0.7,
+            self.cancel_run: 0.7,
             self.rename: 0.7,
             self.wait: 6,
             self.break_task: 2,
@@ -121,130 +89,31 @@ class History:
             self.change_pace: 1.5,
             self.work: 8,
         }
+        promise = Promise(self)
         with self.sim:
             try:
                 self.send_many(share=0.9)
                 for operation in self.rng.choices(list(operations), list(operations.values()), k=steps):
                     with suppress(Conflict, NotFound):  # an operation that does not fit is refused, and does nothing
                         operation()
-                    self.check()
-                self.mend_everything()
+                    promise.check()
+                promise.mend_everything()
             except BaseException as error:
                 error.add_note("\n".join(self.log))
                 raise
         return self.seen
 
-    # The promise
-
-    def check(self):
-        wrong = self.warehouse.wrong_builds()
-        for name, row in self._partitions():
-            life, place = row.life, (name, row.key)
-            self.seen[life.trust] += 1
-            if life.state is State.SUCCESS and not (life.stale or life.partial):
-                self.seen["green"] += 1
-                assert place not in wrong, f"{place} is green, and holds old data"
-                absent = self.warehouse.absent(self.warehouse.builds[place].node, row.key)
-                assert all(self._is_excused(place, *each) for each in absent), f"{place} is green without {absent}"
-            if life.stale and self.rng.random() < 0.1:
-                assert self.sim.why(*place), f"{place} is stale for no reason"
-
-    def _is_excused(self, place, asset, key):
-        if self.warehouse.builds[place].node.states_period and self._is_never_written(asset, key):
-            return True
-        if (*place, asset) in self.waived or (asset, key) in self.outages:
-            return True
-        is_passed = asset in SOURCES and self.watermark and _time_of(key)[1] <= self.watermark
-        return bool(is_passed) and (asset, key) not in self.retracted
-
-    def _is_never_written(self, asset, key):
-        """Its Dag, or one above it, may have a start_date. One with no members has no run either."""
-        if (node := self.nodes.get(asset)) is None or is_before_start(key):
-            return node is not None
-        members = [
-            (read.asset, each)
-            for read in node.reads
-            for each in read.way.members(key.rpartition("|")[2] if node.finds_tenants else key)
-        ]
-        return node.states_period and bool(members) and all(self._is_never_written(*each) for each in members)
-
-    def mend_everything(self):
-        """Once nothing fails, nothing is paused and what is only marked has been run, all that is complete is green."""
-        self.log.append("mend everything")
-        self.failing.clear()
-        self.removed.clear()
-        self.sim.slow = False
-        while self.sim.in_flight:
-            self.sim.finish(0)
-        self.sim.deploy(*self._definitions())
-        self._emit(sorted(self.retracted - self.warehouse.sources.keys()))
-        for name in self.nodes:
-            self.sim.resume(name)
-        self.sim.advance(HOUR)
-        self._let_reruns_end()
-        for name, row in self._partitions():
-            at_rest = not row.life.has_live_run and row.life.trust is not Trust.REBUILDING
-            assert at_rest or self._reads_tenants(name), f"{name} {row.key} is stuck: {row.life}"
-        for name, node in self.nodes.items():
-            for key in sorted(each.key for each in self.sim.partitions(name)):
-                if (partition := self.sim.partition(name, key)).state != "waiting" and not _is_green(partition):
-                    self._note("mend", name, key)
-                    self.sim.trigger(name, key, force=True)
-                    if node.in_order:
-                        self.sim.advance(10 * MINUTE)
-            self._let_reruns_end()
-            for partition in self.sim.partitions(name):
-                if self._is_complete(node, partition.key):
-                    self.seen["complete"] += 1
-                    assert _is_green(partition), f"{name} {partition.key} is complete, and {partition}"
-
-    def _let_reruns_end(self):
-        while self.sim.engine.look(lambda tx: tx.ledger.partitions.with_rerun_after(tx.now)):
-            self.sim.advance(5 * MINUTE)
-        self.check()
-
-    def _reads_tenants(self, name):
-        """A re-run may wait for ever for a tenant that was declared, and so may all below it."""
-        reads = self.nodes[name].reads
-        return any(read.declared_by or (read.asset in self.nodes and self._reads_tenants(read.asset)) for read in reads)
-
-    def _is_complete(self, node, key):
-        """Whether all that it reads, however far up, is written, and was written by the latest run of its partition."""
-        if self.warehouse.absent(node, key):
-            return False
-        members = [
-            (asset, member)
-            for read in node.all_reads
-            for asset in filter(None, [read.asset, read.declared_by])
-            for member in read.way.members(key)
-        ]
-        parents = {place: self.warehouse.written[place] for place in members if place in self.warehouse.written}
-        return (
-            all(self._has_data(read, key) for read in node.reads)
-            and self.warehouse.orphans().isdisjoint(parents)
-            and all(self._is_complete(self.nodes[asset], build.key) for (asset, _), build in parents.items())
-        )
-
-    def _has_data(self, read, key):
-        if read.way.name == "latest":
-            if read.asset in self.nodes and any(each.partial for each in self.sim.partitions(read.asset)):
-                return False  # the newest event may be a partial one
-            return any(asset == read.asset for asset, _ in (*self.warehouse.sources, *self.warehouse.written))
-        members = read.way.members(key)
-        declared = [each for each in members if not read.declared_by or self.warehouse.value(read.declared_by, each)]
-        return any(self.warehouse.value(read.asset, member) for member in declared)
-
     # Operations
 
     def send(self):
         asset = self.rng.choice(list(SOURCES))
-        self._emit([(asset, self.rng.choice(self.keys[asset]))])
+        self.emit([(asset, self.rng.choice(self.keys[asset]))])
 
     def send_many(self, share=0.3):
-        self._emit([(asset, key) for asset in SOURCES for key in self.keys[asset] if self.rng.random() < share])
+        self.emit([(asset, key) for asset in SOURCES for key in self.keys[asset] if self.rng.random() < share])
 
     def correct(self):
-        self._emit(self.rng.sample(sorted(self.warehouse.sources), min(1, len(self.warehouse.sources))))
+        self.emit(self.rng.sample(sorted(self.warehouse.sources), min(1, len(self.warehouse.sources))))
 
     def raise_watermark(self):
         self._send_watermark(self.rng.choice(self.keys["batches"]))
@@ -252,6 +121,7 @@ class History:
     def send_again(self):
         """The same data, under the same version."""
         for asset, key in self.rng.sample(sorted(self.warehouse.sources), min(3, len(self.warehouse.sources))):
+            self.warehouse.expired.discard((asset, key))
             self._call("emit", {"asset": asset, "key": key, "version": self.warehouse.sources[asset, key]})
 
     def retract(self):
@@ -265,7 +135,7 @@ class History:
         self._call("retract", asset, "bad", **stretch)
 
     def set_watermark_back(self):
-        through, _ = _time_of(self.rng.choice(self.keys["batches"]))
+        through, _ = time_of(self.rng.choice(self.keys["batches"]))
         if not (self.watermark and through < self.watermark):
             self._send_watermark(self.keys["batches"][-1])
         self.watermark = through
@@ -274,8 +144,9 @@ class History:
 
     def waive_outage(self):
         asset, stretch, places = self._some_stretch()
-        self.outages.update(places)
-        self._call("waive_asset", asset, reason="down", **stretch)
+        values = [self.rng.choice(REGIONS)] if asset == "sales" and self.rng.random() < 0.5 else None
+        self.outages.update(place for place in places if not values or place[1].startswith(values[0]))
+        self._call("waive_asset", asset, reason="down", values=values, **stretch)
 
     def unwaive_outage(self):
         if self.outages:
@@ -288,43 +159,73 @@ class History:
             name, key, asset = waived = self.rng.choice(sorted(self.waived))
             if any(read.asset == asset for read in self.nodes[name].all_reads):
                 self._call("unwaive", name, key, asset=self._input_name(name, asset))
-                self.waived.remove(waived)
+                del self.waived[waived]
+
+    def expire(self):
+        for asset, key in self.rng.sample(sorted(self.warehouse.sources), min(1, len(self.warehouse.sources))):
+            self.note("expire", asset, key)
+            self.warehouse.expired.add((asset, key))
+            expire(self.sim, self.names[asset], [key])
+
+    def mark_success(self):
+        """Build a partition elsewhere, from what the tables hold now, and say so."""
+        name, key = self._some_partition()
+        if name in self.removed or not self.nodes[name].writes_own_key:
+            return
+        if any(task.assignment.dag == name for task in self.sim.in_flight):
+            return
+        self.note("mark", name, key)
+        if self.sim.call("backfill", name, keys=[key], which="all", mark_success=True, settle=False)["total"]:
+            self.marked.add((name, key))
+            self.forced.add((name, key))
+            self.warehouse.write(*self.warehouse.build(self.nodes[name], [key], self.forced), self.removed)
+        self.sim.advance(timedelta(0))
+
+    def break_relay(self):
+        for node in self.nodes.values():
+            if node.relays:
+                self.failing.add(broken := (node.name, None, self.rng.choice(["write", "check"])))
+                self.note("break", *broken)
+
+    def cancel_run(self):
+        if self.sim.in_flight:
+            self._call("cancel_run", self.rng.choice(self.sim.in_flight).assignment.run)
 
     def rename(self):
         name = self.rng.choice(list(self.names))
         self.names[name] = f"{name}_renamed"
-        self._note("rename the asset", name)
-        self.sim.deploy(*self._definitions())
+        self.note("rename the asset", name)
+        self.sim.deploy(*self.definitions())
 
     def wait(self):
         duration = self.rng.choice([MINUTE / 3, MINUTE / 3, MINUTE, MINUTE, 6 * MINUTE, 25 * MINUTE, 2 * HOUR])
-        self._note("wait", duration)
+        self.note("wait", duration)
         self.sim.advance(duration)
 
     def break_task(self):
         name, key = self._some_partition()
         self.failing.add(broken := (name, key, self.rng.choice(["write", "write", "check"])))
-        self._note("break", *broken)
+        self.note("break", *broken)
         if self.rng.random() < 0.7:
             self._call("rerun", name, key)
 
     def mend_task(self):
-        self._note("mend the tasks")
+        self.note("mend the tasks")
         self.failing.clear()
 
     def deploy(self):
         name = self.rng.choice(list(self.nodes))
-        self.nodes[name] = changed(self.rng, self.nodes, name)
-        self._note("deploy", self.nodes[name])
-        self.sim.deploy(*self._definitions())
+        self.nodes[name] = changed(self.rng, self.nodes, name, self.with_periods)
+        self.note("deploy", self.nodes[name])
+        self.sim.deploy(*self.definitions())
 
     def remove_or_restore(self):
         self.removed = set() if self.removed else {self.rng.choice(list(self.nodes))}
-        self._note("deploy without", self.removed)
-        self.sim.deploy(*self._definitions())
+        self.note("deploy without", self.removed)
+        self.sim.deploy(*self.definitions())
 
     def replay(self):
-        self._note("replay")
+        self.note("replay")
         replay(self.sim)
 
     def pause(self):
@@ -338,21 +239,22 @@ class History:
         name, key = self._some_partition()
         if self.nodes[name].all_reads:
             read = self.rng.choice(self.nodes[name].all_reads)
-            self.waived.add((name, key, read.asset))
+            self.waived[name, key, read.asset] = set()
             self._call("waive", name, key, "lost", asset=self._input_name(name, read.asset))
 
     def rerun(self):
         self._call("rerun", *self._some_partition())
 
     def force(self):
-        self._call("trigger", *self._some_partition(), force=True)
+        self.forced.add(place := self._some_partition())
+        self._call("trigger", *place, force=True)
 
     def cancel(self):
         self._call("cancel_partition", *self._some_partition(lambda life: life.has_live_run or life.wants_rerun))
 
     def backfill(self):
         name, _ = self._some_partition()
-        keys = sorted(row.key for dag, row in self._partitions() if dag == name) if self.nodes[name].reads else DAYS[:2]
+        keys = sorted(row.key for dag, row in self.partitions() if dag == name) if self.nodes[name].reads else DAYS[:2]
         node = self.nodes[name]
         which = self.rng.choice(["all", "all", "failed", "missing", "stale", "outdated" if node.version else "all"])
         wanted = {
@@ -361,6 +263,8 @@ class History:
             "keys": keys if which in ("all", "missing") else None,
         }
         wanted["newest_first"] = not node.in_order and self.rng.random() < 0.3
+        if wanted["force"]:
+            self.forced.update((name, key) for key in keys)
         self.backfills.append(self._call("backfill", name, **wanted)["id"])
 
     def cancel_backfill(self):
@@ -369,35 +273,38 @@ class History:
 
     def prune(self):
         keep = self.rng.choice([timedelta(0), 10 * MINUTE])
-        self._note("prune", keep)
+        self.note("prune", keep)
         self.sim.prune(keep_days=keep / DAY)
 
     def change_pace(self):
         self.sim.slow = not self.sim.slow
-        self._note("slow tasks" if self.sim.slow else "quick tasks")
+        self.note("slow tasks" if self.sim.slow else "quick tasks")
         self.sim.advance(timedelta(0))
 
     def work(self):
         for _ in range(self.rng.randint(1, 4)):
             if self.sim.in_flight and self.rng.random() < 0.5:
                 self.sim.finish(which := self.rng.randrange(len(self.sim.in_flight)))
-                self._note("finish", which)
+                self.note("finish", which)
             elif self.sim.slow:
-                self.sim.start()
-                self._note("start", [(build.node.name, build.key) for build in self.warehouse.building])
+                self.sim.start(reads_at_once=(at_once := self.rng.random() < 0.6))
+                started = [task.assignment for task in self.sim.in_flight]
+                self.note("start", at_once, [(one.run, one.dag, one.task, one.partition_key) for one in started])
         self.sim.advance(timedelta(0))
 
     # Helpers
 
-    def _definitions(self):
+    def definitions(self):
         def write(context):
-            node = self.nodes[context["dag_run"].dag_id]
+            node = self.node_of_run[self.running.run]
             fail_if_broken(context, "write")
-            self.warehouse.building = builds = self.warehouse.build(node, [each.key for each in context["partitions"]])
-            outlet, versions = (
-                context["outlet_events"][self.names[node.name]],
-                {key: each.value for each in builds for key in each.keys},
-            )
+            keys = [partition.key for partition in context["partitions"]] if not node.relays else []
+            if node.relays:
+                events = context["triggering_asset_events"][self.running.inputs[0]]
+                keys = sorted({event.partition_key for event in events})
+            self.warehouse.building = builds = self.warehouse.build(node, keys, self.forced)
+            versions = {key: build.value for build in builds for key in build.keys}
+            outlet = context["outlet_events"][self.running.outlets[0]]
             outlet.add_partitions(versions)
             outlet.version = versions if node.gives_versions else None
 
@@ -405,17 +312,21 @@ class History:
             fail_if_broken(context, "check")
 
         def fail_if_broken(context, task):
-            if any((context["dag_run"].dag_id, each.key, task) in self.failing for each in context["partitions"]):
+            keys = [None, *(partition.key for partition in context["partitions"])]
+            if any((context["dag_run"].dag_id, key, task) in self.failing for key in keys):
                 raise RuntimeError("broken")
 
         names = self.names
         dags = [
-            node.with_assets(names).dag(write, check, names[name])
+            node.with_assets(names).dag(write, check, names[node.outlet])
             for name, node in self.nodes.items()
             if name not in self.removed
         ]
-        stating = [name for name, node in self.nodes.items() if node.finds_tenants or name in self.removed]
-        kinds = SOURCES | {name: self.nodes[name].gives for name in stating}
+        kinds = SOURCES | {
+            node.outlet: node.gives
+            for name, node in self.nodes.items()
+            if not node.writes_own_key or node.twin_of or name in self.removed
+        }
         return [
             *(
                 pw.Asset(names[name], period=PERIODS[kind] if self.with_periods else None)
@@ -425,62 +336,58 @@ class History:
             *dags,
         ]
 
-    def _emit(self, places):
-        self._note("emit", *places)
+    def emit(self, places):
+        self.note("emit", *places)
         for place in places:
             self.version += 1
             self.warehouse.sources[place] = self.version
+            self.warehouse.expired.discard(place)
         events = [{"asset": asset, "key": key} for asset, key in places]
         for event, place in zip(events, places, strict=True):
             event["version"] = self.warehouse.sources[place] if self.rng.random() < 0.7 else None
         self.sim.call("emit", events)
 
     def _send_watermark(self, last_batch):
-        _, through = _time_of(last_batch)
+        _, through = time_of(last_batch)
         self.watermark = max(through, self.watermark or through)
-        self._note("watermark", through)
+        self.note("watermark", through)
         self.sim.call("emit", [{"asset": asset, "complete_through": through.isoformat()} for asset in SOURCES])
 
     def _take_back(self, places):
         for place in places:
             self.retracted.add(place)
             self.warehouse.sources.pop(place, None)
+            self.warehouse.expired.discard(place)
+            self.outages.discard(place)
+            for retracted_since in self.waived.values():
+                retracted_since.add(place)
 
     def _some_stretch(self, around=None):
         """An asset, the time of one of its keys, and all its keys with that time."""
         asset = around[0] if around else self.rng.choice(list(SOURCES))
-        start, end = time = _time_of(around[1] if around else self.rng.choice(self.keys[asset]))
-        return asset, {"start": start, "end": end}, [(asset, key) for key in self.keys[asset] if _time_of(key) == time]
+        start, end = time = time_of(around[1] if around else self.rng.choice(self.keys[asset]))
+        return asset, {"start": start, "end": end}, [(asset, key) for key in self.keys[asset] if time_of(key) == time]
 
     def _input_name(self, dag, asset):
         return asset if asset == dag else self.names[asset]
 
     def _call(self, operation, *arguments, **keywords):
-        self._note(operation, *arguments, keywords)
+        self.note(operation, *arguments, keywords)
         return self.sim.call(operation, *arguments, **keywords)
 
-    def _partitions(self):
+    def partitions(self):
         with self.sim.engine.read() as tx:
-            return [(tx.registry.dag_names[row.dag_id], row) for row in tx.ledger.partitions.page_by_id(Paging(10_000))]
+            rows = tx.ledger.partitions.page_by_id(Paging(10_000))
+            return [(tx.registry.dag_names[row.dag_id], row) for row in rows if row.key not in (None, NEXT_RUN)]
 
     def _some_partition(self, is_wanted=None):
         """One that is wanted, if there is one."""
-        every = self._partitions()
+        every = self.partitions()
         wanted = [(name, row) for name, row in every if is_wanted and is_wanted(row.life)]
         if not every:
             raise NotFound("No partition is open.")
         name, row = self.rng.choice(wanted or every)
         return name, row.key
 
-    def _note(self, *words):
+    def note(self, *words):
         self.log.append(" ".join(map(str, words)))
-
-
-def _time_of(key):
-    time = key.rpartition("|")[2]
-    start = datetime.fromisoformat(time).replace(tzinfo=UTC)
-    return start, start + (STEP if "T" in time else DAY)
-
-
-def _is_green(partition):
-    return partition.state == "success" and not (partition.stale or partition.partial)

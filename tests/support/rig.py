@@ -5,7 +5,7 @@ from collections import Counter
 from partwise.ledger.database import Database
 from partwise.ledger.paging import Paging
 from partwise.partitions.instants import NEVER
-from partwise.planning.states import Flag
+from partwise.planning.states import OUTDATED, Flag
 from partwise.planning.timekeeping import Timekeeping
 from partwise.service.operations import Operations
 from partwise.testing import Simulation
@@ -36,7 +36,9 @@ class Rig(Simulation):
         with self._engine.read() as tx:
             rows = [row for row in tx.ledger.partitions.page_by_id(Paging(NEVER)) if row.key is not None]
             kinds = ((row, [row.life.state, *(flag for flag in Flag if getattr(row.life, flag))]) for row in rows)
-            assert tx.ledger.partitions.counts() == Counter((row.dag_id, each) for row, own in kinds for each in own)
+            counted = Counter((row.dag_id, each) for row, own in kinds for each in own)
+            counted.update((row.dag_id, OUTDATED) for row in rows if row.life.reads_more)
+            assert tx.ledger.partitions.counts() == counted
             for dag_id, built in Counter(row.dag_id for row in rows if row.life.built_by is not None).items():
                 assert tx.ledger.partitions.outdated_count(dag_id, "no such version") == built
 

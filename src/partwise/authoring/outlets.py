@@ -14,12 +14,13 @@ class OutletEvent:
     `version` is one text for all the keys, or a dict that gives each key its own.
     """
 
-    __slots__ = ("_keys", "extra", "version")
+    __slots__ = ("_keys", "_names_keys", "extra", "version")
 
     def __init__(self) -> None:
         self.extra: dict[str, Any] = {}
         self.version: str | Mapping[str, str] | None = None
         self._keys: set[str] = set()
+        self._names_keys = False
 
     @property
     def partition_keys(self) -> set[str]:
@@ -28,10 +29,17 @@ class OutletEvent:
     @partition_keys.setter
     def partition_keys(self, keys: str | Iterable[str]) -> None:
         self._keys = checked_keys(keys)
+        self._names_keys = True
 
     def add_partitions(self, keys: str | Iterable[str]) -> None:
-        """Add one key, or any iterable of keys."""
+        """Add one key, or any iterable of keys. After an empty one, the outlet does not get the run's own key."""
         self._keys |= checked_keys(keys)
+        self._names_keys = True
+
+
+def wrote_nothing(event: OutletEvent) -> bool:
+    """Tell whether a task gave an outlet an empty list of keys, and no other."""
+    return event._names_keys and not event._keys
 
 
 class OutletEvents(ByAsset[OutletEvent]):

@@ -7,6 +7,7 @@ from partwise import limits
 from partwise.catalog.custom_code import take_over
 from partwise.catalog.documents import Document
 from partwise.catalog.mapper_process import MapperProcesses
+from partwise.errors import InvalidValue
 from partwise.jsontext import digest
 from partwise.partitions.composite_mappers import matcher_of, walk
 from partwise.partitions.mappers import PartitionMapper
@@ -69,6 +70,14 @@ class Input:
         shapes = [window.shape for window in windows if isinstance(window, TimeWindow)]
         source.overhang = max((shape.step.length for shape in shapes if shape.origin is not None), default=0)
         return source
+
+    @classmethod
+    def former(cls, name: str, stored: Document) -> "Input | None":
+        """Build an input that a Dag has lost. None if its mapper cannot be asked: a user's class may be gone."""
+        try:
+            return None if is_custom(stored) else cls.of(name, stored)
+        except InvalidValue:  # this release may refuse a mapper that an earlier one took
+            return None
 
     def __str__(self) -> str:
         return "its previous partition" if self.is_past else self.asset + self.how

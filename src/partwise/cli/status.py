@@ -91,7 +91,8 @@ def show_dag(backend: Backend, dag: str) -> None:
         )
     if counts.get(OUTDATED):
         built = count(counts[OUTDATED], "partition")
-        say(f"Another version built {built}. To rebuild: {join(['partwise', 'backfill', dag, '--which', 'outdated'])}")
+        rebuild = join(["partwise", "backfill", dag, "--which", OUTDATED])
+        say(f"Another version, or other inputs, built {built}. To rebuild: {rebuild}")
     if any(each["paused"] for each in overview["dags"] if each["dag"] == dag):
         say(f"{dag} is paused. To go on: partwise resume {dag}")
     tables.print_problems(overview, dag)

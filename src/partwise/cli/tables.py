@@ -166,7 +166,7 @@ def print_explanation(item: shapes.Explanation, server: str | None = None) -> No
         say("  It is held: all its input has come, but some of that is in doubt.")
     if item["outdated"]:
         rebuild = join(["partwise", "backfill", item["dag"], "--which", OUTDATED])
-        say(f"  It is outdated: another version of its Dag built it. To rebuild all such: {rebuild}")
+        say(f"  It is outdated: another version of its Dag, or other inputs, built it. To rebuild all such: {rebuild}")
     if item["runs_at"] and item["revision"]:
         say(f"  Its re-run is due at {time_of(item['runs_at'])} UTC.")
     elif item["runs_at"]:

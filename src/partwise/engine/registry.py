@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from partwise.catalog.deployment import build_graph
 from partwise.catalog.documents import FORMAT
 from partwise.catalog.graph import Graph
-from partwise.catalog.inputs import Input, gathers_events, is_custom
+from partwise.catalog.inputs import Input, gathers_events
 from partwise.catalog.sources import Sources, content_digest
 from partwise.catalog.specs import DagSpec
 from partwise.errors import InvalidValue, unknown
 from partwise.execution.wire import Definitions
-from partwise.ledger.definitions import FormerInput, FormerWriter
+from partwise.ledger.definitions import FormerInput, FormerReading, FormerWriter
 from partwise.ledger.transaction import Ledger
 
 
@@ -33,6 +33,7 @@ class Registry:
     former_readers: dict[str, list[tuple[Input, list[FormerInput]]]] = field(default_factory=dict)
     # By asset: the former inputs whose mapper cannot be asked, as a user's class may be gone. Stored keys stand in.
     former_custom_readers: dict[str, list[FormerInput]] = field(default_factory=dict)
+    former_readings: dict[int, list[FormerReading]] = field(default_factory=dict)  # by the Dag's id, oldest first
     former_writers: dict[int, list[FormerWriter]] = field(default_factory=dict)  # by the asset's id
     read_without_partitions: set[str] = field(
         default_factory=set
@@ -47,6 +48,11 @@ class Registry:
     def dag_by_id(self, dag_id: int) -> DagSpec | None:
         """The Dag with this id, or None if it was removed."""
         return self.graph.dags.get(self.dag_names[dag_id])
+
+    def read_otherwise_since(self, dag_id: int, start_order: int | None) -> bool:
+        """Tell whether a deploy has changed what a Dag reads since one of its runs started."""
+        former = self.former_readings.get(dag_id)
+        return bool(former and (start_order or 0) <= former[-1].last_start)
 
     def id_of(self, dag: str) -> int:
         if dag not in self.dag_ids:
@@ -81,6 +87,8 @@ def read_registry(ledger: Ledger, graph: Graph | None = None) -> Registry:
             registry.read_without_partitions.add(registry.asset_names[source.asset_id])
     for writer in ledger.definitions.former_writers():
         registry.former_writers.setdefault(writer.asset_id, []).append(writer)
+    for reading in ledger.definitions.former_readings():
+        registry.former_readings.setdefault(reading.dag_id, []).append(reading)
     if newer := [dag for dag in dags if dag["format"] > FORMAT]:
         raise InvalidValue(f"Dag {newer[0]['id']!r} was deployed by a newer release of Partwise. Upgrade this one.")
     sources = read_sources(ledger)
@@ -104,11 +112,7 @@ def _add_former_inputs(registry: Registry, former_inputs: list[FormerInput]) -> 
             alike.setdefault(former.digest, []).append(former)
     for readers in alike.values():
         stored = json.loads(readers[0].mapper)
-        try:
-            source = None if is_custom(stored) else Input.of(readers[0].name, stored)
-        except InvalidValue:  # this release may refuse a mapper that an earlier one took
-            source = None
-        if source:
+        if source := Input.former(readers[0].name, stored):
             registry.former_readers.setdefault(source.asset, []).append((source, readers))
         else:
             registry.former_custom_readers.setdefault(stored.get("asset", readers[0].name), []).extend(readers)

@@ -8,8 +8,10 @@ from typing import NamedTuple
 from partwise import limits
 from partwise.engine.actions.backfill import step_backfill
 from partwise.engine.apart import run_apart
+from partwise.engine.clock.catching_up import step_catching_up
 from partwise.engine.clock.setback import set_timers_back
 from partwise.engine.clock.ticks import set_dag_timer, step_clock
+from partwise.engine.deploy.outdating import step_outdating
 from partwise.engine.deploy.renaming import step_renaming
 from partwise.engine.deploy.replay import step_replay
 from partwise.engine.ingest.sweep import sweep
@@ -136,6 +138,8 @@ def _step_dag(tx: Transaction, dag_id: int) -> None:
     retry_unplaced(tx, dag, state)
     if state.replay is None:
         sweep(tx, dag)
+        step_outdating(tx, dag, state)
+        step_catching_up(tx, dag, state)
         step_clock(tx, dag, state)
     if dag.latest_only:
         requeue_dag(tx, dag_id)  # it starts nothing while it may have newer runs to come

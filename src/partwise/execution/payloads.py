@@ -6,7 +6,7 @@ from typing import Any
 
 from partwise import limits
 from partwise.authoring.assets import Asset
-from partwise.authoring.outlets import OutletEvent, OutletEvents, checked_keys
+from partwise.authoring.outlets import OutletEvent, OutletEvents, checked_keys, wrote_nothing
 from partwise.errors import InvalidValue, shown
 from partwise.execution.wire import Assignment, BatchedPartition
 from partwise.partitions.period_keys import period_keys
@@ -14,15 +14,23 @@ from partwise.partitions.time_mappers import time_spelled
 
 
 def payloads(outlets: OutletEvents, assignment: Assignment) -> list[dict[str, Any]]:
-    """One payload for each key of each outlet. An outlet with no keys of its own gets those of the run."""
+    """One payload for each key of each outlet. An outlet that was given no keys gets those of the run.
+
+    One that was given an empty list gets, for each key of the run, a payload that says so.
+    """
     batch = {each["key"]: each for each in assignment.batch}
     has_own_key = assignment.partition_key is not None or assignment.emits_without_key
     own_keys: list[Any] = list(batch) if batch else [assignment.partition_key] if has_own_key else []
     found = []
     for asset, event in outlets.items():
         extra = json.loads(limits.encode_extra(event.extra))
+        destination = {"name": asset.name, "uri": asset.uri}
+        if wrote_nothing(event):
+            empty = {"dest_asset_key": destination, "extra": {}, "empty": True}
+            found += [empty | {"partition_key": key, "written_by": key} for key in own_keys or [None]]
+            continue
         keys: list[Any] = sorted(checked_keys(event.partition_keys)) or own_keys
-        destination, versions = {"name": asset.name, "uri": asset.uri}, _versions(asset, event, keys)
+        versions = _versions(asset, event, keys)
         for key in keys:
             payload = {"dest_asset_key": destination, "extra": extra, "partition_key": key}
             payload |= {"version": versions[key]} if key in versions else {}

@@ -52,6 +52,15 @@ class OwedTicks(NamedTuple):
     last: int
 
 
+class NewDates(NamedTuple):
+    """Time that a deploy has brought inside a Dag's dates, from where catching up goes on."""
+
+    at: int  # a tick of the Dag's clock or, with no clock, a date
+    after_id: int  # the last partition that is done at that date
+    end: int  # of the dates
+    end_of_ticks: int  # the clock itself runs those from here on
+
+
 @dataclass(slots=True)
 class DagState:
     id: int
@@ -67,6 +76,8 @@ class DagState:
     amended: dict[str, list[AmendedTime]] | None = None  # by input
     renaming: Renaming | None = None
     retry_at: int | None = None  # set while it has events on which its mapper failed
+    outdating_after: int | None = None  # the last partition that was compared with what it read, while more are to be
+    catching_up: list[NewDates] | None = None
 
     @property
     def is_counting(self) -> bool:
@@ -113,6 +124,7 @@ _MAPPING = Mapping(
     watermarks=Codec(_read_watermarks, _write_watermarks),
     replay=Codec(_read_replay, lambda replay: to_json(asdict(replay))),
     owed_ticks=Codec(lambda stored: list(map(OwedTicks._make, json.loads(stored))), to_json),
+    catching_up=Codec(lambda stored: list(map(NewDates._make, json.loads(stored))), to_json),
     amended=Codec(_read_amended, to_json),
     renaming=Codec(lambda stored: Renaming(**json.loads(stored)), lambda renaming: to_json(asdict(renaming))),
 )

@@ -1,13 +1,25 @@
 """What was deployed: files and their sources, assets, Dags and their inputs. Documents are JSON text here."""
 
+import json
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from sqlalchemy import select
 
+from partwise.jsontext import to_json
 from partwise.ledger.clauses import deleting, updating, upserting
-from partwise.ledger.schema import assets, dags, files, former_inputs, former_writers, inputs, source_sets
+from partwise.ledger.schema import (
+    assets,
+    dags,
+    files,
+    former_inputs,
+    former_readings,
+    former_writers,
+    inputs,
+    source_sets,
+)
 from partwise.ledger.sql import Sql, Statement
+from partwise.planning.readings import Reading
 
 
 class FileRow(NamedTuple):
@@ -58,13 +70,24 @@ class FormerInput(NamedTuple):
 
 
 class FormerWriter(NamedTuple):
-    """A Dag whose partitions wrote an asset up to an event, and will not write it again."""
+    """A Dag that wrote an asset in the runs that started by an event. Those partitions will not write it again."""
 
     asset_id: int
     dag_id: int
     last_event: int
 
 
+class FormerReading(NamedTuple):
+    """What a Dag read in its runs up to a `start_order`, and after those of its former reading before this one."""
+
+    dag_id: int
+    last_start: int
+    reading: Reading
+
+
+_FORMER_READINGS = Statement(select(former_readings).order_by(former_readings.c.last_start))
+_ADD_FORMER_READING = upserting(former_readings, replace=False)
+_PUT_FORMER_READING = upserting(former_readings)
 _FORMER_WRITERS = Statement(select(former_writers))
 _PUT_FORMER_WRITER = upserting(former_writers)
 _DELETE_FORMER_WRITER = deleting(former_writers, "asset_id", "dag_id")
@@ -160,3 +183,12 @@ class Definitions:
 
     def delete_former_writer(self, asset_id: int, dag_id: int) -> None:
         self._sql.change(_DELETE_FORMER_WRITER, asset_id=asset_id, dag_id=dag_id)
+
+    def former_readings(self) -> list[FormerReading]:
+        rows = self._sql.rows(_FORMER_READINGS)
+        return [FormerReading(dag_id, last_start, Reading(*json.loads(stored))) for dag_id, last_start, stored in rows]
+
+    def add_former_reading(self, former: FormerReading, *, replace: bool = False) -> None:
+        """Store a former reading. One that no run started under is left out, since an earlier one has its place."""
+        statement = _PUT_FORMER_READING if replace else _ADD_FORMER_READING
+        self._sql.change_many(statement, [(former.dag_id, former.last_start, to_json(former.reading))])

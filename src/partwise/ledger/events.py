@@ -74,9 +74,7 @@ class Events:
 
     def add(self, stored: Sequence[StoredEvent]) -> None:
         ids = self._ids
-        self._sql.add(
-            events, [(n, ids[e.asset], *e[1:-1], *origin, mark, e.version) for n, e, origin, mark, _ in stored]
-        )
+        self._sql.add(events, [(n, ids[e.asset], *e[1:-2], *origin, mark, *e[-2:]) for n, e, origin, mark, _ in stored])
 
     def known_ids(self, asset: str, ids: list[str]) -> set[str]:
         """Which of these producers' event ids the asset has already seen."""
@@ -109,16 +107,20 @@ class Events:
         found: int | None = self._sql.value(_KEYLESS_BEFORE, asset_id=self._ids[asset], after=before, limit=1)
         return found
 
-    def of_asset(self, asset: str, paging: Paging) -> list[StoredEvent]:
-        return list(map(self._stored, page_by_id(self._sql, events, paging, asset_id=self._ids[asset])))
+    def of_asset(self, asset: str, paging: Paging, *, with_empty: bool = False) -> list[StoredEvent]:
+        return self._page(paging, with_empty, asset_id=self._ids[asset])
 
-    def of_run(self, run_id: int, paging: Paging) -> list[StoredEvent]:
-        return list(map(self._stored, page_by_id(self._sql, events, paging, run_id=run_id)))
+    def of_run(self, run_id: int, paging: Paging, *, with_empty: bool = False) -> list[StoredEvent]:
+        return self._page(paging, with_empty, run_id=run_id)
+
+    def _page(self, paging: Paging, with_empty: bool, **filters: int) -> list[StoredEvent]:
+        rows = page_by_id(self._sql, events, paging, **filters, empty=None if with_empty else False)
+        return list(map(self._stored, rows))
 
     def to_replay(self, asset: str, after: int, limit: int) -> list[StoredEvent]:
         """The next events in order, pruned ones too."""
         pruned = self._sql.rows(_PRUNED_AFTER, asset_id=self._ids[asset], after=after, limit=limit)
-        found = [*self.of_asset(asset, Paging(limit, after)), *(_pruned(row, asset) for row in pruned)]
+        found = [*self.of_asset(asset, Paging(limit, after), with_empty=True), *(_pruned(row, asset) for row in pruned)]
         return sorted(found, key=lambda each: each.id)[:limit]
 
     def prune(self, stored: Sequence[StoredEvent]) -> None:
@@ -126,7 +128,7 @@ class Events:
         kept = [
             (self._ids[e.asset], e.key or "", e.start or 0, e.end or 0, e.final, by or 0, n, e.partial, e.version)
             for n, e, (_, _, by, _), _, _ in stored
-            if e.key is not None or e.start is not None
+            if (e.key is not None or e.start is not None) and not e.empty
         ]
         self._sql.change_many(_KEEP_PRUNED, kept)
         given = [(self._ids[e.asset], _digest(e.id)) for _, e, *_ in stored if e.id is not None]
@@ -134,12 +136,14 @@ class Events:
         self._sql.change(_DELETE, ids=[each.id for each in stored])
 
     def search(self) -> EventSearch[StoredEvent]:
-        return EventSearch(self._sql, self._stored)
+        search = EventSearch(self._sql, self._stored)
+        search.one_of("empty", [False])
+        return search
 
     def _stored(self, row: Row) -> StoredEvent:
         """SQLite gives the flags as numbers."""
         event_id, asset_id, key, start, end, final, through, writer, given_id, extra, partial, *more = row
-        stored_at, run_id, partition_id, history, mark, version = more
+        stored_at, run_id, partition_id, history, mark, version, empty = more
         event = Event(
             self._names[asset_id],
             key,
@@ -152,6 +156,7 @@ class Events:
             extra,
             bool(partial),
             version,
+            bool(empty),
         )
         return StoredEvent(event_id, event, Origin(stored_at, run_id, partition_id, bool(history)), mark)
 

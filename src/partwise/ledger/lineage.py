@@ -115,7 +115,7 @@ _NEWEST_EMITTED = Statement(
 _FROM_DAG = Statement(
     select(lineage)
     .join(partitions, partitions.c.id == _COLUMNS.parent_id)
-    .where(*_AT_PLACE, *matching(partitions, "dag_id"), _COLUMNS.event_id <= bindparam("last_event"))
+    .where(*_AT_PLACE, *matching(partitions, "dag_id"), partitions.c.last_event <= bindparam("last_event"))
 )
 _ANY_PARTIAL = Statement(select(literal_column("1")).where(*matching(lineage, "child_id"), _PARTIAL).limit(1))
 _PARTIAL_IDENTITIES = Statement(
@@ -188,7 +188,7 @@ class Lineage:
         return found
 
     def from_dag(self, place: EdgeKey, dag_id: int, last_event: int) -> list[Edge]:
-        """Return a key's edges from one Dag's partitions, for events up to an id."""
+        """Return a key's edges from those of a Dag's partitions whose latest run started by an event."""
         return self._edges(_FROM_DAG, **place._asdict(), dag_id=dag_id, last_event=last_event)
 
     def any_partial(self, child_id: int) -> bool:

@@ -10,11 +10,11 @@ from sqlalchemy import select, text
 from partwise.ledger.clauses import selecting
 from partwise.ledger.schema import partition_counts, partitions
 from partwise.ledger.sql import Row, Sql, Statement
-from partwise.planning.states import Flag
+from partwise.planning.states import OUTDATED, Flag
 
 _BUILT_BY = "built by "  # before a version
 
-_counted = itemgetter(*map(partitions.columns.keys().index, ("dag_id", "state", "built_by", *Flag)))
+_counted = itemgetter(*map(partitions.columns.keys().index, ("dag_id", "state", "built_by", "reads_more", *Flag)))
 _KEY = partitions.columns.keys().index("key")
 
 _ALL = Statement(select(partition_counts).where(partition_counts.c["count"] != 0))
@@ -53,13 +53,12 @@ class PartitionCounts:
         self._write_changes()
         return {(dag_id, name): count for dag_id, name, count in self._sql.rows(_ALL) if not name.startswith(_BUILT_BY)}
 
-    def outdated(self, dag_id: int, version: str) -> int:
-        """How many had their last success under another version."""
+    def outdated(self, dag_id: int, version: str | None) -> int:
+        """Count those that would read more now, or had their last success under another version."""
         self._write_changes()
-        built = (
-            (name, count) for _, name, count in self._sql.rows(_OF_DAG, dag_id=dag_id) if name.startswith(_BUILT_BY)
-        )
-        return sum(count for name, count in built if name != _BUILT_BY + version)
+        counts = {name: count for _, name, count in self._sql.rows(_OF_DAG, dag_id=dag_id)}
+        by_version = [name for name in counts if version and name.startswith(_BUILT_BY) and name != _BUILT_BY + version]
+        return sum(counts.get(name, 0) for name in [OUTDATED, *by_version])
 
     def _write_changes(self) -> None:
         self._sql.flush()
@@ -67,6 +66,9 @@ class PartitionCounts:
 
 
 @lru_cache(4096)
-def _names(dag_id: int, state: Any, built_by: str | None, *flags: bool) -> list[tuple[int, str]]:
+def _names(dag_id: int, state: Any, built_by: str | None, reads_more: bool, *flags: bool) -> list[tuple[int, str]]:
+    """List the counts that a partition is in. One that reads more is outdated whatever its version."""
     names = [str(state), *(flag.value for flag, is_set in zip(Flag, flags, strict=True) if is_set)]
-    return [(dag_id, name) for name in (names if built_by is None else [*names, _BUILT_BY + built_by])]
+    if built_by is not None:
+        names.append(OUTDATED if reads_more else _BUILT_BY + built_by)
+    return [(dag_id, name) for name in names]

@@ -22,7 +22,7 @@ from partwise.partitions.instants import NEVER
 from partwise.partitions.matching.base import Dating
 from partwise.partitions.spans import Span
 from partwise.planning.readiness import Doubt
-from partwise.planning.states import NEW, Flag, Life, Priority, Shortfall, State, Trust, Which
+from partwise.planning.states import NEW, OUTDATED, Flag, Life, Priority, Shortfall, State, Trust, Which
 
 
 @dataclass(slots=True)
@@ -165,7 +165,11 @@ _BY_END = (
     .order_by(_COLUMNS.end_at, _COLUMNS.id)
     .limit(LIMIT)
 )
-_AWAITING_DATA = [Statement(_BY_END.where(_WAITING)), Statement(_BY_END.where(_MUST_BE_READY, ~_WAITING))]
+_AWAITING_DATA = [
+    Statement(_BY_END.where(_WAITING)),
+    Statement(_BY_END.where(_MUST_BE_READY, ~_WAITING)),
+    Statement(_BY_END.where(equals(_COLUMNS.shortfall, Shortfall.OWN), ~_COLUMNS.must_be_ready)),
+]
 _WAITING_BY_END = select(partitions).where(_OF_DAG, _WAITING, _HAS_KEY, _COLUMNS.end_at <= bindparam("by")).limit(LIMIT)
 _FIRST_AND_LAST_WAITING = [
     Statement(_WAITING_BY_END.order_by(_COLUMNS.end_at, _COLUMNS.id)),
@@ -177,7 +181,14 @@ _UNCOUNTED_RERUNS = Statement(
     .limit(LIMIT)
 )
 _DATE_BEFORE = Statement(select(func.max(_COLUMNS.date)).where(_OF_DAG, _COLUMNS.date < bindparam("date")))
-_IS_OUTDATED = _COLUMNS.built_by != bindparam("version")
+_IS_OUTDATED = or_(_COLUMNS.built_by != bindparam("version"), _COLUMNS.reads_more)
+_QUEUED_ALIKE = Statement(
+    select(_COLUMNS.run_id)
+    .where(_OF_DAG, equals(_COLUMNS.state, State.QUEUED), _COLUMNS.revision == 1)
+    .where(_COLUMNS.key >= bindparam("first"), _COLUMNS.key <= bindparam("last"))
+    .where(_COLUMNS.key.like(bindparam("ending"), escape="!"))
+    .limit(LIMIT)
+)
 _RERUNS_AFTER = Statement(select(partitions).where(_COLUMNS.due_at.is_not(None), _COLUMNS.rerun_at > bindparam("now")))
 _WAKE = partitions.update().values(due_at=bindparam("at"))
 _WAKE_IN_DAG = _WAKE.where(_COLUMNS.dag_id == bindparam("of_dag"))
@@ -313,7 +324,7 @@ class Partitions(Store[PartitionRow]):
     def awaiting_data_by_end(
         self, dag_id: int, after: tuple[int, int], last_end: int, starts_before: int, limit: int
     ) -> list[PartitionRow]:
-        """Those that wait, or that have lost members, beyond an end and an id."""
+        """Return those that wait, have lost members or ran without some, beyond an end and an id."""
         bounds = {"after_end": after[0], "after_id": after[1], "last_end": last_end, "starts_before": starts_before}
         found = (row for each in _AWAITING_DATA for row in self._select(each, dag_id=dag_id, **bounds, limit=limit))
         return sorted(found, key=lambda row: (row.end_at, row.id))[:limit]
@@ -321,6 +332,12 @@ class Partitions(Store[PartitionRow]):
     def waiting_by_end(self, dag_id: int, by: int, limit: int, *, reverse: bool = False) -> list[PartitionRow]:
         """Those that wait, and whose time ends by an instant."""
         return self._select(_FIRST_AND_LAST_WAITING[reverse], dag_id=dag_id, by=by, limit=limit)
+
+    def first_runs_queued(self, dag_id: int, prefix: str, suffix: str, limit: int) -> list[int]:
+        """Return the ids of the queued first runs of the partitions whose keys begin and end so."""
+        ending = "%" + "".join(f"!{character}" if character in "%_!" else character for character in suffix)
+        keys = {"first": prefix, "last": prefix + _LAST_KEY, "ending": ending}
+        return [run_id for (run_id,) in self._sql.rows(_QUEUED_ALIKE, dag_id=dag_id, **keys, limit=limit)]
 
     def uncounted_reruns(self, dag_id: int, generation: int, limit: int) -> list[PartitionRow]:
         """Those whose re-run waits for lost members, and that were counted under another generation."""
@@ -356,22 +373,29 @@ class Partitions(Store[PartitionRow]):
         key: str | None = None,
         state: State | Flag | None = None,
         containing: str | None = None,
-        outdated_by: str | None = None,
     ) -> list[PartitionRow]:
-        """`containing` goes by any case. With `outdated_by`, only those whose last success had another version."""
+        """`containing` goes by any case."""
         flag = state if isinstance(state, Flag) else None
         filters = {"dag_id": dag_id, "key": key, "state": None if flag or state is None else state.value}
         spellings = _spellings(containing) if containing else {}
-        return self._page(paging, [flag] if flag else [], **filters, **spellings, version=outdated_by)
+        return self._page(paging, [flag] if flag else [], **filters, **spellings)
+
+    def page_outdated(
+        self, paging: KeyPaging, dag_id: int, version: str | None, key: str | None, containing: str | None
+    ) -> list[PartitionRow]:
+        spellings = _spellings(containing) if containing else {}
+        return self._page(paging, [OUTDATED], version, dag_id=dag_id, key=key, **spellings)
 
     def page_undated(self, paging: KeyPaging, dag_id: int) -> list[PartitionRow]:
         return self._page(paging, ["undated"], dag_id=dag_id)
 
-    def _page(self, paging: KeyPaging, conditions: list[str], **filters: object) -> list[PartitionRow]:
+    def _page(
+        self, paging: KeyPaging, conditions: list[str], version: str | None = None, /, **filters: object
+    ) -> list[PartitionRow]:
         given = {name: value for name, value in filters.items() if value is not None}
         after_dag, after_key = paging.after or ((NEVER, _LAST_KEY) if paging.reverse else (0, ""))
         position = {"after_dag": after_dag, "after_key": after_key, "limit": paging.limit}
-        return self._select(_page((*given, *conditions), paging.reverse), **given, **position)
+        return self._select(_page((*given, *conditions), paging.reverse), **given, **position, version=version)
 
     def page_by_id(self, paging: Paging, dag_id: int | None = None) -> list[PartitionRow]:
         return self._adopt(page_by_id(self._sql, partitions, paging, dag_id=dag_id))
@@ -390,11 +414,11 @@ class Partitions(Store[PartitionRow]):
         bounds = {"start": dates[0], "end": dates[1], "after_date": after[0], "after_id": after[1]}
         return self._select(_page_by_date(which, reverse), dag_id=dag_id, **bounds, version=version, limit=limit)
 
-    def outdated_count(self, dag_id: int, version: str) -> int:
+    def outdated_count(self, dag_id: int, version: str | None) -> int:
         return self._counts.outdated(dag_id, version)
 
     def counts(self) -> dict[tuple[int, str], int]:
-        """How many partitions each Dag has in each state and with each flag. Zeros are left out."""
+        """Count each Dag's partitions in each state, with each flag, and outdated by inputs. Zeros are left out."""
         return self._counts.all()
 
     def store_counts(self) -> None:
@@ -443,7 +467,7 @@ def _page(filters: tuple[str, ...], reverse: bool) -> Statement:
     folded, spellings = func.lower(_COLUMNS.key), [name for name in filters if name.startswith(_SPELLING)]
     contains = [func.replace(folded, bindparam(name), "") != folded for name in spellings]
     conditions: dict[str, list[Any]] = {
-        "version": [_IS_OUTDATED],
+        OUTDATED: [_IS_OUTDATED],
         "undated": [_COLUMNS.date.is_(None)],
         **{flag: [text(FLAGGED), _COLUMNS[flag]] for flag in Flag},
     }

@@ -128,6 +128,11 @@ _FIRST_UNFINISHED = Statement(
     .order_by(runs.c.id)
     .limit(1)
 )
+_SCHEDULED_BETWEEN = Statement(
+    select(func.min(runs.c.sort_at), func.max(runs.c.sort_at)).where(
+        *matching(runs, "dag_id"), equals(runs.c.cause, RunCause.SCHEDULE)
+    )
+)
 _LAST_SUCCESS = Statement(
     _OF_PARTITION.where(equals(runs.c.state, RunState.SUCCESS), runs.c.last_event < bindparam("event_id"))
     .order_by(run_partitions.c.revision.desc())
@@ -224,6 +229,11 @@ class Runs(Store[Run]):
     def first_unfinished(self, dag_id: int, after: int) -> Run | None:
         """Return the Dag's first run after an id that has started and has not succeeded."""
         return next(iter(self._select(_FIRST_UNFINISHED, dag_id=dag_id, after=after)), None)
+
+    def scheduled_between(self, dag_id: int) -> tuple[int, int] | None:
+        """Return the time from the first to just after the last tick for which a Dag with no partitions has a run."""
+        ((first, last),) = self._sql.rows(_SCHEDULED_BETWEEN, dag_id=dag_id)
+        return None if first is None else (first, last + 1)
 
     def count_of(self, partition_id: int) -> int:
         return int(self._sql.value(_COUNT_OF, partition_id=partition_id))

@@ -27,7 +27,7 @@ from partwise.planning.strays import StrayState
 from partwise.planning.writers import Write
 
 # The newest migration. A test holds that migrating gives exactly these tables.
-REVISION = "0013"
+REVISION = "0014"
 
 metadata = MetaData(
     naming_convention={
@@ -185,6 +185,14 @@ former_inputs = Table(
     Column("last_date", _Number),
 )
 
+# The columns are described in `definitions.FormerReading`.
+former_readings = Table(
+    "former_readings",
+    metadata,
+    *(_required(name, _Number, key=True) for name in ("dag_id", "last_start")),
+    _required("reading", Text),
+)
+
 dag_states = Table(
     "dag_states",
     metadata,
@@ -201,6 +209,8 @@ dag_states = Table(
     Column("amended", Text),
     Column("renaming", Text),
     Column("retry_at", _Number),
+    Column("outdating_after", _Number),
+    Column("catching_up", Text),
     _index_where("ix_dag_states_due", "due_at IS NOT NULL", "due_at"),
 )
 
@@ -224,6 +234,7 @@ events = Table(
     _required("history", Boolean),
     Column("asset_watermark", _Number),  # set if this event moved it
     Column("version", Text),
+    Column("empty", Boolean, nullable=False, server_default=false()),
     Index("ix_events_asset", "asset_id", "id"),
     _index_where("uq_events_external_id", "external_id IS NOT NULL", "asset_id", "external_id", unique=True),
     _index_where("ix_events_run", "run_id IS NOT NULL", "run_id"),
@@ -314,6 +325,7 @@ partitions = Table(
     Column("must_be_ready", Boolean, nullable=False, server_default=false()),
     Column("shortfall", Text),
     Column("built_by", Text),
+    Column("reads_more", Boolean, nullable=False, server_default=false()),
     UniqueConstraint("dag_id", "key"),
     _one_of("state", State),
     _one_of("trust", Trust),
@@ -338,6 +350,7 @@ partitions = Table(
     _index_where("ix_partitions_doubting", "doubts IS NOT NULL", "dag_id"),
     _index_where("ix_partitions_awaiting", "awaited_run IS NOT NULL", "dag_id"),
     _index_where("ix_partitions_must_be_ready", "must_be_ready", "dag_id", "end_at", "id"),
+    _index_where("ix_partitions_lacking", "shortfall = 'own'", "dag_id", "end_at", "id"),
 )
 
 # How many partitions with a key have each state, each flag and each version. See `ledger.partition_counts`.
@@ -391,7 +404,7 @@ lineage = Table(
     sqlite_with_rowid=False,
 )
 
-# The Dags whose partitions wrote an asset up to an event, and will not write it again.
+# The columns are described in `definitions.FormerWriter`.
 former_writers = Table(
     "former_writers",
     metadata,

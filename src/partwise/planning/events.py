@@ -16,6 +16,8 @@ FIELDS = frozenset({"asset", "key", "start", "end", "final", "complete_through",
 
 IDLE_VERSION = "idle_version"
 
+EMPTY_SET = "(no keys)"  # what lineage has in the place of a key, for an event that is `empty`
+
 _YEAR_1971 = 365 * 86_400 * SECOND
 _TIMED = frozenset({"start", "end", "complete_through", "writer"})
 
@@ -32,6 +34,8 @@ class Event(NamedTuple):
     extra: str | None = None  # as JSON
     partial: bool = False  # written by a run that was missing some of its input
     version: str | None = None
+    # It is no data, and only says that the run with this key wrote none. Only a `RuntimeWindow` gets to see it.
+    empty: bool = False
 
     @property
     def is_data(self) -> bool:

@@ -71,6 +71,18 @@ class Overwritten:
 
 
 @dataclass(slots=True)
+class ReadingCompared:
+    """What it would read now has been compared with what its last success read."""
+
+    reads_more: bool
+
+
+@dataclass(slots=True)
+class DatesWidened:
+    """A deploy has brought it inside the dates of a Dag with `catchup`."""
+
+
+@dataclass(slots=True)
 class Ticked:
     """Its tick has come."""
 
@@ -162,6 +174,8 @@ Happening = (
     | FormerInputChanged
     | KeysReadChanged
     | Overwritten
+    | ReadingCompared
+    | DatesWidened
     | Ticked
     | RunAsked
     | WorkerFree
@@ -246,6 +260,11 @@ class HurryParents:
 
 
 @dataclass(slots=True)
+class CountAsExcused:
+    """Treat what its latest run went without as excused, so that setting the watermark back makes it stale."""
+
+
+@dataclass(slots=True)
 class AlertOverdue:
     pass
 
@@ -255,7 +274,7 @@ class AlertRecovered:
     run_id: int
 
 
-Effect = AddRun | MoveRun | WithdrawRun | HurryParents | AlertOverdue | AlertRecovered
+Effect = AddRun | MoveRun | WithdrawRun | HurryParents | CountAsExcused | AlertOverdue | AlertRecovered
 
 
 class Step(NamedTuple):

@@ -31,7 +31,7 @@ def subject_of(event: Event, period: PeriodKeys | None) -> Subject | None:
     if event.stretch:
         value = period.split_beside_stretch(event.key)[0] if period and period.has_values and event.key else event.key
         return Subject(value or "", *event.stretch)
-    if event.key is None:
+    if event.key is None or event.empty:
         return None
     if period and (dating := period.dating(event.key)):
         return Subject(period.split(event.key)[0], dating.start, max(dating.end, dating.start + 1))

@@ -13,6 +13,7 @@ from partwise.planning.happenings import (
     AddRun,
     AlertOverdue,
     AlertRecovered,
+    CountAsExcused,
     Effect,
     Facts,
     Happening,
@@ -26,7 +27,7 @@ from partwise.planning.states import Life, Priority, RunCause, RunState, Shortfa
 
 
 def advance(life: Life, happening: Happening, facts: Facts) -> Step:
-    recorded = _record(life, happening, facts)
+    recorded = _without_needless_partial(_record(life, happening, facts), facts)
     # The facts do not know a run that has only just been added.
     decided = Step(recorded.life) if recorded.effects and _adds_live_run(recorded) else _decide(recorded.life, facts)
     after = _with_freshness(_without_idle_wait(decided.life), facts)
@@ -66,6 +67,11 @@ def _record(life: Life, happening: Happening, facts: Facts) -> Step:
             return Step(life._replace(late=any_replaced))
         case on.Overwritten():
             return Step(_distrust_result(life, facts))
+        case on.ReadingCompared(reads_more):
+            return Step(life._replace(reads_more=reads_more))
+        case on.DatesWidened():
+            is_reopened = life.state is State.SKIPPED and not life.pruned
+            return Step(life._replace(state=State.WAITING) if is_reopened else life)
         case on.Ticked():
             return _tick(life, facts)
         case on.RunAsked():
@@ -133,6 +139,17 @@ def _distrust_result(life: Life, facts: Facts) -> Life:
     return _called_for(life, Priority.LIVE)._replace(rerun_at=facts.now)
 
 
+def _without_needless_partial(step: Step, facts: Facts) -> Step:
+    """End `partial` for a run that lacked only members for which, as the watermark now shows, no data was to come."""
+    life = step.life
+    if life.shortfall is not Shortfall.OWN or life.late or life.state is State.RUNNING or not facts.counted:
+        return step
+    if not facts.inputs.ran_without_nothing():
+        return step
+    life = _confirm(life._replace(shortfall=None), partial=facts.inputs.has_partial_events())
+    return step._replace(life=life, effects=(*step.effects, CountAsExcused()))
+
+
 def _tick(life: Life, facts: Facts) -> Step:
     """Run the partition for its tick. With `depends_on_past`, deciding does that once the past allows it.
 
@@ -197,6 +214,7 @@ def _end_run(life: Life, ended: on.RunEnded, facts: Facts) -> Step:
             alerted=False,
             rebuilding_since=None,
             built_by=ended.version or "",
+            reads_more=False,
         )
         return Step(done, (AlertRecovered(facts.run.id),) if life.alerted else ())
     if not facts.run.forced and facts.inputs.awaits_past():  # it was in a batch with its past, and must follow it again
@@ -230,7 +248,8 @@ def _decide_waiting(life: Life, facts: Facts) -> Step:
     if facts.outside_dates:
         return Step(_close(life, State.SKIPPED))
     if facts.inputs.gathers_events and not facts.dag.covers(facts.now):
-        return Step(life)
+        starts_at = facts.dag.start_date
+        return Step(life, (), starts_at if starts_at is not None and starts_at > facts.now else None)
     if not facts.is_due(ready_at := facts.inputs.ready_at()):
         # History stays history only if a deadline that had passed when it was found is all that could run it.
         history = life.history and facts.inputs.deadline_had_passed()

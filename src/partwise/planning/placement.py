@@ -6,8 +6,8 @@ from typing import NamedTuple
 from partwise.catalog.graph import Consumer
 from partwise.catalog.inputs import Input
 from partwise.catalog.specs import NEXT_RUN, DagSpec
-from partwise.errors import MapperFailed, printable
-from partwise.partitions.instants import ALWAYS, NEVER
+from partwise.errors import InvalidValue, MapperFailed, printable
+from partwise.partitions.instants import ALWAYS
 from partwise.partitions.matching.base import (
     FAN_OUT_EXCEEDED,
     MAPPER_FAILED,
@@ -16,10 +16,11 @@ from partwise.partitions.matching.base import (
     FanOutExceeded,
     Fed,
     Hit,
+    Matcher,
     Notice,
 )
 from partwise.partitions.time_mappers import SkippedTime
-from partwise.planning.events import Event, version_notice
+from partwise.planning.events import EMPTY_SET, Event, version_notice
 
 Position = tuple[int, int]  # among a Dag's partitions: a date, and the id of the last partition done at that date
 START: Position = (ALWAYS, 0)
@@ -35,7 +36,7 @@ class Placement(NamedTuple):
     position: Position = START
 
 
-def place(event: Event, consumer: Consumer, position: Position = START, *, now: int = NEVER) -> Placement:
+def place(event: Event, consumer: Consumer, position: Position = START) -> Placement:
     """Where an event goes in a consumer, with a notice if some of it is of no use there."""
     (hits, rest), notice = hits_of(event, consumer.input, declares=consumer.declares, since=position[0])
     notice = notice or (None if event.complete_through is None else _watermark_notice(consumer))
@@ -100,14 +101,16 @@ def hits_of(event: Event, source: Input, *, declares: bool = False, since: int =
     Raises `MapperFailed` if that cannot be told now.
     """
     matcher = source.matcher
-    if not event.is_data or source.is_latest:
+    if not event.is_data or source.is_latest or (event.empty and not declares):
         return Fed([]), None
     if matcher is None:
         return Fed([Hit(NEXT_RUN, 0, event.key or "")]), None
-    if event.key is None and event.start is None:
+    if event.key is None and event.start is None and not event.empty:
         return Fed([]), Notice(UNMAPPABLE, "It has partitions, so it needs events with a key.")
     try:
-        if declares and event.key is not None and event.start is None:
+        if event.empty:
+            fed = Fed(_locate_empty_set(matcher, event.key))
+        elif declares and event.key is not None and event.start is None:
             fed = Fed(matcher.locate_declared(event.key))
         else:
             fed = matcher.feeds(event.key, event.stretch, since)
@@ -120,6 +123,17 @@ def hits_of(event: Event, source: Input, *, declares: bool = False, since: int =
     except Exception as error:
         return Fed([]), _notice_for(error)
     return fed, notice
+
+
+def _locate_empty_set(matcher: Matcher, run_key: str | None) -> list[Hit]:
+    """Find the partitions for which a run that wrote no key would have declared its keys."""
+    try:
+        return [Hit(hit.partition, 0, EMPTY_SET) for hit in matcher.locate_declared(matcher.key_from_run(run_key))]
+    except ValueError as error:
+        raise InvalidValue(
+            f"A run with the key {run_key!r} declared no keys, and that key does not say for which partition: {error} "
+            "Give the run the parts of the keys that the mapper keeps, such as the day."
+        ) from None
 
 
 def _notice_for(error: BaseException) -> Notice:

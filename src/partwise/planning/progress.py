@@ -49,6 +49,7 @@ class Progress:
     expired: int = 0  # retention has removed their data, and none has come since
     ran_without: int = 0  # the members that were missing when its latest run started
     declared: int = 0  # for a RuntimeWindow
+    declares_none: bool = False  # a run has declared an empty set, so it need not wait for a first key
     numbered: int = 0  # how many of its keys have a number so far
     pieces: dict[int, list[Span]] = field(default_factory=dict)  # by lane: finished time in slots that are not yet done
     waived_pieces: dict[int, list[Span]] = field(default_factory=dict)  # by lane: waived under another step
@@ -192,6 +193,7 @@ class Progress:
             "expired": self.expired and f"{self.expired:x}",
             "ran_without": self.ran_without and f"{self.ran_without:x}",
             "declared": self.declared and f"{self.declared:x}",
+            "declares_none": self.declares_none,
             "numbered": self.numbered,
             "pieces": self.pieces and list(self.pieces.items()),
             "waived_pieces": self.waived_pieces and list(self.waived_pieces.items()),
@@ -213,6 +215,7 @@ class Progress:
             int(stored["expired"], 16) if "expired" in stored else 0,
             int(stored["ran_without"], 16) if "ran_without" in stored else 0,
             int(stored["declared"], 16) if "declared" in stored else 0,
+            "declares_none" in stored,
             stored.get("numbered", 0),
             _by_lane(stored["pieces"]) if "pieces" in stored else {},
             _by_lane(stored["waived_pieces"]) if "waived_pieces" in stored else {},

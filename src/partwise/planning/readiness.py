@@ -41,8 +41,14 @@ class InputProgress:
 
     @property
     def policy(self) -> WaitPolicy:
-        """A span with no members holds, whatever it would wait for."""
-        return WaitForAll() if self.source.is_span and not self.layout.count else self.source.policy
+        """Return what it waits for. A span with no members holds whatever its policy, and so does an empty set."""
+        is_empty = not self.layout.count if self.source.is_span else self.progress.declares_none
+        return WaitForAll() if is_empty and not self.progress.declared else self.source.policy
+
+    @property
+    def awaits_declaration(self) -> bool:
+        """Tell whether it is a `RuntimeWindow` that knows nothing yet of its members."""
+        return bool(self.source.declared_by) and not (self.progress.declared or self.progress.declares_none)
 
     def count(self, hit: Hit, event: Event, member: int) -> None:
         """Note an event's data. `member` is the hit's, unless the input numbers its members as they come."""
@@ -178,11 +184,23 @@ class Inputs:
     def has_data(self) -> bool:
         """Whether an event has come for the partition itself, even if retracted. What it looked up does not count."""
         own = (each.progress for each in self.each.values() if not each.source.is_looked_up)
-        return any(progress.touched or progress.declared or progress.retracted for progress in own)
+        return any(got.touched or got.declared or got.declares_none or got.retracted for got in own)
 
     def expired(self) -> list[str]:
         """Return the inputs of which a run would read data that retention has removed."""
         return [name for name, each in self.each.items() if each.progress.expired] if self.are_current else []
+
+    def ran_without_nothing(self) -> bool:
+        """Tell whether the watermark has since shown that no data was to come for what its latest run went without."""
+        lacking = {name: each for name, each in self.each.items() if each.progress.ran_without}
+        return bool(self.are_current and lacking) and all(
+            not each.progress.ran_without
+            & (each.progress.done | ~each.progress.finished_by_watermark(each.layout, self.cover_of(name)))
+            for name, each in lacking.items()
+        )
+
+    def has_partial_events(self) -> bool:
+        return any(each.progress.partial for each in self.each.values())
 
     def awaited(self, now: int) -> set[str]:
         """The inputs that are not ready, apart from those whose `|` another input has satisfied."""
@@ -265,7 +283,7 @@ class Inputs:
     def _wait(self, name: str, opened_at: int) -> Wait | None:
         """What an input's wait policy judges. None while no key has been declared for the input."""
         each, standing = self.each[name], self.standing(name)
-        if each.source.declared_by and not standing.expected:
+        if each.awaits_declaration:
             return None
         return Wait(standing.done.bit_count(), standing.required, opened_at, window_end(each.layout))
 

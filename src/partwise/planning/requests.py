@@ -27,14 +27,14 @@ class RequestPlan(NamedTuple):
     work: int
 
 
-def plan_request(events: Sequence[Event], graph: Graph, now: int, *, has_sender: bool) -> RequestPlan:
+def plan_request(events: Sequence[Event], graph: Graph, *, has_sender: bool) -> RequestPlan:
     """What will be applied in steps is placed here only for its warnings, and so only if it `has_sender`."""
     kept, warnings, work, room = list[list[Placement]](), dict[int, Warned](), WorkEstimate(), limits.REPLY_WARNINGS
     for number, event in enumerate(events):
         if not (fits := work.total <= limits.WORK_AT_ONCE) and not has_sender:
             break
         found = [
-            _try(event, each, now, has_sender) if each.input.is_custom else place(event, each, now=now)
+            _try(event, each, has_sender) if each.input.is_custom else place(event, each)
             for each in graph.distinct_consumers.get(event.asset, ())
         ]
         is_warned = any(each.notice for each in found)
@@ -70,9 +70,9 @@ def event_warning(dag: str, asset: str, key: str | None, notice: Notice) -> Even
     return EventWarning(notice.code, f"Dag {dag!r}: {notice.message}", dag, asset, key)
 
 
-def _try(event: Event, consumer: Consumer, now: int, is_wanted: bool) -> Placement:
+def _try(event: Event, consumer: Consumer, is_wanted: bool) -> Placement:
     try:
-        return Placement(consumer, (), place(event, consumer, now=now).notice if is_wanted else None)
+        return Placement(consumer, (), place(event, consumer).notice if is_wanted else None)
     except MapperBusy:
         return Placement(consumer, (), None)
     except MapperFailed as error:

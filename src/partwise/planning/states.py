@@ -134,6 +134,7 @@ class Life(NamedTuple):
     must_be_ready: bool = False  # it has lost members, so its next run waits for its policy, as a first run does
     shortfall: Shortfall | None = None
     built_by: str | None = None  # the Dag's version at its last success, or "" if the Dag had none
+    reads_more: bool = False  # a run now would read members, or a location, that its last success did not
 
     @property
     def has_started(self) -> bool:
@@ -153,8 +154,8 @@ class Life(NamedTuple):
         return self.rerun_at is not None or self.deferred > 0
 
     def is_outdated(self, version: str | None) -> bool:
-        """Whether its last success had another version than the Dag has now."""
-        return version is not None and self.built_by not in (None, version)
+        """Tell whether its last success had another version than the Dag has now, or read less than a run would."""
+        return self.reads_more or (version is not None and self.built_by not in (None, version))
 
 
 NEW = Life()

@@ -22,6 +22,7 @@ from partwise.views.lists import PageWanted
 from partwise.views.partitions import explanation, partition_view
 from partwise.views.runs import backfill_view, output, run_detail, run_view
 from partwise.views.status import overview
+from partwise.views.why.waiving import failures_behind
 
 Time = str | datetime
 
@@ -61,7 +62,7 @@ class Operations:
 
     def prepare_events(self, body: object) -> Batch:
         registry, now = self._engine.registry, self._engine.clock()
-        return Batch(parse_request(body, registry.graph, now), registry, now, has_sender=True)
+        return Batch(parse_request(body, registry.graph, now), registry, has_sender=True)
 
     def emit(self, body: object) -> Receipt:
         batch = self.prepare_events(body)
@@ -131,7 +132,9 @@ class Operations:
         self, dag: str, key: str, members: Sequence[str] | None = None, asset: str | None = None
     ) -> shapes.Effect:
         with self._engine.read() as tx:
-            return _effect_view(waivers.preview_waive(tx, dag, key, members, asset), [], dry_run=True)
+            partition, chosen = waivers.members_to_waive(tx, dag, key, members, asset)
+            warnings = failures_behind(partition, chosen)
+            return _effect_view(waivers.preview_waive(partition, chosen), warnings, dry_run=True)
 
     def preview_unwaive(self, dag: str, key: str, asset: str | None = None) -> shapes.Effect:
         with self._engine.read() as tx:

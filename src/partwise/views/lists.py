@@ -67,12 +67,14 @@ def _outdated(
     tx: Transaction, paging: KeyPaging, dag_id: int | None, key: str | None, containing: str | None
 ) -> Iterator[PartitionRow]:
     """Each Dag has its own version, so they are asked in turn."""
-    versions = {tx.registry.dag_ids[name]: dag.version for name, dag in tx.registry.graph.dags.items() if dag.version}
+    counts, page = tx.ledger.partitions.counts(), tx.ledger.partitions.page_outdated
+    every = {tx.registry.dag_ids[name]: dag.version for name, dag in tx.registry.graph.dags.items()}
+    versions = {own: version for own, version in every.items() if version or (own, OUTDATED) in counts}
     for own in sorted((each for each in versions if dag_id in (None, each)), reverse=paging.reverse):
         if paging.after and paging.after[0] == own:
-            yield from tx.ledger.partitions.page(paging, own, key, None, containing, versions[own])
+            yield from page(paging, own, versions[own], key, containing)
         elif paging.after is None or (own < paging.after[0]) == paging.reverse:
-            yield from tx.ledger.partitions.page(paging._replace(after=None), own, key, None, containing, versions[own])
+            yield from page(paging._replace(after=None), own, versions[own], key, containing)
 
 
 def runs(

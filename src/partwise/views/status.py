@@ -42,6 +42,9 @@ def dag_views(tx: Transaction, names: Sequence[str]) -> list[shapes.Dag]:
     views: list[shapes.Dag] = []
     for dag in map(tx.registry.graph.dag, names):
         state = tx.state_of(dag)
+        outdated = counts.get((state.id, OUTDATED), 0)
+        if dag.version:
+            outdated = tx.ledger.partitions.outdated_count(state.id, dag.version)
         views.append(
             {
                 "dag": dag.name,
@@ -58,7 +61,7 @@ def dag_views(tx: Transaction, names: Sequence[str]) -> list[shapes.Dag]:
                 "paused": state.paused,
                 "replaying": state.replay is not None,
                 "partitions": {each.value: counts.get((state.id, each), 0) for each in (*State, *Flag)}
-                | {OUTDATED: tx.ledger.partitions.outdated_count(state.id, dag.version) if dag.version else 0},
+                | {OUTDATED: outdated},
                 "last_run": next((run_view(tx, run) for run in tx.ledger.runs.page(NEWEST, state.id)), None),
                 "warnings": _own_warnings(tx, dag) + warnings[state.id],
             }

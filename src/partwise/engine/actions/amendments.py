@@ -13,7 +13,7 @@ from partwise.engine.amending.changes import change_in
 from partwise.engine.amending.former_inputs import former_readers_of
 from partwise.engine.amending.reach import BEGINNING, Visit, next_visits, readers, windows_over
 from partwise.engine.ingest.watermarks import AssetWatermarks
-from partwise.engine.partitions.keyless_runs import note_retraction, reads_taken_back
+from partwise.engine.partitions.keyless_runs import note_removal, reads_taken_back
 from partwise.engine.partitions.partition import Partition
 from partwise.engine.partitions.recount import fall_behind, go_on_amending
 from partwise.engine.partitions.transitions import apply
@@ -225,7 +225,7 @@ def commit(tx: Transaction, draft: Draft) -> None:
             go_on_amending(tx, state, amendment.id, position)
     for partition in former_readers_of(tx, amendment):
         apply(partition, FormerInputChanged())
-    note_retraction(tx, amendment)
+    note_removal(tx, amendment)
 
 
 def _consumers(tx: Transaction, amendment: Amendment) -> list[DagSpec]:

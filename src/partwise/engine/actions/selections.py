@@ -41,7 +41,7 @@ def select(
         raise InvalidValue(f"which must be one of {', '.join(Which)}, not {shown(which)}.", field="which")
     selection = Selection(Which(which), force, newest_first=newest_first, mark_success=mark_success)
     selection = selection._replace(params=checked_conf(dag.name, dag.params, params))
-    _check_options(dag, selection)
+    _check_options(tx, dag, selection)
     if keys and first is None and last is None:
         return selection._replace(keys=_checked_keys(tx, dag, keys, selection))
     if not keys and first is None and last is None and which in _NEEDING_NO_RANGE:
@@ -61,7 +61,7 @@ def select(
     return selection
 
 
-def _check_options(dag: DagSpec, selection: Selection) -> None:
+def _check_options(tx: Transaction, dag: DagSpec, selection: Selection) -> None:
     if selection.mark_success and selection.params:
         raise InvalidValue(
             "--mark-success runs no task, so params would have no effect. Leave them out.", field="params"
@@ -71,7 +71,11 @@ def _check_options(dag: DagSpec, selection: Selection) -> None:
             f"Dag {dag.name!r} has depends_on_past, so it runs oldest first. Leave out --newest-first.",
             field="newest_first",
         )
-    if selection.which is Which.OUTDATED and dag.version is None:
+    if (
+        selection.which is Which.OUTDATED
+        and dag.version is None
+        and tx.state_of(dag).id not in tx.registry.former_readings
+    ):
         raise InvalidValue(
             f"Dag {dag.name!r} has no version, so nothing is outdated. Give it one, as in version='2'.", field="which"
         )

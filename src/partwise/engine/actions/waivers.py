@@ -92,12 +92,18 @@ def _excuse(partition: Partition, chosen: dict[str, int], actor: str, reason: st
     apply(partition, InputsChanged())
 
 
-def preview_waive(
+def members_to_waive(
     tx: Transaction, dag_name: str, key: str, members: Sequence[str] | None, asset: str | None
-) -> Affected:
-    """`tx` must be one that only reads."""
-    partition, downstream = _partition_to_waive(tx, dag_name, key, asset), Downstream(tx)
-    for name, waived in _members_to_waive(partition, members, asset).items():
+) -> tuple[Partition, dict[str, int]]:
+    """Find a partition, and the members that a waiver would excuse in each of its inputs, as bits."""
+    partition = _partition_to_waive(tx, dag_name, key, asset)
+    return partition, _members_to_waive(partition, members, asset)
+
+
+def preview_waive(partition: Partition, chosen: dict[str, int]) -> Affected:
+    """Count what a waiver of these members would affect. The partition's transaction must be one that only reads."""
+    downstream = Downstream(partition.tx)
+    for name, waived in chosen.items():
         partition.inputs.each[name].progress.waived |= waived
     if partition.life.wants_rerun or not partition.life.has_started:
         downstream.add_progressed(partition)

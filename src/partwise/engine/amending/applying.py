@@ -67,6 +67,9 @@ def _amend_open(visit: Visit, *, history: bool) -> None:
     each = partition.inputs.each[visit.consumer.input.name]
     if not (change.loses or change.is_excused or change.progress != each.progress):
         return
+    if each.progress.has_versions and (expired := change.progress.expired & ~each.progress.expired):
+        # A run may be forced meanwhile, and then has not read what comes back under the same version.
+        partition.tx.ledger.versions.forget(partition.row.id, partition.input_id(each.source.name), expired)
     each.progress = change.progress
     if change.members or change.events:
         _untie(visit, change)
@@ -100,8 +103,13 @@ def _untie(visit: Visit, change: Change) -> None:
     if not named:
         return
     # One writer's next event replaces all of its key. Of several, each has to replace its own part.
-    writers = Counter(edge.place for edge in named if edge.event_id)
-    kept = [edge for edge in named if writers[edge.place] > 1 and edge.write in (Write.EMITTED, Write.RETRACTED)]
+    parts = [
+        edge
+        for edge in named
+        if edge.write in (Write.EMITTED, Write.RETRACTED) and ledger.partitions[edge.parent_id].key is not None
+    ]
+    writers = Counter(edge.place for edge in parts)
+    kept = [edge for edge in parts if writers[edge.place] > 1]
     ledger.lineage.delete(named)
     retracted = (edge._replace(write=Write.RETRACTED) for edge in kept)
     ledger.lineage.put([up_to_date(partition.tx, edge, ledger.partitions[edge.parent_id]) for edge in retracted])

@@ -41,6 +41,8 @@ def readers(tx: Transaction, dag: DagSpec, amendment: Amendment) -> list[Consume
     uses = [each for each in tx.registry.graph.consumers.get(amendment.asset, ()) if each.dag is dag]
     if amendment.kind is AmendmentKind.RETRACTION:
         return uses
+    if amendment.kind is AmendmentKind.EXPIRY and not dag.maps_keys:
+        return uses
     waiting = [each for each in uses if dag.maps_keys and not (each.declares or each.input.is_latest)]
     return [each for each in waiting if each.input.timed or amendment.kind is not AmendmentKind.SET_BACK]
 
@@ -59,8 +61,10 @@ def next_visits(
 
 def _passes(tx: Transaction, consumer: Consumer, amendment: Amendment) -> Iterator[_Pass]:
     source, stretch = consumer.input, amendment.stretch
-    if source.matcher is None:
-        yield partial(_named, tx, consumer, amendment, {NEXT_RUN: amendment.keys})
+    if source.matcher is None:  # nothing holds its next run, so that is not given expired data either
+        yield partial(
+            _named, tx, consumer, amendment._replace(kind=AmendmentKind.RETRACTION), {NEXT_RUN: amendment.keys}
+        )
     elif source.is_latest or (stretch and not source.timed):
         yield partial(_all, tx, consumer, amendment)
     elif stretch or source.is_shared:

@@ -32,6 +32,8 @@ def set_dag_timer(tx: Transaction, state: DagState) -> None:
         state.replay
         or state.owed_ticks
         or state.renaming
+        or state.catching_up
+        or state.outdating_after is not None
         or any(each.needs_sweep for each in state.watermarks.values())
     )
     timers = [max(at, tx.now) for at in (state.tick_at, state.retry_at) if at is not None]
@@ -66,15 +68,26 @@ def _run_ticks(tx: Transaction, dag: DagSpec, clock: Clock, first: int, last: in
             break
         done += 1
         if clock.has_partitions:
-            keys, dating = clock.partitions_of(tick)
-            done += len(keys) - 1
-            for partition in (Partition.of(tx, dag, key) for key in keys):
-                if not partition.is_open:
-                    partition.row.set_dating(dating)
-                apply(renew(open_partition(partition)) if dag.past else open_partition(partition), Ticked())
+            partitions = partitions_at(tx, dag, clock, tick)
+            done += len(partitions) - 1
+            for partition in partitions:
+                apply(partition, Ticked())
         elif dag.covers(tick) and (dag.catchup or Priority.LIVE not in tx.ledger.runs.priorities_queued(dag_id)):
             queue_keyless_run(tx, dag_id, RunCause.SCHEDULE, tick)
     return None
+
+
+def partitions_at(tx: Transaction, dag: DagSpec, clock: Clock, tick: int) -> list[Partition]:
+    """Open the partitions that a tick runs."""
+    keys, dating = clock.partitions_of(tick)
+    partitions = [Partition.of(tx, dag, key) for key in keys]
+    for partition in partitions:
+        if not partition.is_open:
+            partition.row.set_dating(dating)
+        open_partition(partition)
+        if dag.past:
+            renew(partition)
+    return partitions
 
 
 def _open_windows(tx: Transaction, dag: DagSpec, state: DagState, first: int) -> int | None:

@@ -9,13 +9,15 @@ from partwise.catalog.linking import fingerprint
 from partwise.catalog.loading import Loaded
 from partwise.catalog.period_clock import PeriodClock
 from partwise.catalog.specs import DagSpec
+from partwise.engine.clock.catching_up import note_wider_dates
 from partwise.engine.clock.ticks import set_dag_timer, start_clock
 from partwise.engine.core import IMPORTING, Engine
+from partwise.engine.deploy.outdating import note_former_readings
 from partwise.engine.deploy.renaming import finish_renaming, follow_renames, suggest_renames
 from partwise.engine.deploy.storing import Change, read_files, store_deployment
 from partwise.engine.ingest.unplaced import hurry_retries
 from partwise.engine.partitions.partition import Partition
-from partwise.engine.partitions.recount import count_again, decide_again
+from partwise.engine.partitions.recount import compare_readings, count_again, decide_again
 from partwise.engine.pools import stop_waiting
 from partwise.engine.registry import read_registry
 from partwise.engine.runs.dispatch import resume_dispatch
@@ -48,6 +50,7 @@ def deploy(tx: Transaction, deployment: Deployment) -> list[str]:
     """Returns advice for whoever deploys."""
     before = tx.ledger.rows_changed()
     merged = follow_renames(tx, deployment.graph)
+    reading_otherwise = note_former_readings(tx, deployment.graph)
     changes = store_deployment(tx, deployment)
     # Custom classes may answer differently though nothing stored has changed, so what they said before is dropped.
     custom = [dag for dag in deployment.graph.dags.values() if dag.has_custom_inputs]
@@ -56,6 +59,8 @@ def deploy(tx: Transaction, deployment: Deployment) -> list[str]:
         tx.use(read_registry(tx.ledger, deployment.graph))
     for change in changes:
         _adjust(tx, change)
+    for dag_id in filter(tx.registry.dag_by_id, reading_otherwise):
+        compare_readings(tx, dag_id)
     for dag in deployment.graph.dags.values() if changes else ():
         if dag.latest_inputs:  # another Dag, or none, may write the asset now
             tx.ledger.partitions.wake_awaiting_runs(tx.registry.dag_ids[dag.name], tx.now)
@@ -114,6 +119,7 @@ def _adjust_changed(tx: Transaction, dag: DagSpec, state: DagState, change: Chan
             decide_again(tx, state)
         if state.tick_at is None or not (dag.clock or dag.opens_by_clock) or state.tick_at > tx.now:
             start_clock(tx, dag, state, is_new=False, since=since)
+    note_wider_dates(tx, dag, state, old)
     if old["schedule"].get("on_late") != dag.document["schedule"].get("on_late"):
         tx.ledger.partitions.wake_unsettled(state.id, tx.now)
     if dag.cron and not dag.cron.format and _deadlines(old) != _deadlines(dag.document):

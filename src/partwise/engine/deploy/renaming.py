@@ -110,6 +110,11 @@ def _rename_in_definitions(tx: Transaction, assets: Names) -> None:
     for row in definitions.dags():
         if (document := with_assets_renamed(old := json.loads(row.document), assets)) != old:
             definitions.update_dag(row._replace(document=to_json(document), fingerprint=fingerprint(document)))
+    for kept in definitions.former_readings():
+        inputs = dict(renamed_input(*stored, assets) for stored in kept.reading.inputs.items())
+        locations = {assets.get(asset, asset): places for asset, places in kept.reading.locations.items()}
+        renamed = kept.reading._replace(inputs=inputs, locations=locations)
+        definitions.add_former_reading(kept._replace(reading=renamed), replace=True)
     for former in definitions.former_inputs():
         name, mapper = renamed_input(former.name, json.loads(former.mapper), assets)
         if (digest := input_digest(name, mapper)) != former.digest:

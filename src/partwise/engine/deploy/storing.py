@@ -159,6 +159,7 @@ def _store_former_writers(tx: Transaction, deployment: Deployment) -> None:
         goes_on = set(new.outlets) if new and _has_same_partitions(old, new.document) else set()
         for asset in written - goes_on:
             definitions.put_former_writer(FormerWriter(asset_ids[asset], row.id, tx.ledger.counters.event))
+            tx.ledger.counters.event += 1  # so that the runs which start from now on are told apart
         for asset in goes_on - written:
             definitions.delete_former_writer(asset_ids[asset], row.id)
 

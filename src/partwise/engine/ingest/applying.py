@@ -133,6 +133,8 @@ class _Counting:
                 each = partition.inputs.each[source.name]
                 is_news = not (source.is_latest and (each.progress.touched or self._has_read_latest(target, source)))
                 member = partition.number_of(source, hit, event.key or "") if source.declared_by else hit.member
+                if stored.origin.history and not self._replaying_history and _ran_without(partition, source, member):
+                    target.happening = self._data_came  # other history is what its run has read
                 each.count(hit, event, member)
                 may_repeat = (event.version is not None or each.progress.has_versions) and dag.maps_keys
                 if may_repeat and self._versions.is_repeat(partition, each, hit, member, stored):
@@ -200,11 +202,20 @@ class _Counting:
 def _note_writer(target: _Target, source: Input, hit: Hit, stored: StoredEvent) -> None:
     """Note who wrote an event, if the partition is built on it. One with no key can feed only a Dag with none."""
     dag, event = target.dag, stored.event
-    is_built_on_it = event.supersedes if dag.maps_keys else event.final and bool(dag.outlets)
+    is_built_on_it = event.supersedes or event.empty if dag.maps_keys else event.final and bool(dag.outlets)
     if is_built_on_it:
         if source.name not in target.writers:
             target.writers[source.name] = WriterNotes(target.partition, source)
         target.writers[source.name].note(hit, stored)
+
+
+def _ran_without(partition: Partition, source: Input, member: int) -> bool:
+    """Tell whether a partition has run with no data for a member, because that was missing or excused."""
+    life, progress = partition.life, partition.inputs.each[source.name].progress
+    if not life.has_started or progress.touched >> member & 1:
+        return False
+    missing = progress.ran_without if life.shortfall else 0  # a success that was only marked has no shortfall
+    return bool((missing | partition.inputs.standing(source.name).done) >> member & 1)
 
 
 def _preload(tx: Transaction, placed: Sequence[Placed]) -> None:
@@ -220,6 +231,10 @@ def _preload(tx: Transaction, placed: Sequence[Placed]) -> None:
 def _declare(partition: Partition, source: Input, hit: Hit, event: Event) -> bool:
     """Returns whether the key is new to the partition."""
     progress = partition.inputs.each[source.name].progress
+    if event.empty:
+        is_first = not (progress.declared or progress.declares_none)
+        progress.declares_none = True
+        return is_first
     before = progress.declared
     progress.declared |= 1 << partition.number_of(source, hit, event.key or "")
     return progress.declared != before

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Sequence
 from partwise import limits
 from partwise.catalog.custom_code import Patience
 from partwise.catalog.specs import DagSpec
-from partwise.engine.core import wall_clock
 from partwise.engine.ingest.applying import Placed, apply_events
 from partwise.engine.ingest.arrivals import note_arrivals
 from partwise.engine.ingest.former_inputs import mark_former_readers
@@ -32,14 +31,11 @@ class Batch:
     `has_sender` says that someone reads the warnings.
     """
 
-    def __init__(
-        self, events: Sequence[Event], registry: Registry, now: int | None = None, *, has_sender: bool = False
-    ) -> None:
+    def __init__(self, events: Sequence[Event], registry: Registry, *, has_sender: bool = False) -> None:
         self.events = events
-        self._now = wall_clock() if now is None else now
         self._version = registry.version
         with Patience(_SENDER_PATIENCE_SECONDS, asks_afresh=True):
-            self._plan = plan_request(events, registry.graph, self._now, has_sender=has_sender)
+            self._plan = plan_request(events, registry.graph, has_sender=has_sender)
         self.work = self._plan.work
 
     def plan(self, registry: Registry) -> RequestPlan:
@@ -47,7 +43,7 @@ class Batch:
             return self._plan
         if self._plan.placements is None:
             return self._plan  # its readers place the events themselves, under the definitions then in force
-        return plan_request(self.events, registry.graph, self._now, has_sender=False)
+        return plan_request(self.events, registry.graph, has_sender=False)
 
 
 def ingest(tx: Transaction, batch: Batch, origin: Origin | None = None, priority: Priority = Priority.LIVE) -> Receipt:

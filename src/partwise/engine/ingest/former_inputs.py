@@ -28,7 +28,7 @@ def former_readers(tx: Transaction, events: Iterable[Event]) -> Iterator[Partiti
         for source, readers in tx.registry.former_readers.get(event.asset, ()):
             for reader in readers:
                 fed[reader].update(_keys_fed(tx, event, source, reader))
-        if event.key and event.asset in tx.registry.former_custom_readers:
+        if event.key and not event.empty and event.asset in tx.registry.former_custom_readers:
             reads = tx.ledger.custom_reads.of_asset(tx.registry.asset_ids[event.asset], event.key)
             yield from built_on_custom(tx, event.asset, [partition_id for _, partition_id in reads])
     for reader, keys in fed.items():

@@ -35,8 +35,7 @@ def can_wait(consumer: Consumer) -> bool:
 
 def place_fully(tx: Transaction, stored: StoredEvent, consumers: Sequence[Consumer]) -> list[Placement]:
     """Place an event, and ask custom code all that opening its partitions will need."""
-    now = NEVER if stored.pruned else stored.origin.stored_at
-    placements = [place(stored.event, each, now=now) for each in consumers]
+    placements = [place(stored.event, each) for each in consumers]
     for (dag, _, _), hits, *_ in placements:
         for hit in hits if dag in tx.registry.graph.with_custom_code else ():
             dag.list_members(hit.partition)

@@ -130,7 +130,7 @@ class Pruning:
         while True:
             with self._transaction() as tx:
                 self._check_unchanged(tx)
-                stored = tx.ledger.events.of_asset(asset, Paging(4 * _STEP, after))
+                stored = tx.ledger.events.of_asset(asset, Paging(4 * _STEP, after), with_empty=True)
                 old = [each for each in stored if each.origin.stored_at < self.cutoff]
                 gone = [each for each in old if not needs.keeps(tx, each) and each.id not in claimed]
                 if gone and not self._dry_run:

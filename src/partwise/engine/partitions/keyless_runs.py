@@ -16,6 +16,7 @@ from partwise.planning.amendments import Amendment, AmendmentKind
 from partwise.planning.events import Event
 from partwise.planning.happenings import KeysReadChanged, SameDataCame
 from partwise.planning.keyless_runs import Subject, subject_of
+from partwise.planning.states import State
 
 
 def note_reads(partition: Partition) -> None:
@@ -48,8 +49,9 @@ def note_replacements(tx: Transaction, events: Iterable[StoredEvent]) -> None:
 
 
 def reads_taken_back(tx: Transaction, retraction: Amendment) -> list[KeyRead]:
-    """Find what a retraction takes back, among the events that runs with no partitions have read."""
-    if retraction.kind is not AmendmentKind.RETRACTION or retraction.asset not in tx.registry.read_without_partitions:
+    """Find what a retraction or an expiry names, among the events that runs with no partitions have read."""
+    removes_data = retraction.kind in (AmendmentKind.RETRACTION, AmendmentKind.EXPIRY)
+    if not removes_data or retraction.asset not in tx.registry.read_without_partitions:
         return []
     asset_id = tx.registry.asset_ids[retraction.asset]
     if retraction.stretch is None:
@@ -62,14 +64,19 @@ def reads_taken_back(tx: Transaction, retraction: Amendment) -> list[KeyRead]:
     return [read for read in reads if retraction.takes_back(_event_of(read, retraction.asset), source)]
 
 
-def note_retraction(tx: Transaction, retraction: Amendment) -> None:
-    """Put the outputs in doubt of each run that read retracted data. If it is repeated, it is not given that data."""
-    reads = reads_taken_back(tx, retraction)
-    for read in reads:
+def note_removal(tx: Transaction, amendment: Amendment) -> None:
+    """Put the outputs in doubt of each run that read retracted data, or that is reading data as it expires.
+
+    A run that is repeated is not given such data.
+    """
+    doubted = []
+    for read in reads_taken_back(tx, amendment):
         row = tx.ledger.partitions[read.partition_id]
         if not row.life.pruned:
-            tx.ledger.links.hide(row.id, row.generation, read.asset_id, retraction.id, [read.event_id])
-    _store_replaced(tx, [read._replace(replaced_by=retraction.id) for read in reads])
+            tx.ledger.links.hide(row.id, row.generation, read.asset_id, amendment.id, [read.event_id])
+        if amendment.kind is AmendmentKind.RETRACTION or row.life.state is State.RUNNING:
+            doubted.append(read._replace(replaced_by=amendment.id))
+    _store_replaced(tx, doubted)
 
 
 def make_up_for_earlier_runs(partition: Partition) -> None:

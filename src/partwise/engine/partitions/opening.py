@@ -27,8 +27,11 @@ def open_partition(partition: Partition) -> Partition:
 def renew(partition: Partition) -> Partition:
     """Count it from nothing, if it was counted under inputs that its Dag no longer has."""
     if partition.dag and partition.row.generation != partition.dag_state.generation:
+        has_other_members = partition.life.built_by is not None and partition.lists_other_members()
         partition.count_afresh()
         _take_what_has_come(partition)
+        if has_other_members:
+            apply(partition, on.ReadingCompared(reads_more=True))
     return partition
 
 

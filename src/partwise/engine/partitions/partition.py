@@ -118,9 +118,12 @@ class Partition:
         ledger.members.delete(row.id)
         if any("has_versions" in each for each in row.progress.values()):
             ledger.versions.delete(row.id)
+        ran_without = self._ran_without_as_numbered_now()
         row.generation, row.progress = self.dag_state.generation, {}
         row.set_dating(self.tx.registry.graph.dating(self.dag, self.key))
         self._start_counting()
+        for name, members in ran_without.items():
+            self.inputs.each[name].progress.ran_without = members
         if self.life.has_started:
             self._reread_doubts()
         else:
@@ -128,6 +131,16 @@ class Partition:
         for waiver in ledger.waivers.of_partition(row.id):
             for name in self.inputs_waived_by(waiver):
                 self.waive_again(self.inputs.each[name], waiver.members)
+
+    def _ran_without_as_numbered_now(self) -> dict[str, int]:
+        """Return, by input, the members that its latest run went without, if their numbers still hold."""
+        stored = {name: Progress.from_json(own) for name, own in self.row.progress.items() if "ran_without" in own}
+        run = self.tx.ledger.runs.last_started(self.row.id) if stored else None
+        if run is None or self.tx.registry.read_otherwise_since(self.row.dag_id, run.start_order):
+            return {}
+        if self.lists_other_members() or any(source.declared_by for source in self.sources.values()):
+            return {}
+        return {name: progress.ran_without for name, progress in stored.items() if name in self.sources}
 
     def inputs_waived_by(self, waiver: Waiver) -> list[str]:
         """A waiver goes by asset, since an input's name changes when its asset comes to be read twice."""
@@ -301,15 +314,15 @@ class Partition:
 
     def _start_counting(self) -> None:
         row = self.row
-        self.members_changed = self._lists_other_members()
+        self.members_changed = row.generation == self.dag_state.generation and self.lists_other_members()
         self.inputs = Inputs(self.dag, self._read_inputs, self._cover_of, row.doubts or {}, row.opened_at, row.end_at)
         self.inputs.are_current, self.inputs.gathers_events = self.is_current, row.key == NEXT_RUN
         if row.doubts and self.is_current and any(doubt.failed is None for doubt in row.doubts.values()):
             self._reread_doubts()
 
-    def _lists_other_members(self) -> bool:
+    def lists_other_members(self) -> bool:
         """Whether a custom window has changed its answer since the members were numbered."""
-        if not (self.dag and self.dag.has_custom_inputs) or self.row.generation != self.dag_state.generation:
+        if not (self.dag and self.dag.has_custom_inputs):
             return False
         counted = {name: self.row.progress.get(name, {}).get("listing") for name in self.sources}
         return any(listing and listing != self.sources[name].listing(self.key) for name, listing in counted.items())

@@ -27,6 +27,13 @@ def decide_again(tx: Transaction, state: DagState) -> None:
         _start(tx, state, Replay(Phase.SETTLE, until, until, "", owed.unfinished, owed.amending))
 
 
+def compare_readings(tx: Transaction, dag_id: int) -> None:
+    """Have each of a Dag's partitions compared with what its last success read. `deploy.outdating` has the steps."""
+    state = tx.ledger.dag_states.save(tx.ledger.dag_states[dag_id])
+    state.outdating_after = 0
+    state.due_at = tx.now
+
+
 def fall_behind(tx: Transaction, state: DagState) -> None:
     """Leave the events from here on to a replay: they are too much work, or need mappers that may not answer."""
     if state.replay is None:

@@ -30,7 +30,7 @@ def apply(partition: Partition, happening: on.Happening) -> Run | None:
         tx.trust_changed[row.id] = None
     if partition.dag in tx.registry.graph.sharing_outlets and is_writing(life):
         tx.expected_writers[row.id] = None
-    if isinstance(happening, (on.WorkerFree, on.RunEnded)):  # these change no progress
+    if isinstance(happening, (on.WorkerFree, on.RunEnded)) and not step.effects:  # these change no progress
         tx.ledger.partitions.save(row)
     else:
         partition.save_progress()
@@ -90,6 +90,9 @@ def _carry_out(partition: Partition, effect: on.Effect) -> Run | None:
             _withdraw_run(partition, tx.ledger.runs[run_id], not_ready=not_ready)
         case on.HurryParents():
             tx.held_live[row.id] = None
+        case on.CountAsExcused():
+            for progress in partition.inputs.each.values():
+                progress.progress.ran_without = 0
         case on.AlertOverdue():
             kind = AlertKind.STILL_OVERDUE if _continues_outage(partition) else AlertKind.OVERDUE
             tx.alert(kind, row.dag_id, row.key)

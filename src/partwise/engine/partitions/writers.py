@@ -6,9 +6,12 @@ from partwise.catalog.inputs import Input
 from partwise.engine.partitions.co_writers import expected_writers
 from partwise.engine.partitions.parentage import edge_from, place_of
 from partwise.engine.partitions.partition import Partition
+from partwise.engine.transaction import Transaction
+from partwise.ledger.definitions import FormerWriter
 from partwise.ledger.events import StoredEvent
 from partwise.ledger.lineage import Edge, EdgeKey
 from partwise.partitions.matching.base import Hit
+from partwise.planning.events import EMPTY_SET
 from partwise.planning.states import Trust
 from partwise.planning.writers import Write, gives_way, may_have_read_before
 
@@ -21,18 +24,23 @@ class WriterNotes:
         self._source = source
         self._emitted: dict[tuple[EdgeKey, int], Edge] = {}
         self._expected: list[Edge] = []
-        self._newest: dict[EdgeKey, int] = {}  # the id of each key's newest event
+        self._newest: dict[EdgeKey, StoredEvent] = {}
         self._had_partial = bool(partition.inputs.each[source.name].progress.partial)
 
     def note(self, hit: Hit, stored: StoredEvent) -> None:
         partition, event = self._partition, stored.event
         tx, place = partition.tx, place_of(partition, self._source, hit, stored)
-        self._newest[place] = stored.id
+        self._newest[place] = stored
         self._had_partial |= event.partial
         if writer_id := stored.origin.partition_id:
             writer = tx.ledger.partitions[writer_id]
             self._emitted[place, writer_id] = edge_from(writer, partition, place, stored, Write.EMITTED)
-        if event.key and event.asset in tx.registry.graph.co_writers and _waits_for_keys(self._source):
+        if (
+            event.supersedes
+            and event.key
+            and event.asset in tx.registry.graph.co_writers
+            and _waits_for_keys(self._source)
+        ):
             others = (row for row in expected_writers(tx, event.asset, event.key) if row.id != writer_id)
             self._expected += [edge_from(row, partition, place, stored, Write.EXPECTED) for row in others]
 
@@ -49,7 +57,7 @@ class WriterNotes:
         new_edges = [*self._emitted.values(), *self._expected]
         if name not in partition.inputs.doubts and all(edge.trust is Trust.CURRENT for edge in new_edges):
             return False
-        is_late = untie_dropped(partition, input_id, self._newest)
+        is_late = untie_dropped(partition, input_id, {place: stored.id for place, stored in self._newest.items()})
         partition.note_edges(input_id)
         return is_late
 
@@ -58,9 +66,9 @@ class WriterNotes:
         tx = self._partition.tx
         return [
             edge
-            for place, event_id in self._newest.items()
+            for place, stored in self._newest.items()
             for former in tx.registry.former_writers.get(place.asset_id, ())
-            if event_id > former.last_event
+            if _came_after(tx, stored, former)
             for edge in tx.ledger.lineage.from_dag(place, former.dag_id, former.last_event)
         ]
 
@@ -80,7 +88,7 @@ def untie_dropped(partition: Partition, input_id: int, new_events: Mapping[EdgeK
         newest = ledger.lineage.newest_emitted(edge.place, generation)
         if new_events.get(edge.place, 0) > edge.event_id:
             newest = new_events[edge.place]
-        if gives_way(ledger.partitions[edge.parent_id].life, edge.event_id, newest):
+        if edge.place.identity == EMPTY_SET or gives_way(ledger.partitions[edge.parent_id].life, edge.event_id, newest):
             gone.append(edge)
     untie(partition, gone)
     return any(_may_hold_rows_of(partition, edge) for edge in gone)
@@ -101,9 +109,17 @@ def untie(partition: Partition, edges: Sequence[Edge]) -> None:
             partition.note_partial_edges(tx.registry.input_names[edge.place.input_id], without=[edge.place.identity])
 
 
+def _came_after(tx: Transaction, stored: StoredEvent, former: FormerWriter) -> bool:
+    """Tell whether an event came after a Dag stopped writing its asset, and not from a run that it still had going."""
+    if stored.id <= former.last_event:
+        return False
+    writer = tx.ledger.partitions[stored.origin.partition_id] if stored.origin.partition_id else None
+    return writer is None or writer.dag_id != former.dag_id or (writer.life.last_event or 0) > former.last_event
+
+
 def _may_hold_rows_of(partition: Partition, dropped: Edge) -> bool:
     runs = partition.tx.ledger.runs
-    if not (dropped.event_id and partition.life.has_started):
+    if not (dropped.event_id and partition.life.has_started) or dropped.place.identity == EMPTY_SET:
         return False
     own = runs.last_started(partition.row.id)
     dropping = runs.first_success_to_see(dropped.parent_id, dropped.event_id)

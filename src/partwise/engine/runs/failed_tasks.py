@@ -54,7 +54,7 @@ def take_over(tx: Transaction, dag: DagSpec, run: Run, kept: Sequence[Attempt]) 
         ledger.attempts.add_output(copy, f"Not run again: its result is that of run {old.run_id}.\n".encode())
         copies.append(copy)
     if assets := {asset for each in kept for asset in dag.tasks[each.task].outlets}:
-        stored = ledger.events.of_run(kept[0].run_id, Paging(NEVER))
+        stored = ledger.events.of_run(kept[0].run_id, Paging(NEVER), with_empty=True)
         events = [each.event._replace(partial=False) for each in stored if each.event.asset in assets]
         emit(tx, run, {None: Batch(events, tx.registry)})
     return copies

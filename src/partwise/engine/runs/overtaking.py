@@ -12,34 +12,55 @@ from partwise.planning.states import Priority
 
 
 def skip_overtaken(tx: Transaction, dag: DagSpec) -> bool:
-    """Each value keeps its own newest, and a run that someone asked for stays. Returns whether any may start yet."""
-    ledger, state, most = tx.ledger, tx.state_of(dag), 2 * limits.PARTITIONS_IN_A_STEP
-    queued = ledger.runs.next_queued(state.id, Priority.LIVE, most)
-    first_runs = sorted((run for run in queued if run.cause.is_automatic and run.revision == 1), key=_age)
-    newest = set({_value(tx, dag, run): run.id for run in first_runs}.values())
-    overtaken = [run for run in first_runs if run.id not in newest]
-    for run in overtaken:
-        _skip(tx, run)
+    """Skip what is overtaken, until the Dag's next run is the newest of its value. Returns whether that may start yet.
+
+    A run that someone asked for stays.
+    """
+    state, skipped = tx.state_of(dag), 0
+    while skipped < limits.PARTITIONS_IN_A_STEP and (overtaken := _overtaken_beside_next(tx, dag)):
+        for run in overtaken:
+            _skip(tx, run)
+        skipped += len(overtaken)
     is_behind = tx.timekeeping.fires and dag.clock and (state.owed_ticks or (state.tick_at or tx.now + 1) <= tx.now)
-    if is_behind or (overtaken and len(queued) == most):
-        ledger.dag_states.save(state).due_at = tx.now  # its timer puts it back in the queue
+    if is_behind or skipped >= limits.PARTITIONS_IN_A_STEP:
+        tx.ledger.dag_states.save(state).due_at = tx.now  # its timer puts it back in the queue
         return False
     return True
 
 
-def _age(run: Run) -> tuple[int, int]:
-    return run.sort_at, run.id
+def _overtaken_beside_next(tx: Transaction, dag: DagSpec) -> list[Run]:
+    """List a step's worth of the overtaken runs that have the same value as the Dag's next run."""
+    ledger, dag_id, most = tx.ledger, tx.registry.dag_ids[dag.name], 2 * limits.PARTITIONS_IN_A_STEP
+    head = next(iter(ledger.runs.next_queued(dag_id, Priority.LIVE, 1)), None)
+    if head is None or not _may_be_skipped(head):
+        return []
+    value = _around_time(tx, dag, head)
+    if any(value):
+        run_ids = ledger.partitions.first_runs_queued(dag_id, *value, most)
+        ledger.runs.preload(run_ids)
+        queued = [ledger.runs[run_id] for run_id in run_ids]
+    else:
+        queued = ledger.runs.next_queued(dag_id, Priority.LIVE, most)
+    ledger.partitions.preload_runs(run.id for run in queued)
+    rivals = [run for run in queued if _may_be_skipped(run) and _around_time(tx, dag, run) == value]
+    return sorted(rivals, key=lambda run: (run.sort_at, run.id))[:-1]
 
 
-def _value(tx: Transaction, dag: DagSpec, run: Run) -> str:
-    """A run's key without its time. Keys that have no time all compete."""
+def _may_be_skipped(run: Run) -> bool:
+    return run.cause.is_automatic and run.revision == 1 and run.priority is Priority.LIVE
+
+
+def _around_time(tx: Transaction, dag: DagSpec, run: Run) -> tuple[str, str]:
+    """Return what stands before and after the time in a run's key. Keys that have no time all compete."""
     date = next((row.date for row in tx.ledger.partitions.of_run(run.id)), None)
     if run.key is None or date is None:
-        return ""
-    if period := dag.own_period or dag.text_period:
-        return period.split(run.key)[0]
-    time = tx.registry.graph.time_part(dag, date)
-    return run.key.replace(time, "") if time and time in run.key else ""
+        return "", ""
+    period = dag.own_period or dag.text_period
+    time = period.split(run.key)[1] if period else tx.registry.graph.time_part(dag, date)
+    if not time or time not in run.key:
+        return "", ""
+    before, _, after = run.key.rpartition(time)
+    return before, after
 
 
 def _skip(tx: Transaction, run: Run) -> None:

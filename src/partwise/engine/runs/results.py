@@ -9,6 +9,7 @@ from partwise.catalog.specs import DagSpec
 from partwise.engine.ingest.events import Batch, ingest
 from partwise.engine.partitions.keyless_runs import make_up_for_earlier_runs
 from partwise.engine.partitions.partition import Partition
+from partwise.engine.partitions.recount import compare_readings
 from partwise.engine.partitions.succession import pass_on_failure, pass_on_success, pass_on_write
 from partwise.engine.partitions.transitions import apply, wake_latest_readers
 from partwise.engine.pools import give_up_slot, put_in_line, stop_waiting
@@ -39,7 +40,9 @@ class Outcome:
         try:
             for payload in () if report.error else report.events:
                 writer = payload.get("written_by")
-                events[None if writer is None else str(writer)].append(_event(payload, registry))
+                event = _event(payload, registry)
+                if not event.empty or any(use.declares for use in registry.graph.consumers.get(event.asset, ())):
+                    events[None if writer is None else str(writer)].append(event)
         except InvalidValue as error:
             self.error, events = f"The task's events were refused: {error}", {}
         # By the key of the partition that wrote them, if the run has several.
@@ -53,6 +56,8 @@ def _event(payload: dict[str, object], registry: Registry) -> Event:
             if asset not in registry.asset_ids:
                 raise unknown("asset", asset, registry.graph.assets)
             checked = None if key is None else limits.check_text(key)
+            if payload.get("empty"):
+                return Event(asset, checked, final=False, empty=True)
             version = None if payload.get("version") is None else limits.check_label(payload["version"], "version")
             return Event(asset, checked, extra=limits.encode_extra(extra) if extra else None, version=version)
     raise InvalidValue("A payload must have dest_asset_key, partition_key and extra.")
@@ -182,6 +187,8 @@ def end_run(tx: Transaction, run: Run, state: RunState, error: str | None = None
             make_up_for_earlier_runs(partition)
         else:
             pass_on_success(partition, run)
+    if state is RunState.SUCCESS and tx.registry.read_otherwise_since(run.dag_id, run.start_order):
+        compare_readings(tx, run.dag_id)
     wake_latest_readers(tx, run.dag_id)
     requeue_dag(tx, run.dag_id)
 

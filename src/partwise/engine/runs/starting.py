@@ -57,9 +57,10 @@ def start_partition(
     missing = partition.missing_by_asset(limits.STORED_MISSING) if dag.maps_keys else {}
     latest = {source: newest for source in dag.latest_inputs if (newest := latest_event(tx, source))}
     shortfall = None
-    if missing or any(as_it_stands(tx, each).event.partial for each in latest.values()):
+    read_partial = [source.name for source, newest in latest.items() if as_it_stands(tx, newest).event.partial]
+    if missing or read_partial:
         shortfall = Shortfall.OWN
-    elif after_partial or any(each.progress.partial for each in partition.inputs.each.values()):
+    elif after_partial or partition.inputs.has_partial_events():
         shortfall = Shortfall.UPSTREAM
     apply(partition, WorkerFree(tx.ledger.counters.event, None if built_elsewhere else shortfall))
     if partition.life.state is not State.RUNNING:
@@ -70,7 +71,7 @@ def start_partition(
     if dag.past:
         tie_to_unfinished_past(partition, dag)
     if missing or row.frozen or row.doubts or row.life.revision > 1:
-        _note_what_it_reads(partition)
+        _note_what_it_reads(partition, read_partial)
     if not dag.maps_keys and dag.asset_inputs and dag.outlets:
         note_reads(partition)
     if row.key == NEXT_RUN:
@@ -88,11 +89,12 @@ def _link_latest(partition: Partition, asset: str, event_id: int | None) -> None
         ledger.links.add_if_new((*place, event_id, LATEST, True))
 
 
-def _note_what_it_reads(partition: Partition) -> None:
+def _note_what_it_reads(partition: Partition, read_partial: list[str]) -> None:
+    """Record what a starting run goes without. `read_partial` has the `.latest()` inputs whose event is partial."""
     row, inputs = partition.row, partition.inputs
     row.frozen = None
     for name, each in inputs.each.items():
-        each.progress.ran_without = inputs.standing(name).missing
+        each.progress.ran_without = 1 if name in read_partial else inputs.standing(name).missing
         if each.progress.has_versions and name in inputs.doubts and (failed := inputs.doubts[name].failed):
             partition.tx.ledger.versions.forget(row.id, partition.input_id(name), failed)  # it does not read those
     inputs.doubts = row.doubts or {}  # with its past again, which `Inputs.run_with_past` leaves out

@@ -21,6 +21,8 @@ MAPPER_FAILED = "mapper_failed"
 COARSE_KEY = "coarse_key"
 AMBIGUOUS_TIME = "ambiguous_time"
 
+ANY_PART = "*"
+
 
 class Notice(NamedTuple):
     code: str
@@ -151,6 +153,10 @@ class Matcher:
 
     def locate_declared(self, key: str) -> list[Hit]:
         raise NotImplementedError
+
+    def key_from_run(self, run_key: str | None) -> str:
+        """Make up a key such as a run with this key writes. Any key will do where the partition is fixed."""
+        return run_key or ANY_PART
 
     def fixed_keys(self) -> list[str] | None:
         """Every partition's key, if there is a fixed set."""

@@ -86,6 +86,9 @@ class ChainMatcher(Matcher):
     def locate_declared(self, key: str) -> list[Hit]:
         return self._last.locate_declared(key)
 
+    def key_from_run(self, run_key: str | None) -> str:
+        return self._last.key_from_run(run_key)
+
     def lay_out(self, partition: str) -> Layout:
         layout = self._last.layout(partition)
         if not self._changing:

@@ -5,7 +5,16 @@ from itertools import product
 from math import prod
 
 from partwise.errors import InvalidValue, shown
-from partwise.partitions.matching.base import OFF_GRID, FanOutExceeded, Hit, Layout, Matcher, Part, single_member
+from partwise.partitions.matching.base import (
+    ANY_PART,
+    OFF_GRID,
+    FanOutExceeded,
+    Hit,
+    Layout,
+    Matcher,
+    Part,
+    single_member,
+)
 from partwise.partitions.slots import Slots
 
 
@@ -100,6 +109,17 @@ class ProductMatcher(Matcher):
         timed = layouts[self._time]
         stride = timed.stride * prod(layout.count for layout in layouts[self._time + 1 :])
         return Layout(count, label, timed.dating, timed.slots, stride)
+
+    def key_from_run(self, run_key: str | None) -> str:
+        """Fill the parts that the mappers keep with those of the run's key, in order."""
+        given = run_key.replace("|", self._delimiter).split(self._delimiter) if run_key else []
+        kept = [place for place, matcher in enumerate(self.matchers) if len(matcher.fixed_keys() or ()) != 1]
+        if len(given) == len(self.matchers):
+            return self._delimiter.join(given)
+        if kept and len(given) != len(kept):
+            raise InvalidValue(f"The mapper keeps {len(kept)} of a key's parts.")
+        parts = dict(zip(kept, given, strict=False))
+        return self._delimiter.join(parts.get(place, ANY_PART) for place in range(len(self.matchers)))
 
     def fixed_keys(self) -> list[str] | None:
         return self._keys_with(None, [])

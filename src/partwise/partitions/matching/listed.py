@@ -181,5 +181,8 @@ class RuntimeMatcher(_RollupMatcher):
     def locate_declared(self, key: str) -> list[Hit]:
         return self._upstream.locate(key)
 
+    def key_from_run(self, run_key: str | None) -> str:
+        return self._upstream.key_from_run(run_key)
+
     def lay_out(self, partition: str) -> Layout:
         return Layout(0, lambda *_: partition, self._upstream.layout(partition).dating)

@@ -148,7 +148,7 @@ class Search:
             if name not in awaited:
                 continue
             standing = inputs.standing(name)
-            if source.declared_by and not standing.expected:
+            if source.declared_by and inputs.each[name].awaits_declaration:
                 producers = graph.producers.get(source.declared_by, ())
                 commands = tuple(command("trigger", each.name) for each in producers if each.partitioned_at_runtime)
                 message = f"{source.declared_by!r} has declared no key for it yet."

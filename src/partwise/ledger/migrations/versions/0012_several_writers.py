@@ -81,15 +81,15 @@ def _note_former_writers() -> None:
         for dag_id, document in _rows("SELECT id, document FROM dags WHERE active")
     }
     written = _rows(
-        "SELECT asset_id, dag_id, max(id) FROM ("
+        "SELECT asset_id, dag_id, max(id), max(last_event) FROM ("
         "SELECT asset_id, partition_id, id FROM events "
         "UNION ALL SELECT asset_id, partition_id, event_id FROM pruned_events"
-        ") AS emitted JOIN (SELECT id AS partition_id, dag_id FROM partitions) AS writers USING (partition_id) "
-        "GROUP BY 1, 2"
+        ") AS emitted JOIN (SELECT id AS partition_id, dag_id, last_event FROM partitions) AS writers "
+        "USING (partition_id) GROUP BY 1, 2"
     )
-    for asset_id, dag_id, last_event in written:
+    for asset_id, dag_id, last_emitted, last_read in written:
         if asset_names[asset_id] not in outlets.get(dag_id, ()):
-            op.execute(f"INSERT INTO former_writers VALUES ({asset_id}, {dag_id}, {last_event})")
+            op.execute(f"INSERT INTO former_writers VALUES ({asset_id}, {dag_id}, {max(last_emitted, last_read or 0)})")
 
 
 def _keep_custom_reads() -> None:

@@ -1,0 +1,93 @@
+"""Marks the partitions that a deploy has outdated by changing what their Dag reads, a step at a time."""
+
+import json
+from functools import cache
+
+from partwise import limits
+from partwise.catalog.graph import Graph
+from partwise.catalog.inputs import PAST, Input, input_digest
+from partwise.catalog.specs import DagSpec
+from partwise.engine.partitions.partition import Partition
+from partwise.engine.partitions.transitions import apply
+from partwise.engine.transaction import Transaction
+from partwise.errors import InvalidValue
+from partwise.ledger.dag_states import DagState
+from partwise.ledger.definitions import FormerReading
+from partwise.ledger.paging import NEWEST, Paging
+from partwise.planning.happenings import ReadingCompared
+from partwise.planning.readings import Reading, has_moved, reading_of, reads_other_members
+
+
+def note_former_readings(tx: Transaction, graph: Graph) -> list[int]:
+    """Keep what each Dag with runs has read so far, if it is about to read otherwise. Returns those Dags' ids."""
+    definitions = tx.ledger.definitions
+    old_assets = {row.name: json.loads(row.document) for row in definitions.assets()}
+    new_assets = {name: asset.document for name, asset in graph.assets.items()}
+    changed = []
+    for row in definitions.dags():
+        if not (row.active or row.name in graph.dags):
+            continue
+        old = reading_of(json.loads(row.document), old_assets)
+        # A Dag that is removed may come back, and its assets may have moved by then.
+        dag = graph.dags.get(row.name) if row.active else None
+        is_same = dag is not None and old.is_same(reading_of(dag.document, new_assets))
+        if not is_same and tx.ledger.runs.page(NEWEST, row.id):
+            if row.active:
+                definitions.add_former_reading(FormerReading(row.id, tx.ledger.counters.start, old))
+            changed.append(row.id)
+    return changed
+
+
+def step_outdating(tx: Transaction, dag: DagSpec, state: DagState) -> None:
+    """Compare some more of a Dag's partitions with what their last success read."""
+    if state.outdating_after is None:
+        return
+    former = tx.registry.former_readings.get(state.id, [])
+    comparison_with = cache(lambda number: _Comparison(tx.registry.graph, dag, former[number].reading))
+    most_work = tx.work + limits.WORK_IN_A_STEP
+    rows = tx.ledger.partitions.page_by_id(Paging(limits.PARTITIONS_IN_A_STEP, state.outdating_after), state.id)
+    for row in rows:
+        if tx.work > most_work:
+            return
+        state.outdating_after = row.id
+        if row.key is None or row.life.built_by is None:
+            continue
+        success = tx.ledger.runs.last_success(row.id)
+        started = success.order.started if success else 0  # one that was pruned counts as the oldest
+        number = next((number for number, kept in enumerate(former) if started <= kept.last_start), None)
+        reads_more = number is not None and comparison_with(number).reads_more(row.key)
+        tx.work += 1 + sum(matcher.most_members for matcher in dag.matchers) // 10
+        if reads_more != row.life.reads_more:
+            apply(Partition(tx, row), ReadingCompared(reads_more))
+    if len(rows) < limits.PARTITIONS_IN_A_STEP:
+        state.outdating_after = None
+
+
+class _Comparison:
+    """What a Dag reads now, beside one of its former readings."""
+
+    def __init__(self, graph: Graph, dag: DagSpec, then: Reading) -> None:
+        self._dag = dag
+        now = reading_of(dag.document, {name: graph.assets[name].document for name in dag.input_assets})
+        same = {input_digest(*stored) for stored in then.inputs.items()}
+        self._changed = [source for source in dag.asset_inputs if source.matcher and source.digest not in same]
+        self._moved = [source for source in dag.asset_inputs if has_moved(source.asset, now, then)]
+        if dag.past and not then.has_past:
+            self._moved.append(dag.inputs[PAST])
+        self._earlier = [source for stored in then.inputs.items() if (source := Input.former(*stored))]
+        for source in self._earlier:
+            source.period = graph.period_of(source.asset) if source.asset in graph.assets else None
+
+    def reads_more(self, key: str) -> bool:
+        if not (self._moved or self._changed):
+            return False
+        try:
+            self._dag.check_key(key)
+        except InvalidValue:
+            return False  # the Dag has no such partition now
+        if any(source.declared_by or source.layout(key).has_members for source in self._moved):
+            return True
+        return any(
+            reads_other_members(key, source, [other for other in self._earlier if other.asset == source.asset])
+            for source in self._changed
+        )

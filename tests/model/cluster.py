@@ -1,0 +1,72 @@
+"""A simulation whose tasks take time, so that other work happens between their start and their end."""
+
+from typing import NamedTuple
+
+from partwise.engine.runs.dispatch import claim
+from partwise.engine.runs.results import Outcome, finish
+from partwise.execution import wire
+from partwise.execution.runner import run_attempt
+from partwise.ledger.database import Database
+from partwise.planning.states import AttemptState
+from tests.support.rig import Rig
+
+NOW = "2026-10-07T23:00:00Z"
+
+
+class InFlight(NamedTuple):
+    assignment: wire.Assignment
+    dags: dict  # as they were deployed when it started
+    result: tuple | None  # its report and its builds, once it has read its tables
+
+
+class Cluster(Rig):
+    """A task empties its output when it starts, reads then or at its end, and writes when it is let finish."""
+
+    def __init__(self, location, history, *definitions):
+        self._history = history
+        self.slow = False
+        self.in_flight = []
+        super().__init__(location, *definitions, now=NOW)
+
+    def start(self, *, reads_at_once):
+        for assignment in self.engine.transact(lambda tx: claim(tx, 0, 1)):
+            self._begin(assignment, reads_at_once)
+
+    def finish(self, which):
+        assignment, dags, result = self.in_flight.pop(which)
+        report, builds = result or self._read(assignment, dags)
+        with self.engine.write() as tx:
+            finish(tx, Outcome(report, tx.registry))
+            attempt = tx.ledger.attempts.find(assignment.attempt)
+            if attempt and attempt.state is AttemptState.SUCCESS:
+                for build in builds:
+                    self._history.warehouse.write(build, self._history.removed)
+
+    def _open_database(self):
+        return Database.at(self._location) if self._location else Database.in_memory()
+
+    def _settle(self):
+        self._in_task = self.slow  # so that only timers fire
+        return super()._settle()
+
+    def _run(self, assignment):
+        self._begin(assignment, reads_at_once=True)
+        self.finish(-1)
+
+    def _begin(self, assignment, reads_at_once):
+        history = self._history
+        history.node_of_run.setdefault(assignment.run, history.nodes[assignment.dag])
+        if assignment.task == "write":
+            for key in [batched["key"] for batched in assignment.batch] or [assignment.partition_key]:
+                history.warehouse.empty(assignment.dag, key)
+        result = self._read(assignment, self._dags) if reads_at_once else None
+        self.in_flight.append(InFlight(assignment, self._dags, result))
+
+    def _read(self, assignment, dags):
+        def fetch(asset, offset, missing_of=None):
+            return self._pages(wire.PageRequest(assignment.attempt, assignment.token, asset, offset, missing_of))
+
+        warehouse = self._history.warehouse
+        warehouse.building = []
+        self._history.running = assignment
+        return run_attempt(assignment, dags, fetch), warehouse.building
