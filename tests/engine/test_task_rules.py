@@ -5,6 +5,7 @@ from datetime import timedelta
 import pytest
 
 import partwise as pw
+from partwise import limits
 from partwise.engine.runs.dispatch import claim
 from partwise.engine.runs.results import Outcome, finish
 from partwise.errors import Conflict, InvalidValue
@@ -174,3 +175,16 @@ def test_latest_only_runs_once_after_an_outage_of_many_steps(simulate):
     sim = simulate(scheduled("d", pw.CronPartitionTimetable("* * * * *", timezone="UTC"), latest_only=True))
     sim.restart(down_for=timedelta(minutes=1100))
     assert sim.ran("d") == ["2026-10-07T04:20:00"]
+
+
+@pytest.mark.parametrize("layout", ["{value}|{time}", "{time}|{value}"])
+def test_latest_only_holds_for_more_values_than_a_step_reads(simulate, monkeypatch, layout):
+    monkeypatch.setattr(limits, "PARTITIONS_IN_A_STEP", 2)
+    parts = [pw.IdentityMapper(), pw.StartOfDayMapper()]
+    mapper = pw.ProductMapper(*(parts if layout.startswith("{value}") else reversed(parts)))
+    sim = simulate(reader("d", pw.Asset("orders"), mapper, latest_only=True))
+    values = [f"t{number}%" for number in range(12)]
+    sim.pause("d")
+    sim.send("orders", [layout.format(value=value, time=f"2026-10-0{day}") for day in (1, 2, 3) for value in values])
+    sim.resume("d")
+    assert sorted(sim.ran("d")) == sorted(layout.format(value=value, time="2026-10-03") for value in values)

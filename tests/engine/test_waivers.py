@@ -2,6 +2,7 @@ import pytest
 
 import partwise as pw
 from partwise.errors import Conflict, InvalidValue
+from tests.support import chains
 from tests.support.pipelines import hours, reader
 from tests.support.scenes import HOUR, MINUTE, ORDERS, SLOTS, hourly
 
@@ -49,3 +50,11 @@ def test_a_waiver_stays_in_its_lane(simulate):
     sim.waive("hourly", f"{HOUR}|all", [f"{SLOTS[0]}|eu", f"{SLOTS[6]}|eu"])
     sim.deploy(hourly(pw.ProductMapper(hours(60 * MINUTE), regions)))
     assert sim.partition("hourly", f"{HOUR}|all").missing == {"orders": [f"{SLOTS[0]}|us"]}
+
+
+def test_a_dry_run_says_that_a_member_is_missing_because_its_run_failed(simulate):
+    sim = simulate(*chains.chain({chains.MIDDLE}))
+    sim.send("orders", chains.SHIFTS[:2])
+    (warning,) = sim.call("preview_waive", "daily", chains.DAY)["warnings"]
+    assert f"hourly {chains.MIDDLE} failed in run" in warning
+    assert sim.call("preview_waive", "daily", chains.DAY, [chains.SHIFTS[2]])["warnings"] == []

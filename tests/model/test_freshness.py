@@ -9,13 +9,20 @@ from collections import Counter
 import pytest
 
 from partwise import limits
+from partwise.engine.actions import amendments
 from partwise.engine.amending import applying
+from partwise.engine.deploy import outdating
 from partwise.engine.ingest import events
-from partwise.engine.partitions import parentage
+from partwise.engine.partitions import parentage, transitions, versions
+from partwise.engine.partitions import writers as engine_writers
 from partwise.engine.partitions.versions import VersionNotes
+from partwise.engine.partitions.writers import WriterNotes
+from partwise.engine.runs import results
 from partwise.ledger import lineage
 from partwise.planning import freshness, lifecycle, writers
-from partwise.planning.amendments import AmendmentKind
+from partwise.planning.amendments import AmendedTime, AmendmentKind
+from partwise.planning.cover import Cover
+from partwise.planning.readiness import Inputs
 from partwise.planning.states import State, Trust
 from tests.model.history import History
 
@@ -80,6 +87,24 @@ def any_version_repeats(notes, partition, each, hit, member, stored, is_repeat=V
     return is_repeat(notes, partition, each, hit, member, stored) or stored.event.version is not None
 
 
+def newest_writer_only(notes, store=WriterNotes.store):
+    """Lets each new edge take the place of the key's other writers."""
+    lineage = notes._partition.tx.ledger.lineage
+    for edge in notes._emitted.values():
+        lineage.delete([other for other in lineage.of_asset(*edge.place[:3]) if other.place == edge.place])
+    return store(notes)
+
+
+def older_waivers_count(cover, values=(), newer_than=0, waived_time=Cover.waived_time):
+    return waived_time(
+        cover._replace(waivers=[w for w in cover.waivers if w.kind is not AmendmentKind.RETRACTION]), values
+    )
+
+
+def always(answer):
+    return lambda *_, **__: answer
+
+
 # Each with a seed whose history shows it, so that the search below is short.
 BROKEN_RULES = {
     "a rebuild puts events in doubt": (trusting(lambda _, trust: trust is Trust.REBUILDING), 0),
@@ -94,6 +119,18 @@ BROKEN_RULES = {
     "what was built on a retraction is stale": (losing_nothing(AmendmentKind.RETRACTION), 5),
     "what a watermark no longer excuses is stale": (losing_nothing(AmendmentKind.SET_BACK), 9),
     "another version is late data": ([(VersionNotes, "is_repeat", any_version_repeats)], 0),
+    "a key is built on every writer": ([(WriterNotes, "store", newest_writer_only)], 0),
+    "rows that a writer has removed are late data": ([(engine_writers, "may_have_read_before", always(False))], 0),
+    "a first run counts as writing its key": ([(transitions, "is_writing", always(False))], 0),
+    "a version confirms no run that overlapped a rewrite": ([(versions, "may_have_read_during", always(False))], 0),
+    "a replaced key puts a keyless run in doubt": ([(events, "note_replacements", always(None))], 0),
+    "a retracted key puts a keyless run in doubt": ([(amendments, "note_removal", always(None))], 0),
+    "a later keyless run ends the doubt": ([(results, "make_up_for_earlier_runs", always(None))], 0),
+    "expired data needs force": ([(Inputs, "expired", always([]))], 0),
+    "new members outdate": ([(outdating, "reads_other_members", always(False))], 0),
+    "only a watermark ends partial": ([(Inputs, "ran_without_nothing", always(True))], 0),
+    "a waiver is only for its values": ([(AmendedTime, "is_about", always(True))], 0),
+    "a retraction outranks older waivers": ([(Cover, "waived_time", older_waivers_count)], 0),
 }
 
 

@@ -147,3 +147,26 @@ def test_a_partition_with_no_time_is_not_run_on_what_is_left_either(simulate):
     rig.emit("orders", "us")
     rig.deploy(reader("all", orders, pw.FixedKeyMapper("all"), catchup=True), reader("each", orders, catchup=True))
     assert (rig.ran("all"), rig.ran("each")) == ([], ["us"])
+
+
+def test_a_failed_partition_that_others_wait_for_still_runs_again_on_a_correction(simulate):
+    broken = {MIDDLE}
+    rig = simulate(*chain(broken))
+    rig.send("orders", SHIFTS)
+    rig.advance(MONTH)
+    prune(rig)
+    broken.clear()
+    rig.emit("orders", SHIFTS[1])
+    rig.advance(timedelta(minutes=5))
+    assert is_green(rig, "report", DAY)
+
+
+def test_the_id_of_a_pruned_event_is_still_a_duplicate_also_after_a_rename(simulate):
+    rig = simulate(reader("each", orders))
+    events = [{"asset": "orders", "key": f"key-{number}", "id": f"row-{number}"} for number in range(3)]
+    rig.call("emit", events[:2])
+    rig.advance(MONTH)
+    assert prune(rig).events == 2
+    rig.deploy(reader("each", pw.Asset("sales", renamed_from="orders")))
+    receipt = rig.call("emit", events)
+    assert (receipt.accepted, receipt.duplicates, stale(rig, "each")) == (1, 2, {})

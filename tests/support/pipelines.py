@@ -44,5 +44,14 @@ def periodic(name, schedule, period="day", *, body=None, **options):
     return build
 
 
+def writer(name, schedule, outlet, body=None, *, check=None, **options):
+    """A Dag whose task writes `outlet` and calls `body(context)`, if given. A second task calls `check(context)`."""
+    with pw.DAG(name, schedule=schedule, **options) as dag:
+        written = pw.task(task_id="write", outlets=[outlet])(lambda context: body and body(context))()
+        if check:
+            written >> pw.task(task_id="check")(lambda context: check(context))()
+    return dag
+
+
 def dates_from(first, count):
     return [key[:10] for key in keys_from(first, count, timedelta(days=1))]

@@ -124,6 +124,7 @@ _PARTIAL_IDENTITIES = Statement(
 _CHILDREN = Statement(select(_COLUMNS.child_id).where(OneOf(_COLUMNS.parent_id, "ids")).distinct())
 _PARENTS = select(_COLUMNS.parent_id).where(*matching(lineage, "child_id")).distinct().limit(LIMIT)
 _ANY_PARENTS, _PARTIAL_PARENTS = Statement(_PARENTS), Statement(_PARENTS.where(_PARTIAL))
+_REBUILDING_PARENTS = Statement(_PARENTS.where(_IN_DOUBT, equals(_COLUMNS.doubt, Trust.REBUILDING)))
 _UNTOLD = Statement(select(lineage).where(*matching(lineage, "parent_id"), _is_untold()).limit(LIMIT))
 
 
@@ -205,6 +206,9 @@ class Lineage:
     def parents(self, child_id: int, limit: int, *, only_partial: bool = False) -> list[int]:
         rows = self._sql.rows(_PARTIAL_PARENTS if only_partial else _ANY_PARENTS, child_id=child_id, limit=limit)
         return [parent for (parent,) in rows]
+
+    def rebuilding_parents(self, child_id: int, limit: int) -> list[int]:
+        return [parent for (parent,) in self._sql.rows(_REBUILDING_PARENTS, child_id=child_id, limit=limit)]
 
     def doubts(self, child_id: int, input_id: int, generation: int) -> InputDoubts | None:
         """A summary of the input's edges that are in doubt, or None if none is."""

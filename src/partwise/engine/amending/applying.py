@@ -112,6 +112,6 @@ def _untie(visit: Visit, change: Change) -> None:
     kept = [edge for edge in parts if writers[edge.place] > 1]
     ledger.lineage.delete(named)
     retracted = (edge._replace(write=Write.RETRACTED) for edge in kept)
-    ledger.lineage.put([up_to_date(partition.tx, edge, ledger.partitions[edge.parent_id]) for edge in retracted])
+    ledger.lineage.put([up_to_date(edge, ledger.partitions[edge.parent_id]) for edge in retracted])
     partition.note_partial_edges(source.name, without=[edge.place.identity for edge in named])
     partition.note_edges(input_id)

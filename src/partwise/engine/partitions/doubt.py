@@ -49,7 +49,7 @@ def _tell_children(tx: Transaction) -> list[int]:
     while tx.trust_changed and (room := _EDGES_READ - len(changes)):
         parent = ledger.partitions[next(iter(tx.trust_changed))]
         edges = ledger.lineage.untold(parent.id, parent.life, room, has_key=parent.key is not None)
-        changes += [(old, up_to_date(tx, old, parent)) for old in edges]
+        changes += [(old, up_to_date(old, parent)) for old in edges]
         if len(edges) < room:
             del tx.trust_changed[parent.id]
     ledger.lineage.put([new for _, new in changes])
@@ -99,8 +99,7 @@ def _leave_for_timers(tx: Transaction) -> None:
 
 
 def _hurry_parents(tx: Transaction, child_id: int) -> None:
-    edges = tx.ledger.lineage.in_doubt(child_id, limits.WINDOW_MEMBERS, [Trust.REBUILDING])
-    parents = dict.fromkeys(edge.parent_id for edge in edges)
+    parents = tx.ledger.lineage.rebuilding_parents(child_id, limits.WINDOW_MEMBERS)
     tx.ledger.partitions.preload(parents)
     for parent_id in parents:
         apply(Partition(tx, tx.ledger.partitions[parent_id], in_any_case=True), HoldsLiveWork())

@@ -2,7 +2,6 @@
 
 from partwise.catalog.inputs import PAST, Input
 from partwise.engine.partitions.partition import Partition
-from partwise.engine.transaction import Transaction
 from partwise.ledger.events import StoredEvent
 from partwise.ledger.lineage import Edge, EdgeKey
 from partwise.ledger.links import Link
@@ -10,6 +9,8 @@ from partwise.ledger.partitions import PartitionRow
 from partwise.partitions.matching.base import Hit
 from partwise.planning.states import Trust
 from partwise.planning.writers import Write, doubt_about, write_now
+
+_FIRST_TRANSACTION = 1
 
 
 def link_to(partition: Partition, source: Input, hit: Hit, stored: StoredEvent) -> Link:
@@ -33,17 +34,17 @@ def edge_from(parent: PartitionRow, child: Partition, place: EdgeKey, stored: St
     edge = Edge(place, parent.id, child.row.generation, 0, stored.event.key or "", write=write)
     if write is Write.EMITTED:
         edge = edge._replace(event_id=stored.id, partial=stored.event.partial)
-    return up_to_date(child.tx, edge, parent)
+    return up_to_date(edge, parent)
 
 
-def up_to_date(tx: Transaction, edge: Edge, parent: PartitionRow) -> Edge:
+def up_to_date(edge: Edge, parent: PartitionRow) -> Edge:
     """Return the edge with what its event is worth now."""
     life = parent.life
     write = write_now(edge.write, edge.event_id, life, has_key=parent.key is not None)
     from_latest_run = edge.event_id > (life.last_event or 0)
     trust = doubt_about(life, write, from_latest_run=from_latest_run)
     since = life.rebuilding_since
-    if since is None and trust is Trust.REBUILDING:  # a first run is a rebuild only to those who expect its write
-        since = edge.rebuilding_since or tx.number
+    if since is None and trust is Trust.REBUILDING:
+        since = _FIRST_TRANSACTION  # an expected first run holds every reader: it comes only once, so it starves none
     partial = life.shortfall is not None if from_latest_run else edge.partial
     return Edge(edge.place, parent.id, edge.generation, edge.event_id, edge.key, trust, since, partial, write)

@@ -57,6 +57,7 @@ class Incident:
     values: list[str] = field(default_factory=list)  # those that are silent
     stopped_at: int | None = None  # the end of the last period that came, if the whole asset is silent
     run: int | None = None  # the failed run that has no key
+    commands: list[str] = field(default_factory=list)  # those that mend the runs of a Dag with no partitions
     held: list[Partition] = field(default_factory=list)  # the others that wait, or are in doubt, because of it
     is_counted: bool = True  # False if it may hold more than were looked at
 

@@ -72,6 +72,9 @@ def remedies_for(tx: Transaction, incident: Incident) -> list[Remedy]:
             return []
         case Kind.FAILED:
             return list(_after_failure(incident))
+        case Kind.STALE if not incident.culprits:
+            words = "If the data is right now, send it again to start a run"
+            return [Remedy(words, line, None) for line in incident.commands[:_MOST_OF_A_KIND]]
         case Kind.STALE:
             return [_backfill(subject, Which.STALE)]
         case Kind.NOT_RUN:

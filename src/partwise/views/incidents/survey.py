@@ -120,8 +120,11 @@ def _urgency(incident: Incident) -> tuple[int, int, str]:
 
 def _describe(incident: Incident, findings: list[tuple[int, Finding]]) -> None:
     if incident.kind in _WITH_CULPRITS:
-        culprits = {place_of(each.partition): each.partition for _, each in findings}
+        in_partitions = (finding for _, finding in findings if not (finding.cause and finding.cause.dag))
+        culprits = {place_of(finding.partition): finding.partition for finding in in_partitions}
         incident.culprits = sorted(culprits.values(), key=lambda each: (each.row.date or 0, each.key))
+    in_runs = (finding.cause for _, finding in findings if finding.cause and finding.cause.dag)
+    incident.commands = list(dict.fromkeys(line for cause in in_runs for line in cause.commands))
     incident.findings = sum(bit for bit, _ in findings)
     messages = (each.cause.message for _, each in reversed(findings) if each.cause and each.kind is not Kind.PAUSED)
     incident.details = list(dict.fromkeys([*incident.details, *messages]))

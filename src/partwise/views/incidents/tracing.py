@@ -93,7 +93,8 @@ class Tracer:
         if cause.path[1:] and (row := tx.ledger.partitions.by_key(tx.registry.dag_ids[dag], key)):
             partition = Partition(tx, row)  # it ran without emitting what the one below it needs
         kind = _KINDS.get(cause.kind, Kind.BEHIND)
-        return self._add(Finding(kind, cause.asset or dag if kind is Kind.MISSING else dag, partition, cause))
+        subject = cause.asset if kind is Kind.MISSING else cause.dag
+        return self._add(Finding(kind, subject or dag, partition, cause))
 
     def _add(self, finding: Finding) -> int:
         bit = 1 << len(self.findings)

@@ -53,7 +53,7 @@ def _of_held(incident: Incident) -> str:
 def _of_culprits(incident: Incident) -> str:
     culprits, (of_one, of_several) = incident.culprits, _OF_CULPRITS[incident.kind]
     if not culprits:
-        return "its last run failed"
+        return "its last run failed" if incident.kind is Kind.FAILED else "what it wrote is out of date"
     if len(states := {each.life.state for each in culprits}) == 1 and states <= {State.CANCELLED, State.SKIPPED}:
         of_one, of_several = f"was {culprits[0].life.state}", f"were {culprits[0].life.state}"
     if len(culprits) == 1:

@@ -55,6 +55,7 @@ class Cause:
     stretch: Stretch | None = None  # the time that the range covers
     retracted: bool = False  # they are missing because they were taken back
     ranges: list[MemberRange] = field(default_factory=list)  # where they are missing
+    dag: str | None = None  # the Dag in which it lies, if that has no partitions and so is not on the path
 
     def each_key(self) -> Sequence[str | None]:
         return [key for members in self.members for key in members()] or (self.key,)

@@ -3,8 +3,9 @@
 from partwise.engine.partitions.partition import Partition
 from partwise.ledger.keys_read import KeyRead
 from partwise.ledger.lineage import Edge
+from partwise.ledger.paging import NEWEST
 from partwise.partitions.instants import iso
-from partwise.planning.states import State
+from partwise.planning.states import RunState, State
 from partwise.planning.writers import Write
 from partwise.views.commands import command
 from partwise.views.why.causes import Kind
@@ -15,32 +16,36 @@ _MOST_NAMED = 20
 
 def keyless_reasons(run: Partition, asset: str, edge: Edge) -> list[Reason]:
     """Word why one of a run's events is in doubt. The list is empty if that is only because its parents are."""
-    tx, life = run.tx, run.life
+    life, dag = run.life, _dag_of(run)
     if life.has_live_run:
-        return [Reason(Kind(life.state.value), f"{_subject(run)} is {life.state}.")]
-    reasons = [_replaced(run, read) for read in tx.ledger.keys_read.replaced(run.row.id, _MOST_NAMED)]
+        return [Reason(Kind(life.state.value), f"{_subject(run)} is {life.state}.", dag=dag)]
+    reasons = [_replaced(run, read) for read in run.tx.ledger.keys_read.replaced(run.row.id, _MOST_NAMED)]
     if not life.has_succeeded:
         ended = "failed" if life.state is State.FAILED else "was cancelled"
         message = f"{_subject(run)} {ended} after it wrote {asset} {edge.key}, and no run has written that since."
-        reasons.append(Reason(Kind.NOT_EMITTED, message, _sending_again(run)))
+        reasons.append(Reason(Kind.MARKED, message, _sending_again(run), dag))
     elif edge.write is not Write.EMITTED:
-        message = f"{_subject(run)} wrote {asset} {edge.key}, which was retracted or not emitted when it ran again."
-        reasons.append(Reason(Kind.NOT_EMITTED, message, _sending_again(run)))
+        message = f"{_subject(run)} ran again without emitting {asset} {edge.key}."
+        reasons.append(Reason(Kind.MARKED, message, _sending_again(run), dag))
     return reasons
 
 
 def not_read_anew(run: Partition, asset: str, what: str, change: str, remedy: str | None = None) -> Reason:
     """Word the reason for a run that read what has changed, where no run that read the change has succeeded."""
-    runs, dag_id = run.tx.ledger.runs, run.row.dag_id
+    runs, dag = run.tx.ledger.runs, _dag_of(run)
     message = f"{_subject(run)} read {asset} {what}, which has been {change} since."
     if run.dag is None:
-        return Reason(Kind.MARKED, f"{message} Its Dag was removed.")
+        return Reason(Kind.MARKED, f"{message} Its Dag was removed.", dag=dag)
     if run.dag_state.paused:
-        return Reason(Kind.PAUSED, f"{message} Dag {run.dag.name!r} is paused.", (command("resume", run.dag.name),))
-    if later := runs.oldest_in_progress(dag_id, or_queued=True):
-        return Reason(Kind(runs[later].state.value), f"{message} Run {later} is {runs[later].state}.")
-    commands = command("runs", run.dag.name), remedy or command("emit", asset, what)
-    return Reason(Kind.NOT_EMITTED, f"{message} No run that read the new data has succeeded.", commands)
+        return Reason(Kind.PAUSED, f"{message} Dag {dag!r} is paused.", (command("resume", dag),), dag)
+    if later := runs.oldest_in_progress(run.row.dag_id, or_queued=True):
+        return Reason(Kind(runs[later].state.value), f"{message} Run {later} is {runs[later].state}.", dag=dag)
+    last = next(iter(runs.page(NEWEST, run.row.dag_id)), None)
+    if last and last.state is RunState.FAILED:
+        commands = command("logs", str(last.id)), command("rerun", str(last.id))
+        return Reason(Kind.FAILED, f"{message} Run {last.id} failed: {last.error}", commands, dag)
+    remedy = remedy or command("emit", asset, what)
+    return Reason(Kind.MARKED, f"{message} No run that read the new data has succeeded.", (remedy,), dag)
 
 
 def _replaced(run: Partition, read: KeyRead) -> Reason:
@@ -60,4 +65,8 @@ def _emit_command(run: Partition, read: KeyRead) -> str:
 
 def _subject(run: Partition) -> str:
     latest = run.latest_run()
-    return f"{f'Run {latest.id}' if latest else 'A run'} of {run.tx.registry.dag_names[run.row.dag_id]}"
+    return f"{f'Run {latest.id}' if latest else 'A run'} of {_dag_of(run)}"
+
+
+def _dag_of(run: Partition) -> str:
+    return run.tx.registry.dag_names[run.row.dag_id]

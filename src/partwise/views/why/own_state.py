@@ -23,6 +23,7 @@ class Reason(NamedTuple):
     kind: Kind
     message: str
     commands: tuple[str, ...] = ()
+    dag: str | None = None  # as in a `Cause`
 
 
 def subject_of(partition: Partition) -> str:

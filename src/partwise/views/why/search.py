@@ -197,7 +197,7 @@ class Search:
         return missing & ~explained
 
     def _note(self, reason: Reason, asset: str | None, key: str | None, path: Path) -> None:
-        self.causes.append(Cause(reason.kind, asset, key, reason.message, list(reason.commands), path))
+        self.causes.append(Cause(reason.kind, asset, key, reason.message, list(reason.commands), path, dag=reason.dag))
 
     def _is_new(self, *thing: object) -> bool:
         new = thing not in self._seen

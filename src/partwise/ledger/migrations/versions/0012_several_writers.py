@@ -177,9 +177,9 @@ def _rebuild_lineage() -> None:
     op.create_index("ix_lineage_parent", "lineage", ["parent_id"])
     op.create_index("ix_lineage_key", "lineage", ["asset_id", "key", "parent_id"])
     for name, condition, columns in (
-        ("doubt", "doubt IS NOT NULL", ["child_id", "input_id", "doubt", "rebuilding_since"]),
-        ("dropped", "write = 'dropped'", ["input_id", "child_id"]),
-        ("partial", "partial", ["child_id"]),
+        ("doubt", "doubt IS NOT NULL", ["child_id", "input_id", "doubt", "generation", "rebuilding_since"]),
+        ("dropped", "write = 'dropped'", ["input_id", "write", "child_id"]),
+        ("partial", "partial", ["child_id", "partial", "generation"]),
     ):
         where = sa.text(condition)
         op.create_index(f"ix_lineage_{name}", "lineage", columns, sqlite_where=where, postgresql_where=where)
