@@ -10,7 +10,7 @@ from partwise.engine.runs.dispatch import claim
 from partwise.engine.runs.results import Outcome, finish
 from partwise.errors import Conflict, InvalidValue
 from partwise.execution.wire import Report
-from tests.ledger.test_cost import steps_of
+from tests.support.costs import steps_of
 from tests.support.pipelines import dates_from, periodic, reader
 from tests.support.scenes import MINUTE, ORDERS, emit_only, scheduled
 

@@ -42,6 +42,11 @@ class Cluster(Rig):
                 for build in builds:
                     self._history.warehouse.write(build, self._history.removed)
 
+    def finish_all(self):
+        """Let the tasks in flight end, the last first."""
+        while self.in_flight:
+            self.finish(-1)
+
     def _open_database(self):
         return Database.at(self._location) if self._location else Database.in_memory()
 

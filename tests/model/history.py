@@ -40,6 +40,10 @@ class History:
         self.keys = {"batches": slots_of(DAYS[0]) + slots_of(DAYS[1]), "rates": rates}
         self.keys["sales"] = [f"{region}|{day}" for region in REGIONS for day in DAYS[:2]]
         self.warehouse, self.failing = Warehouse(), set()
+        for twin in (node for node in self.nodes.values() if node.twin_of):  # so that some first runs fail
+            self.failing.add(
+                (twin.name, self.rng.choice(DAYS[:2] if twin.kind == "day" else self.keys["batches"]), "write")
+            )
         self.watermark, self.backfills, self.version = None, [], 0
         self.waived = {}  # by Dag, key and asset: the members that were retracted after the waiver
         self.forced, self.marked = set(), set()  # of Dags and keys
@@ -66,6 +70,8 @@ class History:
             self.waive_outage: 1,
             self.unwaive_outage: 0.7,
             self.unwaive: 1,
+            self.retract_and_waive: 1,
+            self.read_during_rewrite: 1.5,
             self.expire: 0.7,
             self.mark_success: 0.7,
             self.break_relay: 0.7,
@@ -129,8 +135,8 @@ class History:
             self._take_back([(asset, key)])
             self._call("retract", asset, "bad", keys=[key])
 
-    def retract_stretch(self):
-        asset, stretch, places = self._some_stretch()
+    def retract_stretch(self, around=None):
+        asset, stretch, places = self._some_stretch(around)
         self._take_back(places)
         self._call("retract", asset, "bad", **stretch)
 
@@ -142,8 +148,8 @@ class History:
         for asset in SOURCES:
             self._call("retract", asset, "a wrong clock", complete_through=through)
 
-    def waive_outage(self):
-        asset, stretch, places = self._some_stretch()
+    def waive_outage(self, around=None):
+        asset, stretch, places = self._some_stretch(around)
         values = [self.rng.choice(REGIONS)] if asset == "sales" and self.rng.random() < 0.5 else None
         self.outages.update(place for place in places if not values or place[1].startswith(values[0]))
         self._call("waive_asset", asset, reason="down", values=values, **stretch)
@@ -161,11 +167,44 @@ class History:
                 self._call("unwaive", name, key, asset=self._input_name(name, asset))
                 del self.waived[waived]
 
+    def retract_and_waive(self):
+        """Do both for one stretch, in either order."""
+        asset = self.rng.choice(list(SOURCES))
+        place = asset, self.rng.choice(self.keys[asset])
+        for operation in self.rng.sample([self.retract_stretch, self.waive_outage], 2):
+            operation(place)
+        self.sim.advance(MINUTE)
+
+    def read_during_rewrite(self):
+        """Force a reader to run while one of its parents runs again, or after that was cancelled."""
+        rows = {row.id: (name, row) for name, row in self.partitions()}
+        parents = [row.id for name, row in rows.values() if row.has_children and self.nodes[name].gives_versions]
+        name, parent = rows[self.rng.choice(parents)] if parents else (None, None)
+        children = self.sim.engine.look(lambda tx: tx.ledger.lineage.children([parent.id])) if parent else []
+        if not (readers := [rows[child] for child in sorted(children) if child in rows]):
+            return
+        reader, child = self.rng.choice(readers)
+        self.sim.slow = True
+        self._call("rerun", name, parent.key)
+        self.sim.start(reads_at_once=True)
+        if self.rng.random() < 0.3:
+            self._call("cancel_partition", name, parent.key)
+            self.sim.finish_all()
+        self.forced.add((reader, child.key))
+        self._call("trigger", reader, child.key, force=True)
+        self.sim.start(reads_at_once=True)
+        self.sim.finish_all()
+        self.sim.slow = False
+        self._call("rerun", name, parent.key)
+
     def expire(self):
         for asset, key in self.rng.sample(sorted(self.warehouse.sources), min(1, len(self.warehouse.sources))):
             self.note("expire", asset, key)
             self.warehouse.expired.add((asset, key))
             expire(self.sim, self.names[asset], [key])
+            if self.rng.random() < 0.5:
+                self.send_many()
+                self.sim.advance(MINUTE)
 
     def mark_success(self):
         """Build a partition elsewhere, from what the tables hold now, and say so."""

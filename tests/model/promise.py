@@ -82,8 +82,7 @@ class Promise:
         history.failing.clear()
         history.removed.clear()
         sim.deploy(*history.definitions())
-        while sim.in_flight:
-            sim.finish(0)
+        sim.finish_all()
         sim.slow = False
         history.emit(sorted((history.retracted - self.warehouse.sources.keys()) | self.warehouse.expired))
         for name in self.nodes:

@@ -166,7 +166,7 @@ def test_the_id_of_a_pruned_event_is_still_a_duplicate_also_after_a_rename(simul
     events = [{"asset": "orders", "key": f"key-{number}", "id": f"row-{number}"} for number in range(3)]
     rig.call("emit", events[:2])
     rig.advance(MONTH)
-    assert prune(rig).events == 2
+    assert prune(rig).events == 4  # with those of its reader
     rig.deploy(reader("each", pw.Asset("sales", renamed_from="orders")))
     receipt = rig.call("emit", events)
     assert (receipt.accepted, receipt.duplicates, stale(rig, "each")) == (1, 2, {})

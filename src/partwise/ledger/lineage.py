@@ -107,7 +107,7 @@ _OF_ASSET = selecting(lineage, "child_id", "input_id", "asset_id")
 _OF_KEY = selecting(lineage, "asset_id", "key")
 _OF_KEY_AND_PARENT = selecting(lineage, "asset_id", "key", "parent_id")
 _DROPPED_IN_INPUT = select(lineage).where(*matching(lineage, "input_id"), _DROPPED)
-_DROPPED_IN_CHILD = Statement(_DROPPED_IN_INPUT.where(*matching(lineage, "child_id")))
+_DROPPED_IN_CHILD = Statement(_DROPPED_IN_INPUT.where(*matching(lineage, "child_id", "generation")))
 _DROPPED_IN_ALL = Statement(_DROPPED_IN_INPUT)
 _NEWEST_EMITTED = Statement(
     select(func.max(_COLUMNS.event_id)).where(*_AT_PLACE, *matching(lineage, "generation"), _EMITTED)
@@ -178,10 +178,12 @@ class Lineage:
         statement = _OF_KEY if parent_id is None else _OF_KEY_AND_PARENT
         return self._edges(statement, asset_id=asset_id, key=key, parent_id=parent_id)
 
-    def dropped(self, input_id: int, child_id: int | None = None) -> list[Edge]:
-        """Return an input's edges whose writer has dropped the key: in one partition, or in all."""
-        statement = _DROPPED_IN_ALL if child_id is None else _DROPPED_IN_CHILD
-        return self._edges(statement, input_id=input_id, child_id=child_id)
+    def dropped(self, child_id: int, input_id: int, generation: int) -> list[Edge]:
+        """Return the edges of a partition's input whose writer has dropped the key."""
+        return self._edges(_DROPPED_IN_CHILD, child_id=child_id, input_id=input_id, generation=generation)
+
+    def dropped_in_any(self, input_id: int) -> list[Edge]:
+        return self._edges(_DROPPED_IN_ALL, input_id=input_id)
 
     def newest_emitted(self, place: EdgeKey, generation: int) -> int | None:
         """Return the id of a key's newest event, among those of the partitions that still write it."""

@@ -382,6 +382,8 @@ arrivals = Table(
     sqlite_with_rowid=False,
 )
 
+_TOLD = ("event_id", "key", "doubt", "rebuilding_since", "partial", "write")
+
 lineage = Table(
     "lineage",
     metadata,
@@ -398,8 +400,8 @@ lineage = Table(
     _one_of("write", Write),
     Index("ix_lineage_parent", "parent_id"),
     Index("ix_lineage_key", "asset_id", "key", "parent_id"),
-    # Each holds the columns of its condition too, or SQLite reads all of a child's edges by the primary key instead.
-    _index_where("ix_lineage_dropped", "write = 'dropped'", "input_id", "write", "child_id"),
+    # Each holds all the columns that its queries need, or SQLite reads all of a child's edges instead.
+    _index_where("ix_lineage_dropped", "write = 'dropped'", "input_id", "child_id", "generation", *_TOLD),
     _index_where("ix_lineage_partial", "partial", "child_id", "partial", "generation"),
     _index_where(
         "ix_lineage_doubt", "doubt IS NOT NULL", "child_id", "input_id", "doubt", "generation", "rebuilding_since"

@@ -125,7 +125,7 @@ def _edges_read_anew(partition: Partition) -> list[Edge]:
     }
     newest |= {(own.place.asset_id, own.key): own.event_id for own in own_edges}
     for name in partition.sources:
-        dropped = lineage.dropped(partition.input_id(name))
+        dropped = lineage.dropped_in_any(partition.input_id(name))
         found += [edge for edge in dropped if edge.event_id < newest.get((edge.place.asset_id, edge.key), 0)]
     return found
 

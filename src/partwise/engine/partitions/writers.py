@@ -82,9 +82,7 @@ def untie_dropped(partition: Partition, input_id: int, new_events: Mapping[EdgeK
     if partition.row.key is None or partition.row.generation != generation:
         return False
     gone = []
-    for edge in ledger.lineage.dropped(input_id, partition.row.id):
-        if edge.generation != generation:
-            continue
+    for edge in ledger.lineage.dropped(partition.row.id, input_id, generation):
         newest = ledger.lineage.newest_emitted(edge.place, generation)
         if new_events.get(edge.place, 0) > edge.event_id:
             newest = new_events[edge.place]

@@ -176,9 +176,10 @@ def _rebuild_lineage() -> None:
     op.drop_table(kept)
     op.create_index("ix_lineage_parent", "lineage", ["parent_id"])
     op.create_index("ix_lineage_key", "lineage", ["asset_id", "key", "parent_id"])
+    told = ("event_id", "key", "doubt", "rebuilding_since", "partial", "write")
     for name, condition, columns in (
         ("doubt", "doubt IS NOT NULL", ["child_id", "input_id", "doubt", "generation", "rebuilding_since"]),
-        ("dropped", "write = 'dropped'", ["input_id", "write", "child_id"]),
+        ("dropped", "write = 'dropped'", ["input_id", "child_id", "generation", *told]),
         ("partial", "partial", ["child_id", "partial", "generation"]),
     ):
         where = sa.text(condition)
