@@ -8,9 +8,9 @@ from partwise.engine.actions.targets import find_partition, find_run, partition_
 from partwise.engine.partitions.opening import open_partition
 from partwise.engine.partitions.partition import Partition
 from partwise.engine.partitions.transitions import apply, facts_of, wake_latest_readers
-from partwise.engine.runs.dispatch import queue_keyless_run, resume_dispatch
+from partwise.engine.runs.dispatch import resume_dispatch
 from partwise.engine.runs.failed_tasks import why_not_kept
-from partwise.engine.runs.results import end_run
+from partwise.engine.runs.results import end_run, queue_keyless_run
 from partwise.engine.transaction import Transaction
 from partwise.errors import Conflict, InvalidValue
 from partwise.ledger.runs import Run

@@ -6,7 +6,7 @@ from partwise.catalog.specs import Clock, DagSpec
 from partwise.engine.clock.ticks import partitions_at
 from partwise.engine.partitions.partition import Partition
 from partwise.engine.partitions.transitions import apply
-from partwise.engine.runs.dispatch import queue_keyless_run
+from partwise.engine.runs.results import queue_keyless_run
 from partwise.engine.transaction import Transaction
 from partwise.ledger.dag_states import DagState, NewDates
 from partwise.partitions import spans

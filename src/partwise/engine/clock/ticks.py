@@ -8,7 +8,7 @@ from partwise.engine.partitions.lookups import row_of
 from partwise.engine.partitions.opening import open_partition, renew
 from partwise.engine.partitions.partition import Partition
 from partwise.engine.partitions.transitions import apply
-from partwise.engine.runs.dispatch import queue_keyless_run
+from partwise.engine.runs.results import queue_keyless_run
 from partwise.engine.transaction import Transaction
 from partwise.ledger.dag_states import DagState
 from partwise.partitions.instants import ALWAYS

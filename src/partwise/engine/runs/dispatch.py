@@ -15,7 +15,6 @@ from partwise.engine.runs.batches import fill_batch
 from partwise.engine.runs.failed_tasks import results_to_keep, take_over
 from partwise.engine.runs.overtaking import skip_overtaken
 from partwise.engine.runs.results import advance_run, begin_tasks, end_attempt, requeue_dag
-from partwise.engine.runs.results import queue_keyless_run as queue_keyless_run
 from partwise.engine.runs.starting import start_run
 from partwise.engine.runs.strays import hold_back, strays_in_the_way
 from partwise.engine.transaction import Transaction
