@@ -1,6 +1,6 @@
 """`depends_on_past`, with each kind of schedule."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import pytest
 
@@ -9,7 +9,7 @@ from partwise.engine.actions import targeting
 from partwise.ledger.sql import Sql
 from tests.support.chains import causes, failing_for, is_green, stale
 from tests.support.periods import BUSINESS_DAY, BY_ANY, DAY, HOUR, MINUTE, SALES, TRADES, USAGE, Reads, october, states
-from tests.support.pipelines import dates_from, periodic, reader
+from tests.support.pipelines import dates_from, periodic, reader, writer
 
 FIVE_DAYS = october(1, 2, 3, 4, 5)
 DAILY_TICK = pw.CronPartitionTimetable("0 0 * * *", timezone="UTC", key_format="%Y-%m-%d", run_offset=-1)
@@ -361,3 +361,22 @@ def test_a_write_from_before_the_dag_depended_on_its_past_counts_too(simulate):
     broken.clear()
     sim.rerun("total", "2026-10-01")
     assert all(is_green(sim, "total", day) for day in october(1, 2))
+
+
+def test_a_write_from_before_it_had_a_past_counts_although_it_was_pruned(simulate):
+    def check(context):
+        assert context["partition_key"] != "2026-10-01"
+
+    def balance(**options):
+        return writer(
+            "balance", pw.Asset("payments", period="day"), pw.Asset("out"), check=check, period="day", **options
+        )
+
+    sim = simulate(balance())
+    sim.emit("payments", "2026-10-01")
+    sim.advance(timedelta(days=2))
+    sim.prune(keep_days=1)
+    sim.deploy(balance(depends_on_past=True, start_date=datetime(2026, 10, 1)))
+    sim.emit("payments", "2026-10-02")
+    sim.waive("balance", "2026-10-02")
+    assert sim.partition("balance", "2026-10-02").stale

@@ -400,11 +400,19 @@ def test_what_a_dag_wrote_is_missing_until_that_runs_again(simulate, upheaval):
     assert (stale(sim), sim.ran("report")) == ({}, [MONDAY] * 2)
 
 
-def test_what_a_dag_with_a_past_wrote_draws_a_warning_with_the_remedy(simulate):
+@pytest.mark.parametrize("what", [{"key": "2026-10-02"}, {"start": "2026-10-02T06:00Z", "end": "2026-10-02T07:00Z"}])
+def test_what_a_dag_with_a_past_wrote_is_stale_from_there_on_until_it_runs_again(simulate, what):
     sim = simulate(periodic("balance", SALES, start_date=datetime(2026, 10, 1), depends_on_past=True))
-    sim.send("sales", october(1, 2))
-    (warning,) = sim.call("retract", "balance", "wrong", keys=october(1))["warnings"]
-    assert "partwise rerun balance 2026-10-01" in warning
+    sim.send("sales", october(1, 2, 3))
+    assert sim.retract("balance", **what, dry_run=True) == {"balance": 2}
+    sim.retract("balance", **what)
+    sim.emit("sales", "2026-10-04")
+    sim.advance(A_WHILE)
+    assert stale(sim, "balance") == {"balance": october(2, 3, 4)}
+    (cause,) = sim.call("why", "balance", "2026-10-04")["causes"]
+    assert cause["commands"] == ["partwise rerun balance 2026-10-02"]
+    sim.rerun("balance", "2026-10-02")
+    assert stale(sim, "balance") == {}
 
 
 def test_a_correction_flows_through_the_past_once_it_has_come(simulate):

@@ -241,6 +241,14 @@ def test_a_key_with_many_writers_adds_no_work_to_a_run(simulate):
             ingest(tx, Batch([Event("raw", hour)], tx.registry))
             run_tasks(tx)
 
+    sim.send("raw", [next(hours) for _ in range(20)])
     early = max(steps_of(sim, write_and_correct) for _ in range(12))
     sim.send("raw", [next(hours) for _ in range(300)])
     assert min(steps_of(sim, write_and_correct) for _ in range(3)) <= 1.2 * early + 5
+
+
+@pytest.mark.parametrize("options", [{}, {"batch": 2}], ids=["alone", "batch"])
+def test_an_hour_may_not_complete_a_day_with_its_own_key(simulate, options):
+    sim = simulate(writer("split", raw, rows, period="hour", **options), periodic("total", rows))
+    sim.emit(raw, f"{DAY}T00")
+    assert ("add_partitions" in sim.runs("split")[0].error, sim.ran("total")) == (True, [])

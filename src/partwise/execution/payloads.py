@@ -29,6 +29,8 @@ def payloads(outlets: OutletEvents, assignment: Assignment) -> list[dict[str, An
             empty = {"dest_asset_key": destination, "extra": {}, "empty": True}
             found += [empty | {"partition_key": key, "written_by": key} for key in own_keys or [None]]
             continue
+        if not event.partition_keys:
+            _check_fills_a_period(asset, assignment)
         keys: list[Any] = sorted(checked_keys(event.partition_keys)) or own_keys
         versions = _versions(asset, event, keys)
         for key in keys:
@@ -36,6 +38,22 @@ def payloads(outlets: OutletEvents, assignment: Assignment) -> list[dict[str, An
             payload |= {"version": versions[key]} if key in versions else {}
             found.append(payload | {"written_by": _writer(asset, key, batch)} if batch else payload)
     return found
+
+
+def _check_fills_a_period(asset: Asset, assignment: Assignment) -> None:
+    """Refuse a run's own key for an asset whose periods hold several such runs. The first would complete the period."""
+    key, start, end = assignment.partition_key, assignment.start, assignment.end
+    if assignment.batch:
+        key, start, end = assignment.batch[0]["key"], assignment.batch[0]["start"], assignment.batch[0]["end"]
+    if asset.period is None or key is None or start is None or end is None:
+        return
+    period = period_keys(asset.period.serialize())
+    dating = period.dating(key)
+    if dating and 0 < 2 * (end - start) <= dating.end - dating.start:
+        raise InvalidValue(
+            f"The run's key {key!r} is only a part of one period of {asset.name!r}, which is {period}. Name the keys "
+            "that the task wrote, with outlet_events[asset].add_partitions(...), or make the two periods agree."
+        )
 
 
 def _versions(asset: Asset, event: OutletEvent, keys: list[str]) -> dict[str, str]:

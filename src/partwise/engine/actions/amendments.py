@@ -1,8 +1,7 @@
 """What operators say about an asset: retractions, watermarks that are set back, and waivers for all its readers."""
 
 from collections.abc import Iterator, Sequence
-from itertools import islice, product
-from shlex import join
+from itertools import chain, islice, product
 from typing import NamedTuple
 
 from partwise import limits
@@ -12,6 +11,7 @@ from partwise.engine.amending.applying import amend, lay_over, lies_inside
 from partwise.engine.amending.changes import change_in
 from partwise.engine.amending.former_inputs import former_readers_of
 from partwise.engine.amending.reach import BEGINNING, Visit, next_visits, readers, windows_over
+from partwise.engine.amending.writers_with_a_past import writers_with_a_past
 from partwise.engine.ingest.watermarks import AssetWatermarks
 from partwise.engine.partitions.keyless_runs import note_removal, reads_taken_back
 from partwise.engine.partitions.partition import Partition
@@ -223,7 +223,7 @@ def commit(tx: Transaction, draft: Draft) -> None:
             go_on_amending(tx, state, amendment.id, None)
         elif position := amend(tx, dag, amendment, None):
             go_on_amending(tx, state, amendment.id, position)
-    for partition in former_readers_of(tx, amendment):
+    for partition in chain(former_readers_of(tx, amendment), writers_with_a_past(tx, amendment)):
         apply(partition, FormerInputChanged())
     note_removal(tx, amendment)
 
@@ -260,12 +260,12 @@ def preview(tx: Transaction, draft: Draft) -> tuple[Affected, list[str]]:
                 downstream.add_progressed(visit.partition)
         if amendment.kind is AmendmentKind.RETRACTION:
             warnings += _unusable_keys(tx, dag, amendment)
-    downstream.add(former_readers_of(tx, amendment))
+    downstream.add(chain(former_readers_of(tx, amendment), writers_with_a_past(tx, amendment)))
     downstream.add(Partition(tx, tx.ledger.partitions[read.partition_id]) for read in reads_taken_back(tx, amendment))
-    affected, of_writers = downstream.count(), _writers_with_a_past(tx, amendment)
-    if not (affected.partitions or of_writers):
+    affected = downstream.count()
+    if not affected.partitions:
         warnings.append(f"No partition is affected. {_advice(amendment)}")
-    return affected, warnings + of_writers
+    return affected, warnings
 
 
 def _visits(tx: Transaction, dag: DagSpec, amendment: Amendment) -> Iterator[Visit]:
@@ -280,17 +280,6 @@ def _unusable_keys(tx: Transaction, dag: DagSpec, amendment: Amendment) -> list[
     uses = [each for each in readers(tx, dag, amendment) if each.input.timed or not amendment.stretch]
     notices = (hits_of(event, each.input, declares=each.declares)[1] for each in uses for event in events)
     return [f"Dag {dag.name!r}: {notice.message}" for notice in islice(filter(None, notices), 1)]
-
-
-def _writers_with_a_past(tx: Transaction, amendment: Amendment) -> list[str]:
-    """Such a partition follows the one before it, and not that one's events, so a retraction does not reach it."""
-    writers = tx.registry.graph.producers.get(amendment.asset, ()) if amendment.kind is AmendmentKind.RETRACTION else ()
-    return [
-        f"Dag {dag.name!r} depends on its past, and its later partitions stay as they are until the first that was "
-        f"wrong runs again: {join(['partwise', 'rerun', dag.name, min(amendment.keys, default='KEY')])}"
-        for dag in writers
-        if dag.past
-    ]
 
 
 def _advice(amendment: Amendment) -> str:

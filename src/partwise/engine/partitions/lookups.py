@@ -129,13 +129,13 @@ def emitted_by(tx: Transaction, row: PartitionRow, *, before_event: int = NEVER)
 
 
 def has_written(tx: Transaction, row: PartitionRow) -> bool:
-    """Whether any run of a partition has emitted an event, however that run ended.
+    """Tell whether any run of a partition may have emitted an event, however that run ended.
 
-    `has_children` outlasts pruning, but misses a write from before the Dag had `depends_on_past`.
+    `has_children` misses a write from before the Dag had `depends_on_past`, and pruning leaves no other trace of one.
     """
-    return row.has_children or any(
-        _emitted_in(tx, run.id, row) for run in tx.ledger.runs.page_of_partition(row.id, Paging(NEVER))
-    )
+    if row.has_children or (row.life.pruned and row.life.has_started):
+        return True
+    return any(_emitted_in(tx, run.id, row) for run in tx.ledger.runs.page_of_partition(row.id, Paging(NEVER)))
 
 
 def _emitted_in(tx: Transaction, run_id: int, row: PartitionRow) -> list[StoredEvent]:

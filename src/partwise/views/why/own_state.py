@@ -205,4 +205,5 @@ def _why_only_marked(partition: Partition, dag: DagSpec) -> str:
     previous = previous_row(partition.tx, dag, partition.key)
     if previous and previous.life.has_started and previous.life.built_by is None:
         return f"it ran without {previous.key}, and runs again when that succeeds"
-    return "its re-run was cancelled, or the data came for an input or a policy that the Dag no longer has"
+    retracted = "what it wrote was retracted, " if dag.past else ""
+    return f"{retracted}its re-run was cancelled, or the data came for an input or a policy that the Dag no longer has"
