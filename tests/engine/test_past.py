@@ -222,7 +222,9 @@ def test_a_backfill_keeps_the_order_from_one_step_to_the_next(simulate, monkeypa
 
 @pytest.mark.parametrize("schedule", [pw.After(HOUR), DAILY_TICK, None], ids=["after", "cron", "by hand"])
 def test_a_cancelled_backfill_leaves_nothing_in_line(simulate, schedule):
-    sim = simulate(balance(schedule, start=6))
+    sim = simulate(
+        periodic("balance", schedule, None if schedule is DAILY_TICK else "day", start_date=datetime(2026, 10, 1))
+    )
     sim.deploy(balance(schedule))
     backfill = sim.call("backfill", "balance", first="2026-10-01", last="2026-10-05", settle=False)
     sim.call("cancel_backfill", backfill["id"])

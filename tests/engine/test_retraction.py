@@ -404,7 +404,7 @@ def test_what_a_dag_wrote_is_missing_until_that_runs_again(simulate, upheaval):
 def test_what_a_dag_with_a_past_wrote_is_stale_from_there_on_until_it_runs_again(simulate, what):
     sim = simulate(periodic("balance", SALES, start_date=datetime(2026, 10, 1), depends_on_past=True))
     sim.send("sales", october(1, 2, 3))
-    assert sim.retract("balance", **what, dry_run=True) == {"balance": 2}
+    assert sim.retract("balance", **what, dry_run=True) == {"balance": 3}  # with the one that waits
     sim.retract("balance", **what)
     sim.emit("sales", "2026-10-04")
     sim.advance(A_WHILE)

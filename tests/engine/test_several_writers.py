@@ -252,3 +252,18 @@ def test_an_hour_may_not_complete_a_day_with_its_own_key(simulate, options):
     sim = simulate(writer("split", raw, rows, period="hour", **options), periodic("total", rows))
     sim.emit(raw, f"{DAY}T00")
     assert ("add_partitions" in sim.runs("split")[0].error, sim.ran("total")) == (True, [])
+
+
+def test_the_event_that_replaces_a_removed_writer_is_late_data_whatever_its_version(simulate):
+    def same(context):
+        context["outlet_events"][sales].version = "1"
+
+    us, eu = (writer(f"load_{name}", pw.Asset(name, period="day"), sales, same, period="day") for name in ("us", "eu"))
+    sim = simulate(us, eu, periodic("total", sales))
+    for region in ("us", "eu"):
+        sim.emit(region, DAY)
+        sim.advance(LATER)
+    sim.deploy(eu, periodic("total", sales))
+    sim.rerun("load_eu", DAY)
+    sim.advance(LATER)
+    assert sim.ran("total") == [DAY] * 3

@@ -22,9 +22,12 @@ class Reading(NamedTuple):
     has_past: bool
     locations: dict[str, list[str]]  # by asset: a digest of each place that it is known to lie in
 
+    @property
+    def digests(self) -> set[str]:
+        return {input_digest(name, stored) for name, stored in self.inputs.items()}
+
     def is_same(self, other: "Reading") -> bool:
-        digests = ({input_digest(*stored) for stored in reading.inputs.items()} for reading in (self, other))
-        return next(digests) == next(digests) and self[1:] == other[1:]
+        return (self.digests, self.has_past, self.locations) == (other.digests, other.has_past, other.locations)
 
 
 def reading_of(dag: Document, assets: Mapping[str, Document]) -> Reading:

@@ -1,5 +1,6 @@
 """Brings definitions into force, and starts what each change to a Dag calls for."""
 
+import json
 from contextlib import suppress
 
 from partwise import limits
@@ -12,6 +13,7 @@ from partwise.catalog.specs import DagSpec
 from partwise.engine.clock.catching_up import note_wider_dates
 from partwise.engine.clock.ticks import set_dag_timer, start_clock
 from partwise.engine.core import IMPORTING, Engine
+from partwise.engine.deploy.former_writers import note_former_writers
 from partwise.engine.deploy.outdating import note_former_readings
 from partwise.engine.deploy.renaming import finish_renaming, follow_renames, suggest_renames
 from partwise.engine.deploy.storing import Change, read_files, store_deployment
@@ -50,8 +52,10 @@ def deploy(tx: Transaction, deployment: Deployment) -> list[str]:
     """Returns advice for whoever deploys."""
     before = tx.ledger.rows_changed()
     merged = follow_renames(tx, deployment.graph)
-    reading_otherwise = note_former_readings(tx, deployment.graph)
+    old_assets = {row.name: json.loads(row.document) for row in tx.ledger.definitions.assets()}
     changes = store_deployment(tx, deployment)
+    note_former_writers(tx, deployment.graph, changes)
+    reading_otherwise = note_former_readings(tx, deployment.graph, changes, old_assets)
     # Custom classes may answer differently though nothing stored has changed, so what they said before is dropped.
     custom = [dag for dag in deployment.graph.dags.values() if dag.has_custom_inputs]
     if custom or tx.ledger.rows_changed() != before:
@@ -59,7 +63,7 @@ def deploy(tx: Transaction, deployment: Deployment) -> list[str]:
         tx.use(read_registry(tx.ledger, deployment.graph))
     for change in changes:
         _adjust(tx, change)
-    for dag_id in filter(tx.registry.dag_by_id, reading_otherwise):
+    for dag_id in reading_otherwise:
         compare_readings(tx, dag_id)
     for dag in deployment.graph.dags.values() if changes else ():
         if dag.latest_inputs:  # another Dag, or none, may write the asset now

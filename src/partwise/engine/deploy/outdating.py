@@ -1,12 +1,14 @@
 """Marks the partitions that a deploy has outdated by changing what their Dag reads, a step at a time."""
 
-import json
+from collections.abc import Mapping, Sequence
 from functools import cache
 
 from partwise import limits
+from partwise.catalog.documents import Document
 from partwise.catalog.graph import Graph
-from partwise.catalog.inputs import PAST, Input, input_digest
+from partwise.catalog.inputs import PAST, Input
 from partwise.catalog.specs import DagSpec
+from partwise.engine.deploy.storing import Change
 from partwise.engine.partitions.partition import Partition
 from partwise.engine.partitions.transitions import apply
 from partwise.engine.transaction import Transaction
@@ -18,24 +20,34 @@ from partwise.planning.happenings import ReadingCompared
 from partwise.planning.readings import Reading, has_moved, reading_of, reads_other_members
 
 
-def note_former_readings(tx: Transaction, graph: Graph) -> list[int]:
-    """Keep what each Dag with runs has read so far, if it is about to read otherwise. Returns those Dags' ids."""
-    definitions = tx.ledger.definitions
-    old_assets = {row.name: json.loads(row.document) for row in definitions.assets()}
+def note_former_readings(
+    tx: Transaction, graph: Graph, changes: Sequence[Change], old_assets: Mapping[str, Document]
+) -> list[int]:
+    """Keep what each Dag with runs has read so far, if it now reads otherwise. Returns the ids of those to compare.
+
+    `old_assets` has the assets as they were before the deploy.
+    """
     new_assets = {name: asset.document for name, asset in graph.assets.items()}
-    changed = []
-    for row in definitions.dags():
-        if not (row.active or row.name in graph.dags):
+    changed_assets = [name for name, old in old_assets.items() if new_assets.get(name, old) != old]
+    readers = {dag.name: dag for asset in changed_assets for dag in graph.readers.get(asset, ())}
+    dag_ids = {row.name: row.id for row in tx.ledger.definitions.dags()} if readers else {}
+    candidates = {name: Change(dag_ids[name], name, dag.document) for name, dag in readers.items()}
+    candidates |= {change.name: change for change in changes}
+    to_compare = []
+    for dag_id, name, old, was_removed in candidates.values():
+        if old is None:
             continue
-        old = reading_of(json.loads(row.document), old_assets)
-        # A Dag that is removed may come back, and its assets may have moved by then.
-        dag = graph.dags.get(row.name) if row.active else None
-        is_same = dag is not None and old.is_same(reading_of(dag.document, new_assets))
-        if not is_same and tx.ledger.runs.page(NEWEST, row.id):
-            if row.active:
-                definitions.add_former_reading(FormerReading(row.id, tx.ledger.counters.start, old))
-            changed.append(row.id)
-    return changed
+        before = reading_of(old, old_assets)
+        dag = graph.dags.get(name)
+        # The assets of a Dag that is removed may have moved by the time that it comes back.
+        is_same = dag is not None and not was_removed and before.is_same(reading_of(dag.document, new_assets))
+        if is_same or not tx.ledger.runs.page(NEWEST, dag_id):
+            continue
+        if not was_removed:
+            tx.ledger.definitions.add_former_reading(FormerReading(dag_id, tx.ledger.counters.start, before))
+        if dag:
+            to_compare.append(dag_id)
+    return to_compare
 
 
 def step_outdating(tx: Transaction, dag: DagSpec, state: DagState) -> None:
@@ -69,8 +81,7 @@ class _Comparison:
     def __init__(self, graph: Graph, dag: DagSpec, then: Reading) -> None:
         self._dag = dag
         now = reading_of(dag.document, {name: graph.assets[name].document for name in dag.input_assets})
-        same = {input_digest(*stored) for stored in then.inputs.items()}
-        self._changed = [source for source in dag.asset_inputs if source.matcher and source.digest not in same]
+        self._changed = [source for source in dag.asset_inputs if source.matcher and source.digest not in then.digests]
         self._moved = [source for source in dag.asset_inputs if has_moved(source.asset, now, then)]
         if dag.past and not then.has_past:
             self._moved.append(dag.inputs[PAST])

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from partwise.catalog.deployment import Deployment, FileState
 from partwise.catalog.documents import Document
-from partwise.catalog.inputs import PAST, gathers_events, input_digest, is_custom
+from partwise.catalog.inputs import PAST, input_digest, is_custom
 from partwise.catalog.linking import fingerprint
 from partwise.catalog.problems import Problem
 from partwise.engine.partitions.recount import last_event_applied
@@ -13,16 +13,16 @@ from partwise.engine.registry import read_sources
 from partwise.engine.transaction import Transaction
 from partwise.jsontext import to_json
 from partwise.ledger.dag_states import DagState
-from partwise.ledger.definitions import AssetRow, DagRow, FileRow, FormerInput, FormerWriter, InputRow
+from partwise.ledger.definitions import AssetRow, DagRow, FileRow, FormerInput, InputRow
 from partwise.ledger.paging import NEWEST
 from partwise.partitions.instants import ALWAYS, NEVER
-from partwise.partitions.period_keys import period_keys
 
 
 class Change(NamedTuple):
     """A Dag that is new, changed or removed."""
 
     dag_id: int
+    name: str
     old: Document | None  # as it was last deployed; None if it is new
     was_removed: bool = False
 
@@ -43,7 +43,6 @@ def store_deployment(tx: Transaction, deployment: Deployment) -> list[Change]:
     digests = _store_files(tx, deployment)
     _store_assets(tx, deployment)
     _store_former_inputs(tx, deployment)
-    _store_former_writers(tx, deployment)
     changes = _store_dags(tx, deployment, digests)
     _store_inputs(tx, deployment)
     return changes
@@ -109,15 +108,15 @@ def _store_dags(tx: Transaction, deployment: Deployment, digests: dict[str, str 
         if old is None:
             definitions.add_dag(new)
             tx.ledger.dag_states.save(DagState(new.id))
-            changes.append(Change(new.id, None))
+            changes.append(Change(new.id, name, None))
         elif old != new:
             definitions.update_dag(new)
             if old.document != new.document or not old.active:
-                changes.append(Change(old.id, json.loads(old.document), was_removed=not old.active))
+                changes.append(Change(old.id, name, json.loads(old.document), was_removed=not old.active))
     for old in stored.values():
         if old.active:
             definitions.update_dag(old._replace(active=False))
-            changes.append(Change(old.id, json.loads(old.document)))
+            changes.append(Change(old.id, old.name, json.loads(old.document)))
     return changes
 
 
@@ -144,34 +143,6 @@ def _store_former_inputs(tx: Transaction, deployment: Deployment) -> None:
                 )
                 if is_custom(mapper):
                     ledger.custom_reads.copy_links_of_dag(old.id, asset_ids[name])
-
-
-def _store_former_writers(tx: Transaction, deployment: Deployment) -> None:
-    """Note each outlet that a Dag's present partitions will not write again, so that the next writer replaces them."""
-    definitions = tx.ledger.definitions
-    asset_ids = {row.name: row.id for row in definitions.assets()}
-    for row in definitions.dags():
-        new = deployment.graph.dags.get(row.name)
-        if not (new or row.active) or (new and row.active and to_json(new.document) == row.document):
-            continue
-        old = json.loads(row.document)
-        written = {asset for task in old["tasks"] for asset in task["outlets"]} if row.active else set()
-        goes_on = set(new.outlets) if new and _has_same_partitions(old, new.document) else set()
-        for asset in written - goes_on:
-            definitions.put_former_writer(FormerWriter(asset_ids[asset], row.id, tx.ledger.counters.event))
-            tx.ledger.counters.event += 1  # so that the runs which start from now on are told apart
-        for asset in goes_on - written:
-            definitions.delete_former_writer(asset_ids[asset], row.id)
-
-
-def _has_same_partitions(old: Document, new: Document) -> bool:
-    """Tell whether what a Dag has built can still be built again after a deploy."""
-    if gathers_events(old) or gathers_events(new):
-        return gathers_events(old) and gathers_events(new) and fingerprint(old) == fingerprint(new)
-    if "period" not in old or "period" not in new:
-        return True
-    before, after = period_keys(old["period"]), period_keys(new["period"])
-    return before.has_same_times(after) and (before.has_values, before.print(0)) == (after.has_values, after.print(0))
 
 
 def _store_inputs(tx: Transaction, deployment: Deployment) -> None:

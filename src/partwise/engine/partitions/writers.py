@@ -10,6 +10,7 @@ from partwise.engine.transaction import Transaction
 from partwise.ledger.definitions import FormerWriter
 from partwise.ledger.events import StoredEvent
 from partwise.ledger.lineage import Edge, EdgeKey
+from partwise.partitions.instants import NEVER
 from partwise.partitions.matching.base import Hit
 from partwise.planning.events import EMPTY_SET
 from partwise.planning.states import Trust
@@ -45,19 +46,22 @@ class WriterNotes:
             self._expected += [edge_from(row, partition, place, stored, Write.EXPECTED) for row in others]
 
     def store(self) -> bool:
-        """Store the edges. Returns whether the partition holds rows of a writer that has dropped a key since."""
+        """Store the edges. Returns whether the partition holds rows of a writer that has since left a key."""
         partition, name = self._partition, self._source.name
         lineage, input_id = partition.tx.ledger.lineage, partition.input_id(name)
         lineage.put(list(self._emitted.values()))
         if self._expected:
             lineage.add_expected(self._expected)
-        untie(partition, self._replaced_writers())
+        replaced = self._replaced_writers()
+        untie(partition, replaced)
+        last_read = partition.life.last_event or NEVER
+        is_late = any(self._newest[edge.place].id > last_read for edge in replaced)  # whatever its version
         if self._had_partial:
             partition.note_partial_edges(name)
         new_edges = [*self._emitted.values(), *self._expected]
         if name not in partition.inputs.doubts and all(edge.trust is Trust.CURRENT for edge in new_edges):
-            return False
-        is_late = untie_dropped(partition, input_id, {place: stored.id for place, stored in self._newest.items()})
+            return is_late
+        is_late |= untie_dropped(partition, input_id, {place: stored.id for place, stored in self._newest.items()})
         partition.note_edges(input_id)
         return is_late
 
