@@ -56,22 +56,24 @@ def reads_other_members(key: str, source: Input, earlier: Sequence[Input]) -> bo
     """Tell whether an input has members for a partition that none of the earlier inputs of its asset had.
 
     Members that lie in time are compared by that, so a finer period or another way to write the input is no change.
+    One that was excused counts as read: if it is written after all, that is late data.
     """
     if source.declared_by or source.is_custom:
         return True  # its members cannot be compared with those of another mapper
     had: dict[str, list[Span]] = defaultdict(list)
     for other in earlier:
-        for value, times in _members(key, other).items():
+        for value, times in _members(key, other, with_excused=True).items():
             had[value] = spans.merge([*had[value], *times])
-    return not all(spans.covers(had[value], *time) for value, times in _members(key, source).items() for time in times)
+    wanted = _members(key, source, with_excused=False)
+    return not all(spans.covers(had[value], *time) for value, times in wanted.items() for time in times)
 
 
-def _members(key: str, source: Input) -> dict[str, list[Span]]:
+def _members(key: str, source: Input, *, with_excused: bool) -> dict[str, list[Span]]:
     """Return the time that a partition reads for each value. A member with no time is a value of its own."""
     layout = source.layout(key)
     found: dict[str, list[Span]] = defaultdict(list)
     values: dict[int, str] = {}  # by lane
-    for member in bits.indexes(((1 << layout.count) - 1) & ~layout.excused):
+    for member in bits.indexes(((1 << layout.count) - 1) & ~(0 if with_excused else layout.excused)):
         if layout.slots:
             lane = layout.lane_of(member)
             if lane not in values:
