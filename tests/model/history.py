@@ -254,6 +254,9 @@ class History:
 
     def deploy(self):
         name = self.rng.choice(list(self.nodes))
+        if name not in self.removed:  # a run may have started while its first task still waits
+            for run in self.sim.call("runs", name, state="running", settle=False)["items"]:
+                self.node_of_run.setdefault(run["id"], self.nodes[name])
         self.nodes[name] = changed(self.rng, self.nodes, name, self.with_periods)
         self.note("deploy", self.nodes[name])
         self.sim.deploy(*self.definitions())
