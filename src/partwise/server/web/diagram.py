@@ -1,25 +1,24 @@
 """Draws the graph of assets and Dags, left to right.
 
-The layout library orders each column, and keeps a place free in it for every edge that crosses it. Edges bend only
-between the columns, so none runs behind a box.
+`layering` gives each box its column and its row, and keeps a lane free for every edge that passes a column. Edges bend
+only between the columns, so none runs behind a box.
 """
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import lru_cache
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 from unicodedata import east_asian_width
 
-from fast_sugiyama import from_edges
-
 from partwise.catalog.graph import Graph
 from partwise.catalog.specs import DagSpec
+from partwise.server.web.layering import Part, Place, arrange
 
 _HEIGHT, _ROW, _BETWEEN_COLUMNS, _MARGIN = 44, 58, 56, 4
 _LETTER, _PADDING, _LEAST_LETTERS = 8, 32, 16  # labels are monospaced
 _MOST_EDGES = 1_500
-_MOST_EDGES_KEPT_SHORT = 300  # the ranking that keeps edges short takes much longer
+_ARROW_GAP = 2  # between the end of an edge and its box
 
 _Name = tuple[str, str]  # "asset" or "dag", and the name
 
@@ -60,53 +59,59 @@ def lay_out(graph: Graph, dags: Iterable[DagSpec], assets: set[str] | None = Non
 
 @lru_cache(maxsize=32)
 def _drawn(names: tuple[_Name, ...], edges: tuple[tuple[_Name, _Name], ...]) -> Diagram:
-    # The library numbers its own points from the count of the nodes that it is given.
-    joined = sorted({name for edge in edges for name in edge})
-    numbers = {name: number for number, name in enumerate(joined)}
-    parts = from_edges(
-        [(numbers[source], numbers[target]) for source, target in edges],
-        vertex_spacing=_ROW,
-        dummy_vertices=True,
-        ranking_type="minimize" if len(edges) <= _MOST_EDGES_KEPT_SHORT else "up",
-        transpose=len(edges) <= _MOST_EDGES_KEPT_SHORT,
-    )
+    numbers = {name: number for number, name in enumerate(names)}
     diagram = Diagram(height=_MARGIN)
-    for points, _, _, links in sorted(parts, key=lambda part: (-len(part[0]), min(point for point, _ in part[0]))):
-        places = {int(point): (float(x), float(y)) for point, (x, y) in points}
-        _add_part(diagram, joined, places, [(int(source), int(target)) for source, target in links or ()])
-    for name in (name for name in names if name not in numbers):
-        _add_part(diagram, [name], {0: (0, 0)}, [])
+    for part in arrange(len(names), [(numbers[source], numbers[target]) for source, target in edges]):
+        _add_part(diagram, names, part)
     return diagram
 
 
-def _add_part(
-    diagram: Diagram, names: list[_Name], places: dict[int, tuple[float, float]], links: list[tuple[int, int]]
-) -> None:
-    """Add one connected part below the others. The library lays it out from the top down, so x and y trade places."""
-    levels = {level: column for column, level in enumerate(sorted({y for _, y in places.values()}, reverse=True))}
-    top = diagram.height + _HEIGHT // 2 - min(x for x, _ in places.values())
-    column = {point: levels[y] for point, (_, y) in places.items()}
-    middle = {point: round(top + x) for point, (x, _) in places.items()}
-    widths = [0] * len(levels)
-    for point in (point for point in places if point < len(names)):
-        widths[column[point]] = max(widths[column[point]], _width_of(names[point][1]))
-    lefts = list(accumulate((width + _BETWEEN_COLUMNS for width in widths), initial=_MARGIN))
-    for point in sorted((p for p in places if p < len(names)), key=lambda point: (column[point], middle[point])):
-        own = column[point]
-        diagram.nodes.append(Node(*names[point], lefts[own], middle[point] - _HEIGHT // 2, widths[own]))
-    following = {source: target for source, target in links if source >= len(names)}
-    for source, target in sorted(link for link in links if link[0] < len(names)):
-        path = f"M{lefts[column[source] + 1] - _BETWEEN_COLUMNS} {middle[source]}"
-        while True:
-            x, bend = lefts[column[target]], lefts[column[target]] - _BETWEEN_COLUMNS // 2
-            path += f"C{bend} {middle[source]} {bend} {middle[target]} {x - 2} {middle[target]}"
-            if target not in following:
-                break
-            path += f"H{x + widths[column[target]]}"
-            source, target = target, following[target]
-        diagram.edges.append(path)
-    diagram.width = max(diagram.width, lefts[-1] - _BETWEEN_COLUMNS + _MARGIN)
-    diagram.height = max(middle.values()) + _ROW - _HEIGHT // 2
+class _Grid:
+    """Turns the columns and rows of one part into pixels. All the boxes of a column are as wide as its widest."""
+
+    def __init__(self, part: Part, names: tuple[_Name, ...], top: int) -> None:
+        self._top = top
+        self.widths = [0] * (max(place.column for place in part.places.values()) + 1)
+        for node, place in part.places.items():
+            self.widths[place.column] = max(self.widths[place.column], _width_of(names[node][1]))
+        self._lefts = list(accumulate((width + _BETWEEN_COLUMNS for width in self.widths), initial=_MARGIN))
+
+    def left(self, place: Place) -> int:
+        return self._lefts[place.column]
+
+    def right(self, place: Place) -> int:
+        return self._lefts[place.column] + self.widths[place.column]
+
+    def middle(self, place: Place) -> int:
+        return round(self._top + _HEIGHT // 2 + place.row * _ROW)
+
+
+def _add_part(diagram: Diagram, names: tuple[_Name, ...], part: Part) -> None:
+    """Draw one connected part below the others."""
+    grid = _Grid(part, names, diagram.height)
+    for node in sorted(part.places, key=part.places.__getitem__):
+        place = part.places[node]
+        top = grid.middle(place) - _HEIGHT // 2
+        diagram.nodes.append(Node(*names[node], grid.left(place), top, grid.widths[place.column]))
+    diagram.edges += [_path(route, grid) for route in part.routes]
+    places = set(part.places.values()).union(*part.routes)
+    diagram.width = max(diagram.width, max(map(grid.right, places)) + _MARGIN)
+    diagram.height = max(map(grid.middle, places)) + _ROW - _HEIGHT // 2
+
+
+def _path(route: list[Place], grid: _Grid) -> str:
+    """Return the SVG path of an edge. One that closes a cycle runs from right to left."""
+    if route[0].column < route[-1].column:
+        entry_of, exit_of, gap = grid.left, grid.right, -_ARROW_GAP
+    else:
+        entry_of, exit_of, gap = grid.right, grid.left, _ARROW_GAP
+    path = f"M{exit_of(route[0])} {grid.middle(route[0])}"
+    for start, end in pairwise(route):
+        bend, level = (exit_of(start) + entry_of(end)) // 2, grid.middle(end)
+        path += f"C{bend} {grid.middle(start)} {bend} {level} {entry_of(end) + gap} {level}"
+        if end != route[-1]:
+            path += f"H{exit_of(end)}"
+    return path
 
 
 def _width_of(label: str) -> int:
