@@ -50,6 +50,7 @@ from partwise.partitions.windows import (
     Window,
     YearWindow,
 )
+from partwise.secrets.secret import Secret
 
 __all__ = [
     "DAG",
@@ -86,6 +87,7 @@ __all__ = [
     "Rerun",
     "RollupMapper",
     "RuntimeWindow",
+    "Secret",
     "SegmentWindow",
     "StartOfDayMapper",
     "StartOfHourMapper",

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 from partwise.connection import Connection
 from partwise.receipts import Receipt
+from partwise.secrets.secret import Secret
 
 __all__ = ["Client"]
 
@@ -16,7 +17,7 @@ class Client:
     raises `PartwiseError`.
     """
 
-    def __init__(self, url: str, token: str | None = None, *, retry_for: float = 30) -> None:
+    def __init__(self, url: str, token: str | Secret | None = None, *, retry_for: float = 30) -> None:
         self._connection = Connection(url, token)
         self._retry_for = retry_for
 

@@ -12,23 +12,27 @@ from urllib.parse import urlsplit
 
 from partwise import limits
 from partwise.errors import Conflict, InvalidValue, NotFound, TooLarge, Unavailable, shown
+from partwise.secrets.references import resolved
+from partwise.secrets.secret import Secret
 
 _REFUSALS = {404: NotFound, 409: Conflict, 413: TooLarge}
 _TRY_AGAIN = {429, 502, 503, 504}
 
 
 class Connection:
-    def __init__(self, url: str, token: str | None, timeout: float | None = 60) -> None:
+    def __init__(self, url: str, token: str | Secret | None, timeout: float | None = 60) -> None:
         import httpx  # not at the top: it imports command-line libraries if they are installed
 
-        if token and not (token.isascii() and token.isprintable() and token == token.strip()):
+        url = resolved(url)
+        bearer: str | None = resolved(token)
+        if bearer and not (bearer.isascii() and bearer.isprintable() and bearer == bearer.strip()):
             raise InvalidValue("The token holds a line break, a stray space or a letter outside ASCII. Copy it again.")
         try:
             address = urlsplit(url)
             self.address = f"{address.scheme}://{address.netloc.rpartition('@')[2]}"  # without a password
             if address.scheme not in ("http", "https") or not address.hostname:
                 raise ValueError
-            headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {token}"} if token else {})
+            headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {bearer}"} if bearer else {})
             self._http = httpx.Client(base_url=url, headers=headers, timeout=timeout)
         except (ValueError, httpx.InvalidURL):
             raise InvalidValue("The server's address must be a URL such as http://127.0.0.1:8765.") from None

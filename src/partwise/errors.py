@@ -1,10 +1,6 @@
 """Every error that Partwise raises on purpose. Each message names the cause and the fix."""
 
-import re
 from collections.abc import Callable, Iterable
-
-_URL_PASSWORD = re.compile(r"(://[^\s/:@]*):\S*@")
-_URL_QUERY = re.compile(r"""(://[^\s?'"]*)\?[^\s'"]+""")
 
 
 class PartwiseError(Exception):
@@ -86,11 +82,6 @@ def shown(value: object, width: int = 80) -> str:
 def printable(message: str) -> str:
     """Someone else's message as one line of bounded length, which any database can store."""
     return "".join(char if char.isprintable() else " " for char in message[:1000])
-
-
-def without_secrets(text: str) -> str:
-    """Hides the password and the query of each URL in a text."""
-    return _URL_QUERY.sub(r"\1?***", _URL_PASSWORD.sub(r"\1:***@", text))
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

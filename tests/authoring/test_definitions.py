@@ -63,7 +63,7 @@ BAD_TYPES = {
     "needs an interpreter": lambda: pw.task.external_python(step.function),
     "made with def": lambda: pw.task.virtualenv(lambda: None),
     "requirements takes a list": lambda: pw.task.virtualenv(requirements="pandas")(step.function),
-    "must be a string, not int": lambda: pw.task.bash(env={"N": 1})(step.function),
+    "must be a string or a Secret, not int": lambda: pw.task.bash(env={"N": 1})(step.function),
     "support 'hook'": lambda: pw.asset(hook=1),
     "Give None, a cron string": lambda: pw.DAG("d", schedule=5),
     "catchup must be": lambda: pw.DAG("d", catchup="no"),

@@ -1,7 +1,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from partwise.execution.masking import Masker, secrets_in
+from partwise.secrets.masking import Masker
+from partwise.secrets.recognizing import secrets_in
 
 SECRETS = ["tiger-lily", "abab", "two\nlines", "p@ss/word"]
 PIECES = st.lists(st.sampled_from([*SECRETS, "tiger-", "ab", " ", "\n", "é", "pg://me:hunter2@db ", "p%40ss%2Fword"]))

@@ -50,6 +50,9 @@ def test_two_servers_send_one_alert_and_one_recovery_to_a_webhook_that_fails_at_
     project.env |= {"PARTWISE_ALERT_DELAY_SECONDS": "3", "no_proxy": "127.0.0.1"}
     options = ["--db", database_url, "--alert", webhook.url, "--public-url", "https://partwise.example/"]
     servers, webhook.refusals = [project.serve(*options) for _ in range(2)], 1
+    token = project.json("token", "create", "producer", "--scope", "emit", "--db", database_url)["token"]
+    for server in servers:
+        server.http.headers["Authorization"] = f"Bearer {token}"
     servers[0].send("orders", ["2024-05-06T10:00", "2024-05-06T11:00"])
     (alert,) = wait_for(lambda: webhook.messages)
     assert alert["title"] == "Partwise: 2 overdue in hourly"

@@ -46,9 +46,11 @@ def test_every_route_refuses_a_missing_token_and_one_of_the_wrong_scope(project)
     paths = server.http.get("/openapi.json", headers=bearer(tokens["read"])).json()["paths"]
     routes = [(method, path) for path in paths.keys() - {"/healthz", "/auth/token"} for method in paths[path]]
     assert len(routes) > 30
+    with closing(Database.at(project.folder / ".partwise" / "ledger.db")) as database:
+        cookie = Access(Engine(database), is_local=True).session_cookie
     for method, path in [*routes, ("get", "/openapi.json"), ("post", "/dags/hourly/pause")]:
         address = re.sub(r"\{\w+\}", "1", path)
-        for headers in ({}, bearer("pw_unknown"), {"Cookie": f"partwise_session={tokens['work']}"}):
+        for headers in ({}, bearer("pw_unknown"), {"Cookie": f"{cookie}={tokens['work']}"}):
             assert server.http.request(method, address, headers=headers).status_code in (401, 403), (method, path)
         for scope, token in tokens.items():
             reply = server.http.request(method, address, headers=bearer(token))
@@ -87,10 +89,10 @@ def test_tokens_take_effect_on_a_running_server_and_name_the_actor(project):
     assert "Did you mean 'operate'?" in project.run("token", "create", "x", "--scope", "oprate", expect=2).stderr
 
 
-def test_beyond_loopback_a_token_is_needed_even_when_the_last_is_revoked():
+def test_beyond_loopback_a_token_is_needed_even_when_there_is_none():
     with closing(Database.in_memory()) as database:
-        assert Access(Engine(database), on_loopback=False).needs_token
-        assert not Access(Engine(database), on_loopback=True).needs_token
+        assert Access(Engine(database), is_local=False).needs_token
+        assert not Access(Engine(database), is_local=True).needs_token
 
 
 @pytest.mark.fuzzing

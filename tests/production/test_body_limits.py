@@ -44,9 +44,13 @@ def site(tmp_path_factory):
     with ExitStack() as stack:
         redis = stack.enter_context(Redis())
         server = stack.enter_context(shared_server(folder, PIPELINE, "--executor", "celery", "--broker", redis.url))
+        token = server.project.json("token", "create", "all", "--scope", "read,emit,operate,work")["token"]
+        server.project.env["PARTWISE_TOKEN"], server.http.headers["Authorization"] = token, f"Bearer {token}"
         blocks = proxy(port, "/", server.url) + proxy(strict_port, "/", server.url, "client_max_body_size 100k;")
         url = stack.enter_context(nginx(folder, port, blocks))
-        yield SimpleNamespace(server=server, redis=redis, url=url, strict=f"http://127.0.0.1:{strict_port}")
+        yield SimpleNamespace(
+            server=server, redis=redis, token=token, url=url, strict=f"http://127.0.0.1:{strict_port}"
+        )
 
 
 @pytest.mark.parametrize("way_in", ["url", "strict"])
@@ -78,16 +82,16 @@ def test_a_worker_delivers_all_that_a_cancelled_task_prints_as_it_stops(site):
 
 def test_a_large_request_stays_whole_if_it_fits_when_compressed(site):
     events = [{"asset": "orders", "key": f"{number:0200}"} for number in range(6_000)]
-    with Client(site.url) as client, pytest.raises(ValueError, match="Event 6001 of 6001"):
+    with Client(site.url, site.token) as client, pytest.raises(ValueError, match="Event 6001 of 6001"):
         client.emit_many([*events, {"asset": "absent"}])
 
 
 def test_the_client_splits_what_does_not_fit_and_names_the_proxy_if_one_event_does_not(site):
     noise = random.Random(2)
     events = [{"asset": "orders", "extra": {"noise": noise.randbytes(30_000).hex()}} for _ in range(50)]
-    with Client(site.url) as client:
+    with Client(site.url, site.token) as client:
         assert client.emit_many(events).accepted == 50
-    with Client(site.strict) as client, pytest.raises(TooLarge, match="client_max_body_size"):
+    with Client(site.strict, site.token) as client, pytest.raises(TooLarge, match="client_max_body_size"):
         client.emit("orders", extra={"noise": noise.randbytes(200_000).hex()})
 
 

@@ -38,12 +38,14 @@ def test_the_alert_rules_fire_when_they_should():
 @pytest.mark.slow
 def test_nginx_takes_large_requests_and_outlives_a_server_whose_metrics_the_rules_name(project):
     project.write(PIPELINE)
+    token = project.json("token", "create", "all", "--scope", "read,emit")["token"]
     servers, port = [project.serve() for _ in range(2)], free_port()
     config = (DEPLOY / "nginx.conf").read_text().replace("listen 8080", f"listen 127.0.0.1:{port}")
     for number, server in enumerate(servers, 1):
         config = config.replace(f"server-{number}:8765", f"127.0.0.1:{server.port}")
     events = [{"asset": "job", "extra": {"padding": "x" * 60_000}}] * 40
     with nginx(project.folder, port, config) as url, httpx.Client(base_url=url, trust_env=False, timeout=60) as http:
+        http.headers["Authorization"] = f"Bearer {token}"
         servers[0].kill()
         for _ in servers:
             assert http.post("/v1/events", json=events, headers={"Origin": url}).json()["accepted"] == 40

@@ -17,8 +17,11 @@ from tests.web.conftest import PIPELINE
 
 @pytest.mark.browser
 def test_a_form_works_when_the_proxy_drops_the_port(project, server, page):
+    token = project.json("token", "create", "me", "--scope", "read,operate")["token"]
     with nginx(project.folder, port := free_port(), proxy(port, "/", server.url)) as url:
         page.goto(f"{url}/dags/hourly")
+        page.get_by_label("Token").fill(token)
+        page.keyboard.press("Enter")
         page.get_by_role("button", name="Pause").click()
         expect(page.get_by_role("button", name="Resume")).to_be_visible()
         neighbour = {"Origin": "http://127.0.0.1:1", "Sec-Fetch-Site": "same-site"}
@@ -48,7 +51,7 @@ def test_links_forms_and_the_sign_in_work_under_a_prefix(project, browser):
         assert {cookie["path"] for cookie in context.cookies()} == {"/data/partwise"}
         page.get_by_role("button", name="Sign out").click()
         expect(page).to_have_url(f"{public}/sign-in")
-        assert "partwise_session" not in {cookie["name"] for cookie in context.cookies()}
+        assert not any(cookie["name"].startswith("partwise_session") for cookie in context.cookies())
 
         for each in (port, other_port):
             with httpx.Client(

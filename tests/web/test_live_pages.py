@@ -127,12 +127,13 @@ def test_a_session_is_not_the_token_and_can_be_ended(project, server, page):
         page.get_by_label("Token").fill(token)
         page.keyboard.press("Enter")
         expect(page.get_by_role("button", name="Pause")).to_be_disabled()
-        return next(each["value"] for each in page.context.cookies() if each["name"] == "partwise_session")
+        return next(cookie for cookie in page.context.cookies() if cookie["name"].startswith("partwise_session"))
 
     def status_with(cookie):
-        return server.http.get("/", headers={"Cookie": f"partwise_session={cookie}"}).status_code
+        return server.http.get("/", headers={"Cookie": f"{name}={cookie}"}).status_code
 
-    session = sign_in()
+    signed_in = sign_in()
+    name, session = signed_in["name"], signed_in["value"]
     assert (status_with(session), status_with(token)) == (200, 303)
     assert server.http.get("/v1/status", headers={"Authorization": f"Bearer {session}"}).status_code == 401
     page.get_by_role("button", name="Sign out").click()

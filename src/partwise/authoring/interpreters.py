@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 from partwise.authoring.context import DagRun, InputSpans, PartitionInfo
 from partwise.authoring.processes import CommandFailed, check_exit, run_program
 from partwise.errors import InvalidType, InvalidValue
+from partwise.secrets.secret import Secret
 
 _PROGRAM = Path(__file__).with_name("other_python.py")
 _OF_THIS_PYTHON = ("PYTHONPATH", "PYTHONHOME", "VIRTUAL_ENV")
@@ -73,7 +74,9 @@ def call_in(
 
 
 def _as_json(value: object) -> object:
-    """The values of the context: a time is ISO 8601 text, and a record is a dict."""
+    """The values of the context: a time is ISO 8601 text, a record is a dict, and a `Secret` is its value."""
+    if isinstance(value, Secret):
+        return value.get()
     if isinstance(value, date):
         return value.isoformat()
     if isinstance(value, InputSpans):

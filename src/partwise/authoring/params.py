@@ -6,6 +6,7 @@ from typing import Any
 
 from partwise import limits
 from partwise.errors import InvalidValue, shown, suggestion
+from partwise.secrets.references import with_secrets_named
 
 Params = dict[str, Any]
 
@@ -15,7 +16,7 @@ def checked_params(params: object) -> Params:
         raise InvalidValue(
             f'params takes names with values, as in {{"full": False}}, not {shown(params)}.', field="params"
         )
-    return dict(json.loads(limits.encode_extra(dict(params), "params")))
+    return dict(json.loads(limits.encode_extra(with_secrets_named(params), "params")))
 
 
 def checked_conf(dag: str, declared: Params | None, given: object) -> Params | None:

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from partwise.errors import PartwiseError
+from partwise.secrets.references import resolved
 
 _PARTITION_NAMES = ("PARTWISE_KEY", "PARTWISE_KEYS", "PARTWISE_START", "PARTWISE_END")
 _LAST_LINE_BYTES = 1 << 16
@@ -26,7 +27,9 @@ def environment_for(context: Mapping[str, Any], own: Mapping[str, str]) -> dict[
     partition, keys = context["partition"], "\n".join(each.key for each in context["partitions"])
     times = (moment and moment.isoformat() for moment in (partition.start, partition.end))
     told = {name: value for name, value in zip(_PARTITION_NAMES, (partition.key, keys, *times), strict=True) if value}
-    return {name: value for name, value in os.environ.items() if name not in _PARTITION_NAMES} | dict(own) | told
+    inherited = {name: value for name, value in os.environ.items() if name not in _PARTITION_NAMES}
+    given: dict[str, str] = resolved(own)
+    return inherited | given | told
 
 
 def run_program(

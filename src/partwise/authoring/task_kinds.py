@@ -10,6 +10,8 @@ from partwise.authoring.interpreters import call_in, portable_source
 from partwise.authoring.processes import check_exit, environment_for, run_program
 from partwise.authoring.virtualenvs import interpreter_with
 from partwise.errors import InvalidType, InvalidValue, shown
+from partwise.secrets.references import REFERENCE, with_secrets_named
+from partwise.secrets.secret import Secret
 
 
 class Call(NamedTuple):
@@ -53,9 +55,10 @@ class Command(InWorker):
         if isinstance(command, str) and command.strip():
             arguments = ["bash", "-o", "pipefail", "-c", command]
         elif isinstance(command, (list, tuple)) and command:
-            arguments = [_path(each, "Each part of a command") for each in command]
+            arguments = [_path(with_secrets_named(part), "Each part of a command") for part in command]
         else:
             raise InvalidValue(f"A @task.bash function returns its command, as text or a list, not {shown(command)}.")
+        _refuse_secrets(arguments)
         if not self.has_literal_braces:
             refuse_templates(templates_in(arguments))
         code, last_line = run_program(
@@ -109,9 +112,19 @@ def _checked_env(env: object) -> dict[str, str]:
     if env is not None and not isinstance(env, Mapping):
         raise InvalidType(f"env takes a dict of names and values, not {type(env).__name__}.")
     for name, value in (env or {}).items():
-        if not isinstance(name, str) or not isinstance(value, (str, os.PathLike)):
-            raise InvalidType(f"env[{shown(name)}] must be a string, not {type(value).__name__}.")
-    return {name: os.fspath(value) for name, value in (env or {}).items()}
+        if not isinstance(name, str) or not isinstance(value, (str, os.PathLike, Secret)):
+            raise InvalidType(f"env[{shown(name)}] must be a string or a Secret, not {type(value).__name__}.")
+    return {name: os.fspath(with_secrets_named(value)) for name, value in (env or {}).items()}
+
+
+def _refuse_secrets(arguments: list[str]) -> None:
+    """Refuse a `Secret` in a command. A shell would read its reference as empty, and anyone can list arguments."""
+    for argument in arguments:
+        if (reference := REFERENCE.search(argument)) and reference["kind"] == "secret":
+            raise InvalidValue(
+                f"The command holds Secret({reference['name']!r}), which other users of the machine could see there. "
+                f"Give the task env={{'PASSWORD': Secret({reference['name']!r})}}, and write \"$PASSWORD\"."
+            )
 
 
 def _path(value: object, argument: str) -> str:

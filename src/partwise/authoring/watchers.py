@@ -13,6 +13,8 @@ from partwise import limits
 from partwise.errors import InvalidType, InvalidValue, shown
 from partwise.partitions.instants import check_duration, micros
 from partwise.partitions.serialization import without_none
+from partwise.secrets.references import with_secrets_named
+from partwise.secrets.secret import Secret
 
 _EVERY = timedelta(seconds=10)
 TIMEOUT = timedelta(minutes=5)
@@ -89,7 +91,7 @@ class Watcher:
             raise InvalidValue("every must be longer than zero, such as timedelta(seconds=10).")
         if not columns_in(limits.check_text(key, "key"), "key"):
             raise InvalidValue(f"key {key!r} names no partition column. Write it like '{{dt}}T{{hour:02}}'.")
-        given = os.fspath(location) if isinstance(location, os.PathLike) else location
+        given = os.fspath(location) if isinstance(location, os.PathLike) else with_secrets_named(location)
         self.complete = complete
         self._document = without_none(
             kind=self.kind,
@@ -119,7 +121,7 @@ class DirectoryWatcher(Watcher):
 
     def __init__(
         self,
-        path: str | os.PathLike[str],
+        path: str | os.PathLike[str] | Secret,
         *,
         key: str,
         complete: Completeness,
@@ -148,7 +150,7 @@ class DeltaWatcher(Watcher):
 
     def __init__(
         self,
-        path: str | os.PathLike[str],
+        path: str | os.PathLike[str] | Secret,
         *,
         key: str,
         complete: Completeness,
@@ -212,6 +214,6 @@ def _unless_default(given: timedelta, default: timedelta, argument: str) -> int 
 
 def _settings(given: Mapping[str, Any] | None) -> Any:
     try:
-        return json.loads(json.dumps(dict(given))) if given else None
+        return json.loads(json.dumps(with_secrets_named(dict(given)))) if given else None
     except (TypeError, ValueError) as error:
         raise InvalidType(f"A watcher's settings must be a dict of JSON values: {error}.") from None

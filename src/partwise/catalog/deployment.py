@@ -1,9 +1,10 @@
 """Decides which definitions come into force: each file's new ones, or its last good ones if the new ones are wrong."""
 
 import json
+import sys
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from contextlib import nullcontext
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext, redirect_stderr, redirect_stdout
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
@@ -22,6 +23,7 @@ from partwise.catalog.problems import Problem
 from partwise.catalog.sources import Sources
 from partwise.catalog.specs import AssetSpec, DagSpec
 from partwise.jsontext import to_json
+from partwise.secrets.masking import MaskedStream
 
 _CHECKING_SECONDS = 5  # after which the checks that need a custom mapper's answers are left out
 
@@ -202,6 +204,13 @@ def build_graph(assets: Iterable[Document], dags: Iterable[tuple[Document, Sourc
 
     specs: list[DagSpec] = []
     for document, sources in dags:
-        with sources.active() if sources and is_custom(document["schedule"]) else nullcontext():
+        with _running_code_of(sources) if sources and is_custom(document["schedule"]) else nullcontext():
             specs.append(DagSpec(document, partial(input_of, sources)))
     return Graph(map(AssetSpec.of, assets), specs)
+
+
+@contextmanager
+def _running_code_of(sources: Sources) -> Iterator[None]:
+    """Let this process import users' modules, and mask what they print."""
+    with sources.active(), redirect_stdout(MaskedStream(sys.stdout)), redirect_stderr(MaskedStream(sys.stderr)):
+        yield

@@ -13,11 +13,14 @@ import traceback
 from pathlib import Path
 from typing import Any, TextIO
 
+from partwise.catalog.credentials import file_without_secrets, referrer_for
 from partwise.catalog.data_recorder import DataRecorder
-from partwise.catalog.documents import describe
+from partwise.catalog.documents import Document, describe
 from partwise.catalog.problems import DefinitionError, Problem
 from partwise.catalog.sources import Sources
 from partwise.errors import PartwiseError
+from partwise.secrets.known import known_secrets
+from partwise.secrets.references import REFERENCE
 
 
 class _TooSlow(BaseException):
@@ -35,10 +38,11 @@ def import_all(request: dict[str, Any], answers: TextIO) -> None:
     def give_up(*_: object) -> None:
         raise _TooSlow(too_slow(request["seconds"]))
 
-    sources, errors = Sources(request["root"], {}), {}
+    sources, errors = Sources(request["root"], {}), dict[str, Problem]()
     recorder = DataRecorder(sources)
     recorder.install()
     signal.signal(signal.SIGALRM, give_up)
+    inherited = dict(os.environ)
     with sources.active():
         for file in request["files"]:
             print(json.dumps({"importing": file}), file=answers, flush=True)
@@ -47,17 +51,32 @@ def import_all(request: dict[str, Any], answers: TextIO) -> None:
                 with recorder.importing(file):
                     sources.import_file(file)
             except BaseException as error:
-                errors[file] = _locate(error, file, sources).to_json()
+                errors[file] = _locate(error, file, sources)
             signal.setitimer(signal.ITIMER_REAL, 0)
         documents = {}
         for file, created in list(sources.created.items()):
             try:
                 documents[file] = describe(created, file)
             except Exception as error:
-                errors[file] = _locate(error, file, sources).to_json()
+                errors[file] = _locate(error, file, sources)
     sources.data_digests = recorder.digests()
-    found = {"sources": sources.to_json(), "data_files": recorder.data_files().to_json()}
-    print(json.dumps({"documents": documents, "errors": errors, **found}), file=answers, flush=True)
+    referrer = referrer_for(sources.texts.values())
+    documents = {file: file_without_secrets(document, referrer) for file, document in documents.items()}
+    answer = {
+        "documents": documents,
+        "errors": {file: error.to_json() for file, error in errors.items()},
+        "sources": sources.to_json(),
+        "data_files": recorder.data_files().to_json(),
+        "secrets": sorted(known_secrets.values()),
+        "variables": _variables_set_for(documents, inherited),
+    }
+    print(json.dumps(answer), file=answers, flush=True)
+
+
+def _variables_set_for(documents: dict[str, Document], inherited: dict[str, str]) -> dict[str, str]:
+    """Find the variables that the import has set, as from a `.env` file, and that the documents' references need."""
+    needed = {"PARTWISE_SECRETS", *(reference["name"] for reference in REFERENCE.finditer(json.dumps(documents)))}
+    return {name: value for name, value in os.environ.items() if name in needed and inherited.get(name) != value}
 
 
 def _locate(error: BaseException, file: str, sources: Sources) -> Problem:

@@ -21,6 +21,8 @@ from partwise.catalog.importer import too_slow
 from partwise.catalog.problems import Problem
 from partwise.catalog.sources import Sources
 from partwise.errors import InvalidValue
+from partwise.secrets.known import known_secrets
+from partwise.secrets.recognizing import without_own_credentials
 from partwise.settings import import_seconds
 
 _GRACE_SECONDS = 3
@@ -55,6 +57,7 @@ def load_files(path: Path) -> Loaded:
                 crash_report, {"root": str(root), "files": [f for f in files if f not in fatal], "seconds": seconds}
             )
         if isinstance(answer, dict):
+            known_secrets.adopt(answer["secrets"], answer["variables"])
             errors = {file: Problem(**error) for file, error in answer["errors"].items()} | fatal
             documents = {file: document for file, document in answer["documents"].items() if file not in errors}
             return Loaded(documents, errors, Sources(**answer["sources"]), DataFiles.from_json(answer["data_files"]))
@@ -108,6 +111,7 @@ def _ask_child(crash_report: IO[bytes], request: dict[str, Any]) -> dict[str, An
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
         pass_fds=[writing, crash_report.fileno()],
+        env=without_own_credentials(os.environ),
         start_new_session=True,
     )
     os.close(writing)

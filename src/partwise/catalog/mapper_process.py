@@ -15,6 +15,9 @@ from partwise.catalog.sources import Sources
 from partwise.partitions.custom_calls import Answer, CallSite, answer_of, call_sites
 from partwise.partitions.mappers import PartitionMapper
 from partwise.partitions.serialization import decode
+from partwise.secrets.known import known_secrets
+from partwise.secrets.masking import MaskedStream, masked
+from partwise.secrets.recognizing import without_own_credentials
 from partwise.settings import import_seconds, positive_number
 
 _IDLE_PROCESSES = 2
@@ -64,6 +67,7 @@ class _Process:
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 pass_fds=[theirs.fileno()],
+                env=without_own_credentials(known_secrets.environment()),
                 start_new_session=True,
             )
         self._end = weakref.finalize(self, _end, self._child, self._line)
@@ -118,12 +122,13 @@ def _answer(line: Connection) -> None:
         sites = _sites_of(mapper)
         line.send(Answer() if site is None else answer_of(sites[site], argument))
     except (Exception, SystemExit) as error:
-        line.send(Answer(failure=f"cannot be used: {type(error).__name__}: {error}"))
+        line.send(Answer(failure=masked(f"cannot be used: {type(error).__name__}: {error}")))
     signal.setitimer(signal.ITIMER_REAL, 0)
 
 
 if __name__ == "__main__":
     os.set_inheritable(int(sys.argv[1]), False)
+    sys.stderr = MaskedStream(sys.stderr)
     with suppress(EOFError, OSError), Connection(int(sys.argv[1])) as parent, Sources(*parent.recv()).active():
         while True:
             _answer(parent)

@@ -5,15 +5,21 @@ from dataclasses import dataclass
 from typing import Any
 
 from partwise.errors import InvalidValue
+from partwise.secrets.masking import masked
 
 
 @dataclass(frozen=True)
 class Problem:
+    """An error or a warning about definitions. Its message is masked, since it may quote users' code."""
+
     message: str
     file: str | None = None
     line: int | None = None
     dag: str | None = None
     also_in: tuple[str, ...] = ()  # other files that take part in it
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "message", masked(self.message))
 
     def to_json(self) -> dict[str, Any]:
         return {"message": self.message, "file": self.file, "line": self.line, "dag": self.dag}

@@ -23,6 +23,7 @@ from partwise.partitions.period_keys import PeriodKeys, period_keys
 from partwise.partitions.policies import LatePolicy, MarkStale, WaitForAll
 from partwise.partitions.serialization import decode
 from partwise.partitions.spans import Span
+from partwise.secrets.masking import masked
 
 # A Dag that is scheduled on assets without partitions gathers its events under this key until the run starts.
 NEXT_RUN = "(next run)"
@@ -91,7 +92,7 @@ class DagSpec:
         try:
             self.asset_inputs = [input_of(name, each) for name, each in stored.items()]
         except (Exception, SystemExit) as error:
-            self.error = f"The mappers of Dag {self.name!r} cannot be loaded: {type(error).__name__}: {error}"
+            self.error = masked(f"The mappers of Dag {self.name!r} cannot be loaded: {type(error).__name__}: {error}")
         self.inputs = {source.name: source for source in self.asset_inputs}
         self.past: PastMatcher | None = None
         if "past_from" in schedule and self.period and not self.error:

@@ -13,8 +13,10 @@ from partwise import limits
 from partwise.authoring.params import read_params
 from partwise.cli.remote_operations import RemoteOperations
 from partwise.connection import Connection
-from partwise.errors import InvalidValue, without_secrets
+from partwise.errors import InvalidValue
 from partwise.jsontext import Json
+from partwise.secrets.masking import without_secrets
+from partwise.secrets.references import resolved
 from partwise.views import shapes
 
 if TYPE_CHECKING:
@@ -122,7 +124,7 @@ def open_engine(home: Path, db: str | None, *, create: bool) -> Iterator["Engine
             f"There is no state in {home.absolute()}. Deploy definitions first, with `partwise run DEFS` or "
             "`partwise serve DEFS`, or say where the state is, with --home, --db or --server."
         )
-    with closing(Database.at(db or home / LEDGER_FILE)) as database:
+    with closing(Database.at(resolved(db) or home / LEDGER_FILE)) as database:
         yield Engine(database)
 
 

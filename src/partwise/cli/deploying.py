@@ -62,6 +62,7 @@ def run(
     as_json: options.AsJson = False,
 ) -> None:
     """Deploy, take the events, run what is ready until idle, print the status and exit."""
+    from partwise.engine.deploy import scrubbing
     from partwise.engine.deploy.deploying import deploy, plan
     from partwise.service import logs, one_shot, watching
 
@@ -82,6 +83,7 @@ def run(
         total = check_file(file, deployment.graph) if file else 0
         with engine.write() as tx:
             deploy(tx, deployment)
+        scrubbing.after_deploy(engine)
         with progress_bars() as bars:
             bars.add_task("Working out progress", total=None)
             one_shot.catch_up(engine)

@@ -23,7 +23,8 @@ from partwise.cli import (
     tokens,
 )
 from partwise.cli.output import complain
-from partwise.errors import InvalidType, InvalidValue, PartwiseError, without_secrets
+from partwise.errors import InvalidType, InvalidValue, PartwiseError
+from partwise.secrets.masking import masked, without_secrets
 
 app = typer.Typer(
     help="Runs each job when its inputs are complete, and names the batch that is missing. Start with `partwise demo`.",
@@ -80,7 +81,7 @@ def main() -> None:
     try:
         app(_options_after_command(sys.argv[1:]), prog_name="partwise")
     except PartwiseError as error:
-        complain(without_secrets(str(error)))
+        complain(without_secrets(masked(str(error))))
         sys.exit(2 if isinstance(error, (InvalidValue, InvalidType)) else 1)
     except BrokenPipeError:
         os._exit(0)  # as in `partwise runs | head`

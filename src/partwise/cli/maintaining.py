@@ -11,8 +11,9 @@ import typer
 from partwise.cli import options
 from partwise.cli.backends import open_engine, user_name
 from partwise.cli.output import print_json, progress_bars, say
-from partwise.errors import InvalidValue, without_secrets
+from partwise.errors import InvalidValue
 from partwise.partitions.instants import iso
+from partwise.secrets.masking import without_secrets
 from partwise.views.plurals import count
 
 if TYPE_CHECKING:
@@ -57,10 +58,9 @@ def _copy_to_file(source: "Database", file: Path) -> int:
     if file.exists():
         raise InvalidValue(f"{file} exists. Choose another name, or remove it first.")
     try:
-        file.parent.mkdir(parents=True, exist_ok=True)
+        file.parent.mkdir(0o700, parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=file.parent, prefix=".partwise-") as scratch:
             rows = _copy(source, Path(scratch, file.name))
-            Path(scratch, file.name).chmod(0o600)  # it holds the definitions' source
             Path(scratch, file.name).rename(file)
     except OSError as error:
         raise InvalidValue(f"Cannot write {file}: {error.strerror}. Choose another place.") from None

@@ -10,6 +10,7 @@ from partwise.catalog.loading import start_loading
 from partwise.cli import options
 from partwise.cli.backends import open_engine
 from partwise.errors import InvalidValue
+from partwise.secrets.references import resolved
 
 _BROKER = typer.Option(
     envvar="PARTWISE_BROKER", metavar="URL", help="Celery's broker, such as redis://127.0.0.1:6379/0."
@@ -52,9 +53,10 @@ def serve(
     from partwise.service import alerting, logs, run_reporting
 
     logs.configure(as_json=json_logs)
-    senders = [*alerting.alerters_for(alert or ()), *run_reporting.configured_reporters()]
+    senders = [*alerting.alerters_for(resolved(alert or [])), *run_reporting.configured_reporters()]
     address = PublicUrl.parse(public_url) if public_url else None
-    setup = serving.Setup(definitions, first_load, workers, Caller(broker) if broker else None, senders, address)
+    caller = Caller(resolved(broker)) if broker else None
+    setup = serving.Setup(definitions, first_load, workers, caller, senders, address)
     with open_engine(home, db, create=True) as engine, serving.listen(host, port, engine) as listener:
         serving.serve(engine, listener, setup)
 
@@ -73,4 +75,4 @@ def worker(
 
     logs.configure(as_json=json_logs)
     # Taken out of the environment, which tasks inherit.
-    run_worker(definitions, broker, Servers(server, os.environ.pop("PARTWISE_TOKEN", None)), workers)
+    run_worker(definitions, resolved(broker), Servers(server, os.environ.pop("PARTWISE_TOKEN", None)), workers)

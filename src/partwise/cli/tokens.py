@@ -12,6 +12,7 @@ from partwise.cli.tables import time_of
 
 app = typer.Typer(help="Make, list and revoke access tokens.", no_args_is_help=True)
 
+_CLOSED = "Servers let nobody in until you run `partwise token create`."
 _Name = Annotated[str, typer.Argument(metavar="NAME", help="Whose token it is. The audit trail shows this name.")]
 
 
@@ -48,13 +49,16 @@ def list_tokens(
 
     with open_engine(home, db, create=False) as engine:
         items = engine.look(tokens)
+        has_had_token = engine.look(lambda tx: bool(tx.ledger.counters.realm))
     if as_json:
         print_json({"items": items, "next": None})
     elif items:
         rows = [[each["name"], ", ".join(each["scopes"]), time_of(each["created_at"])] for each in items]
         print_table(["Name", "Scopes", "Made (UTC)"], rows)
+    elif has_had_token:
+        say(f"There is no token. {_CLOSED}")
     else:
-        say("There is no token, so servers listen on loopback only and ask for none.")
+        say("There has never been a token, so a server answers only direct requests from its own machine.")
 
 
 @app.command()
@@ -66,4 +70,4 @@ def revoke(name: _Name, home: options.Home = options.DEFAULT_HOME, db: options.D
         tokens.revoke(tx, user_name(), name)
         left = tx.ledger.tokens.all()
     time.sleep(tokens.REMEMBERED_SECONDS)
-    say(f"Revoked {name}.", "" if left else " It was the last: a server on loopback now asks for none.")
+    say(f"Revoked {name}.", "" if left else f" It was the last. {_CLOSED}")

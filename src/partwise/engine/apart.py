@@ -6,6 +6,7 @@ from partwise.engine.partitions.doubt import spread
 from partwise.engine.transaction import Transaction
 from partwise.errors import MapperBusy, MapperFailed, printable
 from partwise.partitions.instants import MINUTE, SECOND
+from partwise.secrets.masking import masked
 
 
 def run_apart(tx: Transaction, dag_id: int, work: Callable[[], None]) -> int | None:
@@ -31,7 +32,7 @@ def run_apart(tx: Transaction, dag_id: int, work: Callable[[], None]) -> int | N
         state.due_at = retry_time(tx, error)
     else:
         cause = str(error) if isinstance(error, MapperFailed) else f"{type(error).__name__}: {error}"
-        state.due_at, state.timer_error = tx.now + MINUTE, printable(cause)
+        state.due_at, state.timer_error = tx.now + MINUTE, printable(masked(cause))
     if isinstance(error, MapperFailed):
         error.forget()
     tx.ledger.partitions.postpone(dag_id, state.due_at)

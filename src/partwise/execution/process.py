@@ -9,9 +9,11 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
+from partwise.errors import InvalidValue
 from partwise.execution import wire
-from partwise.execution.masking import Masker
 from partwise.execution.reaper import STOPPED
+from partwise.secrets.masking import Masker
+from partwise.secrets.recognizing import without_own_credentials
 
 NO_DEADLINE = float("inf")
 _READ_SIZE = 1 << 16
@@ -33,7 +35,7 @@ class Template:
                 stderr=subprocess.DEVNULL,
                 pass_fds=passed,
                 cwd=folder,
-                env={**os.environ, "PYTHONIOENCODING": "utf-8:backslashreplace"},
+                env=without_own_credentials(os.environ) | {"PYTHONIOENCODING": "utf-8:backslashreplace"},
                 start_new_session=True,
             )
         self._control.setblocking(False)
@@ -117,6 +119,19 @@ class WorkerProcess:
             return []
         *lines, self._received = self._received.split(b"\n")
         return [wire.decode(line) for line in lines]
+
+    def secrets_under_way(self) -> list[str]:
+        """Return the secrets that it has announced and that `receive` has yet to give. They stay in the channel."""
+        try:
+            waiting = self.channel.recv(4 * _READ_SIZE, socket.MSG_PEEK)
+        except (BlockingIOError, ConnectionError):
+            return []
+        secrets = []
+        for line in (self._received + waiting).split(b"\n")[:-1]:
+            with suppress(InvalidValue):  # `receive` reports that
+                if b'"secrets"' in line and isinstance(message := wire.decode(line), wire.SecretsRead):
+                    secrets += message.secrets
+        return secrets
 
     def read_output(self) -> bytes | None:
         """What it has printed, up to a pipe's fill, or None once nothing can print any more."""

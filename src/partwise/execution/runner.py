@@ -16,14 +16,18 @@ from partwise.authoring.assets import Asset, ByAsset
 from partwise.authoring.context import DagRun, InputSpans, PartitionInfo, TimeSpan, running_with
 from partwise.authoring.dags import DAG
 from partwise.authoring.outlets import OutletEvents
+from partwise.authoring.params import Params
 from partwise.errors import InvalidValue, shown
-from partwise.execution.masking import Masker, secrets_in
 from partwise.execution.missing import WithLongMissing, fetch_missing
 from partwise.execution.payloads import payloads
 from partwise.execution.triggering import FetchPage, TriggeringEvents
 from partwise.execution.wire import Assignment, Report
 from partwise.partitions.periods import Period
 from partwise.partitions.zones import zone_of
+from partwise.secrets.known import known_secrets
+from partwise.secrets.masking import MASK, masked
+from partwise.secrets.recognizing import secret_fields_of
+from partwise.secrets.references import REFERENCE, Referrer, resolved
 
 _OWN_FRAMES = (__file__, str(Path(partwise.authoring.__file__).parent))
 
@@ -39,12 +43,14 @@ def run_attempt(assignment: Assignment, dags: Mapping[str, DAG], fetch: FetchPag
             )
         assets = {name: _asset(document) for name, document in assignment.assets.items()}
         outlets = OutletEvents(assets[name] for name in assignment.outlets)
-        triggering = TriggeringEvents([assets[name] for name in assignment.inputs], fetch)
-        context = _context(assignment, outlets, triggering, fetch)
+        triggering = TriggeringEvents([assets[name] for name in assignment.inputs], assignment.assets, fetch)
+        context = _context(assignment, outlets, triggering, fetch) | {"params": _params(assignment, dag)}
+        # Only these variables are sure to be set for the tasks that read this one's output.
+        environment = dict(os.environ)
         task = dag.task_dict[assignment.task]
         with running_with(context):
             try:
-                result = task.body(context, assignment.results, assets)
+                result = task.body(context, resolved(assignment.results), assets)
                 if inspect.iscoroutine(result):
                     result = _awaited(result)
             except SystemExit as stop:
@@ -55,11 +61,35 @@ def run_attempt(assignment: Assignment, dags: Mapping[str, DAG], fetch: FetchPag
             raise InvalidValue(f"With multiple_outputs, a task returns a dict, not {shown(result)}.")
         report.result = _checked_result(result) if assignment.keeps_result else None
         report.events = payloads(outlets, assignment)
+        _refer_to_secrets(report, environment)
     except (Exception, SystemExit) as error:
         _print_traceback(error)
-        report.error = Masker(secrets_in(os.environ)).text(f"{type(error).__name__}: {error}")
+        report.error = masked(f"{type(error).__name__}: {error}")
         report.spent = isinstance(error, MemoryError)
     return report
+
+
+def _params(assignment: Assignment, dag: DAG) -> Params:
+    """Return the run's params with their real values, and have the secrets among them masked."""
+    params = assignment.params | assignment.conf
+    for name, default in (dag.params or {}).items():
+        stored = json.dumps(assignment.params.get(name))
+        if name not in assignment.conf and (MASK in stored or REFERENCE.search(stored)):
+            params[name] = resolved(default)
+    known_secrets.remember(secret_fields_of(params))
+    return params
+
+
+def _refer_to_secrets(report: Report, environment: Mapping[str, str]) -> None:
+    """Put references in the place of the secrets in what a task hands on. The tasks that read it resolve them."""
+    with_extra = [payload for payload in report.events if payload["extra"]]
+    if with_extra or report.result is not None:
+        referrer = Referrer(environment)
+        report.result = referrer.in_output(report.result)
+        extras = {id(payload["extra"]): payload["extra"] for payload in with_extra}  # an outlet's keys share one
+        referred = {identity: referrer.in_output(extra) for identity, extra in extras.items()}
+        for payload in with_extra:
+            payload["extra"] = referred[id(payload["extra"])]
 
 
 def _awaited(coroutine: Coroutine[Any, Any, Any]) -> Any:
@@ -73,7 +103,8 @@ def _awaited(coroutine: Coroutine[Any, Any, Any]) -> Any:
 
 def _asset(document: dict[str, Any]) -> Asset:
     period = Period(**document["period"]) if "period" in document else None
-    return Asset(period=period, **{name: document.get(name) for name in ("name", "uri", "group", "extra", "writers")})
+    options = {name: resolved(document.get(name)) for name in ("uri", "group", "extra", "writers")}
+    return Asset(document["name"], period=period, **options)
 
 
 def _context(
@@ -104,7 +135,6 @@ def _context(
     return {
         "dag_run": DagRun(assignment.dag, run_id, key, date, assignment.conf, logical_date, run_after, *interval),
         "run_id": run_id,
-        "params": assignment.params | assignment.conf,
         "logical_date": logical_date,
         "ds": logical_date and logical_date.date().isoformat(),
         "data_interval_start": interval[0],

@@ -1,6 +1,5 @@
 """Runs attempts in workers. A task that crashes, hangs or floods its output costs its own worker and nothing else."""
 
-import os
 import selectors
 import socket
 import time
@@ -12,11 +11,12 @@ from datetime import timedelta
 from partwise import limits
 from partwise.errors import InvalidValue
 from partwise.execution import wire
-from partwise.execution.masking import Masker, secrets_in
 from partwise.execution.process import NO_DEADLINE, WorkerProcess
 from partwise.execution.settings import WorkerSettings
 from partwise.execution.stock import Stock
 from partwise.partitions.instants import SECOND
+from partwise.secrets.known import known_secrets
+from partwise.secrets.masking import Masker
 
 _IDLE_PER_PLACE = 4
 _MOST_FALSE_STARTS = 3
@@ -31,7 +31,7 @@ class Supervisor:
         self.output: dict[int, bytearray] = {}  # by attempt
         self._answer = answer
         self._settings = WorkerSettings.read()
-        self._own_secrets = secrets_in(os.environ)
+        self._own_secrets = known_secrets.values()
         self._selector = selectors.DefaultSelector()
         self._stock = Stock(_IDLE_PER_PLACE * size, self._watch, self._dismiss)
         self._workers: set[WorkerProcess] = set()  # all that have not ended
@@ -149,6 +149,8 @@ class Supervisor:
                 self._send(worker, wire.encode(self._answer(message)))
             elif isinstance(message, wire.Started) and worker.assignment:
                 self._note_start(worker, worker.assignment, message.secrets)
+            elif isinstance(message, wire.SecretsRead):
+                worker.masker.add(message.secrets)
             elif isinstance(message, wire.Report) and worker.is_stopping:
                 worker.kill()  # its task has caught the signal, and ended
             elif isinstance(message, wire.Report) and worker.assignment:
@@ -173,7 +175,8 @@ class Supervisor:
             return
         room, limit = max(0, self._settings.output_bytes - worker.printed), self._settings.output_bytes / (1 << 20)
         worker.printed += len(printed)
-        # Output may overtake the message that names the task's secrets.
+        # Output may overtake the messages that name the task's secrets.
+        worker.masker.add(worker.secrets_under_way())
         self._keep_output(assignment, worker.masker.feed(printed[:room], hold=not worker.started))
         if len(printed) > room:
             advice = "Print less, or raise PARTWISE_OUTPUT_LIMIT_MB."

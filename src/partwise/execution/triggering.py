@@ -1,14 +1,17 @@
 """`triggering_asset_events`: the events behind a partition, fetched in pages as the task reads them."""
 
 import json
-from collections.abc import Iterable, Sequence
-from typing import Any, Protocol, overload
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Protocol, overload
 
 from partwise.authoring.assets import Asset, ByAsset
 from partwise.authoring.context import AssetEvent
 from partwise.errors import Unavailable
 from partwise.execution.wire import Page
+from partwise.jsontext import Json
 from partwise.partitions.instants import from_instant
+from partwise.secrets.masking import without_secrets
+from partwise.secrets.references import resolved
 
 
 class FetchPage(Protocol):
@@ -19,8 +22,10 @@ class FetchPage(Protocol):
 class EventSequence(Sequence[AssetEvent]):
     """Holds one page at a time."""
 
-    def __init__(self, asset: str, fetch: FetchPage) -> None:
+    def __init__(self, asset: str, fetch: FetchPage, watched: Sequence[str] = ()) -> None:
+        """`watched` has the stored locations of the asset's watchers."""
         self._asset = asset
+        self._watched = watched
         self._fetch = fetch
         self._total: int | None = None
         self._page: tuple[int, list[AssetEvent]] = (0, [])
@@ -54,23 +59,41 @@ class EventSequence(Sequence[AssetEvent]):
         page = self._fetch(self._asset, offset)
         if page.error:
             raise Unavailable(page.error)
-        self._total, self._page = page.total, (offset, [_event(fields) for fields in page.events])
+        self._total, self._page = page.total, (offset, [_event(fields, self._watched) for fields in page.events])
         return self._page
 
 
 class TriggeringEvents(ByAsset[EventSequence]):
-    def __init__(self, inputs: Iterable[Asset], fetch: FetchPage) -> None:
-        events = {asset: EventSequence(asset.name, fetch) for asset in inputs}
+    def __init__(self, inputs: Iterable[Asset], documents: Mapping[str, Json], fetch: FetchPage) -> None:
+        events = {asset: EventSequence(asset.name, fetch, _watched(documents[asset.name])) for asset in inputs}
         names = ", ".join(asset.name for asset in events) or "none"
         super().__init__(events, f"is not an input of this Dag. Its inputs are: {names}.")
 
 
-def _event(fields: dict[str, Any]) -> AssetEvent:
+def _watched(asset: Json) -> list[str]:
+    return [without_secrets(watcher["location"]).rstrip("/") for watcher in asset.get("watchers", ())]
+
+
+def _real_extra(fields: Json, watched: Sequence[str]) -> Json:
+    """Resolve the references that a task or a watcher left in an event's `extra`.
+
+    Any others stay text, or a producer could name a secret and have a task fill it in.
+    """
+    extra: Json = json.loads(fields["extra"] or "{}")
+    if fields.get("dag"):
+        return dict(resolved(extra))
+    path = extra.get("path")
+    for location in watched:
+        if isinstance(path, str) and path.startswith(f"{location}/"):
+            return extra | {"path": resolved(location) + path.removeprefix(location)}
+    return extra
+
+
+def _event(fields: Json, watched: Sequence[str]) -> AssetEvent:
     start, end = (None if fields[name] is None else from_instant(fields[name]) for name in ("start", "end"))
-    extra = json.loads(fields["extra"] or "{}")
     return AssetEvent(
         fields["key"],
-        extra,
+        _real_extra(fields, watched),
         start,
         end,
         fields["final"],

@@ -80,6 +80,13 @@ class Started:
 
 
 @dataclass
+class SecretsRead:
+    """From the worker to its supervisor, and no further: the task has read these, so mask them from now on."""
+
+    secrets: list[str]
+
+
+@dataclass
 class PageRequest:
     """From the worker: send the triggering events of one asset, from `offset` on."""
 
@@ -111,13 +118,14 @@ class Report:
     interrupted: bool = False  # the error is no fault of the task's
 
 
-Message = Definitions | Assignment | Started | PageRequest | Page | Report
+Message = Definitions | Assignment | Started | SecretsRead | PageRequest | Page | Report
 _Kind = TypeVar("_Kind", bound=Message)
 
 _TYPES: dict[str, type[Message]] = {
     "definitions": Definitions,
     "assignment": Assignment,
     "started": Started,
+    "secrets_read": SecretsRead,
     "page_request": PageRequest,
     "page": Page,
     "report": Report,

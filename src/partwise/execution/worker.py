@@ -21,10 +21,11 @@ from partwise.authoring.processes import Terminated
 from partwise.catalog.documents import dags_among
 from partwise.catalog.sources import Sources
 from partwise.execution import wire
-from partwise.execution.masking import secrets_in
 from partwise.execution.reaper import has_children
 from partwise.execution.runner import run_attempt
 from partwise.execution.settings import WorkerSettings
+from partwise.secrets.known import known_secrets
+from partwise.secrets.recognizing import secrets_in
 
 _ASK_AGAIN_SECONDS = 0.25
 _RSS_UNIT = 1 if sys.platform == "darwin" else 1024
@@ -59,7 +60,7 @@ class Worker:
         self._imported: dict[str | None, Imported] = {each.digest: each for each in imported}
         self._settings = settings
         self._pid = os.getpid()
-        self._folder, self._environment, self._secrets = Path.cwd(), dict(os.environb), secrets_in(os.environ)
+        self._folder, self._environment = Path.cwd(), dict(os.environb)
 
     def serve(self) -> None:
         for line in self._incoming:
@@ -69,22 +70,24 @@ class Worker:
     def _run(self, assignment: wire.Assignment) -> wire.Report:
         imported, threads = self._imported[assignment.definitions], threading.active_count()
         with imported.sources.active(), _restoring_process(self._folder, self._environment):
-            secrets = self._secrets
             if assignment.dag not in imported.dags:
                 imported.import_files()  # once more, so that the cause lands in this attempt's output
-                secrets = secrets_in(os.environ)
             dag = imported.dags.get(assignment.dag)
             task = dag.task_dict.get(assignment.task) if dag else None
-            secrets = [*secrets, *secrets_in(task.env if task else {})]
+            known_secrets.remember(secrets_in(task.env if task else {}))
             signal.signal(signal.SIGTERM, self._terminate)
-            self._channel.sendall(wire.encode(wire.Started(assignment.attempt, secrets)))
-            report = run_attempt(assignment, imported.dags, partial(self._fetch, assignment))
+            self._channel.sendall(wire.encode(wire.Started(assignment.attempt, list(known_secrets.values()))))
+            with known_secrets.telling(self._announce):
+                report = run_attempt(assignment, imported.dags, partial(self._fetch, assignment))
         if os.getpid() != self._pid:
             os._exit(0)  # a copy that the task forked must not answer for it
         is_large = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * _RSS_UNIT > self._settings.memory_bytes
         is_mute = sys.stdout.closed or sys.stderr.closed
         report.spent |= _end_children() or is_large or is_mute or threading.active_count() > threads
         return report
+
+    def _announce(self, secrets: list[str]) -> None:
+        self._channel.sendall(wire.encode(wire.SecretsRead(secrets)))
 
     def _terminate(self, *_: object) -> None:
         """Unwind the task, so that its `finally` blocks run. A copy that it has forked just ends."""

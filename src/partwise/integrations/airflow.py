@@ -16,6 +16,8 @@ from partwise.authoring.tasks import TaskResult
 from partwise.errors import InvalidType, InvalidValue, PartwiseError
 from partwise.integrations.airflow_api import AirflowApi, check_url
 from partwise.partitions.instants import check_duration
+from partwise.secrets.references import resolved
+from partwise.secrets.secret import Secret
 
 __all__ = ["trigger_airflow"]
 
@@ -27,9 +29,9 @@ def trigger_airflow(
     conf: Mapping[str, Any] | None = None,
     wait: bool = False,
     poll_every: timedelta = timedelta(seconds=10),
-    token: str | None = None,
-    username: str | None = None,
-    password: str | None = None,
+    token: str | Secret | None = None,
+    username: str | Secret | None = None,
+    password: str | Secret | None = None,
     **task_options: Any,
 ) -> TaskResult:
     """Call it inside a Dag. The task starts one Airflow run for each run of its own, however often it is retried.
@@ -43,12 +45,12 @@ def trigger_airflow(
     if not check_duration(poll_every, "poll_every"):
         raise InvalidValue("poll_every must be longer than zero, such as timedelta(seconds=10).")
     for name, value in {"token": token, "username": username, "password": password}.items():
-        if not isinstance(value, str | None):
-            raise InvalidType(f"{name} must be a string, not {type(value).__name__}.")
+        if not isinstance(value, str | Secret | None):
+            raise InvalidType(f"{name} must be a string or a Secret, not {type(value).__name__}.")
 
     def trigger_airflow(dag_run: DagRun, partition: PartitionInfo) -> str:
         run_id = _run_id(dag_run.dag_id, partition.key or f"run {dag_run.run_id}", partition.revision)
-        with closing(AirflowApi(url, token, username, password)) as airflow:
+        with closing(AirflowApi(url, *resolved([token, username, password]))) as airflow:
             _start(airflow, dag_id, run_id, partition.key, run_conf)
             if wait:
                 _wait_for(airflow, dag_id, run_id, poll_every)

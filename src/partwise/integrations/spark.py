@@ -12,6 +12,7 @@ from uuid import UUID
 from partwise import limits
 from partwise.client import Client
 from partwise.errors import InvalidValue, needs_extra
+from partwise.secrets.secret import Secret
 
 try:
     from pyspark.sql.streaming.listener import StreamingQueryListener
@@ -40,7 +41,7 @@ class WatermarkListener(StreamingQueryListener):
         *,
         query: str | UUID | None = None,
         writer: str | None = None,
-        token: str | None = None,
+        token: str | Secret | None = None,
     ) -> None:
         self._asset = limits.check_text(getattr(asset, "name", asset), "asset")
         self._writer = None if writer is None else limits.check_text(writer, "writer")

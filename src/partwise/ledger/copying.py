@@ -6,11 +6,13 @@ from sqlalchemy import Boolean, Table, bindparam, select, tuple_
 
 from partwise.errors import Conflict
 from partwise.ledger import schema
+from partwise.ledger.counters import new_realm
 from partwise.ledger.database import Database
 from partwise.ledger.sql import Row, Sql, Statement
 
 _ROWS = 5_000
 _OUTPUT_ROWS = 100  # each holds up to 256 KiB
+_NEW_REALM = Statement(schema.counters.update().where(schema.counters.c.realm != 0).values(realm=bindparam("drawn")))
 
 
 def copy_ledger(source: Database, target: Database) -> Iterator[int]:
@@ -29,6 +31,8 @@ def copy_ledger(source: Database, target: Database) -> Iterator[int]:
                 ]
                 writing.insert(table, typed)
                 yield len(rows)
+        # A server of the copy must not share cookies with one of the original.
+        writing.change(_NEW_REALM, drawn=new_realm())
 
 
 def _pages(sql: Sql, table: Table) -> Iterator[list[Row]]:

@@ -1,5 +1,6 @@
 """The one row of counters, which gives out ids and lets a process notice another's writes with one read."""
 
+import secrets
 from dataclasses import dataclass
 
 from partwise.ledger import schema
@@ -21,6 +22,8 @@ class Counters:
     clock: int = 0  # the latest time at which anything was written
     report_runs_until: int = 0  # runs are queued for OpenLineage until then; a server that sends them renews it
     stopping: int = 0  # strays that are not lost; while it is 0, nothing asks for them
+    realm: int = 0  # drawn when the first token is made, and never reset; it tells this ledger's cookies from others'
+    unscrubbed: int = 0  # 1 while definitions that an earlier release stored may hold secrets
 
     def next_partition(self) -> int:
         self.partition += 1
@@ -41,6 +44,11 @@ class Counters:
     def next_other(self) -> int:
         self.other += 1
         return self.other
+
+
+def new_realm() -> int:
+    """Draw a number for `Counters.realm`."""
+    return 1 + secrets.randbelow(1 << 48)
 
 
 COUNTERS = Mapping(schema.counters, Counters)

@@ -16,6 +16,7 @@ from partwise import limits
 from partwise.errors import InvalidValue, Unavailable, WriterBusy
 from partwise.ledger.dialects.base import Backend
 from partwise.ledger.dialects.postgresql import PostgreSQL
+from partwise.ledger.dialects.private_files import create_privately, make_private
 from partwise.ledger.dialects.sqlite import SQLite
 from partwise.ledger.dialects.urls import EXAMPLES, is_postgresql, parse_url
 from partwise.ledger.migrate import bring_up_to_date, is_up_to_date
@@ -68,12 +69,14 @@ class Database:
     @classmethod
     def _in_file(cls, path: Path) -> "Database":
         try:
-            path.parent.mkdir(parents=True, exist_ok=True)
+            create_privately(path)
         except OSError as error:
             raise InvalidValue(
                 f"Cannot keep state in {path.parent}: {error.strerror}. Choose another --home."
             ) from None
-        return cls(SQLite(path.resolve()))
+        database = cls(SQLite(path.resolve()))
+        make_private(path)  # only now that it has proved to be a ledger
+        return database
 
     @contextmanager
     def write(self, *, is_routine: bool = False) -> Iterator[Ledger]:
@@ -97,6 +100,12 @@ class Database:
         """Sees one moment of the database."""
         with self._outages(), self._transaction(writes=False) as cursor:
             yield Ledger(self._backend.sql(cursor, self._backend.dialect), self._backend.outages)
+
+    def erase_deleted(self) -> bool:
+        """Clear from the database's files what was deleted or replaced. Return False if a reader was in the way."""
+        with self._writing, self._outages(), self._backend.writer_lock():
+            self._routine = None
+            return self._backend.erase_deleted(self._writer_connection())
 
     def announce(self, owner: int) -> None:
         """Count as a live scheduler, until this process ends or stops renewing its presence."""

@@ -27,7 +27,7 @@ from partwise.planning.strays import StrayState
 from partwise.planning.writers import Write
 
 # The newest migration. A test holds that migrating gives exactly these tables.
-REVISION = "0014"
+REVISION = "0015"
 
 metadata = MetaData(
     naming_convention={
@@ -82,6 +82,8 @@ counters = Table(
     _required("clock", _Number),
     Column("report_runs_until", _Number, nullable=False, server_default="0"),
     Column("stopping", _Number, nullable=False, server_default="0"),
+    Column("realm", _Number, nullable=False, server_default="0"),
+    Column("unscrubbed", _Number, nullable=False, server_default="0"),
 )
 
 source_sets = Table("source_sets", metadata, _required("digest", _Key, key=True), _required("content", Text))

@@ -39,6 +39,10 @@ class Warnings:
         if not self._sql.change(_COUNT, of_dag_id=new.dag_id, of_asset=new.asset, of_code=new.code, **new._asdict()):
             self._sql.add(warnings, [new])
 
+    def reword(self, warning: WarningRow, message: str) -> None:
+        """Replace a warning's message, and keep its count."""
+        self.add(warning._replace(times=0, message=message))
+
     def clear(self, dag_id: int, code: str | None = None) -> None:
         """Those with this code, or all."""
         self._sql.change(_DELETE if code is None else _DELETE_KIND, dag_id=dag_id, code=code)

@@ -33,6 +33,7 @@ class BacklogStep(NamedTuple):
 
 _MAPPING = Mapping(schema.watchers, WatcherState, cursor=JSON)
 _BY_NAME = selecting(schema.watchers, "name")
+_ALL = Statement(select(schema.watchers))
 _BACKLOG = schema.watcher_backlog
 _FIRST_STEP = Statement(
     select(*_BACKLOG.c["step", "content"])
@@ -61,6 +62,10 @@ class Watchers(Store[WatcherState]):
     def by_name(self, name: str) -> WatcherState:
         """A watcher that has never polled has no row yet, and the id 0."""
         return next(iter(self._select(_BY_NAME, name=name)), WatcherState(0, name))
+
+    def all(self) -> list[WatcherState]:
+        """Return every watcher that has ever polled."""
+        return self._select(_ALL)
 
     def add_backlog(self, watcher_id: int, steps: Sequence[bytes]) -> None:
         self._sql.add(_BACKLOG, [(watcher_id, number, content) for number, content in enumerate(steps)])

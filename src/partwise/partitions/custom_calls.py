@@ -10,6 +10,7 @@ from partwise.errors import InvalidValue
 from partwise.partitions.composite_mappers import FanOutMapper, RollupMapper, walk
 from partwise.partitions.mappers import PartitionMapper
 from partwise.partitions.serialization import is_built_in, overrides
+from partwise.secrets.masking import masked
 
 # Each takes a key or a time. A user's own objects pass only between the methods that these call in turn.
 CallSite = tuple[object, str]
@@ -55,16 +56,16 @@ def answer_of(site: CallSite, argument: object) -> Answer:
         return Answer([_plain(each) for each in islice(result, limits.WINDOW_MEMBERS + 1)])
     except ValueError as error:
         if isinstance(error, InvalidValue) and type(error).__module__.startswith("partwise."):
-            return Answer(refusal=(type(error), error.args, vars(error)))
+            return Answer(refusal=(type(error), (masked(str(error)),), vars(error)))
         return _refusal(str(error))
     except (LookupError, TypeError) as error:
         return _refusal(f"Its mapper raised {type(error).__name__}: {error}")
     except (Exception, SystemExit) as error:
-        return Answer(failure=f"raised {type(error).__name__}: {error}")
+        return Answer(failure=masked(f"raised {type(error).__name__}: {error}"))
 
 
 def _refusal(message: str) -> Answer:
-    return Answer(refusal=(InvalidValue, (message,), {"field": None}))
+    return Answer(refusal=(InvalidValue, (masked(message),), {"field": None}))
 
 
 def _holds_custom(mapper: PartitionMapper) -> bool:

@@ -10,6 +10,7 @@ from datetime import timedelta
 from typing import Any, Self, TypeVar
 
 from partwise.errors import InvalidValue
+from partwise.secrets.references import resolved
 
 _classes: dict[str, type["Serializable"]] = {}
 _Kind = TypeVar("_Kind", bound="Serializable")
@@ -66,7 +67,7 @@ def encode(value: Serializable) -> dict[str, Any]:
 
 def decode(data: dict[str, Any], kind: type[_Kind]) -> _Kind:
     cls = _class_named(data["type"])
-    value = cls.deserialize(data["options"] if is_built_in(cls) else deepcopy(data["options"]))  # it may pop them
+    value = cls.deserialize(data["options"] if is_built_in(cls) else resolved(data["options"]))  # a copy, to pop from
     if not isinstance(value, kind):
         raise InvalidValue(f"{data['type']}.deserialize() returned {value!r}. It must return a {kind.__name__}.")
     if "max_downstream_keys" in data:

@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 from partwise.catalog.documents import Document
 from partwise.catalog.inputs import Input, input_digest
-from partwise.errors import without_secrets
 from partwise.jsontext import digest
 from partwise.partitions import bits, spans
 from partwise.partitions.spans import Span
+from partwise.secrets.masking import without_secrets
+from partwise.secrets.references import without_references
 
 _NO_TIME = 0, 1
 
@@ -41,8 +42,12 @@ def _locations_of(asset: Document) -> list[str]:
     """List where an asset lies: where its watchers look or, with none, at its URI. The list is empty if unknown."""
     places = [(watcher.get("catalog"), watcher["location"]) for watcher in asset.get("watchers", ())]
     if not places and asset.get("uri", asset["name"]) != asset["name"]:
-        return [f"uri {digest(without_secrets(asset['uri']))}"]
-    return sorted(f"watched {digest([catalog, posixpath.normpath(without_secrets(path))])}" for catalog, path in places)
+        return [f"uri {digest(_place(asset['uri']))}"]
+    return sorted(f"watched {digest([catalog, posixpath.normpath(_place(path))])}" for catalog, path in places)
+
+
+def _place(location: str) -> str:
+    return without_secrets(without_references(location))
 
 
 def has_moved(asset: str, now: Reading, then: Reading) -> bool:

@@ -10,8 +10,9 @@ from typing import Any
 
 import structlog
 
-from partwise.errors import InvalidValue, needs_extra, without_secrets
+from partwise.errors import InvalidValue, needs_extra
 from partwise.remote.broker_url import broker_settings
+from partwise.secrets.masking import without_secrets
 
 log = structlog.get_logger()
 

@@ -1,4 +1,4 @@
-"""Who may do what. Once there is a token, or the server listens beyond loopback, every request needs one."""
+"""Who may do what. Only a local server whose ledger has never had a token asks for none."""
 
 import asyncio
 import time
@@ -9,7 +9,6 @@ from partwise.engine.core import Engine
 from partwise.engine.transaction import Transaction
 from partwise.errors import Forbidden, Unauthorized
 
-SESSION_COOKIE = "partwise_session"
 ACTOR = "partwise.actor"  # where a request carries the name of its token
 ONLY_READS = "partwise.only_reads"  # and whether that lacks the scope `operate`
 
@@ -30,16 +29,26 @@ def scopes_for(method: str, path: str) -> tuple[str, ...]:
 
 
 class Access:
-    def __init__(self, engine: Engine, *, on_loopback: bool) -> None:
+    def __init__(self, engine: Engine, *, is_local: bool) -> None:
+        """`is_local` says that the server listens on loopback, and has no public URL beyond it."""
         self._engine = engine
-        self._on_loopback = on_loopback
-        self._holders, self._signed_in = self._engine.look(_holders)
+        self._is_local = is_local
+        self._realm, self._holders, self._signed_in = self._engine.look(_read_access)
         self._good_until = 0.0
         self._reading: asyncio.Future[None] | None = None
 
     @property
     def needs_token(self) -> bool:
-        return bool(self._holders) or not self._on_loopback
+        return bool(self._realm) or not self._is_local
+
+    @property
+    def session_cookie(self) -> str:
+        """The name of the session's cookie. Browsers tell no ports apart, so each ledger has a name of its own."""
+        return f"partwise_session_{self._realm:x}"
+
+    @property
+    def form_cookie(self) -> str:
+        return f"partwise_form_{self._realm:x}"
 
     async def refresh(self) -> None:
         """Requests share one read, which is off the event loop since the database may be slow to answer."""
@@ -70,14 +79,14 @@ class Access:
 
     def _renew(self) -> None:
         began = time.monotonic()
-        self._holders, self._signed_in = self._engine.look(_holders)
+        self._realm, self._holders, self._signed_in = self._engine.look(_read_access)
         self._good_until = began + tokens.REMEMBERED_SECONDS
 
 
-def _holders(tx: Transaction) -> tuple[dict[str, Holder], dict[str, Holder]]:
-    """By the hash of each token, and of each session."""
+def _read_access(tx: Transaction) -> tuple[int, dict[str, Holder], dict[str, Holder]]:
+    """Read the ledger's realm, and the holders by the hash of each token and of each session."""
     of_tokens = tokens.holders(tx)
-    return of_tokens, sessions.holders(tx, of_tokens)
+    return tx.ledger.counters.realm, of_tokens, sessions.holders(tx, of_tokens)
 
 
 def _with_scope(holder: Holder, scopes: tuple[str, ...]) -> Holder:

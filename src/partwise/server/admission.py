@@ -9,10 +9,12 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from partwise.engine.actions.tokens import OPERATE, Holder
 from partwise.errors import Forbidden, PartwiseError, Unauthorized
-from partwise.server.access import ACTOR, ONLY_READS, SESSION_COOKIE, Access, scopes_for
+from partwise.server.access import ACTOR, ONLY_READS, Access, scopes_for
 from partwise.server.bodies import Headers, read_body
 from partwise.server.errors import refusal, reply_to
 from partwise.server.web.rendering import is_page, path_and_query
+
+_PROXY_HEADERS = (b"forwarded", b"via", b"x-forwarded-", b"x-real-ip", b"x-original-", b"x-envoy-", b"cf-connecting-ip")
 
 
 def is_loopback(host: str | None) -> bool:
@@ -57,6 +59,7 @@ class Admission:
             await self._access.refresh()
         if not self._access.needs_token:
             self._check_host(host)
+            _refuse_if_proxied(scope, headers)
         elif scopes := scopes_for(scope["method"], scope["path"]):
             holder = self._holder_of(scope, headers, scopes)
             scope[ACTOR], scope[ONLY_READS] = holder.name, OPERATE not in holder.scopes
@@ -66,7 +69,7 @@ class Admission:
         scheme, _, token = headers.get(b"authorization", b"").decode("latin-1").partition(" ")
         if scheme.lower() == "bearer":
             return self._access.admit(token.strip(), scopes)
-        session = cookie_parser(headers.get(b"cookie", b"").decode("latin-1")).get(SESSION_COOKIE)
+        session = cookie_parser(headers.get(b"cookie", b"").decode("latin-1")).get(self._access.session_cookie)
         if session and is_page(scope):
             return self._access.admit_session(session, scopes)
         return self._access.admit(None, scopes)
@@ -81,6 +84,19 @@ class Admission:
             if not is_loopback(name):
                 raise Forbidden("Until it has a token, this server answers only to localhost. Use http://127.0.0.1.")
             self._good_host = host
+
+
+def _refuse_if_proxied(scope: Scope, headers: Headers) -> None:
+    """Refuse a request that a proxy has passed on, since it may come from anywhere.
+
+    By default nginx adds no header and names this server as the host. Only its HTTP/1.0 shows it.
+    """
+    is_proxied = scope["http_version"] == "1.0" or any(name.startswith(_PROXY_HEADERS) for name in headers)
+    if is_proxied and scope["path"] != "/healthz":
+        raise Forbidden(
+            "This request came through a proxy, or in HTTP/1.0 as proxies send it. Until it has a token, this server "
+            "answers only direct requests. Make one: partwise token create NAME --scope read"
+        )
 
 
 def _is_own_origin(origin: bytes, host: bytes, headers: Headers) -> bool:

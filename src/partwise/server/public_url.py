@@ -12,6 +12,7 @@ from partwise.errors import InvalidValue
 _PREFIX = "partwise.prefix"  # where a request carries the path that links start with
 _FORM = re.compile(r"(?P<origin>https?://[^/?#@\s]+)(?P<prefix>(?:/[\w~-][\w.~-]*)*)/*", re.ASCII | re.IGNORECASE)
 _DEFAULT_PORT = re.compile(r"(http:.*):80|(https:.*):443")
+_PORT = re.compile(r":\d*$")
 _OWN_PATHS = {
     *("act", "api", "asset", "assets", "auth", "backfills", "dags", "graph", "healthz", "incident", "incidents"),
     *("metrics", "openapi.json", "runs", "sign-in", "sign-out", "static", "v1"),
@@ -35,6 +36,10 @@ class PublicUrl(NamedTuple):
             )
         origin = found["origin"].lower()
         return cls(origin.rpartition(":")[0] if _DEFAULT_PORT.fullmatch(origin) else origin, found["prefix"])
+
+    @property
+    def host(self) -> str:
+        return _PORT.sub("", self.origin.partition("://")[2]).strip("[]")
 
     def __str__(self) -> str:
         return self.origin + self.prefix

@@ -18,6 +18,7 @@ import uvicorn
 from starlette.types import ASGIApp
 
 from partwise.catalog.loading import Loaded, Stamps
+from partwise.engine.actions import tokens
 from partwise.engine.core import Engine
 from partwise.errors import InvalidValue
 from partwise.ledger.runs import Run
@@ -45,7 +46,7 @@ _OBJECTS_BETWEEN_COLLECTIONS = 20_000  # with the default of 700, a large reques
 
 
 def listen(host: str, port: int, engine: Engine) -> socket.socket:
-    if not is_loopback(host) and not Access(engine, on_loopback=True).needs_token:
+    if not is_loopback(host) and not Access(engine, is_local=True).needs_token:
         raise InvalidValue(
             f"With no token, anyone who can reach {host} could run tasks, so the server listens on loopback only. "
             "Make one first: partwise token create NAME --scope read"
@@ -103,7 +104,7 @@ def serve(engine: Engine, listener: socket.socket, setup: Setup) -> None:
     for sender in setup.senders:
         sender.register(engine.transact)
     engine.timekeeping = Timekeeping(fires=True, started_at=engine.clock() if setup.awaits_producers else ALWAYS)
-    metrics, access = Metrics(engine), Access(engine, on_loopback=is_loopback(listener.getsockname()[0]))
+    metrics, access = Metrics(engine), _access(engine, listener, setup.public_url)
     scheduler = Scheduler(engine, 0 if setup.caller else setup.workers, partial(_note_run, metrics))
     server = _Server(_config(build_app(engine, scheduler, metrics, access, setup.public_url)))
     reloader = Reloader(setup.definitions, engine, scheduler.inbox.write, scheduler.renew_workers)
@@ -128,6 +129,14 @@ def serve(engine: Engine, listener: socket.socket, setup: Setup) -> None:
         stopped.set()
         scheduler.inbox.wake()
         loop.join(_CLOSING_SECONDS)
+
+
+def _access(engine: Engine, listener: socket.socket, public_url: PublicUrl | None) -> Access:
+    is_local = is_loopback(listener.getsockname()[0]) and (public_url is None or is_loopback(public_url.host))
+    access = Access(engine, is_local=is_local)
+    if access.needs_token and not engine.look(tokens.holders):
+        log.warning("every request needs a token, and there is none", remedy="partwise token create NAME --scope read")
+    return access
 
 
 def _start(name: str, work: Callable[..., None], *arguments: object) -> threading.Thread:

@@ -1,18 +1,23 @@
 """Sends alerts through Apprise."""
 
 import logging
+import re
 from collections.abc import Iterable
 from functools import partial
 from typing import Any
+from urllib.parse import unquote
 
 import structlog
 
 from partwise.engine.core import Engine
 from partwise.engine.maintenance import alerts, paged_incidents
-from partwise.errors import InvalidValue, needs_extra
+from partwise.errors import InvalidValue, needs_extra, printable
 from partwise.jsontext import digest
 from partwise.ledger.alerts import Alert
 from partwise.partitions.instants import SECOND
+from partwise.secrets.known import known_secrets
+from partwise.secrets.masking import Masker, masked
+from partwise.secrets.recognizing import can_be_secret
 from partwise.service.sending import Sender
 from partwise.service.writer import Writer
 from partwise.settings import positive_number
@@ -39,9 +44,14 @@ def _urls_in(option: str) -> list[str]:
 def _alerter_for(url: str) -> "Alerter":
     import apprise
 
-    logging.getLogger("apprise").propagate = False
-    logging.getLogger("apprise").addHandler(logging.NullHandler())
-    if (service := apprise.Apprise.instantiate(url)) is None:
+    # Its log holds the URL, so it goes nowhere but into the result of each call.
+    apprise_log = logging.getLogger("apprise")
+    apprise_log.propagate = False
+    apprise_log.addHandler(logging.NullHandler())
+    apprise_log.setLevel(logging.DEBUG)
+    known_secrets.remember([url])
+    # A redirect may lead to a login page, whose 200 would count as a delivery.
+    if (service := apprise.Apprise.instantiate(url, apprise.AppriseAsset(http_redirects=False))) is None:
         raise InvalidValue(
             f"--alert {_scheme_of(url)}://… is not an Apprise URL. Write one such as slack://A/B/C, "
             "mailto://user:password@example.org or, for a webhook, json://host/path (jsons:// with TLS)."
@@ -55,6 +65,15 @@ def _scheme_of(url: str) -> str:
     return url.partition("://")[0][:20].lower() if "://" in url else "?"
 
 
+def _tells_cause(entry: Any) -> bool:
+    """Tell whether a line of Apprise's log says why it failed. Of its debug lines, the others hold the request."""
+    return entry.level in ("WARNING", "ERROR", "CRITICAL") or entry.message.startswith("Socket Exception")
+
+
+class _NotSent(Exception):
+    """A service has not taken a message."""
+
+
 class Alerter(Sender):
     """An Apprise URL is itself a secret, so only its scheme is ever shown, and only its digest is stored."""
 
@@ -66,6 +85,8 @@ class Alerter(Sender):
         self.look_seconds = min(self.look_seconds, self._gather / SECOND)
         self._service, self._apprise = service, apprise.Apprise(service)
         self._quiet_through = self._looked_at = 0
+        parts = re.split("[/:@?&=]", url.partition("://")[2])
+        self._masker = Masker(filter(can_be_secret, [*parts, *map(unquote, parts)]))
 
     def register(self, write: Writer) -> None:
         write(partial(alerts.destination, name=self._name))
@@ -81,10 +102,15 @@ class Alerter(Sender):
             return
         if not write(partial(alerts.reserve, name=self._name, first_id=due[0].id)):
             return
-        if sent := self._deliver(engine, write, due, message):
-            log.info("alert sent", destination=self.label, title=message.title)
+        about = {"destination": self.label, "title": message.title}
+        try:
+            self._deliver(engine, write, due, message)
+        except _NotSent as failure:
+            sent = False
+            log.error("alert not sent; it will be tried again", **about, cause=str(failure))
         else:
-            log.error("alert not sent; it will be tried again", destination=self.label, title=message.title)
+            sent = True
+            log.info("alert sent", **about)
         write(partial(alerts.record, name=self._name, last_id=due[-1].id, sent=sent))
 
     def _announce_incidents(self, engine: Engine, write: Writer) -> None:
@@ -97,14 +123,20 @@ class Alerter(Sender):
         if begun or ended:
             write(partial(alerts.announce, begun=begun, ended=ended))
 
-    def _deliver(self, engine: Engine, write: Writer, due: list[Alert], message: Message) -> bool:
-        return self._notify(message)
+    def _deliver(self, engine: Engine, write: Writer, due: list[Alert], message: Message) -> None:
+        self._notify(message)
 
-    def _notify(self, message: Message) -> bool:
+    def _notify(self, message: Message) -> None:
+        """Send a message, or raise `_NotSent` with what Apprise has said."""
         from apprise import NotifyFormat, NotifyType
 
         kind = NotifyType.SUCCESS if message.is_good_news else NotifyType.FAILURE
-        return bool(self._apprise.notify(message.body, message.title, kind, body_format=NotifyFormat.TEXT))
+        with self._apprise.notify(
+            message.body, message.title, kind, body_format=NotifyFormat.TEXT, log_level=logging.DEBUG
+        ) as result:
+            if not result:
+                said = dict.fromkeys(entry.message for entry in result.logs() if _tells_cause(entry))
+                raise _NotSent(printable(self._masker.text(masked(" ".join(said)))) or "Apprise names none.")
 
 
 class PagerDutyAlerter(Alerter):
@@ -115,20 +147,16 @@ class PagerDutyAlerter(Alerter):
         if "action=" in url or "dedup=" in url:
             log.warning("action and dedup in a pagerduty:// URL have no effect, since Partwise sets them")
 
-    def _deliver(self, engine: Engine, write: Writer, due: list[Alert], message: Message) -> bool:
+    def _deliver(self, engine: Engine, write: Writer, due: list[Alert], message: Message) -> None:
         news = paged_incidents.News.of(due)
         if news.troubled:
             # Noted first: a request may open the incident and still seem to fail.
             write(partial(paged_incidents.note_troubled, destination=self._name, news=news))
-            if not self._act("trigger", news.incident, message):
-                return False
-        if not all(
-            self._act("resolve", name, message) for name in engine.look(paged_incidents.ended_by, self._name, news)
-        ):
-            return False
+            self._act("trigger", news.incident, message)
+        for incident in engine.look(paged_incidents.ended_by, self._name, news):
+            self._act("resolve", incident, message)
         write(partial(paged_incidents.note_recovered, destination=self._name, news=news))
-        return True
 
-    def _act(self, action: str, incident: str, message: Message) -> bool:
+    def _act(self, action: str, incident: str, message: Message) -> None:
         self._service.action, self._service.dedup = action, incident
-        return self._notify(message)
+        self._notify(message)

@@ -8,7 +8,9 @@ from typing import Any
 import structlog
 from structlog.typing import EventDict
 
-from partwise.errors import without_secrets
+from partwise.secrets.masking import current_masker, without_secrets
+
+_OWN_FIELDS = ("level", "timestamp")
 
 
 class _StandardError:
@@ -44,7 +46,6 @@ def configure(level: int = logging.INFO, *, as_json: bool = False) -> None:
 
 
 def _hide_secrets(_: object, __: str, event: EventDict) -> EventDict:
-    return {
-        name: without_secrets(value) if isinstance(value, str) and "://" in value else value
-        for name, value in event.items()
-    }
+    masker = current_masker()
+    texts = {name: value for name, value in event.items() if isinstance(value, str) and name not in _OWN_FIELDS}
+    return {**event, **{name: without_secrets(masker.text(text)) for name, text in texts.items()}}

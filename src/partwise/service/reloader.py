@@ -11,6 +11,7 @@ from partwise.catalog.data_files import DataFiles, DataStamps, restamped
 from partwise.catalog.loading import Loaded, Stamps, load_files, stamps_of
 from partwise.catalog.problems import Problem
 from partwise.engine.core import Engine
+from partwise.engine.deploy import scrubbing
 from partwise.engine.deploy.deploying import deploy, plan
 from partwise.errors import PartwiseError, Unavailable
 from partwise.jsontext import to_json
@@ -40,6 +41,7 @@ class Reloader:
     def deploy(self, loaded: Loaded, stamps: Stamps, write: Writer) -> None:
         deployment = plan(self._engine, loaded)
         advice = write(lambda tx: deploy(tx, deployment))
+        scrubbing.after_deploy(self._engine)
         self._remember(loaded, stamps)
         for error in deployment.errors:
             log.error("definitions not loaded", problem=str(error))

@@ -3,13 +3,15 @@
 import os
 import time
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urljoin, urlsplit
 
 import structlog
 
 from partwise.engine.core import Engine
 from partwise.engine.maintenance import alerts, run_reports
-from partwise.errors import InvalidValue, needs_extra, printable, without_secrets
+from partwise.errors import InvalidValue, Unavailable, needs_extra, printable
+from partwise.secrets.masking import without_secrets
 from partwise.service.sending import Sender
 from partwise.service.writer import Writer
 from partwise.views.run_reports import ReportedRun, reported_run
@@ -22,6 +24,7 @@ log = structlog.get_logger()
 _SETTINGS = ("OPENLINEAGE_URL", "OPENLINEAGE_CONFIG", "OPENLINEAGE__TRANSPORT")
 _FILES = ("openlineage.yml", "~/.openlineage/openlineage.yml")
 _REFUSED_FOR_GOOD = (400, 413, 422)
+_REDIRECTS_WITH_BODY = (307, 308)
 _TURN_SECONDS = 30  # well inside the time for which the outbox is reserved
 
 
@@ -44,7 +47,31 @@ def configured_reporters() -> list["RunReporter"]:
     if client.transport.kind == "console" and not client.config.transport:  # the client's last resort
         log.warning("runs are not reported", cause="OpenLineage's settings name no transport. Set OPENLINEAGE_URL.")
         return []
+    _guard_against_redirects(client.transport)
     return [] if client.transport.kind == "noop" else [RunReporter(client)]
+
+
+def _guard_against_redirects(transport: Any) -> None:
+    """Make each HTTP transport, also inside another, fail on a redirect that loses the report."""
+    if transport.kind == "http":
+        transport.session.hooks["response"].append(_refuse_redirect)
+    elif transport.kind == "composite":
+        for inner in transport.transports:
+            _guard_against_redirects(inner)
+    elif transport.kind == "transform":
+        _guard_against_redirects(transport.transport)
+
+
+def _refuse_redirect(response: Any, **_: object) -> None:
+    """Raise unless a redirect sends the same request to the same path. A login page would answer 200."""
+    if not response.is_redirect:
+        return
+    target = urljoin(response.url, response.headers["Location"])
+    if response.status_code not in _REDIRECTS_WITH_BODY or urlsplit(target).path != urlsplit(response.url).path:
+        raise Unavailable(
+            f"The back end answered {response.status_code}, which leads to {target}. "
+            "Check the credentials, or give the address that takes the reports."
+        )
 
 
 def _has_settings() -> bool:

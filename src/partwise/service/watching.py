@@ -11,9 +11,10 @@ from partwise.engine.core import Engine
 from partwise.engine.ingest import watching
 from partwise.engine.runs.dispatch import resume_dispatch
 from partwise.engine.transaction import Transaction
-from partwise.errors import Unavailable, printable, without_secrets
+from partwise.errors import Unavailable, printable
 from partwise.jsontext import Json
 from partwise.partitions.instants import SECOND
+from partwise.secrets.masking import masked, without_secrets
 from partwise.service.writer import Writer
 from partwise.watchers.inventory import Inventory
 from partwise.watchers.polling import Poller, Position
@@ -93,7 +94,7 @@ class Watch:
         return True
 
     def _note_failure(self, error: Exception) -> str:
-        message = printable(without_secrets(cause_of(error)))
+        message = printable(without_secrets(masked(cause_of(error))))
         if message != self._engine.look(lambda tx: tx.ledger.watchers.by_name(self._name).error):
             self._write(lambda tx: polls.record_failure(tx, self._name, message))
             log.warning("watcher failed", asset=self._asset, problem=message)

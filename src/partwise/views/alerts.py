@@ -10,6 +10,7 @@ from partwise.engine.transaction import Transaction
 from partwise.ledger.alerts import NO_DAG, Alert
 from partwise.partitions.instants import MINUTE
 from partwise.planning.states import AlertKind
+from partwise.secrets.masking import masked
 from partwise.views.incidents.incident import Incident, Incidents
 from partwise.views.incidents.silence import add_silent_values
 from partwise.views.incidents.silent_assets import add_silent_assets, is_told_as_overdue
@@ -56,7 +57,7 @@ def compose(tx: Transaction, alerts: list[Alert], address: str) -> Message:
     more = [f"… and more, at {address}/"] if paragraphs[_PARAGRAPHS:] else []
     return Message(
         _title(tx, told),
-        "\n\n".join(paragraphs[:_PARAGRAPHS] + more),
+        masked("\n\n".join(paragraphs[:_PARAGRAPHS] + more)),
         not told[AlertKind.OVERDUE] and not told[AlertKind.FAILED],
         bool(told[AlertKind.FAILED] or told[AlertKind.RECOVERED]) or overdue.is_news(),
     )

@@ -4,11 +4,11 @@ import json
 
 from partwise.engine.ingest.watching import watchers_of
 from partwise.engine.transaction import Transaction
-from partwise.errors import without_secrets
 from partwise.jsontext import Json
 from partwise.ledger.events import StoredEvent
 from partwise.ledger.watermarks import OWN, Reported
 from partwise.partitions.instants import SECOND, iso, optional_iso
+from partwise.secrets.masking import masked_json, masked_uri, without_secrets
 from partwise.views import shapes
 
 
@@ -19,7 +19,7 @@ def asset_view(tx: Transaction, name: str) -> shapes.Asset:
     return {
         "asset": name,
         "renamed_from": asset.renamed_from,
-        "uri": asset.uri,
+        "uri": masked_uri(asset.uri),
         "period": period.document if period else None,
         "ahead": asset.ahead / SECOND,
         **_watermark_view(marks.get(OWN)),
@@ -44,7 +44,7 @@ def event_view(stored: StoredEvent) -> shapes.Event:
         "writer": event.writer,
         "id": event.id,
         "version": event.version,
-        "extra": json.loads(event.extra or "{}"),
+        "extra": masked_json(json.loads(event.extra or "{}")),
         "partial": event.partial,
         "stored_at": iso(stored.origin.stored_at),
         "run": stored.origin.run_id,

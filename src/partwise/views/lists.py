@@ -16,6 +16,7 @@ from partwise.ledger.runs import RunFilter
 from partwise.partitions.formats import read_iso
 from partwise.partitions.instants import iso, to_instant, to_wall
 from partwise.planning.states import OUTDATED, Flag, RunState, State
+from partwise.secrets.masking import masked_json
 from partwise.views import shapes
 from partwise.views.assets import event_view
 from partwise.views.partitions import partition_view
@@ -118,7 +119,7 @@ def backfills(tx: Transaction, wanted: PageWanted, dag: str | None = None) -> sh
 
 def _audit_view(entry: AuditEntry) -> shapes.AuditEntry:
     _, at, actor, action, dag, key, detail = entry
-    return {"at": iso(at), "actor": actor, "action": action, "dag": dag, "key": key, "detail": detail}
+    return {"at": iso(at), "actor": actor, "action": action, "dag": dag, "key": key, "detail": masked_json(detail)}
 
 
 def _dag_id(tx: Transaction, dag: str | None) -> int | None:

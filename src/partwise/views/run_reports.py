@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 from partwise.engine.transaction import Transaction
-from partwise.errors import without_secrets
 from partwise.ledger.openlineage import RunReport
 from partwise.ledger.runs import Run
 from partwise.planning.states import RunCause, RunState
+from partwise.secrets.masking import masked, without_secrets
 from partwise.views.runs import is_mark
 
 
@@ -40,7 +40,7 @@ def reported_run(tx: Transaction, report: RunReport) -> ReportedRun | None:
         _uris(tx, inputs),
         _uris(tx, list(dag.outlets) if dag else []),
         *_nominal_time(tx, run),
-        run.error if ended_at else None,
+        masked(run.error) if ended_at and run.error else None,
     )
 
 

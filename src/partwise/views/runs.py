@@ -10,6 +10,7 @@ from partwise.ledger.backfills import Backfill
 from partwise.ledger.runs import Run
 from partwise.partitions.instants import NEVER, iso, optional_iso
 from partwise.planning.states import AttemptState, BackfillState, RunState
+from partwise.secrets.masking import masked_json
 from partwise.views import shapes
 
 MARKED = "marked"  # the cause shown for a success that was built elsewhere
@@ -25,7 +26,7 @@ def run_view(tx: Transaction, run: Run) -> shapes.Run:
         "state": run.state.value,
         "revision": run.revision,
         "cause": MARKED if is_mark(tx, run) else run.cause.value,
-        "params": run.conf or {},
+        "params": masked_json(run.conf or {}),
         "version": run.version,
         "partial": run.partial,
         "missing": {asset: keys[: limits.LISTED_MISSING] for asset, keys in (run.missing or {}).items()},

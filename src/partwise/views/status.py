@@ -11,6 +11,7 @@ from partwise.ledger.paging import NEWEST
 from partwise.ledger.warnings import WarningRow
 from partwise.partitions.instants import iso
 from partwise.planning.states import OUTDATED, Flag, State
+from partwise.secrets.masking import masked_json
 from partwise.views import shapes
 from partwise.views.assets import all_assets
 from partwise.views.runs import run_view
@@ -52,7 +53,7 @@ def dag_views(tx: Transaction, names: Sequence[str]) -> list[shapes.Dag]:
                 "owner": dag.descriptions.get("owner"),
                 "display_name": dag.descriptions.get("dag_display_name"),
                 "doc_md": dag.descriptions.get("doc_md"),
-                "params": dag.params,
+                "params": masked_json(dag.params),
                 "tags": dag.document["tags"],
                 "schedule": dag.describe_schedule(),
                 "version": dag.version,

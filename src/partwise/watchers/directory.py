@@ -37,7 +37,7 @@ class DirectorySource:
         rule = document["complete"]
         self._document = document
         self._marker = rule["name"] if rule["on"] == "marker" else None
-        self._folders = Folders(document["location"], document.get("options", {}), self._marker, on_answer)
+        self._folders = Folders(document, self._marker, on_answer)
         self._spark_logs = SparkLogs(self._folders)
 
     def poll(self, cursor: Any, now: int, inventory: Inventory) -> Findings:

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 from fsspec.core import url_to_fs
 
-from partwise.errors import shown, without_secrets
+from partwise.errors import shown
 from partwise.partitions.instants import SECOND
+from partwise.secrets.masking import without_secrets
 from partwise.watchers.source import WatcherError, missing_extra
 
 SPARK_LOG = "_spark_metadata"
@@ -29,11 +30,12 @@ class Listing(NamedTuple):
 
 
 class Folders:
-    def __init__(
-        self, location: str, options: Mapping[str, Any], marker: str | None, on_answer: Callable[[], None]
-    ) -> None:
+    def __init__(self, watcher: Mapping[str, Any], marker: str | None, on_answer: Callable[[], None]) -> None:
+        location: str = watcher["location"]
+        options = watcher.get("options", {})
         self._on_answer = on_answer
-        self.location = without_secrets(location)
+        # Events and warnings are stored, so they name the folder with references in the place of its secrets.
+        self.location = without_secrets(watcher.get("stored_location", location))
         self._marker = marker
         try:
             self._fs, root = url_to_fs(

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 from partwise.authoring.watchers import TIMEOUT
 from partwise.jsontext import Json
 from partwise.partitions.instants import SECOND, micros
+from partwise.secrets.references import resolved
 from partwise.watchers.child_process import ChildSource
 from partwise.watchers.inventory import Inventory
 from partwise.watchers.source import Findings, Source, WatcherError, open_source
@@ -23,13 +24,17 @@ class TimeLimitedSource:
     """
 
     def __init__(self, document: Json) -> None:
-        self._document = document
+        self._stored = document
+        self._document = document  # with the values that its references had at the last poll
         self._seconds = document.get("timeout", micros(TIMEOUT)) / SECOND
         self._source: Source | None = None
         self._left_behind: _Outcome | None = None
         self._answered_at = 0.0
 
     def poll(self, cursor: Any, now: int, inventory: Inventory) -> Findings:
+        document = resolved(self._stored) | {"stored_location": self._stored["location"]}
+        if document != self._document:
+            self._document, self._source = document, None  # a secret was rotated
         if self._source is None and self._needs_a_process():
             self._source = ChildSource(self._document, self._note_answer)
         source, outcome = self._source, _Outcome()

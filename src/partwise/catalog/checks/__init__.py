@@ -5,7 +5,7 @@ from contextlib import suppress
 from graphlib import CycleError
 from itertools import pairwise
 
-from partwise.catalog.checks import cron, dates, idle_options, joins, key_formats, spans, tasks, windows
+from partwise.catalog.checks import cron, dates, idle_options, joins, key_formats, policies, spans, tasks, windows
 from partwise.catalog.documents import Document
 from partwise.catalog.graph import Graph
 from partwise.catalog.problems import Problem, about
@@ -14,11 +14,11 @@ from partwise.errors import MapperFailed
 
 
 def mistakes_in(file: Document) -> list[Problem]:
-    """Find what would make a file's Dags succeed with wrong results.
+    """Find what would make a file's Dags succeed with wrong results, or put the server at risk.
 
     Only a file's newest version is asked, so that definitions which an earlier release took can still be read.
     """
-    checks = (tasks.unfilled_templates, key_formats.merged_periods)
+    checks = (tasks.unfilled_templates, key_formats.merged_periods, policies.subclasses)
     return [problem for dag in file["dags"] for check in checks for problem in check(dag)]
 
 

@@ -21,6 +21,7 @@ from partwise.ledger.runs import Run
 from partwise.partitions.instants import SECOND
 from partwise.planning.happenings import BackfillCancelled, DeferredRunEnded, RunAsked
 from partwise.planning.states import BackfillState, Priority, RunCause, State
+from partwise.secrets.masking import masked_json
 
 _MOST_PREVIEWED = 2_000_000
 _MOST_TOTALLED = 20_000
@@ -68,7 +69,7 @@ def start_backfill(tx: Transaction, actor: str, dag_name: str, selection: Select
     ends = {} if selection.keys else {"first": selection.first, "last": selection.last}
     detail: Json = {"keys": (selection.keys or [])[:20], "which": selection.which, "force": selection.force, **ends}
     detail |= {option: True for option in ("newest_first", "mark_success") if getattr(selection, option)}
-    detail |= {"params": selection.params} if selection.params else {}
+    detail |= {"params": masked_json(selection.params)} if selection.params else {}
     tx.audit(actor, "backfill", dag_name, None, backfill=backfill.id, **detail)
     step_backfill(tx, tx.ledger.backfills.save(backfill))
     return backfill

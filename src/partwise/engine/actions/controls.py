@@ -17,6 +17,7 @@ from partwise.ledger.runs import Run
 from partwise.planning.forcing import NeedsForce, needs_force
 from partwise.planning.happenings import GivenUp, RunAsked
 from partwise.planning.states import RunCause, RunState, State
+from partwise.secrets.masking import masked_json
 
 _FORCE = "To run it all the same, trigger it with force (--force)."
 
@@ -50,7 +51,8 @@ def trigger(
             _refuse_if_busy(partition, force=force)
         run = _ask_for_run(partition, RunAsked(RunCause.TRIGGER, force))
     tx.ledger.runs.save(run).conf = conf
-    tx.audit(actor, "trigger", dag.name, key, run=run.id, force=force, **({"params": conf} if conf else {}))
+    given = {"params": masked_json(conf)} if conf else {}
+    tx.audit(actor, "trigger", dag.name, key, run=run.id, force=force, **given)
     return run
 
 

@@ -10,8 +10,10 @@ from partwise.partitions.instants import DAY
 LASTS = 14 * DAY
 
 
-def begin(tx: Transaction, token: str) -> str:
-    """Open a session for a token. Returns its secret, for the cookie."""
+def begin(tx: Transaction, token: str, former: str | None = None) -> str:
+    """Open a session for a token, and end the `former` one of the same browser. Return its secret, for the cookie."""
+    if former:
+        end(tx, former)
     secret = secrets.token_urlsafe(32)
     tx.ledger.sessions.delete_ended(tx.now)
     tx.ledger.sessions.add(Session(hashed(secret), hashed(token), tx.now + LASTS))

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from partwise import limits
 from partwise.engine.transaction import Transaction
 from partwise.errors import Conflict, InvalidValue, unknown
+from partwise.ledger.counters import new_realm
 from partwise.ledger.tokens import Token
 
 READ, EMIT, OPERATE, WORK = SCOPES = ("read", "emit", "operate", "work")
@@ -47,6 +48,7 @@ def create(tx: Transaction, actor: str, name: str, scopes: Sequence[str]) -> New
         raise Conflict(f"There is a token named {name!r}. Choose another name, or revoke it first.")
     token, granted = f"pw_{secrets.token_urlsafe(32)}", [scope for scope in SCOPES if scope in scopes]
     tx.ledger.tokens.add(Token(name, hashed(token), granted, tx.now))
+    tx.ledger.counters.realm = tx.ledger.counters.realm or new_realm()
     tx.audit(actor, "create token", None, name=name, scopes=granted)
     return NewToken(name, granted, token)
 

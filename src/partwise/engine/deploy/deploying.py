@@ -13,6 +13,7 @@ from partwise.catalog.specs import DagSpec
 from partwise.engine.clock.catching_up import note_wider_dates
 from partwise.engine.clock.ticks import set_dag_timer, start_clock
 from partwise.engine.core import IMPORTING, Engine
+from partwise.engine.deploy import scrubbing
 from partwise.engine.deploy.former_writers import note_former_writers
 from partwise.engine.deploy.outdating import note_former_readings
 from partwise.engine.deploy.renaming import finish_renaming, follow_renames, suggest_renames
@@ -32,6 +33,7 @@ from partwise.planning.states import Priority, RunCause, State
 
 
 def plan(engine: Engine, loaded: Loaded) -> Deployment:
+    scrubbing.before_deploy(engine, loaded)
     previous = engine.look(read_files)
     with IMPORTING:
         deployment = plan_deployment(loaded, previous)

@@ -6,6 +6,7 @@ from partwise.catalog.graph import Graph
 from partwise.catalog.specs import AssetSpec, DagSpec
 from partwise.engine.transaction import Transaction
 from partwise.jsontext import Json, digest
+from partwise.secrets.references import without_references
 
 
 def watchers_in(graph: Graph) -> dict[str, tuple[str, Json]]:
@@ -17,7 +18,8 @@ def watchers_of(asset: AssetSpec) -> dict[str, Json]:
     found: dict[str, Json] = {}
     seen: Counter[str] = Counter()
     for watcher in asset.document.get("watchers", ()):
-        place = digest([asset.name, *(watcher.get(name) for name in ("kind", "location", "catalog", "layout"))])
+        location = without_references(watcher["location"])
+        place = digest([asset.name, watcher["kind"], location, watcher.get("catalog"), watcher.get("layout")])
         seen[place] += 1
         found[f"{place}-{seen[place]}"] = watcher
     return found

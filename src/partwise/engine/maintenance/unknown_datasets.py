@@ -2,8 +2,9 @@
 
 from partwise import limits
 from partwise.engine.transaction import Transaction
-from partwise.errors import printable, without_secrets
+from partwise.errors import printable
 from partwise.ledger.openlineage import UnknownDataset
+from partwise.secrets.masking import without_secrets
 
 
 def note(tx: Transaction, uris: list[str], job: str) -> None:

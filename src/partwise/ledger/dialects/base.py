@@ -42,6 +42,10 @@ class Backend:
         """Whether the other side has closed a connection, so that a new one may well work."""
         return False
 
+    def erase_deleted(self, connection: Any) -> bool:
+        """Clear from the files what was deleted or replaced, outside any transaction. Return whether that is done."""
+        raise NotImplementedError
+
     def announce(self, owner: int, connection: Any) -> None:
         """Show that a scheduler is alive, in a way that ends with its process."""
 

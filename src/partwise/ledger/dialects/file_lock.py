@@ -10,6 +10,7 @@ from pathlib import Path
 
 from partwise import limits
 from partwise.errors import WriterBusy, printable
+from partwise.ledger.dialects.private_files import FILE_MODE
 
 _NAME_BYTES = 120
 
@@ -22,7 +23,7 @@ class FileLock:
     """
 
     def __init__(self, path: Path) -> None:
-        self._file = os.open(path, os.O_CREAT | os.O_RDWR, 0o666)
+        self._file = os.open(path, os.O_CREAT | os.O_RDWR, FILE_MODE)
         command = " ".join([Path(sys.argv[0]).name, *sys.argv[1:2]])
         self._name = os.fsencode(f"process {os.getpid()} ({command:.80})").ljust(_NAME_BYTES)[:_NAME_BYTES]
         self._changed = threading.Condition()

@@ -19,6 +19,7 @@ from partwise import limits
 from partwise.errors import InvalidValue
 from partwise.ledger.dialects.base import Backend
 from partwise.ledger.dialects.file_lock import FileLock
+from partwise.ledger.dialects.private_files import FILE_MODE, FOLDER_MODE
 from partwise.ledger.sql import Row, Sql, insert_into
 
 # FULL syncs the log at each commit, which is what lets an acknowledged event survive a power cut. On macOS a sync
@@ -85,13 +86,18 @@ class SQLite(Backend):
         self._lock = self._lock or FileLock(Path(f"{self._path}.lock"))
         return self._lock.held()
 
+    def erase_deleted(self, connection: Any) -> bool:
+        connection.execute("VACUUM")
+        is_blocked, _, _ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+        return not is_blocked
+
     def announce(self, owner: int, connection: Any) -> None:
         if self._path is None or self._presence is not None:
             return
         folder = Path(f"{self._path}.schedulers")
-        folder.mkdir(exist_ok=True)
+        folder.mkdir(FOLDER_MODE, exist_ok=True)
         # Locked before it gets its name, so that nobody takes it for a dead scheduler's.
-        self._presence = os.open(folder / f"{owner}.new", os.O_CREAT | os.O_RDWR, 0o666)
+        self._presence = os.open(folder / f"{owner}.new", os.O_CREAT | os.O_RDWR, FILE_MODE)
         fcntl.flock(self._presence, fcntl.LOCK_EX)
         (folder / f"{owner}.new").rename(folder / f"{owner}.alive")
 

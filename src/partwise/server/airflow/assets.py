@@ -9,6 +9,7 @@ from partwise.errors import NotFound
 from partwise.jsontext import Json
 from partwise.ledger.paging import NEWEST
 from partwise.partitions.instants import iso
+from partwise.secrets.masking import masked_json, masked_uri
 from partwise.server.airflow.filters import matches, ordering
 from partwise.server.airflow.requests import AssetQuery
 
@@ -22,7 +23,7 @@ class StoredAsset(NamedTuple):
     created_at: int
 
     def identity(self) -> Json:
-        return {"name": self.name, "uri": self.uri, "group": self.document.get("group", "asset")}
+        return {"name": self.name, "uri": masked_uri(self.uri), "group": self.document.get("group", "asset")}
 
 
 def stored_assets(tx: Transaction) -> dict[int, StoredAsset]:
@@ -73,7 +74,7 @@ def _view(tx: Transaction, asset: StoredAsset) -> Json:
     return {
         "id": asset.id,
         **asset.identity(),
-        "extra": asset.document.get("extra", {}),
+        "extra": masked_json(asset.document.get("extra", {})),
         **dates,
         "scheduled_dags": [{"dag_id": dag.name, **dates} for dag in dags if asset.name in dag.upstream_assets],
         "producing_tasks": [reference for task, reference in tasks if asset.name in task.outlets],

@@ -13,6 +13,7 @@ from partwise.ledger.runs import Run
 from partwise.partitions.instants import iso
 from partwise.planning.events import Event
 from partwise.planning.placement import START, Position, place
+from partwise.secrets.masking import masked_json
 from partwise.server.airflow import runs
 from partwise.server.airflow.assets import StoredAsset, stored_assets
 from partwise.server.airflow.filters import matches, narrow_times, ordering
@@ -82,7 +83,7 @@ def _view(event_id: int, asset: StoredAsset, event: Event, stored_at: int) -> Js
         "id": event_id,
         "asset_id": asset.id,
         **asset.identity(),
-        "extra": json.loads(event.extra or "{}"),
+        "extra": masked_json(json.loads(event.extra or "{}")),
         "source_task_id": None,
         "source_dag_id": None,
         "source_run_id": None,

@@ -9,14 +9,14 @@ from fastapi.responses import RedirectResponse
 from pydantic import TypeAdapter, ValidationError
 
 from partwise.errors import Forbidden, InvalidValue
-from partwise.server.web.rendering import FORM_COOKIE
 
 _Shape = TypeVar("_Shape")
 
 
 async def _fields(request: Request) -> dict[str, str]:
     fields = dict(parse_qsl((await request.body()).decode(errors="replace"), keep_blank_values=True))
-    expected, given = request.cookies.get(FORM_COOKIE, ""), fields.pop("form_token", "")
+    expected = request.cookies.get(request.app.state.access.form_cookie, "")
+    given = fields.pop("form_token", "")
     from_here = request.headers.get("sec-fetch-site", "same-origin") == "same-origin"
     if not (expected and from_here and secrets.compare_digest(expected.encode(), given.encode())):
         raise Forbidden("This form did not come from one of this server's pages. Reload the page, and send it again.")

@@ -21,7 +21,6 @@ from partwise.views.plurals import count
 from partwise.views.shapes import is_deferred
 from partwise.views.why.causes import Kind
 
-FORM_COOKIE = "partwise_form"
 HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -180,7 +179,8 @@ def _page(
 def render(request: Request, template: str, content: Mapping[str, object], status: int = 200) -> Response:
     """Renders a template, with the token that its forms must send back."""
     # A form is accepted only if its token matches this cookie, which other sites cannot read.
-    token = request.cookies.get(FORM_COOKIE) or secrets.token_urlsafe(24)
+    cookie = request.app.state.access.form_cookie
+    token = request.cookies.get(cookie) or secrets.token_urlsafe(24)
     of_request = {
         "form_token": token,
         "here": path_and_query(request.scope),
@@ -189,6 +189,6 @@ def render(request: Request, template: str, content: Mapping[str, object], statu
         "only_reads": request.scope.get(ONLY_READS, False),
     }
     response = _page(request.scope, template, of_request | dict(content), status)
-    if FORM_COOKIE not in request.cookies:
-        response.set_cookie(FORM_COOKIE, token, path=cookie_path(request), httponly=True, samesite="lax")
+    if cookie not in request.cookies:
+        response.set_cookie(cookie, token, path=cookie_path(request), httponly=True, samesite="lax")
     return response

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Request, Response
 from partwise.engine.actions import sessions
 from partwise.engine.actions.tokens import READ, REMEMBERED_SECONDS
 from partwise.errors import Forbidden, Unauthorized
-from partwise.server.access import SESSION_COOKIE, Access
+from partwise.server.access import Access
 from partwise.server.web.forms import Form, go_to
 from partwise.server.web.rendering import cookie_path, render
 
@@ -30,19 +30,22 @@ def sign_in(request: Request, form: Form) -> Response:
         access.admit(token or "?", (READ,))
     except (Unauthorized, Forbidden) as error:
         return render(request, "sign_in.html", {"back": form.get("back", "/"), "problem": str(error)}, 401)
-    secret = request.app.state.scheduler.inbox.write(partial(sessions.begin, token=token))
+    cookie = access.session_cookie
+    former = request.cookies.get(cookie)
+    secret = request.app.state.scheduler.inbox.write(partial(sessions.begin, token=token, former=former))
     time.sleep(REMEMBERED_SECONDS)  # until every server knows the session
     response = go_to(form.get("back"), "/")
     secure = request.headers.get("origin", "").startswith("https://")  # a proxy in front ends TLS
-    response.set_cookie(SESSION_COOKIE, secret, path=cookie_path(request), httponly=True, samesite="lax", secure=secure)
+    response.set_cookie(cookie, secret, path=cookie_path(request), httponly=True, samesite="lax", secure=secure)
     return response
 
 
 @router.post("/sign-out")
 def sign_out(request: Request, form: Form) -> Response:
-    if secret := request.cookies.get(SESSION_COOKIE):
+    cookie = request.app.state.access.session_cookie
+    if secret := request.cookies.get(cookie):
         request.app.state.scheduler.inbox.write(partial(sessions.end, secret=secret))
         time.sleep(REMEMBERED_SECONDS)  # until no server takes it
     response = go_to(None, "/sign-in")
-    response.delete_cookie(SESSION_COOKIE, path=cookie_path(request))
+    response.delete_cookie(cookie, path=cookie_path(request))
     return response

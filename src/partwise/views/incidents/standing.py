@@ -7,12 +7,12 @@ from partwise.catalog.specs import DagSpec
 from partwise.engine.ingest.watching import watchers_in
 from partwise.engine.partitions.partition import Partition
 from partwise.engine.transaction import Transaction
-from partwise.errors import without_secrets
 from partwise.ledger.paging import Paging
 from partwise.ledger.partitions import KeyPaging
 from partwise.partitions.instants import MINUTE
 from partwise.partitions.matching.base import MAPPER_FAILED
 from partwise.planning.states import Priority, RunState, State
+from partwise.secrets.masking import without_secrets
 from partwise.views.incidents.incident import Incidents, Kind
 from partwise.views.incidents.wording import moment
 from partwise.views.plurals import count

@@ -5,6 +5,7 @@ from typing import TypedDict
 
 from partwise.catalog.specs import DagSpec
 from partwise.engine.transaction import Transaction
+from partwise.secrets.masking import masked_json
 from partwise.server.web import cells
 from partwise.server.web.actions import can_trigger_without_key
 from partwise.server.web.calendar import Calendar, Place, calendar_of
@@ -62,7 +63,7 @@ def dag_page(tx: Transaction, name: str, state: str | None, cursor: str | None, 
 
 def param_texts(dag: DagSpec) -> dict[str, str]:
     """Each param's default, as it would be typed."""
-    params = (dag.params or {}).items()
+    params = masked_json(dag.params or {}).items()
     return {name: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False) for name, value in params}
 
 
