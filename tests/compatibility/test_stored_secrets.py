@@ -6,7 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from partwise import limits
 from partwise.engine.core import Engine
+from partwise.engine.deploy import scrubbing
 from partwise.ledger.database import Database
 from partwise.server.access import Access
 from tests.compatibility.test_migration_0003 import rows_by_table
@@ -62,6 +64,21 @@ def test_the_first_deploy_erases_them_and_neither_it_nor_a_rotation_replays(proj
         assert [row["generation"] for row in after["dag_states"]] == [row["generation"] for row in before["dag_states"]]
         assert {row["id"] for row in after["watchers"]} == {row["id"] for row in before["watchers"]}
         assert [row["history"] for row in after["events"] if row["key"] == key and row["run_id"] is None] == [False]
+
+
+def test_erasing_that_a_reader_holds_up_stops_no_deploy_and_is_done_by_the_next(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "WRITER_WAIT_SECONDS", 0.05)
+    with connect(url := f"sqlite:///{tmp_path / 'ledger.db'}") as connection:
+        restore(connection, STORED / "secrets.sql", "0008")
+    with closing(Database.at(url)) as database:
+        engine = Engine(database)
+        engine.registry.version = rows_of(url)["counters"][0]["catalog"]  # so that no custom mapper is imported
+        with database.read():
+            scrubbing.after_deploy(engine)
+        assert rows_of(url)["counters"][0]["unscrubbed"]
+        scrubbing.after_deploy(engine)
+        assert not rows_of(url)["counters"][0]["unscrubbed"]
+        assert b"planted-gone" not in (tmp_path / "ledger.db").read_bytes()
 
 
 def test_it_needs_a_token_since_its_audit_trail_shows_one(ledger):

@@ -7,8 +7,8 @@ from urllib.parse import quote, quote_plus
 import pytest
 
 import partwise as pw
-from partwise.catalog.credentials import asset_without_secrets, referrer_for
-from partwise.catalog.documents import asset_document
+from partwise.catalog.credentials import asset_without_secrets, file_without_secrets, referrer_for
+from partwise.catalog.documents import asset_document, describe
 from partwise.catalog.specs import AssetSpec
 from partwise.engine.ingest.watching import watchers_of
 from partwise.errors import shown
@@ -107,6 +107,20 @@ def test_text_that_only_happens_to_equal_a_secret_gets_no_reference():
     referrer = Referrer({"DB_PASSWORD": "postgres", "S3_KEY": "raw/orders"})
     assert referrer.in_output(["postgres", "s3://lake/raw/orders"]) == ["postgres", "s3://lake/raw/orders"]
     assert referrer.in_definition("postgres://postgres:postgres@h") == "postgres://postgres:${secret:DB_PASSWORD}@h"
+
+
+def test_the_name_of_a_param_stays_though_it_equals_a_variable(monkeypatch):
+    monkeypatch.setenv("DB_PASSWORD", "postgres")
+    monkeypatch.setenv("MODE", "full")
+    params = {"postgres_host": "db", "full": False}
+    file = file_without_secrets(describe([pw.DAG("job", params=params)]), referrer_for(["MODE"]))
+    assert file["dags"][0]["params"] == masked_json(params) == params
+
+
+def test_a_secret_that_is_the_name_of_a_field_is_hidden_and_restored(monkeypatch):
+    monkeypatch.setenv("API_TOKEN", "made-up-1")
+    stored = Referrer(os.environ).in_output({"made-up-1": 1})
+    assert "made-up" not in str([stored, masked_json({"made-up-1": 1})]) and resolved(stored) == {"made-up-1": 1}
 
 
 def stored_asset(location, **options):

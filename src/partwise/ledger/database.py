@@ -101,11 +101,11 @@ class Database:
         with self._outages(), self._transaction(writes=False) as cursor:
             yield Ledger(self._backend.sql(cursor, self._backend.dialect), self._backend.outages)
 
-    def erase_deleted(self) -> bool:
-        """Clear from the database's files what was deleted or replaced. Return False if a reader was in the way."""
+    def erase_deleted(self) -> None:
+        """Clear from the database's files what was deleted or replaced, or raise `Unavailable`."""
         with self._writing, self._outages(), self._backend.writer_lock():
             self._routine = None
-            return self._backend.erase_deleted(self._writer_connection())
+            self._backend.erase_deleted(self._writer_connection())
 
     def announce(self, owner: int) -> None:
         """Count as a live scheduler, until this process ends or stops renewing its presence."""

@@ -8,7 +8,7 @@ from typing import Any, TextIO
 
 from partwise import limits
 from partwise.secrets.known import known_secrets
-from partwise.secrets.recognizing import SECRET_SETTING, URL_PASSWORD, can_be_secret, names_a_secret
+from partwise.secrets.recognizing import SECRET_SETTING, URL_PASSWORD, can_be_secret, is_distinctive, names_a_secret
 from partwise.secrets.references import REFERENCE, SPELLINGS, map_texts, unescaped
 
 MASK = "***"
@@ -32,7 +32,10 @@ def masked_json(value: Any, *, keeps_references: bool = False) -> Any:
     """Copy a JSON value for showing. Hide also the references to secrets, and each field that is named as a secret."""
     if not value:
         return value
-    masker = current_masker()
+    secrets = known_secrets.values()
+    masker = _masker_of(secrets)
+    # Programs go by the names of fields, so a param called postgres_host outlives the password postgres.
+    name_masker = _masker_of(frozenset(filter(is_distinctive, secrets)))
 
     def hide(text: str, field: str) -> str:
         if keeps_references and REFERENCE.fullmatch(text):
@@ -43,7 +46,7 @@ def masked_json(value: Any, *, keeps_references: bool = False) -> Any:
             text = unescaped(REFERENCE.sub(lambda found: MASK if found["kind"] == "secret" else found[0], text))
         return masker.text(text)
 
-    return map_texts(value, hide)
+    return map_texts(value, hide, name_masker.text)
 
 
 def masked_uri(uri: str) -> str:
@@ -61,7 +64,7 @@ def current_masker() -> "Masker":
     return _masker_of(known_secrets.values())
 
 
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=4)
 def _masker_of(secrets: frozenset[str]) -> "Masker":
     return Masker(secrets)
 

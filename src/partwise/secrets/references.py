@@ -44,14 +44,19 @@ SPELLINGS: dict[str, Callable[[str], str]] = {
 }
 
 
-def map_texts(value: Any, change: Callable[[str, str], str], field: str = "") -> Any:
-    """Copy a JSON value with each text changed, also the names of fields. `change` gets a text and its field's name."""
+def map_texts(
+    value: Any, change: Callable[[str, str], str], rename: Callable[[str], str] | None = None, field: str = ""
+) -> Any:
+    """Copy a JSON value with each text changed, and each field renamed. `change` gets a text and its field's name."""
     if isinstance(value, str):
         return change(value, field)
     if isinstance(value, dict):
-        return {map_texts(name, change): map_texts(inner, change, str(name)) for name, inner in value.items()}
+        return {
+            rename(name) if rename and isinstance(name, str) else name: map_texts(inner, change, rename, str(name))
+            for name, inner in value.items()
+        }
     if isinstance(value, (list, tuple)):
-        return [map_texts(inner, change, field) for inner in value]
+        return [map_texts(inner, change, rename, field) for inner in value]
     return value
 
 
@@ -66,7 +71,7 @@ def with_secrets_named(value: Any) -> Any:
 
 def resolved(value: Any) -> Any:
     """Copy a value with what each `Secret` and each reference stands for now. Never give it text from a request."""
-    return map_texts(with_secrets_named(value), lambda text, _: _resolved_text(text))
+    return map_texts(with_secrets_named(value), lambda text, _: _resolved_text(text), _resolved_text)
 
 
 def _resolved_text(text: str) -> str:
@@ -78,6 +83,10 @@ def _resolved_text(text: str) -> str:
         pieces += [unescaped(text[end : reference.start()]), _value_of(reference)]
         end = reference.end()
     return "".join([*pieces, unescaped(text[end:])])
+
+
+def _escaped(text: str) -> str:
+    return _START.sub(r"\1:", text)
 
 
 def unescaped(text: str) -> str:
@@ -135,15 +144,18 @@ class Referrer:
                 return self._settings[text]
             return self._in_text(text, field, self._secrets)
 
-        return map_texts(value, refer)
+        return map_texts(value, refer, self._in_name)
 
     def in_definition(self, value: Any) -> Any:
         """Refer to secrets in a JSON value whose other parts say what is meant, such as a watcher's location."""
-        return map_texts(value, lambda text, field: self._in_text(text, field, self._sure_secrets))
+        return map_texts(value, lambda text, field: self._in_text(text, field, self._sure_secrets), self._in_name)
 
     def in_output(self, value: Any) -> Any:
         """Refer to secrets in a JSON value that a task made. What only looks like a reference stays text."""
-        return self.in_definition(map_texts(value, lambda text, _: _START.sub(r"\1:", text)))
+        return self.in_definition(map_texts(value, lambda text, _: _escaped(text), _escaped))
+
+    def _in_name(self, name: str) -> str:
+        return self._in_text(name, "", self._sure_secrets)
 
     def _in_text(self, text: str, field: str, secrets: Mapping[str, str]) -> str:
         if text in self._credentials and names_a_secret(field):

@@ -9,6 +9,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+import structlog
+
 from partwise.catalog.credentials import (
     asset_without_secrets,
     dag_without_secrets,
@@ -25,9 +27,12 @@ from partwise.engine.core import Engine
 from partwise.engine.ingest.watching import watchers_in, watchers_of
 from partwise.engine.registry import read_sources
 from partwise.engine.transaction import Transaction
+from partwise.errors import Unavailable
 from partwise.jsontext import to_json
 from partwise.secrets.masking import masked, masked_json
 from partwise.secrets.references import REFERENCE, map_texts
+
+log = structlog.get_logger()
 
 
 def before_deploy(engine: Engine, loaded: Loaded) -> None:
@@ -41,11 +46,16 @@ def before_deploy(engine: Engine, loaded: Loaded) -> None:
 
 def after_deploy(engine: Engine) -> None:
     """Erase what is left of the stored secrets. If that is cut short, the next deploy does it again."""
-    if engine.look(_is_unscrubbed):
-        engine.transact(_strip_removed)
-        if engine.database.erase_deleted():
-            with engine.write() as tx:
-                tx.ledger.counters.unscrubbed = 0
+    if not engine.look(_is_unscrubbed):
+        return
+    engine.transact(_strip_removed)
+    try:
+        engine.database.erase_deleted()
+    except Unavailable as error:  # as when the disk has no room for a copy, which must not stop the server
+        log.error("old secrets not erased from the database's files; the next deploy tries again", cause=str(error))
+        return
+    with engine.write() as tx:
+        tx.ledger.counters.unscrubbed = 0
 
 
 def _is_unscrubbed(tx: Transaction) -> bool:

@@ -42,8 +42,8 @@ class Backend:
         """Whether the other side has closed a connection, so that a new one may well work."""
         return False
 
-    def erase_deleted(self, connection: Any) -> bool:
-        """Clear from the files what was deleted or replaced, outside any transaction. Return whether that is done."""
+    def erase_deleted(self, connection: Any) -> None:
+        """Clear from the files what was deleted or replaced, outside any transaction."""
         raise NotImplementedError
 
     def announce(self, owner: int, connection: Any) -> None:

@@ -121,10 +121,9 @@ class PostgreSQL(Backend):
             return super().begin(connection, writes=writes)
         raise WriterBusy(f"the session {holder[0]} of {holder[1]!r} from {holder[2]}")
 
-    def erase_deleted(self, connection: Any) -> bool:
+    def erase_deleted(self, connection: Any) -> None:
         # These are small, so their readers wait only a moment. The server's own log of writes is beyond reach.
         connection.execute("VACUUM FULL files, assets, dags, former_inputs, warnings, watchers, dag_states")
-        return True
 
     def is_cut(self, connection: Any) -> bool:
         return bool(connection.closed) and not self._watchdog.has_cut(connection)

@@ -16,7 +16,7 @@ from sqlalchemy.dialects import sqlite
 from sqlalchemy.pool import StaticPool
 
 from partwise import limits
-from partwise.errors import InvalidValue
+from partwise.errors import InvalidValue, Unavailable
 from partwise.ledger.dialects.base import Backend
 from partwise.ledger.dialects.file_lock import FileLock
 from partwise.ledger.dialects.private_files import FILE_MODE, FOLDER_MODE
@@ -86,10 +86,11 @@ class SQLite(Backend):
         self._lock = self._lock or FileLock(Path(f"{self._path}.lock"))
         return self._lock.held()
 
-    def erase_deleted(self, connection: Any) -> bool:
+    def erase_deleted(self, connection: Any) -> None:
         connection.execute("VACUUM")
         is_blocked, _, _ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
-        return not is_blocked
+        if is_blocked:
+            raise Unavailable("Another process is still reading the old pages of the database.")
 
     def announce(self, owner: int, connection: Any) -> None:
         if self._path is None or self._presence is not None:
