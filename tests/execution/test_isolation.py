@@ -120,13 +120,17 @@ def leaks_in_its_error():
 SETTINGS = {"PARTWISE_WORKER_MEMORY_MB": "300", "PARTWISE_STOP_GRACE_SECONDS": "4", "WAREHOUSE_SECRET": "tiger-lily"}
 
 
-@pytest.fixture(scope="module", params=["local", pytest.param("celery", marks=pytest.mark.slow)])
+@pytest.fixture(
+    scope="module",
+    params=["local", pytest.param("spawn", marks=pytest.mark.slow), pytest.param("celery", marks=pytest.mark.slow)],
+)
 def server(request, tmp_path_factory):
     with ExitStack() as stack:
         broker = stack.enter_context(Redis()) if request.param == "celery" else None
         options = ["--executor", "celery", "--broker", broker.url] if broker else ["--workers", 1]
         folder = tmp_path_factory.mktemp("isolation")
-        started = stack.enter_context(shared_server(folder, PIPELINE, *options, **SETTINGS))
+        method = {"PARTWISE_WORKER_START": "spawn"} if request.param == "spawn" else {}
+        started = stack.enter_context(shared_server(folder, PIPELINE, *options, **method, **SETTINGS))
         if broker:
             started.project.work(broker, started, workers=1)
         yield started

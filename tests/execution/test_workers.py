@@ -127,13 +127,17 @@ def hourly(context):
 """
 
 
-@pytest.fixture(scope="module", params=["local", pytest.param("celery", marks=pytest.mark.slow)])
+@pytest.fixture(
+    scope="module",
+    params=["local", pytest.param("spawn", marks=pytest.mark.slow), pytest.param("celery", marks=pytest.mark.slow)],
+)
 def server(request, tmp_path_factory):
     with ExitStack() as stack:
         broker = stack.enter_context(Redis()) if request.param == "celery" else None
         options = ["--executor", "celery", "--broker", broker.url] if broker else []
         folder = tmp_path_factory.mktemp("workers")
-        started = stack.enter_context(shared_server(folder, PIPELINE, *options, PARTWISE_OUTPUT_LIMIT_MB="2"))
+        method = {"PARTWISE_WORKER_START": "spawn"} if request.param == "spawn" else {}
+        started = stack.enter_context(shared_server(folder, PIPELINE, *options, **method, PARTWISE_OUTPUT_LIMIT_MB="2"))
         if broker:
             started.project.work(broker, started)
         yield started
@@ -181,7 +185,9 @@ def test_cancel_stops_a_running_task(server):
 
 
 @pytest.mark.fault
-def test_workers_end_when_the_server_is_killed(project):
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_workers_end_when_the_server_is_killed(project, method):
+    project.env["PARTWISE_WORKER_START"] = method
     project.write(PIPELINE)
     server = project.serve("--workers", 1)
     start(server, "spins")

@@ -1,4 +1,4 @@
-"""The template and one worker, as their supervisor sees them."""
+"""The two ways to start workers, and one worker, as their supervisor sees them."""
 
 import os
 import signal
@@ -6,8 +6,10 @@ import socket
 import subprocess
 import sys
 import tempfile
+import threading
 from contextlib import suppress
 from pathlib import Path
+from typing import IO
 
 from partwise.errors import InvalidValue
 from partwise.execution import wire
@@ -16,7 +18,33 @@ from partwise.secrets.masking import Masker
 from partwise.secrets.recognizing import without_own_credentials
 
 NO_DEADLINE = float("inf")
+REAPER, WORKER = "reaper", "worker"  # the roles of `spawned`
 _READ_SIZE = 1 << 16
+
+
+def python_command(module: str, *arguments: object) -> list[str]:
+    """Return the command that runs a module of this package."""
+    return [sys.executable, "-P", "-u", "-m", f"partwise.execution.{module}", *map(str, arguments)]
+
+
+def _launch(command: list[str], passed: list[int], folder: Path, output: int) -> "subprocess.Popen[bytes]":
+    return subprocess.Popen(
+        command,
+        stdin=subprocess.DEVNULL,
+        stdout=output,
+        stderr=output,
+        pass_fds=passed,
+        cwd=folder,
+        env=without_own_credentials(os.environ) | {"PYTHONIOENCODING": "utf-8:backslashreplace"},
+        start_new_session=True,
+    )
+
+
+def _file_with(definitions: list[wire.Definitions]) -> IO[bytes]:
+    file = tempfile.TemporaryFile()  # noqa: SIM115
+    file.writelines(map(wire.encode, definitions))
+    file.flush()
+    return file
 
 
 class Template:
@@ -24,20 +52,9 @@ class Template:
 
     def __init__(self, definitions: list[wire.Definitions], folder: Path) -> None:
         self._control, theirs = socket.socketpair()
-        with theirs, tempfile.TemporaryFile() as file:
-            file.writelines(map(wire.encode, definitions))
-            file.flush()
+        with theirs, _file_with(definitions) as file:
             passed = [theirs.fileno(), file.fileno()]
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", "-u", "-m", "partwise.execution.template", *map(str, passed)],
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                pass_fds=passed,
-                cwd=folder,
-                env=without_own_credentials(os.environ) | {"PYTHONIOENCODING": "utf-8:backslashreplace"},
-                start_new_session=True,
-            )
+            self._process = _launch(python_command("template", *passed), passed, folder, subprocess.DEVNULL)
         self._control.setblocking(False)
         self._said = b""
 
@@ -52,10 +69,10 @@ class Template:
             self._said = self._said or self._control.recv(1)
         return self._said == b"w"
 
-    def fork(self, descriptors: list[int]) -> None:
+    def start_worker(self, channel: int, output: int, lifeline: int) -> None:
         """If the template cannot, the descriptors are closed, as by a worker that has ended."""
         with suppress(OSError):
-            socket.send_fds(self._control, [b"f"], descriptors)
+            socket.send_fds(self._control, [b"f"], [channel, output, lifeline])
 
     def kill(self) -> None:
         """The workers that it has forked go on."""
@@ -66,19 +83,54 @@ class Template:
         self._process.wait()
 
 
+class Spawner:
+    """Takes the template's place, and starts each reaper as a new Python. Each worker imports for itself.
+
+    On macOS a forked process crashes once the system's network code has been loaded, and nothing shows whether it has.
+    """
+
+    is_alive = True
+    is_warm = False
+
+    def __init__(self, definitions: list[wire.Definitions], folder: Path) -> None:
+        self._file = _file_with(definitions)
+        self._folder = folder
+
+    def start_worker(self, channel: int, output: int, lifeline: int) -> None:
+        """If no process can be started, the descriptors are closed, as by a worker that has ended."""
+        passed = [channel, self._file.fileno(), lifeline]
+        with suppress(OSError):
+            process = _launch(python_command("spawned", REAPER, *passed), passed, self._folder, output)
+            threading.Thread(target=process.wait, name="reaper's end", daemon=True).start()  # leaves no zombie
+
+    def kill(self) -> None:
+        """The workers that it has started go on."""
+        self._file.close()
+
+
+Starter = Template | Spawner
+
+
+def choose_starter() -> type[Starter]:
+    method = os.environ.get("PARTWISE_WORKER_START") or ("fork" if sys.platform == "linux" else "spawn")
+    if method not in ("fork", "spawn"):
+        raise InvalidValue(f"PARTWISE_WORKER_START must be fork or spawn, not {method!r}.")
+    return Template if method == "fork" else Spawner
+
+
 class WorkerProcess:
     """A worker and its reaper. Nothing here waits for either."""
 
-    def __init__(self, template: Template) -> None:
+    def __init__(self, starter: Starter) -> None:
         self.channel, theirs = socket.socketpair()
         self.output, printing = os.pipe()
         self.lifeline, watching = socket.socketpair()
         with theirs, watching:
-            template.fork([theirs.fileno(), printing, watching.fileno()])
+            starter.start_worker(theirs.fileno(), printing, watching.fileno())
         os.close(printing)
         for descriptor in (self.channel.fileno(), self.output, self.lifeline.fileno()):
             os.set_blocking(descriptor, False)
-        self.template = template
+        self.starter = starter
         self.unsent = bytearray()
         self._received = bytearray()
         self._told = b""  # by the reaper

@@ -25,19 +25,15 @@ _PR_SET_CHILD_SUBREAPER = 36
 _LIBC = ctypes.CDLL(None)
 
 
-def watch_over(work: Callable[[], None], lifeline: socket.socket, grace: float) -> NoReturn:
-    """Fork a worker that does `work`, in a process group of its own, and exit once it and all that it started have."""
+def watch_over(start: Callable[[set[int]], int], lifeline: socket.socket, grace: float) -> NoReturn:
+    """Start a worker, and exit once it and all that it started have.
+
+    `start` takes the signals that the worker should block, and returns its id. It gives it a process group of its own.
+    """
     try:
         _adopt_orphans()
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-        mask = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
-        if (worker := os.fork()) == 0:
-            lifeline.close()
-            os.setpgid(0, 0)
-            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
-            _become_worker(work)
-        with suppress(OSError):
-            os.setpgid(worker, worker)  # the worker may not have got that far
+        worker = start(signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals()))
         with suppress(OSError):
             lifeline.sendall(b"%d %d\n" % (worker, os.getpid()))
         woken, waking = socket.socketpair()
@@ -51,7 +47,18 @@ def watch_over(work: Callable[[], None], lifeline: socket.socket, grace: float) 
         os._exit(0)
 
 
-def _become_worker(work: Callable[[], None]) -> NoReturn:
+def fork_worker(work: Callable[[], None], lifeline: socket.socket, mask: set[int]) -> int:
+    if (worker := os.fork()) == 0:
+        lifeline.close()
+        os.setpgid(0, 0)
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        become_worker(work)
+    with suppress(OSError):
+        os.setpgid(worker, worker)  # the worker may not have got that far
+    return worker
+
+
+def become_worker(work: Callable[[], None]) -> NoReturn:
     try:
         _adopt_orphans()  # so that it sees what a task left behind
         work()

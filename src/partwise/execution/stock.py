@@ -4,21 +4,22 @@ from collections.abc import Callable
 from pathlib import Path
 
 from partwise.execution import wire
-from partwise.execution.process import Template, WorkerProcess
+from partwise.execution.process import Starter, WorkerProcess, choose_starter
 
 
 class Stock:
-    """`on_fork` is told of each new worker, and `on_surplus` of each that must be ended."""
+    """`on_start` is told of each new worker, and `on_surplus` of each that must be ended."""
 
     def __init__(
-        self, most: int, on_fork: Callable[[WorkerProcess], None], on_surplus: Callable[[WorkerProcess], None]
+        self, most: int, on_start: Callable[[WorkerProcess], None], on_surplus: Callable[[WorkerProcess], None]
     ) -> None:
         self.definitions: list[wire.Definitions] = []
         self._most = most
-        self._on_fork = on_fork
+        self._on_start = on_start
         self._on_surplus = on_surplus
         self._folder = Path.cwd()
-        self._template: Template | None = None
+        self._new_starter = choose_starter()
+        self._starter: Starter | None = None
         self._idle: list[WorkerProcess] = []  # the one that was used last comes last
 
     def use(self, definitions: list[wire.Definitions]) -> None:
@@ -26,11 +27,11 @@ class Stock:
         self.definitions = definitions
         while self._idle:
             self._on_surplus(self._idle.pop())
-        if self._template:
-            self._template.kill()
-        self._template = None
+        if self._starter:
+            self._starter.kill()
+        self._starter = None
         if definitions and self._most:
-            self._idle.append(self._fork())
+            self._idle.append(self._start())
 
     def take(self, dag: str) -> WorkerProcess:
         """A worker that has run no other Dag's task."""
@@ -38,10 +39,10 @@ class Stock:
             if worker := next((each for each in reversed(self._idle) if each.dag == wanted), None):
                 self._idle.remove(worker)
                 return worker
-        return self._fork()
+        return self._start()
 
     def keep(self, worker: WorkerProcess) -> None:
-        if worker.is_spent or worker.template is not self._template:
+        if worker.is_spent or worker.starter is not self._starter:
             self._on_surplus(worker)
         else:
             self._idle.append(worker)
@@ -51,23 +52,23 @@ class Stock:
             self._on_surplus(used[0])
 
     def refill(self) -> None:
-        """Have a fresh worker ready, so that a Dag's first task does not wait for a fork."""
-        if self._template and all(each.dag for each in self._idle):
-            self._idle.insert(0, self._fork())
+        """Have a fresh worker ready, so that a Dag's first task does not wait for one to start."""
+        if self._starter and all(each.dag for each in self._idle):
+            self._idle.insert(0, self._start())
 
     def forget(self, worker: WorkerProcess) -> None:
         """For one that has ended. It is not replaced until needed, in case it dies whenever it starts."""
         if worker in self._idle:
             self._idle.remove(worker)
 
-    def replace_template(self, template: Template) -> None:
-        if template is self._template:
+    def replace_starter(self, starter: Starter) -> None:
+        if starter is self._starter:
             self.use(self.definitions)
 
-    def _fork(self) -> WorkerProcess:
-        if self._template and not self._template.is_alive:
-            self._template.kill()
-            self._template = None
-        self._template = self._template or Template(self.definitions, self._folder)
-        self._on_fork(worker := WorkerProcess(self._template))
+    def _start(self) -> WorkerProcess:
+        if self._starter and not self._starter.is_alive:
+            self._starter.kill()
+            self._starter = None
+        self._starter = self._starter or self._new_starter(self.definitions, self._folder)
+        self._on_start(worker := WorkerProcess(self._starter))
         return worker

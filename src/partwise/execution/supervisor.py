@@ -66,7 +66,7 @@ class Supervisor:
             self._in_line.append(assignment)
             return
         worker = self._stock.take(assignment.dag)
-        is_ready = worker.dag is not None or worker.template.is_warm
+        is_ready = worker.dag is not None or worker.starter.is_warm
         worker.deadline = time.monotonic() + (
             limits.WORKER_SILENCE_SECONDS if is_ready else self._settings.import_seconds
         )
@@ -206,7 +206,7 @@ class Supervisor:
                 )
             worker.kill_with_reaper()
             if not worker.was_forked:
-                self._stock.replace_template(worker.template)
+                self._stock.replace_starter(worker.starter)
             self._bury(worker)
 
     def _stop(self, worker: WorkerProcess, failure: str | None) -> None:

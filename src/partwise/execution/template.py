@@ -29,8 +29,7 @@ _FORK_SAFE_THREADS = {"jemalloc_bg_thd"}  # of the allocator that pyarrow and Du
 
 
 def main(control: socket.socket, definitions_file: int, *, is_cold: bool) -> None:
-    settings, text = WorkerSettings.read(), os.pread(definitions_file, os.fstat(definitions_file).st_size, 0)
-    definitions = [each for each in map(wire.decode, text.splitlines()) if isinstance(each, wire.Definitions)]
+    settings, definitions = WorkerSettings.read(), read_definitions(definitions_file)
     worker.prepare_process()
     imported = None if is_cold else _import_if_shareable(definitions, settings, [control.fileno(), definitions_file])
     os.close(definitions_file)
@@ -43,6 +42,12 @@ def main(control: socket.socket, definitions_file: int, *, is_cold: bool) -> Non
             _become_reaper(*descriptors, definitions=imported or definitions, settings=settings)
         for descriptor in descriptors:
             os.close(descriptor)
+
+
+def read_definitions(descriptor: int) -> list[wire.Definitions]:
+    """Read the supervisor's file of definitions without moving its position, which other processes share."""
+    lines = os.pread(descriptor, os.fstat(descriptor).st_size, 0).splitlines()
+    return [message for message in map(wire.decode, lines) if isinstance(message, wire.Definitions)]
 
 
 def _import_if_shareable(
@@ -101,7 +106,8 @@ def _become_reaper(
     for descriptor in (channel, lifeline):
         os.set_inheritable(descriptor, False)
     work = partial(worker.main, socket.socket(fileno=channel), definitions, settings)
-    reaper.watch_over(work, socket.socket(fileno=lifeline), settings.grace_seconds)
+    line = socket.socket(fileno=lifeline)
+    reaper.watch_over(partial(reaper.fork_worker, work, line), line, settings.grace_seconds)
 
 
 if __name__ == "__main__":
