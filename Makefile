@@ -5,10 +5,11 @@ DBT_VENV ?= .venv-dbt
 PEERS_VENV ?= .venv-peers
 LOWEST_VENV ?= .venv-lowest
 BIN := $(VENV)/bin
+PLATFORMS := x86_64-manylinux_2_28 aarch64-manylinux_2_28 x86_64-unknown-linux-musl aarch64-unknown-linux-musl
 SLOW := browser or fault or fuzzing or slow
 PYTEST := $(BIN)/pytest -q -n auto --maxprocesses 4 --ignore tests/interop
 
-.PHONY: demo test test-slow histories interop lowest chaos bench bench-quick lint format clean
+.PHONY: demo test test-slow histories interop lowest wheels chaos bench bench-quick lint format clean
 
 demo: $(VENV)/.runtime
 	@$(BIN)/partwise demo
@@ -34,6 +35,13 @@ lowest: $(VENV)/.dev
 	$(BIN)/uv pip install --quiet --python $(LOWEST_VENV) --resolution lowest-direct .
 	$(LOWEST_VENV)/bin/partwise serve --help >/dev/null
 	$(LOWEST_VENV)/bin/partwise demo
+
+# The base install needs no compiler, with glibc 2.28 (RHEL 8) or with musl (Alpine).
+wheels: $(VENV)/.dev
+	for platform in $(PLATFORMS); do \
+		$(BIN)/uv pip compile --quiet --only-binary :all: --python-version 3.11 --python-platform $$platform \
+			--constraint constraints.txt pyproject.toml >/dev/null || exit 1; \
+	done
 
 chaos: $(VENV)/.dev
 	CHAOS=full $(BIN)/pytest -q -s tests/production/test_chaos.py
