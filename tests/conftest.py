@@ -21,6 +21,7 @@ SLOW_CASES = (
     "tests/ledger/test_cost.py::*[[]postgresql*",
     "tests/model/test_state_machine.py::*",
     "tests/monitoring/test_metrics_and_logs.py::*[[]postgresql]",
+    "tests/openlineage/test_reported_runs.py::*[[]postgresql*",
 )
 
 # Some tests run live, after a replay and after a restart. To keep CI short, PostgreSQL gets only the replay.

@@ -142,6 +142,47 @@ def test_a_bad_event_is_refused_with_its_cause(server, body, advice):
     assert reply.status_code == 422 and advice in reply.json()["message"]
 
 
+def post(server, path, body):
+    return server.http.post(path, json=body, headers={"Authorization": f"Bearer {server.tokens['emit']}"})
+
+
+def test_the_root_takes_events_since_the_java_client_adds_nothing_to_a_url_with_a_path(server):
+    event = completion(nominalStartTime="2026-10-01T10:00:00Z")
+    event["run"]["runId"] = "from java"
+    assert post(server, "/", event).json()["accepted"] == 1
+    assert "eventTime" in post(server, "/", {}).json()["message"]
+    assert server.http.post("/", json=event).status_code == 403
+
+
+def test_a_batch_is_taken_in_order_and_a_bad_event_stops_no_other(server):
+    good = [completion() | {"run": {"runId": f"batch {number}"}} for number in range(150)]
+    failure = good[-1] | {"eventType": "FAIL"}
+    reply = post(server, "/api/v1/lineage/batch", [failure, *good[:120], completion(nominalStartTime="x"), 3, *good])
+    assert reply.status_code == 422 and "2 of 273" in reply.text and "Event 122: nominalStartTime" in reply.text
+    again = post(server, "/api/v1/lineage/batch", good).json()
+    assert (again["accepted"], again["duplicates"]) == (0, 149)
+    assert "not a list" in post(server, "/api/v1/lineage/batch", failure).json()["message"]
+
+
+def test_an_airflow_task_that_waits_for_its_dag_run_is_shown(server):
+    kind = {"jobType": {"integration": "AIRFLOW", "jobType": "TASK"}}
+    task = {"run": {"runId": "task"}, "job": {"namespace": "etl", "name": "dag.<b>", "facets": kind}}
+    assert post(server, "/api/v1/lineage", completion() | task).json()["accepted"] == 0
+    assert "etl/dag.<b>  Not counted until" in server.project.run("status").stdout
+    assert "etl/dag.&lt;b&gt;</code> Not counted until" in server.http.get("/").text
+
+
+@pytest.mark.slow
+def test_the_events_of_one_run_may_reach_different_servers(project, postgres):
+    project.env["PARTWISE_DB"] = postgres.new_database()
+    project.write(PIPELINE)
+    first, second = project.serve(), project.serve()
+    start = completion(nominalStartTime="2026-10-06T10:00:00Z") | {"eventType": "START"}
+    first.post("/api/v1/lineage", start)
+    second.post("/api/v1/lineage", start | {"eventType": "COMPLETE", "run": {"runId": "1"}, "outputs": []})
+    assert [event["key"] for event in first.all_items("/v1/events", asset="orders")] == ["2026-10-06T10:00:00Z"]
+
+
 @pytest.mark.parametrize(
     ("namespace", "name", "uri"),
     [

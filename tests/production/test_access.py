@@ -35,7 +35,7 @@ def allowed(method, path):
         return {"work"}
     if method == "get":
         return {"read", "emit"} if path.endswith("/assets") else {"read"}
-    return {"emit"} if path.endswith(("/events", "/lineage")) else {"operate"}
+    return {"emit"} if path.endswith(("/events", "/lineage", "/lineage/batch")) else {"operate"}
 
 
 @pytest.mark.slow

@@ -69,9 +69,9 @@ class Airflow:
         assert self._spawn("db", "migrate").wait() == 0, self.log("db")
         del self.processes["db"]
         self._spawn("api-server")
-        self._spawn("scheduler", "--skip-serve-logs")  # its log server would listen on every interface
         self._spawn("dag-processor")
-        wait_for(self.log_in, 240, "Airflow's API server")
+        wait_for(self.log_in, 240, "Airflow's API server")  # a task that starts before it fails
+        self._spawn("scheduler", "--skip-serve-logs")  # its log server would listen on every interface
         return self
 
     def stop(self):

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from partwise.secrets.masking import masked_uri
+
 PRODUCER = "pkg:generic/partwise"  # names this program in OpenLineage events; "@" and the version follow
 
 
@@ -25,5 +27,5 @@ class Dataset(NamedTuple):
 
 
 def comparable(uri: str) -> str:
-    """A folder is the same with and without a slash at its end."""
-    return uri.rstrip("/")
+    """Return a URI as it is stored and compared: without a slash at its end, and without its credentials."""
+    return masked_uri(uri).rstrip("/")

@@ -66,6 +66,7 @@ def show_overview(backend: Backend, as_json: bool) -> None:
         say(text(f"For the cause: {cause}", "dim"))
     tables.print_problems(overview)
     _show_unknown_datasets(overview.get("unknown_datasets", []))  # an older server has none
+    _show_lineage_notices(overview.get("lineage_notices", []))
     _note_if_stopped(overview)
 
 
@@ -96,6 +97,15 @@ def show_dag(backend: Backend, dag: str) -> None:
     if any(each["paused"] for each in overview["dags"] if each["dag"] == dag):
         say(f"{dag} is paused. To go on: partwise resume {dag}")
     tables.print_problems(overview, dag)
+
+
+def _show_lineage_notices(notices: list[shapes.LineageNotice]) -> None:
+    if notices:
+        say("Runs that OpenLineage reported:")
+    for notice in notices[:_ATTENTION_ROWS]:
+        say(f"  {notice['job']}  {notice['message']}", text(f"  run {notice['run']}", "dim"))
+    if others := notices[_ATTENTION_ROWS:]:
+        say(text(f"  --json lists {len(others):,} more.", "dim"))
 
 
 def _show_unknown_datasets(datasets: list[shapes.UnknownDataset]) -> None:

@@ -27,7 +27,7 @@ from partwise.planning.strays import StrayState
 from partwise.planning.writers import Write
 
 # The newest migration. A test holds that migrating gives exactly these tables.
-REVISION = "0015"
+REVISION = "0016"
 
 metadata = MetaData(
     naming_convention={
@@ -682,6 +682,22 @@ incident_members = Table(
 
 # The starts and ends of runs that are still to be sent to an OpenLineage back end.
 run_reports = Table("run_reports", metadata, _id(), _required("run_id", _Number), _required("is_end", Boolean))
+
+# What the OpenLineage events of other systems' runs add up to so far.
+reported_runs = Table(
+    "reported_runs",
+    metadata,
+    _required("id", _Key, key=True),
+    _required("job", Text),
+    _required("facts", Text),
+    Column("waits_for", _Key),
+    Column("notice", Text),
+    _required("last_at", _Number),
+    _required("due_at", _Number),
+    Index("ix_reported_runs_due", "due_at"),
+    _index_where("ix_reported_runs_waiting", "waits_for IS NOT NULL", "waits_for"),
+    _index_where("ix_reported_runs_noticed", "notice IS NOT NULL", "last_at"),
+)
 
 # The outputs of OpenLineage events that are no asset's. The key is a digest, since an index cannot hold a long URI.
 unknown_datasets = Table(

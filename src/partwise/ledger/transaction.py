@@ -21,7 +21,7 @@ from partwise.ledger.lineage import Lineage
 from partwise.ledger.links import Links
 from partwise.ledger.members import Members
 from partwise.ledger.names import Names
-from partwise.ledger.openlineage import RunReports, UnknownDatasets
+from partwise.ledger.openlineage import ReportedRuns, RunReports, UnknownDatasets
 from partwise.ledger.partitions import Partitions
 from partwise.ledger.runs import Runs
 from partwise.ledger.shared_events import SharedEvents
@@ -77,6 +77,7 @@ class Ledger:
     names = _OnFirstUse(Names)
     outbox = _OnFirstUse(Outbox)
     partitions = _OnFirstUse(Partitions)
+    reported_runs = _OnFirstUse(ReportedRuns)
     run_reports = _OnFirstUse(RunReports)
     runs = _OnFirstUse(Runs)
     sessions = _OnFirstUse(Sessions)

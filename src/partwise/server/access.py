@@ -13,7 +13,7 @@ ACTOR = "partwise.actor"  # where a request carries the name of its token
 ONLY_READS = "partwise.only_reads"  # and whether that lacks the scope `operate`
 
 _OPEN = {"/healthz", "/sign-in", "/sign-out", "/auth/token"}
-_EVENTS = {"/v1/events", "/api/v2/assets/events", "/api/v1/lineage"}
+_EVENTS = {"/v1/events", "/api/v2/assets/events", "/api/v1/lineage", "/api/v1/lineage/batch", "/"}
 _ASSET_LISTS = {"/v1/assets", "/api/v2/assets"}  # a producer looks its asset up before it writes
 
 

@@ -1,58 +1,26 @@
-"""`POST /api/v1/lineage`, which turns the outputs of OpenLineage's completed runs into events."""
+"""The routes that take OpenLineage events."""
 
 import json
 import time
-from collections import defaultdict
+from collections.abc import Sequence
 from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Request, Response
-from pydantic import BaseModel, Field, ValidationError
 
-from partwise.catalog.datasets import PRODUCER, Dataset, comparable
-from partwise.catalog.graph import Graph
-from partwise.engine.maintenance import unknown_datasets
-from partwise.errors import InvalidValue, printable
+from partwise import limits
+from partwise.engine.actions.reported_runs import Taken, take_events
+from partwise.errors import InvalidValue, TooLarge
 from partwise.jsontext import Json
-from partwise.partitions.instants import iso, parse_instant
-from partwise.receipts import Receipt
+from partwise.planning.reported_runs import ReportedRun
 from partwise.server import models
-from partwise.server.api import Use
 from partwise.server.errors import json_reply
+from partwise.server.openlineage_events import read_event
+from partwise.service.writer import despite_busy_mappers
 
-router = APIRouter(prefix="/api/v1", tags=["OpenLineage"], responses={"4XX": {"model": models.Error}})
+router = APIRouter(tags=["OpenLineage"], responses={"4XX": {"model": models.Error}})
 
-
-class _Named(BaseModel):
-    namespace: str
-    name: str
-
-
-class _NominalTime(BaseModel):
-    start: str = Field(alias="nominalStartTime")
-    end: str | None = Field(None, alias="nominalEndTime")
-
-
-class _RunFacets(BaseModel):
-    nominal_time: _NominalTime | None = Field(None, alias="nominalTime")
-
-
-class _Run(BaseModel):
-    id: str = Field(alias="runId", min_length=1, max_length=200)
-    facets: _RunFacets | None = None
-
-
-class _Completion(BaseModel):
-    """The parts of a `COMPLETE` run event that Partwise reads."""
-
-    producer: str = ""
-    run: _Run
-    job: _Named
-    outputs: list[_Named] | None = None
-
-    @property
-    def job_name(self) -> str:
-        return printable(f"{self.job.namespace}/{self.job.name}")
+_EVENTS_IN_A_TRANSACTION = 100
 
 
 async def _body(request: Request) -> bytes:
@@ -60,59 +28,61 @@ async def _body(request: Request) -> bytes:
     return await request.body()
 
 
-@router.post("/lineage", response_model=Json)
-def take_lineage_event(request: Request, body: Annotated[bytes, Depends(_body)], operations: Use) -> Response:
-    """Take one OpenLineage event. A completed run gives an event for each output that is an asset's `uri`."""
-    state, began, receipt = request.app.state, time.perf_counter(), Receipt()
-    unknown: list[str] = []
-    if completion := _read(body):
-        assets, unknown = _match_outputs(completion, state.engine.registry.graph)
-        if assets:
-            fields = _event_fields(completion)
-            receipt = operations.emit([{"asset": asset, **fields} for asset in assets])
-            state.metrics.ingested(receipt, time.perf_counter() - began)
-        if unknown:
-            state.scheduler.inbox.write(partial(unknown_datasets.note, uris=unknown, job=completion.job_name))
-    return json_reply(receipt.to_json() | {"unknown_datasets": unknown})
+_Body = Annotated[bytes, Depends(_body)]
 
 
-def _read(body: bytes) -> _Completion | None:
-    """Returns None for any other kind of event."""
+# The Java client posts to its URL as it stands if that has any path, even `/`.
+@router.post("/", include_in_schema=False)
+@router.post("/api/v1/lineage", response_model=Json)
+def take_lineage_event(request: Request, body: _Body) -> Response:
+    """Take one OpenLineage event. A run that has completed gives an event for each output that is an asset's `uri`."""
+    taken = _take(request, [_parsed(body)])
+    if taken.refusals:
+        raise taken.refusals[0]
+    return _reply(taken)
+
+
+@router.post("/api/v1/lineage/batch", response_model=Json)
+def take_lineage_batch(request: Request, body: _Body) -> Response:
+    """Take a list of OpenLineage events, in order. If some are refused, the others are still taken."""
+    if not isinstance(events := _parsed(body), list):
+        raise InvalidValue("The body is not a list of OpenLineage events. Post a single one to /api/v1/lineage.")
+    if len(events) > limits.REQUEST_EVENTS:
+        raise TooLarge(f"The batch has {len(events):,} events; the limit is {limits.REQUEST_EVENTS:,}. Split it.")
+    taken = _take(request, events)
+    if taken.refusals:
+        error = taken.refusals[first := min(taken.refusals)]
+        summary = f"{len(taken.refusals):,} of {len(events):,} events were refused, and any others were taken."
+        raise InvalidValue(f"{summary} Event {first + 1}: {error}", field=error.field)
+    return _reply(taken)
+
+
+def _parsed(body: bytes) -> object:
     try:
-        fields = json.loads(body)
+        return json.loads(body)
     except (ValueError, RecursionError) as error:
-        raise InvalidValue(f"The body is not JSON: {error}. Send one OpenLineage event.") from None
-    if not isinstance(fields, dict) or "eventTime" not in fields:
-        raise InvalidValue(
-            "The body is not an OpenLineage event, which is an object with eventTime. "
-            "Send one with an OpenLineage client, or post Partwise's own events to /v1/events."
-        )
-    try:
-        return _Completion.model_validate(fields) if fields.get("eventType") == "COMPLETE" else None
-    except ValidationError as error:
-        first = error.errors()[0]
-        field = ".".join(map(str, first["loc"]))
-        cause = "Input should be an object" if first["type"] == "model_type" else first["msg"]
-        raise InvalidValue(f"{field}: {cause}. Send it as the OpenLineage standard has it.", field=field) from None
+        raise InvalidValue(f"The body is not JSON: {error}. Send it with an OpenLineage client.") from None
 
 
-def _match_outputs(completion: _Completion, graph: Graph) -> tuple[list[str], list[str]]:
-    """The assets that a run wrote, and the URIs of its other outputs."""
-    by_uri = defaultdict(list)
-    for asset in graph.assets.values():
-        by_uri[comparable(asset.uri)].append(asset.name)
-    uris = dict.fromkeys(comparable(Dataset(each.namespace, each.name).uri) for each in completion.outputs or ())
-    # The report of one of our own runs may come back here. That run has emitted its events already.
-    own = graph.dags.get(completion.job.name) if completion.producer.startswith(f"{PRODUCER}@") else None
-    assets = [name for uri in uris for name in by_uri.get(uri, ()) if not (own and name in own.outlets)]
-    return assets, [] if own else [uri for uri in uris if uri not in by_uri]
+def _take(request: Request, events: Sequence[object]) -> Taken:
+    state, began, total = request.app.state, time.perf_counter(), Taken()
+    runs: list[tuple[int, ReportedRun]] = []
+    for number, fields in enumerate(events):
+        try:
+            if run := read_event(fields):
+                runs.append((number, run))
+        except InvalidValue as error:
+            total.refusals[number] = error
+    for first in range(0, len(runs), _EVENTS_IN_A_TRANSACTION):
+        numbers, step = zip(*runs[first : first + _EVENTS_IN_A_TRANSACTION], strict=True)
+        taken = despite_busy_mappers(partial(state.scheduler.inbox.write, partial(take_events, events=step)))
+        total.receipt.add(taken.receipt.to_json())
+        total.unknown_datasets += taken.unknown_datasets
+        total.refusals |= {numbers[place]: error for place, error in taken.refusals.items()}
+    if total.receipt.accepted or total.receipt.duplicates:
+        state.metrics.ingested(total.receipt, time.perf_counter() - began)
+    return total
 
 
-def _event_fields(completion: _Completion) -> Json:
-    run = completion.run
-    fields = {"id": f"openlineage:{run.id}", "extra": {"job": completion.job_name, "run": run.id}}
-    if run.facets is None or (nominal := run.facets.nominal_time) is None:
-        return fields
-    start = parse_instant(nominal.start, "nominalStartTime")
-    end = start if nominal.end is None else parse_instant(nominal.end, "nominalEndTime")
-    return fields | ({"key": iso(start)} if end == start else {"start": iso(start), "end": iso(end)})
+def _reply(taken: Taken) -> Response:
+    return json_reply(taken.receipt.to_json() | {"unknown_datasets": list(dict.fromkeys(taken.unknown_datasets))})

@@ -267,11 +267,19 @@ class UnknownDataset(TypedDict):
     at: str
 
 
+class LineageNotice(TypedDict):
+    run: str
+    job: str
+    message: str
+    at: str
+
+
 class Overview(TypedDict):
     dags: list[Dag]
     assets: list[Asset]
     errors: list[DefinitionError]
     unknown_datasets: list[UnknownDataset]
+    lineage_notices: list[LineageNotice]
 
 
 class Incident(TypedDict):

@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Sequence
 
+from partwise import limits
 from partwise.catalog.datasets import comparable
 from partwise.catalog.specs import DagSpec
 from partwise.engine.transaction import Transaction
@@ -25,6 +26,7 @@ def overview(tx: Transaction) -> shapes.Overview:
         "assets": all_assets(tx),
         "errors": errors,
         "unknown_datasets": _unknown_datasets(tx),
+        "lineage_notices": _lineage_notices(tx),
     }
 
 
@@ -33,6 +35,14 @@ def _unknown_datasets(tx: Transaction) -> list[shapes.UnknownDataset]:
     known = {comparable(asset.uri) for asset in tx.registry.graph.assets.values()}
     noted = tx.ledger.unknown_datasets.newest_first()
     return [{"uri": each.uri, "job": each.job, "at": iso(each.last_at)} for each in noted if each.uri not in known]
+
+
+def _lineage_notices(tx: Transaction) -> list[shapes.LineageNotice]:
+    """List the reported runs whose outputs are not counted yet or are in doubt, newest first."""
+    return [
+        {"run": notice.run, "job": notice.job, "message": notice.message, "at": iso(notice.last_at)}
+        for notice in tx.ledger.reported_runs.newest_notices(tx.now, limits.RUN_NOTICES)
+    ]
 
 
 def dag_views(tx: Transaction, names: Sequence[str]) -> list[shapes.Dag]:

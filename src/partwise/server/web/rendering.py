@@ -153,7 +153,9 @@ def path_and_query(scope: Scope) -> str:
 def is_page(scope: Scope) -> bool:
     """Whether the request is for a page, or is a browser's for an address that nothing has."""
     path = scope["path"]
-    if path == "/" or path.startswith(_PAGES):
+    if path == "/":
+        return bool(scope["method"] != "POST")  # which is an OpenLineage event
+    if path.startswith(_PAGES):
         return True
     return not path.startswith(_NOT_PAGES) and b"text/html" in dict(scope["headers"]).get(b"accept", b"")
 

@@ -53,6 +53,7 @@ class Overview(Attention):
     diagram: Diagram | None
     pools: list[PoolUse]
     unknown_datasets: list[shapes.UnknownDataset]
+    lineage_notices: list[shapes.LineageNotice]
 
 
 def overview(tx: Transaction, page: int, search: str) -> Overview:
@@ -73,6 +74,7 @@ def overview(tx: Transaction, page: int, search: str) -> Overview:
         "diagram": lay_out(graph, (graph.dags[dag["dag"]] for dag in listed)) if is_drawn else None,
         "pools": _pools(tx),
         "unknown_datasets": whole["unknown_datasets"],
+        "lineage_notices": whole["lineage_notices"],
     }
 
 

@@ -1,0 +1,127 @@
+"""Adds OpenLineage events to what is known of their runs, and ingests the outputs of the runs that made data."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+from partwise import limits
+from partwise.catalog.datasets import comparable
+from partwise.catalog.graph import Graph
+from partwise.engine.ingest.events import Batch, ingest
+from partwise.engine.transaction import Transaction
+from partwise.errors import InvalidValue, TooLarge, printable
+from partwise.jsontext import to_json
+from partwise.ledger.openlineage import ReportedRunRow, UnknownDataset
+from partwise.partitions.instants import SECOND
+from partwise.planning.events import Event, parse_event
+from partwise.planning.reported_runs import (
+    ReportedRun,
+    add_event,
+    as_counted,
+    event_fields,
+    notice_for,
+    with_state_from,
+)
+from partwise.receipts import Receipt
+from partwise.secrets.masking import without_secrets
+
+_DAY = 86_400 * SECOND
+
+
+@dataclass
+class Taken:
+    receipt: Receipt = field(default_factory=Receipt)
+    unknown_datasets: list[str] = field(default_factory=list)
+    refusals: dict[int, InvalidValue] = field(default_factory=dict)  # by the event's place among those given
+
+
+def take_events(tx: Transaction, events: Sequence[ReportedRun]) -> Taken:
+    """Take OpenLineage events in order. One that is refused changes nothing, and does not stop the others."""
+    # Each event adds at most one run, so this keeps up.
+    tx.ledger.reported_runs.forget_due(tx.now, limit=len(events) + limits.PARTITIONS_IN_A_STEP)
+    intake, taken = _Intake(tx), Taken()
+    for number, event in enumerate(events):
+        try:
+            intake.take(event)
+        except InvalidValue as error:
+            taken.refusals[number] = error
+    if intake.events:
+        taken.receipt = ingest(tx, Batch(intake.events, tx.registry))
+    if intake.unknown:
+        noted = [UnknownDataset(uri, job, tx.now) for uri, job in intake.unknown.items()]
+        tx.ledger.unknown_datasets.note(noted, keep=limits.UNKNOWN_DATASETS)
+    taken.unknown_datasets = list(intake.unknown)
+    return taken
+
+
+class _Intake:
+    """Stores runs, and gathers the events that they give."""
+
+    def __init__(self, tx: Transaction) -> None:
+        self.events: list[Event] = []
+        self.unknown: dict[str, str] = {}  # the job that wrote each URI which is no asset's
+        self._tx = tx
+        self._assets_at = _assets_by_uri(tx.registry.graph)
+
+    def take(self, event: ReportedRun) -> None:
+        known = self._find(event.id)
+        run = add_event(known, event) if known else event
+        if len(to_json(vars(run))) > limits.REPORTED_RUN_BYTES:
+            raise TooLarge("The outputs and task states of this run take more than 4 MiB. Report it as several runs.")
+        if run.lacks_task_state and run.parent_id and (dag_run := self._find(run.parent_id)):
+            run = with_state_from(run, dag_run)
+        self._settle(run)
+        if run.task_states:
+            self._settle_tasks_of(run)
+
+    def _settle_tasks_of(self, dag_run: ReportedRun) -> None:
+        for name in filter(None, (dag_run.id, dag_run.dag_run)):
+            for row in self._tx.ledger.reported_runs.waiting_for(name):
+                task = with_state_from(_run_in(row), dag_run)
+                try:
+                    self._settle(task)
+                except InvalidValue as error:  # it passed when it came, so the definitions have changed since
+                    self._store(task, f"Not counted: {error}")
+
+    def _settle(self, run: ReportedRun) -> None:
+        """Store a run, and count its outputs if they are data. Raise before any change if they give a bad event."""
+        assets, tx = self._assets_of(run), self._tx
+        if run.is_data or run.lacks_task_state:
+            # A task that must wait is checked now too, while its sender can still be told.
+            events = [parse_event({"asset": name, **event_fields(run)}, tx.registry.graph, tx.now) for name in assets]
+            if run.is_data and events:
+                self.events += events
+                run = as_counted(run)
+            if run.own_dag not in tx.registry.graph.dags:
+                unknown = (uris[0] for uris in run.written if self._assets_at.keys().isdisjoint(uris))
+                self.unknown |= {without_secrets(printable(uri)): run.job for uri in unknown}
+        self._store(run, notice_for(run) if assets else None)
+
+    def _assets_of(self, run: ReportedRun) -> list[str]:
+        names = dict.fromkeys(name for uris in run.written for uri in uris for name in self._assets_at.get(uri, ()))
+        # The report of one of our own runs may come back here. That run has emitted its events already.
+        own = self._tx.registry.graph.dags.get(run.own_dag) if run.own_dag else None
+        return [name for name in names if not (own and name in own.outlets)]
+
+    def _find(self, run_id: str) -> ReportedRun | None:
+        row = self._tx.ledger.reported_runs.find(run_id)
+        return _run_in(row) if row else None
+
+    def _store(self, run: ReportedRun, notice: str | None) -> None:
+        now, days = self._tx.now, limits.NOTICED_RUN_DAYS if notice else limits.REPORTED_RUN_DAYS
+        waits_for = (run.dag_run or run.parent_id) if run.lacks_task_state else None
+        row = ReportedRunRow(run.id, run.job, to_json(vars(run)), waits_for, notice, now, now + days * _DAY)
+        self._tx.ledger.reported_runs.save(row)
+
+
+@lru_cache(maxsize=1)
+def _assets_by_uri(graph: Graph) -> dict[str, list[str]]:
+    names: dict[str, list[str]] = {}
+    for asset in graph.assets.values():
+        names.setdefault(comparable(asset.uri), []).append(asset.name)
+    return names
+
+
+def _run_in(row: ReportedRunRow) -> ReportedRun:
+    return ReportedRun(**json.loads(row.facts))
