@@ -1,6 +1,7 @@
 """A dry run changes nothing, and counts the partitions that the operation then changes."""
 
 from collections import Counter
+from datetime import datetime
 
 import pytest
 
@@ -65,3 +66,13 @@ def test_a_count_that_stops_at_its_limit_says_so(sim, monkeypatch):
     monkeypatch.setattr(limits, "PARTITIONS_COUNTED", 2)
     effect = sim.call("retract", "sales", "bad", dry_run=True, keys=["2026-09-29"])
     assert (sum(effect["affected"].values()), effect["more_affected"]) == (2, True)
+
+
+def test_it_does_not_count_partitions_outside_the_dates_of_a_dag_downstream(simulate):
+    first = periodic("first", pw.After(HOUR))
+    ended = periodic("ended", first, end_date=datetime(2026, 9, 11, 12))
+    sim = simulate(first, ended, periodic("last", ended))
+    counted = sim.backfill("first", "2026-09-10", "2026-09-14", dry_run=True)
+    sim.backfill("first", "2026-09-10", "2026-09-14")
+    assert counted == {dag: len(sim.ran(dag)) for dag in ("first", "ended", "last")}
+    assert counted["ended"] < counted["first"]

@@ -117,3 +117,20 @@ def test_a_missing_key_is_spelled_as_its_neighbours_are(simulate):
     sim = simulate(first, reader("daily", first, days(8 * 60 * MINUTE)))
     sim.send("orders", ["2026-10-05T00", "2026-10-05T16"])
     assert causes(sim, "daily", "2026-10-05")[0]["commands"][0] == "partwise emit orders 2026-10-05T08"
+
+
+def test_a_queued_run_of_a_dag_that_replays_does_not_wait_for_a_worker(simulate):
+    sim = simulate(reader("copy", ORDERS))
+    emit_only(sim, "orders", "a")
+    assert causes(sim, "copy", "a")[0]["message"].endswith("it waits for a worker.")
+    deploy_only(sim, reader("copy", ORDERS | pw.Asset("refunds")))
+    assert kinds(sim, "copy", "a") == [("replaying", [])]
+
+
+def test_it_names_the_start_date_of_a_dag_with_no_partitions(simulate):
+    with pw.DAG("export", schedule=pw.Asset("users"), start_date=datetime(2026, 10, 8)) as export:
+        pw.task(lambda: None, task_id="copy")()
+    sim = simulate(export)
+    sim.emit("users")
+    (waiting,) = sim.partitions("export")
+    assert sim.why("export", waiting.key)[0].message.endswith("start_date, 2026-10-08T00:00:00Z.")

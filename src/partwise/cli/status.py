@@ -52,7 +52,7 @@ def show_overview(backend: Backend, as_json: bool) -> None:
         print_json(overview)
         return
     tables.print_overview(overview)
-    incidents = overview.get("incidents", [])  # an older server has none
+    incidents = overview["incidents"]
     tables.print_incidents(incidents, backend.server_to_name)
     attention: dict[tuple[str, str], shapes.Partition] = {}
     for state in _NEEDS_ATTENTION:
@@ -65,8 +65,8 @@ def show_overview(backend: Backend, as_json: bool) -> None:
         cause = aimed_at(command("status", *next(iter(attention))), backend.server_to_name)
         say(text(f"For the cause: {cause}", "dim"))
     tables.print_problems(overview)
-    _show_unknown_datasets(overview.get("unknown_datasets", []))  # an older server has none
-    _show_lineage_notices(overview.get("lineage_notices", []))
+    _show_unknown_datasets(overview["unknown_datasets"])
+    _show_lineage_notices(overview["lineage_notices"])
     _note_if_stopped(overview)
 
 

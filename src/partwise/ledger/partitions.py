@@ -22,6 +22,7 @@ from partwise.partitions.instants import NEVER
 from partwise.partitions.matching.base import Dating
 from partwise.partitions.spans import Span
 from partwise.planning.readiness import Doubt
+from partwise.planning.reasons import NoRun
 from partwise.planning.states import NEW, OUTDATED, Flag, Life, Priority, Shortfall, State, Trust, Which
 
 
@@ -106,6 +107,7 @@ _MAPPING = Mapping(
     priority=enum_codec(Priority),
     trust=enum_codec(Trust),
     shortfall=enum_codec(Shortfall),
+    no_run=enum_codec(NoRun),
 )
 
 _COLUMNS = partitions.c

@@ -328,6 +328,7 @@ partitions = Table(
     Column("shortfall", Text),
     Column("built_by", Text),
     Column("reads_more", Boolean, nullable=False, server_default=false()),
+    Column("no_run", Text),
     UniqueConstraint("dag_id", "key"),
     _one_of("state", State),
     _one_of("trust", Trust),

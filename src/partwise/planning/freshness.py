@@ -4,21 +4,13 @@ These are the rules of "Freshness" in docs/concepts.md. Each looks at one partit
 a change of trust down the graph.
 """
 
-from enum import Enum, auto
 from typing import NamedTuple
 
 from partwise.partitions.instants import NEVER
 from partwise.planning.happenings import Facts
-from partwise.planning.states import Life, State, Trust
-
-
-class Hold(Enum):
-    EXPIRED = auto()
-    FAILED_MEMBER = auto()
-    REBUILDING_MEMBER = auto()
-    PAST_NOT_RUN = auto()
-    TAKEN_BACK = auto()
-    LATEST_BEING_WRITTEN = auto()
+from partwise.planning.readiness import Inputs
+from partwise.planning.reasons import Hold, NoRun
+from partwise.planning.states import Life, Shortfall, State, Trust
 
 
 class Freshness(NamedTuple):
@@ -47,7 +39,7 @@ def _trust(life: Life, facts: Facts, *, stale: bool) -> Trust:
         return Trust.REBUILDING
     if not facts.counted and life.trust in (Trust.REBUILDING, Trust.FAILED):
         return life.trust  # a replay must not let its readers go for a moment
-    follows_parents = reruns_by_itself(life, facts)
+    follows_parents = why_no_rerun(life, facts) is None
     if life.wants_rerun or (follows_parents and facts.inputs.rebuilding()):
         is_stuck = facts.inputs.waits_for_failed(facts.now) or awaits_taken_back(life, facts)
         return Trust.FAILED if is_stuck else Trust.REBUILDING
@@ -66,17 +58,38 @@ def awaits_past(life: Life, facts: Facts) -> bool:
     return (life.must_be_ready or not life.has_started) and facts.inputs.awaits_past()
 
 
+def why_no_rerun(life: Life, facts: Facts) -> NoRun | None:
+    """Return why late data would now only mark a partition that has started. None if it would start a re-run."""
+    if life.state is State.CANCELLED:
+        return NoRun.CANCELLED
+    if life.pruned:
+        return NoRun.PRUNED
+    if facts.dag is None:
+        return NoRun.DAG_REMOVED
+    if facts.counted and not facts.inputs.are_current:
+        return NoRun.INPUTS_REPLACED
+    if facts.inputs.expired():
+        return NoRun.EXPIRED
+    until = reruns_until(life, facts)
+    if until is None:
+        return NoRun.MARK_STALE
+    return NoRun.PAST_WITHIN if facts.now > until else None
+
+
 def reruns_until(life: Life, facts: Facts) -> int | None:
-    """The last instant at which late data starts a re-run. None if it never does."""
-    if life.first_started_at is None or life.state is State.CANCELLED or life.pruned:
-        return None
-    if facts.dag is None or (facts.counted and not facts.inputs.are_current) or facts.inputs.expired():
+    """Return the last instant at which the Dag's `on_late` runs a partition again. None if it never does."""
+    if facts.dag is None or life.first_started_at is None:
         return None
     return facts.dag.on_late.reruns_until(life.first_started_at)
 
 
-def reruns_by_itself(life: Life, facts: Facts) -> bool:
-    return (until := reruns_until(life, facts)) is not None and facts.now <= until
+def shortfall_of(
+    inputs: Inputs, *, lacks_members: bool, reads_partial_latest: bool, after_partial: bool
+) -> Shortfall | None:
+    """Decide whether a run that starts now is partial. `after_partial` says that its past is, in the same batch."""
+    if lacks_members or reads_partial_latest:
+        return Shortfall.OWN  # no later event mends `.latest()`
+    return Shortfall.UPSTREAM if after_partial or inputs.has_partial_events() else None
 
 
 def hold_on(life: Life, facts: Facts) -> Hold | None:

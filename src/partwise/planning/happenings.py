@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from partwise.catalog.specs import DagSpec
 from partwise.planning.readiness import Inputs
+from partwise.planning.reasons import NoRun, Waiting
 from partwise.planning.states import Life, Priority, RunCause, RunState, Shortfall
 from partwise.planning.timekeeping import Timekeeping
 
@@ -54,8 +55,10 @@ class PastStarts:
 
 
 @dataclass(slots=True)
-class FormerInputChanged:
-    """Something that its latest run read has changed, and calls for no re-run: its Dag has lost that input, say."""
+class MarkedStale:
+    """Something that its latest run was built on has changed, and no re-run can follow by itself."""
+
+    because: NoRun
 
 
 @dataclass(slots=True)
@@ -171,7 +174,7 @@ Happening = (
     | SameDataCame
     | TakenBack
     | PastStarts
-    | FormerInputChanged
+    | MarkedStale
     | KeysReadChanged
     | Overwritten
     | ReadingCompared
@@ -281,3 +284,4 @@ class Step(NamedTuple):
     life: Life
     effects: tuple[Effect, ...] = ()
     due_at: int | None = None  # when to recheck it
+    waiting: Waiting | None = None  # what its next run waits for, if it is to have one

@@ -6,9 +6,10 @@ last two look only at the life and the facts, so they give the same answer whate
 
 from typing import assert_never
 
+from partwise.catalog.inputs import PAST
 from partwise.partitions.instants import NEVER
 from partwise.planning import happenings as on
-from partwise.planning.freshness import Hold, freshness_of, hold_ends_at, hold_on, reruns_by_itself, reruns_until
+from partwise.planning.freshness import freshness_of, hold_ends_at, hold_on, reruns_until, why_no_rerun
 from partwise.planning.happenings import (
     AddRun,
     AlertOverdue,
@@ -23,6 +24,7 @@ from partwise.planning.happenings import (
     Step,
     WithdrawRun,
 )
+from partwise.planning.reasons import Awaited, Hold, NoRun, Waiting
 from partwise.planning.states import Life, Priority, RunCause, RunState, Shortfall, State, Trust
 
 
@@ -35,7 +37,7 @@ def advance(life: Life, happening: Happening, facts: Facts) -> Step:
     if _needs_parents_hurried(after) and not _needs_parents_hurried(life):
         effects += (HurryParents(),)
     due = min(NEVER if decided.due_at is None else decided.due_at, _trust_changes_at(after, facts))
-    return Step(after, effects, None if due == NEVER else due)
+    return Step(after, effects, None if due == NEVER else due, decided.waiting)
 
 
 # Recording what happened
@@ -61,8 +63,8 @@ def _record(life: Life, happening: Happening, facts: Facts) -> Step:
         case on.PastStarts(priority):
             life = _take_data(life, priority, facts)
             return Step(life._replace(rerun_at=life.rerun_at and facts.now))
-        case on.FormerInputChanged():
-            return Step(life._replace(late=life.has_started))
+        case on.MarkedStale(because):
+            return Step(_mark(life, because) if life.has_started else life)
         case on.KeysReadChanged(any_replaced):
             return Step(life._replace(late=any_replaced))
         case on.Overwritten():
@@ -71,7 +73,7 @@ def _record(life: Life, happening: Happening, facts: Facts) -> Step:
             return Step(life._replace(reads_more=reads_more))
         case on.DatesWidened():
             is_reopened = life.state is State.SKIPPED and not life.pruned
-            return Step(life._replace(state=State.WAITING) if is_reopened else life)
+            return Step(life._replace(state=State.WAITING, no_run=None) if is_reopened else life)
         case on.Ticked():
             return _tick(life, facts)
         case on.RunAsked():
@@ -80,22 +82,24 @@ def _record(life: Life, happening: Happening, facts: Facts) -> Step:
             return _withdraw(life, facts)
         case on.Overtaken():
             withdrawn = _withdraw(life, facts)
-            return withdrawn._replace(life=_close(withdrawn.life, State.SKIPPED))
+            return withdrawn._replace(life=_skip(withdrawn.life, NoRun.OVERTAKEN))
         case on.DeferredRunEnded():
             return Step(life._replace(deferred=life.deferred - 1))
         case on.PastGivenUp():
             return _drop_backfill_run(life, facts.deferred, facts) if facts.deferred else Step(life)
         case on.GivenUp():
-            return Step(_close(life, State.CANCELLED) if life.state is State.WAITING else life._replace(rerun_at=None))
+            return Step(
+                _close(life, State.CANCELLED) if life.state is State.WAITING else _drop_rerun(life, NoRun.CANCELLED)
+            )
         case on.Hurried():
             return Step(life._replace(rerun_at=life.rerun_at and facts.now))
         case on.HoldsLiveWork():
             return Step(life._replace(priority=Priority.LIVE))
         case on.EventsPruned():
-            life = life._replace(pruned=True, rerun_at=None)
-            return Step(_close(life, State.SKIPPED) if life.state is State.WAITING else life)
+            life = _drop_rerun(life._replace(pruned=True), NoRun.PRUNED)
+            return Step(_skip(life, NoRun.PRUNED) if life.state is State.WAITING else life)
         case on.DataExpired():
-            return Step(life._replace(late=life.late or life.state is State.RUNNING))  # it may have read only a part
+            return Step(_mark(life, NoRun.EXPIRED) if life.state is State.RUNNING else life)  # it may have read a part
         case on.ClockSetBack(ticked_early):
             life = life._replace(rerun_at=life.rerun_at and min(life.rerun_at, facts.now))
             return _undo_tick(life, facts) if ticked_early else Step(life)
@@ -116,8 +120,8 @@ def _take_data(life: Life, priority: Priority, facts: Facts) -> Life:
     if life.state is State.WAITING:
         return _note_progress(life, priority, history=False)
     if life.has_started:
-        life = life._replace(late=True)
-        if facts.dag and life.rerun_at is None and reruns_by_itself(life, facts):
+        life = life._replace(late=True, no_run=why_no_rerun(life, facts))
+        if facts.dag and life.rerun_at is None and life.no_run is None:
             life = life._replace(rerun_at=facts.dag.on_late.rerun_at(facts.now))
     is_ready = life.state_before is State.WAITING and facts.inputs.ready_at() <= facts.now
     return _called_for(life, priority) if life.rerun_at is not None or is_ready else life
@@ -133,10 +137,9 @@ def _confirm(life: Life, *, partial: bool) -> Life:
 
 def _distrust_result(life: Life, facts: Facts) -> Life:
     """Make a partition stale, and run it again whatever its `on_late`, unless it was cancelled or pruned."""
-    life = life._replace(late=True)
     if life.state is State.CANCELLED or life.pruned:
-        return life
-    return _called_for(life, Priority.LIVE)._replace(rerun_at=facts.now)
+        return life._replace(late=True, no_run=why_no_rerun(life, facts))
+    return _called_for(life, Priority.LIVE)._replace(late=True, rerun_at=facts.now)
 
 
 def _without_needless_partial(step: Step, facts: Facts) -> Step:
@@ -168,7 +171,7 @@ def _tick(life: Life, facts: Facts) -> Step:
 
 def _undo_tick(life: Life, facts: Facts) -> Step:
     """Take back a tick that came early. The partition is out of date until the real tick runs it again."""
-    life = life._replace(late=life.has_started, rerun_at=None)
+    life = _mark(life, NoRun.EARLY_TICK)._replace(rerun_at=None) if life.has_started else life
     if life.state is State.QUEUED and facts.run and facts.run.cause is RunCause.SCHEDULE:
         return _withdraw(life, facts)
     return Step(life)
@@ -195,6 +198,7 @@ def _start(life: Life, start: on.WorkerFree, facts: Facts) -> Step:
             first_started_at=facts.now if life.first_started_at is None else life.first_started_at,
             last_event=start.last_event,
             late=False,
+            no_run=None,
             partial=life.partial or start.shortfall is not None,
             shortfall=start.shortfall,
             must_be_ready=False,
@@ -244,47 +248,67 @@ def _decide(life: Life, facts: Facts) -> Step:
 
 
 def _decide_waiting(life: Life, facts: Facts) -> Step:
-    assert facts.dag is not None
+    dag, inputs = facts.dag, facts.inputs
+    assert dag is not None
     if facts.outside_dates:
-        return Step(_close(life, State.SKIPPED))
-    if facts.inputs.gathers_events and not facts.dag.covers(facts.now):
-        starts_at = facts.dag.start_date
-        return Step(life, (), starts_at if starts_at is not None and starts_at > facts.now else None)
-    if not facts.is_due(ready_at := facts.inputs.ready_at()):
-        # History stays history only if a deadline that had passed when it was found is all that could run it.
-        history = life.history and facts.inputs.deadline_had_passed()
-        return _wait(life._replace(history=history, priority=None, held_since=None, awaited_run=None), ready_at, facts)
-    if life.history and (not facts.dag.catchup or facts.inputs.expired()):
-        return Step(_close(life, State.SKIPPED))
+        return Step(_skip(life, NoRun.OUTSIDE_DATES))
+    if inputs.gathers_events and not dag.covers(facts.now):
+        if dag.start_date is not None and dag.start_date > facts.now:
+            return Step(life, (), dag.start_date, Waiting(Awaited.START_DATE, dag.start_date))
+        return Step(life, waiting=Waiting(Awaited.LATER_END_DATE))
+    if not facts.is_due(ready_at := inputs.ready_at()):
+        # A deploy may have opened it from old events. It must not run just because its deadline had passed by then.
+        history = life.history and inputs.deadline_had_passed()
+        life = life._replace(history=history, priority=None, held_since=None, awaited_run=None)
+        return _wait(life, Waiting(_awaited_by_first_run(facts), ready_at), facts)
+    if life.history and inputs.expired():
+        return Step(_skip(life, NoRun.EXPIRED))
+    if life.history and not dag.catchup:
+        return Step(_skip(life, NoRun.HISTORY))
     if hold := hold_on(life, facts):
         return _wait(*_held(life, hold, facts), facts)
     return _add_run(life, RunCause.READY)
 
 
-def _wait(life: Life, until: int, facts: Facts) -> Step:
+def _awaited_by_first_run(facts: Facts) -> Awaited | Hold:
+    dag, inputs = facts.dag, facts.inputs
+    assert dag is not None
+    if not (dag.maps_keys or inputs.gathers_events):
+        return Awaited.TICK_OR_TRIGGER
+    if inputs.expired():
+        return Hold.EXPIRED
+    if dag.past and inputs.awaited(facts.now) == {PAST} and not inputs.awaits_past():
+        return Awaited.END_OF_PERIOD
+    return Awaited.INPUTS
+
+
+def _wait(life: Life, waiting: Waiting, facts: Facts) -> Step:
     overdue_at = facts.inputs.overdue_at()
     overdue = facts.is_due(overdue_at) or (life.overdue and overdue_at <= facts.now)
-    due_at = facts.timekeeping.fires_at(min(until, NEVER if overdue else overdue_at))
+    due_at = facts.timekeeping.fires_at(min(waiting.until, NEVER if overdue else overdue_at))
     if overdue and not life.alerted:
-        return Step(life._replace(overdue=True, alerted=True), (AlertOverdue(),), due_at)
-    return Step(life if overdue == life.overdue else life._replace(overdue=overdue), (), due_at)
+        return Step(life._replace(overdue=True, alerted=True), (AlertOverdue(),), due_at, waiting)
+    return Step(life if overdue == life.overdue else life._replace(overdue=overdue), (), due_at, waiting)
 
 
 def _decide_rerun(life: Life, facts: Facts) -> Step:
     assert facts.dag is not None
-    if life.rerun_at is not None and facts.dag.maps_keys and not facts.inputs.are_current:
-        life = life._replace(rerun_at=None)  # no event feeds it under the new mappers
     if life.rerun_at is None:
         return Step(life)
+    if facts.dag.maps_keys and not facts.inputs.are_current:
+        return Step(_drop_rerun(life, NoRun.INPUTS_REPLACED))
     if facts.inputs.expired():
-        return Step(life._replace(rerun_at=None))
+        return Step(_drop_rerun(life, NoRun.EXPIRED))
+    hold = hold_on(life, facts)
+    awaited = Awaited.DECLARED_KEYS if facts.inputs.awaits_declared_keys() else None
     if not facts.is_due(life.rerun_at):
-        return Step(life, (), facts.timekeeping.fires_at(life.rerun_at))
-    if facts.inputs.awaits_declared_keys():
-        return Step(life._replace(held_since=None))
-    if hold := hold_on(life, facts):
-        life, until = _held(life, hold, facts)
-        return Step(life, (), until)
+        waiting = Waiting(awaited or hold or Awaited.RERUN_DELAY, life.rerun_at)
+        return Step(life, (), facts.timekeeping.fires_at(life.rerun_at), waiting)
+    if awaited:
+        return Step(life._replace(held_since=None), waiting=Waiting(awaited))
+    if hold:
+        life, waiting = _held(life, hold, facts)
+        return Step(life, (), waiting.until, waiting)
     by_clock = facts.dag.clock is not None and not (facts.dag.past and life.late)
     return _add_run(life, RunCause.SCHEDULE if by_clock else RunCause.LATE_DATA)
 
@@ -300,8 +324,10 @@ def _decide_deferred(life: Life, facts: Facts) -> Step:
         return _drop_deferred_run(life, run, facts)
     if run and hold in (Hold.FAILED_MEMBER, Hold.TAKEN_BACK) and run.cause is RunCause.BACKFILL:
         return _drop_backfill_run(life, run, facts)
-    life, until = _held(life, hold, facts) if hold else (life, facts.now)
-    return _wait(life, until, facts) if life.state is State.WAITING else Step(life, (), until)
+    if hold is None:  # the facts do not have the run that has just been deferred
+        return Step(life, (), facts.now)
+    life, waiting = _held(life, hold, facts)
+    return _wait(life, waiting, facts) if life.state is State.WAITING else Step(life, (), waiting.until, waiting)
 
 
 def _drop_backfill_run(life: Life, run: RunFacts, facts: Facts) -> Step:
@@ -353,15 +379,15 @@ def _take_back(life: Life, run: RunFacts, facts: Facts) -> Step:
     return then._replace(effects=(effect, *then.effects))
 
 
-def _held(life: Life, hold: Hold, facts: Facts) -> tuple[Life, int]:
-    """The life of a held partition, and when to look at it again."""
+def _held(life: Life, hold: Hold, facts: Facts) -> tuple[Life, Waiting]:
+    """Return the life of a held partition, and until when it is held."""
     if hold is Hold.LATEST_BEING_WRITTEN:
         life = life._replace(awaited_run=life.awaited_run or facts.last_run)
     if hold is not Hold.REBUILDING_MEMBER or facts.paused:
         life = life._replace(held_since=None)  # it could not have started anyway
     elif life.held_since is None:
         life = life._replace(held_since=facts.transaction)
-    return life, hold_ends_at(life, facts)
+    return life, Waiting(hold, hold_ends_at(life, facts))
 
 
 def _without_idle_wait(life: Life) -> Life:
@@ -434,6 +460,18 @@ def _close(life: Life, state: State) -> Life:
     return life._replace(
         state=state, state_before=None, rerun_at=None, overdue=False, history=False, priority=None, held_since=None
     )
+
+
+def _skip(life: Life, because: NoRun) -> Life:
+    return _close(life, State.SKIPPED)._replace(no_run=because)
+
+
+def _mark(life: Life, because: NoRun) -> Life:
+    return life._replace(late=True, no_run=because)
+
+
+def _drop_rerun(life: Life, because: NoRun) -> Life:
+    return life if life.rerun_at is None else life._replace(rerun_at=None, no_run=because)
 
 
 def _called_for(life: Life, priority: Priority) -> Life:

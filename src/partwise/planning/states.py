@@ -3,6 +3,8 @@
 from enum import IntEnum, StrEnum
 from typing import NamedTuple
 
+from partwise.planning.reasons import NoRun
+
 
 class State(StrEnum):
     """The state of a partition."""
@@ -135,6 +137,7 @@ class Life(NamedTuple):
     shortfall: Shortfall | None = None
     built_by: str | None = None  # the Dag's version at its last success, or "" if the Dag had none
     reads_more: bool = False  # a run now would read members, or a location, that its last success did not
+    no_run: NoRun | None = None  # why it was skipped, or why its last late data started no re-run
 
     @property
     def has_started(self) -> bool:

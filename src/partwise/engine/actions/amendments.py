@@ -25,8 +25,9 @@ from partwise.partitions.spans import Span
 from partwise.planning.amendments import AmendedTime, Amendment, AmendmentKind
 from partwise.planning.cover import cover_of
 from partwise.planning.events import Event, check_writer, parse_stretch
-from partwise.planning.happenings import FormerInputChanged
+from partwise.planning.happenings import MarkedStale
 from partwise.planning.placement import hits_of
+from partwise.planning.reasons import NoRun
 
 _ACTIONS = {
     AmendmentKind.RETRACTION: "retract",
@@ -223,8 +224,10 @@ def commit(tx: Transaction, draft: Draft) -> None:
             go_on_amending(tx, state, amendment.id, None)
         elif position := amend(tx, dag, amendment, None):
             go_on_amending(tx, state, amendment.id, position)
-    for partition in chain(former_readers_of(tx, amendment), writers_with_a_past(tx, amendment)):
-        apply(partition, FormerInputChanged())
+    for partition in former_readers_of(tx, amendment):
+        apply(partition, MarkedStale(NoRun.FORMER_INPUT))
+    for partition in writers_with_a_past(tx, amendment):
+        apply(partition, MarkedStale(NoRun.OUTPUT_RETRACTED))
     note_removal(tx, amendment)
 
 

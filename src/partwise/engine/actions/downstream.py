@@ -9,10 +9,14 @@ from partwise.catalog.graph import Consumer
 from partwise.catalog.inputs import PAST
 from partwise.engine.partitions.partition import Partition
 from partwise.engine.partitions.succession import successor_of
+from partwise.engine.partitions.transitions import foresee
 from partwise.engine.transaction import Transaction
 from partwise.partitions.matching.base import Hit
 from partwise.planning.events import Event
+from partwise.planning.happenings import InputsChanged, Step
 from partwise.planning.placement import hits_of
+from partwise.planning.reasons import Awaited, Hold
+from partwise.planning.states import State
 
 _AT_ONCE = 500
 
@@ -46,8 +50,10 @@ class Downstream:
                 self._unfollowed += [partition] if follow else []
 
     def add_progressed(self, partition: Partition) -> None:
-        """Count one that has more of its inputs. What is downstream counts only if it is then ready."""
-        self.add([partition], follow=partition.inputs.ready_at() <= self._tx.now)
+        """Count a partition that has more of its inputs, unless it takes no notice. If it would run, follow it."""
+        step = foresee(partition, InputsChanged())
+        if step.life.has_started or step.life.state not in (State.SKIPPED, State.CANCELLED):
+            self.add([partition], follow=_leads_to_a_run(step))
 
     def follow(self) -> None:
         """Add all that follows from those added so far, which then need not be kept.
@@ -91,6 +97,12 @@ class Downstream:
         if (successor := successor_of(partition)) and successor.is_open:
             (reader := self._reader(successor)).inputs.each[PAST].progress.add(0, final=True)
             yield reader
+
+
+def _leads_to_a_run(step: Step) -> bool:
+    """Tell whether a partition is queued, or waits only for what passes by itself."""
+    passing = (Awaited.RERUN_DELAY, Hold.REBUILDING_MEMBER, Hold.LATEST_BEING_WRITTEN)
+    return step.life.has_live_run or (step.waiting is not None and step.waiting.on in passing)
 
 
 def would_feed(partition: Partition) -> Iterator[tuple[Consumer, Event, Hit]]:

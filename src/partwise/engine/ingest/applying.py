@@ -25,8 +25,9 @@ from partwise.partitions.instants import NEVER
 from partwise.partitions.matching.base import Hit
 from partwise.planning import happenings as on
 from partwise.planning.events import Event
+from partwise.planning.late_data import Arrival, Meaning, meaning_of, ran_without
 from partwise.planning.placement import Placement, Position, notices_in, window_start
-from partwise.planning.states import Priority, State
+from partwise.planning.states import Priority
 from partwise.planning.watermarks import AppliedWatermark
 
 Placed = tuple[StoredEvent, Sequence[Placement]]
@@ -127,14 +128,15 @@ class _Counting:
             partition = target.partition
             if stored.origin.partition_id or partition.row.has_parents or is_shared_outlet:
                 _note_writer(target, source, hit, stored)
+            ran_without_it = False
             if declares:
                 is_news = _declare(partition, source, hit, event)
             else:
                 each = partition.inputs.each[source.name]
                 is_news = not (source.is_latest and (each.progress.touched or self._has_read_latest(target, source)))
                 member = partition.number_of(source, hit, event.key or "") if source.declared_by else hit.member
-                if stored.origin.history and not self._replaying_history and _ran_without(partition, source, member):
-                    target.happening = self._data_came  # other history is what its run has read
+                if stored.origin.history:
+                    ran_without_it = ran_without(partition.life, partition.inputs, source.name, member)
                 each.count(hit, event, member)
                 may_repeat = (event.version is not None or each.progress.has_versions) and dag.maps_keys
                 if may_repeat and self._versions.is_repeat(partition, each, hit, member, stored):
@@ -144,7 +146,7 @@ class _Counting:
                 elif not source.is_latest:  # a run is linked to the newest event when it starts
                     links.add(link_to(partition, source, hit, stored))
             if is_news and target.happening is not self._data_came:
-                self._note_news(target, consumer, stored)
+                self._note_news(target, source, stored, ran_without_it=ran_without_it)
         self._links += links
 
     def finish(self) -> None:
@@ -187,16 +189,18 @@ class _Counting:
         self._targets[consumer.dag.name, key] = target
         return target
 
-    def _note_news(self, target: _Target, consumer: Consumer, stored: StoredEvent) -> None:
+    def _note_news(self, target: _Target, source: Input, stored: StoredEvent, *, ran_without_it: bool) -> None:
         partition = target.partition
+        arrival = Arrival.FOUND if stored.origin.history else Arrival.LIVE
         if self._replaying_history:
-            if partition.missed_while_unread(consumer.input, stored.id):  # other history is not late data
-                target.happening = self._data_came
-        elif not stored.origin.history:
+            arrival = Arrival.MISSED if partition.missed_while_unread(source, stored.id) else Arrival.REPLAYED
+        meaning = meaning_of(arrival, partition.life, ran_without_it=ran_without_it)
+        if meaning is Meaning.DATA:
             target.happening = self._data_came
-            partition.show_present_counts()
-        elif partition.life.state is State.WAITING:
+        elif meaning is Meaning.HISTORY:
             target.happening = on.InputsChanged(history=True)
+        if arrival is Arrival.LIVE:
+            partition.show_present_counts()
 
 
 def _note_writer(target: _Target, source: Input, hit: Hit, stored: StoredEvent) -> None:
@@ -207,15 +211,6 @@ def _note_writer(target: _Target, source: Input, hit: Hit, stored: StoredEvent) 
         if source.name not in target.writers:
             target.writers[source.name] = WriterNotes(target.partition, source)
         target.writers[source.name].note(hit, stored)
-
-
-def _ran_without(partition: Partition, source: Input, member: int) -> bool:
-    """Tell whether a partition has run with no data for a member, because that was missing or excused."""
-    life, progress = partition.life, partition.inputs.each[source.name].progress
-    if not life.has_started or progress.touched >> member & 1:
-        return False
-    missing = progress.ran_without if life.shortfall else 0  # a success that was only marked has no shortfall
-    return bool((missing | partition.inputs.standing(source.name).done) >> member & 1)
 
 
 def _preload(tx: Transaction, placed: Sequence[Placed]) -> None:

@@ -12,13 +12,14 @@ from partwise.ledger.definitions import FormerInput
 from partwise.ledger.partitions import PartitionRow
 from partwise.partitions.instants import NEVER
 from partwise.planning.events import Event
-from partwise.planning.happenings import FormerInputChanged
+from partwise.planning.happenings import MarkedStale
 from partwise.planning.placement import START, Position, hits_of
+from partwise.planning.reasons import NoRun
 
 
 def mark_former_readers(tx: Transaction, events: Iterable[Event]) -> None:
     for partition in former_readers(tx, events):
-        apply(partition, FormerInputChanged())
+        apply(partition, MarkedStale(NoRun.FORMER_INPUT))
 
 
 def former_readers(tx: Transaction, events: Iterable[Event]) -> Iterator[Partition]:

@@ -10,6 +10,7 @@ from partwise.errors import InvalidValue
 from partwise.ledger.runs import Run
 from partwise.planning import happenings as on
 from partwise.planning.freshness import awaits_past
+from partwise.planning.reasons import NoRun
 
 
 def pass_on_success(partition: Partition, run: Run) -> None:
@@ -45,7 +46,7 @@ def pass_on_write(partition: Partition, run: Run) -> None:
     partition.tx.ledger.partitions.save(partition.row).has_children = True
     successor = successor_of(partition)
     if successor and successor.life.has_started and successor.row.run_id != run.id:
-        apply(successor, on.FormerInputChanged())
+        apply(successor, on.MarkedStale(NoRun.PAST_WROTE))
 
 
 def tie_to_unfinished_past(partition: Partition, dag: DagSpec) -> None:

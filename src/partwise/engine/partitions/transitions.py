@@ -12,6 +12,7 @@ from partwise.ledger.runs import Run
 from partwise.planning import happenings as on
 from partwise.planning.lifecycle import advance
 from partwise.planning.states import AlertKind, AttemptState, BackfillState, Life, Priority, State
+from partwise.planning.timekeeping import Timekeeping
 from partwise.planning.writers import is_writing
 
 
@@ -37,9 +38,12 @@ def apply(partition: Partition, happening: on.Happening) -> Run | None:
     return added[0] if added else None
 
 
-def would_be_queued(partition: Partition, happening: on.Happening) -> bool:
-    """Whether `apply` would leave the partition queued. It changes nothing."""
-    return advance(partition.life, happening, facts_of(partition)).life.state is State.QUEUED
+def foresee(partition: Partition, happening: on.Happening) -> on.Step:
+    """Return what a scheduler would decide for a partition now, and change nothing. Dry runs and `why` ask this."""
+    facts = facts_of(partition)
+    if not partition.tx.writes:
+        facts = facts._replace(timekeeping=Timekeeping(fires=True))
+    return advance(partition.life, happening, facts)
 
 
 def _told_to_children(life: Life) -> tuple[object, ...]:

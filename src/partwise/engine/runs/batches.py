@@ -9,7 +9,7 @@ from partwise.catalog.specs import DagSpec
 from partwise.engine.partitions.lookups import row_of
 from partwise.engine.partitions.partition import Partition
 from partwise.engine.partitions.succession import successor_of
-from partwise.engine.partitions.transitions import apply, would_be_queued
+from partwise.engine.partitions.transitions import apply, foresee
 from partwise.engine.pools import stop_waiting
 from partwise.engine.runs.starting import start_partition, wake_backfill
 from partwise.engine.transaction import Transaction
@@ -68,7 +68,7 @@ def _past_follower(tx: Transaction, run: Run, row: PartitionRow) -> Partition | 
     if (
         any(_runs_alone(each) or each.conf != run.conf for each in asked)
         or (run.conf and not asked)
-        or not would_be_queued(partition, happening)
+        or foresee(partition, happening).life.state is not State.QUEUED
     ):
         return None
     apply(partition, happening)

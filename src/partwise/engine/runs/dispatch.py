@@ -22,6 +22,8 @@ from partwise.execution.wire import Assignment
 from partwise.ledger.attempts import IN_LINE, Attempt
 from partwise.ledger.runs import Run
 from partwise.partitions.instants import NEVER
+from partwise.planning.dispatching import DagActivity, what_blocks_runs
+from partwise.planning.reasons import Blocker
 from partwise.planning.states import AttemptState, Priority
 
 _RUNS_READ_AHEAD = 6
@@ -115,17 +117,27 @@ def _take_turn(tx: Transaction, dag_id: int, priority: Priority) -> Attempt | No
 
 def _startable_runs(tx: Transaction, dag: DagSpec, priority: Priority) -> list[Run]:
     """The Dag's next two runs, if it may start any."""
-    ledger, state = tx.ledger, tx.state_of(dag)
+    state = tx.state_of(dag)
     if dag.error:
         fall_behind(tx, state)
-    if state.paused or state.replay or (dag.past and ledger.backfills.any_marking(state.id)):
+    blocker = blocker_of(tx, dag)
+    may_skip = dag.latest_only and priority is Priority.LIVE and blocker in (None, Blocker.MAX_ACTIVE_RUNS)
+    if (may_skip and not skip_overtaken(tx, dag)) or blocker:
         return []
-    if waits_for_backlog(tx, dag):
-        return []
-    if dag.latest_only and priority is Priority.LIVE and not skip_overtaken(tx, dag):
-        return []
-    queued = [run for run in ledger.runs.next_queued(state.id, priority, limit=2) if not run.parked]
-    return queued if queued and ledger.runs.running_count(state.id) < dag.max_active_runs else []
+    return [run for run in tx.ledger.runs.next_queued(state.id, priority, limit=2) if not run.parked]
+
+
+def blocker_of(tx: Transaction, dag: DagSpec) -> Blocker | None:
+    """Gather what is going on in a Dag, and return what keeps it from starting a run."""
+    state = tx.state_of(dag)
+    activity = DagActivity(
+        paused=state.paused,
+        replaying=state.replay is not None,
+        being_marked=dag.past is not None and tx.ledger.backfills.any_marking(state.id),
+        has_backlog=waits_for_backlog(tx, dag),
+        running=tx.ledger.runs.running_count(state.id),
+    )
+    return what_blocks_runs(dag, activity)
 
 
 def _read_ahead(tx: Transaction, run: Run) -> None:

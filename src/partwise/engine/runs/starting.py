@@ -13,8 +13,9 @@ from partwise.engine.pools import stop_waiting
 from partwise.engine.transaction import Transaction
 from partwise.ledger.links import LATEST
 from partwise.ledger.runs import InBatch, Run
+from partwise.planning.freshness import shortfall_of
 from partwise.planning.happenings import Recheck, WorkerFree
-from partwise.planning.states import BackfillState, RunState, Shortfall, State
+from partwise.planning.states import BackfillState, RunState, State
 
 
 def start_run(tx: Transaction, dag: DagSpec, run: Run, start_order: int, *, built_elsewhere: bool = False) -> bool:
@@ -56,12 +57,13 @@ def start_partition(
         partition.save_progress()
     missing = partition.missing_by_asset(limits.STORED_MISSING) if dag.maps_keys else {}
     latest = {source: newest for source in dag.latest_inputs if (newest := latest_event(tx, source))}
-    shortfall = None
     read_partial = [source.name for source, newest in latest.items() if as_it_stands(tx, newest).event.partial]
-    if missing or read_partial:
-        shortfall = Shortfall.OWN
-    elif after_partial or partition.inputs.has_partial_events():
-        shortfall = Shortfall.UPSTREAM
+    shortfall = shortfall_of(
+        partition.inputs,
+        lacks_members=bool(missing),
+        reads_partial_latest=bool(read_partial),
+        after_partial=after_partial,
+    )
     apply(partition, WorkerFree(tx.ledger.counters.event, None if built_elsewhere else shortfall))
     if partition.life.state is not State.RUNNING:
         return None

@@ -6,7 +6,8 @@ from partwise.engine.actions.targets import find_partition
 from partwise.engine.partitions.partition import Partition
 from partwise.engine.partitions.transitions import facts_of
 from partwise.engine.transaction import Transaction
-from partwise.planning.freshness import Hold, hold_on
+from partwise.planning.freshness import hold_on
+from partwise.planning.reasons import Hold
 from partwise.planning.states import State
 from partwise.views import shapes
 

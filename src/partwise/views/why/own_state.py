@@ -2,21 +2,38 @@
 
 from typing import NamedTuple
 
-from partwise.catalog.inputs import PAST
-from partwise.catalog.specs import NEXT_RUN, DagSpec
+from partwise.catalog.specs import DagSpec
 from partwise.engine.actions.controls import why_force_is_needed
 from partwise.engine.actions.selections import coming_tick
 from partwise.engine.partitions.lookups import previous_row
 from partwise.engine.partitions.partition import Partition
-from partwise.engine.partitions.transitions import facts_of
+from partwise.engine.partitions.transitions import facts_of, foresee
+from partwise.engine.runs.dispatch import blocker_of
 from partwise.engine.runs.strays import strays_in_the_way
 from partwise.partitions.instants import SECOND, iso
-from partwise.partitions.policies import MarkStale
-from partwise.planning.freshness import hold_on, reruns_by_itself
-from partwise.planning.states import Life, State, Trust
+from partwise.planning.happenings import Recheck
+from partwise.planning.reasons import Awaited, Blocker, Hold, NoRun, Waiting
+from partwise.planning.states import State, Trust
 from partwise.views.commands import command
 from partwise.views.why.causes import Kind
 from partwise.views.why.pools import pool_waits
+
+_NO_RUN = {
+    NoRun.OUTSIDE_DATES: "it is outside the Dag's dates",
+    NoRun.HISTORY: "it was complete before the Dag was deployed",
+    NoRun.OVERTAKEN: "a newer partition overtook it",
+    NoRun.PRUNED: "some of its events were pruned",
+    NoRun.EXPIRED: "data that it reads had expired",
+    NoRun.DAG_REMOVED: "its Dag was removed at the time",
+    NoRun.INPUTS_REPLACED: "the Dag's inputs have changed since",
+    NoRun.CANCELLED: "its re-run was cancelled",
+    NoRun.MARK_STALE: "its Dag has on_late=MarkStale()",
+    NoRun.PAST_WITHIN: "it is past the `within` of its Rerun",
+    NoRun.FORMER_INPUT: "the data came for an input that the Dag no longer has",
+    NoRun.PAST_WROTE: "it ran without its previous partition, and runs again when that succeeds",
+    NoRun.OUTPUT_RETRACTED: "what it wrote was retracted",
+    NoRun.EARLY_TICK: "it ran while the clock was ahead",
+}
 
 
 class Reason(NamedTuple):
@@ -87,23 +104,19 @@ def own_reason(partition: Partition) -> Reason | None:
         case State.WAITING:
             return _of_waiting(partition, dag)
         case State.QUEUED:
-            return None if partition.dag_state.paused else _of_queued(partition, dag)
+            return _of_queued(partition, dag)
         case State.RUNNING:
             run = partition.row.run_id
             return Reason(Kind.RUNNING, f"{subject} is running, as run {run}.", (f"partwise logs {run} --follow",))
         case State.FAILED:
             return _of_failed(partition)
         case State.SUCCESS:
-            return _of_success(partition, dag)
+            return _of_success(partition)
     if life.deferred:
         return None
     if life.state is State.CANCELLED:
         return Reason(Kind.CANCELLED, f"{subject} was cancelled.", (run_command(partition),))
-    because = "it was complete before the Dag was deployed, or is outside the Dag's dates"
-    because = f"a newer partition overtook it, {because}" if dag.latest_only else because
-    because = "some of its events were pruned" if life.pruned else because
-    because = _what_expired(partition) or because
-    return Reason(Kind.SKIPPED, f"{subject} was skipped: {because}.", (run_command(partition),))
+    return _skipped(partition, life.no_run)
 
 
 def _awaited_stray(partition: Partition) -> Reason | None:
@@ -122,44 +135,76 @@ def _awaited_stray(partition: Partition) -> Reason | None:
 def _of_waiting(partition: Partition, dag: DagSpec) -> Reason | None:
     subject = subject_of(partition)
     if partition.dag_state.replay:
-        doing = "has changed, and its progress is being worked out again"
-        doing = doing if partition.dag_state.is_counting else "is catching up with its events, in steps"
-        return Reason(Kind.REPLAYING, f"Dag {dag.name!r} {doing}.")
+        return _replaying(partition, dag)
     if (tick := coming_tick(partition)) and _clock_will_run(partition, tick):
         return Reason(Kind.SCHEDULED, f"{subject} runs at {iso(tick)}.")
-    if not dag.maps_keys and partition.key != NEXT_RUN:
-        return Reason(Kind.NOT_RUN, f"{subject} has never run.", (run_command(partition),))
-    if expired := _what_expired(partition):
-        return Reason(Kind.NOT_RUN, f"{subject} runs only by force: {expired}.", (run_command(partition),))
-    inputs, now = partition.inputs, partition.tx.now
-    if dag.past and inputs.awaited(now) == {PAST} and not inputs.awaits_past():
-        return Reason(Kind.SCHEDULED, f"{subject} has no data to wait for, and runs at {iso(inputs.ready_at())}.")
-    if inputs.ready_at() > now or hold_on(partition.life, facts_of(partition)):
-        return None
+    step = foresee(partition, Recheck())
+    if step.life.state is State.SKIPPED:
+        return _skipped(partition, step.life.no_run)
+    match step.waiting:
+        case None:
+            return _of_ready(partition, dag)
+        case Waiting(Awaited.START_DATE, until):
+            return Reason(Kind.SCHEDULED, f"{subject} waits for the Dag's start_date, {iso(until)}.")
+        case Waiting(Awaited.LATER_END_DATE):
+            return Reason(Kind.NOT_RUN, f"Dag {dag.name!r} is past its end_date.", (command("trigger", dag.name),))
+        case Waiting(Awaited.TICK_OR_TRIGGER):
+            return Reason(Kind.NOT_RUN, f"{subject} has never run.", (run_command(partition),))
+        case Waiting(Awaited.END_OF_PERIOD, until):
+            return Reason(Kind.SCHEDULED, f"{subject} has no data to wait for, and runs at {iso(until)}.")
+        case Waiting(Hold.EXPIRED):
+            because = _in_words(partition, NoRun.EXPIRED)
+            return Reason(Kind.NOT_RUN, f"{subject} runs only by force: {because}.", (run_command(partition),))
+    return None  # the cause lies in its inputs
+
+
+def _of_ready(partition: Partition, dag: DagSpec) -> Reason:
+    subject = subject_of(partition)
     if partition.is_open:
         return Reason(Kind.QUEUED, f"{subject} is ready, and starts once a scheduler sees it.")
-    because = "has no data, and the watermark has not opened it"
-    if not any(each.layout.has_members for each in inputs.each.values() if not each.source.is_looked_up):
-        because = (
-            "has no members, so it is excused for its readers" if dag.asset_inputs and not dag.past else "has never run"
-        )
+    own_inputs = [progress for progress in partition.inputs.each.values() if not progress.source.is_looked_up]
+    if any(progress.layout.has_members for progress in own_inputs):
+        because = "has no data, and the watermark has not opened it"
+    elif dag.asset_inputs and not dag.past:
+        because = "has no members, so it is excused for its readers"
+    else:
+        because = "has never run"
     return Reason(Kind.NOT_RUN, f"{subject} {because}.", (run_command(partition),))
 
 
-def _what_expired(partition: Partition) -> str | None:
-    assets = dict.fromkeys(map(partition.asset_of, partition.inputs.expired()))
-    return f"data that it reads of {', '.join(assets)} has expired" if assets else None
+def _skipped(partition: Partition, because: NoRun | None) -> Reason:
+    kind, outcome = (Kind.SKIPPED, "was skipped") if partition.is_open else (Kind.NOT_RUN, "gets no run")
+    return Reason(
+        kind, f"{subject_of(partition)} {outcome}: {_in_words(partition, because)}.", (run_command(partition),)
+    )
+
+
+def _replaying(partition: Partition, dag: DagSpec) -> Reason:
+    if partition.dag_state.is_counting:
+        return Reason(Kind.REPLAYING, f"Dag {dag.name!r} has changed, and its progress is being worked out again.")
+    return Reason(Kind.REPLAYING, f"Dag {dag.name!r} is catching up with its events, in steps.")
 
 
 def _clock_will_run(partition: Partition, tick: int) -> bool:
-    """It does not if the partition is outside the Dag's dates, or ended before the clock started."""
+    """Tell whether the clock gets to a tick. It does not for a partition that ended before the clock started."""
     next_tick = partition.dag_state.tick_at
     return next_tick is not None and next_tick <= tick and not facts_of(partition).outside_dates
 
 
-def _of_queued(partition: Partition, dag: DagSpec) -> Reason:
-    at_limit = partition.tx.ledger.runs.running_count(partition.row.dag_id) >= dag.max_active_runs
-    because = f"the Dag is at its max_active_runs of {dag.max_active_runs}" if at_limit else "it waits for a worker"
+def _of_queued(partition: Partition, dag: DagSpec) -> Reason | None:
+    match blocker_of(partition.tx, dag):
+        case Blocker.PAUSED:
+            return None  # which is said once for the whole Dag
+        case Blocker.REPLAYING:
+            return _replaying(partition, dag)
+        case Blocker.BEING_MARKED:
+            because = "a backfill is marking the partitions before it"
+        case Blocker.BACKLOG:
+            because = "a watcher is still storing a large poll of one of its inputs"
+        case Blocker.MAX_ACTIVE_RUNS:
+            because = f"the Dag is at its max_active_runs of {dag.max_active_runs}"
+        case None:
+            because = "it waits for a worker"
     return Reason(Kind.QUEUED, f"{subject_of(partition)} is queued: {because}.")
 
 
@@ -170,40 +215,27 @@ def _of_failed(partition: Partition) -> Reason:
     return Reason(Kind.FAILED, f"{subject} failed in run {run.id}: {run.error}", (f"partwise logs {run.id}", *again))
 
 
-def _of_success(partition: Partition, dag: DagSpec) -> Reason | None:
-    life, subject, facts = partition.life, subject_of(partition), facts_of(partition)
+def _of_success(partition: Partition) -> Reason | None:
+    life, subject = partition.life, subject_of(partition)
+    what_changed = "was built on something that was taken back" if life.must_be_ready else "got late data"
     if life.wants_rerun:
-        if life.rerun_at is None or partition.dag_state.paused or hold_on(life, facts):
-            return None
-        if partition.inputs.awaits_declared_keys():
+        waiting = foresee(partition, Recheck()).waiting
+        if life.rerun_at is None or partition.dag_state.paused or (waiting and waiting.on is not Awaited.RERUN_DELAY):
             return None
         at = life.rerun_at - life.rerun_at % SECOND
-        return Reason(Kind.RERUN_PENDING, f"{subject} {_what_changed(life)}, and runs again at {iso(at)}.")
-    if not life.late or (reruns_by_itself(life, facts) and life.trust is not Trust.MARKED):
+        return Reason(Kind.RERUN_PENDING, f"{subject} {what_changed}, and runs again at {iso(at)}.")
+    if not life.late or life.trust is not Trust.MARKED:
         return None
-    if tick := coming_tick(partition):
+    if life.no_run is NoRun.EARLY_TICK and (tick := coming_tick(partition)):
         return Reason(Kind.SCHEDULED, f"{subject} ran before its time, and runs again at {iso(tick)}.")
-    message = f"{subject} {_what_changed(life)}, and is only marked: {_why_only_marked(partition, dag)}."
+    message = f"{subject} {what_changed}, and is only marked: {_in_words(partition, life.no_run)}."
     return Reason(Kind.MARKED, message, (run_command(partition),))
 
 
-def _what_changed(life: Life) -> str:
-    return "was built on something that was taken back" if life.must_be_ready else "got late data"
-
-
-def _why_only_marked(partition: Partition, dag: DagSpec) -> str:
-    if partition.life.pruned:
-        return "its events were pruned"
-    if expired := _what_expired(partition):
-        return expired
-    if not partition.is_current:
-        return "the Dag's inputs have changed since"
-    if isinstance(dag.on_late, MarkStale):
-        return "its Dag has on_late=MarkStale()"
-    if not reruns_by_itself(partition.life, facts_of(partition)):
-        return "it is past the `within` of its Rerun"
-    previous = previous_row(partition.tx, dag, partition.key)
-    if previous and previous.life.has_started and previous.life.built_by is None:
+def _in_words(partition: Partition, because: NoRun | None) -> str:
+    if because is NoRun.EXPIRED and (expired := partition.inputs.expired()):
+        return f"data that it reads of {', '.join(dict.fromkeys(map(partition.asset_of, expired)))} has expired"
+    dag = partition.dag
+    if because is NoRun.PAST_WROTE and dag and (previous := previous_row(partition.tx, dag, partition.key)):
         return f"it ran without {previous.key}, and runs again when that succeeds"
-    retracted = "what it wrote was retracted, " if dag.past else ""
-    return f"{retracted}its re-run was cancelled, or the data came for an input or a policy that the Dag no longer has"
+    return _NO_RUN[because] if because else "the reason is not on record"

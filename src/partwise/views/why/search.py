@@ -9,7 +9,8 @@ from partwise.engine.partitions.transitions import facts_of
 from partwise.ledger.lineage import Edge
 from partwise.partitions import bits
 from partwise.partitions.instants import NEVER
-from partwise.planning.freshness import Hold, awaits_taken_back, being_written, hold_on
+from partwise.planning.freshness import awaits_taken_back, being_written, hold_on
+from partwise.planning.reasons import Hold
 from partwise.planning.states import State, Trust
 from partwise.planning.writers import Write
 from partwise.views.commands import command

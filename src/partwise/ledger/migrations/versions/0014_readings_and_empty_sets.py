@@ -1,4 +1,4 @@
-"""Adds what outdates a partition by its inputs, empty sets of keys, and catching up with wider dates."""
+"""Adds what outdates a partition by its inputs, why one has no run, empty sets of keys, and catching up."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -12,6 +12,8 @@ Number = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 def upgrade() -> None:
     for table, flag in (("events", "empty"), ("partitions", "reads_more")):
         op.add_column(table, sa.Column(flag, sa.Boolean, nullable=False, server_default=sa.false()))
+    op.add_column("partitions", sa.Column("no_run", sa.Text))
+    op.execute("UPDATE partitions SET no_run = 'pruned' WHERE pruned AND (late OR state = 'skipped')")
     op.add_column("dag_states", sa.Column("outdating_after", Number))
     op.add_column("dag_states", sa.Column("catching_up", sa.Text))
     op.create_table(

@@ -1,0 +1,63 @@
+"""Why a partition has no run now. The rules give these values, and views only put them into words."""
+
+from enum import Enum, StrEnum, auto
+from typing import NamedTuple
+
+from partwise.partitions.instants import NEVER
+
+
+class NoRun(StrEnum):
+    """Why a partition was skipped, or is stale with no run to follow. It is stored when that is decided."""
+
+    OUTSIDE_DATES = "outside_dates"
+    HISTORY = "history"  # it was complete before its Dag was deployed
+    OVERTAKEN = "overtaken"
+    PRUNED = "pruned"
+    EXPIRED = "expired"
+    DAG_REMOVED = "dag_removed"
+    INPUTS_REPLACED = "inputs_replaced"  # no event feeds it under the Dag's present inputs
+    CANCELLED = "cancelled"
+    MARK_STALE = "mark_stale"
+    PAST_WITHIN = "past_within"
+    FORMER_INPUT = "former_input"  # the data came for an input that its Dag no longer has
+    PAST_WROTE = "past_wrote"  # it ran without its past, which has written since and has not succeeded
+    OUTPUT_RETRACTED = "output_retracted"
+    EARLY_TICK = "early_tick"  # it ran while the clock was ahead
+
+
+class Hold(Enum):
+    """What keeps a run that is called for from being queued, unless it is forced."""
+
+    EXPIRED = auto()
+    FAILED_MEMBER = auto()
+    REBUILDING_MEMBER = auto()
+    PAST_NOT_RUN = auto()
+    TAKEN_BACK = auto()
+    LATEST_BEING_WRITTEN = auto()
+
+
+class Awaited(Enum):
+    """What must happen before a run is called for."""
+
+    START_DATE = auto()  # of a Dag with no partitions
+    LATER_END_DATE = auto()  # likewise
+    TICK_OR_TRIGGER = auto()
+    END_OF_PERIOD = auto()  # it has no data to wait for, and only follows its past
+    INPUTS = auto()
+    DECLARED_KEYS = auto()
+    RERUN_DELAY = auto()
+
+
+class Waiting(NamedTuple):
+    on: Awaited | Hold
+    until: int = NEVER  # when the clock alone ends the wait
+
+
+class Blocker(Enum):
+    """What keeps a Dag from starting its queued runs."""
+
+    PAUSED = auto()
+    REPLAYING = auto()
+    BEING_MARKED = auto()  # a backfill is marking the partitions that its next ones follow
+    BACKLOG = auto()  # a poll of one of its inputs is only partly stored
+    MAX_ACTIVE_RUNS = auto()
