@@ -39,7 +39,7 @@ def test_there_is_one_payload_for_each_key():
     outlets = OutletEvents([chosen, plain])
     outlets[chosen].add_partitions(["us", "eu", "us"])
     outlets[chosen].extra = {"rows": 3}
-    *found, own = payloads(outlets, SimpleNamespace(partition_key="own", batch=[]))
+    *found, own = payloads(outlets, SimpleNamespace(partition_key="own", start=None, end=None, batch=[]))
     destination = {"name": "chosen", "uri": "s3://lake/chosen"}
     assert found == [{"dest_asset_key": destination, "extra": {"rows": 3}, "partition_key": k} for k in ("eu", "us")]
     assert (own["dest_asset_key"]["name"], own["partition_key"]) == ("plain", "own")
