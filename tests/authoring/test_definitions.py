@@ -130,3 +130,20 @@ def test_an_asset_function_gets_itself_its_inlets_and_its_outlet_events():
 def test_a_set_of_assets_has_the_same_order_in_every_process():
     schedule = pw.DAG("d", schedule={pw.Asset(name) for name in "hgfedcba"}).schedule
     assert [asset.name for asset in schedule.leaves()] == list("abcdefgh")
+
+
+def test_an_asset_takes_the_options_of_a_task():
+    options = {"retries": 3, "retry_delay": timedelta(seconds=1), "execution_timeout": timedelta(hours=1)}
+    report = pw.asset(name="report", task_id="build", inlets=[ORDERS], **options)(lambda: None)
+    task = report.dag.task_dict["build"]
+    assert {name: getattr(task, name) for name in options} == options
+    assert task.inlets == [ORDERS]
+
+
+@pytest.mark.parametrize(
+    ("kind", "advice"),
+    [("branch", "Decide inside the task"), ("docker", "docker run"), ("bsah", "Use @task, @task.bash")],
+)
+def test_another_kind_of_task_is_refused_with_advice(kind, advice):
+    with pytest.raises(AttributeError, match=f"@task.{kind} is not supported.*{advice}"):
+        getattr(pw.task, kind)

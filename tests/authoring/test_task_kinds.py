@@ -57,6 +57,7 @@ def test_a_batch_has_keys_and_no_key(monkeypatch):
     ("command", "options", "error"),
     [
         ("exit 3 | cat", {}, "exit code 3"),
+        ("(exit 4)\necho published", {}, "exit code 4"),
         ("kill -9 $$", {}, "signal 9"),
         (["no-such-program"], {}, "'no-such-program' cannot be used: No such file"),
         ("true", {"cwd": "no-such-folder"}, "'no-such-folder' cannot be used"),

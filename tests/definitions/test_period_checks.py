@@ -31,6 +31,10 @@ def bare(name="x", **options):
 SHARED = Asset("shared")
 ERRORS = [
     ([periodic("x", plain.last(3))], "reads plain.last(3), but 'plain' has no period. Give it one"),
+    (
+        [daily, periodic("x", Asset.ref(name="dialy"))],
+        "refers to the asset 'dialy', which nothing defines. Did you mean 'daily'?",
+    ),
     ([periodic("x", daily & plain)], "read its newest version with .latest()"),
     (
         [writing(SHARED, daily, "day", "one"), writing(SHARED, daily, "day", "two"), periodic("x", SHARED)],

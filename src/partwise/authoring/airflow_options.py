@@ -36,6 +36,18 @@ _UNSUPPORTED: dict[str, tuple[tuple[object, ...], str]] = {
     "system_site_packages": ((False,), "List all that the function imports in requirements."),
     "expect_airflow": ((False,), "The other interpreter needs nothing installed."),
 }
+# Airflow's other kinds of task, and what to use in their place.
+OTHER_TASK_KINDS = {
+    **dict.fromkeys(
+        ("branch", "branch_virtualenv", "branch_external_python", "short_circuit", "run_if", "skip_if"),
+        "Decide inside the task. To keep an asset's readers from running, call outlet_events[asset].add_partitions([]).",
+    ),
+    "docker": "Return a `docker run` command from a @task.bash.",
+    "kubernetes": "Return a `kubectl run` command from a @task.bash.",
+    "pyspark": "Return a `spark-submit` command from a @task.bash.",
+    "sensor": "Schedule the Dag on an asset, and give that a watcher or send it events.",
+    "python": "Write @task.",
+}
 _TEMPLATE = re.compile(
     r"\{\{-?\s*((?:prev_|next_|yesterday_|tomorrow_)?(?:ds|ds_nodash|execution_date)|ts|ts_nodash|ts_nodash_with_tz"
     r"|logical_date|(?:prev_)?data_interval_\w+|partition_key|partition_date|run_id"

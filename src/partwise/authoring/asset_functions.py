@@ -8,11 +8,12 @@ from partwise.authoring.airflow_options import supported_only
 from partwise.authoring.assets import ASSET_OPTIONS, Asset, AssetRef, as_assets
 from partwise.authoring.dags import DAG, DAG_OPTIONS
 from partwise.authoring.task_functions import check_function
-from partwise.authoring.tasks import Task
+from partwise.authoring.tasks import TASK_OPTIONS, Task
 from partwise.errors import InvalidType, InvalidValue
-from partwise.partitions.serialization import without_none
 
-_OPTIONS = [*DAG_OPTIONS, "dag_id", "pool"]
+# The decorator decides the task's outlets, and the task has no arguments that could hold braces.
+_TASK_OPTIONS = [name for name in TASK_OPTIONS if name not in (*DAG_OPTIONS, "outlets", "literal_braces")]
+_OPTIONS = [*DAG_OPTIONS, "dag_id", *_TASK_OPTIONS]
 _RESERVED = ("self", "context", "outlet_events")
 
 
@@ -42,7 +43,7 @@ class MultiAssetDefinition:
 
 
 class _AssetDecorator:
-    """Define an asset and the Dag that writes it. Takes the arguments of `Asset` and of `DAG`.
+    """Define an asset and the Dag that writes it. Takes the arguments of `Asset`, of `DAG` and of `@task`.
 
     The parameters `self`, `context` and `outlet_events` are injected. Any other without a default names an inlet asset.
     """
@@ -90,11 +91,9 @@ def _dag_of(
         values = {"self": assets.get(own_name or ""), "context": context, "outlet_events": context["outlet_events"]}
         return function(**{name: values[name] for name in reserved}, **{name: assets[name] for name in inlets})
 
-    dag = DAG(**{name: value for name, value in options.items() if name != "pool"})
-    Task(
-        dag,
-        function.__name__ if function.__name__.isidentifier() else dag.dag_id,
-        body,
-        {"outlets": outlets, "inlets": [AssetRef(name) for name in inlets]} | without_none(pool=options.get("pool")),
-    )
+    dag = DAG(**{name: value for name, value in options.items() if name not in _TASK_OPTIONS})
+    task_options = {name: options[name] for name in _TASK_OPTIONS if options.get(name) is not None}
+    task_options["inlets"] = [*map(AssetRef, inlets), *as_assets(options.get("inlets"), "inlets")]
+    task_options["outlets"] = outlets
+    Task(dag, function.__name__ if function.__name__.isidentifier() else dag.dag_id, body, task_options)
     return dag

@@ -3,9 +3,9 @@
 import functools
 import inspect
 from collections.abc import Callable, Mapping
-from typing import Any, overload
+from typing import TYPE_CHECKING, Any, NoReturn, overload
 
-from partwise.authoring.airflow_options import refuse_templates, supported_only, templates_in
+from partwise.authoring.airflow_options import OTHER_TASK_KINDS, refuse_templates, supported_only, templates_in
 from partwise.authoring.assets import Asset
 from partwise.authoring.context import AIRFLOW_NAMES, CONTEXT_NAMES
 from partwise.authoring.task_kinds import Call, Command, InOtherPython, InVirtualenv, InWorker
@@ -87,6 +87,12 @@ class _TaskDecorator(_Decorator):
     bash = _Decorator(Command)
     external_python = _Decorator(InOtherPython)
     virtualenv = _Decorator(InVirtualenv)
+
+    if not TYPE_CHECKING:  # so that a type checker still finds a misspelled kind
+
+        def __getattr__(self, name: str) -> NoReturn:
+            advice = OTHER_TASK_KINDS.get(name, "Use @task, @task.bash, @task.external_python or @task.virtualenv.")
+            raise AttributeError(f"@task.{name} is not supported. {advice}")
 
 
 task = _TaskDecorator(InWorker)

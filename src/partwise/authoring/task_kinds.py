@@ -53,7 +53,7 @@ class Command(InWorker):
     def run(self, call: Call) -> str | None:
         command = super().run(call)
         if isinstance(command, str) and command.strip():
-            arguments = ["bash", "-o", "pipefail", "-c", command]
+            arguments = ["bash", "-e", "-o", "pipefail", "-c", command]
         elif isinstance(command, (list, tuple)) and command:
             arguments = [_path(with_secrets_named(part), "Each part of a command") for part in command]
         else:

@@ -23,6 +23,7 @@ class Linked:
     dags: dict[str, Document] = field(default_factory=dict)
     errors: list[Problem] = field(default_factory=list)
     warnings: list[Problem] = field(default_factory=list)
+    undefined: set[str] = field(default_factory=set)  # the assets that are only referred to
 
 
 def link(files: Mapping[str, Document]) -> Linked:
@@ -36,7 +37,7 @@ def link(files: Mapping[str, Document]) -> Linked:
             else:
                 linked.dags[dag["id"]] = _DagLinker(dag, linked).link()
     linked.errors += _unclear_renames(files, linked)
-    linked.errors = linked.errors or link_periods(linked.assets, linked.dags)
+    linked.errors = linked.errors or link_periods(linked.assets, linked.dags, linked.undefined)
     return linked
 
 
@@ -145,6 +146,7 @@ class _DagLinker:
         if name not in assets:
             message = f"Dag {self._dag['id']!r} refers to the asset {name!r}, which nothing defines."
             self._linked.warnings.append(about(self._dag, f"{message} {suggestion(name, assets)}"))
+            self._linked.undefined.add(name)
             assets[name] = {"name": name}
         return name
 

@@ -8,21 +8,22 @@ from partwise.catalog.derived_periods import derived_period
 from partwise.catalog.documents import Document
 from partwise.catalog.inputs import describe_read, span_matcher
 from partwise.catalog.problems import Problem, about
-from partwise.errors import InvalidValue
+from partwise.errors import InvalidValue, suggestion
 from partwise.jsontext import digest
 from partwise.partitions.period_keys import period_keys
 from partwise.partitions.serialization import without_none
 
 
-def link_periods(assets: dict[str, Document], dags: dict[str, Document]) -> list[Problem]:
+def link_periods(assets: dict[str, Document], dags: dict[str, Document], undefined: set[str]) -> list[Problem]:
     """Completes the Dags' documents, and returns what can never run."""
-    linker = _PeriodLinker(assets, dags)
+    linker = _PeriodLinker(assets, dags, undefined)
     return [about(dag, f"Dag {dag['id']!r} {error}") for dag in linker.in_order() for error in linker.link(dag)]
 
 
 class _PeriodLinker:
-    def __init__(self, assets: dict[str, Document], dags: dict[str, Document]) -> None:
+    def __init__(self, assets: dict[str, Document], dags: dict[str, Document], undefined: set[str]) -> None:
         self._dags = dags
+        self._undefined = undefined
         self._periods: dict[str, Document | None] = {name: asset.get("period") for name, asset in assets.items()}
         self._begins: dict[str, int | None] = {}  # by Dag: it runs no partition before this
         self._writers: dict[str, list[str]] = defaultdict(list)
@@ -63,7 +64,10 @@ class _PeriodLinker:
         read["reader"] = reader
         if read.get("latest"):
             return
-        if source is None:
+        if source is None and asset in self._undefined:
+            nearest = suggestion(asset, self._periods.keys() - self._undefined)
+            yield f"refers to the asset {asset!r}, which nothing defines. {nearest}"
+        elif source is None:
             yield (
                 f"reads {describe_read(read)}, but {asset!r} has no period. Give it one, as in "
                 f"Asset({asset!r}, period='day'), or read its newest version with .latest()."

@@ -222,7 +222,7 @@ class DagSpec:
         elif condition:
             text = describe_condition(condition, lambda name: str(self.inputs.get(name, name)))
         else:
-            text = "keys at run time" if self.partitioned_at_runtime else "by hand"
+            return "by hand; its tasks name the keys" if self.partitioned_at_runtime else "by hand"
         return f"{f'each {self.own_period}: ' if self.own_period else ''}{text}{', in order' if self.past else ''}"
 
     def date_that_counts(self, date: int | None, end: int | None) -> int | None:
