@@ -39,9 +39,9 @@ def test_links_resolve(page):
         assert not anchor or anchor in anchors_of(target)
 
 
-def test_readme_links_to_every_page():
-    readme, *others = PAGES
-    assert set(others) <= {target for target, _ in links_of(readme)}
+def test_the_index_links_to_every_page():
+    index = ROOT / "docs" / "README.md"
+    assert set(PAGES) - {target for target, _ in links_of(index)} == {ROOT / "README.md", index}
 
 
 def test_reference_names_every_public_name():

@@ -40,7 +40,7 @@ _UNSUPPORTED: dict[str, tuple[tuple[object, ...], str]] = {
 OTHER_TASK_KINDS = {
     **dict.fromkeys(
         ("branch", "branch_virtualenv", "branch_external_python", "short_circuit", "run_if", "skip_if"),
-        "Decide inside the task. To keep an asset's readers from running, call outlet_events[asset].add_partitions([]).",
+        "Decide inside the task. To start none of an asset's readers, call outlet_events[asset].add_partitions([]).",
     ),
     "docker": "Return a `docker run` command from a @task.bash.",
     "kubernetes": "Return a `kubectl run` command from a @task.bash.",

@@ -1,4 +1,4 @@
-"""What an operator or a watcher says about an asset, for all its readers: "Taking back" in docs/concepts.md.
+"""What an operator or a watcher says about an asset, for all its readers: "Taking back" in docs/reference/waivers.md.
 
 Events are never changed. An amendment is a later fact, numbered among them, so a replay meets it in its turn.
 """

@@ -1,7 +1,7 @@
 """When a partition is stale, what its events are worth to its readers, and what holds its next run.
 
-These are the rules of "Freshness" in docs/concepts.md. Each looks at one partition and its parents; the engine carries
-a change of trust down the graph.
+These are the rules of "Freshness" in docs/reference/freshness.md. Each looks at one partition and its parents;
+the engine carries a change of trust down the graph.
 """
 
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""What puts the outputs of a Dag with no partitions in doubt: "Dags with no partitions" in docs/concepts.md.
+"""What puts the outputs of a Dag with no partitions in doubt: "Dags with no partitions" in docs/reference/freshness.md.
 
 Each run's outputs are built on the keys and stretches that it read. A later event for one of those replaces it.
 """

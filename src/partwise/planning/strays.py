@@ -1,4 +1,4 @@
-"""When a task counts as gone, and what waits until then: the rules of "Stopping a task" in docs/concepts.md.
+"""When a task counts as gone, and what waits until then: the rules of "Stopping a task" in docs/reference/runs.md.
 
 A *stray* is a task's process that may still run although the ledger has ended its attempt.
 """

@@ -1,4 +1,4 @@
-"""What each writer of a key means to the key's readers: the rules of "Several writers" in docs/concepts.md.
+"""What each writer of a key means to the key's readers: the rules of "Several writers" in docs/reference/freshness.md.
 
 A key is built on every partition that wrote it. Lineage has an edge from each of them to each reader.
 """
