@@ -86,7 +86,10 @@ class Connection:
             yield from self._send_group(events[half:], retry_for)
 
     def _send(self, method: str, path: str, query: Mapping[str, Any] | None, body: bytes | None) -> Any:
-        """A body that is too large for a proxy goes again compressed, which keeps the request whole."""
+        """Send one request.
+
+        A body that is too large for a proxy goes again compressed, which keeps the request whole.
+        """
         reply = self._http.request(method, path, params=query, content=body)
         if body and reply.status_code == 413:
             packed, headers = gzip.compress(body, compresslevel=6), {"Content-Encoding": "gzip"}
@@ -134,7 +137,7 @@ def to_body(value: object) -> bytes:
 
 
 def _in_groups(events: Iterable[bytes]) -> Iterator[list[bytes]]:
-    """Groups of events that each fit in one request."""
+    """Yield groups of events that each fit in one request."""
     parts: list[bytes] = []
     size = 2
     for part in events:

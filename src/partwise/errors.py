@@ -74,18 +74,18 @@ class MapperBusy(MapperFailed):
 
 
 def shown(value: object, width: int = 80) -> str:
-    """A value as it appears in a message: quoted, escaped and cut short."""
+    """Return a value as it appears in a message: quoted, escaped and cut short."""
     text = repr(value)
     return text if len(text) <= width else f"{text[: width - 1]}…"
 
 
 def printable(message: str) -> str:
-    """Someone else's message as one line of bounded length, which any database can store."""
+    """Return someone else's message as one line of bounded length, which any database can store."""
     return "".join(char if char.isprintable() else " " for char in message[:1000])
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:
-    """A sentence that offers the nearest known name, or lists some."""
+    """Return a sentence that offers the nearest known name, or lists some."""
     import difflib
 
     names = sorted(known)

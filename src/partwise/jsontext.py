@@ -10,5 +10,5 @@ to_json = json.JSONEncoder(separators=(",", ":")).encode
 
 
 def digest(value: object) -> str:
-    """The same for equal JSON values."""
+    """Return a digest that is the same for equal JSON values."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]

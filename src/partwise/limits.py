@@ -71,12 +71,12 @@ def check_label(value: object, field: str) -> str:
 
 
 def check_reason(reason: object) -> None:
-    """A reason may have several lines."""
+    """Check an operator's reason, which may have several lines."""
     check_text(" ".join(reason.split()) if isinstance(reason, str) else reason, "reason", REASON_LENGTH)
 
 
 def is_row_id(text: str) -> bool:
-    """Whether the text is a number that the ledger's ids have room for."""
+    """Tell whether the text is a number that the ledger's ids have room for."""
     return text.isascii() and text.isdigit() and len(text) <= 18
 
 

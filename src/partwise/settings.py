@@ -16,10 +16,10 @@ def positive_number(name: str, default: float) -> float:
 
 
 def lease_seconds() -> float:
-    """How long a worker or a server may be silent before its tasks are given to another."""
+    """Return how long a worker or a server may be silent before its tasks are given to another."""
     return positive_number("PARTWISE_LEASE_SECONDS", 30)
 
 
 def import_seconds() -> float:
-    """How long importing one of a user's files may take."""
+    """Return how long importing one of a user's files may take."""
     return positive_number("PARTWISE_IMPORT_TIMEOUT", 30)

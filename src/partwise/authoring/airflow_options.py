@@ -56,7 +56,7 @@ _TEMPLATE = re.compile(
 
 
 def supported_only(owner: str, options: Mapping[str, Any], supported: Collection[str]) -> dict[str, Any]:
-    """The supported options. Any other is refused by name, unless it is set to do nothing."""
+    """Return the supported options. Any other is refused by name, unless it is set to do nothing."""
     others = {name: value for name, value in options.items() if name not in supported}
     refuse_unsupported(owner, [name for name in others if name not in _UNSUPPORTED], supported)
     for name, value in others.items():
@@ -75,7 +75,10 @@ def descriptions(options: Mapping[str, Any], names: Collection[str]) -> dict[str
 
 
 def templates_in(value: object) -> Iterator[str]:
-    """The Airflow templates in a value. Other tools' braces, such as dbt's `{{ ref(...) }}`, are not among them."""
+    """Return the Airflow templates in a value.
+
+    Other tools' braces, such as dbt's `{{ ref(...) }}`, are not among them.
+    """
     if isinstance(value, (str, os.PathLike)):
         yield from (found[0] for found in _TEMPLATE.finditer(os.fsdecode(value)))
     elif isinstance(value, (list, tuple, set, dict)):

@@ -103,7 +103,7 @@ class Asset(Readable):
 
 
 def as_condition(assets: object, argument: str) -> AssetCondition:
-    """A list of assets means all of them."""
+    """Turn a schedule's assets into a condition. A list of assets means all of them."""
     if isinstance(assets, AssetCondition):
         return assets
     if isinstance(assets, _SEVERAL) and all(isinstance(item, AssetCondition) for item in assets):

@@ -44,7 +44,7 @@ class Readable(AssetCondition):
     """One input of a Dag. Its methods say what a Dag with a period reads of it, counted in that Dag's periods."""
 
     def last(self, count: int) -> "AssetRead":
-        """The reader's own period and the `count - 1` before it."""
+        """Read the reader's own period and the `count - 1` before it."""
         if type(count) is not int or not 1 <= count <= limits.SPAN_PERIODS:
             raise InvalidValue(
                 f"last() counts the reader's periods, from 1 to {limits.SPAN_PERIODS:,}, as in last(28). "
@@ -53,17 +53,19 @@ class Readable(AssetCondition):
         return self._reaching_back(RelativeSpan(last=count))
 
     def to_date(self, unit: str) -> "AssetRead":
-        """From the start of the week, month, quarter or year in which the reader's period starts, to its end."""
+        """Read from the start of the week, month, quarter or year in which the reader's period starts, to its end."""
         if unit not in _TO_DATE:
             raise InvalidValue(f"to_date() takes one of {', '.join(map(repr, _TO_DATE))}, not {shown(unit)}.")
         return self._reaching_back(RelativeSpan(to_date=unit))
 
     def since_previous(self) -> "AssetRead":
-        """From the end of the period before the reader's to the end of its own, so that skipped days are read too."""
+        """Read from the end of the period before the reader's to the end of its own, so that
+        skipped days are read too.
+        """
         return self._reaching_back(RelativeSpan(since_previous=True))
 
     def shift(self, count: int) -> "AssetRead":
-        """The same span, as the period `count` periods later would read it. Negative is earlier."""
+        """Read the same span as the period `count` periods later would. Negative is earlier."""
         read = self._with_span()
         if type(count) is not int or abs(read.span.shift + count) > limits.SPAN_PERIODS:
             raise InvalidValue(
@@ -73,14 +75,14 @@ class Readable(AssetCondition):
         return replace(read, span=read.span._replace(shift=read.span.shift + count))
 
     def latest(self) -> "AssetRead":
-        """The asset's newest final event, whatever its time. Later ones start nothing."""
+        """Read the asset's newest final event, whatever its time. Later ones start nothing."""
         read = next(self.reads())
         if read.span != OWN_PERIOD:
             raise InvalidValue(f"{read!r} is a span of time, and latest() has none. Keep one of the two.")
         return replace(read, is_latest=True)
 
     def wait(self, policy: WaitPolicy) -> "AssetRead":
-        """The same input, ready when `policy` holds."""
+        """Make this input ready when `policy` holds."""
         read = next(self.reads())
         if not isinstance(policy, WaitPolicy):
             raise InvalidType(f"wait() takes a policy such as MinimumCount(10), not {shown(policy)}.")
@@ -112,7 +114,7 @@ class AssetRead(Readable):
 
     @property
     def how(self) -> str:
-        """What is written after the asset, apart from the policy."""
+        """Return the code that a user writes after the asset, such as `.last(7)`, apart from the wait policy."""
         return ".latest()" if self.is_latest else str(self.span)
 
     def reads(self) -> Iterator["AssetRead"]:

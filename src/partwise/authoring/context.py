@@ -97,7 +97,7 @@ class AssetEvent:
 
 
 def get_current_context() -> Mapping[str, Any]:
-    """The context of the task that is running."""
+    """Return the context of the task that is running."""
     try:
         return _context.get()
     except LookupError:

@@ -156,7 +156,7 @@ class DAG(TaskGraph):
     def _late_options(
         self, on_late: LatePolicy | None, overdue_after: timedelta | None
     ) -> tuple[LatePolicy | None, timedelta | None]:
-        """`on_late` and `overdue_after`, from the Dag or from its timetable."""
+        """Return `on_late` and `overdue_after`, from the Dag or from its timetable."""
         check_late_options(on_late, overdue_after)
         if not isinstance(timetable := self.schedule, PartitionedAssetTimetable):
             return on_late, overdue_after
@@ -208,7 +208,7 @@ def _aware(moment: object, argument: str, zone: tzinfo) -> datetime | None:
 
 
 def _line_in_definitions() -> int | None:
-    """The line of the module that is being run, which an error found at deploy time points to."""
+    """Return the line of the module that is being run, which an error found at deploy time points to."""
     frame = inspect.currentframe()
     while frame and frame.f_code.co_name != "<module>":
         frame = frame.f_back

@@ -74,7 +74,7 @@ def call_in(
 
 
 def _as_json(value: object) -> object:
-    """The values of the context: a time is ISO 8601 text, a record is a dict, and a `Secret` is its value."""
+    """Convert a value of the context for JSON: a time to ISO 8601 text, a record to a dict, a `Secret` to its value."""
     if isinstance(value, Secret):
         return value.get()
     if isinstance(value, date):

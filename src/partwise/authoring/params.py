@@ -20,7 +20,7 @@ def checked_params(params: object) -> Params:
 
 
 def checked_conf(dag: str, declared: Params | None, given: object) -> Params | None:
-    """The values for a run, or None if there are none. A Dag that declares no params takes any."""
+    """Return the values for a run, or None if there are none. A Dag that declares no params takes any."""
     conf = {} if given is None else checked_params(given)
     for name, value in conf.items() if declared else ():
         assert declared is not None

@@ -25,7 +25,7 @@ class Pool:
             raise InvalidValue(f"per_key_part counts a key's parts from 0, so it cannot be {shown(self.per_key_part)}.")
 
     def share_for(self, key: str | None) -> str:
-        """What a task of this partition counts against. Keys that lack the part have one share together."""
+        """Return what a task of this partition counts against. Keys that lack the part have one share together."""
         if self.per_key_part is None:
             return self.name
         return f"{self.name}|{''.join((key or '').split('|')[self.per_key_part :][:1])}"

@@ -23,7 +23,7 @@ class CommandFailed(PartwiseError):
 
 
 def environment_for(context: Mapping[str, Any], own: Mapping[str, str]) -> dict[str, str]:
-    """The worker's environment, with the task's own, and with the partition as data."""
+    """Return the worker's environment, with the task's own, and with the partition as data."""
     partition, keys = context["partition"], "\n".join(each.key for each in context["partitions"])
     times = (moment and moment.isoformat() for moment in (partition.start, partition.end))
     told = {name: value for name, value in zip(_PARTITION_NAMES, (partition.key, keys, *times), strict=True) if value}
@@ -35,7 +35,7 @@ def environment_for(context: Mapping[str, Any], own: Mapping[str, str]) -> dict[
 def run_program(
     arguments: Sequence[str], environment: Mapping[str, str], cwd: str | None = None, *, keeps_last_line: bool = False
 ) -> tuple[int, str | None]:
-    """Returns its exit code and, if wanted, the last line that it printed. Its output is the task's."""
+    """Run a program, and return its exit code and, if wanted, its last line. Its output is the task's."""
     sys.stdout.flush()
     output = subprocess.PIPE if keeps_last_line else None
     try:

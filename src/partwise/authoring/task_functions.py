@@ -26,7 +26,7 @@ class TaskFunction:
         functools.update_wrapper(self, function, updated=())
 
     def override(self, **options: Any) -> "TaskFunction":
-        """The same function with other options."""
+        """Return the same function with other options."""
         return _Decorator(type(self._kind))(**{**self._options, **options})(self.function)
 
     def expand(self, **_: object) -> None:
@@ -109,7 +109,7 @@ def check_function(function: Callable[..., Any], decorator: str) -> Callable[...
 
 
 def _context_parameters(kind: InWorker, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> list[str]:
-    """The context values that a call leaves to be injected."""
+    """Return the context values that a call leaves to be injected."""
     signature, name = inspect.signature(kind.function), kind.function.__name__
     try:
         given = {*signature.bind_partial(*arguments, **keywords).arguments, *keywords}
@@ -134,7 +134,7 @@ def _context_parameters(kind: InWorker, arguments: tuple[Any, ...], keywords: di
 
 
 def _keeps_its_default(parameter: inspect.Parameter) -> bool:
-    """A name that tasks may use for something of their own, as in `load(partitions=8)`, takes no default away."""
+    """Tell whether a parameter named like a context value keeps its own default, as in `load(partitions=8)`."""
     if parameter.default is parameter.empty:
         return False
     if parameter.name in AIRFLOW_NAMES or parameter.name in _AIRFLOW_ONLY_CONTEXT:

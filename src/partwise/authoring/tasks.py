@@ -109,7 +109,7 @@ class Task:
         earlier._has_followers = True
 
     def _lineage(self) -> set[str]:
-        """This task and all that run before it."""
+        """Return the ids of this task and of all that run before it."""
         found, newest = {self.task_id}, {self.task_id}
         while newest := {earlier for each in newest for earlier in self.dag.task_dict[each].upstream} - found:
             found |= newest
@@ -124,7 +124,10 @@ class TaskResult:
         self._path = path
 
     def resolve(self, results: Mapping[str, Any]) -> Any:
-        """The result of a task that did not succeed, which only a trigger rule lets through, is None."""
+        """Return the value that this stands for.
+
+        It is None if the task did not succeed, which only a trigger rule lets through.
+        """
         if self.task.task_id not in results:
             return None
         value = results[self.task.task_id]
@@ -170,12 +173,12 @@ def _tasks_in(value: object) -> Iterable[Task]:
 
 
 def open_dag() -> TaskGraph | None:
-    """The Dag whose `with` block is being run."""
+    """Return the Dag whose `with` block is being run."""
     return next(reversed(_open_dags.get()), None)
 
 
 def _duration(value: object, name: str) -> timedelta:
-    """Airflow takes a number of seconds too."""
+    """Check a duration, which may also be a number of seconds, as in Airflow."""
     return check_duration(
         timedelta(seconds=value) if isinstance(value, (int, float)) and not isinstance(value, bool) else value, name
     )

@@ -206,7 +206,9 @@ def _layout_columns(layout: str) -> list[str]:
 
 
 def _unless_default(given: timedelta, default: timedelta, argument: str) -> int | None:
-    """In microseconds. A default is left out of the document, which then stays as an earlier release stored it."""
+    """Return a duration in microseconds, or None for the default, so that the document stays as earlier releases stored
+    it.
+    """
     if not check_duration(given, argument):
         raise InvalidValue(f"{argument} must be longer than zero, such as timedelta(minutes=30).")
     return None if given == default else micros(given)

@@ -10,7 +10,9 @@ from partwise.secrets.masking import masked
 
 
 def run_apart(tx: Transaction, dag_id: int, work: Callable[[], None]) -> int | None:
-    """If the work raises, undo it and put the Dag's timers off. Returns until when, or None if all went well.
+    """Do one Dag's work in a savepoint.
+
+    If it raises, undo it, put the Dag's timers off, and return until when. Return None if all went well.
 
     After an error, which the Dag shows, that is a minute. For a mapper that is only busy, it is a moment.
     """
@@ -40,7 +42,10 @@ def run_apart(tx: Transaction, dag_id: int, work: Callable[[], None]) -> int | N
 
 
 def retry_time(tx: Transaction, busy: MapperBusy) -> int:
-    """When to ask a mapper again. The transaction notes it, so that nobody takes the engine for idle meanwhile."""
+    """Return when to ask a mapper again.
+
+    The transaction notes it, so that nobody takes the engine for idle meanwhile.
+    """
     at = tx.now + int(busy.retry_seconds * SECOND)
     tx.mappers_busy_until = max(tx.mappers_busy_until, at)
     return at

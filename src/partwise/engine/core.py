@@ -47,7 +47,7 @@ class Engine:
 
     @contextmanager
     def write(self, *, is_routine: bool = False) -> Iterator[Transaction]:
-        """`Database.write` says what is routine."""
+        """Open a writing transaction. `Database.write` says what is routine."""
         with (
             self.database.write(is_routine=is_routine) as ledger,
             Patience(_WRITER_PATIENCE_SECONDS, holds_writer=True),

@@ -20,7 +20,7 @@ def put_in_line(tx: Transaction, attempt: Attempt) -> None:
 
 
 def take_slot(tx: Transaction, attempt: Attempt, pool: Pool | None, key: str | None) -> bool:
-    """Returns whether the attempt may start. If not, it is parked."""
+    """Take a pool's slot for an attempt, and return whether it may start. If not, it is parked."""
     if attempt.pool == (share := pool.share_for(key) if pool else None):
         return True  # it has no pool, or was woken with a slot
     give_up_slot(tx, attempt)  # a deploy has changed its pool
@@ -33,7 +33,7 @@ def take_slot(tx: Transaction, attempt: Attempt, pool: Pool | None, key: str | N
 
 
 def give_up_slot(tx: Transaction, attempt: Attempt) -> None:
-    """For an attempt that has ended or is paused: pass its slot on, or its place among those that wait."""
+    """Pass on the slot of an attempt that has ended or is paused, or its place among those that wait."""
     if (share := attempt.pool) is None:
         return
     tx.ledger.attempts.save(attempt).pool = None
@@ -84,7 +84,7 @@ def pool_of(tx: Transaction, share: str) -> Pool | None:
 
 
 def _blocking_share(tx: Transaction, dag: DagSpec, run: Run) -> str | None:
-    """The share of a pool that keeps a queued run from starting, if any.
+    """Return the share of a pool that keeps a queued run from starting, if any.
 
     A Dag keeps one attempt in line for a whole pool, so that the Dags share it in turn.
     Where each value has its own share, a run waits outside, so that other values can have its place.

@@ -46,7 +46,7 @@ class Registry:
     unloadable: list[DagSpec] = field(default_factory=list)
 
     def dag_by_id(self, dag_id: int) -> DagSpec | None:
-        """The Dag with this id, or None if it was removed."""
+        """Return the Dag with this id, or None if it was removed."""
         return self.graph.dags.get(self.dag_names[dag_id])
 
     def read_otherwise_since(self, dag_id: int, start_order: int | None) -> bool:
@@ -65,7 +65,10 @@ def read_sources(ledger: Ledger) -> dict[str, Sources]:
 
 
 def read_registry(ledger: Ledger, graph: Graph | None = None) -> Registry:
-    """`graph` saves building it again, for the process that has just deployed it."""
+    """Read the definitions in force from the ledger.
+
+    `graph` saves building it again, for the process that has just deployed it.
+    """
     registry, assets, dags = Registry(ledger.counters.catalog), [], []
     for asset in ledger.definitions.assets():
         registry.asset_ids[asset.name], registry.asset_names[asset.id] = asset.id, asset.name

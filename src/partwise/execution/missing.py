@@ -30,7 +30,7 @@ class WithLongMissing(PartitionInfo):
 
 
 def fetch_missing(fetch: FetchPage, partitions: Sequence[str]) -> _Missing:
-    """What these partitions of the run lack together, by asset."""
+    """Return what these partitions of the run lack together, by asset."""
     found: dict[str, dict[str, None]] = {}
     for partition in partitions:
         offset = 0

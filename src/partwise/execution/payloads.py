@@ -14,7 +14,7 @@ from partwise.partitions.time_mappers import time_spelled
 
 
 def payloads(outlets: OutletEvents, assignment: Assignment) -> list[dict[str, Any]]:
-    """One payload for each key of each outlet. An outlet that was given no keys gets those of the run.
+    """Build one payload for each key of each outlet. An outlet that was given no keys gets those of the run.
 
     One that was given an empty list gets, for each key of the run, a payload that says so.
     """
@@ -67,7 +67,10 @@ def _versions(asset: Asset, event: OutletEvent, keys: list[str]) -> dict[str, st
 
 
 def _writer(asset: Asset, key: str, batch: dict[str, BatchedPartition]) -> str:
-    """The partition of a batch that a key comes from. What is built on the key is then built on that partition."""
+    """Return the partition of a batch that a key comes from.
+
+    What is built on the key is then built on that partition.
+    """
     if key in batch or len(batch) == 1:
         return key if key in batch else next(iter(batch))
     if len(named := batch.keys() & key.split("|")) == 1:

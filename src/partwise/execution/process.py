@@ -64,18 +64,21 @@ class Template:
 
     @property
     def is_warm(self) -> bool:
-        """Whether it has imported the definitions, so that a worker needs no time to."""
+        """Tell whether the template has imported the definitions, so that a worker needs no time to."""
         with suppress(OSError):
             self._said = self._said or self._control.recv(1)
         return self._said == b"w"
 
     def start_worker(self, channel: int, output: int, lifeline: int) -> None:
-        """If the template cannot, the descriptors are closed, as by a worker that has ended."""
+        """Fork a worker from the template.
+
+        If the template cannot, the descriptors are closed, as by a worker that has ended.
+        """
         with suppress(OSError):
             socket.send_fds(self._control, [b"f"], [channel, output, lifeline])
 
     def kill(self) -> None:
-        """The workers that it has forked go on."""
+        """Kill the template. The workers that it has forked go on."""
         self._control.close()
         if self._process.returncode is None:
             with suppress(ProcessLookupError, PermissionError):
@@ -97,14 +100,17 @@ class Spawner:
         self._folder = folder
 
     def start_worker(self, channel: int, output: int, lifeline: int) -> None:
-        """If no process can be started, the descriptors are closed, as by a worker that has ended."""
+        """Start a worker as a new Python.
+
+        If no process can be started, the descriptors are closed, as by a worker that has ended.
+        """
         passed = [channel, self._file.fileno(), lifeline]
         with suppress(OSError):
             process = _launch(python_command("spawned", REAPER, *passed), passed, self._folder, output)
             threading.Thread(target=process.wait, name="reaper's end", daemon=True).start()  # leaves no zombie
 
     def kill(self) -> None:
-        """The workers that it has started go on."""
+        """Close the spawner. The workers that it has started go on."""
         self._file.close()
 
 
@@ -157,7 +163,7 @@ class WorkerProcess:
             self.unsent.clear()  # it has ended, which the lifeline tells
 
     def receive(self) -> list[wire.Message] | None:
-        """The messages that have come whole, or None once the process has closed its end."""
+        """Return the messages that have come whole, or None once the process has closed its end."""
         try:
             chunk = self.channel.recv(4 * _READ_SIZE)
         except BlockingIOError:
@@ -186,14 +192,14 @@ class WorkerProcess:
         return secrets
 
     def read_output(self) -> bytes | None:
-        """What it has printed, up to a pipe's fill, or None once nothing can print any more."""
+        """Return what the worker has printed, up to a pipe's fill, or None once nothing can print any more."""
         try:
             return os.read(self.output, _READ_SIZE) or None
         except BlockingIOError:
             return b""
 
     def has_ended(self) -> bool:
-        """Whether the reaper has gone, and so the worker and all that it started."""
+        """Tell whether the reaper has gone, and so the worker and all that it started."""
         try:
             while told := self.lifeline.recv(64):
                 self._told += told
@@ -234,13 +240,13 @@ class WorkerProcess:
             self.lifeline.shutdown(socket.SHUT_WR)
 
     def kill_with_reaper(self) -> None:
-        """For a reaper that does not answer."""
+        """Kill the worker and its reaper, for a reaper that does not answer."""
         if not self.has_ended() and self._told:
             self._kill_group(0)
             self._kill_group(1)
 
     def close(self) -> None:
-        """If it has not ended, the reaper now kills it."""
+        """Close the connection to the worker. If it has not ended, the reaper now kills it."""
         self.channel.close()
         os.close(self.output)
         self.lifeline.close()

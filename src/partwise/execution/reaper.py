@@ -69,13 +69,16 @@ def become_worker(work: Callable[[], None]) -> NoReturn:
 
 
 def _adopt_orphans() -> None:
-    """Only Linux can. Elsewhere, a process that leaves the worker's group outlives it."""
+    """Have the worker's orphans become this process's children.
+
+    Only Linux can. Elsewhere, a process that leaves the worker's group outlives it.
+    """
     if sys.platform == "linux":
         _LIBC.prctl(_PR_SET_CHILD_SUBREAPER, *map(ctypes.c_ulong, (1, 0, 0, 0)))
 
 
 def _wait_for(worker: int, lifeline: socket.socket, woken: socket.socket, grace: float) -> bytes:
-    """Returns the worker's exit code, or `STOPPED`. `woken` can be read after a signal."""
+    """Wait for the worker, and return its exit code or `STOPPED`. `woken` can be read after a signal."""
     signal.signal(signal.SIGCHLD, lambda *_: None)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGCHLD])
     watched, never = select.poll(), float("inf")
@@ -116,7 +119,10 @@ def _signal_group(worker: int, number: int) -> None:
 
 
 def _end_descendants() -> None:
-    """Each one that dies leaves its own children to this process, for the next round."""
+    """Kill all descendants, in rounds.
+
+    Each one that dies leaves its own children to this process, for the next round.
+    """
     while has_children() and (killed := [child for child in _children() if _kill(child)]):
         for child in killed:
             os.waitpid(child, 0)

@@ -34,7 +34,7 @@ class Stock:
             self._idle.append(self._start())
 
     def take(self, dag: str) -> WorkerProcess:
-        """A worker that has run no other Dag's task."""
+        """Take a worker that has run no other Dag's task."""
         for wanted in (dag, None):
             if worker := next((each for each in reversed(self._idle) if each.dag == wanted), None):
                 self._idle.remove(worker)
@@ -57,7 +57,7 @@ class Stock:
             self._idle.insert(0, self._start())
 
     def forget(self, worker: WorkerProcess) -> None:
-        """For one that has ended. It is not replaced until needed, in case it dies whenever it starts."""
+        """Forget a worker that has ended. It is not replaced until needed, in case it dies whenever it starts."""
         if worker in self._idle:
             self._idle.remove(worker)
 

@@ -41,7 +41,7 @@ class Supervisor:
 
     @property
     def free(self) -> int:
-        """A worker that is stopping takes no place."""
+        """Count the free places for tasks. A worker that is stopping takes no place."""
         return self.size - sum(not worker.is_stopping for worker in self._busy.values())
 
     @property
@@ -210,7 +210,7 @@ class Supervisor:
             self._bury(worker)
 
     def _stop(self, worker: WorkerProcess, failure: str | None) -> None:
-        """A failure is reported once the worker has ended, so that no retry starts beside it."""
+        """Stop a worker. A failure is reported once the worker has ended, so that no retry starts beside it."""
         if not worker.is_stopping:
             worker.is_stopping, worker.failure = True, failure
             worker.deadline = time.monotonic() + self._settings.grace_seconds + limits.WORKER_SILENCE_SECONDS
@@ -259,7 +259,7 @@ def _interruption(assignment: wire.Assignment) -> wire.Report:
 
 
 def _last_report(worker: WorkerProcess, assignment: wire.Assignment) -> wire.Report:
-    """What to report for a worker that ended with no report of its own."""
+    """Return what to report for a worker that ended with no report of its own."""
     if worker.is_stopping:
         return wire.Report(assignment.attempt, assignment.token, worker.failure)
     if worker.was_stopped:

@@ -82,7 +82,10 @@ def _has_threads() -> bool:
 
 
 def _shared_descriptors() -> set[int]:
-    """Those that two workers could not use at once. A device and a log that is appended to are harmless."""
+    """Return the open descriptors that two workers could not use at once.
+
+    A device and a log that is appended to are harmless.
+    """
     found = set()
     for descriptor in (int(each.name) for each in list(Path("/dev/fd").iterdir())):
         with suppress(OSError):

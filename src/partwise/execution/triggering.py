@@ -23,7 +23,10 @@ class EventSequence(Sequence[AssetEvent]):
     """Holds one page at a time."""
 
     def __init__(self, asset: str, fetch: FetchPage, watched: Sequence[str] = ()) -> None:
-        """`watched` has the stored locations of the asset's watchers."""
+        """Prepare to fetch an asset's events as they are read.
+
+        `watched` has the stored locations of the asset's watchers.
+        """
         self._asset = asset
         self._watched = watched
         self._fetch = fetch

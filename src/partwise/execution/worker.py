@@ -126,7 +126,7 @@ def _restoring_process(folder: Path, environment: dict[bytes, bytes]) -> Iterato
 
 @contextmanager
 def _silenced() -> Iterator[None]:
-    """What a file prints while it is imported belongs to no attempt."""
+    """Discard output, since what a file prints while it is imported belongs to no attempt."""
     output, nowhere = os.dup(1), os.open(os.devnull, os.O_WRONLY)
     os.dup2(nowhere, 1)
     os.dup2(nowhere, 2)
@@ -148,7 +148,7 @@ def _end_children() -> bool:
 
 
 def prepare_process() -> None:
-    """Before the definitions are imported."""
+    """Set up a worker's logging, before the definitions are imported."""
     faulthandler.enable()  # a crash leaves its line in the attempt's output
     logging.basicConfig(level=logging.INFO, format="%(levelname)s %(name)s: %(message)s")
 

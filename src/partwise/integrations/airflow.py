@@ -67,7 +67,10 @@ def _checked_conf(conf: Mapping[str, Any] | None) -> Any:
 
 
 def _run_id(dag: str, key: str, revision: int) -> str:
-    """Airflow allows few characters in it, so a digest tells apart the keys that look alike without the rest."""
+    """Build the id of a partition's Airflow run.
+
+    Airflow allows few characters in it, so a digest tells apart the keys that look alike without the rest.
+    """
     readable = re.sub(r"[^A-Za-z0-9_:+-]+", "_", f"{dag}__{key}")[:180]
     return f"partwise__{readable}__{hashlib.sha256(f'{dag} {key}'.encode()).hexdigest()[:16]}__r{revision}"
 

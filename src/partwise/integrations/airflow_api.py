@@ -47,12 +47,15 @@ class AirflowApi:
         return bool(self._field(reply, "is_paused"))
 
     def run_state(self, dag_id: str, run_id: str) -> str | None:
-        """None if there is no such run."""
+        """Return the state of an Airflow run, or None if there is no such run."""
         reply = self._request("GET", f"/api/v2/dags/{quote(dag_id)}/dagRuns/{quote(run_id, safe='')}")
         return None if reply.status_code == 404 else str(self._field(reply, "state"))
 
     def start_run(self, dag_id: str, run_id: str, key: str | None, conf: Mapping[str, Any]) -> bool:
-        """False if the run exists. With no logical date, its id is all that can conflict."""
+        """Start an Airflow run, and return False if it exists.
+
+        With no logical date, its id is all that can conflict.
+        """
         body = {"dag_run_id": run_id, "logical_date": None, "conf": conf} | ({"partition_key": key} if key else {})
         reply = self._request("POST", f"/api/v2/dags/{quote(dag_id)}/dagRuns", body)
         if reply.status_code == 409:

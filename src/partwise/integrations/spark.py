@@ -59,7 +59,10 @@ class WatermarkListener(StreamingQueryListener):
         atexit.register(self._flush_at_exit)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Spark Connect 3.5 runs a pickled copy on its server, which needs a thread and a client of its own."""
+        """Pickle only the listener's settings.
+
+        Spark Connect 3.5 runs a pickled copy on its server, which needs a thread and a client of its own.
+        """
         return partial(type(self), query=self._query, writer=self._writer, token=self._token), (self._url, self._asset)
 
     def flush(self, timeout: float = 30) -> bool:
@@ -101,7 +104,10 @@ class WatermarkListener(StreamingQueryListener):
         return self._query is None or self._query in (query.name, str(query.id))
 
     def _follows(self, progress: Any) -> bool:
-        """One query only, even after it has ended: another's watermark says nothing of this asset."""
+        """Tell whether a progress report is of the listener's query.
+
+        It follows one only, even after that has ended, since another's watermark says nothing of this asset.
+        """
         if not self._may_follow(progress):
             return False
         name = progress.name or str(progress.id)
@@ -150,5 +156,5 @@ class WatermarkListener(StreamingQueryListener):
 
 
 def _is_set(watermark: str) -> bool:
-    """Spark gives the epoch until a batch with rows has finished."""
+    """Tell whether a query has a watermark yet. Spark gives the epoch until a batch with rows has finished."""
     return datetime.fromisoformat(watermark).timestamp() > 0

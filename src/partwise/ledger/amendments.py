@@ -20,7 +20,7 @@ class Amendments:
         self._supposed: list[Amendment] = []
 
     def suppose(self, new: Amendment) -> None:
-        """For a dry run: have this transaction read an amendment that is not stored."""
+        """Have this transaction read an amendment that is not stored, for a dry run."""
         self._supposed.append(new)
 
     def add(self, new: Amendment) -> None:
@@ -29,7 +29,7 @@ class Amendments:
     def of_asset(
         self, asset: str, after: int = 0, limit: int = NEVER, kind: AmendmentKind | None = None
     ) -> list[Amendment]:
-        """Those after the id of an event, in order."""
+        """Return an asset's amendments after the id of an event, in order."""
         supposed = (each for each in self._supposed if each.asset == asset and kind in (None, each.kind))
         return [*self.page(asset, Paging(limit, after), kind), *supposed][:limit]
 

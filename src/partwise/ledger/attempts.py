@@ -130,20 +130,23 @@ class Attempts(Store[Attempt]):
         return next(iter(lines[priority].first(1)), None)
 
     def holding(self, share: str, limit: int) -> list[Attempt]:
-        """Those that have a slot in a share of a pool: they run, or are about to."""
+        """Return the attempts that have a slot in a share of a pool: they run, or are about to."""
         return self._select(_HOLDING, pool=share, limit=limit)
 
     def parked(self, share: str, limit: int, dag_id: int | None = None) -> list[Attempt]:
-        """Those that wait for a slot in a share of a pool, in the order in which they get one."""
+        """Return the attempts that wait for a slot in a share of a pool, in the order in which they get one."""
         return self._select(_PARKED_IN_DAG if dag_id else _PARKED_IN_ANY_DAG, pool=share, dag_id=dag_id, limit=limit)
 
     def pool_use(self) -> list[tuple[str, bool, int]]:
-        """By share of a pool, and by whether they wait for a slot: how many attempts, or their strays, name it."""
+        """Count the attempts and strays that name each share of a pool, by whether they wait for a slot."""
         rows = [*self._sql.rows(_POOL_USE), *self._sql.rows(_STOPPING_IN_POOLS)]
         return [(share, bool(is_parked), count) for share, is_parked, count in rows]
 
     def ready(self, by: int, limit: int) -> list[Attempt]:
-        """The attempts that are not in line, and are due by a time. Live ones come first, and then the longest due."""
+        """Return the attempts that are not in line, and are due by a time.
+
+        Live ones come first, and then the longest due.
+        """
         self._delayed = self._delayed or Line(self, _DELAYED, {}, _is_delayed, attrgetter("priority", "due_at", "id"))
         return self._select(_READY, by=by, limit=limit) if self._delayed.first(1) else []
 
@@ -158,7 +161,7 @@ class Attempts(Store[Attempt]):
         self.save(attempt)
 
     def output(self, attempt_id: int, offset: int, enough: int) -> bytes:
-        """What it printed from the byte `offset` on, until there are `enough` bytes."""
+        """Return what an attempt printed from the byte `offset` on, until there are `enough` bytes."""
         data = bytearray()
         for end, chunk in self._sql.rows(_OUTPUT_FROM, attempt_id=attempt_id, offset=offset, limit=_CHUNKS_READ):
             if len(data) < enough:

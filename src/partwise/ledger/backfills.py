@@ -68,7 +68,7 @@ class Backfills(Store[Backfill]):
         return self._select(_DUE, now=now, limit=limit)
 
     def any_marking(self, dag_id: int) -> bool:
-        """Whether a backfill has yet to mark some of the Dag's partitions as successes."""
+        """Tell whether a backfill has yet to mark some of the Dag's partitions as successes."""
         return any(each.selection.mark_success for each in self._select(_UNFINISHED, dag_id=dag_id))
 
     def page(self, paging: Paging, dag_id: int | None = None) -> list[Backfill]:

@@ -13,17 +13,19 @@ LIMIT = bindparam("limit", type_=schema.counters.c.id.type)
 
 
 def matching(table: Table, *names: str) -> list[ColumnElement[bool]]:
-    """Each of these columns equals the parameter of its name."""
+    """Build the conditions that each of these columns equals the parameter of its name."""
     return [table.c[name] == bindparam(name) for name in names]
 
 
 def equals(column: ColumnElement[Any], constant: str | int) -> ColumnElement[bool]:
-    """Spelled out, since a partial index is used only if the statement repeats its condition."""
+    """Build a comparison with a constant that is spelled out, since a partial index is used only if the statement
+    repeats its condition.
+    """
     return column == literal_column(f"'{constant}'" if isinstance(constant, str) else f"{constant:d}")
 
 
 def first_of(column: ColumnElement[Any], *where: ColumnElement[bool], by: ColumnElement[Any] | None = None) -> Any:
-    """A subquery for one value."""
+    """Build a subquery for a column's first value."""
     return select(column).where(*where).order_by(by).limit(literal_column("1")).scalar_subquery()
 
 
@@ -40,13 +42,15 @@ def deleting(table: Table, *names: str) -> Statement:
 
 
 def updating(table: Table, by: list[str], names: list[str], **computed: Any) -> Statement:
-    """Sets each of `names` to the parameter of its name, where the `by` columns equal the parameters `of_...`."""
+    """Build an update that sets each of `names` to its parameter, where the `by` columns equal the
+    parameters `of_...`.
+    """
     where = [table.c[name] == bindparam(f"of_{name}") for name in by]
     return Statement(table.update().where(*where).values({name: bindparam(name) for name in names} | computed))
 
 
 def upserting(table: Table, *, replace: bool = True, only_if: str = "TRUE") -> Statement:
-    """An insert of whole rows. A row with the same primary key is replaced if `replace` and `only_if` hold.
+    """Build an insert of whole rows. A row with the same primary key is replaced if `replace` and `only_if` hold.
 
     It is text because SQLAlchemy builds this for one dialect at a time, though both databases spell it alike.
     """
@@ -61,7 +65,7 @@ def upserting(table: Table, *, replace: bool = True, only_if: str = "TRUE") -> S
 
 
 def page_by_id(sql: Sql, table: Table, paging: Paging, **filters: Any) -> list[Row]:
-    """Filters that are None are left out."""
+    """Read one page of a table, in order of id. Filters that are None are left out."""
     given = {name: value for name, value in filters.items() if value is not None}
     statement = _page_by_id(table, tuple(given), paging.reverse)
     return sql.rows(statement, **given, after=paging.position, limit=paging.limit)
@@ -73,7 +77,7 @@ def _page_by_id(table: Table, filters: tuple[str, ...], reverse: bool) -> Statem
 
 
 def in_id_order(query: Select[Any], column: ColumnElement[int], *, reverse: bool) -> Statement:
-    """A page of a query, beyond the id `after`."""
+    """Build a statement for one page of a query, beyond the id `after`."""
     if reverse:
         return Statement(query.where(column < bindparam("after")).order_by(column.desc()).limit(LIMIT))
     return Statement(query.where(column > bindparam("after")).order_by(column).limit(LIMIT))

@@ -16,7 +16,7 @@ _NEW_REALM = Statement(schema.counters.update().where(schema.counters.c.realm !=
 
 
 def copy_ledger(source: Database, target: Database) -> Iterator[int]:
-    """Yields the number of rows in each step. The target gets all of them or, if this fails, none."""
+    """Copy a ledger, and yield the number of rows in each step. The target gets all of them or, if this fails, none."""
     with source.read() as original, target.write() as copy:
         reading, writing = original._sql, copy._sql
         if copy.counters.changes:

@@ -24,12 +24,12 @@ class DagQueue:
         self._places = dict(self._stored)
 
     def first(self, priority: Priority) -> int | None:
-        """The id of the Dag whose turn it is."""
+        """Return the id of the Dag whose turn it is."""
         waiting = (each for each in self._places if each[1] == priority)
         return min(waiting, key=self._places.__getitem__, default=[None])[0]
 
     def join(self, dag_id: int, priority: Priority, place: int) -> None:
-        """One that is in the queue already keeps its place."""
+        """Add a Dag to the queue. One that is in the queue already keeps its place."""
         if (dag_id, priority) not in self._places:
             self.move(dag_id, priority, place)
 

@@ -81,11 +81,11 @@ class DagState:
 
     @property
     def is_counting(self) -> bool:
-        """Whether a replay has yet to finish the Dag's progress, so that operators must wait."""
+        """Tell whether a replay has yet to finish the Dag's progress, so that operators must wait."""
         return self.replay is not None and self.replay.phase is not Phase.LIVE
 
     def rename_inputs(self, names: dict[str, str]) -> None:
-        """`names` has the new name of each input that has one, by its former name."""
+        """Rename the Dag's inputs. `names` has the new name of each input that has one, by its former name."""
         self.watermarks = {names.get(name, name): each for name, each in self.watermarks.items()}
         self.amended = self.amended and {names.get(name, name): each for name, each in self.amended.items()}
         if self.replay:
@@ -141,7 +141,7 @@ class DagStates(Store[DagState]):
         return self._select(_DUE, now=now, limit=limit)
 
     def replaying(self) -> list[DagState]:
-        """The one that has waited longest for its step comes first."""
+        """Return the Dags that are replaying. The one that has waited longest for its step comes first."""
         return self._select(_REPLAYING)
 
     def any_replaying(self) -> bool:

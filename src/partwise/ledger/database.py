@@ -80,7 +80,7 @@ class Database:
 
     @contextmanager
     def write(self, *, is_routine: bool = False) -> Iterator[Ledger]:
-        """Durable once the block has ended.
+        """Open a writing transaction, which is durable once the block has ended.
 
         Routine transactions that follow one another share their records, as if they were one with commits in between.
         They only ingest, claim and finish, and their records must not be kept by anything else.
@@ -97,7 +97,7 @@ class Database:
 
     @contextmanager
     def read(self) -> Iterator[Ledger]:
-        """Sees one moment of the database."""
+        """Open a reading transaction, which sees one moment of the database."""
         with self._outages(), self._transaction(writes=False) as cursor:
             yield Ledger(self._backend.sql(cursor, self._backend.dialect), self._backend.outages)
 
@@ -131,7 +131,10 @@ class Database:
             return Presence(alive, min(self._backend.uptime(cursor), time.monotonic() - self._cut_at))
 
     def close(self) -> None:
-        """It needs no lock: SQLite writes only as the last connection closes, and shuts out new ones meanwhile."""
+        """Close all connections.
+
+        It needs no lock: SQLite writes only as the last connection closes, and shuts out new ones meanwhile.
+        """
         with self._writing:
             for connection in filter(None, [*self._readers, self._writer]):
                 connection.close()
@@ -139,7 +142,10 @@ class Database:
         self._backend.close()
 
     def _prepare(self) -> None:
-        """Only a database that needs it is locked, so that one whose writer is frozen can still be read."""
+        """Create or migrate the tables.
+
+        Only a database that needs it is locked, so that one whose writer is frozen can still be read.
+        """
         while True:
             with self._outages(), self._connected(is_up_to_date, writes=False) as is_ready:
                 if is_ready:
@@ -156,12 +162,12 @@ class Database:
                 log.warning("waiting for another process to migrate the database", cause=str(error))
 
     def _transaction(self, *, writes: bool) -> AbstractContextManager[Any]:
-        """Gives a cursor."""
+        """Open a transaction, and give its cursor."""
         return self._connected(partial(self._backend.begin, writes=writes), writes=writes)
 
     @contextmanager
     def _connected(self, begin: Callable[[Any], Any], *, writes: bool) -> Iterator[Any]:
-        """Gives what `begin` makes of a connection. One that was cut while it rested is replaced, unnoticed."""
+        """Give what `begin` makes of a connection. One that was cut while it rested is replaced, unnoticed."""
         for may_be_stale in (True, False):
             connection = self._writer_connection() if writes else self._reader_connection()
             has_begun = is_sound = False

@@ -117,7 +117,7 @@ class Definitions:
         return [error for (error,) in self._sql.rows(_FILE_ERRORS)]
 
     def set_files(self, wanted: Iterable[FileRow]) -> None:
-        """Writes only what differs."""
+        """Replace the stored list of files, writing only what differs."""
         new, present = set(wanted), set(self.files())
         for file in present - new:
             self._sql.change(_DELETE_FILE, path=file.path)
@@ -127,7 +127,7 @@ class Definitions:
         self.set_files([file._replace(error=error) for file in self.files()])
 
     def sources(self) -> dict[str, str]:
-        """The stored source sets, by digest."""
+        """Return the stored source sets, by digest."""
         return dict(self._sql.rows(_SOURCES))
 
     def source_digests(self) -> set[str]:
@@ -140,7 +140,7 @@ class Definitions:
         self._sql.change(_DELETE_SOURCES, digest=digest)
 
     def assets(self) -> list[AssetRow]:
-        """Removed ones too."""
+        """Return all assets, removed ones too."""
         return [row._replace(active=bool(row.active)) for row in map(AssetRow._make, self._sql.rows(_ASSETS))]
 
     def add_asset(self, asset: AssetRow) -> None:
@@ -150,7 +150,7 @@ class Definitions:
         self._sql.change(_UPDATE_ASSET, of_id=asset.id, **asset._asdict())
 
     def dags(self) -> list[DagRow]:
-        """Removed ones too."""
+        """Return all Dags, removed ones too."""
         return [row._replace(active=bool(row.active)) for row in map(DagRow._make, self._sql.rows(_DAGS))]
 
     def add_dag(self, dag: DagRow) -> None:
@@ -160,7 +160,7 @@ class Definitions:
         self._sql.change(_UPDATE_DAG, of_id=dag.id, **dag._asdict())
 
     def inputs(self) -> list[InputRow]:
-        """Former ones too."""
+        """Return all inputs, former ones too."""
         return list(map(InputRow._make, self._sql.rows(_INPUTS)))
 
     def add_input(self, row: InputRow) -> None:

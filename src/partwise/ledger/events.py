@@ -77,7 +77,7 @@ class Events:
         self._sql.add(events, [(n, ids[e.asset], *e[1:-2], *origin, mark, *e[-2:]) for n, e, origin, mark, _ in stored])
 
     def known_ids(self, asset: str, ids: list[str]) -> set[str]:
-        """Which of these producers' event ids the asset has already seen."""
+        """Return which of these producers' event ids the asset has already seen."""
         asset_id = self._ids[asset]
         known = {found for (found,) in self._sql.rows(_KNOWN_IDS, asset_id=asset_id, ids=ids)}
         if self._sql.rows(_ANY_PRUNED_ID, asset_id=asset_id):
@@ -90,20 +90,20 @@ class Events:
         return list(map(self._stored, self._sql.rows(_BY_ID, ids=list(ids)))) if ids else []
 
     def by_id_or_pruned(self, asset: str, ids: Sequence[int]) -> list[StoredEvent]:
-        """As `by_id`, with what pruning has kept of those that are gone."""
+        """Return the events with these ids, with what pruning has kept of those that are gone."""
         found = self.by_id(ids)
         gone = self._sql.rows(_PRUNED_BY_ID, asset_id=self._ids[asset], ids=list(ids)) if len(found) < len(ids) else []
         return sorted([*found, *(_pruned(row, asset) for row in gone)], key=lambda each: each.id)
 
     def final_before(self, asset: str, before: int, limit: int, *, or_pruned: bool = False) -> list[StoredEvent]:
-        """The asset's last final events with data before an id, newest first."""
+        """Return the asset's last final events with data before an id, newest first."""
         page = {"asset_id": self._ids[asset], "after": before, "limit": limit}
         found = list(map(self._stored, self._sql.rows(_FINAL_BEFORE, **page)))
         found += [_pruned(row, asset) for row in self._sql.rows(_PRUNED_FINAL_BEFORE, **page)] if or_pruned else ()
         return sorted(found, key=lambda each: -each.id)[:limit]
 
     def newest_keyless(self, asset: str, before: int) -> int | None:
-        """The id of the asset's last final event before an id, among those with no key and no stretch."""
+        """Return the id of the asset's last final event before an id, among those with no key and no stretch."""
         found: int | None = self._sql.value(_KEYLESS_BEFORE, asset_id=self._ids[asset], after=before, limit=1)
         return found
 
@@ -118,7 +118,7 @@ class Events:
         return list(map(self._stored, rows))
 
     def to_replay(self, asset: str, after: int, limit: int) -> list[StoredEvent]:
-        """The next events in order, pruned ones too."""
+        """Return the next events in order, pruned ones too."""
         pruned = self._sql.rows(_PRUNED_AFTER, asset_id=self._ids[asset], after=after, limit=limit)
         found = [*self.of_asset(asset, Paging(limit, after), with_empty=True), *(_pruned(row, asset) for row in pruned)]
         return sorted(found, key=lambda each: each.id)[:limit]
@@ -141,7 +141,7 @@ class Events:
         return search
 
     def _stored(self, row: Row) -> StoredEvent:
-        """SQLite gives the flags as numbers."""
+        """Build an event from its row. SQLite gives the flags as numbers."""
         event_id, asset_id, key, start, end, final, through, writer, given_id, extra, partial, *more = row
         stored_at, run_id, partition_id, history, mark, version, empty = more
         event = Event(

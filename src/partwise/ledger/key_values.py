@@ -50,17 +50,19 @@ class KeyValues:
         self._sql.pending[table] = self._flush
 
     def latest_date(self, dag_id: int, by: int) -> int | None:
-        """Of the value that has come furthest, among those that are not past `by`."""
+        """Return the latest date of any of a Dag's values, among those that are not past `by`."""
         found: int | None = self._sql.value(_LATEST, dag_id=dag_id, by=by)
         return found
 
     def behind(self, dag_id: int, before: int, least_opened: int, longest_spacing: int, limit: int) -> list[KeyValue]:
-        """Those that end before a date, and whose partitions are on average no further apart than `longest_spacing`."""
+        """Return the values that end before a date, and whose partitions are on average at most `longest_spacing`
+        apart.
+        """
         wanted = {"before": before, "least_opened": least_opened, "longest_spacing": longest_spacing}
         return list(map(KeyValue._make, self._sql.rows(_BEHIND, dag_id=dag_id, **wanted, limit=limit)))
 
     def delete(self, dag_id: int, value: str) -> bool:
-        """Returns whether the Dag had the value."""
+        """Delete one of a Dag's values, and return whether it had that value."""
         return bool(self._sql.change(_DELETE, dag_id=dag_id, value=value))
 
     def _flush(self) -> None:

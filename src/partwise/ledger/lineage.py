@@ -57,7 +57,7 @@ def _of_input(child_id: ColumnElement[int]) -> list[ColumnElement[bool]]:
 
 
 def _doubts(child_id: ColumnElement[int], generation: ColumnElement[int]) -> list[Any]:
-    """The columns from which `_input_doubts` is made."""
+    """Return the columns from which `_input_doubts` is made."""
     current, since = (*_of_input(child_id), _COLUMNS.generation == generation), _COLUMNS.rebuilding_since
     return [
         first_of(_COLUMNS.doubt, *_of_input(child_id)),
@@ -213,7 +213,7 @@ class Lineage:
         return [parent for (parent,) in self._sql.rows(_REBUILDING_PARENTS, child_id=child_id, limit=limit)]
 
     def doubts(self, child_id: int, input_id: int, generation: int) -> InputDoubts | None:
-        """A summary of the input's edges that are in doubt, or None if none is."""
+        """Return a summary of the input's edges that are in doubt, or None if none is."""
         if (child_id, input_id, generation) in self._doubts:
             return self._doubts[child_id, input_id, generation]
         return _input_doubts(*self._sql.rows(_DOUBTS, child_id=child_id, input_id=input_id, generation=generation)[0])
@@ -238,7 +238,7 @@ def _input_doubts(any_doubt: str | None, since: int | None, any_failed: str | No
 
 
 def _row(edge: Edge) -> Row:
-    """An edge as a table row. Trust is stored only if it is a doubt, so that the index of doubts stays small."""
+    """Turn an edge into a table row. Trust is stored only if it is a doubt, so that the index of doubts stays small."""
     doubt = None if edge.trust is Trust.CURRENT else edge.trust.value
     told = doubt, edge.rebuilding_since, edge.partial, edge.write.value
     return (*edge.place, edge.parent_id, edge.generation, edge.event_id, edge.key, *told)

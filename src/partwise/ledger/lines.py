@@ -34,7 +34,7 @@ class Line(Generic[Record]):
         self._read(_READ_AHEAD)
 
     def note(self, record: Record) -> None:
-        """For a record that is saved, and so may have joined the line or moved in it."""
+        """Note a record that is saved, and so may have joined the line or moved in it."""
         self._known[record.id] = record
 
     def forget(self, record: Record) -> None:

@@ -56,7 +56,7 @@ class Links:
         self._sql.change_many(_ADD_IF_NEW, [link])
 
     def latest_after(self, partition_id: int, generation: int, asset_id: int, event_id: int) -> list[int]:
-        """The events after this one that the partition's runs have read through `.latest()`."""
+        """Return the events after this one that the partition's runs have read through `.latest()`."""
         place = {"partition_id": partition_id, "generation": generation, "asset_id": asset_id}
         return [found for (found,) in self._sql.rows(_LATEST_AFTER, **place, identity=LATEST, after=event_id)]
 
@@ -98,7 +98,7 @@ class Links:
         return found
 
     def to_events_before(self, cutoff: int) -> list[tuple[int, int]]:
-        """The ids of each partition and event, for the events that were stored before a time."""
+        """Return the ids of each partition and event, for the events that were stored before a time."""
         return self._sql.rows(_OLD, cutoff=cutoff)
 
     def delete(self, partition_id: int) -> None:

@@ -28,7 +28,9 @@ def is_up_to_date(connection: Any) -> bool:
 
 
 def bring_up_to_date(engine: Engine, begin_write: str) -> None:
-    """One transaction under the writers' lock, so that two processes that start together migrate once."""
+    """Migrate a ledger in one transaction under the writers' lock, so that two processes that start together migrate
+    once.
+    """
     with engine.connect() as connection:
         connection.exec_driver_sql(begin_write.removeprefix("BEGIN; "))
         tables = set(inspect(connection).get_table_names())

@@ -27,7 +27,7 @@ _WAIVERS = Statement(
 
 
 def _has_twin(table: Table, asset: str, *columns: str) -> Any:
-    """Whether the asset with the id in this parameter has a row that is alike in these columns."""
+    """Build the condition that the asset with the id in this parameter has a row that is alike in these columns."""
     twin = table.alias("twin")
     alike = and_(*(twin.c[name] == table.c[name] for name in columns))
     return exists(select(twin.c.asset_id).where(twin.c.asset_id == bindparam(asset), alike).correlate(table))
@@ -79,7 +79,7 @@ class Names:
         self._sql.change(_WAIVERS, dag_id=dag_id, former=former, name=name)
 
     def name_watcher(self, former: str, name: str) -> None:
-        """It replaces a watcher that has the name already."""
+        """Rename a watcher. It replaces a watcher that has the name already."""
         self._sql.change(_DELETE_WATCHER, name=name)
         self._sql.change(_WATCHER, of_name=former, name=name)
 

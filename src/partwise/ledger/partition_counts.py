@@ -40,7 +40,10 @@ class PartitionCounts:
                 self._changes[_counted(row)] += change
 
     def store(self) -> None:
-        """Called only at a commit or a savepoint, so that what passes through several states is written once."""
+        """Write the changed counts.
+
+        This is done only at a commit or a savepoint, so that what passes through several states is written once.
+        """
         by_name: dict[tuple[int, str], int] = defaultdict(int)
         for counted, change in self._changes.items():
             for name in _names(*counted) if change else ():
@@ -49,7 +52,7 @@ class PartitionCounts:
         self._sql.change_many(_ADD, [(*name, change) for name, change in by_name.items() if change])
 
     def all(self) -> dict[tuple[int, str], int]:
-        """By a Dag's id, and a state or a flag. Zeros are left out."""
+        """Return the counts of partitions, by a Dag's id and a state or a flag. Zeros are left out."""
         self._write_changes()
         return {(dag_id, name): count for dag_id, name, count in self._sql.rows(_ALL) if not name.startswith(_BUILT_BY)}
 

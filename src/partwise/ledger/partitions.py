@@ -52,7 +52,7 @@ class PartitionRow:
         self.zone = dating.zone.name if dating else None
 
     def rename_inputs(self, names: dict[str, str]) -> None:
-        """`names` has the new name of each input that has one, by its former name."""
+        """Rename the partition's inputs. `names` has the new name of each input that has one, by its former name."""
         self.progress = {names.get(name, name): each for name, each in self.progress.items()}
         self.frozen = self.frozen and {names.get(name, name): each for name, each in self.frozen.items()}
         self.doubts = self.doubts and {names.get(name, name): each for name, each in self.doubts.items()}
@@ -266,13 +266,13 @@ class Partitions(Store[PartitionRow]):
         self.save(row)
 
     def of_run(self, run_id: int) -> list[PartitionRow]:
-        """A run's partitions, in order of time."""
+        """Return a run's partitions, in order of time."""
         if run_id not in self._of_run:
             self.preload_runs([run_id])
         return self._of_run[run_id]
 
     def holds_run(self, run_id: int) -> bool:
-        """Whether `of_run` needs no query."""
+        """Tell whether `of_run` needs no query."""
         return run_id in self._of_run
 
     def preload_runs(self, run_ids: Iterable[int]) -> None:
@@ -296,30 +296,33 @@ class Partitions(Store[PartitionRow]):
     def by_key_range(
         self, dag_id: int, first: str, last: str, limit: int, *, reverse: bool = False
     ) -> list[PartitionRow]:
-        """Both ends are included."""
+        """Return a Dag's partitions from one key to another. Both ends are included."""
         return self._select(_BY_KEY_RANGE[reverse], dag_id=dag_id, first=first, last=last, limit=limit)
 
     def by_date(self, dag_id: int, after: tuple[int, int], end: int, limit: int) -> list[PartitionRow]:
-        """Beyond a date and an id, and before the date `end`."""
+        """Return a Dag's partitions beyond a date and an id, and before the date `end`."""
         return self._select(_BY_DATE, dag_id=dag_id, after_date=after[0], after_id=after[1], end=end, limit=limit)
 
     def earlier_not_waiting(self, dag_id: int, before: tuple[int, int], limit: int) -> list[PartitionRow]:
-        """Those before a date and an id that do not wait, or that have a waiver. The latest comes first."""
+        """Return the partitions before a date and an id that do not wait, or that have a waiver.
+
+        The latest comes first.
+        """
         return self._select(_EARLIER_NOT_WAITING, dag_id=dag_id, date=before[0], id=before[1], limit=limit)
 
     def earlier_with_trust(
         self, dag_id: int, before: tuple[int, int], limit: int, trusts: Iterable[Trust]
     ) -> list[PartitionRow]:
-        """Those before a date and an id that have one of these trusts. The latest comes first."""
+        """Return the partitions before a date and an id that have one of these trusts. The latest comes first."""
         wanted = {"date": before[0], "id": before[1], "trusts": [trust.value for trust in trusts]}
         return self._select(_EARLIER_WITH_TRUST, dag_id=dag_id, **wanted, limit=limit)
 
     def starts(self, dag_id: int, start: int, end: int) -> list[int]:
-        """The distinct starts of those whose date is in `[start, end)`, sorted."""
+        """Return the distinct starts of the partitions whose date is in `[start, end)`, sorted."""
         return sorted(at for (at,) in self._sql.rows(_STARTS, dag_id=dag_id, start=start, end=end))
 
     def date_before(self, dag_id: int, date: int) -> int | None:
-        """The latest date of an open partition before this one."""
+        """Return the latest date of an open partition before this one."""
         found: int | None = self._sql.value(_DATE_BEFORE, dag_id=dag_id, date=date)
         return found
 
@@ -332,7 +335,7 @@ class Partitions(Store[PartitionRow]):
         return sorted(found, key=lambda row: (row.end_at, row.id))[:limit]
 
     def waiting_by_end(self, dag_id: int, by: int, limit: int, *, reverse: bool = False) -> list[PartitionRow]:
-        """Those that wait, and whose time ends by an instant."""
+        """Return a Dag's waiting partitions whose time ends by an instant."""
         return self._select(_FIRST_AND_LAST_WAITING[reverse], dag_id=dag_id, by=by, limit=limit)
 
     def first_runs_queued(self, dag_id: int, prefix: str, suffix: str, limit: int) -> list[int]:
@@ -342,7 +345,7 @@ class Partitions(Store[PartitionRow]):
         return [run_id for (run_id,) in self._sql.rows(_QUEUED_ALIKE, dag_id=dag_id, **keys, limit=limit)]
 
     def uncounted_reruns(self, dag_id: int, generation: int, limit: int) -> list[PartitionRow]:
-        """Those whose re-run waits for lost members, and that were counted under another generation."""
+        """Return the partitions whose re-run waits for lost members, and that were counted under another generation."""
         return self._select(_UNCOUNTED_RERUNS, dag_id=dag_id, generation=generation, limit=limit)
 
     def with_rerun_after(self, now: int) -> list[PartitionRow]:
@@ -361,7 +364,7 @@ class Partitions(Store[PartitionRow]):
         self._set_timers(_WAKE_AWAITING, of_dag=dag_id, at=now)
 
     def wake_timed(self, now: int) -> None:
-        """In all Dags: make those due that have a timer or are overdue, and have none opened later than now."""
+        """Make every partition due that has a timer or is overdue, and have none opened later than now."""
         self._set_timers(_WAKE_TIMED, at=now)
 
     def postpone(self, dag_id: int, until: int) -> None:
@@ -376,7 +379,7 @@ class Partitions(Store[PartitionRow]):
         state: State | Flag | None = None,
         containing: str | None = None,
     ) -> list[PartitionRow]:
-        """`containing` goes by any case."""
+        """Return one page of partitions, by key. `containing` matches in any case."""
         flag = state if isinstance(state, Flag) else None
         filters = {"dag_id": dag_id, "key": key, "state": None if flag or state is None else state.value}
         spellings = _spellings(containing) if containing else {}
@@ -412,7 +415,10 @@ class Partitions(Store[PartitionRow]):
         version: str | None,
         reverse: bool,
     ) -> list[PartitionRow]:
-        """Those with a date in `dates`, beyond a date and an id. It leaves out some that `which` does not mean."""
+        """Return the partitions with a date in `dates`, beyond a date and an id.
+
+        Some that `which` does not mean are left out.
+        """
         bounds = {"start": dates[0], "end": dates[1], "after_date": after[0], "after_id": after[1]}
         return self._select(_page_by_date(which, reverse), dag_id=dag_id, **bounds, version=version, limit=limit)
 
@@ -427,22 +433,25 @@ class Partitions(Store[PartitionRow]):
         self._counts.store()
 
     def oldest_waits(self) -> dict[int, int]:
-        """By Dag: when its oldest waiting partition was opened."""
+        """Return, for each Dag, when its oldest waiting partition was opened."""
         return {dag_id: at for dag_id, at in self._sql.rows(_OLDEST_WAITS) if at is not None}
 
     def cells_by_date(self, dag_id: int, start: int, end: int, limit: int) -> list[Cell]:
-        """The latest first."""
+        """Return a calendar's cells for a Dag's partitions in a time range, the latest first."""
         return _cells(self._sql.rows(_CELLS_BY_DATE, dag_id=dag_id, start=start, end=end, limit=limit))
 
     def cells_by_key(self, dag_id: int, limit: int) -> list[Cell]:
-        """The last first."""
+        """Return a calendar's cells for a Dag's partitions, the last key first."""
         return _cells(self._sql.rows(_CELLS_BY_KEY, dag_id=dag_id, limit=limit))
 
     def _note_change(self, old: Row | None, new: Row | None) -> None:
         self._counts.note(old, new)
 
     def _set_timers(self, statement: Statement, **parameters: int) -> None:
-        """The records in hand are read again, since they would otherwise keep their old timers."""
+        """Run a statement that changes timers.
+
+        The records in hand are read again, since they would otherwise keep their old timers.
+        """
         if self._sql.change(statement, **parameters) and self._records:
             for row in self._sql.rows(self._mapping.by_ids, ids=list(self._records)):
                 self._stored[row[0]], self._records[row[0]].due_at = row, row[_OWN.index("due_at")]
@@ -457,7 +466,9 @@ def _cells(rows: list[Row]) -> list[Cell]:
 
 
 def _spellings(text: str) -> dict[str, str]:
-    """What to look for in a key that the database has put in lower case, which it does to ASCII letters alone."""
+    """Return what to look for in a key that the database has put in lower case, which it does to
+    ASCII letters alone.
+    """
     folded = dict.fromkeys(each.encode().lower().decode() for each in (text, text.lower(), text.upper(), text.title()))
     return {f"{_SPELLING}{number}": each for number, each in enumerate(folded)}
 

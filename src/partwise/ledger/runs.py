@@ -199,7 +199,7 @@ class Runs(Store[Run]):
         self._sql.add(joined_runs, [(queued.id, batch.id)])
 
     def find_or_batch(self, run_id: int) -> Run | None:
-        """The run with this id, or the batch that it joined."""
+        """Return the run with this id, or the batch that it joined."""
         if (run := self.find(run_id)) or not 0 < run_id < 2**63:
             return run
         return self.find(self._sql.value(_JOINED_TO, id=run_id) or 0)
@@ -211,12 +211,12 @@ class Runs(Store[Run]):
         return next(iter(self._select(_BY_NAME, dag_id=dag_id, name=name)), None)
 
     def deferred(self, partition_id: int) -> list[Run]:
-        """A partition's deferred runs, in the order of starting: forced ones first, and then the oldest."""
+        """Return a partition's deferred runs, in the order of starting: forced ones first, and then the oldest."""
         found = (run for run in self._select(_UNNUMBERED, partition_id=partition_id) if run.state is RunState.QUEUED)
         return sorted(found, key=lambda run: (not run.forced, run.id))
 
     def first_to_see(self, partition_id: int, event_id: int) -> Run | None:
-        """The partition's first run that started after an event."""
+        """Return the partition's first run that started after an event."""
         return next(iter(self._select(_FIRST_TO_SEE, partition_id=partition_id, event_id=event_id)), None)
 
     def first_success_to_see(self, partition_id: int, event_id: int) -> Run | None:
@@ -243,7 +243,7 @@ class Runs(Store[Run]):
         return found
 
     def next_queued(self, dag_id: int, priority: Priority, limit: int) -> list[Run]:
-        """In the order of starting. Those that wait for a pool come last."""
+        """Return a Dag's next queued runs, in the order of starting. Those that wait for a pool come last."""
 
         def is_queued(run: Run) -> bool:
             return run.state is RunState.QUEUED and run.priority is priority and run.dag_id == dag_id
@@ -260,15 +260,15 @@ class Runs(Store[Run]):
         return self._select(_ALL_PARKED, dag_id=dag_id)
 
     def parked_counts(self) -> dict[str, int]:
-        """By share of a pool."""
+        """Count the runs that wait for each share of a pool."""
         return dict(self._sql.rows(_PARKED_COUNTS))
 
     def priorities_queued(self, dag_id: int) -> list[Priority]:
-        """The priorities at which a Dag has a run that waits for a worker."""
+        """Return the priorities at which a Dag has a run that waits for a worker."""
         return [each for each in _STARTABLE if self.next_queued(dag_id, each, 1)]
 
     def queued_count(self) -> int:
-        """How many runs are queued in all Dags, without the deferred."""
+        """Return how many runs are queued in all Dags, without the deferred."""
         return int(self._sql.value(_QUEUED_COUNT))
 
     def running(self, dag_id: int) -> list[Run]:
@@ -278,12 +278,12 @@ class Runs(Store[Run]):
         return self._sql.value(_ANY_RUNNING) is not None
 
     def oldest_in_progress(self, dag_id: int, *, or_queued: bool) -> int | None:
-        """The id of the Dag's oldest run that is running or, if wanted, queued as live work."""
+        """Return the id of the Dag's oldest run that is running or, if wanted, queued as live work."""
         statements = (_OLDEST_RUNNING, _OLDEST_QUEUED) if or_queued else (_OLDEST_RUNNING,)
         return min(filter(None, (self._sql.value(each, dag_id=dag_id) for each in statements)), default=None)
 
     def last_success(self, partition_id: int, *, before_event: int = NEVER) -> Run | None:
-        """The partition's latest successful run, among those that started before an event."""
+        """Return the partition's latest successful run, among those that started before an event."""
         return next(iter(self._select(_LAST_SUCCESS, partition_id=partition_id, event_id=before_event)), None)
 
     def running_count(self, dag_id: int) -> int:
@@ -303,7 +303,7 @@ class Runs(Store[Run]):
         return int(self._sql.value(_BACKFILL_COUNT, backfill_id=backfill_id, state=RunState.QUEUED.value))
 
     def counts_of_backfill(self, backfill_id: int) -> dict[RunState, int]:
-        """A batch counts once for each of its partitions."""
+        """Count a backfill's runs by state. A batch counts once for each of its partitions."""
         counts: dict[str, int] = dict(self._sql.rows(_BACKFILL_STATES, backfill_id=backfill_id))
         return {state: counts.get(state, 0) for state in RunState}
 

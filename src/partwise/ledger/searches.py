@@ -39,7 +39,7 @@ class Search(Generic[Found]):
         self._conditions.append(_COMPARISONS[comparison](self._table.c[field], value))
 
     def contains(self, field: str, patterns: Sequence[str]) -> None:
-        """Any of these LIKE patterns, anywhere in the text, in any case."""
+        """Keep the rows whose field has any of these LIKE patterns, anywhere in the text, in any case."""
         self._contains(self._table.c[field], patterns)
 
     def total(self) -> int:
@@ -47,7 +47,10 @@ class Search(Generic[Found]):
         return int(self._sql.value(Statement(query), **self._lists))
 
     def page(self, order: Sequence[tuple[str, bool]], limit: int, offset: int) -> list[Found]:
-        """`order` holds fields, each with whether it descends. Nulls come last, and the id breaks ties."""
+        """Return one page of what was found.
+
+        `order` holds fields, each with whether it descends. Nulls come last, and the id breaks ties.
+        """
         terms: list[Any] = []
         for name, descends in [*order, ("id", bool(order) and order[0][1])]:
             column = self._table.c[name]

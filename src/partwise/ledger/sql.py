@@ -45,7 +45,7 @@ class Statement:
 
 @cache
 def insert_into(table: Table, columns: tuple[bool, ...] | None = None) -> Statement:
-    """Takes rows in the order of the table's columns: all of them, or those that are marked."""
+    """Build an insert that takes rows in the order of the table's columns: all of them, or those that are marked."""
     names = compress(table.columns.keys(), columns or repeat(True))
     return Statement(table.insert().values({name: bindparam(name) for name in names}))
 
@@ -65,12 +65,15 @@ class Sql:
         return self._cursor.fetchall()  # type: ignore[no-any-return]
 
     def written_rows(self, statement: Statement, **parameters: Any) -> list[Row]:
-        """Query without first writing pending changes. The caller must hold every row that those could concern."""
+        """Run a query without first writing pending changes.
+
+        The caller must hold every row that those could concern.
+        """
         self._run(statement.compiled(self._dialect), parameters)
         return self._cursor.fetchall()  # type: ignore[no-any-return]
 
     def value(self, statement: Statement, **parameters: Any) -> Any:
-        """The first column of the first row, or None."""
+        """Return the first column of the first row, or None."""
         rows = self.rows(statement, **parameters)
         return rows[0][0] if rows else None
 
@@ -82,7 +85,10 @@ class Sql:
         return changed
 
     def change_many(self, statement: Statement, rows: Sequence[Row]) -> None:
-        """Each row holds the parameters in the order in which the statement uses them."""
+        """Run a statement once for each row.
+
+        Each row holds the parameters in the order in which the statement uses them.
+        """
         sql = self._prepare(statement).sql
         if rows:
             self._write(sql, rows)
@@ -94,7 +100,7 @@ class Sql:
         self.changed_rows += len(ids)
 
     def insert(self, table: Table, rows: Sequence[Row]) -> None:
-        """Each row holds all the columns, in the table's order."""
+        """Insert rows into a table. Each row holds all the columns, in the table's order."""
         if len(rows) < _MANY_ROWS:
             self.change_many(insert_into(table), rows)
         else:
@@ -120,11 +126,14 @@ class Sql:
         self._cursor.connection.commit()
 
     def go_on_as(self, fresh: "Sql") -> None:
-        """After a commit: take over the cursor of the next transaction."""
+        """Take over the cursor of the next transaction, after a commit."""
         self._cursor, self.changed_rows = fresh._cursor, 0
 
     def savepoint(self, verb: str) -> None:
-        """`verb` is SAVEPOINT, RELEASE or ROLLBACK TO. What is pending now is dropped."""
+        """Make, release or roll back to the savepoint.
+
+        `verb` is SAVEPOINT, RELEASE or ROLLBACK TO. What is pending now is dropped.
+        """
         self.pending.clear()
         self._new_rows.clear()
         self._cursor.execute(f"{verb} apart")

@@ -88,7 +88,7 @@ class Store(Generic[Record]):
         self._changed: dict[int, Record] = {}
 
     def find(self, record_id: int) -> Record | None:
-        """The id may be any number that a user typed."""
+        """Return the record with this id, or None. The id may be any number that a user typed."""
         if record_id not in self._records and 0 < record_id < 2**63:
             self._look_up(self._mapping.by_id, id=record_id)
         return self._records.get(record_id)
@@ -124,12 +124,14 @@ class Store(Generic[Record]):
             write()
 
     def as_written(self, statement: Statement, **parameters: Any) -> tuple[list[Record], Record | None]:
-        """The records whose written rows a query finds, and a copy of the last one without its unwritten changes."""
+        """Return the records whose written rows a query finds, and a copy of the last one without its unwritten
+        changes.
+        """
         rows = self._sql.written_rows(statement, **parameters)
         return self._adopt(rows), self._mapping.record(rows[-1]) if rows else None
 
     def _note_change(self, old: Row | None, new: Row | None) -> None:
-        """Called for each row that is inserted, updated or deleted."""
+        """Note a row that is inserted, updated or deleted. A subclass may keep counts here."""
 
     def _select(self, statement: Statement, **parameters: Any) -> list[Record]:
         return self._adopt(self._sql.rows(statement, **parameters))
@@ -166,7 +168,10 @@ class Store(Generic[Record]):
             self._sql.insert(self._mapping.table, inserts)
 
     def _update(self, differs: tuple[bool, ...], by_values: dict[Row, list[int]]) -> None:
-        """Rows that change alike share a statement, since PostgreSQL sets up the table's checks anew for each."""
+        """Update the rows in which the same columns differ.
+
+        Rows that change alike share a statement, since PostgreSQL sets up the table's checks anew for each.
+        """
         alone: list[Row] = []
         for values, ids in by_values.items():
             if ids[1:]:

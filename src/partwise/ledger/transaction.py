@@ -110,11 +110,11 @@ class Ledger:
         return True
 
     def name_assets(self, ids: dict[str, int], names: dict[int, str]) -> None:
-        """Events and amendments are read and written by their asset's name, which the definitions give."""
+        """Give the ledger the assets' names, by which events and amendments are read and written."""
         self.events, self.amendments = Events(self._sql, ids, names), Amendments(self._sql, ids)
 
     def rows_changed(self) -> int:
-        """How many rows this transaction has changed so far, which measures the work of a step."""
+        """Return how many rows this transaction has changed so far, which measures the work of a step."""
         self._sql.flush()
         return self._sql.changed_rows
 

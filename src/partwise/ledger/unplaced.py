@@ -42,7 +42,7 @@ class UnplacedEvents:
         self._sql.change_many(_ADD, [row])
 
     def of_key(self, dag_id: int, asset_id: int, key: str, limit: int) -> list[Unplaced]:
-        """Oldest first."""
+        """Return the events of one key that a Dag has set aside, oldest first."""
         return list(
             map(Unplaced._make, self._sql.rows(_OF_KEY, dag_id=dag_id, asset_id=asset_id, key=key, limit=limit))
         )

@@ -35,7 +35,7 @@ class Warnings:
         return list(map(WarningRow._make, self._sql.rows(_ALL)))
 
     def add(self, new: WarningRow) -> None:
-        """Adds to the count, if the Dag has a warning of this kind."""
+        """Store a warning, or add to its count if the Dag has one of this kind."""
         if not self._sql.change(_COUNT, of_dag_id=new.dag_id, of_asset=new.asset, of_code=new.code, **new._asdict()):
             self._sql.add(warnings, [new])
 
@@ -44,5 +44,5 @@ class Warnings:
         self.add(warning._replace(times=0, message=message))
 
     def clear(self, dag_id: int, code: str | None = None) -> None:
-        """Those with this code, or all."""
+        """Delete a Dag's warnings: those with this code, or all."""
         self._sql.change(_DELETE if code is None else _DELETE_KIND, dag_id=dag_id, code=code)

@@ -60,7 +60,7 @@ class Watchers(Store[WatcherState]):
         super().__init__(sql, _MAPPING)
 
     def by_name(self, name: str) -> WatcherState:
-        """A watcher that has never polled has no row yet, and the id 0."""
+        """Return a watcher's state. A watcher that has never polled has no row yet, and the id 0."""
         return next(iter(self._select(_BY_NAME, name=name)), WatcherState(0, name))
 
     def all(self) -> list[WatcherState]:

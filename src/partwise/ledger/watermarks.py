@@ -23,7 +23,7 @@ class Watermarks:
         self._sql = sql
 
     def of_asset(self, asset_id: int) -> dict[str, Reported]:
-        """By writer."""
+        """Return an asset's watermarks, by writer."""
         rows = self._sql.rows(_OF_ASSET, asset_id=asset_id)
         return {writer: Reported(through, at) for _, writer, through, at in rows}
 

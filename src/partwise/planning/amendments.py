@@ -46,7 +46,7 @@ class Amendment(NamedTuple):
         return None if self.start is None or self.end is None else (self.start, self.end)
 
     def takes_back(self, event: Event, source: Input) -> bool:
-        """Whether this retraction names an event, for an input whose members are not slots of time."""
+        """Tell whether this retraction names an event, for an input whose members are not slots of time."""
         if event.key is None and event.stretch is None:
             return not self.keys and self.stretch is None
         if event.key in self.keys:
@@ -57,7 +57,10 @@ class Amendment(NamedTuple):
         return time is not None and spans.overlap(time, self.stretch) and self.is_about(event.key or "", source)
 
     def is_about(self, key: str, source: Input) -> bool:
-        """Whether its stretch is this key's time. Its own keys may be values alone, or whole keys with any time."""
+        """Tell whether the amendment's stretch applies to this key.
+
+        Its own keys may be values alone, or whole keys with any time.
+        """
         parts = key.split("|")
 
         def matches(own: list[str]) -> bool:
@@ -82,7 +85,10 @@ class AmendedTime(NamedTuple):
 
 
 def amended_time(amendment: Amendment, source: Input) -> list[AmendedTime]:
-    """The part of an amendment that is laid over an input's partitions. The rest is noted in each that it names."""
+    """Return the part of an amendment that is laid over an input's partitions.
+
+    The rest is noted in each that it names.
+    """
     number, kind, stretch = amendment.id, amendment.kind, amendment.stretch
     if kind in (AmendmentKind.SET_BACK, AmendmentKind.EXPIRY) or source.is_latest or source.matcher is None:
         return []

@@ -51,7 +51,7 @@ class Event(NamedTuple):
 
 
 def version_notice(event: Event) -> Notice | None:
-    """The warning for a version that nothing will compare, or None for any other event."""
+    """Return the warning for a version that nothing will compare, or None for any other event."""
     if event.version is None or event.supersedes:
         return None
     return Notice(
@@ -62,7 +62,7 @@ def version_notice(event: Event) -> Notice | None:
 
 
 def parse_request(body: object, graph: Graph, now: int) -> list[Event]:
-    """One event or a list of them. One bad event refuses them all."""
+    """Parse one event or a list of them. One bad event refuses them all."""
     if not isinstance(body, list):
         return [parse_event(body, graph, now)]
     if len(body) > limits.REQUEST_EVENTS:

@@ -17,7 +17,7 @@ class NeedsForce(Enum):
 
 
 def needs_force(life: Life, facts: Facts) -> NeedsForce | None:
-    """Why a run by hand must be forced.
+    """Return why a run by hand must be forced.
 
     None if its inputs are ready, or it has had a run and still has what that read. A rebuild only defers a run.
     """

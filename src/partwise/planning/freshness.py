@@ -19,7 +19,7 @@ class Freshness(NamedTuple):
 
 
 def freshness_of(life: Life, facts: Facts) -> Freshness:
-    """Whether a partition is stale, and what its events are worth to its readers.
+    """Work out whether a partition is stale, and what its events are worth to its readers.
 
     It is stale if data came after its run started, or if any event that it was built on is in doubt.
     """
@@ -49,12 +49,15 @@ def _trust(life: Life, facts: Facts, *, stale: bool) -> Trust:
 
 
 def awaits_taken_back(life: Life, facts: Facts) -> bool:
-    """Whether its wait policy has not held since it lost members."""
+    """Tell whether a partition has lost members, and its wait policy has not held since."""
     return life.must_be_ready and facts.inputs.are_current and facts.inputs.ready_at() > facts.now
 
 
 def awaits_past(life: Life, facts: Facts) -> bool:
-    """Whether it must wait for its previous partition's first success. One that was forced past that need not."""
+    """Tell whether a partition must wait for its previous partition's first success.
+
+    One that was forced past that need not.
+    """
     return (life.must_be_ready or not life.has_started) and facts.inputs.awaits_past()
 
 
@@ -93,7 +96,7 @@ def shortfall_of(
 
 
 def hold_on(life: Life, facts: Facts) -> Hold | None:
-    """What keeps a run that is called for from starting now, unless it is forced."""
+    """Return what keeps a run that is called for from starting now, unless it is forced."""
     inputs = facts.inputs
     if inputs.expired():
         return Hold.EXPIRED
@@ -111,12 +114,12 @@ def hold_on(life: Life, facts: Facts) -> Hold | None:
 
 
 def being_written(life: Life, facts: Facts) -> list[str]:
-    """The `.latest()` inputs whose asset has a run that was in progress when the partition became ready."""
+    """Return the `.latest()` inputs whose asset has a run that was in progress when the partition became ready."""
     return [name for name, run in facts.writing.items() if run <= (life.awaited_run or facts.last_run)]
 
 
 def hold_ends_at(life: Life, facts: Facts) -> int:
-    """When the clock alone ends a hold: a policy then holds without a lost member, or a first run is due."""
+    """Return when the clock alone ends a hold: a policy then holds without a lost member, or a first run is due."""
     if facts.inputs.expired():
         return NEVER
     if facts.inputs.waits_for_failed(facts.now) or awaits_taken_back(life, facts):

@@ -128,7 +128,7 @@ def _take_data(life: Life, priority: Priority, facts: Facts) -> Life:
 
 
 def _confirm(life: Life, *, partial: bool) -> Life:
-    """Its result stands, and is partial only if the events that it read still are."""
+    """Keep a partition's result when an input is sent again unchanged. Update `partial` from that input."""
     if not life.has_started or life.late or life.shortfall is Shortfall.OWN:
         return life
     shown = partial if life.has_succeeded else life.partial or partial
@@ -357,7 +357,7 @@ def _decide_live(life: Life, facts: Facts) -> Step:
 
 
 def _must_not_start(life: Life, facts: Facts) -> bool:
-    """Whether something has happened since its run was queued that would have kept it from being queued."""
+    """Tell whether something has happened since a run was queued that would have kept it from being queued."""
     run = facts.run
     assert run is not None
     if run.cause.is_automatic and life.state_before is State.WAITING and facts.outside_dates:
@@ -416,7 +416,7 @@ def _with_freshness(life: Life, facts: Facts) -> Life:
 
 
 def _trust_changes_at(life: Life, facts: Facts) -> int:
-    """When the clock alone changes its trust.
+    """Return when the clock alone changes a partition's trust.
 
     Past `within`, a partition that waits for its parents will no longer follow them, and is only marked.
     """
@@ -443,7 +443,10 @@ def _adds_live_run(step: Step) -> bool:
 
 
 def _queued(life: Life) -> Life:
-    """A pending re-run stays noted until the run starts, so that withdrawing the run loses nothing."""
+    """Put a partition in the state `queued`.
+
+    A pending re-run stays noted until the run starts, so that withdrawing the run loses nothing.
+    """
     return life._replace(
         state=State.QUEUED, state_before=life.state, revision=life.revision + 1, overdue=False, history=False
     )

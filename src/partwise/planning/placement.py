@@ -37,7 +37,7 @@ class Placement(NamedTuple):
 
 
 def place(event: Event, consumer: Consumer, position: Position = START) -> Placement:
-    """Where an event goes in a consumer, with a notice if some of it is of no use there."""
+    """Return where an event goes in a consumer, with a notice if some of it is of no use there."""
     (hits, rest), notice = hits_of(event, consumer.input, declares=consumer.declares, since=position[0])
     notice = notice or (None if event.complete_through is None else _watermark_notice(consumer))
     if event.version is not None:
@@ -46,7 +46,7 @@ def place(event: Event, consumer: Consumer, position: Position = START) -> Place
 
 
 def notices_in(placements: Sequence[Placement]) -> Collection[tuple[DagSpec, Notice]]:
-    """A Dag that reads an asset twice gets the same notice only once."""
+    """Collect the notices of some placements. A Dag that reads an asset twice gets the same notice only once."""
     return {(each.consumer.dag, each.notice): None for each in placements if each.notice}
 
 
@@ -71,7 +71,7 @@ class WorkEstimate:
 
 
 def window_start(event: Event, placement: Placement) -> int:
-    """Where the window of an event's earliest data starts, for an input with slots.
+    """Return where the window of an event's earliest data starts, for an input with slots.
 
     Of the sliding windows that hold the data it is the latest, so that a watermark excuses no time before it.
     """
@@ -84,7 +84,7 @@ def window_start(event: Event, placement: Placement) -> int:
 
 
 def _watermark_notice(consumer: Consumer) -> Notice | None:
-    """Warns of a window of time that ignores watermarks. An input with no such window has no use for them anyway."""
+    """Warn of a window of time that ignores watermarks. An input with no such window has no use for them anyway."""
     matcher = consumer.input.matcher
     if matcher is None or consumer.declares or matcher.needs_keys_because is None:
         return None
@@ -96,7 +96,7 @@ def _watermark_notice(consumer: Consumer) -> Notice | None:
 
 
 def hits_of(event: Event, source: Input, *, declares: bool = False, since: int = ALWAYS) -> tuple[Fed, Notice | None]:
-    """The members of an input that an event's data feeds, in the partitions from the date `since` on.
+    """Return the members of an input that an event's data feeds, in the partitions from the date `since` on.
 
     Raises `MapperFailed` if that cannot be told now.
     """

@@ -77,7 +77,7 @@ class Progress:
                 self._drop_pieces(layout.lane_of(member), *layout.slots.span(layout.slot_of(member)))
 
     def retract_time(self, layout: Layout, lane: int, start: int, end: int) -> tuple[int, int]:
-        """Returns the members that the time overlaps, and those that lie wholly in it.
+        """Take a stretch of time out of a lane. Return the members that it overlaps, and those that lie wholly in it.
 
         What a slot has outside the time stays written, so that sending the same stretch again completes it.
         """
@@ -134,13 +134,13 @@ class Progress:
             self.pieces[lane] = left
 
     def finished_by_watermark(self, layout: Layout, cover: Cover) -> int:
-        """The slots that the watermark finishes. It finishes none that was retracted."""
+        """Return the slots that the watermark finishes. It finishes none that was retracted."""
         if not (cover.watermark and layout.slots and cover.watermark.through > layout.slots.start):
             return 0
         return self._under(cover.watermark, layout) & ~self.ever_retracted(layout, cover)
 
     def ever_retracted(self, layout: Layout, cover: Cover) -> int:
-        """The members that a retraction has named, whether or not they have come again."""
+        """Return the members that a retraction has named, whether or not they have come again."""
         found = self.retracted
         for start, end in cover.retracted:
             if layout.slots and (overlapped := layout.slots.overlapping(start, end)):
@@ -230,18 +230,18 @@ def _by_lane(stored: list[Any]) -> dict[int, list[Span]]:
 
 
 def members_over(layout: Layout, lane: int, start: int, end: int) -> int:
-    """The slots of a lane that a stretch of time overlaps."""
+    """Return the slots of a lane that a stretch of time overlaps."""
     assert layout.slots is not None
     return _in_lane(layout, lane, layout.slots.overlapping(start, end))
 
 
 def lanes_of(layout: Layout) -> Iterator[int]:
-    """Each lane through the slots, as its first member."""
+    """Yield the first member of each lane through the slots."""
     return bits.indexes(_in_all_lanes(layout, 0, 1))
 
 
 def not_ended(layout: Layout, now: int) -> int:
-    """The members whose time has not ended, as far as the layout tells."""
+    """Return the members whose time has not ended, as far as the layout tells."""
     if layout.slots:
         return _in_all_lanes(layout, layout.slots.ended_by(now), layout.slots.count)
     if layout.dating is None or layout.dating.end <= now:
@@ -250,7 +250,7 @@ def not_ended(layout: Layout, now: int) -> int:
 
 
 def slot_ranges(layout: Layout, members: int) -> list[tuple[int, int]]:
-    """The first and last member of each unbroken stretch of slots in one lane."""
+    """Return the first and last member of each unbroken stretch of slots in one lane."""
     assert layout.slots is not None
     if layout.stride == 1:
         size = layout.slots.count

@@ -65,7 +65,10 @@ class InputProgress:
             progress.partial.discard(hit.identity)
 
     def standing(self, cover: Cover) -> Standing:
-        """A member is done once final data, the watermark and waivers cover all of it."""
+        """Work out which of an input's members are done.
+
+        A member is done once final data, the watermark and waivers cover all of it.
+        """
         progress, layout = self.progress, self.layout
         done = progress.done | self.waived(cover)
         if self.source.declared_by:
@@ -74,7 +77,7 @@ class InputProgress:
         return Standing((1 << layout.count) - 1, done, progress.touched)
 
     def waived(self, cover: Cover) -> int:
-        """The members that the partition's own waivers excuse, or those of the asset."""
+        """Return the members that the partition's own waivers excuse, or those of the asset."""
         progress = self.progress
         if not (cover.waivers or progress.waived_pieces):
             return progress.waived
@@ -137,13 +140,16 @@ class Inputs:
 
     @property
     def each(self) -> dict[str, InputProgress]:
-        """The progress of each input, by name."""
+        """Return the progress of each input, by name."""
         if self._each is None:
             self._each = self._read()
         return self._each
 
     def standing(self, name: str) -> Standing:
-        """A member whose partition has failed counts as missing, or as excused if it is waived."""
+        """Work out which of an input's members are done.
+
+        A member whose partition has failed counts as missing, or as excused if it is waived.
+        """
         standing = self.each[name].standing(self.cover_of(name))
         if name == PAST and self._runs_with_past:
             return standing._replace(done=standing.expected)
@@ -162,7 +168,7 @@ class Inputs:
     # Wait policies
 
     def ready_at(self) -> int:
-        """The instant from which the Dag's `&` and `|` hold, if nothing else arrives."""
+        """Return the instant from which the Dag's `&` and `|` hold, if nothing else arrives."""
         if (condition := self._condition) is None:
             return NEVER
         return _ready_at(condition, self._each_ready_at())
@@ -173,16 +179,22 @@ class Inputs:
         return max(ready_at, self._end or ALWAYS) if name == PAST and self._has_only_its_past() else ready_at
 
     def _has_only_its_past(self) -> bool:
-        """Whether no data calls for it. It then waits for its end, or each run would start the next without limit."""
+        """Tell whether no data calls for the partition.
+
+        It then waits for its end, or each run would start the next without limit.
+        """
         own = [name for name, each in self.each.items() if not (each.source.is_past or each.source.is_latest)]
         return bool(own) and not any(self.standing(name).done & ~self.each[name].layout.excused for name in own)
 
     def awaits_past(self) -> bool:
-        """Whether its previous partition has yet to succeed."""
+        """Tell whether the previous partition has yet to succeed."""
         return bool(self._dag and self._dag.past and self.are_current and self.standing(PAST).missing)
 
     def has_data(self) -> bool:
-        """Whether an event has come for the partition itself, even if retracted. What it looked up does not count."""
+        """Tell whether an event has come for the partition itself, even if retracted.
+
+        What it looked up does not count.
+        """
         own = (each.progress for each in self.each.values() if not each.source.is_looked_up)
         return any(got.touched or got.declared or got.declares_none or got.retracted for got in own)
 
@@ -203,12 +215,12 @@ class Inputs:
         return any(each.progress.partial for each in self.each.values())
 
     def awaited(self, now: int) -> set[str]:
-        """The inputs that are not ready, apart from those whose `|` another input has satisfied."""
+        """Return the inputs that are not ready, apart from those whose `|` another input has satisfied."""
         condition = self._condition
         return set(self.each) if condition is None else _awaited(condition, self._each_ready_at(), now)
 
     def awaits_declared_keys(self) -> bool:
-        """A key that was declared after the run holds the re-run back until it has arrived."""
+        """Tell whether a key that was declared after the run has yet to arrive. That holds the re-run back."""
         return self.are_current and any(
             each.source.declared_by and each.progress.declared and self.input_ready_at(name) == NEVER
             for name, each in self.each.items()
@@ -222,7 +234,7 @@ class Inputs:
         return Wait(0, 0, self.opened_at, end).after(self._dag.overdue_after)
 
     def deadline_had_passed(self) -> bool:
-        """Whether the deadline that it waits for counts from its opening, and not from its window's end."""
+        """Tell whether the partition's deadline counts from its opening, and not from its window's end."""
         if (condition := self._condition) is None or (ready_at := self.ready_at()) == NEVER:
             return False
         waits = {name: self._wait(name, ALWAYS) for name in self.each}
@@ -230,7 +242,7 @@ class Inputs:
         return _ready_at(condition, on_time) < ready_at
 
     def deadline(self, held: Collection[str]) -> int:
-        """When an `After` starts it although these inputs are being rebuilt."""
+        """Return when an `After` starts the partition although these inputs are being rebuilt."""
         if (condition := self._condition) is None:
             return NEVER
         waits = {name: self._wait(name, self.opened_at) for name in self.each}
@@ -240,32 +252,32 @@ class Inputs:
     # Parents in doubt
 
     def failed(self, name: str) -> int:
-        """The members of an input whose partitions have failed, and that are not waived."""
+        """Return the members of an input whose partitions have failed, and that are not waived."""
         if not self._heeds_parents or name not in self.doubts or name not in self.each:
             return 0
         failed = self.doubts[name].failed
         return failed & ~self.each[name].waived(self.cover_of(name)) if failed else 0
 
     def waits_for_failed(self, now: int) -> bool:
-        """Whether the wait policy needs a member that has failed."""
+        """Tell whether the wait policy needs a member that has failed."""
         failed = {name for name in self.doubts if self.failed(name)}
         return bool(failed and failed & self.awaited(now))
 
     def built_on_failed(self) -> bool:
-        """Whether a member has failed that its latest run did not already do without."""
+        """Tell whether a member has failed that the latest run did not already do without."""
         return any(
             self.failed(name) & ~self.each[name].progress.ran_without for name in self.doubts if self.failed(name)
         )
 
     def rebuilding(self, by: int | None = None) -> list[str]:
-        """The inputs with a member that is being rebuilt, and has been since the transaction `by` or before."""
+        """Return the inputs with a member that is being rebuilt, and has been since the transaction `by` or before."""
         if not self._heeds_parents:
             return []
         since = {name: doubt.rebuilding_since for name, doubt in self.doubts.items()}
         return [name for name, began in since.items() if began is not None and (by is None or began <= by)]
 
     def rebuilding_since(self) -> int:
-        """When the earliest rebuild of a member began. `NEVER` if there is none."""
+        """Return when the earliest rebuild of a member began. `NEVER` if there is none."""
         return min((self.doubts[name].rebuilding_since or NEVER for name in self.rebuilding()), default=NEVER)
 
     @property
@@ -281,7 +293,7 @@ class Inputs:
         return {name: self.input_ready_at(name) for name in self.each}
 
     def _wait(self, name: str, opened_at: int) -> Wait | None:
-        """What an input's wait policy judges. None while no key has been declared for the input."""
+        """Return what an input's wait policy judges. None while no key has been declared for the input."""
         each, standing = self.each[name], self.standing(name)
         if each.awaits_declaration:
             return None
@@ -311,7 +323,10 @@ def _awaited(condition: Condition, ready: Mapping[str, int], now: int) -> set[st
 
 
 def _deadline(condition: Condition, ready: Mapping[str, int], deadlines: Mapping[str, int], held: set[str]) -> int:
-    """Any side's deadline will do for `|`. For `&`, each side that is held needs one of its own."""
+    """Return the deadline of a condition.
+
+    Any side's deadline will do for `|`. For `&`, each side that is held needs one of its own.
+    """
     if isinstance(condition, str):
         return deadlines[condition]
     ((operator, parts),) = condition.items()

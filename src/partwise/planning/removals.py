@@ -146,7 +146,10 @@ class _Series:
         return next((other for other in earlier if not self._outlives(other, partition)), None)
 
     def _outlives(self, earlier: Stored, partition: Stored) -> bool:
-        """A lifecycle rule goes by the age of files, so it keeps an earlier folder that was written again."""
+        """Tell whether retention would keep an earlier folder longer than this one.
+
+        A lifecycle rule goes by the age of files, so it keeps an earlier folder that was written again.
+        """
         is_younger = earlier.written_at >= partition.written_at + SWEEP
         return self._storage.is_gradual and self._storage.has_retention and is_younger
 
@@ -162,7 +165,10 @@ class _Series:
         return partition.lost_at + SWEEP <= self._now
 
     def _was_just_corrected(self, partition: Stored) -> bool:
-        """The rest of a sweep may be seen a day later, by the next rescan."""
+        """Tell whether a partition lost files a short while ago.
+
+        The rest of a sweep may be seen a day later, by the next rescan.
+        """
         return partition.fate is Fate.CORRECTED and self._now < partition.decided_at + 2 * SWEEP
 
 

@@ -60,7 +60,7 @@ class ReportedRun:
 
     @property
     def written(self) -> list[list[str]]:
-        """The URIs of each output that got data: its own, and then its aliases."""
+        """Return the URIs of each output that got data: its own, and then its aliases."""
         return [
             [uri, *output["aliases"]]
             for uri, output in self.outputs.items()

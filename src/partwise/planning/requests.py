@@ -28,7 +28,10 @@ class RequestPlan(NamedTuple):
 
 
 def plan_request(events: Sequence[Event], graph: Graph, *, has_sender: bool) -> RequestPlan:
-    """What will be applied in steps is placed here only for its warnings, and so only if it `has_sender`."""
+    """Work out where a request's events go.
+
+    What will be applied in steps is placed here only for its warnings, and so only if it `has_sender`.
+    """
     kept, warnings, work, room = list[list[Placement]](), dict[int, Warned](), WorkEstimate(), limits.REPLY_WARNINGS
     for number, event in enumerate(events):
         if not (fits := work.total <= limits.WORK_AT_ONCE) and not has_sender:
@@ -54,7 +57,7 @@ def plan_request(events: Sequence[Event], graph: Graph, *, has_sender: bool) -> 
 
 
 def is_quick_to_place(body: object, graph: Graph) -> bool:
-    """Whether a request, not yet checked, is a few keys for a few built-in mappers."""
+    """Tell whether a request, not yet checked, is a few keys for a few built-in mappers."""
     placements = 0
     for fields in body if isinstance(body, list) else [body]:
         if not isinstance(fields, dict) or not isinstance(asset := fields.get("asset"), str):

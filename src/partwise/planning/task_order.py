@@ -41,7 +41,10 @@ class TaskProgress:
     skipped: int = 0  # their trigger rule did not hold
 
     def outcome(self, order: TaskOrder) -> RunState | None:
-        """None while anything is left to try. A run with a failed task is failed, whatever ran after it."""
+        """Return a run's outcome, or None while anything is left to try.
+
+        A run with a failed task is failed, whatever ran after it.
+        """
         if self.order != order.digest or self.succeeded | self.failed | self.skipped != order.all:
             return None
         return RunState.FAILED if self.failed else RunState.SUCCESS
@@ -76,7 +79,7 @@ def after_attempt(dag: DagSpec, progress: TaskProgress, task: str, states: Seque
 
 
 def tasks_to_keep(dag: DagSpec, succeeded: set[str]) -> set[str]:
-    """For a run of only the failed tasks: those whose earlier success stands.
+    """Return the tasks whose earlier success stands, for a run of only the failed tasks.
 
     All after a failed task run again. So does one that writes an asset with such a task, since an event does not say
     which of them emitted it.
@@ -95,7 +98,7 @@ def tasks_to_keep(dag: DagSpec, succeeded: set[str]) -> set[str]:
 def _note(
     progress: TaskProgress, order: TaskOrder, task: TaskSpec, states: Sequence[AttemptState]
 ) -> NextAttempt | None:
-    """Returns the task's next try, if it gets one."""
+    """Note how a task's attempts have ended. Return its next try, if it gets one."""
     last, failures = states[-1], states.count(AttemptState.FAILED)
     if last is AttemptState.FAILED and failures <= task.retries:
         return NextAttempt(task.id, len(states) + 1, _retry_delay(task, failures))
@@ -135,7 +138,7 @@ def _released(progress: TaskProgress, order: TaskOrder, tasks: Sequence[TaskSpec
 
 
 def _rule_holds(rule: str, before: int, progress: TaskProgress) -> bool | None:
-    """None while that cannot be told."""
+    """Tell whether a trigger rule holds. Return None while that cannot be told."""
     if not before or (rule == TriggerRule.ONE_FAILED and before & progress.failed):
         return True
     if before & ~(progress.succeeded | progress.failed | progress.skipped):

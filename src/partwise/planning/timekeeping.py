@@ -13,7 +13,10 @@ class Timekeeping(NamedTuple):
     longest_retry_delay: int = NEVER
 
     def fires_at(self, due: int) -> int:
-        """A timer that passed while the server was down waits a minute, so that producers can send what they queued."""
+        """Return when a timer fires.
+
+        One that passed while the server was down waits a minute, so that producers can send what they queued.
+        """
         return self.started_at + MINUTE if ALWAYS < due <= self.started_at else due
 
     def is_due(self, due: int, now: int) -> bool:

@@ -6,7 +6,7 @@ from partwise.errors import InvalidValue
 def waiver_target(
     dag: str | None, key: str | None, asset: str | None, *, is_stretch: bool, names_members: bool
 ) -> tuple[str, str] | str:
-    """The Dag and the key, or else the asset."""
+    """Return what a waiver is for: a Dag and a key, or else an asset."""
     if dag is not None and key is not None and not is_stretch:
         return dag, key
     if dag is None and key is None and asset is not None and not names_members:

@@ -72,7 +72,7 @@ class AppliedWatermark:
         return next((gap for gap in self.gaps if gap.start <= start < gap.end), None)
 
     def has_opened(self, start: int, end: int) -> bool:
-        """Whether it opens the partition over this time even with no data."""
+        """Tell whether the watermark opens the partition over this time even with no data."""
         gap = self.gap_at(start)
         return self.through is not None and self.floor < end and start < self.opened and (gap is None or gap.opens)
 
@@ -82,7 +82,10 @@ def may_have_gap(matcher: Matcher, start: int, end: int) -> bool:
 
 
 def long_gaps(matcher: Matcher, start: int, end: int, taken: Sequence[int]) -> Iterator[Gap]:
-    """The long gaps among the windows that start in `[start, end)`. `taken` has the starts of the open ones, sorted."""
+    """Return the long gaps among the windows that start in `[start, end)`.
+
+    `taken` has the starts of the open ones, sorted.
+    """
     first = _windows(matcher, start, end, limits.LONG_GAP + 1)
     shortest = min(later - earlier for earlier, later in pairwise(first)) // 2  # a clock change may shorten one
     edges = [start - 1, *(each for each in taken if start <= each < end), end]

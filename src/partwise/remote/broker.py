@@ -68,7 +68,10 @@ class Caller:
         threading.Thread(target=self._keep_calling, name="broker", daemon=True).start()
 
     def notify(self, reason: object) -> None:
-        """Each new `reason` makes a call. It is None while nothing is ready. Never waits for the broker."""
+        """Call for a worker once for each new `reason`, which is None while nothing is ready.
+
+        This never waits for the broker.
+        """
         if reason != self._reason:
             self._reason = reason
             self._changed.set()

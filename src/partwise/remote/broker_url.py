@@ -14,7 +14,7 @@ _SENTINEL_EXAMPLE = "sentinel://:password@a:26379/0;sentinel://:password@b:26379
 
 
 def broker_settings(broker: str) -> dict[str, Any]:
-    """Celery's settings for a URL, or for several separated by `;`. An option in one of them holds for all."""
+    """Return celery's settings for a URL, or for several separated by `;`. An option in one of them holds for all."""
     parts = [url.partition("?") for url in broker.split(";")]
     addresses = [address for address, _, _ in parts]
     if not all(address.startswith(_SCHEMES) for address in addresses):
@@ -48,7 +48,10 @@ def _take_sentinel_options(addresses: list[str], options: dict[str, str]) -> dic
 
 
 def _tls_options(given: dict[str, str]) -> dict[str, Any]:
-    """The certificate and its host name are checked unless the URL says otherwise, which is not Celery's default."""
+    """Return the options of TLS.
+
+    The certificate and its host name are checked unless the URL says otherwise, which is not Celery's default.
+    """
     if (cert_reqs := _CERT_REQS.get(given.get("ssl_cert_reqs", "required").lower().removeprefix("cert_"))) is None:
         raise InvalidValue("ssl_cert_reqs in --broker must be required, optional or none.")
     for name in ("ssl_ca_certs", "ssl_certfile", "ssl_keyfile"):
@@ -59,7 +62,7 @@ def _tls_options(given: dict[str, str]) -> dict[str, Any]:
 
 
 def _for_amqp(tls: dict[str, Any], addresses: list[str]) -> dict[str, Any]:
-    """The same options as AMQP's client names them. It checks a host name only if it is given one."""
+    """Return the options of TLS as AMQP's client names them. It checks a host name only if it is given one."""
     options = {name.removeprefix("ssl_"): value for name, value in tls.items()}
     if options.pop("check_hostname"):
         options["server_hostname"], *others = {urlsplit(address).hostname for address in addresses}

@@ -42,7 +42,7 @@ class Slot:
         self._driving = threading.Lock()  # the supervisor
 
     def run_next(self, root: str) -> bool:
-        """Returns False if nothing is ready, or wanted."""
+        """Claim an attempt and run it. Return False if nothing is ready, or wanted."""
         with self._driving:
             reply, self._claimed = self._claimed, None
             if reply is None and (claim := self._claim()):
@@ -120,7 +120,10 @@ class Slot:
         del self._sent[assignment.attempt]
 
     def _run(self, assignment: wire.Assignment) -> str | None:
-        """While no server answers the task goes on, since a restart of the servers must not cost hours of work."""
+        """Run an attempt to its end, renewing its lease.
+
+        While no server answers the task goes on, since a restart of the servers must not cost hours of work.
+        """
         workers, held, renewed = self._workers, _held(assignment), time.monotonic()
         workers.wait(0)  # notices a process that died while it was idle
         workers.start(assignment)

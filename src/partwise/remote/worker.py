@@ -30,7 +30,10 @@ class OwnDefinitions:
             raise DefinitionError(self._loaded.errors.values())
 
     def reload_if_changed(self) -> bool:
-        """Called only when the server disagrees, so a file that breaks here and there keeps its last good digest."""
+        """Load the definitions again if their files have changed.
+
+        This is done only when the server disagrees, so a file that breaks here and there keeps its last good digest.
+        """
         with self._lock:
             if changed := stamps_of(self._path, self._loaded) != self._stamps:
                 self._load()
@@ -82,7 +85,7 @@ class Worker:
 
 
 def run_worker(definitions: Path, broker: str, servers: Servers, size: int) -> None:
-    """Returns after SIGTERM, once the running tasks have ended."""
+    """Run a worker until SIGTERM, and return once the running tasks have ended."""
     app = celery_app(broker)
     from celery import signals
 

@@ -100,7 +100,7 @@ class Masker:
         return self._masked(whole.encode(errors="backslashreplace")).decode(errors="replace")
 
     def feed(self, printed: bytes, *, hold: bool = False) -> bytes:
-        """Returns what can be stored now."""
+        """Take more of a task's output, and return the masked part that can be stored now."""
         data = self._held + printed
         cut = 0 if hold or not data else self._safe_end(data)
         self._held = data[cut:]
@@ -129,7 +129,7 @@ class Masker:
         return data
 
     def _safe_end(self, data: bytes) -> int:
-        """The last position that lies in no secret, whole or begun."""
+        """Return the last position that lies in no secret, whole or begun."""
         url = _UNFINISHED_URL.search(data, max(0, len(data) - _LONGEST_URL))
         cut, before = url.start() if url else len(data), None
         while cut != before:

@@ -29,7 +29,7 @@ _GATHERS_PER_LOOK = 3
 
 
 def alerters_for(options: Iterable[str]) -> list["Alerter"]:
-    """One for each URL. An `--alert` option may list several, as Apprise allows."""
+    """Build an alerter for each URL. An `--alert` option may list several, as Apprise allows."""
     return [_alerter_for(url) for url in dict.fromkeys(url for option in options for url in _urls_in(option))]
 
 

@@ -43,7 +43,7 @@ class Health:
         self.outage = str(error)
 
     def watch(self, turn_away: Callable[[Exception], None], stopped: threading.Event) -> None:
-        """While the scheduler is stuck in a pass, call `turn_away` for those who wait for it."""
+        """Call `turn_away` for those who wait for the scheduler, whenever it is stuck in a pass."""
         while not stopped.wait(_TICK_SECONDS):
             current, was_well = self._pass, self.trouble is None
             self._watched = current, self._seconds_in_pass() + _TICK_SECONDS

@@ -33,21 +33,24 @@ class Job(NamedTuple):
 
     @property
     def weight(self) -> int:
-        """In events."""
+        """Return the job's size, in events."""
         return max(1, len(self.operation.events)) if isinstance(self.operation, Batch) else 1
 
     @property
     def work(self) -> int:
-        """As far as it is known beforehand."""
+        """Return the work that the job will take, as far as that is known beforehand."""
         return self.operation.work if isinstance(self.operation, Batch) else limits.PARTITION_WORK
 
 
 def ignore(_: object) -> None:
-    """For a job whose result, or error, nobody needs."""
+    """Discard a job's result or error, where nobody needs it."""
 
 
 def perform(tx: Transaction, jobs: list[Job]) -> list[Any]:
-    """The result of each job. Batches that follow one another share their statements, and reports their queries."""
+    """Do these jobs, and return the result of each.
+
+    Batches that follow one another share their statements, and reports their queries.
+    """
     if len(ending := [job.ends_attempt for job in jobs if job.ends_attempt]) > 1:
         preload_attempts(tx, ending)
     results: list[Any] = []
@@ -96,7 +99,7 @@ class Inbox:
             os.read(self.descriptor, 4096)
 
     def take(self) -> list[Job]:
-        """The jobs for one transaction: the first, and as many more as there is room for."""
+        """Take the jobs for one transaction: the first, and as many more as there is room for."""
         taken, work = list[Job](), 0
         with self._lock:
             while self._jobs and (not taken or work + self._jobs[0].work <= limits.WORK_AT_ONCE):

@@ -31,7 +31,7 @@ def catch_up(engine: Engine) -> None:
 
 
 def finish_replays(engine: Engine) -> None:
-    """For a command that has left work to them, with no scheduler there to do it."""
+    """Finish all replays, for a command that has no scheduler to do it."""
     while (due := engine.transact(step_replays)) is not None:
         _sleep_until(engine, due)
 
@@ -41,7 +41,9 @@ def _sleep_until(engine: Engine, due: int) -> None:
 
 
 def run_until_idle(engine: Engine, workers: int, on_progress: Callable[[int, int], None]) -> list[tuple[str, Run]]:
-    """Returns the runs that failed, with their Dags, unless a later run of the partition made up for it.
+    """Run all that is ready.
+
+    Return the runs that failed, with their Dags, unless a later run of the partition made up for it.
 
     `on_progress` is told now and then how many runs have ended, and how many are queued.
     """

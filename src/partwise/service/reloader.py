@@ -77,7 +77,7 @@ class Reloader:
         return True
 
     def _should_import_again(self) -> bool:
-        """Whether to retry a file that lacked a module. Installing that changes none of the files."""
+        """Tell whether to retry a file that lacked a module. Installing that changes none of the files."""
         errors = self._loaded.errors.values() if self._loaded else ()
         lacks_module = any(name in error.message for error in errors for name in _IMPORT_ERRORS)
         return lacks_module and time.monotonic() >= self._loaded_at + _IMPORT_AGAIN_SECONDS

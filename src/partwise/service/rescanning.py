@@ -13,7 +13,10 @@ from partwise.watchers.rescanning import found_by_rescan, with_rescan_begun
 
 
 def rescan(engine: Engine, write: Writer, actor: str, asset: str) -> shapes.Rescan:
-    """Its progress is in the watchers' cursors, so a server shares the work, and finishes it if this is cut short."""
+    """Rescan all of an asset's folders.
+
+    The progress is in the watchers' cursors, so a server shares the work, and finishes it if this is cut short.
+    """
     asset, watchers = write(lambda tx: _begin(tx, actor, asset))
     outcome: shapes.Rescan = {"asset": asset, "changed": 0, "errors": []}
     for name, document in watchers.items():
@@ -25,7 +28,7 @@ def rescan(engine: Engine, write: Writer, actor: str, asset: str) -> shapes.Resc
 
 
 def _begin(tx: Transaction, actor: str, named: str) -> tuple[str, dict[str, Json]]:
-    """Returns the asset's present name, and its watchers of folders."""
+    """Begin a rescan. Return the asset's present name, and its watchers of folders."""
     asset = tx.registry.graph.asset(named)
     watchers = {name: each for name, each in watching.watchers_of(asset).items() if each["kind"] == "directory"}
     if not watchers:

@@ -33,11 +33,14 @@ class Results:
 
     @property
     def next_report(self) -> float:
-        """When there is next a report to store, by the monotonic clock."""
+        """Return when there is next a report to store, by the monotonic clock."""
         return min((self._put_off.get(each.attempt, 0.0) for each in self._workers.reports), default=math.inf)
 
     def jobs(self, registry: Registry, *, all_output: bool = False) -> list[Job]:
-        """Output gathers for a moment, unless there is much of it or a report is stored."""
+        """Return the jobs that store the workers' output and reports.
+
+        Output gathers for a moment, unless there is much of it or a report is stored.
+        """
         workers, clock, jobs = self._workers, time.monotonic(), []
         plenty = sum(map(len, workers.output.values())) > _OUTPUT_BYTES
         if all_output or plenty or clock >= self.next_report or clock >= self._next_output:

@@ -29,7 +29,7 @@ _TURN_SECONDS = 30  # well inside the time for which the outbox is reserved
 
 
 def configured_reporters() -> list["RunReporter"]:
-    """One if OpenLineage's settings name a back end, or else none."""
+    """Return a reporter if OpenLineage's settings name a back end, or else none."""
     if not _has_settings():
         return []
     try:
@@ -75,7 +75,10 @@ def _refuse_redirect(response: Any, **_: object) -> None:
 
 
 def _has_settings() -> bool:
-    """Looks where the client does. Without settings it would print every event, and importing it is slow."""
+    """Tell whether OpenLineage's client has any settings.
+
+    Without them it would print every event, and importing it is slow.
+    """
     in_environment = any(name.startswith(_SETTINGS) and value for name, value in os.environ.items())
     # Unlike those of `Path`, these functions bear with a home that is missing or closed.
     return in_environment or any(os.path.isfile(os.path.expanduser(path)) for path in _FILES)  # noqa: PTH111, PTH113
@@ -109,7 +112,7 @@ class RunReporter(Sender):
         write(partial(run_reports.record, last_done=last_done, failed=failed))
 
     def _send(self, run: ReportedRun) -> bool:
-        """Returns False if it must be tried again."""
+        """Send one report. Return False if it must be tried again."""
         from partwise.service.openlineage_events import run_event
 
         try:

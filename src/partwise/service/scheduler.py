@@ -69,7 +69,7 @@ class Scheduler:
         return self._workers.busy + len(self._workers.reports)
 
     def renew_workers(self) -> None:
-        """For a change to a module that tasks import only when they run."""
+        """Have the workers replaced, after a change to a module that tasks import only when they run."""
         self._renewing = True
         self.inbox.wake()
 
@@ -99,7 +99,7 @@ class Scheduler:
             self._paused_until = time.monotonic() + _PAUSE_SECONDS
 
     def close(self) -> None:
-        """Attempts that are still running are given up, to be run again by the next scheduler."""
+        """Stop the scheduler. Attempts that are still running are given up, to be run again by the next scheduler."""
         self.inbox.close()
         self._workers.close()
         self._closed = True
@@ -203,7 +203,7 @@ class Scheduler:
                 job.succeed(result)
 
     def _commit_apart(self, jobs: list[Job], error: Exception, *, schedules: bool) -> None:
-        """One of the things in a transaction was refused. Do each alone, so that it is the only one that fails."""
+        """Commit each job of a transaction that was refused on its own, so that only the one at fault fails."""
         if not jobs:
             raise error
         if len(jobs) == 1 and (isinstance(error, InvalidValue) or not schedules):
@@ -226,7 +226,7 @@ class Scheduler:
         return claim(tx, self._owner, self._workers.free, keeps_one_free=self._workers.size > 1)
 
     def _still_mine(self, tx: Transaction) -> set[int] | None:
-        """The attempts that this scheduler should be running, or None if none can have been taken from it."""
+        """Return the attempts that this scheduler should be running, or None if none can have been taken from it."""
         if tx.ledger.counters.revocations == self.agenda.revocations:
             return None
         return {each.id for each in self._running_here(tx)}

@@ -18,7 +18,7 @@ class Sender(ABC):
 
     @abstractmethod
     def register(self, write: Writer) -> None:
-        """From now on, what happens is kept for this destination."""
+        """Register the destination, so that what happens from now on is kept for it."""
 
     @abstractmethod
     def send_due(self, engine: Engine, write: Writer, address: str) -> None:

@@ -51,7 +51,7 @@ class Watch:
         return None
 
     def _poll_once(self, unless_within: int, finish_rescan: bool) -> bool:
-        """Returns whether to poll again at once."""
+        """Poll the watcher once, and return whether to poll again at once."""
         with self._engine.read() as tx:
             seen, registry, now = replace(tx.ledger.watchers.by_name(self._name)), tx.registry, tx.now
             if tx.ledger.watchers.first_in_backlog(seen.id):
@@ -77,7 +77,7 @@ class Watch:
         return cursor is not None and is_rescanning(cursor["source"])
 
     def _store_from_backlog(self) -> bool:
-        """Stores one step, and returns whether there was one."""
+        """Store one step of the watcher's backlog, and return whether there was one."""
         with self._engine.read() as tx:
             watcher_id, registry = tx.ledger.watchers.by_name(self._name).id, tx.registry
             stored = tx.ledger.watchers.first_in_backlog(watcher_id)
@@ -118,7 +118,7 @@ class Watch:
 
 
 def poll_once(engine: Engine) -> bool:
-    """Returns whether every watcher could poll."""
+    """Poll every watcher once, and return whether all could."""
     watchers = watching.watchers_in(engine.refresh().graph)
     errors = [
         Watch(engine, engine.transact, name, *watcher).poll(finish_rescan=True) for name, watcher in watchers.items()
@@ -127,7 +127,7 @@ def poll_once(engine: Engine) -> bool:
 
 
 def keep_watching(engine: Engine, write: Writer, stopping: threading.Event) -> None:
-    """Keeps one polling thread for each watcher that is deployed."""
+    """Keep one polling thread for each watcher that is deployed."""
     watches: dict[str, Watch] = {}
     version = None
     while not stopping.is_set():

@@ -34,7 +34,9 @@ class Message(NamedTuple):
 
 
 def standing_incidents(tx: Transaction) -> dict[str, bool]:
-    """By id, the incidents for which no partition raises an alert: whether each is due one of its own."""
+    """Return the ids of the incidents for which no partition raises an alert, and whether each is
+    due one of its own.
+    """
     found = Incidents()
     add_faults(tx, found, is_served=True)
     add_silent_values(tx, found)
@@ -46,7 +48,7 @@ def standing_incidents(tx: Transaction) -> dict[str, bool]:
 
 
 def compose(tx: Transaction, alerts: list[Alert], address: str) -> Message:
-    """One message for these alerts. For each partition, only its latest alert counts."""
+    """Build one message for these alerts. For each partition, only its latest alert counts."""
     latest = {(alert.dag_id, alert.key or alert.run_id): alert for alert in alerts}.values()
     told: dict[AlertKind, list[Alert]] = {kind: [] for kind in _TOLD}
     for alert in latest:
@@ -94,7 +96,9 @@ class _Overdue:
         return self._survey.holding(self._partitions[alert]) if alert in self._partitions else []
 
     def _goes_on(self, alert: Alert) -> bool:
-        """Whether each gap or other cause that holds the partition also holds one that an earlier message has told."""
+        """Tell whether each gap or other cause that holds the partition also holds one that an earlier message has
+        told.
+        """
         if self._survey is None or alert not in self._partitions:
             return False
         tracer, told = self._survey.tracer, 0
@@ -106,7 +110,7 @@ class _Overdue:
 
 
 def _causes_of(incident: Incident) -> list[int]:
-    """An incident's findings, split by gap, since a new gap is news though the asset has an older one."""
+    """Split an incident's findings by gap, since a new gap is news though the asset has an older one."""
     return [gap.findings for gap in incident.gaps] or [incident.findings]
 
 
@@ -122,7 +126,7 @@ def _title(tx: Transaction, told: dict[AlertKind, list[Alert]]) -> str:
 
 
 def _paragraphs(tx: Transaction, alerts: list[Alert], address: str) -> Iterator[str]:
-    """A paragraph for each Dag. The alerts are all of one kind."""
+    """Yield a paragraph for each Dag. The alerts are all of one kind."""
     by_dag: dict[int, list[Alert]] = defaultdict(list)
     for alert in alerts:
         by_dag[alert.dag_id].append(alert)

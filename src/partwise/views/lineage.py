@@ -21,7 +21,7 @@ def ancestors_of(partition: Partition) -> Relatives:
 
 
 def descendants_of(partition: Partition) -> Relatives:
-    """What was built on a partition, with what has its events and still waits for others."""
+    """Return what was built on a partition, with what has its events and still waits for others."""
     lineage = partition.tx.ledger.lineage
     return _follow(partition, lambda row: lineage.children([row.id]) if row.has_children else [])
 

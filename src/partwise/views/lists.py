@@ -48,7 +48,7 @@ def partitions(
     state: str | None = None,
     containing: str | None = None,
 ) -> shapes.Page[shapes.Partition]:
-    """By key. `state` may also be a flag, or `outdated`."""
+    """List partitions by key. `state` may also be a flag, or `outdated`."""
     choices: list[State | Flag] = [*State, *Flag]
     chosen = None if state == OUTDATED else _one_of(state, choices, OUTDATED)
     dag_id, after = _dag_id(tx, dag), None
@@ -67,7 +67,7 @@ def partitions(
 def _outdated(
     tx: Transaction, paging: KeyPaging, dag_id: int | None, key: str | None, containing: str | None
 ) -> Iterator[PartitionRow]:
-    """Each Dag has its own version, so they are asked in turn."""
+    """Yield the outdated partitions. Each Dag has its own version, so they are asked in turn."""
     counts, page = tx.ledger.partitions.counts(), tx.ledger.partitions.page_outdated
     every = {tx.registry.dag_ids[name]: dag.version for name, dag in tx.registry.graph.dags.items()}
     versions = {own: version for own, version in every.items() if version or (own, OUTDATED) in counts}
@@ -131,7 +131,7 @@ def _text(value: str | None, field: str) -> str | None:
 
 
 def _time(text: str | None, field: str) -> int | None:
-    """A date, or a time with no offset, is read in UTC, as lists show their times."""
+    """Read a time that filters a list. A date, or a time with no offset, is read in UTC, as lists show their times."""
     try:
         moment = None if text is None else read_iso(text)[0]
     except InvalidValue:
@@ -149,7 +149,7 @@ def _one_of(state: str | None, choices: Iterable[_Choice], *others: str) -> _Cho
 
 
 def _one_more(wanted: PageWanted) -> int:
-    """One more row than the page holds tells whether there is a next page."""
+    """Return how many rows to read. One more row than the page holds tells whether there is a next page."""
     if wanted.limit < 1:
         raise InvalidValue(f"limit must be 1 or more, not {wanted.limit}.", field="limit")
     return min(wanted.limit, MOST_ITEMS) + 1

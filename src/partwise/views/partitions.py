@@ -49,7 +49,7 @@ def partition_view(partition: Partition) -> shapes.Partition:
 
 
 def _counts_by_asset(partition: Partition, summary: Summary) -> list[shapes.InputCounts]:
-    """An asset that is read twice is listed once, with the sums."""
+    """Return a partition's counts for each asset. An asset that is read twice is listed once, with the sums."""
     counts: dict[str, list[list[int]]] = defaultdict(list)
     for name, each in summary.items():
         counts[partition.asset_of(name)].append(each["counts"])
@@ -58,7 +58,9 @@ def _counts_by_asset(partition: Partition, summary: Summary) -> list[shapes.Inpu
 
 
 def partition_asked_about(tx: Transaction, dag_name: str, key: str) -> Partition:
-    """An open one, even of a removed Dag, or else one that the Dag could open."""
+    """Return the partition that a user names: an open one, even of a removed Dag, or else one that
+    the Dag could open.
+    """
     if row := tx.ledger.partitions.by_key(tx.registry.id_of(dag_name), limits.check_text(key)):
         return Partition(tx, row)
     dag = tx.registry.graph.dag(dag_name)
@@ -67,7 +69,7 @@ def partition_asked_about(tx: Transaction, dag_name: str, key: str) -> Partition
 
 
 def explanation(tx: Transaction, dag_name: str, key: str) -> shapes.Explanation:
-    """A partition, open or not, with the causes of its wait or its staleness, its runs and its waivers."""
+    """Explain a partition, open or not, with the causes of its wait or its staleness, its runs and its waivers."""
     partition = partition_asked_about(tx, dag_name, key)
     causes, starts_at = why(partition), _starts_at(partition)
     runs = tx.ledger.runs.page_of_partition(partition.row.id, Paging(_LISTED_RUNS, reverse=True))
@@ -86,7 +88,7 @@ def explanation(tx: Transaction, dag_name: str, key: str) -> shapes.Explanation:
 
 
 def _starts_at(partition: Partition) -> int:
-    """When the clock starts its next run, if nothing else happens."""
+    """Return when the clock starts a partition's next run, if nothing else happens."""
     life, facts = partition.life, facts_of(partition)
     if life.state is State.WAITING:
         at = NEVER if life.history else facts.inputs.ready_at()
@@ -122,7 +124,7 @@ def _waiver_view(partition: Partition, waiver: Waiver) -> shapes.Waiver:
 
 
 def _asset_waivers(partition: Partition) -> list[Amendment]:
-    """The waivers for all of an asset's readers that excuse some of the partition's members."""
+    """Return the waivers for all of an asset's readers that excuse some of the partition's members."""
     found: dict[int, Amendment] = {}
     for name, each in partition.inputs.each.items() if partition.dag_state.amended and partition.is_current else ():
         amended = (partition.dag_state.amended or {}).get(name, ())

@@ -24,7 +24,7 @@ class ReportedRun(NamedTuple):
 
 
 def reported_run(tx: Transaction, report: RunReport) -> ReportedRun | None:
-    """Returns None for a run that never started, was built elsewhere, or has been pruned."""
+    """Describe a run for OpenLineage. Return None if it never started, was built elsewhere, or has been pruned."""
     run = tx.ledger.runs.find(report.run_id)
     if run is None or run.started_at is None or is_mark(tx, run):
         return None
@@ -49,7 +49,7 @@ def _uris(tx: Transaction, assets: list[str]) -> list[str]:
 
 
 def _nominal_time(tx: Transaction, run: Run) -> tuple[int | None, int | None]:
-    """The time that a run's partitions cover or, if they cover none, its tick."""
+    """Return the time that a run's partitions cover or, if they cover none, its tick."""
     partitions = tx.ledger.partitions.of_run(run.id)
     if run.key is not None and partitions:
         return partitions[0].start_at, partitions[-1].end_at

@@ -62,7 +62,7 @@ def _attempt_view(attempt: Attempt) -> shapes.Attempt:
 
 
 def output(tx: Transaction, run: int, attempt: int, offset: int = 0) -> shapes.Output:
-    """What an attempt printed from the byte `offset` on. `next` is where to go on, or null after the end."""
+    """Return what an attempt printed from the byte `offset` on. `next` is where to go on, or null after the end."""
     record = tx.ledger.attempts.find(attempt)
     if record is None or record.run_id != run:
         raise NotFound(f"Run {run} has no attempt {attempt}. GET /v1/runs/{run} lists its attempts.", field="attempt")

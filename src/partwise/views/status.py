@@ -19,7 +19,9 @@ from partwise.views.runs import run_view
 
 
 def overview(tx: Transaction) -> shapes.Overview:
-    """Every Dag with its counts and warnings, every asset with its watermarks, and the files that do not load."""
+    """Return every Dag with its counts and warnings, every asset with its watermarks, and the files
+    that do not load.
+    """
     errors = [json.loads(error) for error in dict.fromkeys(tx.ledger.definitions.file_errors())]
     return {
         "dags": dag_views(tx, tx.registry.graph.order),
@@ -31,7 +33,7 @@ def overview(tx: Transaction) -> shapes.Overview:
 
 
 def _unknown_datasets(tx: Transaction) -> list[shapes.UnknownDataset]:
-    """The outputs of OpenLineage events that are still no asset's, newest first."""
+    """Return the outputs of OpenLineage events that are still no asset's, newest first."""
     known = {comparable(asset.uri) for asset in tx.registry.graph.assets.values()}
     noted = tx.ledger.unknown_datasets.newest_first()
     return [{"uri": each.uri, "job": each.job, "at": iso(each.last_at)} for each in noted if each.uri not in known]

@@ -48,7 +48,10 @@ class Concerns:
 
 
 def _is_mended(concern: Json, watcher: Json, findings: Findings) -> bool:
-    """A newer watermark that is no better is noted afresh. A notice of what has happened has nothing to mend."""
+    """Tell whether the cause of a watcher's warning has gone.
+
+    A newer watermark that is no better is noted afresh. A notice of what has happened has nothing to mend.
+    """
     if "rule" in concern:
         return findings.watermark is not None or concern["rule"] != watcher["complete"]
     if "values" not in concern:

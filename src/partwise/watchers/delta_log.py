@@ -60,7 +60,10 @@ class Commit(NamedTuple):
         return MILLISECOND * int(self.info.get("inCommitTimestamp") or self.info.get("timestamp") or 0) or default
 
     def field(self, name: str) -> str | None:
-        """Spark lets a writer set only `userMetadata`, so the field may be in a JSON object there."""
+        """Return a field of the commit's information.
+
+        Spark lets a writer set only `userMetadata`, so the field may be in a JSON object there.
+        """
         value = self.info.get(name)
         if value is None:
             with suppress(ValueError, TypeError, KeyError):
@@ -93,12 +96,12 @@ class DeltaLog:
         return commit
 
     def stamp(self, version: int) -> str | None:
-        """Tells this commit from the one with the same number in a table that took its place."""
+        """Return a digest that tells this commit from the one with the same number in a table that took its place."""
         content = self._read(version, _STAMPED_BYTES)
         return None if content is None else _stamp(content)
 
     def first_checkpoint_after(self, version: int) -> int | None:
-        """The oldest one from which the commits go on without a gap."""
+        """Return the oldest one from which the commits go on without a gap."""
         names = self._names()
         last_missing = max(int(name[:20]) for name in names if name[:20].isdigit())
         while last_missing > version and f"{last_missing:020}.json" in names:
@@ -113,7 +116,7 @@ class DeltaLog:
         return 0 if f"{0:020}.json" in names else min(checkpoints)
 
     def tombstones(self, version: int, columns: Columns) -> Iterator[File]:
-        """The removed files that a checkpoint still remembers."""
+        """Return the removed files that a checkpoint still remembers."""
         prefix = f"{version:020}.checkpoint."
         paths = [f"_delta_log/{name}" for name in self._names() if name.startswith(prefix)]
         while paths:
@@ -187,7 +190,7 @@ def columns_of(schema: str, partitioned_by: list[str]) -> Columns:
 
 
 def values_of(logged: Mapping[str, str | None], columns: Columns) -> Values:
-    """A column that the file was not partitioned by is null."""
+    """Return a file's partition values. A column that the file was not partitioned by is null."""
     return {name: _printed(_parse(logged.get(physical), kind)) for physical, (name, kind) in columns.items()}
 
 

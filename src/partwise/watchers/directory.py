@@ -117,7 +117,10 @@ class _Walk:
         )
 
     def _parent(self, place: _Place, listing: Listing, before: Json | None) -> Json | None:
-        """Visits the children that are new, open, on the frontier or due a rescan. Returns None once it is settled."""
+        """Visit a folder's children that are new, open, on the frontier or due a rescan.
+
+        Return None once it is settled.
+        """
         known, was_open = (_unpack(before["known"]), before["open"]) if before else (set(), {})
         named = {name: own for name in listing.folders if (own := self._layout.read(name, place.depth)) is not None}
         if not named:
@@ -188,7 +191,7 @@ class _Walk:
         return record._replace(loss=Loss.PLAIN, lost_at=self._now)
 
     def _partition(self, place: _Place, listing: Listing, before: Json | None) -> Json | None:
-        """Reports what changed. Returns None once the folder need not be listed again."""
+        """Report what changed in a partition's folder. Return None once it need not be listed again."""
         self._found_a_partition = True
         contents = self._contents(place, listing)
         data, markers = contents.data, contents.markers
@@ -298,7 +301,10 @@ class _Walk:
         return self._spark_logs.committed_in(path) if listing.has_spark_log else above
 
     def _note_if_never_committed(self, file: File, committed: Committed) -> None:
-        """A file that is older than the last batch is only what a failed task has left."""
+        """Warn of a file that Spark's log has not listed for long.
+
+        A file that is older than the last batch is only what a failed task has left.
+        """
         if committed.written_at < file.written_at <= self._now - _LONGEST_BATCH:
             self._warning = (
                 f"{shown(file.path, 200)} does not count, since {shown(committed.log, 200)} does not list it. Check "
@@ -306,7 +312,7 @@ class _Walk:
             )
 
     def _note_misfit(self, place: _Place, listing: Listing) -> None:
-        """The folder is above the partitions, and leads to none."""
+        """Note a folder that is above the partitions, and leads to none."""
         names = listing.folders or [file.path.rpartition("/")[2] for file in listing.data]
         if not names:
             return
@@ -327,7 +333,7 @@ class _Walk:
 
 
 def _differs_only_by_underscores(record: Record, contents: Contents) -> bool:
-    """Whether the folder is as it was, but for the files under a name such as `_date=2026-03-10`."""
+    """Tell whether the folder is as it was, but for the files under a name such as `_date=2026-03-10`."""
     return all(
         digest == digest_of(file for file in files if not _UNDERSCORED_COLUMN.search(file.path))
         for digest, files in ((record.digest, contents.data), (record.marker, contents.markers))
@@ -335,7 +341,10 @@ def _differs_only_by_underscores(record: Record, contents: Contents) -> bool:
 
 
 def _pack(names: set[str]) -> str:
-    """Each name as its difference from the one before. For times these repeat, and compress to almost nothing."""
+    """Pack names, each as its difference from the one before.
+
+    For times these repeat, and compress to almost nothing.
+    """
     steps, previous = [], ""
     for name in sorted(names):
         shared = len(commonprefix([previous, name]))  # noqa: RUF071 (these are names, not paths)

@@ -25,7 +25,7 @@ class Period(NamedTuple):
 
 
 def period_of(text: str, within: Stamp, is_partition: bool) -> Period | None:
-    """The time that a folder's values name, inside a folder that names `within`."""
+    """Return the time that a folder's values name, inside a folder that names `within`."""
     if len(within) >= _DAY_PARTS:
         # Inside one day a number may as well be a shop as an hour, and listing them all is cheap.
         return Period("", within + _numbers(text)) if is_partition and text[:1].isdigit() else None
@@ -41,7 +41,10 @@ def period_of(text: str, within: Stamp, is_partition: bool) -> Period | None:
 
 
 def frontier_of(periods: Mapping[str, Period | None], now: int) -> set[str]:
-    """A folder dated in the future, as a wrong clock makes, does not take the place of the newest real one."""
+    """Return the sibling folders that a producer may still add to.
+
+    A folder dated in the future, as a wrong clock makes, does not take the place of the newest real one.
+    """
     if 2 * sum(period is not None for period in periods.values()) < len(periods):
         return set(periods)  # ids, of which a few look like years
     present = time.gmtime(now // SECOND)[:6]

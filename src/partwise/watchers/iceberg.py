@@ -191,7 +191,7 @@ class _Reading:
         ]
 
     def _ancestry(self, snapshot_id: int | None) -> list["Snapshot"]:
-        """Oldest first, as far back as snapshots are kept. Ids say nothing of order."""
+        """Return a snapshot's ancestry, oldest first, as far back as snapshots are kept. Ids say nothing of order."""
         line = []
         while snapshot_id in self._snapshots:
             line.append(self._snapshots[snapshot_id])

@@ -47,7 +47,10 @@ class CatalogEntry:
             ) from error
 
     def metadata_location(self) -> str | None:
-        """Where the catalog can tell without the metadata being read, which grows with the table's history."""
+        """Return where the table's metadata is, if the catalog can tell without reading it.
+
+        The metadata grows with the table's history.
+        """
         catalog: Any = self._catalog
         namespace = Catalog.namespace_to_string(Catalog.namespace_from(self._table))
         name = Catalog.table_name_from(self._table)
@@ -133,7 +136,7 @@ class Manifests:
         return self._printed[file.spec_id, stored]
 
     def _meaning(self, field: PartitionField, value: Any) -> object:
-        """Times are stored as counts since 1970."""
+        """Decode a partition value. Times are stored as counts since 1970."""
         transform = str(field.transform)
         if not isinstance(value, int) or transform.startswith("bucket"):
             return value

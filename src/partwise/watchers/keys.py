@@ -13,7 +13,10 @@ class UnusableValue(InvalidValue):
 
 
 def print_key(template: str, values: Mapping[str, str | int | None]) -> str:
-    """A column is looked up by its whole name, so a name may hold a dot, and a template reaches nothing else."""
+    """Print a partition's values as its key.
+
+    A column is looked up by its whole name, so a name may hold a dot, and a template reaches nothing else.
+    """
     pieces = []
     for literal, column, style, _ in Formatter().parse(template):
         pieces.append(literal)
@@ -43,7 +46,7 @@ def key_or_none(template: str, values: Mapping[str, str | int | None]) -> str | 
 
 
 def _print_value(value: str | int, style: str, values: Mapping[str, str | int | None]) -> str:
-    """Digits are an integer, so that `hour=9` and `hour=09` give one key."""
+    """Print one value of a key. Digits are an integer, so that `hour=9` and `hour=09` give one key."""
     number = int(value) if isinstance(value, str) and value.isascii() and value.isdigit() and len(value) < 30 else value
     try:
         if isinstance(number, str) and style.startswith("0"):

@@ -51,7 +51,7 @@ class Folders:
         self._root = root.rstrip("/")
 
     def list(self, path: str) -> Listing | None:
-        """What is in the folder at this path from the root, or None if there is no such folder."""
+        """Return what is in the folder at this path from the root, or None if there is no such folder."""
         whole = f"{self._root}/{path}".rstrip("/")
         try:
             entries = self._fs.ls(whole, detail=True)
@@ -112,5 +112,5 @@ class Folders:
 
 
 def _is_hidden(name: str) -> bool:
-    """Spark's rule, by which `_date=2026-03-10` is a partition and `_temporary` is not."""
+    """Tell whether a name is hidden, by Spark's rule: `_date=2026-03-10` is a partition and `_temporary` is not."""
     return name.startswith(".") or (name.startswith("_") and "=" not in name) or name.endswith(_NOT_DATA_SUFFIXES)

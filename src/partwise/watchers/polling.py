@@ -49,7 +49,10 @@ class Poller:
         self._source = TimeLimitedSource(watcher)
 
     def poll(self, position: Position, graph: Graph, now: int) -> Poll:
-        """All that a first poll finds is history, except what was written while earlier tries were failing."""
+        """Poll the source once.
+
+        All that a first poll finds is history, except what was written while earlier tries were failing.
+        """
         cursor = position.cursor
         if cursor and cursor.get("review_at", now + 1) <= now:
             cursor = {**cursor, "source": with_rescan_begun(cursor["source"], now), "waiting": True}
@@ -128,7 +131,7 @@ class _Reading:
         return KeyTimes(self._asset, self._graph)
 
     def _add_changes(self) -> dict[str, list[Any]]:
-        """Returns the keys that still wait for quiet."""
+        """Add the events for what has changed. Return the keys that still wait for quiet."""
         rule, now = self._rule, self._now
         # After a change of rule, what was waiting for quiet must not pass for marked or under the watermark.
         waits = rule["on"] in ("quiet", "commit")
@@ -183,7 +186,7 @@ class _Reading:
         return refilled
 
     def _by_key(self) -> dict[str, _KeyChange]:
-        """The last change of each key. A marker counts even if a later change in the same poll bears none.
+        """Return the last change of each key. A marker counts even if a later change in the same poll bears none.
 
         A key that several folders give is complete only when each of them has its marker.
         """

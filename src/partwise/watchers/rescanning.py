@@ -25,7 +25,7 @@ class Rescan:
         self._is_wanted = False
 
     def takes(self, path: str) -> bool:
-        """Whether to list a folder that the poll would pass over. Ask in order, a parent before its children."""
+        """Tell whether to list a folder that the poll would pass over. Ask in order, a parent before its children."""
         if self._resumes_at is None:
             return False
         if (parts := path.split("/")) <= self._resumes_at:
@@ -63,7 +63,7 @@ def is_rescanning(cursor: Json) -> bool:
 
 
 def found_by_rescan(cursor: Json) -> int:
-    """How many changed folders the last rescan has found."""
+    """Return how many changed folders the last rescan has found."""
     found: int = cursor["rescan"]["found"]
     return found
 

@@ -48,7 +48,10 @@ class Source(Protocol):
 
 
 def open_source(document: Mapping[str, Any], on_answer: Callable[[], None]) -> Source:
-    """It calls `on_answer` each time that the storage answers, to show that a long poll has not hung."""
+    """Open a watcher's source.
+
+    It calls `on_answer` each time that the storage answers, to show that a long poll has not hung.
+    """
     kind = document["kind"]
     source: Source = getattr(import_module(f"partwise.watchers.{kind}"), _SOURCES[kind])(document, on_answer)
     return source

@@ -187,7 +187,10 @@ def _loss_of(partition: _Partition, record: Record) -> Loss | None:
 
 
 def _identity(values: PartitionValues) -> frozenset[object]:
-    """A column that is null counts as absent, since old files are null in a column that is added later."""
+    """Return what identifies a partition among its table's.
+
+    A column that is null counts as absent, since old files are null in a column that is added later.
+    """
     return frozenset((column, value) for column, value in values.items() if value is not None)
 
 

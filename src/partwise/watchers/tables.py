@@ -34,7 +34,7 @@ def print_value(value: object) -> str | int | None:
 
 
 def settings_of(document: Mapping[str, Any]) -> dict[str, str]:
-    """Both libraries take their settings as text."""
+    """Return a table's options as text, which is how both libraries take them."""
     given = document.get("options", {})
     return {name: value if isinstance(value, str) else json.dumps(value) for name, value in given.items()}
 

@@ -171,7 +171,10 @@ def _draft(
 
 
 def _refuse_keys_outside_stretch(tx: Transaction, draft: Amendment) -> None:
-    """Whoever gives such a key means it as well as the stretch, and only the stretch would be retracted."""
+    """Refuse a key whose time lies outside the stretch.
+
+    The user means both, and only the stretch would be retracted.
+    """
     if (stretch := draft.stretch) is None:
         return
     for source, key in product([each.input for each in tx.registry.graph.consumers.get(draft.asset, ())], draft.keys):
@@ -239,7 +242,7 @@ def _consumers(tx: Transaction, amendment: Amendment) -> list[DagSpec]:
 
 
 def preview(tx: Transaction, draft: Draft) -> tuple[Affected, list[str]]:
-    """What an amendment would affect, with warnings. `tx` must be one that only reads."""
+    """Return what an amendment would affect, with warnings. `tx` must be one that only reads."""
     amendment, warnings = draft.amendment, []
     downstream = Downstream(tx, starts_runs=amendment.kind is AmendmentKind.WAIVER)
     if not draft.reaches_readers:

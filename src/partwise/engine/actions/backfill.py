@@ -53,7 +53,7 @@ def preview_backfill(tx: Transaction, dag_name: str, selection: Selection) -> Pr
 
 
 def count_partitions(tx: Transaction, dag_name: str, selection: Selection) -> int | None:
-    """How many a backfill is going to run. None if there are too many to look at."""
+    """Count the partitions that a backfill is going to run. Return None if there are too many to look at."""
     dag, cursor, total, seen = tx.registry.graph.dag(dag_name), None, 0, 0
     in_line: set[str] = set()
     while seen < _MOST_TOTALLED:
@@ -101,7 +101,10 @@ def step_backfill(tx: Transaction, backfill: Backfill) -> None:
 
 
 def _mark(tx: Transaction, dag: DagSpec, key: str, backfill: Backfill) -> None:
-    """With `depends_on_past`, the mark before this one may have queued a real run. The mark takes its place."""
+    """Mark one partition of a backfill as a success.
+
+    With `depends_on_past`, this replaces a real run that the mark before it has queued.
+    """
     partition = open_partition(Partition.of(tx, dag, key))
     if partition.row.run_id:
         run = tx.ledger.runs[partition.row.run_id]
@@ -149,7 +152,7 @@ def _withdraw(tx: Transaction, run: Run) -> None:
 
 
 def _open_anyway(partition: Partition, run: Run) -> bool:
-    """Whether data, a waiver, a watermark, the clock or another run would have opened the partition by now."""
+    """Tell whether data, a waiver, a watermark, the clock or another run would have opened the partition by now."""
     tx, row, state = partition.tx, partition.row, partition.dag_state
     if not partition.is_current or tx.ledger.waivers.of_partition(row.id) or tx.ledger.runs.count_of(row.id) > 1:
         return True
@@ -170,7 +173,7 @@ def _is_waived(partition: Partition) -> bool:
 
 
 def _follows_its_past(partition: Partition, run: Run) -> bool:
-    """Whether the previous partition's success, or a tick that then had to wait for it, may have opened it."""
+    """Tell whether the previous partition's success, or a tick that then had to wait for it, may have opened it."""
     dag = partition.dag
     if dag is None or dag.past is None:
         return False

@@ -93,7 +93,10 @@ def repeat_keyless_run(tx: Transaction, actor: str, run_id: int) -> Run:
 
 
 def failed_run_of(partition: Partition) -> Run:
-    """Its latest run. Refused unless that failed, and the results of its other tasks still hold."""
+    """Return a partition's failed run.
+
+    Refuse unless it is the latest, and the results of its other tasks still hold.
+    """
     assert partition.dag is not None
     whole = join(["partwise", "rerun", partition.dag.name, partition.key])
     if partition.life.state is not State.FAILED or (run := partition.latest_run()) is None:
@@ -106,7 +109,7 @@ def failed_run_of(partition: Partition) -> Run:
 
 
 def partition_to_rerun(tx: Transaction, dag_name: str, key: str) -> Partition:
-    """Refused if it cannot be run again without force."""
+    """Return the partition that an operator wants to run again. Refuse if that needs force."""
     partition = partition_to_change(tx, tx.registry.graph.dag(dag_name), key)
     _refuse_if_busy(partition, force=False)
     if not partition.is_open or (reason := why_force_is_needed(partition)) is NeedsForce.NOT_READY:
@@ -162,7 +165,7 @@ def set_paused(tx: Transaction, actor: str, dag_name: str, *, paused: bool) -> N
 
 
 def why_force_is_needed(partition: Partition) -> NeedsForce | None:
-    """Why a run by hand must be forced, or None if it need not be."""
+    """Return why a run by hand must be forced, or None if it need not be."""
     return None if partition.members_changed else needs_force(partition.life, facts_of(partition))
 
 

@@ -88,7 +88,9 @@ class Downstream:
         return self._readers.setdefault((partition.row.dag_id, partition.key), partition)
 
     def _feed_readers(self, partition: Partition) -> Iterator[Partition]:
-        """The partitions that would read its events, with those counted in the progress in hand."""
+        """Yield the partitions that would read this partition's events, and count those events in their unsaved
+        progress.
+        """
         for (dag, source, declares), event, hit in would_feed(partition):
             reader = self._reader(Partition.of(self._tx, dag, hit.partition))
             if not declares:
@@ -106,7 +108,7 @@ def _leads_to_a_run(step: Step) -> bool:
 
 
 def would_feed(partition: Partition) -> Iterator[tuple[Consumer, Event, Hit]]:
-    """The members of other partitions that its events would be, if it emitted its own key."""
+    """Yield the members of other partitions that this one would feed, if it emitted its own key."""
     for asset in partition.dag.outlets if partition.dag else ():
         event = Event(asset, partition.key)
         for consumer in partition.tx.registry.graph.consumers.get(asset, ()):

@@ -73,7 +73,10 @@ def unpack_step(stored: BacklogStep, asset: str, registry: Registry) -> Step:
 def record_poll(
     tx: Transaction, seen: WatcherState, cursor: Json, first: Step, backlog: Sequence[bytes], warning: str | None
 ) -> bool:
-    """Returns False, storing nothing, if another scheduler has stored a poll since `seen` was read."""
+    """Store a watcher's poll.
+
+    Return False, storing nothing, if another scheduler has stored one since `seen` was read.
+    """
     watchers, state = tx.ledger.watchers, _for_update(tx, seen.name)
     if state.cursor != seen.cursor or watchers.first_in_backlog(state.id):
         return False
@@ -87,7 +90,7 @@ def record_poll(
 
 
 def record_step(tx: Transaction, watcher_id: int, stored: BacklogStep, step: Step) -> bool:
-    """Returns whether the backlog is empty. Stores nothing if another scheduler has taken this step."""
+    """Store one step of a watcher's backlog, unless another scheduler has. Return whether the backlog is now empty."""
     if tx.ledger.watchers.first_in_backlog(watcher_id) == stored:
         tx.ledger.watchers.remove_from_backlog(watcher_id, stored)
         _store(tx, watcher_id, step)
@@ -95,7 +98,10 @@ def record_step(tx: Transaction, watcher_id: int, stored: BacklogStep, step: Ste
 
 
 def change_cursor(tx: Transaction, name: str, change: Callable[[Json], Json]) -> None:
-    """A poll that is under way is then not stored. A watcher that has yet to poll is left as it is."""
+    """Change a watcher's cursor.
+
+    A poll that is under way is then not stored. A watcher that has yet to poll is left as it is.
+    """
     if (state := tx.ledger.watchers.by_name(name)).cursor is not None:
         state.cursor = change(state.cursor)
         tx.ledger.watchers.save(state)

@@ -102,7 +102,10 @@ def _no_partitions(dag: DagSpec) -> str:
 
 
 def _with_time_range(tx: Transaction, dag: DagSpec, selection: Selection, first: str, last: str) -> Selection:
-    """Unchanged for a Dag whose keys have no time: its range is one of keys, in alphabetical order."""
+    """Give a selection the time from its first key to its last.
+
+    If the Dag's keys have no time, its range stays one of keys, in alphabetical order.
+    """
     graph = tx.registry.graph
     if (one := graph.dating(dag, first)) and (other := graph.dating(dag, last)):
         lanes = {lane_of(dag, first, one.date), lane_of(dag, last, other.date)}
@@ -123,7 +126,7 @@ def _zone(tx: Transaction, dag: DagSpec) -> Zone | None:
 
 
 def _bound(tx: Transaction, dag: DagSpec, text: str, zone: Zone, field: str) -> int:
-    """Both ends are included, and a date stands for its whole day."""
+    """Read one end of a backfill's range as an instant. Both ends are included, and a date stands for its whole day."""
     if dating := tx.registry.graph.dating(dag, text):
         return dating.date + (field == "last")
     try:
@@ -139,7 +142,7 @@ def _bound(tx: Transaction, dag: DagSpec, text: str, zone: Zone, field: str) -> 
 
 
 def sort_out(partitions: list[Partition], selection: Selection, in_line: set[str]) -> tuple[list[Partition], int]:
-    """The partitions to run, and how many more would be if their inputs were ready or their tick had come.
+    """Return the partitions to run, and how many more would be if their inputs were ready or their tick had come.
 
     With `depends_on_past`, a partition may line up behind one that will run. `in_line` gathers the keys of those.
     """
@@ -177,7 +180,7 @@ def _has_ended(partition: Partition) -> bool:
 
 
 def _lines_up(partition: Partition, in_line: set[str]) -> bool:
-    """Whether it lacks only its previous partition, which is going to run."""
+    """Tell whether a partition lacks only its previous partition, and that one is going to run."""
     dag, inputs = partition.dag, partition.inputs
     if dag is None or dag.past is None or partition.life.pruned or inputs.expired():
         return False
@@ -190,7 +193,7 @@ def _lines_up(partition: Partition, in_line: set[str]) -> bool:
 
 
 def coming_tick(partition: Partition) -> int | None:
-    """When the clock will run the partition, if that is still to come."""
+    """Return when the clock will run the partition, if that is still to come."""
     clock, date = partition.dag.clock if partition.dag else None, partition.row.date
     if clock is None or date is None:
         return None

@@ -18,7 +18,7 @@ _Keys = tuple[Sequence[str | None], Any]  # and the cursor after them, which is 
 
 
 def next_targets(tx: Transaction, dag: DagSpec, selection: Selection, cursor: Any) -> tuple[list[Partition], Any]:
-    """The next partitions in the selection, and the cursor after them: None at the end."""
+    """Return the next partitions in the selection, and the cursor after them: None at the end."""
     keys, cursor = _next_keys(tx, dag, selection, cursor)
     distinct = [key for key in dict.fromkeys(keys) if key and key != NEXT_RUN]
     tx.ledger.partitions.preload_keys(tx.registry.dag_ids[dag.name], distinct)
@@ -27,7 +27,7 @@ def next_targets(tx: Transaction, dag: DagSpec, selection: Selection, cursor: An
 
 
 def lane_of(dag: DagSpec, key: str, date: int) -> str:
-    """A key without the part that names its time."""
+    """Return a key without the part that names its time."""
     return key.replace(dag.time_part(date) or key, "")
 
 
@@ -62,7 +62,10 @@ def _first_in_time(dag: DagSpec, start: int, end: int, cursor: int | None) -> tu
 
 
 def _last_in_time(dag: DagSpec, start: int, end: int) -> _Keys:
-    """Keys can only be listed forwards, so this takes as much time from the end as a step from the start would."""
+    """List the last keys of a time range, for one step.
+
+    Keys can only be listed forwards, so this takes as much time from the end as a step from the start would.
+    """
     _, stop = _first_in_time(dag, start, end, None)
     first = next(dag.keys_over(start, end), (start, []))[0]
     cut = None if stop is None else end - max(1, stop - first)
@@ -86,7 +89,7 @@ def _open_by_key(tx: Transaction, dag: DagSpec, selection: Selection, cursor: st
 
 
 def _all_open(tx: Transaction, dag: DagSpec, selection: Selection, cursor: Any) -> _Keys:
-    """Those with a date in its order, and then the others by key."""
+    """List a step of a Dag's open partitions: those with a date in order of time, and then the others by key."""
     dated: Sequence[str | None] = ()
     if not isinstance(cursor, str):
         dated, cursor = _open_by_date(tx, dag, selection, cursor)

@@ -16,7 +16,7 @@ def find_run(tx: Transaction, run_id: int) -> Run:
 
 
 def find_partition(tx: Transaction, dag_name: str, key: str) -> Partition:
-    """The open partition with this key, even if its Dag has been removed."""
+    """Return the open partition with this key, even if its Dag has been removed."""
     if (row := tx.ledger.partitions.by_key(tx.registry.id_of(dag_name), limits.check_text(key))) is None:
         raise NotFound(
             f"Dag {dag_name!r} has no partition {key!r}. List them with `partwise status {dag_name}`.", field="key"
@@ -25,7 +25,7 @@ def find_partition(tx: Transaction, dag_name: str, key: str) -> Partition:
 
 
 def partition_to_change(tx: Transaction, dag: DagSpec, key: str) -> Partition:
-    """The partition that an action is aimed at, open or not. Refused while its progress is not known."""
+    """Return the partition that an action is aimed at, open or not. Refused while its progress is not known."""
     if dag.error:
         raise Conflict(dag.error, field="dag")
     if tx.state_of(dag).is_counting:

@@ -33,7 +33,7 @@ def hashed(token: str) -> str:
 
 
 def holders(tx: Transaction) -> dict[str, Holder]:
-    """By hash."""
+    """Return the holder of each token, by the token's hash."""
     return {token.hash: Holder(token.name, frozenset(token.scopes)) for token in tx.ledger.tokens.all()}
 
 

@@ -120,7 +120,7 @@ def _partition_to_waive(tx: Transaction, dag_name: str, key: str, asset: str | N
 
 
 def _members_to_waive(partition: Partition, members: Sequence[str] | None, asset: str | None) -> dict[str, int]:
-    """By input, as bits. Refused if none of them is missing."""
+    """Return the members that a waiver names, as bits for each input. Refuse if none of them is missing."""
     assert partition.dag is not None
     names = _input_names(partition.dag, asset)
     if members is None:
@@ -136,7 +136,7 @@ def _members_to_waive(partition: Partition, members: Sequence[str] | None, asset
 
 
 def _waived_inputs(tx: Transaction, dag_name: str, key: str, asset: str | None) -> tuple[Partition, list[str]]:
-    """A partition, with the inputs that have waivers to take back. Refused if there is none."""
+    """Return a partition, with the inputs that have waivers to take back. Refuse if there is none."""
     dag = tx.registry.graph.dag(dag_name)
     names, partition = _input_names(dag, asset), partition_to_change(tx, dag, key)
     waived = {
@@ -172,7 +172,7 @@ def unwaive(tx: Transaction, actor: str, dag_name: str, key: str, asset: str | N
 
 
 def preview_unwaive(tx: Transaction, dag_name: str, key: str, asset: str | None) -> Affected:
-    """`tx` must be one that only reads."""
+    """Count what taking back a partition's waivers would affect. `tx` must be one that only reads."""
     (partition, names), downstream = _waived_inputs(tx, dag_name, key, asset), Downstream(tx, starts_runs=False)
     if _forget_waivers(partition, names) or not partition.is_current:
         downstream.add([partition])
@@ -201,7 +201,10 @@ def _input_names(dag: DagSpec, asset: str | None) -> list[str]:
 
 
 def _named_members(partition: Partition, names: list[str], members: Sequence[str]) -> dict[str, int]:
-    """A key that several inputs expect is waived on each one that misses it."""
+    """Turn the keys of members into bits for each input.
+
+    A key that several inputs expect is waived on each one that misses it.
+    """
     standings = {name: partition.inputs.standing(name) for name in names}
     chosen = dict.fromkeys(names, 0)
     for member in [members] if isinstance(members, str) else members:

@@ -51,7 +51,7 @@ def lay_over(tx: Transaction, dag: DagSpec, amendment: Amendment, *, history: bo
 
 
 def lies_inside(visit: Visit) -> bool:
-    """Whether a waiver leaves a partition that is not open with nothing to miss in this input."""
+    """Tell whether a waiver leaves a partition that is not open with nothing to miss in this input."""
     standing = visit.partition.inputs.standing(visit.consumer.input.name)
     return bool(standing.expected) and not standing.missing
 

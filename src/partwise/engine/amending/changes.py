@@ -29,7 +29,7 @@ class Change:
 
 
 def change_in(partition: Partition, consumer: Consumer, amendment: Amendment) -> Change:
-    """What an amendment changes in one input. `lay_over` must have put it in the Dag's state already."""
+    """Return what an amendment changes in one input. `lay_over` must have put it in the Dag's state already."""
     name = consumer.input.name
     old = partition.inputs.each[name]
     new = replace(old, progress=deepcopy(old.progress))
@@ -103,7 +103,7 @@ def _retract_slots(partition: Partition, each: InputProgress, amendment: Amendme
 
 
 def _off_grid(partition: Partition, each: InputProgress, event: Event) -> int:
-    """The slot that a key touches, though it starts none."""
+    """Return the slot that a key touches, though it starts none."""
     hits = hits_of(event, each.source, since=partition.row.date or 0)[0].hits
     return sum({1 << hit.member for hit in hits if hit.partition == partition.key})
 
@@ -143,7 +143,7 @@ def _retract_keys(partition: Partition, each: InputProgress, amendment: Amendmen
 
 
 def _members_in_stretch(partition: Partition, each: InputProgress, amendment: Amendment) -> int:
-    """For an input whose members are not slots: those that a retraction's stretch names."""
+    """Return the members that a retraction's stretch names, in an input whose members are not slots."""
     in_time = each.members_whose_time(partial(spans.overlap, amendment.stretch)) if amendment.stretch else 0
     if not (in_time and amendment.keys):
         return in_time
@@ -152,7 +152,7 @@ def _members_in_stretch(partition: Partition, each: InputProgress, amendment: Am
 
 
 def _retract_declared(partition: Partition, each: InputProgress, amendment: Amendment, change: Change) -> Change:
-    """A key whose declaration is retracted is expected no longer."""
+    """Retract keys that a `RuntimeWindow` had declared, so that the partition expects them no longer."""
     name = each.source.name
     for key in amendment.keys:
         change.members |= partition.members_named(name, key, declares=True)
@@ -163,7 +163,10 @@ def _retract_declared(partition: Partition, each: InputProgress, amendment: Amen
 
 
 def _retract_latest(partition: Partition, each: InputProgress, amendment: Amendment, change: Change) -> None:
-    """Only the partitions that read the retracted event are stale. All miss the input if no event is left."""
+    """Apply a retraction to a `.latest()` input.
+
+    Only the partitions that read the retracted event are stale. All miss the input if no event is left.
+    """
     tx, source, last = partition.tx, each.source, partition.life.last_event
     if each.progress.done and latest_event(tx, source, before=amendment.id + 1) is None:
         each.progress.retract(each.layout, 1)

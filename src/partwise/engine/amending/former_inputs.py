@@ -46,7 +46,10 @@ def _started(tx: Transaction, dag_id: int) -> Iterator[PartitionRow]:
 
 
 def _may_have_lost(row: PartitionRow, source: Input, amendment: Amendment) -> bool:
-    """Its progress under that input is gone, so all that can be told is whether it read that time."""
+    """Tell whether a partition read a retracted time through an input that its Dag has lost.
+
+    Its progress there is gone, so nothing more exact can be told.
+    """
     assert amendment.stretch is not None and row.key is not None
     layout = source.layout(row.key)
     if layout.slots:

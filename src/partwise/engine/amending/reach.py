@@ -37,7 +37,7 @@ _Pass = Callable[[Position], _Step]
 
 
 def readers(tx: Transaction, dag: DagSpec, amendment: Amendment) -> list[Consumer]:
-    """The uses that a Dag makes of the asset, and that this kind of amendment bears on."""
+    """Return the uses that a Dag makes of the asset, and that this kind of amendment bears on."""
     uses = [each for each in tx.registry.graph.consumers.get(amendment.asset, ()) if each.dag is dag]
     if amendment.kind is AmendmentKind.RETRACTION:
         return uses
@@ -50,7 +50,7 @@ def readers(tx: Transaction, dag: DagSpec, amendment: Amendment) -> list[Consume
 def next_visits(
     tx: Transaction, dag: DagSpec, amendment: Amendment, position: Sequence[int]
 ) -> tuple[list[Visit], Sequence[int] | None]:
-    """The partitions of the next step, and the position after them: None at the end."""
+    """Return the partitions of the next step, and the position after them: None at the end."""
     passes = [each for consumer in readers(tx, dag, amendment) for each in _passes(tx, consumer, amendment)]
     number, date, after = position
     if number >= len(passes):
@@ -114,14 +114,17 @@ def _in_time(tx: Transaction, consumer: Consumer, amendment: Amendment, time: Sp
 
 
 def _all(tx: Transaction, consumer: Consumer, amendment: Amendment, position: Position) -> _Step:
-    """For members that are not slots. Where they lie in time need not follow from their partition's date."""
+    """List a step of all a Dag's partitions.
+
+    This is for members that are not slots, whose time need not follow from their partition's date.
+    """
     step = limits.PARTITIONS_IN_A_STEP
     rows = tx.ledger.partitions.page_by_id(Paging(step, position[1]), tx.registry.dag_ids[consumer.dag.name])
     return _visits(tx, rows, consumer, amendment), (ALWAYS, rows[-1].id) if len(rows) == step else None
 
 
 def _not_open(tx: Transaction, consumer: Consumer, amendment: Amendment, position: Position) -> _Step:
-    """The partitions in a waived stretch that no event has opened."""
+    """Return the partitions in a waived stretch that no event has opened."""
     assert amendment.stretch is not None
     dag, (start, end), keys, rest = consumer.dag, amendment.stretch, dict[str, int](), None
     for at, more in windows_over(consumer, max(start, position[0]), end, amendment.keys):

@@ -65,7 +65,7 @@ def _tick(tx: Transaction, dag: DagSpec, clock: Clock, dates: NewDates) -> NewDa
 
 
 def _tick_once(tx: Transaction, dag: DagSpec, clock: Clock, tick: int) -> int:
-    """Returns how many partitions the tick has."""
+    """Run one tick that a Dag has missed, and return how many partitions the tick has."""
     if not clock.has_partitions:
         if dag.covers(tick):
             queue_keyless_run(tx, tx.registry.dag_ids[dag.name], RunCause.SCHEDULE, tick)

@@ -27,7 +27,10 @@ def start_clock(tx: Transaction, dag: DagSpec, state: DagState, *, is_new: bool,
 
 
 def set_dag_timer(tx: Transaction, state: DagState) -> None:
-    """Unfinished work is due now, which is behind the Dags that have been waiting for their turn."""
+    """Set when a Dag next needs the scheduler.
+
+    Unfinished work is due now, which is behind the Dags that have been waiting for their turn.
+    """
     busy = (
         state.replay
         or state.owed_ticks

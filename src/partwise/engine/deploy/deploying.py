@@ -51,7 +51,7 @@ def _list_waiting(tx: Transaction, deployment: Deployment) -> None:
 
 
 def deploy(tx: Transaction, deployment: Deployment) -> list[str]:
-    """Returns advice for whoever deploys."""
+    """Bring a deployment into force, and return advice for whoever deploys."""
     before = tx.ledger.rows_changed()
     merged = follow_renames(tx, deployment.graph)
     old_assets = {row.name: json.loads(row.document) for row in tx.ledger.definitions.assets()}
@@ -133,7 +133,10 @@ def _adjust_changed(tx: Transaction, dag: DagSpec, state: DagState, change: Chan
 
 
 def _withdraw_keyless_ticks(tx: Transaction, dag: DagSpec, state: DagState) -> None:
-    """Runs with a key are withdrawn by their partitions."""
+    """Withdraw the queued ticks with no key that lie outside a Dag's dates.
+
+    Runs with a key are withdrawn by their partitions.
+    """
     for run in tx.ledger.runs.next_queued(state.id, Priority.LIVE, NEVER):
         if run.key is None and run.cause is RunCause.SCHEDULE and not dag.covers(run.sort_at):
             stop_waiting(tx, run)
@@ -141,7 +144,10 @@ def _withdraw_keyless_ticks(tx: Transaction, dag: DagSpec, state: DagState) -> N
 
 
 def _lists_other_members(tx: Transaction, dag: DagSpec) -> bool:
-    """Looks at the last waiting partitions. A change to any other shows when something next happens to it."""
+    """Tell whether a custom window now lists other members for a Dag's last waiting partitions.
+
+    A change to any other shows when something next happens to it.
+    """
     return any(Partition(tx, row).members_changed for row in _last_waiting(tx, dag))
 
 

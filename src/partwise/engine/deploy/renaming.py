@@ -27,7 +27,10 @@ _ACTOR = "deploy"
 
 
 def follow_renames(tx: Transaction, graph: Graph) -> set[str]:
-    """Returns the assets that were merged with another, whose readers must count again."""
+    """Give what is stored its new names.
+
+    Return the assets that were merged with another, whose readers must count again.
+    """
     stored = {row.name: row for row in tx.ledger.definitions.assets()} if graph.former_names else {}
     assets = {former: name for former, name in graph.former_names.items() if former in stored}
     if assets:
@@ -51,7 +54,9 @@ def step_renaming(tx: Transaction, state: DagState) -> None:
 
 
 def finish_renaming(tx: Transaction, state: DagState) -> None:
-    """For a Dag that is about to change again, and might then use a former name for another input."""
+    """Finish a Dag's rename at once, since it is about to change again and might use a former name
+    for another input.
+    """
     while state.renaming:
         step_renaming(tx, state)
 

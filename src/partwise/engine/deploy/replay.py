@@ -25,7 +25,7 @@ EVENTS_PER_STEP = 2_000
 
 
 def step_replay(tx: Transaction, dag: DagSpec, state: DagState, replay: Replay) -> int:
-    """Returns when the next step may follow, which is later if a custom mapper is busy.
+    """Do one step of a Dag's replay. Return when the next may follow, which is later if a custom mapper is busy.
 
     Any phase may find that a custom window has changed, which puts another replay in this one's place.
     """
@@ -92,7 +92,10 @@ def _apply_events(placer: Placer, replay: Replay, last: int) -> bool:
 
 
 def _priority_of(tx: Transaction, placed: list[Placed]) -> Priority:
-    """What a backfill's runs wrote stays behind live work, as it would have without a replay."""
+    """Return the priority of a replayed event.
+
+    What a backfill's runs wrote stays behind live work, as it would have without a replay.
+    """
     runs = (tx.ledger.runs.find(run_id or 0) for run_id in {stored.origin.run_id for stored, _ in placed})
     return Priority.BACKFILL if all(run and run.priority is Priority.BACKFILL for run in runs) else Priority.LIVE
 
@@ -120,7 +123,7 @@ def _settle_some(tx: Transaction, dag: DagSpec, state: DagState, replay: Replay)
 
 
 def _still_belongs(partition: Partition, dag: DagSpec) -> bool:
-    """For a waiting partition that no event feeds under the new mappers."""
+    """Tell whether to keep a waiting partition that no event feeds under its Dag's new mappers."""
     if partition.tx.ledger.runs.count_of(partition.row.id):
         return True
     if not dag.maps_keys or partition.key == NEXT_RUN:

@@ -49,7 +49,7 @@ def store_deployment(tx: Transaction, deployment: Deployment) -> list[Change]:
 
 
 def _store_files(tx: Transaction, deployment: Deployment) -> dict[str, str | None]:
-    """Returns the digest of each file's sources."""
+    """Store the definition files, and return the digest of each file's sources."""
     definitions = tx.ledger.definitions
     in_use = {id(file.sources): file.sources for file in deployment.files.values() if file.sources}
     digest_of = {identity: sources.digest for identity, sources in in_use.items()}

@@ -168,7 +168,7 @@ class _Counting:
                 drop_placeholder(target.partition)
 
     def _is_first_final(self, source: Input, stored: StoredEvent) -> bool:
-        """Whether `.latest()` holds from this event on. All earlier ones, if there were any, are retracted."""
+        """Tell whether `.latest()` holds from this event on. All earlier ones, if there were any, are retracted."""
         if source.asset in self._has_latest or stored.pruned or not (stored.event.final and stored.event.is_data):
             return False
         if latest_event(self._tx, source, before=stored.id) is None:
@@ -177,7 +177,7 @@ class _Counting:
         return False
 
     def _has_read_latest(self, target: _Target, source: Input) -> bool:
-        """Whether its latest run had an event for `.latest()`. Another one is then no news."""
+        """Tell whether a partition's latest run had an event for `.latest()`. Another one is then no news."""
         last = target.partition.life.last_event
         return last is not None and latest_event(self._tx, source, before=last + 1, or_pruned=True) is not None
 
@@ -224,7 +224,7 @@ def _preload(tx: Transaction, placed: Sequence[Placed]) -> None:
 
 
 def _declare(partition: Partition, source: Input, hit: Hit, event: Event) -> bool:
-    """Returns whether the key is new to the partition."""
+    """Declare a key of a `RuntimeWindow`, and return whether it is new to the partition."""
     progress = partition.inputs.each[source.name].progress
     if event.empty:
         is_first = not (progress.declared or progress.declares_none)

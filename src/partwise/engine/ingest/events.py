@@ -54,7 +54,7 @@ def ingest(tx: Transaction, batch: Batch, origin: Origin | None = None, priority
 def ingest_together(
     tx: Transaction, batches: Sequence[Batch], origin: Origin | None = None, priority: Priority = Priority.LIVE
 ) -> list[Receipt]:
-    """As `ingest` for each in turn, but a partition that several feed is read, decided and written once."""
+    """Ingest several batches, so that a partition which several of them feed is read, decided and written once."""
     plans = [batch.plan(tx.registry) for batch in batches]
     heavy = (batch for batch, plan in zip(batches, plans, strict=True) if plan.placements is None)
     events = [event for batch in batches for event in batch.events]
@@ -127,7 +127,10 @@ class _Request:
 
 
 def _leave_behind(tx: Transaction, assets: Iterable[str], heavy_assets: Iterable[str]) -> set[DagSpec]:
-    """The readers that will come to these events in steps: those that are replaying, and those that start to now."""
+    """Start a replay for the readers of heavy batches.
+
+    Return all the readers that will come to these events in steps.
+    """
     registry, readers = tx.registry, tx.registry.graph.readers
     dags = {dag for asset in assets for dag in readers.get(asset, ())}
     tx.ledger.dag_states.preload(registry.dag_ids[dag.name] for dag in dags)

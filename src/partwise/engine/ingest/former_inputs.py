@@ -23,7 +23,7 @@ def mark_former_readers(tx: Transaction, events: Iterable[Event]) -> None:
 
 
 def former_readers(tx: Transaction, events: Iterable[Event]) -> Iterator[Partition]:
-    """The partitions that were built on a former input which these events would have fed."""
+    """Return the partitions that were built on a former input which these events would have fed."""
     fed: dict[FormerInput, set[str]] = defaultdict(set)
     for event in events:
         for source, readers in tx.registry.former_readers.get(event.asset, ()):
@@ -46,7 +46,7 @@ def built_on_custom(tx: Transaction, asset: str, partition_ids: Iterable[int]) -
 
 
 def built_on(tx: Transaction, rows: Iterable[PartitionRow], former: FormerInput) -> Iterator[Partition]:
-    """Those of these partitions that have not run since their Dag lost the input."""
+    """Yield those of these partitions that have not run since their Dag lost the input."""
     for partition in (Partition(tx, row, in_any_case=True) for row in rows):
         run = partition.latest_run()
         if run is None or (run.generation or 0) <= former.generation:
@@ -54,7 +54,10 @@ def built_on(tx: Transaction, rows: Iterable[PartitionRow], former: FormerInput)
 
 
 def _keys_fed(tx: Transaction, event: Event, source: Input, reader: FormerInput) -> Iterator[str]:
-    """Nearly all events are of a later time than any partition that was built on the former input, and feed none."""
+    """Yield the keys of the partitions that an event would have fed through a former input.
+
+    Nearly all events are later than any such partition, and feed none.
+    """
     last_date = NEVER if reader.last_date is None else reader.last_date
     position: Position | None = START
     while position and position[0] <= last_date:

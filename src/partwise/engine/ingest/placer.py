@@ -24,7 +24,7 @@ class Placer:
     def place_some(
         self, events: Sequence[StoredEvent], unfinished: dict[str, Position], *, is_history: bool
     ) -> list[Placed]:
-        """The first of these events, as many as fit in a step. The very first goes on where it is `unfinished`."""
+        """Place as many of these events as fit in a step. The very first goes on where it is `unfinished`."""
         placed, work = list[Placed](), WorkEstimate()
         for stored in events:
             try:

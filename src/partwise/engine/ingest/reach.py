@@ -24,7 +24,10 @@ class Reach(NamedTuple):
 
 
 def reach_of(tx: Transaction, event_id: int, placement: Placement) -> Reach:
-    """For `.latest()`, ask only about the asset's first final event."""
+    """Return the partitions that an event reaches in one step.
+
+    An event for `.latest()` reaches all open partitions, so ask only about the asset's first final event.
+    """
     (dag, source, _), rest = placement.consumer, None if placement.rest is None else (placement.rest, 0)
     if source.is_latest:
         return _all_open(tx, tx.registry.dag_ids[dag.name], placement.position)
@@ -38,7 +41,7 @@ def reach_of(tx: Transaction, event_id: int, placement: Placement) -> Reach:
 
 
 def in_open_partitions(tx: Transaction, dag_id: int, source: Input, hits: Sequence[Hit], after: Position) -> Reach:
-    """Turns hits that stand for every value into those of the values that are open."""
+    """Turn the hits of an event that feeds every value into hits in the partitions that are open."""
     by_date = {period.date: own for period, own in _by_period(source, hits).items()}
     if not by_date:
         return Reach((), None)

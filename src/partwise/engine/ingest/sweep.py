@@ -21,7 +21,7 @@ LONG_GAP = "long_gap"
 
 
 def sweep(tx: Transaction, dag: DagSpec) -> list[tuple[str, Notice]]:
-    """One step for each input whose watermark is ahead of the Dag's partitions. Returns warnings, with their assets."""
+    """Apply one step of each watermark that is ahead of the Dag's partitions. Return warnings, with their assets."""
     state, notices = tx.state_of(dag), []
     for name, applied in state.watermarks.items():
         source = dag.inputs[name]
@@ -116,14 +116,14 @@ def _warn(tx: Transaction, dag: DagSpec, source: Input, gap: Gap) -> Notice:
 
 
 def bounds_over(dag: DagSpec, matcher: Matcher, start: int, end: int) -> tuple[int, int]:
-    """The time that the bounds of a partition overlap, if it has a slot in `[start, end)`."""
+    """Return the time that the bounds of a partition overlap, if it has a slot in `[start, end)`."""
     # A partition's bounds cover all its inputs, which may be on other clocks, and slots from an origin reach past them.
     overhang = max(source.overhang for source in dag.inputs.values())
     return matcher.partitions_over(start, end) or (start - overhang, end + overhang)
 
 
 def margin(dag: DagSpec) -> int:
-    """How far apart a partition's date, its bounds and those of one input's window can be."""
+    """Return how far apart a partition's date, its bounds and those of one input's window can be."""
     return 2 * (max(matcher.reach or 0 for matcher in dag.matchers) + DAY)
 
 

@@ -29,7 +29,10 @@ def consumers_in(tx: Transaction, dag: DagSpec, asset: str) -> list[Consumer]:
 
 
 def can_wait(consumer: Consumer) -> bool:
-    """Whether it can take an event out of turn. The others run no custom code, and may need several steps for one."""
+    """Tell whether a reader can take an event out of turn.
+
+    The others run no custom code, and may need several steps for one.
+    """
     return not (consumer.input.is_span or consumer.input.is_looked_up)
 
 
@@ -51,7 +54,10 @@ def set_aside(
 
 
 def waits_for_retry(tx: Transaction, state: DagState, stored: StoredEvent, *, is_history: bool) -> bool:
-    """Whether an event is set aside, or now joins an earlier one of its key. Sending a key again tries it at once."""
+    """Tell whether an event is set aside, or now joins an earlier one of its key.
+
+    Sending a key again tries it at once.
+    """
     first = next(iter(tx.ledger.unplaced.of_key(state.id, *_key_of(tx, stored), limit=1)), None)
     if first is None or first.event_id > stored.id:
         return False
@@ -76,7 +82,7 @@ def retry_unplaced(tx: Transaction, dag: DagSpec, state: DagState) -> None:
 
 
 def hurry_retries(tx: Transaction) -> None:
-    """For a deploy, which may have mended the mappers."""
+    """Make all events that were set aside due now, since a deploy may have mended the mappers."""
     for dag_id in tx.ledger.unplaced.hurry(tx.now):
         state = tx.ledger.dag_states.save(tx.ledger.dag_states[dag_id])
         if tx.registry.dag_by_id(dag_id):
@@ -84,7 +90,7 @@ def hurry_retries(tx: Transaction) -> None:
 
 
 def drop_retracted(tx: Transaction, dag: DagSpec, amendment: Amendment) -> None:
-    """An event that was taken back while it was set aside must not be applied afterwards."""
+    """Drop the events that were retracted while they were set aside, so that they are not applied afterwards."""
     state = tx.state_of(dag)
     if state.retry_at is None or amendment.kind is not AmendmentKind.RETRACTION:
         return

@@ -10,7 +10,7 @@ from partwise.secrets.references import without_references
 
 
 def watchers_in(graph: Graph) -> dict[str, tuple[str, Json]]:
-    """Each watcher with its asset, by a name that holds as long as it watches the same place."""
+    """Return each watcher with its asset, by a name that holds as long as it watches the same place."""
     return {name: (asset.name, each) for asset in graph.assets.values() for name, each in watchers_of(asset).items()}
 
 
@@ -26,7 +26,10 @@ def watchers_of(asset: AssetSpec) -> dict[str, Json]:
 
 
 def waits_for_backlog(tx: Transaction, dag: DagSpec) -> bool:
-    """Whether a poll of one of its inputs is only partly stored. A run would then read some of its events alone."""
+    """Tell whether a poll of one of a Dag's inputs is only partly stored.
+
+    A run would then read only some of its events.
+    """
     assets = tx.registry.graph.assets
     watched = [assets[name] for name in dag.upstream_assets if "watchers" in assets[name].document]
     behind = tx.ledger.watchers.names_with_backlog() if watched else set()

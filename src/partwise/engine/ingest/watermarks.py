@@ -17,7 +17,7 @@ class AssetWatermarks:
         self._reported: set[str] = set()
 
     def report(self, writer: str | None, through: int) -> int | None:
-        """Returns the asset's watermark, if this moved it."""
+        """Note a writer's watermark. Return the asset's watermark, if this moved it."""
         if writer is not None:
             self._through[writer] = max(through, self._through.get(writer, ALWAYS))
             self._reported.add(writer)
@@ -38,7 +38,7 @@ class AssetWatermarks:
         return before if before > through else None
 
     def highest(self, writer: str | None) -> int | None:
-        """One writer's watermark, or the highest of all. None if there is none."""
+        """Return one writer's watermark, or the highest of all. None if there is none."""
         return max(self._through.values(), default=None) if writer is None else self._through.get(writer)
 
     def store(self) -> None:

@@ -15,13 +15,16 @@ _LONGEST_PAUSE = 5 * MINUTE
 
 
 def destination(tx: Transaction, name: str) -> Destination:
-    """A new one starts at the end of the outbox, and so is told nothing old."""
+    """Return a destination of alerts, by name.
+
+    A new one starts at the end of the outbox, and so is told nothing old.
+    """
     destinations, counters = tx.ledger.destinations, tx.ledger.counters
     return destinations.by_name(name) or destinations.save(Destination(counters.next_other(), name, counters.other))
 
 
 def due_alerts(tx: Transaction, name: str, gather: int, quiet_through: int = 0) -> list[Alert]:
-    """What to send now. The first alert waits `gather`, so that what goes wrong together is told together.
+    """Return the alerts to send now. The first waits `gather`, so that what goes wrong together is told together.
 
     Those up to the id `quiet_through` are known to be no news, and wait for the next message.
     """
@@ -35,7 +38,7 @@ def due_alerts(tx: Transaction, name: str, gather: int, quiet_through: int = 0) 
 
 
 def announced(tx: Transaction) -> set[str]:
-    """The ids of the open incidents that have had an alert of their own."""
+    """Return the ids of the open incidents that have had an alert of their own."""
     return {subject.key for subject in tx.ledger.paged_incidents.members(_ALL_DESTINATIONS)}
 
 
@@ -51,7 +54,7 @@ def announce(tx: Transaction, begun: Collection[str], ended: Collection[str]) ->
 
 
 def reserve(tx: Transaction, name: str, first_id: int) -> bool:
-    """False if another scheduler got there first."""
+    """Claim a destination's next alerts for sending. Return False if another scheduler got there first."""
     state = destination(tx, name)
     if is_busy(state, tx.now) or state.sent_through >= first_id:
         return False
@@ -69,5 +72,8 @@ def record(tx: Transaction, name: str, last_id: int, *, sent: bool) -> None:
 
 
 def is_busy(state: Destination, now: int) -> bool:
-    """A time much further off than the longest pause was set by a clock that was ahead."""
+    """Tell whether a destination is being sent to, or is resting after a failure.
+
+    A time much further off than the longest pause was set by a clock that was ahead.
+    """
     return now < state.busy_until <= now + 2 * _LONGEST_PAUSE

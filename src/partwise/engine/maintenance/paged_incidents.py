@@ -31,7 +31,7 @@ def note_troubled(tx: Transaction, destination: str, news: News) -> None:
 
 
 def ended_by(tx: Transaction, destination: str, news: News) -> list[str]:
-    """The incidents whose last partitions have now recovered."""
+    """Return the incidents whose last partitions have now recovered."""
     incidents = tx.ledger.paged_incidents
     recovered = Counter(name for subject in news.recovered for name in incidents.having(destination, subject))
     return [name for name, count in recovered.items() if count == incidents.member_count(destination, name)]

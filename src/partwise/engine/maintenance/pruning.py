@@ -54,7 +54,7 @@ class Pruning:
         self._released: set[int] = set()  # partitions
 
     def steps(self, actor: str) -> Iterator[None]:
-        """Yields after each transaction."""
+        """Prune the ledger, and yield after each transaction."""
         if not self._dry_run:
             with self._engine.write() as tx:
                 self._check_unchanged(tx)
@@ -70,7 +70,7 @@ class Pruning:
         return self._engine.read() if self._dry_run else self._engine.write()
 
     def _check_unchanged(self, tx: Transaction) -> None:
-        """A replay gives old events new claims."""
+        """Refuse to go on if a Dag has changed, since its replay may need old events."""
         if tx.registry.version != self._version or tx.registry.unloadable or tx.ledger.dag_states.any_replaying():
             raise Conflict("A Dag has changed, or cannot be loaded here. Prune again once `partwise status` is clear.")
 
@@ -143,7 +143,7 @@ class Pruning:
 
 
 def _is_unfinished(row: PartitionRow) -> bool:
-    """Whether it may still run by itself, or keeps others from running."""
+    """Tell whether a partition may still run by itself, or keeps others from running."""
     life = row.life
     if life.state is State.WAITING or life.has_live_run or life.wants_rerun or life.trust is Trust.REBUILDING:
         return True
@@ -158,7 +158,7 @@ def _may_be_awaited(tx: Transaction, dag: DagSpec | None, row: PartitionRow) -> 
 
 
 def _is_last_run(run: Run, row: PartitionRow) -> bool:
-    """A queued run does not count, since it may be withdrawn."""
+    """Tell whether a run is its partition's latest. A queued run does not count, since it may be withdrawn."""
     return row.key is not None and 0 < run.revision_of(row.key) == row.life.revision - (row.life.state is State.QUEUED)
 
 
@@ -172,7 +172,7 @@ class _ReplayNeeds:
         self._earliest: dict[str, int] = {}  # by Dag
 
     def keeps(self, tx: Transaction, stored: StoredEvent) -> bool:
-        """Whether to keep this event. It must be asked about each of the asset's events, oldest first."""
+        """Tell whether a replay needs this event. Ask about each of the asset's events, oldest first."""
         kept = self._is_read_as_past(tx, stored)
         for consumer in tx.registry.graph.consumers.get(self._asset, ()):
             if consumer.declares:
@@ -192,7 +192,7 @@ class _ReplayNeeds:
         return kept
 
     def _is_read_as_past(self, tx: Transaction, stored: StoredEvent) -> bool:
-        """Whether the partition after the one that emitted it depends on its past, and may still run."""
+        """Tell whether the partition after the one that emitted it depends on its past, and may still run."""
         if not (
             stored.origin.partition_id and any(dag.past for dag in tx.registry.graph.producers.get(self._asset, ()))
         ):

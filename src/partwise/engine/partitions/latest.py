@@ -10,7 +10,7 @@ _EVENTS_READ = 500
 
 
 def latest_event(tx: Transaction, source: Input, before: int = NEVER, *, or_pruned: bool = False) -> StoredEvent | None:
-    """The asset's newest final event that is not retracted, as things stood before the id `before`.
+    """Return the asset's newest final event that is not retracted, as things stood before the id `before`.
 
     An event that a retracted one had replaced does not come back, since its data is gone.
     """

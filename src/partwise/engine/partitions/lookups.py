@@ -38,7 +38,7 @@ def count_found(progress: InputProgress, found: Found) -> None:
 
 
 def look_up(tx: Transaction, dag: DagSpec, source: Input, row: PartitionRow) -> list[Found]:
-    """The events that have come for one of a partition's inputs, oldest first."""
+    """Return the events that have come for one of a partition's inputs, oldest first."""
     if row.key is None or row.date is None:
         return []
     if source.is_past:
@@ -60,7 +60,10 @@ def look_up(tx: Transaction, dag: DagSpec, source: Input, row: PartitionRow) -> 
 
 
 def as_it_stands(tx: Transaction, stored: StoredEvent) -> StoredEvent:
-    """A run's event is partial only for as long as its partition is, which a repeated version upstream can change."""
+    """Return a stored event with its `partial` flag brought up to date.
+
+    A run's event is partial only for as long as its partition is, which a repeated version upstream can change.
+    """
     if stored.origin.partition_id:
         life = tx.ledger.partitions[stored.origin.partition_id].life
         if stored.id > (life.last_event or 0) and stored.event.partial != (life.shortfall is not None):
@@ -69,7 +72,7 @@ def as_it_stands(tx: Transaction, stored: StoredEvent) -> StoredEvent:
 
 
 def _not_retracted(stored: StoredEvent, source: Input, amended: Sequence[AmendedTime]) -> list[StoredEvent]:
-    """What later retractions have left of an event."""
+    """Return what later retractions have left of an event."""
     later = [each for each in amended if each.kind is AmendmentKind.RETRACTION and each.id > stored.id]
     event = stored.event
     if not later or (time := event.stretch or source.time_of(event.key or "")) is None:
@@ -83,12 +86,15 @@ def _not_retracted(stored: StoredEvent, source: Input, amended: Sequence[Amended
 
 
 def any_version(stored: StoredEvent) -> StoredEvent:
-    """An event as `.latest()` counts it. Only the fact that it came matters, so it has no key, time or parent."""
+    """Return an event as `.latest()` counts it.
+
+    Only the fact that it came matters, so it has no key, time or parent.
+    """
     return StoredEvent(stored.id, Event(stored.event.asset), stored.origin._replace(partition_id=None))
 
 
 def previous_row(tx: Transaction, dag: DagSpec, key: str) -> PartitionRow | None:
-    """The partition before this one, if it is open and the Dag depends on it."""
+    """Return the partition before this one, if it is open and the Dag depends on it."""
     try:
         return row_of(tx, dag, dag.past.previous(key)) if dag.past else None
     except InvalidValue:
@@ -96,7 +102,7 @@ def previous_row(tx: Transaction, dag: DagSpec, key: str) -> PartitionRow | None
 
 
 def row_of(tx: Transaction, dag: DagSpec, wanted: Neighbour) -> PartitionRow | None:
-    """The open partition for a period. A Dag that takes its keys as text may have it under another spelling."""
+    """Return the open partition for a period. A Dag that takes its keys as text may have it under another spelling."""
     dag_id = tx.registry.dag_ids[dag.name]
     printed = tx.ledger.partitions.by_key(dag_id, wanted.key)
     if dag.text_period is None or (printed and printed.life.has_started):
@@ -113,7 +119,7 @@ def _success_before(tx: Transaction, dag: DagSpec, row: PartitionRow) -> list[Fo
 
 
 def past_as_event(tx: Transaction, dag: DagSpec, key: str, previous: PartitionRow) -> Found:
-    """The partition before `key`, as an event. It is not stored, since that partition's row says it all."""
+    """Return the partition before `key`, as an event. It is not stored, since that partition's row says it all."""
     assert dag.past is not None
     event = Event(
         dag.name, dag.past.previous(key).key, partial=previous.life.partial, version=_version_of(tx, previous)
@@ -123,7 +129,7 @@ def past_as_event(tx: Transaction, dag: DagSpec, key: str, previous: PartitionRo
 
 
 def emitted_by(tx: Transaction, row: PartitionRow, *, before_event: int = NEVER) -> list[StoredEvent]:
-    """The events of a partition's latest successful run, among those that started before an event."""
+    """Return the events of a partition's latest successful run, among those that started before an event."""
     success = tx.ledger.runs.last_success(row.id, before_event=before_event)
     return _emitted_in(tx, success.id, row) if success else []
 
@@ -143,7 +149,7 @@ def _emitted_in(tx: Transaction, run_id: int, row: PartitionRow) -> list[StoredE
 
 
 def _version_of(tx: Transaction, row: PartitionRow) -> str | None:
-    """One version for all that its last success emitted, if each event has one."""
+    """Return one version for all that a partition's last success emitted, if each event has one."""
     events = [each.event for each in emitted_by(tx, row)]
     if not events or any(each.version is None for each in events):
         return None

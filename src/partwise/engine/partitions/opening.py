@@ -48,7 +48,7 @@ def drop_partition(partition: Partition) -> None:
 
 
 def drop_placeholder(partition: Partition) -> None:
-    """For a Dag that takes its keys as text: close the empty partition that stood for this one in another spelling.
+    """Close the empty partition that stood for this one in another spelling, in a Dag that takes its keys as text.
 
     The clock and the previous partition open a period under the key that it prints, before any producer has spelled it.
     """
@@ -126,7 +126,7 @@ def _open_empty_past(partition: Partition, dag: DagSpec) -> None:
 
 
 def _lies_before_horizon(partition: Partition) -> bool:
-    """Whether release 0.1 may have pruned its events. That release kept nothing of them but a time.
+    """Tell whether release 0.1 may have pruned a partition's events. That release kept nothing of them but a time.
 
     A partition that reaches past that time can have lost events only if a replay opens it. Otherwise its Dag has seen
     them all.

@@ -14,7 +14,10 @@ _FIRST_TRANSACTION = 1
 
 
 def link_to(partition: Partition, source: Input, hit: Hit, stored: StoredEvent) -> Link:
-    """Links are kept by asset, so those of an asset that is read twice carry their input's id."""
+    """Build the link from a partition to an event that feeds it.
+
+    Links are kept by asset, so those of an asset that is read twice carry their input's id.
+    """
     row, event = partition.row, stored.event
     identity = hit.identity if source.name == source.asset else f"{hit.identity} in {partition.input_id(source.name)}"
     return row.id, row.generation, partition.tx.registry.asset_ids[event.asset], stored.id, identity, event.supersedes

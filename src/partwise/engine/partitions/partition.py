@@ -60,7 +60,7 @@ class Partition:
 
     @classmethod
     def of(cls, tx: Transaction, dag: DagSpec, key: str) -> "Partition":
-        """The Dag's partition with this key. If it is not open, only `opening.open_partition` stores it."""
+        """Return the Dag's partition with this key. If it is not open, only `opening.open_partition` stores it."""
         state = tx.state_of(dag)
         if dag.has_custom_inputs:
             dag.list_members(key)
@@ -84,7 +84,7 @@ class Partition:
 
     @property
     def is_current(self) -> bool:
-        """Whether its progress was counted with the Dag's present mappers."""
+        """Tell whether the partition's progress was counted with its Dag's present mappers."""
         loaded = self.dag is not None and self.error is None
         return loaded and self.row.generation == self.dag_state.generation and not self.members_changed
 
@@ -100,7 +100,7 @@ class Partition:
         return self.tx.registry.input_ids[self.row.dag_id, name]
 
     def asset_of(self, name: str) -> str:
-        """The asset of an input that its Dag has, or once had. For its own past, that is the Dag's name."""
+        """Return the asset of an input that its Dag has, or once had. For its own past, that is the Dag's name."""
         if name == PAST:
             return self.tx.registry.dag_names[self.row.dag_id]
         return self.tx.registry.input_assets.get((self.row.dag_id, name), name)
@@ -143,7 +143,10 @@ class Partition:
         return {name: progress.ran_without for name, progress in stored.items() if name in self.sources}
 
     def inputs_waived_by(self, waiver: Waiver) -> list[str]:
-        """A waiver goes by asset, since an input's name changes when its asset comes to be read twice."""
+        """Return the names of the inputs that a waiver covers.
+
+        A waiver goes by asset, since an input's name changes when its asset comes to be read twice.
+        """
         if waiver.input == PAST:
             return [PAST] if PAST in self.sources else []
         asset = self.asset_of(waiver.input)
@@ -155,7 +158,9 @@ class Partition:
             self.row.frozen = None
 
     def missed_while_unread(self, source: Input, event_id: int) -> bool:
-        """Whether an event or an amendment came after its run, while its Dag did not have this input."""
+        """Tell whether an event or an amendment came after the partition's run, while its Dag did
+        not have this input.
+        """
         unread_after, last = self.tx.registry.unread_after.get((self.row.dag_id, source.digest)), self.life.last_event
         return unread_after is not None and last is not None and event_id > max(unread_after, last)
 
@@ -182,7 +187,7 @@ class Partition:
     # Members
 
     def labeller(self, name: str) -> Callable[[int], str]:
-        """What prints the key of one of an input's members."""
+        """Return a function that prints the key of one of an input's members."""
         return self.inputs.each[name].labeller()
 
     def _declared_keys(self, name: str) -> dict[int, str]:
@@ -203,7 +208,7 @@ class Partition:
         return self.by_asset(self.missing(limit))
 
     def by_asset(self, keys: dict[str, list[str]]) -> dict[str, list[str]]:
-        """Lists of keys by input, joined into one for each asset."""
+        """Join lists of keys, given by input, into one list for each asset."""
         joined: dict[str, list[str]] = {}
         for name, own in keys.items():
             asset = self.asset_of(name)
@@ -211,7 +216,7 @@ class Partition:
         return joined
 
     def number_of(self, source: Input, hit: Hit, label: str) -> int:
-        """The member that a hit names. In a RuntimeWindow, a key gets the next number when it is first seen."""
+        """Return the member that a hit names. In a RuntimeWindow, a key gets the next number when it is first seen."""
         if (number := self._known_number(source, hit)) is None:
             progress = self.inputs.each[source.name].progress
             number = self._numbers[source.name, hit.identity] = progress.numbered
@@ -220,12 +225,12 @@ class Partition:
         return number
 
     def members_named(self, name: str, key: str, *, declares: bool = False) -> int:
-        """The members of an input that an upstream key names, as bits."""
+        """Return the members of an input that an upstream key names, as bits."""
         source = self.sources[name]
         return _as_bits(self._known_number(source, hit) for hit in self._hits(source, key, declares=declares))
 
     def lanes_named(self, name: str, key: str | None, stretch: Span) -> set[int]:
-        """The lanes of an input's slots that a stretch with this key is written to."""
+        """Return the lanes of an input's slots that a stretch with this key is written to."""
         matcher = self.sources[name].matcher
         try:
             return {hit.member for hit in matcher.locate_in(self.key, key, stretch)} if matcher else set()
@@ -297,7 +302,7 @@ class Partition:
             self.note_edges(self.input_id(name))
 
     def _members_of(self, name: str, edges: Sequence[Edge]) -> int | None:
-        """The members of an input that these edges name, as bits. None if this process cannot tell."""
+        """Return the members of an input that these edges name, as bits. None if this process cannot tell."""
         if not self.is_current or name not in self.sources:
             return None
         source = self.sources[name]
@@ -321,7 +326,7 @@ class Partition:
             self._reread_doubts()
 
     def lists_other_members(self) -> bool:
-        """Whether a custom window has changed its answer since the members were numbered."""
+        """Tell whether a custom window has changed its answer since the members were numbered."""
         if not (self.dag and self.dag.has_custom_inputs):
             return False
         counted = {name: self.row.progress.get(name, {}).get("listing") for name in self.sources}
@@ -350,7 +355,7 @@ class Partition:
 
 
 def stored_summary(row: PartitionRow) -> Summary:
-    """A partition as it was last counted, for when the mappers that counted it are gone."""
+    """Return a partition's progress as it was last counted, for when the mappers that counted it are gone."""
     return row.frozen or {
         name: {part: stored[part] for part in ("counts", "missing") if part in stored}
         for name, stored in row.progress.items()

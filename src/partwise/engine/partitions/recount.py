@@ -20,7 +20,9 @@ def count_again(tx: Transaction, dag: DagSpec, *, live_after: int | None = None)
 
 
 def decide_again(tx: Transaction, state: DagState) -> None:
-    """For a change that leaves progress as it is but moves deadlines."""
+    """Have a Dag's waiting partitions decided again, after a change that moves deadlines and leaves
+    progress as it is.
+    """
     if state.replay is None or state.replay.phase is not Phase.HISTORY:
         until = last_event_applied(tx, state)
         owed = state.replay or Replay(Phase.LIVE, until, until)
@@ -49,13 +51,16 @@ def go_on_in_steps(tx: Transaction, state: DagState, event_id: int, unfinished: 
 
 
 def go_on_amending(tx: Transaction, state: DagState, amendment_id: int, position: Sequence[int] | None) -> None:
-    """As `go_on_in_steps`, for an amendment. With no `position`, it was not begun."""
+    """Leave the rest of an amendment to a replay, which applies it in steps. With no `position`, it was not begun."""
     _start(tx, state, Replay(Phase.LIVE, amendment_id - 1, amendment_id - 1, amending=position))
     tx.has_left_work |= position is None
 
 
 def last_event_applied(tx: Transaction, state: DagState) -> int:
-    """The events after this one are still owed to the Dag as live ones, if a replay is unfinished."""
+    """Return the id of the last event that a Dag has counted.
+
+    If a replay is unfinished, the later ones are still owed to it as live ones.
+    """
     return tx.ledger.counters.event if state.replay is None else max(state.replay.until, state.replay.cursor)
 
 
@@ -65,7 +70,10 @@ def _start(tx: Transaction, state: DagState, replay: Replay) -> None:
 
 
 def _before_next_run(tx: Transaction, state: DagState, until: int) -> int:
-    """A Dag without partitions has used its earlier events up. Only those gathered for its next run still count."""
+    """Return the id of the last event that a Dag with no partitions has used up.
+
+    Only those gathered for its next run still count.
+    """
     gathering = tx.ledger.partitions.by_key(state.id, NEXT_RUN)
     first = tx.ledger.links.first_event(gathering.id) if gathering else None
     return until if first is None else first - 1

@@ -14,7 +14,7 @@ from partwise.planning.reasons import NoRun
 
 
 def pass_on_success(partition: Partition, run: Run) -> None:
-    """A success is data for the next partition. A correction flows on at once, without the delay of `on_late`.
+    """Give a success to the next partition, as its data. A correction flows on at once, without the delay of `on_late`.
 
     It is no news if its events have the same versions as before, or if the next partition is in the same run.
     """
@@ -66,7 +66,7 @@ def pass_on_failure(partition: Partition) -> None:
 
 
 def successor_of(partition: Partition) -> Partition | None:
-    """The partition that depends on this one, open or not."""
+    """Return the partition that depends on this one, open or not."""
     tx, dag = partition.tx, partition.dag
     if dag is None or dag.past is None or partition.row.key is None:
         return None

@@ -63,13 +63,16 @@ def facts_of(partition: Partition) -> on.Facts:
 
 
 def wake_latest_readers(tx: Transaction, dag_id: int) -> None:
-    """For a Dag that has one run fewer in progress: recheck the partitions that wait for what it writes."""
+    """Recheck the partitions that wait for what a Dag writes, now that it has one run fewer in progress."""
     for reader in tx.registry.graph.latest_readers.get(tx.registry.dag_names[dag_id], ()):
         tx.ledger.partitions.wake_awaiting_runs(tx.registry.dag_ids[reader.name], tx.now)
 
 
 def _runs_writing(tx: Transaction, dag: DagSpec) -> dict[str, int]:
-    """By `.latest()` input: the oldest run in progress that writes its asset. A paused Dag's queue is no progress."""
+    """Return, for each `.latest()` input, the oldest run in progress that writes its asset.
+
+    A paused Dag's queue is no progress.
+    """
     oldest = {}
     for source in dag.latest_inputs:
         states = map(tx.state_of, tx.registry.graph.producers.get(source.asset, ()))
@@ -163,7 +166,7 @@ def _withdraw_run(partition: Partition, run: Run, *, not_ready: bool) -> None:
 
 
 def _continues_outage(partition: Partition) -> bool:
-    """Whether it has no data at all, and the partition before it, for the same other parts of the key, is overdue."""
+    """Tell whether a partition has no data at all, and the one before it, of the same value, is overdue."""
     tx, row = partition.tx, partition.row
     if partition.dag is None or row.date is None or partition.inputs.has_data():
         return False

@@ -53,14 +53,17 @@ def assignment_of(tx: Transaction, dag: DagSpec, run: Run, attempt: Attempt) -> 
 
 
 def _logical_date(run: Run, partitions: list[PartitionRow]) -> int | None:
-    """The partition's start or, with no partition, the tick or the trigger. A batch has none, as it has no key."""
+    """Return the partition's start or, with no partition, the tick or the trigger.
+
+    A batch has none, as it has no key.
+    """
     if run.key is None:
         return None if partitions else run.sort_at
     return None if run.batch else partitions[0].start_at
 
 
 def _spans(dag: DagSpec, keys: list[str]) -> dict[str, dict[str, list[int]]]:
-    """The time that these partitions read together."""
+    """Return the time that these partitions read together."""
     spans: dict[str, dict[str, list[int]]] = {}
     for source in dag.asset_inputs:
         read = [source.matcher.time_read(key) for key in keys if source.matcher and source.layout(key).dating]

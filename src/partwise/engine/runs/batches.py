@@ -56,7 +56,7 @@ def _joining(tx: Transaction, dag: DagSpec, run: Run, row: PartitionRow, *, forw
 
 
 def _past_follower(tx: Transaction, run: Run, row: PartitionRow) -> Partition | None:
-    """The next partition, if it waits for nothing but this one. It is then queued."""
+    """Queue and return the next partition, if it waits for nothing but this one."""
     partition = successor_of(Partition(tx, row))
     if partition is None or not (partition.is_open and partition.is_current):
         return None
@@ -89,12 +89,12 @@ def _queued_neighbour(tx: Transaction, dag: DagSpec, run: Run, row: PartitionRow
 
 
 def _runs_alone(run: Run) -> bool:
-    """Whether a run stays out of batches: a client follows it by its name, or it keeps a failed run's results."""
+    """Tell whether a run stays out of batches: a client follows it by its name, or it keeps a failed run's results."""
     return bool(run.name or run.follows_failed)
 
 
 def _neighbour(tx: Transaction, dag: DagSpec, row: PartitionRow, *, forwards: bool) -> PartitionRow | None:
-    """The open partition of the same value for the period after its own, or the one before."""
+    """Return the open partition of the same value for the period after its own, or the one before."""
     if row.date is None or row.key is None:
         return None
     date = _next_date(dag, row) if forwards else tx.ledger.partitions.date_before(row.dag_id, row.date)
@@ -103,7 +103,7 @@ def _neighbour(tx: Transaction, dag: DagSpec, row: PartitionRow, *, forwards: bo
 
 
 def _next_date(dag: DagSpec, row: PartitionRow) -> int | None:
-    """The date of the next period. The partition's end is the last resort, since a window may reach past it."""
+    """Return the date of the next period. The partition's end is the last resort, since a window may reach past it."""
     if dag.period is None or dag.cron or row.date is None:
         return row.end_at
     return dag.period.grid.first_starting_from(row.date + 1)[0]

@@ -31,7 +31,7 @@ _ROUNDS = 500  # bounds a transaction when many runs end without needing a worke
 
 
 def claim(tx: Transaction, owner: int, count: int, *, keeps_one_free: bool = False) -> list[Assignment]:
-    """Up to `count` attempts. Live work goes first, and the Dags take turns, a task at a time.
+    """Claim up to `count` attempts. Live work goes first, and the Dags take turns, a task at a time.
 
     With `keeps_one_free`, the last of them is not given to a backfill.
     """
@@ -67,7 +67,10 @@ def _claim_one(tx: Transaction, dag_id: int, priority: Priority, owner: int) -> 
 
 
 def _claim_apart(tx: Transaction, dag_id: int, priority: Priority, owner: int) -> list[Assignment]:
-    """If its mappers do not answer, the Dag leaves the queue. The end of a replay brings it back."""
+    """Claim one Dag's next attempt in a savepoint.
+
+    If its mappers do not answer, the Dag leaves the queue. The end of a replay brings it back.
+    """
     claimed: list[Assignment] = []
     if again := run_apart(tx, dag_id, lambda: claimed.extend(_claim_one(tx, dag_id, priority, owner))):
         fall_behind(tx, state := tx.ledger.dag_states[dag_id])
@@ -91,7 +94,7 @@ def resume_dispatch(tx: Transaction, dag_id: int) -> None:
 
 
 def _take_turn(tx: Transaction, dag_id: int, priority: Priority) -> Attempt | None:
-    """The next task of a run that has started, or else the first of the Dag's next run.
+    """Return the next task of a run that has started, or else the first of the Dag's next run.
 
     The Dag goes to the back of the queue, or leaves it if it has nothing more.
     """
@@ -116,7 +119,7 @@ def _take_turn(tx: Transaction, dag_id: int, priority: Priority) -> Attempt | No
 
 
 def _startable_runs(tx: Transaction, dag: DagSpec, priority: Priority) -> list[Run]:
-    """The Dag's next two runs, if it may start any."""
+    """Return the Dag's next two runs, if it may start any."""
     state = tx.state_of(dag)
     if dag.error:
         fall_behind(tx, state)
@@ -141,7 +144,7 @@ def blocker_of(tx: Transaction, dag: DagSpec) -> Blocker | None:
 
 
 def _read_ahead(tx: Transaction, run: Run) -> None:
-    """The Dag may get the next turns too, so the partitions of its next runs are read with those of this one."""
+    """Read the partitions of a Dag's next runs together with those of this one, since it may get the next turns too."""
     if not tx.ledger.partitions.holds_run(run.id):
         following = tx.ledger.runs.next_queued(run.dag_id, run.priority, _RUNS_READ_AHEAD)
         tx.ledger.partitions.preload_runs(each.id for each in following)

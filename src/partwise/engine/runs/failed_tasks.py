@@ -17,7 +17,7 @@ from partwise.planning.task_order import tasks_to_keep
 
 
 def why_not_kept(partition: Partition, dag: DagSpec, failed: Run) -> str | None:
-    """Why the results of a partition's failed run cannot be used again. None if they can."""
+    """Return why the results of a partition's failed run cannot be used again. None if they can."""
     tx, life = partition.tx, partition.life
     newest = (latest_event(tx, source) for source in dag.latest_inputs)
     is_replaced = dag.maps_keys and failed.generation != partition.dag_state.generation

@@ -19,7 +19,7 @@ _REMEMBERED = 16
 
 
 def event_ids_behind(tx: Transaction, run: Run, asset: str) -> Sequence[int]:
-    """The ids of the events that a run reads from an asset, oldest first.
+    """Return the ids of the events that a run reads from an asset, oldest first.
 
     With `depends_on_past`, it reads from its own outlets what the previous partition emitted.
     """
@@ -87,6 +87,6 @@ def _as_sent(tx: Transaction, stored: StoredEvent) -> dict[str, object]:
 
 
 def _emitter(tx: Transaction, origin: Origin) -> str | None:
-    """The Dag whose run emitted an event. A partition outlasts the pruning of its runs."""
+    """Return the Dag whose run emitted an event. A partition outlasts the pruning of its runs."""
     source = tx.ledger.partitions.find(origin.partition_id or 0) or tx.ledger.runs.find(origin.run_id or 0)
     return tx.registry.dag_names[source.dag_id] if source else None

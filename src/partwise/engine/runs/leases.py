@@ -11,7 +11,10 @@ from partwise.planning.strays import REMOTE
 
 
 def are_deployed(tx: Transaction, definitions: str) -> bool:
-    """`definitions` is the digest of the files that a worker was given."""
+    """Tell whether a worker has the definitions that are in force.
+
+    `definitions` is the digest of the files that a worker was given.
+    """
     return not tx.registry.definitions or definitions in tx.registry.contents
 
 
@@ -28,7 +31,7 @@ def lease_next(tx: Transaction, definitions: str, lease: int, *, is_last_free: b
 
 
 def renew(tx: Transaction, attempt_id: int, token: str, lease: int, offset: int, printed: bytes) -> bool:
-    """Returns whether the worker still holds the attempt. Its output is kept either way.
+    """Extend an attempt's lease, and return whether the worker still holds it. Its output is kept either way.
 
     `printed` starts at the byte `offset` of the output, so that sending it twice stores it once.
     """

@@ -11,7 +11,7 @@ from partwise.planning.states import RunState
 
 
 def mark_success(tx: Transaction, dag: DagSpec, run: Run) -> None:
-    """`run` is queued, and forced."""
+    """End a queued and forced run as a success, without running its tasks."""
     if start_run(tx, dag, run, tx.ledger.counters.next_start(), built_elsewhere=True):
         emit(tx, run, {None: Batch([Event(asset, run.key) for asset in dag.outlets], tx.registry)})
         end_run(tx, run, RunState.SUCCESS)

@@ -17,7 +17,7 @@ def may_be_cut(run: Run) -> bool:
 
 
 def missing_members(tx: Transaction, run: Run, key: str, offset: int = 0) -> Iterator[tuple[str, str]]:
-    """The assets and keys that one of a run's partitions lacked at its start, from the `offset`th on."""
+    """Return the assets and keys that one of a run's partitions lacked at its start, from the `offset`th on."""
     row = tx.ledger.partitions.by_key(run.dag_id, key)
     partition = row and Partition(tx, row)
     if not (row and partition and partition.is_current and row.generation == run.generation):
@@ -33,7 +33,10 @@ def missing_members(tx: Transaction, run: Run, key: str, offset: int = 0) -> Ite
 
 
 def all_missing(tx: Transaction, run: Run) -> dict[str, list[str]]:
-    """By asset. Only the first are known of a run whose partitions have run again, or been counted again."""
+    """Return what a run lacked at its start, by asset.
+
+    Only the first keys are known once its partitions have run again, or been counted again.
+    """
     rows = tx.ledger.partitions.of_run(run.id) if may_be_cut(run) else []
     is_latest = all(row.life.revision == run.revision_of(row.key or "") for row in rows)
     if not (rows and is_latest and all(row.generation == run.generation for row in rows)):

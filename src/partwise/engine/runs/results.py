@@ -64,7 +64,7 @@ def _event(payload: dict[str, object], registry: Registry) -> Event:
 
 
 def running_attempt(tx: Transaction, attempt_id: int, token: str) -> Attempt | None:
-    """None if it has ended, or is no longer that of the worker with this token."""
+    """Return a running attempt, or None if it has ended or is no longer that of the worker with this token."""
     attempt = tx.ledger.attempts.find(attempt_id)
     return attempt if attempt and attempt.state is AttemptState.RUNNING and attempt.token == token else None
 
@@ -118,7 +118,7 @@ def emit(tx: Transaction, run: Run, events: Mapping[str | None, Batch]) -> None:
 
 
 def begin_tasks(tx: Transaction, dag: DagSpec, run: Run, kept: Sequence[Attempt]) -> Attempt | None:
-    """For a run that has just started. Returns its first attempt, and puts the others in line."""
+    """Create the first attempts of a run that has just started. Return one, and put the others in line."""
     run.tasks, following = from_attempts(dag, kept)
     made = [_new_attempt(tx, run, each) for each in following]
     for attempt in made[1:]:

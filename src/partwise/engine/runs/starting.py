@@ -19,7 +19,7 @@ from partwise.planning.states import BackfillState, RunState, State
 
 
 def start_run(tx: Transaction, dag: DagSpec, run: Run, start_order: int, *, built_elsewhere: bool = False) -> bool:
-    """Returns False if the lifecycle takes the run back instead."""
+    """Start a queued run. Return False if the lifecycle withdraws it instead."""
     ledger = tx.ledger
     for row in ledger.partitions.of_run(run.id):
         if (started := start_partition(Partition(tx, row), dag, built_elsewhere=built_elsewhere)) is None:
@@ -36,7 +36,7 @@ def start_run(tx: Transaction, dag: DagSpec, run: Run, start_order: int, *, buil
 
 
 def wake_backfill(tx: Transaction, run: Run) -> None:
-    """A backfill rests while enough of its runs are queued."""
+    """Wake a run's backfill, which rests while enough of its runs are queued."""
     if (
         run.backfill_id is not None
         and (backfill := tx.ledger.backfills[run.backfill_id]).state is BackfillState.PLANNING
@@ -82,7 +82,10 @@ def start_partition(
 
 
 def _link_latest(partition: Partition, asset: str, event_id: int | None) -> None:
-    """Whatever newer event an earlier run read has been retracted since, and is hidden from this one."""
+    """Link a starting run to its `.latest()` event.
+
+    Whatever newer event an earlier run read has been retracted since, and is hidden from this one.
+    """
     ledger, row = partition.tx.ledger, partition.row
     place = row.id, row.generation, partition.tx.registry.asset_ids[asset]
     if row.life.revision > 1:

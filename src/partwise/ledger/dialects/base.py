@@ -21,15 +21,20 @@ class Backend:
         raise NotImplementedError
 
     def migrating(self, connection: Any) -> AbstractContextManager[Engine]:
-        """A SQLAlchemy engine beside an open connection, for creating and migrating tables."""
+        """Give a SQLAlchemy engine beside an open connection, for creating and migrating tables."""
         raise NotImplementedError
 
     def writer_lock(self) -> AbstractContextManager[None]:
-        """For a database whose own locks do not do. It raises `WriterBusy` rather than wait long."""
+        """Hold the writers' lock, for a database whose own locks do not do.
+
+        Raise `WriterBusy` rather than wait long.
+        """
         return nullcontext()
 
     def watching(self, connection: Any) -> AbstractContextManager[None]:
-        """Inside, a database that has stopped answering gives an error, and not a wait without end."""
+        """Watch a connection, so that a database which has stopped answering gives an error, and not a wait without
+        end.
+        """
         return nullcontext()
 
     def begin(self, connection: Any, *, writes: bool) -> Any:
@@ -39,7 +44,7 @@ class Backend:
         return cursor
 
     def is_cut(self, connection: Any) -> bool:
-        """Whether the other side has closed a connection, so that a new one may well work."""
+        """Tell whether the other side has closed a connection, so that a new one may well work."""
         return False
 
     def erase_deleted(self, connection: Any) -> None:
@@ -53,7 +58,7 @@ class Backend:
         """Show that the scheduler is not frozen."""
 
     def present(self, cursor: Any, silence: float) -> set[int]:
-        """The schedulers that are alive, and have renewed their presence within that many seconds."""
+        """Return the schedulers that are alive, and have renewed their presence within that many seconds."""
         return set()
 
     def uptime(self, cursor: Any) -> float:

@@ -166,7 +166,7 @@ class PostgreSQL(Backend):
         return True
 
     def _refuse_shared_sessions(self, connection: Any) -> None:
-        """Behind a pooler, see whether two clients each keep a session of their own."""
+        """Refuse a pooler that does not let two clients each keep a session of their own."""
         if _session_of(connection) != connection.info.backend_pid:
             with self._open() as other:
                 first, second, second_again, first_again = map(_session_of, (connection, other, other, connection))

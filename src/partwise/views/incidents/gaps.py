@@ -8,7 +8,7 @@ from partwise.views.incidents.tracing import Finding
 
 
 def gaps_of(findings: Iterable[tuple[int, Finding]]) -> list[Gap]:
-    """The gaps that these findings make up, in order of time. Each finding comes with its bit."""
+    """Return the gaps that these findings make up, in order of time. Each finding comes with its bit."""
     pieces = [piece for bit, finding in findings if (piece := _piece(bit, finding))]
     gaps: list[Gap] = []
     last_in_lane: dict[tuple[str, bool], Gap] = {}
@@ -26,7 +26,7 @@ def gaps_of(findings: Iterable[tuple[int, Finding]]) -> list[Gap]:
 
 
 def _piece(bit: int, finding: Finding) -> Gap | None:
-    """The gap of one finding. None for a cause that names no key, such as a writer that has stalled."""
+    """Return the gap of one finding. None for a cause that names no key, such as a writer that has stalled."""
     cause, partition = finding.cause, finding.partition
     if cause is None or cause.key is None:
         return None
@@ -47,7 +47,7 @@ def _value_of(finding: Finding) -> str:
 
 
 def _place_of_member(finding: Finding) -> tuple[str | None, Span | None]:
-    """The lane and the time of a member that is not a slot."""
+    """Return the lane and the time of a member that is not a slot."""
     partition, cause = finding.partition, finding.cause
     assert cause is not None and partition.dag is not None
     each, member = partition.inputs.each[cause.ranges[0].input], cause.ranges[0].first

@@ -67,7 +67,7 @@ class Incident:
 
     @property
     def stretches(self) -> list[Span]:
-        """The time in which any of its gaps lies."""
+        """Return the time in which any of the incident's gaps lies."""
         return spans.merge(gap.time for gap in self.gaps if gap.time)
 
     def held_by_dag(self) -> dict[str, list[Partition]]:

@@ -92,7 +92,7 @@ def _sending(asset: str, gap: Gap) -> Remedy:
 
 
 def _to_waive(incident: Incident) -> list[Span]:
-    """The stretches to offer for a waiver. If they are too many to offer, or to see, one covers them all."""
+    """Return the stretches to offer for a waiver. If they are too many to offer, or to see, one covers them all."""
     stretches = incident.stretches
     is_listed = len(stretches) <= (_MOST_OF_A_KIND if incident.is_counted else 1)
     return stretches if is_listed else [(stretches[0][0], stretches[-1][1]), *stretches[1 - _MOST_OF_A_KIND :]]

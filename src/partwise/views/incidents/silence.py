@@ -32,7 +32,7 @@ def add_silent_values(tx: Transaction, incidents: Incidents) -> None:
 
 
 def _silent_in(tx: Transaction, dag: DagSpec) -> dict[str, int]:
-    """Each silent value, with the end of its last partition."""
+    """Return each of a Dag's silent values, with the end of its last partition."""
     period, dag_id = dag.period, tx.state_of(dag).id
     assert period is not None
     if (due := _last_due(tx, dag)) is None:
@@ -48,7 +48,7 @@ def _silent_in(tx: Transaction, dag: DagSpec) -> dict[str, int]:
 
 
 def _last_due(tx: Transaction, dag: DagSpec) -> int | None:
-    """The start of the last period that every value should have by now.
+    """Return the start of the last period that every value should have by now.
 
     That goes by the clock if the Dag has `overdue_after`, and else by the value that has come furthest.
     """
@@ -65,7 +65,7 @@ def _last_due(tx: Transaction, dag: DagSpec) -> int | None:
 
 
 def _is_shown(tx: Transaction, dag: DagSpec, value: KeyValue) -> bool:
-    """Whether its last partition is late itself, and so in the incident of the asset's missing data."""
+    """Tell whether a value's last partition is late itself, and so in the incident of the asset's missing data."""
     assert dag.period is not None
     key = dag.period.join(value.value, dag.period.time_part(value.last_date))
     row = tx.ledger.partitions.by_key(value.dag_id, key)

@@ -53,7 +53,7 @@ class Survey:
         return by_id.get(incident_id) or (self._found.get((Kind.MISSING, subject)) if kind == Kind.SILENT else None)
 
     def holding(self, partition: Partition) -> list[Incident]:
-        """The incidents that it is in, if it was looked at."""
+        """Return the incidents that a partition is in, if it was looked at."""
         roots = self.tracer.roots.get(place_of(partition), 0)
         return [each for each in self.incidents if each.findings & roots]
 
@@ -74,7 +74,7 @@ class Survey:
         }
 
     def _trouble_of(self, suspect: Suspect) -> int:
-        """The findings that are an incident because of this partition."""
+        """Return the findings that are an incident because of this partition."""
         partition, of_kind = suspect.partition, self.tracer.of_kind
         roots, life = self.tracer.trace(partition), partition.life
         passing = roots & of_kind[Kind.BEHIND]

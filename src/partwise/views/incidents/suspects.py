@@ -24,7 +24,8 @@ class Suspect(NamedTuple):
 
 
 def is_late(partition: Partition) -> bool:
-    """Whether it has waited too long: past its `overdue_after` or, with no deadline at all, by its own length.
+    """Tell whether a partition has waited too long: past its `overdue_after` or, with no deadline at all, by its own
+    length.
 
     It goes by the clock, since the flag `overdue` is set only by a server, and not in its first minute.
     """
@@ -46,7 +47,7 @@ class Suspects:
         return self._counts.get((self._tx.registry.dag_ids[dag.name], kind), 0)
 
     def in_trouble(self) -> Iterator[Suspect]:
-        """The partitions that need attention: upstream first, and the oldest of each Dag first."""
+        """Return the partitions that need attention: upstream first, and the oldest of each Dag first."""
         lists = [(dag, kind) for dag in self._dags for kind in _TROUBLE if self.count(dag, kind)]
         late = [dag for dag in self._dags if self._has_late(dag)]
         cancelling = [dag for dag in self._dags if self.count(dag, State.CANCELLED) and self._is_awaited(dag)]
@@ -60,7 +61,7 @@ class Suspects:
                 yield from (Suspect(each, False) for each in _waiting_readers(cancelled))
 
     def waiting_in(self, wanted: Collection[DagSpec]) -> Iterator[Partition]:
-        """Those that an incident may hold, though they are in no trouble yet."""
+        """Yield the waiting partitions that an incident may hold, though they are in no trouble yet."""
         dags = [dag for dag in self._dags if dag in wanted and self.count(dag, State.WAITING)]
         for dag in dags:
             yield from self._some(dag, State.WAITING, _share_of(len(dags)))
@@ -74,14 +75,14 @@ class Suspects:
         return any(self.count(each, State.WAITING) for each in [*readers, *([dag] if dag.past else [])])
 
     def _ended(self, dag: DagSpec, share: int) -> list[Partition]:
-        """The first and the last of those that wait though their time is long over."""
+        """Return the first and the last of a Dag's partitions that wait though their time is long over."""
         tx, by = self._tx, self._tx.now - (LEAST_PATIENCE if dag.overdue_after is None else dag.overdue_after)
         dag_id, read = tx.registry.dag_ids[dag.name], tx.ledger.partitions.waiting_by_end
         first = read(dag_id, by, half := share // 2)
         return self._partitions(first + read(dag_id, by, half, reverse=True) if len(first) == half else first)
 
     def _some(self, dag: DagSpec, kind: State | Flag, share: int, *, notes_cut: bool = True) -> list[Partition]:
-        """All of a kind, or else the first and the last by key."""
+        """Return all of a Dag's partitions of a kind or, if they are too many, the first and the last by key."""
         dag_id, page = self._tx.registry.dag_ids[dag.name], self._tx.ledger.partitions.page
         if self.count(dag, kind) <= share:
             return self._partitions(page(KeyPaging(share), dag_id, state=kind))

@@ -55,7 +55,7 @@ class Tracer:
         self.is_complete = True
 
     def trace(self, partition: Partition) -> int:
-        """Returns the findings behind its wait, its failure, or its being stale or partial."""
+        """Return the findings behind a partition's wait, its failure, or its being stale or partial."""
         if (place := place_of(partition)) in self.roots:
             return self.roots[place]
         self.roots[place], self.partitions[place] = 0, partition

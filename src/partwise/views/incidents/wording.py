@@ -26,7 +26,9 @@ def moment(instant: int) -> str:
 
 
 def title_of(tx: Transaction, incident: Incident) -> str:
-    """Its one line, such as "orders: nothing since 2026-10-06 02:00 UTC; 36 partitions in 6 Dags wait"."""
+    """Word an incident in one line, such as "orders: nothing since 2026-10-06 02:00 UTC; 36
+    partitions in 6 Dags wait".
+    """
     headline = incident.headline or _HEADLINES.get(incident.kind)
     headline = headline or (_of_gaps(tx, incident) if incident.kind is Kind.MISSING else _of_culprits(incident))
     return f"{incident.subject}: {headline}{_of_held(incident)}"
@@ -78,7 +80,9 @@ def _of_gaps(tx: Transaction, incident: Incident) -> str:
 
 
 def _is_silent(tx: Transaction, incident: Incident) -> bool:
-    """Whether nothing is known of the time after the gaps began: by the newest events, and by a reader's partitions."""
+    """Tell whether nothing is known of the time after the gaps began: by the newest events, and by a reader's
+    partitions.
+    """
     (start, end), reader = incident.stretches[0], incident.gaps[0].partition
     source = next(each for each in reader.sources.values() if each.asset == incident.subject)
     for event in (each.event for each in tx.ledger.events.final_before(incident.subject, NEVER, _EVENTS_LOOKED_AT)):

@@ -18,7 +18,7 @@ _MOST_NAMED_IN_A_WAIVER = 24
 
 
 def missing_ranges(partition: Partition, name: str, members: int, path: Path) -> Iterator[Cause]:
-    """A cause for each unbroken range of these members. No command covers a slot that has not ended."""
+    """Yield a cause for each unbroken range of these members. No command covers a slot that has not ended."""
     to_come = members & not_ended(partition.inputs.each[name].layout, partition.tx.now)
     retracted = members & retracted_members(partition, name)
     to_come &= ~retracted
@@ -42,7 +42,7 @@ def retracted_members(partition: Partition, name: str) -> int:
 
 
 def stalled_writers(partition: Partition, name: str, members: int, path: Path) -> Iterator[tuple[str, Cause]]:
-    """The writers that hold the watermark back, if another has got past the first of these members."""
+    """Return the writers that hold the watermark back, if another has got past the first of these members."""
     tx, each = partition.tx, partition.inputs.each[name]
     asset, slots = each.source.asset, each.layout.slots
     if slots is None or not (writers := tx.registry.graph.assets[asset].writers):
@@ -60,7 +60,7 @@ def stalled_writers(partition: Partition, name: str, members: int, path: Path) -
 
 
 def join_ranges(causes: list[Cause]) -> list[Cause]:
-    """A gap that runs through many partitions of one Dag is one cause."""
+    """Join the causes of a gap that runs through many partitions of one Dag into one."""
     joined: list[Cause] = []
     open_ends: dict[tuple[object, ...], Cause] = {}
     for cause in causes:
@@ -113,7 +113,7 @@ def _sending_commands(partition: Partition, name: str, cause: Cause) -> list[str
 
 
 def _waive_command(partition: Partition, name: str, cause: Cause, *, alone: bool) -> list[str]:
-    """The command that waives the members of one cause.
+    """Return the command that waives the members of one cause.
 
     Without `--member` a waiver covers all that the input misses, so members are named wherever that is more.
     """

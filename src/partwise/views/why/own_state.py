@@ -48,7 +48,7 @@ def subject_of(partition: Partition) -> str:
 
 
 def run_command(partition: Partition) -> str:
-    """The command that gives it a run, with force if nothing less would."""
+    """Return the command that gives a partition a run, with force if nothing less would."""
     name = partition.tx.registry.dag_names[partition.row.dag_id]
     if why_force_is_needed(partition):
         return command("trigger", name, partition.key, "--force")
@@ -62,7 +62,7 @@ def is_held_by_pause(partition: Partition) -> bool:
 
 
 def awaited_run(partition: Partition, run_id: int) -> Reason:
-    """The reason for a partition that waits for a run that writes one of its `.latest()` inputs."""
+    """Return the reason for a partition that waits for a run that writes one of its `.latest()` inputs."""
     run = partition.tx.ledger.runs[run_id]
     writer = partition.tx.registry.dag_names[run.dag_id]
     message = f"{subject_of(partition)} waits for run {run.id} of {writer}, which was in progress when it became ready."
@@ -76,7 +76,7 @@ def retracted_write(writer: Partition, asset: str, key: str) -> Reason:
 
 
 def too_few_members(partition: Partition, name: str) -> Reason:
-    """The reason for an input that has all its members and is not ready, as in a week with a holiday."""
+    """Return the reason for an input that has all its members and is not ready, as in a week with a holiday."""
     source, count = partition.sources[name], partition.inputs.standing(name).required
     message = (
         f"{subject_of(partition)} waits for {source.policy} of {source}, which has only {count:,} here. "

@@ -19,7 +19,7 @@ _Earlier = Callable[[int, tuple[int, int], int], list[PartitionRow]]
 
 
 def waiting_line(partition: Partition, is_known: IsKnown) -> list[Partition]:
-    """The partitions that must succeed before this one can run, oldest first."""
+    """Return the partitions that must succeed before this one can run, oldest first."""
 
     def lacks_past(each: Partition) -> bool:
         return each.life.state is State.WAITING and each.inputs.awaits_past() and not is_known(each)
@@ -29,7 +29,7 @@ def waiting_line(partition: Partition, is_known: IsKnown) -> list[Partition]:
 
 
 def line_in_doubt(partition: Partition, trusts: Collection[Trust], is_known: IsKnown) -> list[Partition]:
-    """The unbroken line of partitions just before this one that have one of these trusts, oldest first."""
+    """Return the unbroken line of partitions just before this one that have one of these trusts, oldest first."""
     doubts = set(trusts) - {Trust.CURRENT}
     settled = partial(partition.tx.ledger.partitions.earlier_with_trust, trusts=set(Trust) - doubts)
     line = _line(partition, lambda each: each.life.trust in doubts and not is_known(each), settled)
@@ -63,7 +63,7 @@ def _forwards(partition: Partition | None) -> Iterator[Partition]:
 
 
 def _head(partition: Partition, ends_line: _Earlier) -> Partition:
-    """The nearest earlier partition of the same value that ends the line, or else the first of all."""
+    """Return the nearest earlier partition of the same value that ends the line, or else the first of all."""
     tx, dag, position = partition.tx, partition.dag, (partition.row.date or 0, 0)
     assert dag is not None and dag.period is not None and dag.past is not None
     while rows := ends_line(partition.row.dag_id, position, _ROWS_READ):

@@ -19,7 +19,7 @@ class Producer:
         self._by_member: dict[int, str] | None = None
 
     def partition_for(self, member: int, label: str) -> Partition | None:
-        """The open partition whose key names the member, or else the one that the Dag would open."""
+        """Return the open partition whose key names the member, or else the one that the Dag would open."""
         tx, layout = self._reader.tx, self._reader.inputs.each[self._name].layout
         time = self._time_as_spelled(member)
         keys = [layout.label(member, time), label] if time else [label]
@@ -51,7 +51,7 @@ class Producer:
         return None if instant is None else self._reader.tx.registry.graph.time_part(self._dag, instant)
 
     def _keys_by_member(self, label: str) -> dict[int, str]:
-        """The producer's key for each member that can be found.
+        """Return the producer's key for each member that can be found.
 
         It tries the partitions whose keys sort near the label, and the last ones that have not succeeded.
         """
@@ -66,7 +66,7 @@ class Producer:
         return self._by_member
 
     def _could_open(self, partition: Partition) -> bool:
-        """Whether the Dag's own schedule can lead to this partition."""
+        """Tell whether the Dag's own schedule can lead to this partition."""
         dag, row = self._dag, partition.row
         if not dag.has_partitions or dag.partitioned_at_runtime:
             return False

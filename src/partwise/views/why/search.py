@@ -35,14 +35,14 @@ _MOST_FOLLOWED = 1_000
 
 
 def why(partition: Partition) -> list[Cause]:
-    """The root causes of its wait, or of its being stale."""
+    """Return the root causes of a partition's wait, or of its being stale."""
     search = Search()
     search.visit(partition, [], None, partition.key)
     return join_ranges(search.causes)
 
 
 def missing_at_source(partition: Partition) -> list[Cause]:
-    """The data that has not arrived for it, here or upstream, whether or not it has run without."""
+    """Return the data that has not arrived for a partition, here or upstream, whether or not it has run without."""
     search = Search()
     search.follow_missing(partition, _extended([], partition), set(partition.sources))
     return [cause for cause in join_ranges(search.causes) if cause.kind is Kind.MISSING]
@@ -56,7 +56,10 @@ class Search:
         self._seen: set[tuple[object, ...]] = set()
 
     def visit(self, partition: Partition, below: Path, asset: str | None, key: str) -> None:
-        """`key` of `asset` is what this partition gives to the last one on the path `below`."""
+        """Note the causes that lie in a partition and above it.
+
+        `key` of `asset` is what this partition gives to the last one on the path `below`.
+        """
         if not self._is_new("partition", partition.row.dag_id, partition.key):
             return
         path, life = _extended(below, partition), partition.life
@@ -127,7 +130,7 @@ class Search:
                 self._follow_doubts(run, path, set(Trust))
 
     def _note_superseded(self, child: Partition, parent: Partition, edge: Edge, asset: str, path: Path) -> None:
-        """The parent has run again, and the child has had no new event from it."""
+        """Note the cause for a child that has had no new event from a parent that has run again."""
         if child.dag_state.replay:
             reason = Reason(Kind.REPLAYING, f"Dag {path[-1][0]!r} has changed, and has yet to see the newest events.")
         elif child.dag is None:
@@ -167,7 +170,9 @@ class Search:
                 self.causes += [cause for writer, cause in stalled if self._is_new("writer", source.asset, writer)]
 
     def _not_yet_named(self, partition: Partition, name: str) -> int:
-        """An input's missing members, less those that failed, and those that another span of its asset has named."""
+        """Return an input's missing members, less those that failed, and those that another span of its asset has
+        named.
+        """
         missing = partition.inputs.standing(name).missing & ~partition.inputs.failed(name)
         asset, label = partition.asset_of(name), partition.labeller(name)
         if sum(source.asset == asset for source in partition.sources.values()) == 1:
@@ -176,7 +181,7 @@ class Search:
         return sum(1 << member for member in bits.indexes(missing) if self._is_new("member", *place, label(member)))
 
     def _follow_producers(self, partition: Partition, name: str, missing: int, path: Path) -> int:
-        """Returns the members that no partition of a Dag would write."""
+        """Visit the partitions that would write the missing members. Return the members that none would write."""
         source, label, explained = partition.sources[name], partition.labeller(name), 0
         dags = partition.tx.registry.graph.producers.get(source.asset, ()) if source.matcher else ()
         dags = () if source.is_latest or source.is_past else dags
