@@ -28,7 +28,7 @@ class Receipt:
         self.duplicates += reply["duplicates"]
         self.warnings_omitted += reply.get("warnings_omitted", 0)
         names = EventWarning.__annotations__
-        self.warnings += [EventWarning(**{name: each.get(name) for name in names}) for each in reply["warnings"]]
+        self.warnings += [EventWarning(**{name: warning.get(name) for name in names}) for warning in reply["warnings"]]
 
     def to_json(self) -> dict[str, Any]:
         reply = {"accepted": self.accepted, "duplicates": self.duplicates, "warnings": list(map(vars, self.warnings))}

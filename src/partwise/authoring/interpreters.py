@@ -82,5 +82,5 @@ def _as_json(value: object) -> object:
     if isinstance(value, InputSpans):
         return {name: span._asdict() for name, span in value.items()}
     if isinstance(value, (DagRun, PartitionInfo)):
-        return {each.name: getattr(value, each.name) for each in dataclasses.fields(value)}
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     raise TypeError(f"a {type(value).__name__} is not")

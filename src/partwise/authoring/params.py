@@ -37,7 +37,7 @@ def checked_conf(dag: str, declared: Params | None, given: object) -> Params | N
 def read_params(declared: Params | None, written: Sequence[str]) -> Params:
     """Read each `NAME=VALUE`. The value is JSON if it can be, unless the param's default is text."""
     conf: Params = {}
-    for name, equals, text in (each.partition("=") for each in written):
+    for name, equals, text in (pair.partition("=") for pair in written):
         if not (name and equals) or name in conf:
             raise InvalidValue(
                 f"Write each param once, as NAME=VALUE, and not {shown(name + equals + text)}.", field="params"

@@ -49,7 +49,7 @@ class TaskFunction:
         def body(context: Mapping[str, Any], results: Mapping[str, Any], _: Mapping[str, Asset]) -> Any:
             refuse_templates(added.templates)  # only an earlier release can have deployed these
             given, named = _replace_results((arguments, keywords), lambda result: result.resolve(results))
-            named |= {each: context if each == "context" else context[each] for each in injected}
+            named |= {wanted: context if wanted == "context" else context[wanted] for wanted in injected}
             return self._kind.run(Call(given, named, context, added.is_read))
 
         added = Task(dag, name, body, self._options)
@@ -115,10 +115,10 @@ def _context_parameters(kind: InWorker, arguments: tuple[Any, ...], keywords: di
         given = {*signature.bind_partial(*arguments, **keywords).arguments, *keywords}
     except TypeError as error:
         raise InvalidType(f"The call of the task {name!r} does not fit its function: {error}.") from None
-    injected, values = [], [each for each in kind.context_names if each != "context"]
+    injected, values = [], [value_name for value_name in kind.context_names if value_name != "context"]
     for parameter in signature.parameters.values():
         if parameter.kind is parameter.VAR_KEYWORD:
-            injected += [each for each in values if each not in given and each not in injected]
+            injected += [value_name for value_name in values if value_name not in given and value_name not in injected]
         elif parameter.name in given or parameter.kind not in _NAMED:
             continue
         elif _keeps_its_default(parameter):

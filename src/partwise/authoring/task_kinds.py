@@ -70,7 +70,9 @@ class Command(InWorker):
     def templates(self) -> Iterator[str]:
         code = getattr(self.function, "__code__", None)
         doc = self.function.__doc__
-        return templates_in([self.env, self._cwd, [each for each in code.co_consts if each != doc] if code else ()])
+        return templates_in(
+            [self.env, self._cwd, [constant for constant in code.co_consts if constant != doc] if code else ()]
+        )
 
 
 class InOtherPython(InWorker):
@@ -100,11 +102,11 @@ class InVirtualenv(InOtherPython):
 
     def _finder(self, options: Mapping[str, Any]) -> Callable[[], str]:
         given, version = options.get("requirements") or (), options.get("python_version")
-        if isinstance(given, str) or not all(isinstance(each, str) for each in given):
+        if isinstance(given, str) or not all(isinstance(requirement, str) for requirement in given):
             raise InvalidType(f"requirements takes a list such as ['pandas==2.2.3'], not {shown(given)}.")
         if version is not None and not isinstance(version, str):
             raise InvalidType(f"python_version must be a string such as '3.10', not {shown(version)}.")
-        requirements = sorted({each.strip() for each in given})
+        requirements = sorted({requirement.strip() for requirement in given})
         return lambda: interpreter_with(requirements, version)
 
 

@@ -95,10 +95,10 @@ def read_registry(ledger: Ledger, graph: Graph | None = None) -> Registry:
     if newer := [dag for dag in dags if dag["format"] > FORMAT]:
         raise InvalidValue(f"Dag {newer[0]['id']!r} was deployed by a newer release of Partwise. Upgrade this one.")
     sources = read_sources(ledger)
-    for digest, each in sorted(sources.items()):
+    for digest, stored_sources in sorted(sources.items()):
         if files := sorted({dag["file"] for dag in dags if registry.sources_of[dag["id"]] == digest}):
-            registry.definitions.append(Definitions(digest, each.root, dict(each.texts), files))
-        registry.contents.add(content_digest(each.texts))
+            registry.definitions.append(Definitions(digest, stored_sources.root, dict(stored_sources.texts), files))
+        registry.contents.add(content_digest(stored_sources.texts))
     registry.graph = graph or build_graph(assets, [(d, sources.get(registry.sources_of[d["id"]] or "")) for d in dags])
     registry.unloadable = [dag for dag in registry.graph.dags.values() if dag.error]
     _add_former_inputs(registry, ledger.definitions.former_inputs())

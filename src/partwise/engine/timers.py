@@ -76,7 +76,7 @@ def step_replays(tx: Transaction) -> int | None:
     """Go on with the replays alone. Returns when the next step is due, or None if none is left that can go on."""
 
     def going_on() -> list[DagState]:
-        states = ((each, tx.registry.dag_by_id(each.id)) for each in tx.ledger.dag_states.replaying())
+        states = ((state, tx.registry.dag_by_id(state.id)) for state in tx.ledger.dag_states.replaying())
         return [state for state, dag in states if dag and not (dag.error or state.timer_error)]
 
     _step_some(tx, [state for state in going_on() if (state.due_at or 0) <= tx.now][:_DAGS_PER_STEP])

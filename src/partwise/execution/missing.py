@@ -17,7 +17,7 @@ class WithLongMissing(PartitionInfo):
 
     @classmethod
     def like(cls, info: PartitionInfo, fetch_missing: Callable[[], _Missing]) -> PartitionInfo:
-        made = cls(*(getattr(info, each.name) for each in fields(info)))
+        made = cls(*(getattr(info, field.name) for field in fields(info)))
         object.__delattr__(made, "missing")
         vars(made)["_fetch_missing"] = fetch_missing
         return made

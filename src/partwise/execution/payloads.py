@@ -18,7 +18,7 @@ def payloads(outlets: OutletEvents, assignment: Assignment) -> list[dict[str, An
 
     One that was given an empty list gets, for each key of the run, a payload that says so.
     """
-    batch = {each["key"]: each for each in assignment.batch}
+    batch = {part["key"]: part for part in assignment.batch}
     has_own_key = assignment.partition_key is not None or assignment.emits_without_key
     own_keys: list[Any] = list(batch) if batch else [assignment.partition_key] if has_own_key else []
     found = []
@@ -77,9 +77,9 @@ def _writer(asset: Asset, key: str, batch: dict[str, BatchedPartition]) -> str:
         return named.pop()
     dating = period_keys(asset.period.serialize()).dating(key) if asset.period else None
     if time := (dating.start, dating.end) if dating else time_spelled(key, []):
-        for each in reversed(batch.values()):
-            if each["start"] is not None and each["start"] <= time[0] and time[1] <= (each["end"] or 0):
-                return each["key"]
+        for part in reversed(batch.values()):
+            if part["start"] is not None and part["start"] <= time[0] and time[1] <= (part["end"] or 0):
+                return part["key"]
     raise InvalidValue(
         f"The key {key!r} of {asset.name!r} lies in no one partition of this batch. Put the partition's key in it, "
         f"as in {f'{key}|{next(iter(batch))}'!r}, or give the asset a period, or remove batch."

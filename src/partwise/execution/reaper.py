@@ -82,8 +82,8 @@ def _wait_for(worker: int, lifeline: socket.socket, woken: socket.socket, grace:
     signal.signal(signal.SIGCHLD, lambda *_: None)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGCHLD])
     watched, never = select.poll(), float("inf")
-    for each in (woken, lifeline):
-        watched.register(each, select.POLLIN)
+    for source in (woken, lifeline):
+        watched.register(source, select.POLLIN)
     kill_at = stopped_until = never
     while True:
         found, status = os.waitpid(worker, os.WNOHANG | os.WUNTRACED | os.WCONTINUED)

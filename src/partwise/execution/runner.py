@@ -125,7 +125,7 @@ def _context(
         made = PartitionInfo(key, start, end, told["missing"], told["partial"], told["revision"], read)
         if not assignment.missing_is_cut:
             return made
-        keys = [each["key"] for each in assignment.batch] if key is None else [key]
+        keys = [part["key"] for part in assignment.batch] if key is None else [key]
         return WithLongMissing.like(made, partial(fetch_missing, fetch, keys))
 
     date, whole = moment(assignment.date), info(key, vars(assignment))
@@ -142,7 +142,7 @@ def _context(
         "partition_key": key,
         "partition_date": date,
         "partition": whole,
-        "partitions": [whole] if key is not None else [info(each["key"], each) for each in assignment.batch],
+        "partitions": [whole] if key is not None else [info(part["key"], part) for part in assignment.batch],
         "outlet_events": outlets,
         "triggering_asset_events": triggering,
     }

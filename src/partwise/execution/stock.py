@@ -36,7 +36,7 @@ class Stock:
     def take(self, dag: str) -> WorkerProcess:
         """Take a worker that has run no other Dag's task."""
         for wanted in (dag, None):
-            if worker := next((each for each in reversed(self._idle) if each.dag == wanted), None):
+            if worker := next((idle for idle in reversed(self._idle) if idle.dag == wanted), None):
                 self._idle.remove(worker)
                 return worker
         return self._start()
@@ -46,14 +46,14 @@ class Stock:
             self._on_surplus(worker)
         else:
             self._idle.append(worker)
-        used = [each for each in self._idle if each.dag]
+        used = [worker for worker in self._idle if worker.dag]
         if len(used) > self._most:
             self._idle.remove(used[0])
             self._on_surplus(used[0])
 
     def refill(self) -> None:
         """Have a fresh worker ready, so that a Dag's first task does not wait for one to start."""
-        if self._starter and all(each.dag for each in self._idle):
+        if self._starter and all(worker.dag for worker in self._idle):
             self._idle.insert(0, self._start())
 
     def forget(self, worker: WorkerProcess) -> None:

@@ -81,7 +81,7 @@ class Supervisor:
     def keep_only(self, attempts: Container[int]) -> None:
         """Stop the attempts that the ledger no longer counts as running here. Each is reported once it has ended."""
         self.reports += [_interruption(waiting) for waiting in self._in_line if waiting.attempt not in attempts]
-        self._in_line = [each for each in self._in_line if each.attempt in attempts]
+        self._in_line = [assignment for assignment in self._in_line if assignment.attempt in attempts]
         for attempt, worker in self._busy.items():
             if attempt not in attempts:
                 self._stop(worker, None)

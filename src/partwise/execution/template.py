@@ -87,7 +87,7 @@ def _shared_descriptors() -> set[int]:
     A device and a log that is appended to are harmless.
     """
     found = set()
-    for descriptor in (int(each.name) for each in list(Path("/dev/fd").iterdir())):
+    for descriptor in (int(entry.name) for entry in list(Path("/dev/fd").iterdir())):
         with suppress(OSError):
             if not (stat.S_ISCHR(os.fstat(descriptor).st_mode) or fcntl.fcntl(descriptor, fcntl.F_GETFL) & os.O_APPEND):
                 found.add(descriptor)

@@ -45,7 +45,7 @@ class EventSequence(Sequence[AssetEvent]):
     def __getitem__(self, index: int | slice) -> AssetEvent | list[AssetEvent]:
         place = range(len(self))[index]
         if isinstance(place, range):
-            return [self[each] for each in place]
+            return [self[position] for position in place]
         first, events = self._page
         if not first <= place < first + len(events):
             # Reading backwards, start earlier, so that the next few reads need no page of their own.

@@ -131,7 +131,7 @@ _TYPES: dict[str, type[Message]] = {
     "report": Report,
 }
 _NAMES = {kind: name for name, kind in _TYPES.items()}
-_FIELDS: dict[type, set[str]] = {kind: {each.name for each in fields(kind)} for kind in _NAMES}
+_FIELDS: dict[type, set[str]] = {kind: {field.name for field in fields(kind)} for kind in _NAMES}
 
 
 def encode(message: Message) -> bytes:

@@ -48,7 +48,7 @@ class Imported:
                 self.sources.import_file(file)
             except (Exception, SystemExit):
                 traceback.print_exc()
-        created = [each for file in self._files for each in self.sources.created.get(file, ())]
+        created = [created for file in self._files for created in self.sources.created.get(file, ())]
         self.dags = {dag.dag_id: dag for dag in dags_among(created)}
 
 
@@ -57,7 +57,7 @@ class Worker:
         self._channel = channel
         self._incoming = channel.makefile("rb")
         self._asking = threading.Lock()
-        self._imported: dict[str | None, Imported] = {each.digest: each for each in imported}
+        self._imported: dict[str | None, Imported] = {source_set.digest: source_set for source_set in imported}
         self._settings = settings
         self._pid = os.getpid()
         self._folder, self._environment = Path.cwd(), dict(os.environb)
@@ -156,7 +156,7 @@ def prepare_process() -> None:
 def main(channel: socket.socket, definitions: Sequence[Imported | wire.Definitions], settings: WorkerSettings) -> None:
     if generator := sys.modules.get("numpy.random"):
         generator.seed()  # all workers would otherwise draw the same numbers; `random` does this by itself
-    imported = [each if isinstance(each, Imported) else Imported(each) for each in definitions]
+    imported = [given if isinstance(given, Imported) else Imported(given) for given in definitions]
     try:
         with suppress(ConnectionError):
             Worker(channel, imported, settings).serve()

@@ -30,7 +30,9 @@ class Amendments:
         self, asset: str, after: int = 0, limit: int = NEVER, kind: AmendmentKind | None = None
     ) -> list[Amendment]:
         """Return an asset's amendments after the id of an event, in order."""
-        supposed = (each for each in self._supposed if each.asset == asset and kind in (None, each.kind))
+        supposed = (
+            amendment for amendment in self._supposed if amendment.asset == asset and kind in (None, amendment.kind)
+        )
         return [*self.page(asset, Paging(limit, after), kind), *supposed][:limit]
 
     def page(self, asset: str, paging: Paging, kind: AmendmentKind | None = None) -> list[Amendment]:

@@ -48,7 +48,7 @@ _MAPPING = Mapping(attempts, Attempt, priority=enum_codec(Priority), state=enum_
 _OF_RUN = Statement(select(attempts).where(*matching(attempts, "run_id")).order_by(attempts.c.id))
 _NOT_IN_LINE = (
     equals(attempts.c.state, AttemptState.READY),
-    attempts.c.priority.in_([literal_column(f"{each:d}") for each in (Priority.LIVE, Priority.BACKFILL)]),
+    attempts.c.priority.in_([literal_column(f"{priority:d}") for priority in (Priority.LIVE, Priority.BACKFILL)]),
     attempts.c.due_at > IN_LINE,
 )
 _READY = Statement(

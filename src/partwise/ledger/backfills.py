@@ -69,7 +69,7 @@ class Backfills(Store[Backfill]):
 
     def any_marking(self, dag_id: int) -> bool:
         """Tell whether a backfill has yet to mark some of the Dag's partitions as successes."""
-        return any(each.selection.mark_success for each in self._select(_UNFINISHED, dag_id=dag_id))
+        return any(backfill.selection.mark_success for backfill in self._select(_UNFINISHED, dag_id=dag_id))
 
     def page(self, paging: Paging, dag_id: int | None = None) -> list[Backfill]:
         return self._adopt(page_by_id(self._sql, backfills, paging, dag_id=dag_id))

@@ -57,7 +57,9 @@ def upserting(table: Table, *, replace: bool = True, only_if: str = "TRUE") -> S
     columns = ", ".join(f'"{column.name}"' for column in table.columns)
     values = ", ".join(f":{column.name}" for column in table.columns)
     key = ", ".join(f'"{column.name}"' for column in table.primary_key)
-    changes = ", ".join(f'"{each.name}" = excluded."{each.name}"' for each in table.columns if not each.primary_key)
+    changes = ", ".join(
+        f'"{column.name}" = excluded."{column.name}"' for column in table.columns if not column.primary_key
+    )
     action = f"UPDATE SET {changes} WHERE {only_if}" if replace else "NOTHING"
     return Statement(
         text(f"INSERT INTO {table.name} ({columns}) VALUES ({values}) ON CONFLICT ({key}) DO {action}"), table

@@ -25,7 +25,7 @@ class DagQueue:
 
     def first(self, priority: Priority) -> int | None:
         """Return the id of the Dag whose turn it is."""
-        waiting = (each for each in self._places if each[1] == priority)
+        waiting = (entry for entry in self._places if entry[1] == priority)
         return min(waiting, key=self._places.__getitem__, default=[None])[0]
 
     def join(self, dag_id: int, priority: Priority, place: int) -> None:
@@ -43,5 +43,5 @@ class DagQueue:
 
     def _flush(self) -> None:
         stored, self._stored = self._stored, dict(self._places)
-        self._sql.change_many(_DELETE, [each for each in stored if each not in self._places])
-        self._sql.change_many(_PUT, [(*each, at) for each, at in self._places.items() if stored.get(each) != at])
+        self._sql.change_many(_DELETE, [entry for entry in stored if entry not in self._places])
+        self._sql.change_many(_PUT, [(*entry, at) for entry, at in self._places.items() if stored.get(entry) != at])

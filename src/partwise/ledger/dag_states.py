@@ -86,10 +86,12 @@ class DagState:
 
     def rename_inputs(self, names: dict[str, str]) -> None:
         """Rename the Dag's inputs. `names` has the new name of each input that has one, by its former name."""
-        self.watermarks = {names.get(name, name): each for name, each in self.watermarks.items()}
-        self.amended = self.amended and {names.get(name, name): each for name, each in self.amended.items()}
+        self.watermarks = {names.get(name, name): applied for name, applied in self.watermarks.items()}
+        self.amended = self.amended and {names.get(name, name): amended for name, amended in self.amended.items()}
         if self.replay:
-            self.replay.unfinished = {names.get(name, name): each for name, each in self.replay.unfinished.items()}
+            self.replay.unfinished = {
+                names.get(name, name): position for name, position in self.replay.unfinished.items()
+            }
         self.renaming = Renaming(names)
 
 
@@ -102,7 +104,7 @@ def _read_watermarks(stored: str) -> dict[str, AppliedWatermark]:
 
 def _write_watermarks(marks: dict[str, AppliedWatermark]) -> str:
     names = AppliedWatermark.__slots__
-    return to_json({name: {each: getattr(mark, each) for each in names} for name, mark in marks.items()})
+    return to_json({name: {name: getattr(mark, name) for name in names} for name, mark in marks.items()})
 
 
 def _read_replay(stored: str) -> Replay:

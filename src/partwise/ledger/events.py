@@ -93,14 +93,14 @@ class Events:
         """Return the events with these ids, with what pruning has kept of those that are gone."""
         found = self.by_id(ids)
         gone = self._sql.rows(_PRUNED_BY_ID, asset_id=self._ids[asset], ids=list(ids)) if len(found) < len(ids) else []
-        return sorted([*found, *(_pruned(row, asset) for row in gone)], key=lambda each: each.id)
+        return sorted([*found, *(_pruned(row, asset) for row in gone)], key=lambda stored: stored.id)
 
     def final_before(self, asset: str, before: int, limit: int, *, or_pruned: bool = False) -> list[StoredEvent]:
         """Return the asset's last final events with data before an id, newest first."""
         page = {"asset_id": self._ids[asset], "after": before, "limit": limit}
         found = list(map(self._stored, self._sql.rows(_FINAL_BEFORE, **page)))
         found += [_pruned(row, asset) for row in self._sql.rows(_PRUNED_FINAL_BEFORE, **page)] if or_pruned else ()
-        return sorted(found, key=lambda each: -each.id)[:limit]
+        return sorted(found, key=lambda stored: -stored.id)[:limit]
 
     def newest_keyless(self, asset: str, before: int) -> int | None:
         """Return the id of the asset's last final event before an id, among those with no key and no stretch."""
@@ -121,7 +121,7 @@ class Events:
         """Return the next events in order, pruned ones too."""
         pruned = self._sql.rows(_PRUNED_AFTER, asset_id=self._ids[asset], after=after, limit=limit)
         found = [*self.of_asset(asset, Paging(limit, after), with_empty=True), *(_pruned(row, asset) for row in pruned)]
-        return sorted(found, key=lambda each: each.id)[:limit]
+        return sorted(found, key=lambda stored: stored.id)[:limit]
 
     def prune(self, stored: Sequence[StoredEvent]) -> None:
         """Delete these, oldest first. Keep a digest of each id, and a short row for each writer of a key or stretch."""
@@ -133,7 +133,7 @@ class Events:
         self._sql.change_many(_KEEP_PRUNED, kept)
         given = [(self._ids[e.asset], _digest(e.id)) for _, e, *_ in stored if e.id is not None]
         self._sql.change_many(_KEEP_ID, given)
-        self._sql.change(_DELETE, ids=[each.id for each in stored])
+        self._sql.change(_DELETE, ids=[event.id for event in stored])
 
     def search(self) -> EventSearch[StoredEvent]:
         search = EventSearch(self._sql, self._stored)

@@ -63,7 +63,9 @@ class Links:
     def hide(
         self, partition_id: int, generation: int, asset_id: int, retraction: int, event_ids: Iterable[int]
     ) -> None:
-        hiding = [(partition_id, generation, asset_id, retraction, f"{_HIDES}{each}", False) for each in event_ids]
+        hiding = [
+            (partition_id, generation, asset_id, retraction, f"{_HIDES}{event_id}", False) for event_id in event_ids
+        ]
         self._sql.change_many(_ADD_IF_NEW, hiding)
 
     def event_ids(self, partition_id: int, generation: int, asset_id: int, last_event: int) -> Sequence[int]:

@@ -105,5 +105,5 @@ class UnknownDatasets:
 
     def note(self, seen: list[UnknownDataset], *, keep: int) -> None:
         """Add or renew these, and then forget all but the newest `keep`."""
-        self._sql.change_many(_NOTE, [(digest(each.uri), *each) for each in seen[:keep]])
+        self._sql.change_many(_NOTE, [(digest(dataset.uri), *dataset) for dataset in seen[:keep]])
         self._sql.change(_KEEP_NEWEST, limit=keep)

@@ -53,9 +53,9 @@ class PartitionRow:
 
     def rename_inputs(self, names: dict[str, str]) -> None:
         """Rename the partition's inputs. `names` has the new name of each input that has one, by its former name."""
-        self.progress = {names.get(name, name): each for name, each in self.progress.items()}
-        self.frozen = self.frozen and {names.get(name, name): each for name, each in self.frozen.items()}
-        self.doubts = self.doubts and {names.get(name, name): each for name, each in self.doubts.items()}
+        self.progress = {names.get(name, name): value for name, value in self.progress.items()}
+        self.frozen = self.frozen and {names.get(name, name): value for name, value in self.frozen.items()}
+        self.doubts = self.doubts and {names.get(name, name): value for name, value in self.doubts.items()}
 
 
 class Cell(NamedTuple):
@@ -78,7 +78,7 @@ class KeyPaging(NamedTuple):
     reverse: bool = False
 
 
-_OWN = [each.name for each in fields(PartitionRow)][:-1]
+_OWN = [column.name for column in fields(PartitionRow)][:-1]
 _own_values = attrgetter(*_OWN)
 assert partitions.columns.keys() == [*_OWN, *Life._fields]
 
@@ -276,13 +276,13 @@ class Partitions(Store[PartitionRow]):
         return run_id in self._of_run
 
     def preload_runs(self, run_ids: Iterable[int]) -> None:
-        absent = [each for each in run_ids if each not in self._of_run]
-        self._of_run.update({each: [] for each in absent})
+        absent = [run_id for run_id in run_ids if run_id not in self._of_run]
+        self._of_run.update({run_id: [] for run_id in absent})
         if len(absent) == 1:
             found = self._sql.written_rows(_OF_RUN, run_id=absent[0])
         else:
             found = self._sql.written_rows(_OF_RUNS, ids=absent) if absent else []
-        for (*_, run_id), row in zip(found, self._adopt([each[:-1] for each in found]), strict=True):
+        for (*_, run_id), row in zip(found, self._adopt([row[:-1] for row in found]), strict=True):
             insort(self._of_run[run_id], row, key=_date)
 
     def attach(self, row: PartitionRow, run_id: int, revision: int | None) -> None:
@@ -331,7 +331,9 @@ class Partitions(Store[PartitionRow]):
     ) -> list[PartitionRow]:
         """Return those that wait, have lost members or ran without some, beyond an end and an id."""
         bounds = {"after_end": after[0], "after_id": after[1], "last_end": last_end, "starts_before": starts_before}
-        found = (row for each in _AWAITING_DATA for row in self._select(each, dag_id=dag_id, **bounds, limit=limit))
+        found = (
+            row for statement in _AWAITING_DATA for row in self._select(statement, dag_id=dag_id, **bounds, limit=limit)
+        )
         return sorted(found, key=lambda row: (row.end_at, row.id))[:limit]
 
     def waiting_by_end(self, dag_id: int, by: int, limit: int, *, reverse: bool = False) -> list[PartitionRow]:
@@ -469,8 +471,10 @@ def _spellings(text: str) -> dict[str, str]:
     """Return what to look for in a key that the database has put in lower case, which it does to
     ASCII letters alone.
     """
-    folded = dict.fromkeys(each.encode().lower().decode() for each in (text, text.lower(), text.upper(), text.title()))
-    return {f"{_SPELLING}{number}": each for number, each in enumerate(folded)}
+    folded = dict.fromkeys(
+        spelling.encode().lower().decode() for spelling in (text, text.lower(), text.upper(), text.title())
+    )
+    return {f"{_SPELLING}{number}": spelling for number, spelling in enumerate(folded)}
 
 
 @cache
@@ -485,7 +489,7 @@ def _page(filters: tuple[str, ...], reverse: bool) -> Statement:
         **{flag: [text(FLAGGED), _COLUMNS[flag]] for flag in Flag},
     }
     others = (name for name in filters if name not in spellings)
-    wanted = (each for name in others for each in conditions.get(name) or matching(partitions, name))
+    wanted = (condition for name in others for condition in conditions.get(name) or matching(partitions, name))
     query = select(partitions).where(*wanted, *([or_(*contains)] if contains else []), _HAS_KEY)
     query = query.where(tuple_(*columns) < position if reverse else tuple_(*columns) > position)
     return Statement(query.order_by(*(column.desc() if reverse else column for column in columns)).limit(LIMIT))

@@ -70,10 +70,10 @@ class Run:
 
     @property
     def keys(self) -> list[str]:
-        return [each.key for each in self.batch] if self.batch else [] if self.key is None else [self.key]
+        return [part.key for part in self.batch] if self.batch else [] if self.key is None else [self.key]
 
     def revision_of(self, key: str | None) -> int:
-        return next((each.revision for each in self.batch or () if each.key == key), self.revision)
+        return next((part.revision for part in self.batch or () if part.key == key), self.revision)
 
 
 class RunFilter(NamedTuple):
@@ -265,7 +265,7 @@ class Runs(Store[Run]):
 
     def priorities_queued(self, dag_id: int) -> list[Priority]:
         """Return the priorities at which a Dag has a run that waits for a worker."""
-        return [each for each in _STARTABLE if self.next_queued(dag_id, each, 1)]
+        return [priority for priority in _STARTABLE if self.next_queued(dag_id, priority, 1)]
 
     def queued_count(self) -> int:
         """Return how many runs are queued in all Dags, without the deferred."""
@@ -280,7 +280,7 @@ class Runs(Store[Run]):
     def oldest_in_progress(self, dag_id: int, *, or_queued: bool) -> int | None:
         """Return the id of the Dag's oldest run that is running or, if wanted, queued as live work."""
         statements = (_OLDEST_RUNNING, _OLDEST_QUEUED) if or_queued else (_OLDEST_RUNNING,)
-        return min(filter(None, (self._sql.value(each, dag_id=dag_id) for each in statements)), default=None)
+        return min(filter(None, (self._sql.value(statement, dag_id=dag_id) for statement in statements)), default=None)
 
     def last_success(self, partition_id: int, *, before_event: int = NEVER) -> Run | None:
         """Return the partition's latest successful run, among those that started before an event."""
@@ -292,7 +292,7 @@ class Runs(Store[Run]):
             ids.update(run.id for run in self.unwritten if run.dag_id == dag_id)
         held = self._records
         self._may_be_running[dag_id] = {
-            each for each in ids if each not in held or held[each].state is RunState.RUNNING
+            run_id for run_id in ids if run_id not in held or held[run_id].state is RunState.RUNNING
         }
         return len(self._may_be_running[dag_id])
 

@@ -60,7 +60,9 @@ class Search(Generic[Found]):
         return list(map(self._record, self._sql.rows(Statement(query), **self._lists)))
 
     def _contains(self, text: ColumnElement[str], patterns: Sequence[str]) -> None:
-        self._conditions.append(or_(*(text.ilike(f"%{each.replace('!', '!!')}%", escape="!") for each in patterns)))
+        self._conditions.append(
+            or_(*(text.ilike(f"%{pattern.replace('!', '!!')}%", escape="!") for pattern in patterns))
+        )
 
 
 class EventSearch(Search[Found]):

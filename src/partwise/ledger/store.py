@@ -34,7 +34,7 @@ JSON = Codec(json.loads, to_json)
 
 
 def enum_codec(kind: type[Enum]) -> Codec:
-    return Codec({each.value: each for each in kind}.__getitem__)
+    return Codec({member.value: member for member in kind}.__getitem__)
 
 
 class Mapping(Generic[Record]):
@@ -99,7 +99,7 @@ class Store(Generic[Record]):
         return found
 
     def preload(self, ids: Iterable[int]) -> None:
-        if len(absent := [each for each in ids if each not in self._records]) > 1:
+        if len(absent := [record_id for record_id in ids if record_id not in self._records]) > 1:
             self._look_up(self._mapping.by_ids, ids=absent)
 
     def save(self, record: Record) -> Record:

@@ -40,12 +40,14 @@ class Waivers:
         self._sql = sql
 
     def add(self, waiver: Waiver) -> None:
-        members = [{"key": each.key} if each.start is None else each._asdict() for each in waiver.members]
+        members = [{"key": member.key} if member.start is None else member._asdict() for member in waiver.members]
         self._sql.add(waivers, [(*waiver[:3], to_json(members), *waiver[4:])])
 
     def of_partition(self, partition_id: int) -> list[Waiver]:
         stored = map(Waiver._make, self._sql.rows(_OF_PARTITION, partition_id=partition_id))
-        return [each._replace(members=[Waived(**entry) for entry in json.loads(str(each.members))]) for each in stored]
+        return [
+            waiver._replace(members=[Waived(**entry) for entry in json.loads(str(each.members))]) for waiver in stored
+        ]
 
     def delete(self, partition_id: int) -> None:
         self._sql.change(_DELETE, partition_id=partition_id)

@@ -30,7 +30,7 @@ def meaning_of(arrival: Arrival, life: Life, *, ran_without_it: bool) -> Meaning
 
 def ran_without(life: Life, inputs: Inputs, name: str, member: int) -> bool:
     """Tell whether a partition has run with no data for a member, because that was missing or excused."""
-    progress = inputs.each[name].progress
+    progress = inputs.by_name[name].progress
     if not life.has_started or progress.touched >> member & 1:
         return False
     missing = progress.ran_without if life.shortfall else 0  # a success that was only marked has no shortfall

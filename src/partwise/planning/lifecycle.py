@@ -439,7 +439,7 @@ def _add_run(life: Life, cause: RunCause) -> Step:
 
 
 def _adds_live_run(step: Step) -> bool:
-    return any(isinstance(each, AddRun) and each.priority is not Priority.DEFERRED for each in step.effects)
+    return any(isinstance(effect, AddRun) and effect.priority is not Priority.DEFERRED for effect in step.effects)
 
 
 def _queued(life: Life) -> Life:

@@ -47,7 +47,7 @@ def place(event: Event, consumer: Consumer, position: Position = START) -> Place
 
 def notices_in(placements: Sequence[Placement]) -> Collection[tuple[DagSpec, Notice]]:
     """Collect the notices of some placements. A Dag that reads an asset twice gets the same notice only once."""
-    return {(each.consumer.dag, each.notice): None for each in placements if each.notice}
+    return {(placement.consumer.dag, placement.notice): None for placement in placements if placement.notice}
 
 
 def failure_notice(error: MapperFailed) -> Notice:

@@ -136,21 +136,21 @@ class Inputs:
         self._read = read
         self.cover_of = cover_of
         self._runs_with_past = False
-        self._each: dict[str, InputProgress] | None = None
+        self._by_name: dict[str, InputProgress] | None = None
 
     @property
-    def each(self) -> dict[str, InputProgress]:
+    def by_name(self) -> dict[str, InputProgress]:
         """Return the progress of each input, by name."""
-        if self._each is None:
-            self._each = self._read()
-        return self._each
+        if self._by_name is None:
+            self._by_name = self._read()
+        return self._by_name
 
     def standing(self, name: str) -> Standing:
         """Work out which of an input's members are done.
 
         A member whose partition has failed counts as missing, or as excused if it is waived.
         """
-        standing = self.each[name].standing(self.cover_of(name))
+        standing = self.by_name[name].standing(self.cover_of(name))
         if name == PAST and self._runs_with_past:
             return standing._replace(done=standing.expected)
         if name not in self.doubts or not self._heeds_parents:
@@ -163,7 +163,7 @@ class Inputs:
         """Take it that the previous partition is built just before this one, in the same run."""
         self._runs_with_past = True
         self.doubts = {name: doubt for name, doubt in self.doubts.items() if name != PAST}
-        self.each[PAST].progress.partial.clear()
+        self.by_name[PAST].progress.partial.clear()
 
     # Wait policies
 
@@ -175,7 +175,7 @@ class Inputs:
 
     def input_ready_at(self, name: str) -> int:
         wait = self._wait(name, self.opened_at)
-        ready_at = NEVER if wait is None else self.each[name].policy.ready_at(wait)
+        ready_at = NEVER if wait is None else self.by_name[name].policy.ready_at(wait)
         return max(ready_at, self._end or ALWAYS) if name == PAST and self._has_only_its_past() else ready_at
 
     def _has_only_its_past(self) -> bool:
@@ -183,8 +183,10 @@ class Inputs:
 
         It then waits for its end, or each run would start the next without limit.
         """
-        own = [name for name, each in self.each.items() if not (each.source.is_past or each.source.is_latest)]
-        return bool(own) and not any(self.standing(name).done & ~self.each[name].layout.excused for name in own)
+        own = [
+            name for name, counted in self.by_name.items() if not (counted.source.is_past or counted.source.is_latest)
+        ]
+        return bool(own) and not any(self.standing(name).done & ~self.by_name[name].layout.excused for name in own)
 
     def awaits_past(self) -> bool:
         """Tell whether the previous partition has yet to succeed."""
@@ -195,41 +197,41 @@ class Inputs:
 
         What it looked up does not count.
         """
-        own = (each.progress for each in self.each.values() if not each.source.is_looked_up)
+        own = (counted.progress for counted in self.by_name.values() if not counted.source.is_looked_up)
         return any(got.touched or got.declared or got.declares_none or got.retracted for got in own)
 
     def expired(self) -> list[str]:
         """Return the inputs of which a run would read data that retention has removed."""
-        return [name for name, each in self.each.items() if each.progress.expired] if self.are_current else []
+        return [name for name, counted in self.by_name.items() if counted.progress.expired] if self.are_current else []
 
     def ran_without_nothing(self) -> bool:
         """Tell whether the watermark has since shown that no data was to come for what its latest run went without."""
-        lacking = {name: each for name, each in self.each.items() if each.progress.ran_without}
+        lacking = {name: counted for name, counted in self.by_name.items() if counted.progress.ran_without}
         return bool(self.are_current and lacking) and all(
-            not each.progress.ran_without
-            & (each.progress.done | ~each.progress.finished_by_watermark(each.layout, self.cover_of(name)))
-            for name, each in lacking.items()
+            not counted.progress.ran_without
+            & (counted.progress.done | ~counted.progress.finished_by_watermark(counted.layout, self.cover_of(name)))
+            for name, counted in lacking.items()
         )
 
     def has_partial_events(self) -> bool:
-        return any(each.progress.partial for each in self.each.values())
+        return any(counted.progress.partial for counted in self.by_name.values())
 
     def awaited(self, now: int) -> set[str]:
         """Return the inputs that are not ready, apart from those whose `|` another input has satisfied."""
         condition = self._condition
-        return set(self.each) if condition is None else _awaited(condition, self._each_ready_at(), now)
+        return set(self.by_name) if condition is None else _awaited(condition, self._each_ready_at(), now)
 
     def awaits_declared_keys(self) -> bool:
         """Tell whether a key that was declared after the run has yet to arrive. That holds the re-run back."""
         return self.are_current and any(
-            each.source.declared_by and each.progress.declared and self.input_ready_at(name) == NEVER
-            for name, each in self.each.items()
+            counted.source.declared_by and counted.progress.declared and self.input_ready_at(name) == NEVER
+            for name, counted in self.by_name.items()
         )
 
     def overdue_at(self) -> int:
         if self._dag is None or self._dag.overdue_after is None:
             return NEVER
-        ends = [window_end(each.layout) for each in self.each.values() if not each.source.is_latest]
+        ends = [window_end(counted.layout) for counted in self.by_name.values() if not counted.source.is_latest]
         end = max((end for end in ends if end is not None), default=self._end)
         return Wait(0, 0, self.opened_at, end).after(self._dag.overdue_after)
 
@@ -237,26 +239,26 @@ class Inputs:
         """Tell whether the partition's deadline counts from its opening, and not from its window's end."""
         if (condition := self._condition) is None or (ready_at := self.ready_at()) == NEVER:
             return False
-        waits = {name: self._wait(name, ALWAYS) for name in self.each}
-        on_time = {name: self.each[name].policy.ready_at(w) if w else NEVER for name, w in waits.items()}
+        waits = {name: self._wait(name, ALWAYS) for name in self.by_name}
+        on_time = {name: self.by_name[name].policy.ready_at(w) if w else NEVER for name, w in waits.items()}
         return _ready_at(condition, on_time) < ready_at
 
     def deadline(self, held: Collection[str]) -> int:
         """Return when an `After` starts the partition although these inputs are being rebuilt."""
         if (condition := self._condition) is None:
             return NEVER
-        waits = {name: self._wait(name, self.opened_at) for name in self.each}
-        deadlines = {name: self.each[name].policy.deadline(w) if w else NEVER for name, w in waits.items()}
+        waits = {name: self._wait(name, self.opened_at) for name in self.by_name}
+        deadlines = {name: self.by_name[name].policy.deadline(w) if w else NEVER for name, w in waits.items()}
         return _deadline(condition, self._each_ready_at(), deadlines, set(held))
 
     # Parents in doubt
 
     def failed(self, name: str) -> int:
         """Return the members of an input whose partitions have failed, and that are not waived."""
-        if not self._heeds_parents or name not in self.doubts or name not in self.each:
+        if not self._heeds_parents or name not in self.doubts or name not in self.by_name:
             return 0
         failed = self.doubts[name].failed
-        return failed & ~self.each[name].waived(self.cover_of(name)) if failed else 0
+        return failed & ~self.by_name[name].waived(self.cover_of(name)) if failed else 0
 
     def waits_for_failed(self, now: int) -> bool:
         """Tell whether the wait policy needs a member that has failed."""
@@ -266,7 +268,7 @@ class Inputs:
     def built_on_failed(self) -> bool:
         """Tell whether a member has failed that the latest run did not already do without."""
         return any(
-            self.failed(name) & ~self.each[name].progress.ran_without for name in self.doubts if self.failed(name)
+            self.failed(name) & ~self.by_name[name].progress.ran_without for name in self.doubts if self.failed(name)
         )
 
     def rebuilding(self, by: int | None = None) -> list[str]:
@@ -290,14 +292,14 @@ class Inputs:
         return self._dag.condition if self._dag and self.are_current else None
 
     def _each_ready_at(self) -> dict[str, int]:
-        return {name: self.input_ready_at(name) for name in self.each}
+        return {name: self.input_ready_at(name) for name in self.by_name}
 
     def _wait(self, name: str, opened_at: int) -> Wait | None:
         """Return what an input's wait policy judges. None while no key has been declared for the input."""
-        each, standing = self.each[name], self.standing(name)
-        if each.awaits_declaration:
+        counted, standing = self.by_name[name], self.standing(name)
+        if counted.awaits_declaration:
             return None
-        return Wait(standing.done.bit_count(), standing.required, opened_at, window_end(each.layout))
+        return Wait(standing.done.bit_count(), standing.required, opened_at, window_end(counted.layout))
 
 
 def window_end(layout: Layout) -> int | None:

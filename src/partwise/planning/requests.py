@@ -37,10 +37,10 @@ def plan_request(events: Sequence[Event], graph: Graph, *, has_sender: bool) -> 
         if not (fits := work.total <= limits.WORK_AT_ONCE) and not has_sender:
             break
         found = [
-            _try(event, each, has_sender) if each.input.is_custom else place(event, each)
-            for each in graph.distinct_consumers.get(event.asset, ())
+            _try(event, consumer, has_sender) if consumer.input.is_custom else place(event, consumer)
+            for consumer in graph.distinct_consumers.get(event.asset, ())
         ]
-        is_warned = any(each.notice for each in found)
+        is_warned = any(placement.notice for placement in found)
         if not (is_warned or fits):
             continue
         placements = _for_each(graph.consumers.get(event.asset, ()), found)
@@ -49,7 +49,9 @@ def plan_request(events: Sequence[Event], graph: Graph, *, has_sender: bool) -> 
             work.add(placements)
         if is_warned:
             notices = list(notices_in(placements))
-            listed = [event_warning(dag.name, event.asset, event.key, each) for dag, each in notices[: max(1, room)]]
+            listed = [
+                event_warning(dag.name, event.asset, event.key, notice) for dag, notice in notices[: max(1, room)]
+            ]
             warnings[number], room = Warned(listed, len(notices)), room - len(listed)
     if work.total > limits.WORK_AT_ONCE:
         return RequestPlan(None, warnings, len(events))
@@ -63,7 +65,7 @@ def is_quick_to_place(body: object, graph: Graph) -> bool:
         if not isinstance(fields, dict) or not isinstance(asset := fields.get("asset"), str):
             return True  # it is refused at once
         asset = graph.former_names.get(asset, asset)
-        if any(each.input.is_custom for each in graph.distinct_consumers.get(asset, ())):
+        if any(consumer.input.is_custom for consumer in graph.distinct_consumers.get(asset, ())):
             return False
         placements += len(graph.consumers.get(asset, ())) * (1 if fields.get("start") is None else _QUICK_PLACEMENTS)
     return placements <= _QUICK_PLACEMENTS
@@ -85,5 +87,5 @@ def _try(event: Event, consumer: Consumer, is_wanted: bool) -> Placement:
 def _for_each(consumers: Sequence[Consumer], found: list[Placement]) -> list[Placement]:
     if len(found) == len(consumers):
         return found
-    alike = {each.consumer[1:]: each[1:] for each in found}
-    return [Placement(each, *alike[each[1:]]) for each in consumers]
+    alike = {placement.consumer[1:]: placement[1:] for placement in found}
+    return [Placement(consumer, *alike[consumer[1:]]) for consumer in consumers]

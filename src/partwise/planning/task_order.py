@@ -55,7 +55,7 @@ class TaskProgress:
     @classmethod
     def from_text(cls, text: str) -> "TaskProgress":
         order, *sets = text.split(" ")
-        return cls(order, *(int(each, 16) for each in sets))
+        return cls(order, *(int(digits, 16) for digits in sets))
 
 
 def from_attempts(dag: DagSpec, attempts: Iterable[Tried]) -> tuple[TaskProgress, list[NextAttempt]]:

@@ -88,7 +88,7 @@ def long_gaps(matcher: Matcher, start: int, end: int, taken: Sequence[int]) -> I
     """
     first = _windows(matcher, start, end, limits.LONG_GAP + 1)
     shortest = min(later - earlier for earlier, later in pairwise(first)) // 2  # a clock change may shorten one
-    edges = [start - 1, *(each for each in taken if start <= each < end), end]
+    edges = [start - 1, *(date for date in taken if start <= date < end), end]
     for before, after in pairwise(edges):
         if after - before > limits.LONG_GAP * shortest:
             windows = _windows(matcher, before + 1, after, limits.LONGEST_GAP + 1)

@@ -56,9 +56,9 @@ class Slot:
         if reply["version"] != wire.VERSION:
             raise wire.unknown_version(reply["version"])
         if reply["definitions"] is not None:
-            in_force = [replace(wire.from_fields(wire.Definitions, each), root=root) for each in reply["definitions"]]
+            in_force = [replace(wire.from_fields(wire.Definitions, sent), root=root) for sent in reply["definitions"]]
             self._workers.use(in_force)
-            self._imported = [each.digest for each in in_force]
+            self._imported = [definitions.digest for definitions in in_force]
         if reply["assignment"] is None:
             return False
         assignment = wire.from_fields(wire.Assignment, reply["assignment"])

@@ -56,7 +56,7 @@ def perform(tx: Transaction, jobs: list[Job]) -> list[Any]:
     results: list[Any] = []
     for are_batches, group in groupby(jobs, lambda job: job.is_batch):
         operations: list[Any] = [job.operation for job in group]
-        results += ingest_together(tx, operations) if are_batches else [each(tx) for each in operations]
+        results += ingest_together(tx, operations) if are_batches else [operation(tx) for operation in operations]
     return results
 
 

@@ -109,5 +109,9 @@ class Reloader:
         watched = loaded.data_files.to_watch(before)
         if loaded.errors:
             # A file that ends the importing process reports nothing, and mending its data must still show.
-            watched |= {each: each.stamp() for each in self._data_stamps if each not in loaded.data_files.stamps}
+            watched |= {
+                data_file: data_file.stamp()
+                for data_file in self._data_stamps
+                if data_file not in loaded.data_files.stamps
+            }
         self._loaded, self._stamps, self._data_stamps = loaded, stamps_of(self._path, loaded) | stamps, watched

@@ -30,7 +30,9 @@ def rescan(engine: Engine, write: Writer, actor: str, asset: str) -> shapes.Resc
 def _begin(tx: Transaction, actor: str, named: str) -> tuple[str, dict[str, Json]]:
     """Begin a rescan. Return the asset's present name, and its watchers of folders."""
     asset = tx.registry.graph.asset(named)
-    watchers = {name: each for name, each in watching.watchers_of(asset).items() if each["kind"] == "directory"}
+    watchers = {
+        name: watcher for name, watcher in watching.watchers_of(asset).items() if watcher["kind"] == "directory"
+    }
     if not watchers:
         raise InvalidValue(
             f"The asset {asset.name!r} has no DirectoryWatcher, so there is nothing to rescan. A table's watcher reads "

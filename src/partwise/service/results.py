@@ -34,7 +34,7 @@ class Results:
     @property
     def next_report(self) -> float:
         """Return when there is next a report to store, by the monotonic clock."""
-        return min((self._put_off.get(each.attempt, 0.0) for each in self._workers.reports), default=math.inf)
+        return min((self._put_off.get(report.attempt, 0.0) for report in self._workers.reports), default=math.inf)
 
     def jobs(self, registry: Registry, *, all_output: bool = False) -> list[Job]:
         """Return the jobs that store the workers' output and reports.
@@ -49,7 +49,7 @@ class Results:
                 store = partial(keep_output, attempt_id=attempt, printed=bytes(printed))
                 kept = partial(self._output_kept, attempt, len(printed))
                 jobs.append(Job(store, kept, partial(self._output_lost, attempt, len(printed))))
-        for report in (each for each in workers.reports if clock >= self._put_off.get(each.attempt, 0.0)):
+        for report in (report for report in workers.reports if clock >= self._put_off.get(report.attempt, 0.0)):
             store_report = partial(finish, outcome=Outcome(report, registry))
             stored, refused = partial(self._reported, report), partial(self._refused, report)
             jobs.append(Job(store_report, stored, refused, report.attempt))

@@ -159,7 +159,9 @@ class Scheduler:
 
     def _look_around(self, *, recovers: bool) -> None:
         """Notice what other processes wrote, and the tasks that nobody answers for."""
-        held = {each.attempt for each in self._workers.running} | {each.attempt for each in self._workers.reports}
+        held = {assignment.attempt for assignment in self._workers.running} | {
+            report.attempt for report in self._workers.reports
+        }
         with self._engine.read() as tx:
             if tx.ledger.counters.changes != self.agenda.changes or tx.clock_was_ahead:
                 self._follow(agenda_of(tx), self._still_mine(tx))
@@ -229,10 +231,10 @@ class Scheduler:
         """Return the attempts that this scheduler should be running, or None if none can have been taken from it."""
         if tx.ledger.counters.revocations == self.agenda.revocations:
             return None
-        return {each.id for each in self._running_here(tx)}
+        return {attempt.id for attempt in self._running_here(tx)}
 
     def _running_here(self, tx: Transaction) -> list[Attempt]:
-        return [each for each in tx.ledger.attempts.running() if each.owner == self._owner]
+        return [attempt for attempt in tx.ledger.attempts.running() if attempt.owner == self._owner]
 
     def _follow(self, agenda: Agenda, mine: set[int] | None) -> None:
         self.agenda = agenda

@@ -53,7 +53,7 @@ def compose(tx: Transaction, alerts: list[Alert], address: str) -> Message:
     told: dict[AlertKind, list[Alert]] = {kind: [] for kind in _TOLD}
     for alert in latest:
         told[alert.kind if alert.kind in _TOLD else AlertKind.OVERDUE].append(alert)
-    overdue = _Overdue(tx, told[AlertKind.OVERDUE], {(each.dag_id, each.key or "") for each in latest})
+    overdue = _Overdue(tx, told[AlertKind.OVERDUE], {(alert.dag_id, alert.key or "") for alert in latest})
     paragraphs = [*overdue.paragraphs(address), *_paragraphs(tx, told[AlertKind.FAILED], address)]
     paragraphs += _paragraphs(tx, told[AlertKind.RECOVERED], address)
     more = [f"… and more, at {address}/"] if paragraphs[_PARAGRAPHS:] else []
@@ -76,12 +76,15 @@ class _Overdue:
         self._survey = Survey(tx, is_served=True, also=self._partitions.values()) if alerts else None
 
     def is_news(self) -> bool:
-        return any(each.kind is AlertKind.OVERDUE and not self._goes_on(each) for each in self._alerts)
+        return any(alert.kind is AlertKind.OVERDUE and not self._goes_on(alert) for alert in self._alerts)
 
     def paragraphs(self, address: str) -> Iterator[str]:
-        incidents = {each.id: each for alert in self._alerts for each in self._incidents_of(alert)}
+        incidents = {incident.id: incident for alert in self._alerts for incident in self._incidents_of(alert)}
         for incident in incidents.values():
-            lines = [title_of(self._tx, incident), *(f"- {each[:300]}" for each in incident.details[:_DETAILS_NAMED])]
+            lines = [
+                title_of(self._tx, incident),
+                *(f"- {detail[:300]}" for detail in incident.details[:_DETAILS_NAMED]),
+            ]
             lines.append(f"{address}/incident?id={quote(incident.id, safe=':')}")
             if first := next((alert for alert in self._partitions if incident in self._incidents_of(alert)), None):
                 lines.append(f"First overdue: {_link(self._tx, first, address)}")
@@ -105,8 +108,8 @@ class _Overdue:
         for place, partition in tracer.partitions.items():
             told |= tracer.roots[place] if partition.life.alerted and place not in self._untold else 0
         incidents, roots = self._incidents_of(alert), tracer.roots[place_of(self._partitions[alert])]
-        causes = (each for incident in incidents for each in _causes_of(incident) if each & roots)
-        return bool(incidents) and all(each & told for each in causes)
+        causes = (cause for incident in incidents for cause in _causes_of(incident) if cause & roots)
+        return bool(incidents) and all(cause & told for cause in causes)
 
 
 def _causes_of(incident: Incident) -> list[int]:
@@ -115,7 +118,7 @@ def _causes_of(incident: Incident) -> list[int]:
 
 
 def _title(tx: Transaction, told: dict[AlertKind, list[Alert]]) -> str:
-    of_dags = {kind: [each for each in own if each.dag_id != NO_DAG] for kind, own in told.items()}
+    of_dags = {kind: [alert for alert in own if alert.dag_id != NO_DAG] for kind, own in told.items()}
     names = {tx.registry.dag_names[alert.dag_id] for own in of_dags.values() for alert in own}
     counts = ", ".join(f"{len(own):,} {kind}" for kind, own in of_dags.items() if own)
     parts = [f"{counts} in {names.pop() if len(names) == 1 else f'{len(names)} Dags'}"] if counts else []

@@ -30,7 +30,7 @@ def _follow(partition: Partition, neighbours: Callable[[PartitionRow], list[int]
     partitions = partition.tx.ledger.partitions
     found, seen, is_whole = [partition.row], {partition.row.id}, True
     for row in found:
-        new = [each for each in neighbours(row) if each not in seen]
+        new = [neighbour for neighbour in neighbours(row) if neighbour not in seen]
         room = _MOST_FOLLOWED + 1 - len(found)
         partitions.preload(new[:room])
         seen.update(new)

@@ -71,7 +71,7 @@ def _outdated(
     counts, page = tx.ledger.partitions.counts(), tx.ledger.partitions.page_outdated
     every = {tx.registry.dag_ids[name]: dag.version for name, dag in tx.registry.graph.dags.items()}
     versions = {own: version for own, version in every.items() if version or (own, OUTDATED) in counts}
-    for own in sorted((each for each in versions if dag_id in (None, each)), reverse=paging.reverse):
+    for own in sorted((versioned for versioned in versions if dag_id in (None, versioned)), reverse=paging.reverse):
         if paging.after and paging.after[0] == own:
             yield from page(paging, own, versions[own], key, containing)
         elif paging.after is None or (own < paging.after[0]) == paging.reverse:

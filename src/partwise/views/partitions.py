@@ -28,14 +28,14 @@ def partition_view(partition: Partition) -> shapes.Partition:
     row, life = partition.row, partition.life
     summary = partition.summary() if partition.is_current and row.frozen is None else stored_summary(row)
     inputs = _counts_by_asset(partition, summary)
-    missing = partition.by_asset({name: each["missing"] for name, each in summary.items() if "missing" in each})
+    missing = partition.by_asset({name: stored["missing"] for name, stored in summary.items() if "missing" in stored})
     return {
         "dag": partition.tx.registry.dag_names[row.dag_id],
         "key": partition.key,
         "state": life.state.value,
-        "received": sum(each["received"] for each in inputs),
-        "excused": sum(each["excused"] for each in inputs),
-        "required": sum(each["required"] for each in inputs),
+        "received": sum(counts["received"] for counts in inputs),
+        "excused": sum(counts["excused"] for counts in inputs),
+        "required": sum(counts["required"] for counts in inputs),
         "stale": life.stale,
         "overdue": life.overdue,
         "partial": life.partial,
@@ -51,8 +51,8 @@ def partition_view(partition: Partition) -> shapes.Partition:
 def _counts_by_asset(partition: Partition, summary: Summary) -> list[shapes.InputCounts]:
     """Return a partition's counts for each asset. An asset that is read twice is listed once, with the sums."""
     counts: dict[str, list[list[int]]] = defaultdict(list)
-    for name, each in summary.items():
-        counts[partition.asset_of(name)].append(each["counts"])
+    for name, stored in summary.items():
+        counts[partition.asset_of(name)].append(stored["counts"])
     sums = {asset: list(map(sum, zip(*own, strict=True))) for asset, own in counts.items()}
     return [shapes.InputCounts(asset=asset, received=a, excused=b, required=c) for asset, (a, b, c) in sums.items()]
 
@@ -81,7 +81,7 @@ def explanation(tx: Transaction, dag_name: str, key: str) -> shapes.Explanation:
         "more_causes": max(0, len(causes) - _LISTED_CAUSES),
         "runs": [run_view(tx, run) for run in reversed(runs)],
         "waivers": [
-            *(_waiver_view(partition, each) for each in tx.ledger.waivers.of_partition(partition.row.id)),
+            *(_waiver_view(partition, waiver) for waiver in tx.ledger.waivers.of_partition(partition.row.id)),
             *map(_asset_waiver_view, _asset_waivers(partition)),
         ],
     }
@@ -126,11 +126,17 @@ def _waiver_view(partition: Partition, waiver: Waiver) -> shapes.Waiver:
 def _asset_waivers(partition: Partition) -> list[Amendment]:
     """Return the waivers for all of an asset's readers that excuse some of the partition's members."""
     found: dict[int, Amendment] = {}
-    for name, each in partition.inputs.each.items() if partition.dag_state.amended and partition.is_current else ():
+    for name, counted in (
+        partition.inputs.by_name.items() if partition.dag_state.amended and partition.is_current else ()
+    ):
         amended = (partition.dag_state.amended or {}).get(name, ())
         undone = [time for time in amended if time.kind is not AmendmentKind.WAIVER]
-        said = partition.tx.ledger.amendments.of_asset(each.source.asset, kind=AmendmentKind.WAIVER) if amended else []
-        blank = replace(each, progress=Progress(numbered=each.progress.numbered, retractions=each.progress.retractions))
+        said = (
+            partition.tx.ledger.amendments.of_asset(counted.source.asset, kind=AmendmentKind.WAIVER) if amended else []
+        )
+        blank = replace(
+            counted, progress=Progress(numbered=counted.progress.numbered, retractions=counted.progress.retractions)
+        )
         for waiver in said:
             own = [time for time in amended if time.id == waiver.id]
             if blank.waived(cover_of(None, [*own, *(time for time in undone if time.id > waiver.id)])):

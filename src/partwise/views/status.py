@@ -36,7 +36,11 @@ def _unknown_datasets(tx: Transaction) -> list[shapes.UnknownDataset]:
     """Return the outputs of OpenLineage events that are still no asset's, newest first."""
     known = {comparable(asset.uri) for asset in tx.registry.graph.assets.values()}
     noted = tx.ledger.unknown_datasets.newest_first()
-    return [{"uri": each.uri, "job": each.job, "at": iso(each.last_at)} for each in noted if each.uri not in known]
+    return [
+        {"uri": dataset.uri, "job": dataset.job, "at": iso(dataset.last_at)}
+        for dataset in noted
+        if dataset.uri not in known
+    ]
 
 
 def _lineage_notices(tx: Transaction) -> list[shapes.LineageNotice]:
@@ -73,7 +77,7 @@ def dag_views(tx: Transaction, names: Sequence[str]) -> list[shapes.Dag]:
                 "outlets": dag.outlets,
                 "paused": state.paused,
                 "replaying": state.replay is not None,
-                "partitions": {each.value: counts.get((state.id, each), 0) for each in (*State, *Flag)}
+                "partitions": {kind.value: counts.get((state.id, kind), 0) for kind in (*State, *Flag)}
                 | {OUTDATED: outdated},
                 "last_run": next((run_view(tx, run) for run in tx.ledger.runs.page(NEWEST, state.id)), None),
                 "warnings": _own_warnings(tx, dag) + warnings[state.id],
@@ -89,8 +93,8 @@ def warning_view(row: WarningRow) -> shapes.DagWarning:
 
 def tokens(tx: Transaction) -> list[shapes.Token]:
     return [
-        {"name": each.name, "scopes": each.scopes, "created_at": iso(each.created_at)}
-        for each in tx.ledger.tokens.all()
+        {"name": token.name, "scopes": token.scopes, "created_at": iso(token.created_at)}
+        for token in tx.ledger.tokens.all()
     ]
 
 

@@ -17,9 +17,9 @@ class Concerns:
     def __init__(self, stored: Json, watcher: Json, findings: Findings, now: int) -> None:
         self._now, self._rule, self._misfit = now, watcher["complete"], findings.misfit
         self._kept = {
-            name: each
-            for name, each in stored.items()
-            if now - each["at"] < _LASTS and not _is_mended(each, watcher, findings)
+            name: warning
+            for name, warning in stored.items()
+            if now - warning["at"] < _LASTS and not _is_mended(warning, watcher, findings)
         }
         self._removed = findings.removed
         if findings.warning:
@@ -34,7 +34,7 @@ class Concerns:
 
     @property
     def warning(self) -> str | None:
-        newest = next((each["message"] for each in reversed(self._kept.values())), None)
+        newest = next((warning["message"] for warning in reversed(self._kept.values())), None)
         return self._misfit or newest
 
     def to_json(self) -> Json:

@@ -107,7 +107,10 @@ class DeltaLog:
         while last_missing > version and f"{last_missing:020}.json" in names:
             last_missing -= 1
         checkpoints = (int(found[1]) for name in names if (found := _CHECKPOINT.match(name)))
-        return min((each for each in checkpoints if each >= last_missing and each > version), default=None)
+        return min(
+            (checkpoint for checkpoint in checkpoints if checkpoint >= last_missing and checkpoint > version),
+            default=None,
+        )
 
     def oldest_version(self) -> int:
         """Return the first version that can still be loaded."""

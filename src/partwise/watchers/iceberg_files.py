@@ -97,7 +97,9 @@ class Manifests:
 
     def written_by(self, snapshot: Snapshot) -> Iterator[ManifestEntry]:
         """List the files of data or of row deletes that the snapshot added or removed."""
-        for entry in self.entries(snapshot, lambda each: each.added_snapshot_id in (snapshot.snapshot_id, None)):
+        for entry in self.entries(
+            snapshot, lambda manifest: manifest.added_snapshot_id in (snapshot.snapshot_id, None)
+        ):
             # PyIceberg can leave on a removal the id of the snapshot that added the file.
             if is_removal(entry) or (is_addition(entry) and entry.snapshot_id == snapshot.snapshot_id):
                 yield entry
@@ -140,7 +142,7 @@ class Manifests:
         transform = str(field.transform)
         if not isinstance(value, int) or transform.startswith("bucket"):
             return value
-        schema = next(each for each in self._schemas if each.find_column_name(field.source_id))
+        schema = next(candidate for candidate in self._schemas if candidate.find_column_name(field.source_id))
         kind = str(schema.find_type(field.source_id))
         moment = from_instant if kind.startswith("timestamptz") else from_wall
         if transform == "year":

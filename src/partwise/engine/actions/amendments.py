@@ -177,7 +177,9 @@ def _refuse_keys_outside_stretch(tx: Transaction, draft: Amendment) -> None:
     """
     if (stretch := draft.stretch) is None:
         return
-    for source, key in product([each.input for each in tx.registry.graph.consumers.get(draft.asset, ())], draft.keys):
+    for source, key in product(
+        [consumer.input for consumer in tx.registry.graph.consumers.get(draft.asset, ())], draft.keys
+    ):
         time = None if key.isdecimal() else source.time_of(key)  # a value such as 1234 would read as a year
         if time and not spans.overlap(time, stretch) and hits_of(Event(draft.asset, key), source)[0].hits:
             raise InvalidValue(
@@ -283,8 +285,8 @@ def _visits(tx: Transaction, dag: DagSpec, amendment: Amendment) -> Iterator[Vis
 
 def _unusable_keys(tx: Transaction, dag: DagSpec, amendment: Amendment) -> list[str]:
     events = [Event(amendment.asset, key, amendment.start, amendment.end) for key in amendment.keys]
-    uses = [each for each in readers(tx, dag, amendment) if each.input.timed or not amendment.stretch]
-    notices = (hits_of(event, each.input, declares=each.declares)[1] for each in uses for event in events)
+    uses = [consumer for consumer in readers(tx, dag, amendment) if consumer.input.timed or not amendment.stretch]
+    notices = (hits_of(event, consumer.input, declares=consumer.declares)[1] for consumer in uses for event in events)
     return [f"Dag {dag.name!r}: {notice.message}" for notice in islice(filter(None, notices), 1)]
 
 

@@ -169,7 +169,7 @@ def _open_anyway(partition: Partition, run: Run) -> bool:
 
 def _is_waived(partition: Partition) -> bool:
     inputs = partition.inputs
-    return any(each.waived(inputs.cover_of(name)) for name, each in inputs.each.items())
+    return any(counted.waived(inputs.cover_of(name)) for name, counted in inputs.by_name.items())
 
 
 def _follows_its_past(partition: Partition, run: Run) -> bool:

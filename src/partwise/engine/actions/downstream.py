@@ -63,11 +63,13 @@ class Downstream:
         tx, partitions = self._tx, self._tx.ledger.partitions
         while self._unfollowed and self._is_complete:
             some, self._unfollowed = self._unfollowed[-_AT_ONCE:], self._unfollowed[:-_AT_ONCE]
-            children = tx.ledger.lineage.children([each.row.id for each in some if each.row.has_children])
+            children = tx.ledger.lineage.children(
+                [partition.row.id for partition in some if partition.row.has_children]
+            )
             partitions.preload(children)
             self._add_reached(Partition(tx, partitions[child]) for child in children)
-            for each in some if self._starts_runs else ():
-                self._add_reached(self._feed_readers(each) if each.life.built_by is None else ())
+            for partition in some if self._starts_runs else ():
+                self._add_reached(self._feed_readers(partition) if partition.life.built_by is None else ())
 
     def count(self) -> Affected:
         self.follow()
@@ -94,10 +96,10 @@ class Downstream:
         for (dag, source, declares), event, hit in would_feed(partition):
             reader = self._reader(Partition.of(self._tx, dag, hit.partition))
             if not declares:
-                reader.inputs.each[source.name].count(hit, event, reader.number_of(source, hit, partition.key))
+                reader.inputs.by_name[source.name].count(hit, event, reader.number_of(source, hit, partition.key))
             yield reader
         if (successor := successor_of(partition)) and successor.is_open:
-            (reader := self._reader(successor)).inputs.each[PAST].progress.add(0, final=True)
+            (reader := self._reader(successor)).inputs.by_name[PAST].progress.add(0, final=True)
             yield reader
 
 

@@ -146,11 +146,11 @@ def sort_out(partitions: list[Partition], selection: Selection, in_line: set[str
 
     With `depends_on_past`, a partition may line up behind one that will run. `in_line` gathers the keys of those.
     """
-    chosen, wanted = [each for each in partitions if _is_meant(each, selection)], []
-    for each in chosen:
-        if selection.force or (_has_ended(each) if selection.mark_success else _may_run(each, in_line)):
-            wanted.append(each)
-            in_line.update([each.key] if each.dag and each.dag.past else ())
+    chosen, wanted = [partition for partition in partitions if _is_meant(partition, selection)], []
+    for partition in chosen:
+        if selection.force or (_has_ended(partition) if selection.mark_success else _may_run(partition, in_line)):
+            wanted.append(partition)
+            in_line.update([partition.key] if partition.dag and partition.dag.past else ())
     return wanted, len(chosen) - len(wanted)
 
 
@@ -188,7 +188,7 @@ def _lines_up(partition: Partition, in_line: set[str]) -> bool:
         return False
     previous = previous_row(partition.tx, dag, partition.key)
     if previous is None:
-        return inputs.each[PAST].layout.label(0, None) in in_line
+        return inputs.by_name[PAST].layout.label(0, None) in in_line
     return previous.key in in_line or previous.life.has_live_run or previous.life.deferred > 0
 
 

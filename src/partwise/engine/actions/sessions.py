@@ -27,4 +27,4 @@ def end(tx: Transaction, secret: str) -> None:
 def holders(tx: Transaction, of_tokens: dict[str, Holder]) -> dict[str, Holder]:
     """Return who is signed in, by the hash of each open session."""
     sessions = tx.ledger.sessions.open_at(tx.now) if of_tokens else []
-    return {each.hash: of_tokens[each.token_hash] for each in sessions if each.token_hash in of_tokens}
+    return {session.hash: of_tokens[session.token_hash] for session in sessions if session.token_hash in of_tokens}

@@ -23,7 +23,7 @@ def next_targets(tx: Transaction, dag: DagSpec, selection: Selection, cursor: An
     distinct = [key for key in dict.fromkeys(keys) if key and key != NEXT_RUN]
     tx.ledger.partitions.preload_keys(tx.registry.dag_ids[dag.name], distinct)
     partitions = (Partition.of(tx, dag, key) for key in distinct)
-    return [each for each in partitions if _in_range(each, dag, selection)], cursor
+    return [partition for partition in partitions if _in_range(partition, dag, selection)], cursor
 
 
 def lane_of(dag: DagSpec, key: str, date: int) -> str:
@@ -78,14 +78,14 @@ def _open_by_date(tx: Transaction, dag: DagSpec, selection: Selection, cursor: A
     date, after = cursor if isinstance(cursor, list) else (dates[selection.newest_first], 0)
     dag_id, order = tx.registry.dag_ids[dag.name], (selection.which, dag.version, selection.newest_first)
     found = tx.ledger.partitions.page_by_date(dag_id, dates, (date, after), STEP, *order)
-    return [each.key for each in found], [found[-1].date, found[-1].id] if len(found) == STEP else None
+    return [row.key for row in found], [found[-1].date, found[-1].id] if len(found) == STEP else None
 
 
 def _open_by_key(tx: Transaction, dag: DagSpec, selection: Selection, cursor: str | None) -> _Keys:
     first, last, back = selection.first or "", selection.last or "", selection.newest_first
     first, last = (first, cursor or last) if back else (cursor or first, last)
     found = tx.ledger.partitions.by_key_range(tx.registry.dag_ids[dag.name], first, last, STEP + 1, reverse=back)
-    return [each.key for each in found[:STEP]], found[STEP].key if len(found) > STEP else None
+    return [row.key for row in found[:STEP]], found[STEP].key if len(found) > STEP else None
 
 
 def _all_open(tx: Transaction, dag: DagSpec, selection: Selection, cursor: Any) -> _Keys:
@@ -97,7 +97,7 @@ def _all_open(tx: Transaction, dag: DagSpec, selection: Selection, cursor: Any) 
             return dated, cursor
     dag_id = tx.registry.dag_ids[dag.name]
     paging = KeyPaging(STEP, (dag_id, cursor) if cursor else None, selection.newest_first)
-    found = [each.key for each in tx.ledger.partitions.page_undated(paging, dag_id)]
+    found = [row.key for row in tx.ledger.partitions.page_undated(paging, dag_id)]
     return [*dated, *found], found[-1] if len(found) == STEP else None
 
 

@@ -44,7 +44,7 @@ def create(tx: Transaction, actor: str, name: str, scopes: Sequence[str]) -> New
     for scope in scopes:
         if scope not in SCOPES:
             raise unknown("scope", scope, SCOPES)
-    if any(each.name == name for each in tx.ledger.tokens.all()):
+    if any(token.name == name for token in tx.ledger.tokens.all()):
         raise Conflict(f"There is a token named {name!r}. Choose another name, or revoke it first.")
     token, granted = f"pw_{secrets.token_urlsafe(32)}", [scope for scope in SCOPES if scope in scopes]
     tx.ledger.tokens.add(Token(name, hashed(token), granted, tx.now))
@@ -55,5 +55,5 @@ def create(tx: Transaction, actor: str, name: str, scopes: Sequence[str]) -> New
 
 def revoke(tx: Transaction, actor: str, name: str) -> None:
     if not tx.ledger.tokens.delete(limits.check_text(name, "A token's name")):
-        raise unknown("token", name, [each.name for each in tx.ledger.tokens.all()])
+        raise unknown("token", name, [token.name for token in tx.ledger.tokens.all()])
     tx.audit(actor, "revoke token", None, name=name)

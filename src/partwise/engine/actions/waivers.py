@@ -47,8 +47,8 @@ def waive_ranges(tx: Transaction, actor: str, ranges: Sequence[MemberRange], rea
     """Excuse those of these members that are still missing, in one partition or several."""
     limits.check_reason(reason)
     by_partition: dict[tuple[str, str], list[MemberRange]] = defaultdict(list)
-    for each in ranges:
-        by_partition[each.dag, each.key].append(each)
+    for members in ranges:
+        by_partition[members.dag, members.key].append(members)
     if len(by_partition) > limits.PARTITIONS_WAIVED:
         raise InvalidValue(f"That is more than {limits.PARTITIONS_WAIVED:,} partitions. Waive the asset's stretch.")
     is_any_missing = False
@@ -64,13 +64,15 @@ def waive_ranges(tx: Transaction, actor: str, ranges: Sequence[MemberRange], rea
 
 def _missing_in(partition: Partition, ranges: Sequence[MemberRange]) -> dict[str, int]:
     chosen: dict[str, int] = defaultdict(int)
-    for each in ranges:
-        progress = partition.inputs.each.get(each.input)
-        if progress is None or each.generation != partition.dag_state.generation or partition.members_changed:
-            raise Conflict(f"Dag {each.dag!r} has changed since this page was shown. Reload it.", field="members")
-        missing, stride = partition.inputs.standing(each.input).missing, progress.layout.stride
-        if 0 <= each.first <= (last := min(each.last, missing.bit_length())):
-            chosen[each.input] |= missing & (bits.repeat(1, stride, (last - each.first) // stride + 1) << each.first)
+    for members in ranges:
+        progress = partition.inputs.by_name.get(members.input)
+        if progress is None or members.generation != partition.dag_state.generation or partition.members_changed:
+            raise Conflict(f"Dag {members.dag!r} has changed since this page was shown. Reload it.", field="members")
+        missing, stride = partition.inputs.standing(members.input).missing, progress.layout.stride
+        if 0 <= members.first <= (last := min(members.last, missing.bit_length())):
+            chosen[members.input] |= missing & (
+                bits.repeat(1, stride, (last - members.first) // stride + 1) << members.first
+            )
     return chosen
 
 
@@ -80,7 +82,7 @@ def _excuse(partition: Partition, chosen: dict[str, int], actor: str, reason: st
     for name, waived in chosen.items():
         if waived:
             entries = _entries(partition, name, waived)
-            partition.inputs.each[name].progress.waived |= waived
+            partition.inputs.by_name[name].progress.waived |= waived
             counters = tx.ledger.counters
             tx.ledger.waivers.add(
                 Waiver(counters.next_other(), partition.row.id, name, entries, reason, actor, tx.now, counters.event)
@@ -104,7 +106,7 @@ def preview_waive(partition: Partition, chosen: dict[str, int]) -> Affected:
     """Count what a waiver of these members would affect. The partition's transaction must be one that only reads."""
     downstream = Downstream(partition.tx)
     for name, waived in chosen.items():
-        partition.inputs.each[name].progress.waived |= waived
+        partition.inputs.by_name[name].progress.waived |= waived
     if partition.life.wants_rerun or not partition.life.has_started:
         downstream.add_progressed(partition)
     return downstream.count()
@@ -140,13 +142,15 @@ def _waived_inputs(tx: Transaction, dag_name: str, key: str, asset: str | None) 
     dag = tx.registry.graph.dag(dag_name)
     names, partition = _input_names(dag, asset), partition_to_change(tx, dag, key)
     waived = {
-        name for each in tx.ledger.waivers.of_partition(partition.row.id) for name in partition.inputs_waived_by(each)
+        name
+        for waiver in tx.ledger.waivers.of_partition(partition.row.id)
+        for name in partition.inputs_waived_by(waiver)
     }
     if waived.isdisjoint(names):
         wider = [
             dag.inputs[name].asset
             for name in names
-            if partition.inputs.each[name].waived(partition.inputs.cover_of(name))
+            if partition.inputs.by_name[name].waived(partition.inputs.cover_of(name))
         ]
         undo = join(["partwise", "waive", "--asset", *wider[:1], "--start", "TIME", "--end", "TIME", "--undo"])
         advice = f" The waiver of {wider[0]!r} is for all its readers: {undo}" if wider else ""
@@ -183,10 +187,10 @@ def _forget_waivers(partition: Partition, names: list[str]) -> bool:
     """Change only the progress in hand. Returns whether it loses the excuse of a member that it counted on."""
     lost = 0
     for name in names:
-        each, cover = partition.inputs.each[name], partition.inputs.cover_of(name)
-        before = each.standing(cover).done
-        each.progress.forget_waivers()
-        lost |= before & ~each.standing(cover).done & ~each.progress.ran_without
+        counted, cover = partition.inputs.by_name[name], partition.inputs.cover_of(name)
+        before = counted.standing(cover).done
+        counted.progress.forget_waivers()
+        lost |= before & ~counted.standing(cover).done & ~counted.progress.ran_without
     return bool(lost)
 
 
@@ -222,7 +226,7 @@ def _named_members(partition: Partition, names: list[str], members: Sequence[str
 
 
 def _entries(partition: Partition, name: str, waived: int) -> list[Waived]:
-    layout, label = partition.inputs.each[name].layout, partition.labeller(name)
+    layout, label = partition.inputs.by_name[name].layout, partition.labeller(name)
     if (slots := layout.slots) is None:
         return [Waived(label(member)) for member in bits.indexes(waived)]
     return [

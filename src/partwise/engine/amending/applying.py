@@ -64,13 +64,13 @@ def _amend_open(visit: Visit, *, history: bool) -> None:
             return
         renew(partition)
     change = change_in(*visit)
-    each = partition.inputs.each[visit.consumer.input.name]
-    if not (change.loses or change.is_excused or change.progress != each.progress):
+    counted = partition.inputs.by_name[visit.consumer.input.name]
+    if not (change.loses or change.is_excused or change.progress != counted.progress):
         return
-    if each.progress.has_versions and (expired := change.progress.expired & ~each.progress.expired):
+    if counted.progress.has_versions and (expired := change.progress.expired & ~counted.progress.expired):
         # A run may be forced meanwhile, and then has not read what comes back under the same version.
-        partition.tx.ledger.versions.forget(partition.row.id, partition.input_id(each.source.name), expired)
-    each.progress = change.progress
+        partition.tx.ledger.versions.forget(partition.row.id, partition.input_id(counted.source.name), expired)
+    counted.progress = change.progress
     if change.members or change.events:
         _untie(visit, change)
     if change.loses and (not history or partition.missed_while_unread(visit.consumer.input, visit.amendment.id)):

@@ -31,7 +31,7 @@ class Change:
 def change_in(partition: Partition, consumer: Consumer, amendment: Amendment) -> Change:
     """Return what an amendment changes in one input. `lay_over` must have put it in the Dag's state already."""
     name = consumer.input.name
-    old = partition.inputs.each[name]
+    old = partition.inputs.by_name[name]
     new = replace(old, progress=deepcopy(old.progress))
     change = Change(new.progress)
     if amendment.kind is AmendmentKind.EXPIRY:
@@ -60,11 +60,11 @@ def change_in(partition: Partition, consumer: Consumer, amendment: Amendment) ->
     return change
 
 
-def _keep_later_waivers(partition: Partition, each: InputProgress, retraction: Amendment) -> None:
+def _keep_later_waivers(partition: Partition, counted: InputProgress, retraction: Amendment) -> None:
     """Restore the partition's waivers that are newer than a retraction, which a replay meets after them."""
     for waiver in partition.tx.ledger.waivers.of_partition(partition.row.id):
-        if waiver.last_event >= retraction.id and each.source.name in partition.inputs_waived_by(waiver):
-            partition.waive_again(each, waiver.members)
+        if waiver.last_event >= retraction.id and counted.source.name in partition.inputs_waived_by(waiver):
+            partition.waive_again(counted, waiver.members)
 
 
 def _cover_before(partition: Partition, name: str, cover: Cover, amendment: Amendment) -> Cover:
@@ -75,23 +75,25 @@ def _cover_before(partition: Partition, name: str, cover: Cover, amendment: Amen
     return cover_of(cover.watermark, [said for said in amended if said.id < amendment.id])
 
 
-def _retract_slots(partition: Partition, each: InputProgress, amendment: Amendment, change: Change) -> None:
-    name, layout, stretch = each.source.name, each.layout, amendment.stretch
+def _retract_slots(partition: Partition, counted: InputProgress, amendment: Amendment, change: Change) -> None:
+    name, layout, stretch = counted.source.name, counted.layout, amendment.stretch
     whole, lanes = 0, set[int]()
     for key in amendment.keys:
         whole |= partition.members_named(name, key)
         lanes |= partition.lanes_named(name, key, stretch) if stretch else set()
-    each.progress.retract(layout, whole)
+    counted.progress.retract(layout, whole)
     change.members = whole
     for lane in lanes if amendment.keys else lanes_of(layout) if stretch else ():
         assert stretch is not None
-        overlapped, within = each.progress.retract_time(layout, lane, *stretch)
+        overlapped, within = counted.progress.retract_time(layout, lane, *stretch)
         change.members, whole = change.members | overlapped, whole | within
-    whole |= each.progress.retracted & ~each.progress.touched  # earlier retractions may have taken the rest of an event
+    whole |= (
+        counted.progress.retracted & ~counted.progress.touched
+    )  # earlier retractions may have taken the rest of an event
 
     def is_gone(event: Event) -> bool:
         if event.stretch is None:
-            members = partition.members_named(name, event.key or "") or _off_grid(partition, each, event)
+            members = partition.members_named(name, event.key or "") or _off_grid(partition, counted, event)
             return event.key in amendment.keys or (members != 0 and members & ~whole == 0)
         own = (
             members_over(layout, lane, *event.stretch) for lane in partition.lanes_named(name, event.key, event.stretch)
@@ -102,15 +104,15 @@ def _retract_slots(partition: Partition, each: InputProgress, amendment: Amendme
     change.events = [stored.id for stored in _events_behind(partition, each) if is_gone(stored.event)]
 
 
-def _off_grid(partition: Partition, each: InputProgress, event: Event) -> int:
+def _off_grid(partition: Partition, counted: InputProgress, event: Event) -> int:
     """Return the slot that a key touches, though it starts none."""
-    hits = hits_of(event, each.source, since=partition.row.date or 0)[0].hits
+    hits = hits_of(event, counted.source, since=partition.row.date or 0)[0].hits
     return sum({1 << hit.member for hit in hits if hit.partition == partition.key})
 
 
-def _retract_keys(partition: Partition, each: InputProgress, amendment: Amendment, change: Change) -> None:
+def _retract_keys(partition: Partition, counted: InputProgress, amendment: Amendment, change: Change) -> None:
     """Retract from members that are not slots. One that several keys fill is missing only if none of them is left."""
-    source = each.source
+    source = counted.source
 
     def members_of(key: str | None) -> int:
         return partition.members_named(source.name, key or "") if source.matcher else 1
@@ -127,8 +129,8 @@ def _retract_keys(partition: Partition, each: InputProgress, amendment: Amendmen
         return amendment.takes_back(stored.event, source) or not named.isdisjoint(identities(key))
 
     named, kept = set[str]().union(*map(identities, amendment.keys)), 0
-    in_stretch = _members_in_stretch(partition, each, amendment) if source.matcher else 0
-    for stored in _events_behind(partition, each):
+    in_stretch = _members_in_stretch(partition, counted, amendment) if source.matcher else 0
+    for stored in _events_behind(partition, counted):
         event = stored.event
         if is_gone(stored):
             change.events.append(stored.id)
@@ -139,44 +141,44 @@ def _retract_keys(partition: Partition, each: InputProgress, amendment: Amendmen
     for key in amendment.keys if source.matcher else ():
         change.members |= members_of(key)
     change.members = (change.members | in_stretch) & ~kept
-    each.progress.retract(each.layout, change.members)
+    counted.progress.retract(counted.layout, change.members)
 
 
-def _members_in_stretch(partition: Partition, each: InputProgress, amendment: Amendment) -> int:
+def _members_in_stretch(partition: Partition, counted: InputProgress, amendment: Amendment) -> int:
     """Return the members that a retraction's stretch names, in an input whose members are not slots."""
-    in_time = each.members_whose_time(partial(spans.overlap, amendment.stretch)) if amendment.stretch else 0
+    in_time = counted.members_whose_time(partial(spans.overlap, amendment.stretch)) if amendment.stretch else 0
     if not (in_time and amendment.keys):
         return in_time
-    label = partition.labeller(each.source.name)
-    return sum(amendment.is_about(label(member), each.source) << member for member in bits.indexes(in_time))
+    label = partition.labeller(counted.source.name)
+    return sum(amendment.is_about(label(member), counted.source) << member for member in bits.indexes(in_time))
 
 
-def _retract_declared(partition: Partition, each: InputProgress, amendment: Amendment, change: Change) -> Change:
+def _retract_declared(partition: Partition, counted: InputProgress, amendment: Amendment, change: Change) -> Change:
     """Retract keys that a `RuntimeWindow` had declared, so that the partition expects them no longer."""
-    name = each.source.name
+    name = counted.source.name
     for key in amendment.keys:
         change.members |= partition.members_named(name, key, declares=True)
-    change.members |= _members_in_stretch(partition, each, amendment) & each.progress.declared
-    change.loses = bool(change.members & each.progress.declared)
-    each.progress.declared &= ~change.members
+    change.members |= _members_in_stretch(partition, counted, amendment) & counted.progress.declared
+    change.loses = bool(change.members & counted.progress.declared)
+    counted.progress.declared &= ~change.members
     return change
 
 
-def _retract_latest(partition: Partition, each: InputProgress, amendment: Amendment, change: Change) -> None:
+def _retract_latest(partition: Partition, counted: InputProgress, amendment: Amendment, change: Change) -> None:
     """Apply a retraction to a `.latest()` input.
 
     Only the partitions that read the retracted event are stale. All miss the input if no event is left.
     """
-    tx, source, last = partition.tx, each.source, partition.life.last_event
-    if each.progress.done and latest_event(tx, source, before=amendment.id + 1) is None:
-        each.progress.retract(each.layout, 1)
+    tx, source, last = partition.tx, counted.source, partition.life.last_event
+    if counted.progress.done and latest_event(tx, source, before=amendment.id + 1) is None:
+        counted.progress.retract(counted.layout, 1)
         change.loses = True
     read = None if last is None else latest_event(tx, source, before=min(last + 1, amendment.id), or_pruned=True)
     change.is_late = read is not None and read.id >= amendment.first_event and amendment.takes_back(read.event, source)
     change.loses |= change.is_late
 
 
-def _events_behind(partition: Partition, each: InputProgress) -> list[StoredEvent]:
+def _events_behind(partition: Partition, counted: InputProgress) -> list[StoredEvent]:
     tx, row = partition.tx, partition.row
-    asset_id = tx.registry.asset_ids[each.source.asset]
+    asset_id = tx.registry.asset_ids[counted.source.asset]
     return tx.ledger.events.by_id(tx.ledger.links.event_ids(row.id, partition.dag_state.generation, asset_id, NEVER))

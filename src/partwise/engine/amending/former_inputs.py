@@ -55,6 +55,6 @@ def _may_have_lost(row: PartitionRow, source: Input, amendment: Amendment) -> bo
     if layout.slots:
         overlaps = bool(layout.slots.overlapping(*amendment.stretch))
     else:
-        each = InputProgress(source, layout, Progress(numbered=1))
-        overlaps = bool(each.members_whose_time(partial(spans.overlap, amendment.stretch)))
+        counted = InputProgress(source, layout, Progress(numbered=1))
+        overlaps = bool(counted.members_whose_time(partial(spans.overlap, amendment.stretch)))
     return overlaps and (amendment.kind is not AmendmentKind.SET_BACK or layout.slots is not None)

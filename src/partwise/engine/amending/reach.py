@@ -38,20 +38,20 @@ _Pass = Callable[[Position], _Step]
 
 def readers(tx: Transaction, dag: DagSpec, amendment: Amendment) -> list[Consumer]:
     """Return the uses that a Dag makes of the asset, and that this kind of amendment bears on."""
-    uses = [each for each in tx.registry.graph.consumers.get(amendment.asset, ()) if each.dag is dag]
+    uses = [consumer for consumer in tx.registry.graph.consumers.get(amendment.asset, ()) if consumer.dag is dag]
     if amendment.kind is AmendmentKind.RETRACTION:
         return uses
     if amendment.kind is AmendmentKind.EXPIRY and not dag.maps_keys:
         return uses
-    waiting = [each for each in uses if dag.maps_keys and not (each.declares or each.input.is_latest)]
-    return [each for each in waiting if each.input.timed or amendment.kind is not AmendmentKind.SET_BACK]
+    waiting = [consumer for consumer in uses if dag.maps_keys and not (consumer.declares or consumer.input.is_latest)]
+    return [consumer for consumer in waiting if consumer.input.timed or amendment.kind is not AmendmentKind.SET_BACK]
 
 
 def next_visits(
     tx: Transaction, dag: DagSpec, amendment: Amendment, position: Sequence[int]
 ) -> tuple[list[Visit], Sequence[int] | None]:
     """Return the partitions of the next step, and the position after them: None at the end."""
-    passes = [each for consumer in readers(tx, dag, amendment) for each in _passes(tx, consumer, amendment)]
+    passes = [one_pass for consumer in readers(tx, dag, amendment) for one_pass in _passes(tx, consumer, amendment)]
     number, date, after = position
     if number >= len(passes):
         return [], None
@@ -144,7 +144,7 @@ def windows_over(consumer: Consumer, start: int, end: int, values: Sequence[str]
         periods = period.grid.starting_in(period.grid.first_ending_after(start)[0], end)
         return ((span[0], [period.key(value, span) for value in values]) for span in periods)
     if period := consumer.dag.text_period:
-        return ((each[0], period.keys_of(each)) for each in period.listed_over(start, end))
+        return ((span[0], period.keys_of(span)) for span in period.listed_over(start, end))
     return consumer.input.matcher.keys_over(start, end) if consumer.input.matcher else iter(())
 
 

@@ -37,7 +37,7 @@ def set_dag_timer(tx: Transaction, state: DagState) -> None:
         or state.renaming
         or state.catching_up
         or state.outdating_after is not None
-        or any(each.needs_sweep for each in state.watermarks.values())
+        or any(applied.needs_sweep for applied in state.watermarks.values())
     )
     timers = [max(at, tx.now) for at in (state.tick_at, state.retry_at) if at is not None]
     state.due_at = tx.now if busy else min(timers, default=None)

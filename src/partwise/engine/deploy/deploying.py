@@ -70,7 +70,9 @@ def deploy(tx: Transaction, deployment: Deployment) -> list[str]:
     for dag in deployment.graph.dags.values() if changes else ():
         if dag.latest_inputs:  # another Dag, or none, may write the asset now
             tx.ledger.partitions.wake_awaiting_runs(tx.registry.dag_ids[dag.name], tx.now)
-    for dag in dict.fromkeys(each.dag for asset in merged for each in deployment.graph.consumers.get(asset, ())):
+    for dag in dict.fromkeys(
+        consumer.dag for asset in merged for consumer in deployment.graph.consumers.get(asset, ())
+    ):
         count_again(tx, dag)
     for name in deployment.graph.dags if tx.ledger.watchers.names_with_backlog() else ():
         resume_dispatch(tx, tx.registry.dag_ids[name])  # the watcher that it waited for may be gone

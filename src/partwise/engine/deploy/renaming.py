@@ -88,7 +88,7 @@ def _rename_asset(tx: Transaction, asset: AssetRow, name: str, rival: AssetRow |
         tx.ledger.definitions.update_asset(rival._replace(active=False))
     names.name_asset(asset.id, asset.name, name)
     document = json.loads(asset.document)
-    before, after = (watchers_of(AssetSpec.of(each)) for each in (document, document | {"name": name}))
+    before, after = (watchers_of(AssetSpec.of(named)) for named in (document, document | {"name": name}))
     for former, watcher in zip(before, after, strict=True):
         if not (rival and tx.ledger.watchers.by_name(watcher).id):
             names.name_watcher(former, watcher)

@@ -60,7 +60,7 @@ def _renew_held_reruns(tx: Transaction, state: DagState) -> bool:
 def _apply_some(placer: Placer, replay: Replay, last: int) -> bool:
     """Apply the next events up to `last`, or go on with the next amendment. Returns whether there are no more."""
     tx, dag = placer.tx, placer.dag
-    each = (tx.ledger.amendments.of_asset(asset, replay.cursor, 1) for asset in dag.upstream_assets)
+    firsts = (tx.ledger.amendments.of_asset(asset, replay.cursor, 1) for asset in dag.upstream_assets)
     amendment = min((one for own in each for one in own if one.id <= last), default=None)
     if amendment is None:
         return _apply_events(placer, replay, last)
@@ -76,7 +76,9 @@ def _apply_some(placer: Placer, replay: Replay, last: int) -> bool:
 def _apply_events(placer: Placer, replay: Replay, last: int) -> bool:
     tx, is_history = placer.tx, replay.phase is Phase.HISTORY
     found = (tx.ledger.events.to_replay(asset, replay.cursor, EVENTS_PER_STEP) for asset in placer.dag.upstream_assets)
-    events = sorted((stored for each in found for stored in each if stored.id <= last), key=lambda stored: stored.id)
+    events = sorted(
+        (stored for events in found for stored in events if stored.id <= last), key=lambda stored: stored.id
+    )
     placed = placer.place_some(events[:EVENTS_PER_STEP], replay.unfinished, is_history=is_history)
     if events and not placed:
         return False
@@ -136,6 +138,6 @@ def _still_belongs(partition: Partition, dag: DagSpec) -> bool:
         return True  # a tick or an operator opened it, and it waits for its past
     inputs = partition.inputs
     own = (source.name for source in dag.asset_inputs if not source.is_looked_up)
-    excused = any(inputs.standing(name).done & ~inputs.each[name].layout.excused for name in own)
+    excused = any(inputs.standing(name).done & ~inputs.by_name[name].layout.excused for name in own)
     is_next = dag.past is not None and not inputs.awaits_past()
     return dag.opens_by_clock or excused or is_next or bool(partition.tx.ledger.waivers.of_partition(partition.row.id))

@@ -129,7 +129,11 @@ def _store_former_inputs(tx: Transaction, deployment: Deployment) -> None:
         new = deployment.graph.dags.get(old.name) if old.active else None
         if new and fingerprint(new.document) == old.fingerprint:
             continue
-        kept = {input_digest(*each) for each in new.document["schedule"].get("inputs", {}).items()} if new else set()
+        kept = (
+            {input_digest(*named_input) for named_input in new.document["schedule"].get("inputs", {}).items()}
+            if new
+            else set()
+        )
         for name, mapper in json.loads(old.document)["schedule"].get("inputs", {}).items():
             digest = input_digest(name, mapper)
             if digest not in kept and (old.id, digest) not in noted and ledger.runs.page(NEWEST, old.id):

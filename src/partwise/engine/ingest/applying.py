@@ -132,14 +132,14 @@ class _Counting:
             if declares:
                 is_news = _declare(partition, source, hit, event)
             else:
-                each = partition.inputs.each[source.name]
-                is_news = not (source.is_latest and (each.progress.touched or self._has_read_latest(target, source)))
+                counted = partition.inputs.by_name[source.name]
+                is_news = not (source.is_latest and (counted.progress.touched or self._has_read_latest(target, source)))
                 member = partition.number_of(source, hit, event.key or "") if source.declared_by else hit.member
                 if stored.origin.history:
                     ran_without_it = ran_without(partition.life, partition.inputs, source.name, member)
-                each.count(hit, event, member)
-                may_repeat = (event.version is not None or each.progress.has_versions) and dag.maps_keys
-                if may_repeat and self._versions.is_repeat(partition, each, hit, member, stored):
+                counted.count(hit, event, member)
+                may_repeat = (event.version is not None or counted.progress.has_versions) and dag.maps_keys
+                if may_repeat and self._versions.is_repeat(partition, counted, hit, member, stored):
                     is_news, target.is_confirmed = False, not self._replaying_history
                 if stored.pruned:
                     target.lost_events = True
@@ -154,7 +154,7 @@ class _Counting:
         ledger.links.add(self._links)
         self._versions.store()
         # Readers of `.latest()` go last, so that they wait for the runs that these same events start.
-        for target in sorted(self._targets.values(), key=lambda each: bool(each.dag.latest_inputs)):
+        for target in sorted(self._targets.values(), key=lambda placed: bool(placed.dag.latest_inputs)):
             for writers in target.writers.values():
                 if writers.store():
                     target.happening = self._data_came
@@ -225,7 +225,7 @@ def _preload(tx: Transaction, placed: Sequence[Placed]) -> None:
 
 def _declare(partition: Partition, source: Input, hit: Hit, event: Event) -> bool:
     """Declare a key of a `RuntimeWindow`, and return whether it is new to the partition."""
-    progress = partition.inputs.each[source.name].progress
+    progress = partition.inputs.by_name[source.name].progress
     if event.empty:
         is_first = not (progress.declared or progress.declares_none)
         progress.declares_none = True

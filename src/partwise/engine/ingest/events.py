@@ -58,7 +58,7 @@ def ingest_together(
     plans = [batch.plan(tx.registry) for batch in batches]
     heavy = (batch for batch, plan in zip(batches, plans, strict=True) if plan.placements is None)
     events = [event for batch in batches for event in batch.events]
-    behind = _leave_behind(tx, {each.asset for each in events}, {e.asset for batch in heavy for e in batch.events})
+    behind = _leave_behind(tx, {event.asset for event in events}, {e.asset for batch in heavy for e in batch.events})
     request = _Request(tx, events, origin or Origin(tx.now), behind)
     receipts = [request.take(batch.events, plan) for batch, plan in zip(batches, plans, strict=True)]
     tx.ledger.events.add([stored for stored, _ in request.placed])
@@ -100,7 +100,7 @@ class _Request:
                 _warn(receipt, *plan.warnings[number])
             placements = plan.placements[number] if plan.placements else []
             if self._behind:
-                placements = [each for each in placements if each.consumer.dag not in self._behind]
+                placements = [placement for placement in placements if placement.consumer.dag not in self._behind]
             counters.event += 1
             self.placed.append((StoredEvent(counters.event, event, origin, moved), placements))
         receipt.accepted = len(events) - receipt.duplicates

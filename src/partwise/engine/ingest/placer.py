@@ -36,13 +36,13 @@ class Placer:
                 break
             placed.append((stored, placements))
             work.add(placements)
-            if work.total >= limits.WORK_IN_A_STEP or any(each.rest is not None for each in placements):
+            if work.total >= limits.WORK_IN_A_STEP or any(placement.rest is not None for placement in placements):
                 break
         return placed
 
     def _resume(self, stored: StoredEvent, unfinished: dict[str, Position]) -> list[Placement]:
-        consumers = (each for each in self._consumers[stored.event.asset] if each.input.name in unfinished)
-        return [place(stored.event, each, unfinished[each.input.name]) for each in consumers]
+        consumers = (consumer for consumer in self._consumers[stored.event.asset] if consumer.input.name in unfinished)
+        return [place(stored.event, consumer, unfinished[consumer.input.name]) for consumer in consumers]
 
     def _place(self, stored: StoredEvent, is_history: bool) -> list[Placement]:
         tx, consumers = self.tx, self._consumers[stored.event.asset]
@@ -54,4 +54,7 @@ class Placer:
         except MapperFailed as failure:
             set_aside(tx, self._state, stored, failure, is_history=is_history)
         # Its watermark is taken now, in its turn, and its data later.
-        return [Placement(each, (), None) if can_wait(each) else place(stored.event, each) for each in consumers]
+        return [
+            Placement(consumer, (), None) if can_wait(consumer) else place(stored.event, consumer)
+            for consumer in consumers
+        ]

@@ -37,7 +37,9 @@ def reach_of(tx: Transaction, event_id: int, placement: Placement) -> Reach:
     hits, unfinished, _ = in_open_partitions(tx, dag_id, source, placement.hits, placement.position)
     input_id, periods = tx.registry.input_ids[dag_id, source.name], _by_period(source, placement.hits)
     done = [period for period in periods if unfinished is None or period.date < unfinished[0]]
-    return Reach(hits, unfinished or rest, [SharedEvent(input_id, each.date, event_id, each.end) for each in done])
+    return Reach(
+        hits, unfinished or rest, [SharedEvent(input_id, dating.date, event_id, dating.end) for dating in done]
+    )
 
 
 def in_open_partitions(tx: Transaction, dag_id: int, source: Input, hits: Sequence[Hit], after: Position) -> Reach:

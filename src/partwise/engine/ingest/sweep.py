@@ -66,7 +66,7 @@ def _survey(tx: Transaction, dag: DagSpec, matcher: Matcher, applied: AppliedWat
         return []
     first, last = matcher.partitions_over(start, end) or (start, end)
     taken = tx.ledger.partitions.starts(tx.registry.dag_ids[dag.name], first - margin(dag), last + margin(dag))
-    gaps = list(long_gaps(matcher, start, end, [matcher.window_bounds(each, each + 1)[0] for each in taken]))
+    gaps = list(long_gaps(matcher, start, end, [matcher.window_bounds(date, date + 1)[0] for date in taken]))
     applied.gaps += gaps
     return gaps
 
@@ -97,7 +97,7 @@ def _open_quiet(tx: Transaction, dag: DagSpec, matcher: Matcher, applied: Applie
 def _warn(tx: Transaction, dag: DagSpec, source: Input, gap: Gap) -> Notice:
     assert source.matcher is not None
     windows = (source.matcher.keys_over(edge, edge + 1) for edge in (gap.start, gap.end - 1))
-    inside = [keys[0] for each in windows for start, keys in each if gap.start <= start < gap.end]
+    inside = [keys[0] for listed in windows for start, keys in listed if gap.start <= start < gap.end]
     first, last = (iso(dating.date) if (dating := source.layout(inside[n]).dating) else inside[n] for n in (0, -1))
     subject = f"The watermark of {source.asset!r} passes more than"
     if gap.opens:

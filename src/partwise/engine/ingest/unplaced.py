@@ -25,7 +25,7 @@ _TRIED_IN_A_STEP = 100
 
 
 def consumers_in(tx: Transaction, dag: DagSpec, asset: str) -> list[Consumer]:
-    return [each for each in tx.registry.graph.consumers.get(asset, ()) if each.dag is dag]
+    return [consumer for consumer in tx.registry.graph.consumers.get(asset, ()) if consumer.dag is dag]
 
 
 def can_wait(consumer: Consumer) -> bool:
@@ -38,7 +38,7 @@ def can_wait(consumer: Consumer) -> bool:
 
 def place_fully(tx: Transaction, stored: StoredEvent, consumers: Sequence[Consumer]) -> list[Placement]:
     """Place an event, and ask custom code all that opening its partitions will need."""
-    placements = [place(stored.event, each) for each in consumers]
+    placements = [place(stored.event, consumer) for consumer in consumers]
     for (dag, _, _), hits, *_ in placements:
         for hit in hits if dag in tx.registry.graph.with_custom_code else ():
             dag.list_members(hit.partition)
@@ -94,7 +94,7 @@ def drop_retracted(tx: Transaction, dag: DagSpec, amendment: Amendment) -> None:
     state = tx.state_of(dag)
     if state.retry_at is None or amendment.kind is not AmendmentKind.RETRACTION:
         return
-    sources = [each.input for each in consumers_in(tx, dag, amendment.asset)]
+    sources = [consumer.input for consumer in consumers_in(tx, dag, amendment.asset)]
     earlier = tx.ledger.unplaced.event_ids(state.id, tx.registry.asset_ids[amendment.asset], before=amendment.id)
     for stored in tx.ledger.events.by_id_or_pruned(amendment.asset, earlier):
         if any(amendment.takes_back(stored.event, source) for source in sources):

@@ -11,7 +11,9 @@ from partwise.secrets.references import without_references
 
 def watchers_in(graph: Graph) -> dict[str, tuple[str, Json]]:
     """Return each watcher with its asset, by a name that holds as long as it watches the same place."""
-    return {name: (asset.name, each) for asset in graph.assets.values() for name, each in watchers_of(asset).items()}
+    return {
+        name: (asset.name, watcher) for asset in graph.assets.values() for name, watcher in watchers_of(asset).items()
+    }
 
 
 def watchers_of(asset: AssetSpec) -> dict[str, Json]:

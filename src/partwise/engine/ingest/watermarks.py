@@ -21,7 +21,7 @@ class AssetWatermarks:
         if writer is not None:
             self._through[writer] = max(through, self._through.get(writer, ALWAYS))
             self._reported.add(writer)
-            through = min((self._through.get(each, ALWAYS) for each in self._writers), default=through)
+            through = min((self._through.get(listed, ALWAYS) for listed in self._writers), default=through)
         if through <= self._through.get(OWN, ALWAYS):
             return None
         self._through[OWN] = through
@@ -31,10 +31,10 @@ class AssetWatermarks:
     def set_back(self, writer: str | None, through: int) -> int | None:
         """Lower one writer's watermark, or all. Returns what the asset's was, if this lowered that too."""
         before = self._through.get(OWN, ALWAYS)
-        for each in [*self._through] if writer is None else (writer, OWN):
-            if self._through.get(each, ALWAYS) > through:
-                self._through[each] = through
-                self._reported.add(each)
+        for name in [*self._through] if writer is None else (writer, OWN):
+            if self._through.get(name, ALWAYS) > through:
+                self._through[name] = through
+                self._reported.add(name)
         return before if before > through else None
 
     def highest(self, writer: str | None) -> int | None:

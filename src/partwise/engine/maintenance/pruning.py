@@ -131,8 +131,10 @@ class Pruning:
             with self._transaction() as tx:
                 self._check_unchanged(tx)
                 stored = tx.ledger.events.of_asset(asset, Paging(4 * _STEP, after), with_empty=True)
-                old = [each for each in stored if each.origin.stored_at < self.cutoff]
-                gone = [each for each in old if not needs.keeps(tx, each) and each.id not in claimed]
+                old = [candidate for candidate in stored if candidate.origin.stored_at < self.cutoff]
+                gone = [
+                    candidate for candidate in old if not needs.keeps(tx, candidate) and candidate.id not in claimed
+                ]
                 if gone and not self._dry_run:
                     tx.ledger.events.prune(gone)
                 self.counts.events += len(gone)

@@ -18,7 +18,10 @@ def latest_event(tx: Transaction, source: Input, before: int = NEVER, *, or_prun
     while events := tx.ledger.events.final_before(source.asset, position, limit, or_pruned=or_pruned):
         later = tx.ledger.amendments.of_asset(source.asset, events[-1].id, kind=AmendmentKind.RETRACTION)
         for stored in events:
-            if not any(stored.id < each.id < before and each.takes_back(stored.event, source) for each in later):
+            if not any(
+                stored.id < retraction.id < before and retraction.takes_back(stored.event, source)
+                for retraction in later
+            ):
                 return stored
         position, limit = events[-1].id, _EVENTS_READ
     return None

@@ -49,8 +49,8 @@ def look_up(tx: Transaction, dag: DagSpec, source: Input, row: PartitionRow) -> 
     assert source.matcher is not None
     ids = tx.ledger.shared_events.of_period(tx.registry.input_ids[row.dag_id, source.name], row.date)
     amended = (tx.ledger.dag_states[row.dag_id].amended or {}).get(source.name, ())
-    stored = (as_it_stands(tx, each) for each in tx.ledger.events.by_id_or_pruned(source.asset, ids))
-    events = [left for each in stored for left in _not_retracted(each, source, amended)]
+    stored = (as_it_stands(tx, found_event) for found_event in tx.ledger.events.by_id_or_pruned(source.asset, ids))
+    events = [left for whole in stored for left in _not_retracted(whole, source, amended)]
     expiries = tx.ledger.amendments.of_asset(source.asset, min(ids), kind=AmendmentKind.EXPIRY) if ids else []
     return [
         Found(hit, found, any(said.id > found.id and found.event.key in said.keys for said in expiries))
@@ -73,13 +73,13 @@ def as_it_stands(tx: Transaction, stored: StoredEvent) -> StoredEvent:
 
 def _not_retracted(stored: StoredEvent, source: Input, amended: Sequence[AmendedTime]) -> list[StoredEvent]:
     """Return what later retractions have left of an event."""
-    later = [each for each in amended if each.kind is AmendmentKind.RETRACTION and each.id > stored.id]
+    later = [said for said in amended if said.kind is AmendmentKind.RETRACTION and said.id > stored.id]
     event = stored.event
     if not later or (time := event.stretch or source.time_of(event.key or "")) is None:
         return [stored]
     left = [time]
-    for each in later:
-        left = spans.subtract(left, each.start, each.end)
+    for retraction in later:
+        left = spans.subtract(left, retraction.start, retraction.end)
     if left == [time]:
         return [stored]
     return [stored._replace(event=event._replace(start=start, end=end)) for start, end in left]
@@ -145,12 +145,12 @@ def has_written(tx: Transaction, row: PartitionRow) -> bool:
 
 
 def _emitted_in(tx: Transaction, run_id: int, row: PartitionRow) -> list[StoredEvent]:
-    return [each for each in tx.ledger.events.of_run(run_id, Paging(NEVER)) if each.origin.partition_id == row.id]
+    return [stored for stored in tx.ledger.events.of_run(run_id, Paging(NEVER)) if stored.origin.partition_id == row.id]
 
 
 def _version_of(tx: Transaction, row: PartitionRow) -> str | None:
     """Return one version for all that a partition's last success emitted, if each event has one."""
-    events = [each.event for each in emitted_by(tx, row)]
-    if not events or any(each.version is None for each in events):
+    events = [stored.event for stored in emitted_by(tx, row)]
+    if not events or any(event.version is None for event in events):
         return None
-    return digest(sorted((tx.registry.asset_ids[each.asset], each.key or "", each.version) for each in events))
+    return digest(sorted((tx.registry.asset_ids[event.asset], event.key or "", event.version) for event in events))

@@ -70,11 +70,11 @@ def drop_placeholder(partition: Partition) -> None:
 
 def take_found(partition: Partition, source: Input, found: list[Found]) -> bool:
     """Count what was looked up for an input, and tie the partition to it. Returns whether any of it is news."""
-    ledger, each, versions = partition.tx.ledger, partition.inputs.each[source.name], VersionNotes(partition.tx)
+    ledger, counted, versions = partition.tx.ledger, partition.inputs.by_name[source.name], VersionNotes(partition.tx)
     is_news = False
     for one in found:
-        count_found(each, one)
-        is_news |= not versions.is_repeat(partition, each, one.hit, one.hit.member, one.stored)
+        count_found(counted, one)
+        is_news |= not versions.is_repeat(partition, counted, one.hit, one.hit.member, one.stored)
     versions.store()
     if source.is_shared:
         links = {link_to(partition, source, one.hit, one.stored) for one in found if not one.stored.pruned}

@@ -116,21 +116,21 @@ class Partition:
         if self.life.state is not State.RUNNING:  # a running task still reads the events that it was given
             ledger.links.delete(row.id)
         ledger.members.delete(row.id)
-        if any("has_versions" in each for each in row.progress.values()):
+        if any("has_versions" in stored for stored in row.progress.values()):
             ledger.versions.delete(row.id)
         ran_without = self._ran_without_as_numbered_now()
         row.generation, row.progress = self.dag_state.generation, {}
         row.set_dating(self.tx.registry.graph.dating(self.dag, self.key))
         self._start_counting()
         for name, members in ran_without.items():
-            self.inputs.each[name].progress.ran_without = members
+            self.inputs.by_name[name].progress.ran_without = members
         if self.life.has_started:
             self._reread_doubts()
         else:
             self.forget_former_parents()
         for waiver in ledger.waivers.of_partition(row.id):
             for name in self.inputs_waived_by(waiver):
-                self.waive_again(self.inputs.each[name], waiver.members)
+                self.waive_again(self.inputs.by_name[name], waiver.members)
 
     def _ran_without_as_numbered_now(self) -> dict[str, int]:
         """Return, by input, the members that its latest run went without, if their numbers still hold."""
@@ -167,9 +167,9 @@ class Partition:
     def summary(self, *, with_names: bool = True) -> Summary:
         missing = self.missing(limits.LISTED_MISSING) if with_names else {}
         return {
-            name: {"counts": [each.received, each.excused, each.required]}
+            name: {"counts": [tally.received, tally.excused, tally.required]}
             | ({"missing": missing[name]} if name in missing else {})
-            for name, each in ((name, self.inputs.standing(name)) for name in self.sources)
+            for name, tally in ((name, self.inputs.standing(name)) for name in self.sources)
         }
 
     def save_progress(self) -> None:
@@ -180,7 +180,7 @@ class Partition:
             # Once it no longer waits, this is what it will show if its mappers change and can no longer name members.
             summary = self.summary(with_names=self.life.state is not State.WAITING)
             self.row.progress = {
-                name: each.progress.to_json() | summary[name] for name, each in self.inputs.each.items()
+                name: counted.progress.to_json() | summary[name] for name, counted in self.inputs.by_name.items()
             }
         self.tx.ledger.partitions.save(self.row)
 
@@ -188,7 +188,7 @@ class Partition:
 
     def labeller(self, name: str) -> Callable[[int], str]:
         """Return a function that prints the key of one of an input's members."""
-        return self.inputs.each[name].labeller()
+        return self.inputs.by_name[name].labeller()
 
     def _declared_keys(self, name: str) -> dict[int, str]:
         input_id = self.input_id(name)
@@ -218,7 +218,7 @@ class Partition:
     def number_of(self, source: Input, hit: Hit, label: str) -> int:
         """Return the member that a hit names. In a RuntimeWindow, a key gets the next number when it is first seen."""
         if (number := self._known_number(source, hit)) is None:
-            progress = self.inputs.each[source.name].progress
+            progress = self.inputs.by_name[source.name].progress
             number = self._numbers[source.name, hit.identity] = progress.numbered
             progress.numbered += 1
             self._new_members.append((self.input_id(source.name), hit.identity, number, label))
@@ -238,7 +238,7 @@ class Partition:
             return set()
 
     def _hits(self, source: Input, key: str, *, declares: bool = False) -> list[Hit]:
-        layout = self.inputs.each[source.name].layout
+        layout = self.inputs.by_name[source.name].layout
         if source.declared_by is None and layout.count == 1 and key == layout.label(0, None):
             return [Hit(self.key, 0, key)]
         if source.matcher is None:
@@ -256,15 +256,15 @@ class Partition:
             number = self.tx.ledger.members.number(self.row.id, self.input_id(source.name), hit.identity)
         return number
 
-    def waive_again(self, each: InputProgress, members: Sequence[Waived]) -> None:
+    def waive_again(self, counted: InputProgress, members: Sequence[Waived]) -> None:
         """Put the members of a stored waiver into an input's progress."""
-        source, progress = each.source, each.progress
+        source, progress = counted.source, counted.progress
         for key, start, end in members:
-            if start is None or end is None or each.layout.slots is None:
+            if start is None or end is None or counted.layout.slots is None:
                 progress.waived |= _as_bits(self.number_of(source, hit, key) for hit in self._hits(source, key))
             else:
                 for lane in self.lanes_named(source.name, key, (start, end)):
-                    progress.waive_time(each.layout, lane, start, end)
+                    progress.waive_time(counted.layout, lane, start, end)
 
     # Parents
 
@@ -287,7 +287,7 @@ class Partition:
     def note_partial_edges(self, name: str, *, without: Iterable[str] = ()) -> None:
         """Note the keys of an input that some writer has left partial. Those in `without` may be so no longer."""
         if name in self.sources and self.row.has_parents:
-            lineage, progress = self.tx.ledger.lineage, self.inputs.each[name].progress
+            lineage, progress = self.tx.ledger.lineage, self.inputs.by_name[name].progress
             progress.partial.difference_update(without)
             progress.partial |= lineage.partial_identities(self.row.id, self.input_id(name), self.row.generation)
 
@@ -333,16 +333,16 @@ class Partition:
         return any(listing and listing != self.sources[name].listing(self.key) for name, listing in counted.items())
 
     def _read_inputs(self) -> dict[str, InputProgress]:
-        stored, key, each = self.row.progress if self.is_current else {}, self.key, {}
+        stored, key, by_name = self.row.progress if self.is_current else {}, self.key, {}
         for name, source in self.sources.items():
-            each[name] = InputProgress(source, source.layout(key), Progress.from_json(stored.get(name, {})))
+            by_name[name] = InputProgress(source, source.layout(key), Progress.from_json(stored.get(name, {})))
             if source.declared_by:
-                each[name].declared_keys = partial(self._declared_keys, name)
-            each[name].progress.listing = source.listing(key) if source.is_custom else None
+                by_name[name].declared_keys = partial(self._declared_keys, name)
+            by_name[name].progress.listing = source.listing(key) if source.is_custom else None
             if source.is_looked_up and name not in stored and self.dag and self.is_current:
                 for found in look_up(self.tx, self.dag, source, self.row):
-                    count_found(each[name], found)
-        return each
+                    count_found(by_name[name], found)
+        return by_name
 
     def _cover_of(self, name: str) -> Cover:
         applied, amended = self.dag_state.watermarks.get(name), self.dag_state.amended

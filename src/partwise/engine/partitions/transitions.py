@@ -98,7 +98,7 @@ def _carry_out(partition: Partition, effect: on.Effect) -> Run | None:
         case on.HurryParents():
             tx.held_live[row.id] = None
         case on.CountAsExcused():
-            for progress in partition.inputs.each.values():
+            for progress in partition.inputs.by_name.values():
                 progress.progress.ran_without = 0
         case on.AlertOverdue():
             kind = AlertKind.STILL_OVERDUE if _continues_outage(partition) else AlertKind.OVERDUE

@@ -20,18 +20,20 @@ class VersionNotes:
         self._tx = tx
         self._changes: dict[VersionKey, Version | None] = {}
 
-    def is_repeat(self, partition: Partition, each: InputProgress, hit: Hit, member: int, stored: StoredEvent) -> bool:
+    def is_repeat(
+        self, partition: Partition, counted: InputProgress, hit: Hit, member: int, stored: StoredEvent
+    ) -> bool:
         """Note an event, and tell whether it confirms what the partition's latest run read.
 
         Any other data for a member, such as a touch or a stretch, makes its version unknown.
         """
-        progress, event = each.progress, stored.event
+        progress, event = counted.progress, stored.event
         if not progress.has_versions and (event.version is None or not event.supersedes):
             return False
-        place = VersionKey(partition.row.id, partition.input_id(each.source.name), hit.identity)
-        if (each.source.timed and event.stretch) or (hit.notice and hit.notice.code == OFF_GRID):
+        place = VersionKey(partition.row.id, partition.input_id(counted.source.name), hit.identity)
+        if (counted.source.timed and event.stretch) or (hit.notice and hit.notice.code == OFF_GRID):
             self.store()
-            members = members_over(each.layout, member, *event.stretch) if event.stretch else 1 << member
+            members = members_over(counted.layout, member, *event.stretch) if event.stretch else 1 << member
             self._tx.ledger.versions.forget(place.partition_id, place.input_id, members)
             return False
         progress.has_versions = True

@@ -26,7 +26,7 @@ class WriterNotes:
         self._emitted: dict[tuple[EdgeKey, int], Edge] = {}
         self._expected: list[Edge] = []
         self._newest: dict[EdgeKey, StoredEvent] = {}
-        self._had_partial = bool(partition.inputs.each[source.name].progress.partial)
+        self._had_partial = bool(partition.inputs.by_name[source.name].progress.partial)
 
     def note(self, hit: Hit, stored: StoredEvent) -> None:
         partition, event = self._partition, stored.event

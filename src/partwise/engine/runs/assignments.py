@@ -15,8 +15,10 @@ from partwise.planning.states import AttemptState, RunCause
 def assignment_of(tx: Transaction, dag: DagSpec, run: Run, attempt: Attempt) -> Assignment:
     task, graph = dag.tasks[attempt.task], tx.registry.graph
     partitions = tx.ledger.partitions.of_run(run.id)
-    earlier = (each for name in task.reads for each in tx.ledger.attempts.of_task(run.id, name))
-    results = {each.task: json.loads(each.result or "null") for each in earlier if each.state is AttemptState.SUCCESS}
+    earlier = (tried for name in task.reads for tried in tx.ledger.attempts.of_task(run.id, name))
+    results = {
+        tried.task: json.loads(tried.result or "null") for tried in earlier if tried.state is AttemptState.SUCCESS
+    }
     inputs = dag.assets_read
     return Assignment(
         attempt=attempt.id,
@@ -48,7 +50,7 @@ def assignment_of(tx: Transaction, dag: DagSpec, run: Run, attempt: Attempt) -> 
         params=dag.params or {},
         pool=attempt.pool,
         spans=_spans(dag, run.keys),
-        batch=[_batched(dag, *each) for each in zip(run.batch, partitions, strict=True)] if run.batch else [],
+        batch=[_batched(dag, *pair) for pair in zip(run.batch, partitions, strict=True)] if run.batch else [],
     )
 
 

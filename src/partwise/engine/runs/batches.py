@@ -28,9 +28,9 @@ def fill_batch(tx: Transaction, dag: DagSpec, run: Run) -> None:
     room = 0 if dag.past else dag.batch - 1 - len(later)
     earlier = list(islice(_joining(tx, dag, run, head, forwards=False), room))
     run.batch = batch = [*reversed(earlier), *run.batch, *later]
-    run.key, run.revision, run.partial = batch[0].key, batch[0].revision, any(each.partial for each in batch)
+    run.key, run.revision, run.partial = batch[0].key, batch[0].revision, any(part.partial for part in batch)
     missing: dict[str, dict[str, None]] = {}
-    for asset, keys in (pair for each in batch for pair in each.missing.items()):
+    for asset, keys in (pair for part in batch for pair in part.missing.items()):
         missing.setdefault(asset, {}).update(dict.fromkeys(keys))
     run.missing = {asset: list(keys) for asset, keys in missing.items()} or None
     tx.ledger.runs.save(run)
@@ -66,7 +66,7 @@ def _past_follower(tx: Transaction, run: Run, row: PartitionRow) -> Partition | 
     partition.inputs.run_with_past()
     happening = PastStarts(run.priority)
     if (
-        any(_runs_alone(each) or each.conf != run.conf for each in asked)
+        any(_runs_alone(other) or other.conf != run.conf for other in asked)
         or (run.conf and not asked)
         or foresee(partition, happening).life.state is not State.QUEUED
     ):

@@ -147,7 +147,7 @@ def _read_ahead(tx: Transaction, run: Run) -> None:
     """Read the partitions of a Dag's next runs together with those of this one, since it may get the next turns too."""
     if not tx.ledger.partitions.holds_run(run.id):
         following = tx.ledger.runs.next_queued(run.dag_id, run.priority, _RUNS_READ_AHEAD)
-        tx.ledger.partitions.preload_runs(each.id for each in following)
+        tx.ledger.partitions.preload_runs(queued.id for queued in following)
 
 
 def _assign(tx: Transaction, attempt: Attempt, owner: int) -> Assignment | None:

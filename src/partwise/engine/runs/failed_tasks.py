@@ -21,7 +21,7 @@ def why_not_kept(partition: Partition, dag: DagSpec, failed: Run) -> str | None:
     tx, life = partition.tx, partition.life
     newest = (latest_event(tx, source) for source in dag.latest_inputs)
     is_replaced = dag.maps_keys and failed.generation != partition.dag_state.generation
-    if life.stale or is_replaced or any(each and each.id > (failed.last_event or 0) for each in newest):
+    if life.stale or is_replaced or any(stored and stored.id > (failed.last_event or 0) for stored in newest):
         return "its inputs have changed since"
     if failed.keys[1:]:
         return f"it was a batch of {len(failed.keys):,} partitions"
@@ -38,9 +38,11 @@ def results_to_keep(tx: Transaction, dag: DagSpec, run: Run) -> list[Attempt]:
     if failed.revision != run.revision - 1 or why_not_kept(Partition(tx, row), dag, failed):
         return []
     attempts = tx.ledger.attempts.of_run(failed.id)
-    succeeded = {each.task: each for each in attempts if each.state is AttemptState.SUCCESS}
+    succeeded = {attempt.task: attempt for attempt in attempts if attempt.state is AttemptState.SUCCESS}
     # A result is stored only if some task reads it, and a deploy may since have added the one that does.
-    usable = {name for name, each in succeeded.items() if each.result is not None or name not in dag.task_order.read}
+    usable = {
+        name for name, attempt in succeeded.items() if attempt.result is not None or name not in dag.task_order.read
+    }
     kept = tasks_to_keep(dag, usable)
     return [attempt for name, attempt in succeeded.items() if name in kept]
 
@@ -53,8 +55,8 @@ def take_over(tx: Transaction, dag: DagSpec, run: Run, kept: Sequence[Attempt]) 
         copy.started_at, copy.ended_at, copy.result = tx.now, tx.now, old.result
         ledger.attempts.add_output(copy, f"Not run again: its result is that of run {old.run_id}.\n".encode())
         copies.append(copy)
-    if assets := {asset for each in kept for asset in dag.tasks[each.task].outlets}:
+    if assets := {asset for attempt in kept for asset in dag.tasks[attempt.task].outlets}:
         stored = ledger.events.of_run(kept[0].run_id, Paging(NEVER), with_empty=True)
-        events = [each.event._replace(partial=False) for each in stored if each.event.asset in assets]
+        events = [emitted.event._replace(partial=False) for emitted in stored if emitted.event.asset in assets]
         emit(tx, run, {None: Batch(events, tx.registry)})
     return copies

@@ -29,10 +29,10 @@ def event_ids_behind(tx: Transaction, run: Run, asset: str) -> Sequence[int]:
     if dag and dag.past and asset in dag.outlets:
         previous = previous_row(tx, dag, run.key or "")
         emitted = emitted_by(tx, previous, before_event=run.last_event) if previous else []
-        return [each.id for each in emitted if each.event.asset == asset and each.id <= run.last_event]
+        return [stored.id for stored in emitted if stored.event.asset == asset and stored.id <= run.last_event]
     place = (run.generation, tx.registry.asset_ids[asset], run.last_event)
-    each = [tx.ledger.links.event_ids(row.id, *place) for row in tx.ledger.partitions.of_run(run.id)]
-    return each[0] if len(each) == 1 else sorted(set[int]().union(*each))
+    id_lists = [tx.ledger.links.event_ids(row.id, *place) for row in tx.ledger.partitions.of_run(run.id)]
+    return id_lists[0] if len(id_lists) == 1 else sorted(set[int]().union(*id_lists))
 
 
 class InputPages:
@@ -60,8 +60,8 @@ class InputPages:
             if len(ids) > PAGE_EVENTS:
                 self._ids = dict([*self._ids.items(), (wanted, ids)][-_REMEMBERED:])
         on_page = tx.ledger.events.by_id(ids[request.offset : request.offset + PAGE_EVENTS])
-        tx.ledger.partitions.preload({each.origin.partition_id or 0 for each in on_page} - {0})
-        return Page(len(ids), [_as_sent(tx, each) for each in on_page])
+        tx.ledger.partitions.preload({stored.origin.partition_id or 0 for stored in on_page} - {0})
+        return Page(len(ids), [_as_sent(tx, stored) for stored in on_page])
 
 
 def _missing_page(tx: Transaction, run: Run, key: str, offset: int) -> Page:

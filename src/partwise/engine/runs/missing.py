@@ -12,8 +12,8 @@ from partwise.partitions import bits
 
 
 def may_be_cut(run: Run) -> bool:
-    lists = [each.missing for each in run.batch] if run.batch else [run.missing or {}]
-    return any(len(keys) >= limits.STORED_MISSING for each in lists for keys in each.values())
+    lists = [part.missing for part in run.batch] if run.batch else [run.missing or {}]
+    return any(len(keys) >= limits.STORED_MISSING for by_asset in lists for keys in by_asset.values())
 
 
 def missing_members(tx: Transaction, run: Run, key: str, offset: int = 0) -> Iterator[tuple[str, str]]:
@@ -22,11 +22,11 @@ def missing_members(tx: Transaction, run: Run, key: str, offset: int = 0) -> Ite
     partition = row and Partition(tx, row)
     if not (row and partition and partition.is_current and row.generation == run.generation):
         raise Conflict("The Dag's inputs have changed since this run started, so not all that it lacks can be named.")
-    for name, each in partition.inputs.each.items():
-        absent, asset, label = each.progress.ran_without, partition.asset_of(name), partition.labeller(name)
-        if each.source.declared_by:
+    for name, counted in partition.inputs.by_name.items():
+        absent, asset, label = counted.progress.ran_without, partition.asset_of(name), partition.labeller(name)
+        if counted.source.declared_by:
             labels = islice(sorted(map(label, bits.indexes(absent))), offset, None)
-            yield from ((asset, each) for each in labels)
+            yield from ((asset, member_key) for member_key in labels)
         else:
             yield from ((asset, label(member)) for member in islice(bits.indexes(absent), offset, None))
         offset = max(0, offset - absent.bit_count())
@@ -42,6 +42,6 @@ def all_missing(tx: Transaction, run: Run) -> dict[str, list[str]]:
     if not (rows and is_latest and all(row.generation == run.generation for row in rows)):
         return run.missing or {}
     found: dict[str, dict[str, None]] = {}
-    for asset, key in (member for each in run.keys for member in missing_members(tx, run, each)):
+    for asset, key in (member for own_key in run.keys for member in missing_members(tx, run, own_key)):
         found.setdefault(asset, {})[key] = None
     return {asset: list(keys) for asset, keys in found.items()}

@@ -120,7 +120,7 @@ def emit(tx: Transaction, run: Run, events: Mapping[str | None, Batch]) -> None:
 def begin_tasks(tx: Transaction, dag: DagSpec, run: Run, kept: Sequence[Attempt]) -> Attempt | None:
     """Create the first attempts of a run that has just started. Return one, and put the others in line."""
     run.tasks, following = from_attempts(dag, kept)
-    made = [_new_attempt(tx, run, each) for each in following]
+    made = [_new_attempt(tx, run, planned) for planned in following]
     for attempt in made[1:]:
         put_in_line(tx, attempt)
     _end_if_done(tx, dag, run)
@@ -137,8 +137,8 @@ def advance_run(tx: Transaction, run: Run, ended: Attempt) -> None:
         run.tasks, following = from_attempts(dag, attempts.of_run(run.id))
     else:
         tries = [ended] if ended.number == 1 else attempts.of_task(run.id, ended.task)
-        following = after_attempt(dag, run.tasks, ended.task, [each.state for each in tries])
-    for attempt in (_new_attempt(tx, run, each) for each in following):
+        following = after_attempt(dag, run.tasks, ended.task, [tried.state for tried in tries])
+    for attempt in (_new_attempt(tx, run, planned) for planned in following):
         if attempt.due_at == IN_LINE:
             put_in_line(tx, attempt)
     _end_if_done(tx, dag, run)
@@ -158,7 +158,7 @@ def _end_if_done(tx: Transaction, dag: DagSpec, run: Run) -> None:
     if outcome is RunState.FAILED:
         last = {attempt.task: attempt for attempt in tx.ledger.attempts.of_run(run.id)}
         unsuccessful = (AttemptState.FAILED, AttemptState.INTERRUPTED)
-        errors = (f"{task}: {each.error}" for task, each in last.items() if each.state in unsuccessful)
+        errors = (f"{task}: {attempt.error}" for task, attempt in last.items() if attempt.state in unsuccessful)
         end_run(tx, run, outcome, next(errors, "A task was removed while this run was in flight."))
     elif outcome is RunState.SUCCESS:
         end_run(tx, run, outcome)

@@ -98,9 +98,9 @@ def _note_what_it_reads(partition: Partition, read_partial: list[str]) -> None:
     """Record what a starting run goes without. `read_partial` has the `.latest()` inputs whose event is partial."""
     row, inputs = partition.row, partition.inputs
     row.frozen = None
-    for name, each in inputs.each.items():
-        each.progress.ran_without = 1 if name in read_partial else inputs.standing(name).missing
-        if each.progress.has_versions and name in inputs.doubts and (failed := inputs.doubts[name].failed):
+    for name, counted in inputs.by_name.items():
+        counted.progress.ran_without = 1 if name in read_partial else inputs.standing(name).missing
+        if counted.progress.has_versions and name in inputs.doubts and (failed := inputs.doubts[name].failed):
             partition.tx.ledger.versions.forget(row.id, partition.input_id(name), failed)  # it does not read those
     inputs.doubts = row.doubts or {}  # with its past again, which `Inputs.run_with_past` leaves out
     partition.forget_former_parents()

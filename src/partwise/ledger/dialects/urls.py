@@ -30,9 +30,9 @@ def libpq_options(url: str) -> dict[str, Any]:
     parsed = parse_url(several[1] + several[3] if several else url)
     options = parsed.translate_connect_args(username="user", database="dbname")
     if several:
-        hosts = [parse_url(f"postgresql://{each}") for each in several[2].split(",")]
-        options["host"] = ",".join(each.host or "" for each in hosts)
-        options["port"] = ",".join(str(each.port or "") for each in hosts)
+        hosts = [parse_url(f"postgresql://{address}") for address in several[2].split(",")]
+        options["host"] = ",".join(host.host or "" for host in hosts)
+        options["port"] = ",".join(str(host.port or "") for host in hosts)
     options |= {name: ",".join(values) for name, values in parsed.normalized_query.items()}
     if "," in options.get("host", ""):
         options.setdefault("target_session_attrs", "read-write")  # a standby is of no use

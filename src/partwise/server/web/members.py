@@ -52,7 +52,7 @@ def input_views(partition: Partition) -> list[InputView]:
 
 
 def _input_view(partition: Partition, name: str) -> InputView:
-    each, standing, label = partition.inputs.each[name], partition.inputs.standing(name), partition.labeller(name)
+    each, standing, label = partition.inputs.by_name[name], partition.inputs.standing(name), partition.labeller(name)
     source, layout, zone = each.source, each.layout, _zone_of_slots(each.layout)
     view = InputView(
         None if source.is_past else source.asset, source.how, str(each.policy), standing, zone.name if zone else None

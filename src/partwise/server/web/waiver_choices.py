@@ -86,7 +86,7 @@ def _singles(causes: list[Cause]) -> Iterator[tuple[str, list[MemberRange]]]:
 
 def _own(partition: Partition, offered: list[MemberRange]) -> Iterator[Choice]:
     """The partition's own members that other Dags write, each as a whole, and the time that is still to come."""
-    for name, each in partition.inputs.each.items():
+    for name, each in partition.inputs.by_name.items():
         missing, label = partition.inputs.standing(name).missing, partition.labeller(name)
         to_come, asset = missing & not_ended(each.layout, partition.tx.now), partition.asset_of(name)
         ended = [own for own in _ranges(partition, name, missing & ~to_come) if own not in offered]
@@ -99,6 +99,6 @@ def _own(partition: Partition, offered: list[MemberRange]) -> Iterator[Choice]:
 
 
 def _ranges(partition: Partition, name: str, members: int) -> list[MemberRange]:
-    layout, dag = partition.inputs.each[name].layout, partition.tx.registry.dag_names[partition.row.dag_id]
+    layout, dag = partition.inputs.by_name[name].layout, partition.tx.registry.dag_names[partition.row.dag_id]
     ends = slot_ranges(layout, members) if layout.slots else [(member, member) for member in bits.indexes(members)]
     return [MemberRange(dag, partition.key, name, partition.dag_state.generation, *each) for each in ends]

@@ -39,7 +39,7 @@ def _value_of(finding: Finding) -> str:
     """Name the value whose keys are missing, as a waiver would."""
     cause = finding.cause
     assert cause is not None and cause.key is not None
-    source = finding.partition.inputs.each[cause.ranges[0].input].source
+    source = finding.partition.inputs.by_name[cause.ranges[0].input].source
     if cause.stretch and source.period is None:
         return "|".join(part for part in source.values_in(cause.stretch.lane)[:-1] if "*" not in part)
     value = source.values_in(cause.key)[-1]
@@ -50,9 +50,9 @@ def _place_of_member(finding: Finding) -> tuple[str | None, Span | None]:
     """Return the lane and the time of a member that is not a slot."""
     partition, cause = finding.partition, finding.cause
     assert cause is not None and partition.dag is not None
-    each, member = partition.inputs.each[cause.ranges[0].input], cause.ranges[0].first
-    has_no_time = each.source.declared_by or each.source.is_latest
-    if has_no_time or not (time := each.source.time_of_member(each.layout, member)):
+    counted, member = partition.inputs.by_name[cause.ranges[0].input], cause.ranges[0].first
+    has_no_time = counted.source.declared_by or counted.source.is_latest
+    if has_no_time or not (time := counted.source.time_of_member(counted.layout, member)):
         return None, None
     value = partition.dag.value_of(partition.key, partition.row.date)
     return f"{value}|{member}" if value or member else "*", time

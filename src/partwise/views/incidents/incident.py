@@ -72,8 +72,8 @@ class Incident:
 
     def held_by_dag(self) -> dict[str, list[Partition]]:
         found = defaultdict(list)
-        for each in self.held:
-            found[each.tx.registry.dag_names[each.row.dag_id]].append(each)
+        for partition in self.held:
+            found[partition.tx.registry.dag_names[partition.row.dag_id]].append(partition)
         return found
 
 

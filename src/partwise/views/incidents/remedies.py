@@ -150,7 +150,7 @@ def _backfill(dag: str, which: Which) -> Remedy:
 
 
 def _running(dag: str, partitions: list[Partition]) -> Remedy:
-    keys = tuple(each.key for each in partitions[-_KEYS_IN_A_COMMAND:])
+    keys = tuple(partition.key for partition in partitions[-_KEYS_IN_A_COMMAND:])
     what = count(len(keys), "partition") if keys[1:] else keys[0]
     end_of_options = ["--"] if any(key.startswith("-") for key in keys) else []
     return Remedy(

@@ -18,7 +18,7 @@ _MOST_NAMED = 200
 def add_silent_values(tx: Transaction, incidents: Incidents) -> None:
     silent: dict[str, dict[str, int]] = {}  # by asset and value: since when
     for dag in sorted(tx.registry.graph.first_with_values, key=lambda dag: dag.name):
-        asset = next((each.asset for each in dag.asset_inputs if not each.is_looked_up), dag.input_assets[0])
+        asset = next((source.asset for source in dag.asset_inputs if not source.is_looked_up), dag.input_assets[0])
         for value, since in _silent_in(tx, dag).items():
             own = silent.setdefault(asset, {})
             own[value] = max(since, own.get(value, since))
@@ -39,11 +39,11 @@ def _silent_in(tx: Transaction, dag: DagSpec) -> dict[str, int]:
         return {}
     spacing = LONGEST_SPACING * period.grid.length.usual
     behind = tx.ledger.key_values.behind(dag_id, due, LEAST_PERIODS, spacing, _MOST_NAMED)
-    expected = (each for each in behind if period.values is None or each.value in period.lanes)
+    expected = (seen for seen in behind if period.values is None or seen.value in period.lanes)
     return {
-        each.value: period.grid.first_ending_after(each.last_date)[1]
-        for each in expected
-        if not _is_shown(tx, dag, each)
+        seen.value: period.grid.first_ending_after(seen.last_date)[1]
+        for seen in expected
+        if not _is_shown(tx, dag, seen)
     }
 
 

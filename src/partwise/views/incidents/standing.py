@@ -111,8 +111,8 @@ def _add_idle_queue(tx: Transaction, incidents: Incidents) -> None:
     first = (
         run
         for dag_id in going
-        for each in (Priority.LIVE, Priority.BACKFILL)
-        for run in runs.next_queued(dag_id, each, 1)
+        for priority in (Priority.LIVE, Priority.BACKFILL)
+        for run in runs.next_queued(dag_id, priority, 1)
     )
     if (since := min((run.queued_at for run in first), default=tx.now)) + _WORKER_PATIENCE < tx.now:
         incident = incidents[Kind.NO_WORKER, "workers"]

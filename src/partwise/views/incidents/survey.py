@@ -38,7 +38,7 @@ class Survey:
         add_silent_values(tx, self._found)
         add_stopped_dags(tx, self._found)
         troubling = 0
-        for suspect in [*self._suspects.in_trouble(), *(Suspect(each, True) for each in also)]:
+        for suspect in [*self._suspects.in_trouble(), *(Suspect(partition, True) for partition in also)]:
             troubling |= self._trouble_of(suspect)
         for kind, subject, *_ in map(self.tracer.findings.__getitem__, bits.indexes(troubling)):
             self._found.setdefault((kind, subject), Incident(kind, subject))
@@ -55,11 +55,11 @@ class Survey:
     def holding(self, partition: Partition) -> list[Incident]:
         """Return the incidents that a partition is in, if it was looked at."""
         roots = self.tracer.roots.get(place_of(partition), 0)
-        return [each for each in self.incidents if each.findings & roots]
+        return [incident for incident in self.incidents if incident.findings & roots]
 
     def view(self, incident: Incident) -> shapes.Incident:
         order = {name: place for place, name in enumerate(self._tx.registry.graph.order)}
-        held = sorted(incident.held_by_dag().items(), key=lambda each: order.get(each[0], len(order)))
+        held = sorted(incident.held_by_dag().items(), key=lambda entry: order.get(entry[0], len(order)))
         return {
             "id": incident.id,
             "kind": incident.kind.value,
@@ -101,9 +101,9 @@ class Survey:
                 _describe_missing(incident, grouped[key], troubling)
             else:
                 _describe(incident, grouped[key])
-            known = {place_of(each) for each in (*incident.held, *incident.culprits)}
+            known = {place_of(partition) for partition in (*incident.held, *incident.culprits)}
             held = (place for place, roots in tracer.roots.items() if roots & incident.findings and place not in known)
-            incident.held += [each for each in map(tracer.partitions.__getitem__, held) if each.is_open]
+            incident.held += [partition for partition in map(tracer.partitions.__getitem__, held) if partition.is_open]
             incident.is_counted &= tracer.is_complete and self._suspects.cut.isdisjoint(reach[key])
 
     def _dags_reached(self, incident: Incident) -> set[str]:
@@ -111,7 +111,7 @@ class Survey:
         if incident.kind is Kind.MISSING:
             return {dag.name for dag in graph.downstream_of([incident.subject])}
         dag = None if incident.kind in ABOUT_AN_ASSET else graph.dags.get(incident.subject)
-        return {each.name for each in (dag, *graph.downstream_of(dag.outlets))} if dag else set()
+        return {affected.name for affected in (dag, *graph.downstream_of(dag.outlets))} if dag else set()
 
 
 def _urgency(incident: Incident) -> tuple[int, int, str]:
@@ -122,18 +122,22 @@ def _describe(incident: Incident, findings: list[tuple[int, Finding]]) -> None:
     if incident.kind in _WITH_CULPRITS:
         in_partitions = (finding for _, finding in findings if not (finding.cause and finding.cause.dag))
         culprits = {place_of(finding.partition): finding.partition for finding in in_partitions}
-        incident.culprits = sorted(culprits.values(), key=lambda each: (each.row.date or 0, each.key))
+        incident.culprits = sorted(culprits.values(), key=lambda partition: (partition.row.date or 0, partition.key))
     in_runs = (finding.cause for _, finding in findings if finding.cause and finding.cause.dag)
     incident.commands = list(dict.fromkeys(line for cause in in_runs for line in cause.commands))
     incident.findings = sum(bit for bit, _ in findings)
-    messages = (each.cause.message for _, each in reversed(findings) if each.cause and each.kind is not Kind.PAUSED)
+    messages = (
+        finding.cause.message for _, finding in reversed(findings) if finding.cause and finding.kind is not Kind.PAUSED
+    )
     incident.details = list(dict.fromkeys([*incident.details, *messages]))
 
 
 def _describe_missing(incident: Incident, findings: list[tuple[int, Finding]], troubling: int) -> None:
     """Give an incident its gaps. Data that is only on its way counts if it goes on from a gap that is trouble."""
     incident.gaps = [gap for gap in gaps_of(findings) if gap.findings & troubling]
-    keyless = [(bit, each.cause) for bit, each in findings if bit & troubling and each.cause and not each.cause.key]
+    keyless = [
+        (bit, finding.cause) for bit, finding in findings if bit & troubling and finding.cause and not finding.cause.key
+    ]
     incident.findings = sum(gap.findings for gap in incident.gaps) + sum(bit for bit, _ in keyless)
     incident.since = min((start for start, _ in incident.stretches), default=None)
     incident.details = list(dict.fromkeys(cause.message for _, cause in keyless))

@@ -53,12 +53,12 @@ class Suspects:
         cancelling = [dag for dag in self._dags if self.count(dag, State.CANCELLED) and self._is_awaited(dag)]
         share = _share_of(len(lists) + len(late) + len(cancelling))
         for dag, kind in lists:
-            yield from (Suspect(each, kind is not Flag.PARTIAL) for each in self._some(dag, kind, share))
+            yield from (Suspect(partition, kind is not Flag.PARTIAL) for partition in self._some(dag, kind, share))
         for dag in late:
-            yield from (Suspect(each, True) for each in filter(is_late, self._ended(dag, share)))
+            yield from (Suspect(partition, True) for partition in filter(is_late, self._ended(dag, share)))
         for dag in cancelling:
             for cancelled in self._some(dag, State.CANCELLED, share, notes_cut=False):
-                yield from (Suspect(each, False) for each in _waiting_readers(cancelled))
+                yield from (Suspect(reader, False) for reader in _waiting_readers(cancelled))
 
     def waiting_in(self, wanted: Collection[DagSpec]) -> Iterator[Partition]:
         """Yield the waiting partitions that an incident may hold, though they are in no trouble yet."""
@@ -71,8 +71,8 @@ class Suspects:
         return bool(is_possible) and any(map(is_late, self._ended(dag, _LEAST_SHARE)))
 
     def _is_awaited(self, dag: DagSpec) -> bool:
-        readers = (each for asset in dag.outlets for each in self._tx.registry.graph.readers.get(asset, ()))
-        return any(self.count(each, State.WAITING) for each in [*readers, *([dag] if dag.past else [])])
+        readers = (reader for asset in dag.outlets for reader in self._tx.registry.graph.readers.get(asset, ()))
+        return any(self.count(reader, State.WAITING) for reader in [*readers, *([dag] if dag.past else [])])
 
     def _ended(self, dag: DagSpec, share: int) -> list[Partition]:
         """Return the first and the last of a Dag's partitions that wait though their time is long over."""
@@ -107,4 +107,4 @@ def _waiting_readers(partition: Partition) -> list[Partition]:
         places = set()
     rows = (tx.ledger.partitions.by_key(*place) for place in sorted(places))
     readers = [*(Partition(tx, row) for row in rows if row), *filter(None, [successor_of(partition)])]
-    return [each for each in readers if each.is_open and each.life.state is State.WAITING]
+    return [reader for reader in readers if reader.is_open and reader.life.state is State.WAITING]

@@ -59,7 +59,7 @@ class Tracer:
         if (place := place_of(partition)) in self.roots:
             return self.roots[place]
         self.roots[place], self.partitions[place] = 0, partition
-        search = _OneLevel(lambda each: place_of(each) in self.roots)
+        search = _OneLevel(lambda upstream: place_of(upstream) in self.roots)
         search.visit(partition, [], None, partition.key)
         found = sum(self._note(cause, partition) for cause in search.causes if cause.kind is not causes.Kind.NOT_DUE)
         for parent in search.parents:

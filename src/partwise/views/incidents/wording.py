@@ -43,7 +43,7 @@ def _of_held(incident: Incident) -> str:
     if not (held := incident.held):
         return ""
     dags = incident.held_by_dag()
-    if all(not each.life.has_started or each.life.has_live_run for each in held):
+    if all(not partition.life.has_started or partition.life.has_live_run for partition in held):
         verb = "waits" if len(held) == 1 else "wait"
     else:
         verb = "is affected" if len(held) == 1 else "are affected"
@@ -56,7 +56,10 @@ def _of_culprits(incident: Incident) -> str:
     culprits, (of_one, of_several) = incident.culprits, _OF_CULPRITS[incident.kind]
     if not culprits:
         return "its last run failed" if incident.kind is Kind.FAILED else "what it wrote is out of date"
-    if len(states := {each.life.state for each in culprits}) == 1 and states <= {State.CANCELLED, State.SKIPPED}:
+    if len(states := {partition.life.state for partition in culprits}) == 1 and states <= {
+        State.CANCELLED,
+        State.SKIPPED,
+    }:
         of_one, of_several = f"was {culprits[0].life.state}", f"were {culprits[0].life.state}"
     if len(culprits) == 1:
         return f"{culprits[0].key} {of_one}"
@@ -84,8 +87,8 @@ def _is_silent(tx: Transaction, incident: Incident) -> bool:
     partitions.
     """
     (start, end), reader = incident.stretches[0], incident.gaps[0].partition
-    source = next(each for each in reader.sources.values() if each.asset == incident.subject)
-    for event in (each.event for each in tx.ledger.events.final_before(incident.subject, NEVER, _EVENTS_LOOKED_AT)):
+    source = next(source for source in reader.sources.values() if source.asset == incident.subject)
+    for event in (stored.event for stored in tx.ledger.events.final_before(incident.subject, NEVER, _EVENTS_LOOKED_AT)):
         time = (event.start, event.end) if event.start is not None else source.time_of(event.key or "")
         if time is None or (time[0] or 0) >= start:
             return False

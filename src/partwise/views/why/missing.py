@@ -19,7 +19,7 @@ _MOST_NAMED_IN_A_WAIVER = 24
 
 def missing_ranges(partition: Partition, name: str, members: int, path: Path) -> Iterator[Cause]:
     """Yield a cause for each unbroken range of these members. No command covers a slot that has not ended."""
-    to_come = members & not_ended(partition.inputs.each[name].layout, partition.tx.now)
+    to_come = members & not_ended(partition.inputs.by_name[name].layout, partition.tx.now)
     retracted = members & retracted_members(partition, name)
     to_come &= ~retracted
     ranges = [
@@ -37,17 +37,17 @@ def missing_ranges(partition: Partition, name: str, members: int, path: Path) ->
 
 
 def retracted_members(partition: Partition, name: str) -> int:
-    each = partition.inputs.each[name]
-    return each.progress.ever_retracted(each.layout, partition.inputs.cover_of(name))
+    counted = partition.inputs.by_name[name]
+    return counted.progress.ever_retracted(counted.layout, partition.inputs.cover_of(name))
 
 
 def stalled_writers(partition: Partition, name: str, members: int, path: Path) -> Iterator[tuple[str, Cause]]:
     """Return the writers that hold the watermark back, if another has got past the first of these members."""
-    tx, each = partition.tx, partition.inputs.each[name]
-    asset, slots = each.source.asset, each.layout.slots
+    tx, counted = partition.tx, partition.inputs.by_name[name]
+    asset, slots = counted.source.asset, counted.layout.slots
     if slots is None or not (writers := tx.registry.graph.assets[asset].writers):
         return
-    needed = slots.span(each.layout.slot_of(next(bits.indexes(members))))[1]
+    needed = slots.span(counted.layout.slot_of(next(bits.indexes(members))))[1]
     through = min(slots.end, tx.now - tx.now % MINUTE)
     reported = tx.ledger.watermarks.of_asset(tx.registry.asset_ids[asset])
     marks = {writer: reported[writer].through for writer in writers if writer in reported}
@@ -85,8 +85,8 @@ def join_ranges(causes: list[Cause]) -> list[Cause]:
 def _ranges(
     partition: Partition, name: str, members: int, kind: Kind, path: Path, *, retracted: bool = False
 ) -> Iterator[Cause]:
-    each, label = partition.inputs.each[name], partition.labeller(name)
-    layout = each.layout
+    counted, label = partition.inputs.by_name[name], partition.labeller(name)
+    layout = counted.layout
     if layout.slots:
         ranges = slot_ranges(layout, members)
     else:
@@ -94,7 +94,7 @@ def _ranges(
     for first, last in ranges:
         numbers = range(first, last + 1, layout.stride)
         cause = Cause(
-            kind, each.source.asset, label(first), "", [], path, label(last), len(numbers), retracted=retracted
+            kind, counted.source.asset, label(first), "", [], path, label(last), len(numbers), retracted=retracted
         )
         cause.members.append(partial(map, label, numbers))
         cause.ranges.append(MemberRange(*path[-1], name, partition.dag_state.generation, first, last))
@@ -117,15 +117,15 @@ def _waive_command(partition: Partition, name: str, cause: Cause, *, alone: bool
 
     Without `--member` a waiver covers all that the input misses, so members are named wherever that is more.
     """
-    each = partition.inputs.each[name]
+    counted = partition.inputs.by_name[name]
     missing = partition.inputs.standing(name).missing
-    alone = alone and sum(source.asset == each.source.asset for source in partition.sources.values()) == 1
+    alone = alone and sum(source.asset == counted.source.asset for source in partition.sources.values()) == 1
     is_all = alone and missing.bit_count() == cause.count
-    if not is_all and cause.count > _MOST_NAMED_IN_A_WAIVER and missing & not_ended(each.layout, partition.tx.now):
+    if not is_all and cause.count > _MOST_NAMED_IN_A_WAIVER and missing & not_ended(counted.layout, partition.tx.now):
         return []
     named = [] if is_all or cause.count > _MOST_NAMED_IN_A_WAIVER else cause.each_key()
     members = [word for key in named for word in ("--member", key or "")]
-    several = ["--asset", each.source.asset] if len(partition.sources) > 1 else []
+    several = ["--asset", counted.source.asset] if len(partition.sources) > 1 else []
     return [command("waive", *cause.path[-1], *members, *several, "--reason", "WHY")]
 
 

@@ -162,7 +162,7 @@ def _of_ready(partition: Partition, dag: DagSpec) -> Reason:
     subject = subject_of(partition)
     if partition.is_open:
         return Reason(Kind.QUEUED, f"{subject} is ready, and starts once a scheduler sees it.")
-    own_inputs = [progress for progress in partition.inputs.each.values() if not progress.source.is_looked_up]
+    own_inputs = [progress for progress in partition.inputs.by_name.values() if not progress.source.is_looked_up]
     if any(progress.layout.has_members for progress in own_inputs):
         because = "has no data, and the watermark has not opened it"
     elif dag.asset_inputs and not dag.past:

@@ -21,19 +21,19 @@ _Earlier = Callable[[int, tuple[int, int], int], list[PartitionRow]]
 def waiting_line(partition: Partition, is_known: IsKnown) -> list[Partition]:
     """Return the partitions that must succeed before this one can run, oldest first."""
 
-    def lacks_past(each: Partition) -> bool:
-        return each.life.state is State.WAITING and each.inputs.awaits_past() and not is_known(each)
+    def lacks_past(earlier: Partition) -> bool:
+        return earlier.life.state is State.WAITING and earlier.inputs.awaits_past() and not is_known(earlier)
 
     line = _line(partition, lacks_past, partition.tx.ledger.partitions.earlier_not_waiting)
-    return [each for each in line if each.life.state is not State.SUCCESS]
+    return [earlier for earlier in line if earlier.life.state is not State.SUCCESS]
 
 
 def line_in_doubt(partition: Partition, trusts: Collection[Trust], is_known: IsKnown) -> list[Partition]:
     """Return the unbroken line of partitions just before this one that have one of these trusts, oldest first."""
     doubts = set(trusts) - {Trust.CURRENT}
     settled = partial(partition.tx.ledger.partitions.earlier_with_trust, trusts=set(Trust) - doubts)
-    line = _line(partition, lambda each: each.life.trust in doubts and not is_known(each), settled)
-    return [each for each in line if each.life.trust in doubts]
+    line = _line(partition, lambda earlier: earlier.life.trust in doubts and not is_known(earlier), settled)
+    return [earlier for earlier in line if earlier.life.trust in doubts]
 
 
 def _line(partition: Partition, goes_on: Callable[[Partition], bool], ends_line: _Earlier) -> list[Partition]:
@@ -44,7 +44,7 @@ def _line(partition: Partition, goes_on: Callable[[Partition], bool], ends_line:
     first = _head(near[0], ends_line)
     if goes_on(first):  # a partition before the Dag's dates was run by hand
         *_, first = islice(_backwards(first, goes_on), _AT_EACH_END)
-    head = takewhile(lambda each: (each.row.date or 0) < before, _forwards(first))
+    head = takewhile(lambda earlier: (earlier.row.date or 0) < before, _forwards(first))
     return [*islice(head, _AT_EACH_END), *near]
 
 

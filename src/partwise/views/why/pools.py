@@ -11,7 +11,7 @@ _HOLDERS_NAMED = 8
 def pool_waits(tx: Transaction, run: Run) -> str | None:
     """Return the pools that a run waits for, and who is in them. None if it waits for none."""
     attempts = tx.ledger.attempts.of_run(run.id)
-    shares = [run.pool] if run.parked else [each.pool for each in attempts if each.due_at == NEVER]
+    shares = [run.pool] if run.parked else [attempt.pool for attempt in attempts if attempt.due_at == NEVER]
     return "; ".join(_describe(tx, share) for share in dict.fromkeys(filter(None, shares))) or None
 
 

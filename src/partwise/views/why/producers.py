@@ -20,7 +20,7 @@ class Producer:
 
     def partition_for(self, member: int, label: str) -> Partition | None:
         """Return the open partition whose key names the member, or else the one that the Dag would open."""
-        tx, layout = self._reader.tx, self._reader.inputs.each[self._name].layout
+        tx, layout = self._reader.tx, self._reader.inputs.by_name[self._name].layout
         time = self._time_as_spelled(member)
         keys = [layout.label(member, time), label] if time else [label]
         for key in keys:
@@ -33,18 +33,18 @@ class Producer:
         partitions = (
             Partition.of(tx, self._dag, key) for key in dict.fromkeys(keys) if self._names(key, member, label)
         )
-        return next((each for each in partitions if each.is_open or self._could_open(each)), None)
+        return next((partition for partition in partitions if partition.is_open or self._could_open(partition)), None)
 
     def _names(self, key: str, member: int, label: str) -> bool:
         return key == label or bool(self._reader.members_named(self._name, key) >> member & 1)
 
     def _instant_of(self, member: int) -> int | None:
-        each = self._reader.inputs.each[self._name]
-        if each.source.declared_by:
+        counted = self._reader.inputs.by_name[self._name]
+        if counted.source.declared_by:
             return None
-        if each.layout.slots:
-            return each.layout.slots.span(each.layout.slot_of(member))[0]
-        return each.layout.dating.date if each.layout.dating else None
+        if counted.layout.slots:
+            return counted.layout.slots.span(counted.layout.slot_of(member))[0]
+        return counted.layout.dating.date if counted.layout.dating else None
 
     def _time_as_spelled(self, member: int) -> str | None:
         instant = self._instant_of(member)

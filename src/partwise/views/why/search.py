@@ -95,9 +95,9 @@ class Search:
         dag_id = partition.row.dag_id
         if (dag_id, partition.key) not in self._in_line:
             earlier = line(self.is_explained)
-            self._in_line.update((dag_id, each.key) for each in earlier[1:])
-            for each in earlier:
-                self.climb(each, path, path[-1][0], each.key)
+            self._in_line.update((dag_id, predecessor.key) for predecessor in earlier[1:])
+            for predecessor in earlier:
+                self.climb(predecessor, path, path[-1][0], predecessor.key)
 
     def _follow_doubts(self, partition: Partition, path: Path, trusts: set[Trust]) -> None:
         tx = partition.tx
@@ -152,9 +152,9 @@ class Search:
             if name not in awaited:
                 continue
             standing = inputs.standing(name)
-            if source.declared_by and inputs.each[name].awaits_declaration:
+            if source.declared_by and inputs.by_name[name].awaits_declaration:
                 producers = graph.producers.get(source.declared_by, ())
-                commands = tuple(command("trigger", each.name) for each in producers if each.partitioned_at_runtime)
+                commands = tuple(command("trigger", dag.name) for dag in producers if dag.partitioned_at_runtime)
                 message = f"{source.declared_by!r} has declared no key for it yet."
                 self._note(Reason(Kind.UNDECLARED, message, commands), source.declared_by, None, path)
             elif source.is_past and partition.row.date is not None:
@@ -190,7 +190,9 @@ class Search:
             if self._followed >= _MOST_FOLLOWED:
                 break
             self._followed += 1
-            if writer := next(filter(None, (each.partition_for(member, label(member)) for each in producers)), None):
+            if writer := next(
+                filter(None, (producer.partition_for(member, label(member)) for producer in producers)), None
+            ):
                 explained |= 1 << member
                 if writer.life.state is State.SUCCESS and writer.life.trust is not Trust.REBUILDING:
                     message = f"{subject_of(writer)} succeeded without emitting this key."
@@ -219,4 +221,4 @@ def _awaited_inputs(partition: Partition) -> set[str]:
     inputs, now = partition.inputs, partition.tx.now
     if partition.life.state is State.WAITING or partition.life.must_be_ready:
         return inputs.awaited(now)
-    return {name for name in inputs.each if inputs.input_ready_at(name) > now}
+    return {name for name in inputs.by_name if inputs.input_ready_at(name) > now}
