@@ -62,7 +62,7 @@ class Project:
 
     def load(self, version: str) -> None:
         rows = (f"orders,{day},{version}\n" for day in self.days)
-        (self._system.folder / "events.csv").write_text("".join(["asset,key,version\n", *rows]))
+        (self._system.folder / "events.csv").write_text("".join(["asset,key,data_version\n", *rows]))
         self.command("run", "pipeline.py", "--events", "events.csv")
 
     @contextmanager

@@ -48,7 +48,8 @@ class Connection:
         retry_for: float = 0,
     ) -> Any:
         """Give `retry_for` only for a request that is safe to repeat. It counts from the first failure."""
-        deadline, pause = None, 0.05
+        deadline = None
+        pause = 0.05
         while True:
             asked_for = 0.0
             try:
@@ -92,7 +93,8 @@ class Connection:
         """
         reply = self._http.request(method, path, params=query, content=body)
         if body and reply.status_code == 413:
-            packed, headers = gzip.compress(body, compresslevel=6), {"Content-Encoding": "gzip"}
+            packed = gzip.compress(body, compresslevel=6)
+            headers = {"Content-Encoding": "gzip"}
             return self._http.request(method, path, params=query, content=packed, headers=headers)
         return reply
 
@@ -143,7 +145,8 @@ def _in_groups(events: Iterable[bytes]) -> Iterator[list[bytes]]:
     for part in events:
         if parts and (len(parts) == limits.REQUEST_EVENTS or size + len(part) >= limits.REQUEST_BYTES):
             yield parts
-            parts, size = [], 2
+            parts = []
+            size = 2
         parts.append(part)
         size += len(part) + 1
     if parts:

@@ -23,7 +23,7 @@ BAD = "2024-05-03T12:00:00"
 
 
 def events(version):
-    return "asset,key,version\n" + "".join(
+    return "asset,key,data_version\n" + "".join(
         f"orders,{day}T{hour}:00,{version}\n" for day in DAYS for hour in ("00", "12")
     )
 

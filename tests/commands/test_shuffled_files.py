@@ -38,8 +38,8 @@ def test_each_request_feeds_few_partitions_and_every_row_keeps_its_id(read):
 
 
 def test_the_rows_of_one_time_keep_their_order_and_the_last_final_row_stays_last(read):
-    again = [{"key": "2026-01-01 00:05", "version": "b"}, {"key": KEYS[1], "version": "a"}]
-    _, sent = read([*again, *SHUFFLED, {"key": KEYS[7], "version": "last"}, {"key": KEYS[9], "final": False}])
+    again = [{"key": "2026-01-01 00:05", "data_version": "b"}, {"key": KEYS[1], "data_version": "a"}]
+    _, sent = read([*again, *SHUFFLED, {"key": KEYS[7], "data_version": "last"}, {"key": KEYS[9], "final": False}])
     assert [event.get("version") for event in sent[:4]] == [None, "b", "a", None]
     assert sent[-1]["version"] == "last"
 

@@ -58,7 +58,8 @@ class InputSpans(Mapping[str, TimeSpan]):
     def __getitem__(self, wanted: object) -> TimeSpan:
         if isinstance(wanted, str) and wanted in self._by_name:
             return self._by_name[wanted]
-        own, how = self._by_asset[wanted], wanted.how if isinstance(wanted, AssetRead) else ""
+        own = self._by_asset[wanted]
+        how = wanted.how if isinstance(wanted, AssetRead) else ""
         if how in own or (len(own) == 1 and not how):
             return own.get(how) or next(iter(own.values()))
         raise UnknownAsset(f"{shown(wanted)} has no one span here. Choose from: {', '.join(self) or 'none'}.")

@@ -60,7 +60,8 @@ def call_in(
             [str(Path(python).absolute().parent), environment.get("PATH", os.defpath)]
         )
     with tempfile.TemporaryDirectory(prefix="partwise-") as folder:
-        program, reply = Path(folder, "call.py"), Path(folder, "reply.json")
+        program = Path(folder, "call.py")
+        reply = Path(folder, "reply.json")
         program.write_bytes(_PROGRAM.read_bytes())  # so that its neighbours are not on the other's path
         Path(folder, "request.json").write_text(request)
         code, _ = run_program([python, "-u", str(program)], environment)

@@ -22,7 +22,8 @@ def terminate(*_: object) -> None:
 
 
 def call(request: Any) -> Any:
-    text, file = "\n" * (request["line"] - 1) + request["text"], request["file"]
+    text = "\n" * (request["line"] - 1) + request["text"]
+    file = request["file"]
     linecache.cache[file] = (len(text), None, text.splitlines(True), file)
     names = {"__name__": "partwise_task", "__builtins__": builtins}
     exec(compile(text, file, "exec", __future__.annotations.compiler_flag), names)

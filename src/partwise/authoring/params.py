@@ -22,15 +22,19 @@ def checked_params(params: object) -> Params:
 def checked_conf(dag: str, declared: Params | None, given: object) -> Params | None:
     """Return the values for a run, or None if there are none. A Dag that declares no params takes any."""
     conf = {} if given is None else checked_params(given)
-    for name, value in conf.items() if declared else ():
-        assert declared is not None
-        if name not in declared:
-            raise InvalidValue(f"Dag {dag!r} has no param {shown(name)}. {suggestion(name, declared)}", field="params")
-        if isinstance(value, str) and isinstance(declared[name], (bool, int, float)):  # "false" would count as true
-            raise InvalidValue(
-                f"The param {name!r} takes a value such as {json.dumps(declared[name])}, not the text {shown(value)}.",
-                field="params",
-            )
+    if declared:
+        for name, value in conf.items():
+            assert declared is not None
+            if name not in declared:
+                raise InvalidValue(
+                    f"Dag {dag!r} has no param {shown(name)}. {suggestion(name, declared)}", field="params"
+                )
+            if isinstance(value, str) and isinstance(declared[name], (bool, int, float)):  # "false" would count as true
+                raise InvalidValue(
+                    f"The param {name!r} takes a value such as {json.dumps(declared[name])}, "
+                    f"not the text {shown(value)}.",
+                    field="params",
+                )
     return conf or None
 
 

@@ -24,7 +24,8 @@ class CommandFailed(PartwiseError):
 
 def environment_for(context: Mapping[str, Any], own: Mapping[str, str]) -> dict[str, str]:
     """Return the worker's environment, with the task's own, and with the partition as data."""
-    partition, keys = context["partition"], "\n".join(partition.key for partition in context["partitions"])
+    partition = context["partition"]
+    keys = "\n".join(part.key for part in context["partitions"])
     times = (moment and moment.isoformat() for moment in (partition.start, partition.end))
     told = {name: value for name, value in zip(_PARTITION_NAMES, (partition.key, keys, *times), strict=True) if value}
     inherited = {name: value for name, value in os.environ.items() if name not in _PARTITION_NAMES}

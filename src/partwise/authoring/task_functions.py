@@ -110,12 +110,14 @@ def check_function(function: Callable[..., Any], decorator: str) -> Callable[...
 
 def _context_parameters(kind: InWorker, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> list[str]:
     """Return the context values that a call leaves to be injected."""
-    signature, name = inspect.signature(kind.function), kind.function.__name__
+    signature = inspect.signature(kind.function)
+    name = kind.function.__name__
     try:
         given = {*signature.bind_partial(*arguments, **keywords).arguments, *keywords}
     except TypeError as error:
         raise InvalidType(f"The call of the task {name!r} does not fit its function: {error}.") from None
-    injected, values = [], [value_name for value_name in kind.context_names if value_name != "context"]
+    injected = []
+    values = [value_name for value_name in kind.context_names if value_name != "context"]
     for parameter in signature.parameters.values():
         if parameter.kind is parameter.VAR_KEYWORD:
             injected += [value_name for value_name in values if value_name not in given and value_name not in injected]

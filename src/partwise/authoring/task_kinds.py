@@ -101,7 +101,8 @@ class InVirtualenv(InOtherPython):
     own_options = ("requirements", "python_version", "env")
 
     def _finder(self, options: Mapping[str, Any]) -> Callable[[], str]:
-        given, version = options.get("requirements") or (), options.get("python_version")
+        given = options.get("requirements") or ()
+        version = options.get("python_version")
         if isinstance(given, str) or not all(isinstance(requirement, str) for requirement in given):
             raise InvalidType(f"requirements takes a list such as ['pandas==2.2.3'], not {shown(given)}.")
         if version is not None and not isinstance(version, str):

@@ -110,7 +110,8 @@ class Task:
 
     def _lineage(self) -> set[str]:
         """Return the ids of this task and of all that run before it."""
-        found, newest = {self.task_id}, {self.task_id}
+        found = {self.task_id}
+        newest = {self.task_id}
         while newest := {earlier for task_id in newest for earlier in self.dag.task_dict[task_id].upstream} - found:
             found |= newest
         return found

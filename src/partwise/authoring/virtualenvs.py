@@ -32,7 +32,8 @@ def interpreter_with(requirements: list[str], python_version: str | None) -> str
     home = Path(os.environ.get("PARTWISE_VENVS") or cache).absolute()
     indexes = [without_secrets(url) for urls in sources.indexes.values() for url in urls.split()]
     folder = home / digest([all_lines, python_version or sys.version, indexes, sources.others, sources.uses_no_index])
-    python, finished = folder / "bin" / "python", folder / "requirements.built"
+    python = folder / "bin" / "python"
+    finished = folder / "requirements.built"
     home.mkdir(parents=True, exist_ok=True)
     with folder.with_suffix(".lock").open("a") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
@@ -54,7 +55,8 @@ def _included_file(line: str, folder: Path) -> Path | None:
 
 
 def _with_absolute_path(line: str, folder: Path) -> str:
-    found, file = _INCLUDE.fullmatch(line), _included_file(line, folder)
+    found = _INCLUDE.fullmatch(line)
+    file = _included_file(line, folder)
     return f"{found['option']} {file}" if found and file else line
 
 

@@ -117,7 +117,8 @@ class DirectoryWatcher(Watcher):
     folder is still listed at every poll, for corrections. Older folders are gone through once in `rescan_every`.
     """
 
-    kind, rules = "directory", (OnMarker, OnQuiet, OnCommit)
+    kind = "directory"
+    rules = (OnMarker, OnQuiet, OnCommit)
 
     def __init__(
         self,
@@ -146,7 +147,8 @@ class DirectoryWatcher(Watcher):
 class DeltaWatcher(Watcher):
     """Watches the log of a Delta table."""
 
-    kind, rules = "delta", (OnCommit, OnQuiet, OnWatermark)
+    kind = "delta"
+    rules = (OnCommit, OnQuiet, OnWatermark)
 
     def __init__(
         self,
@@ -164,7 +166,8 @@ class DeltaWatcher(Watcher):
 class IcebergWatcher(Watcher):
     """Watches an Iceberg table's snapshots. `catalog` is a name in PyIceberg's settings, or `properties` define it."""
 
-    kind, rules = "iceberg", (OnCommit, OnQuiet, OnWatermark)
+    kind = "iceberg"
+    rules = (OnCommit, OnQuiet, OnWatermark)
 
     def __init__(
         self,

@@ -34,7 +34,8 @@ def run_apart(tx: Transaction, dag_id: int, work: Callable[[], None]) -> int | N
         state.due_at = retry_time(tx, error)
     else:
         cause = str(error) if isinstance(error, MapperFailed) else f"{type(error).__name__}: {error}"
-        state.due_at, state.timer_error = tx.now + MINUTE, printable(masked(cause))
+        state.due_at = tx.now + MINUTE
+        state.timer_error = printable(masked(cause))
     if isinstance(error, MapperFailed):
         error.forget()
     tx.ledger.partitions.postpone(dag_id, state.due_at)

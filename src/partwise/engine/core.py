@@ -85,7 +85,8 @@ class Engine:
             return tx.registry
 
     def _begin(self, ledger: Ledger, *, writes: bool) -> Transaction:
-        now, registry = self._read_clock(), self.registry
+        now = self._read_clock()
+        registry = self.registry
         if registry.version != ledger.counters.catalog:
             with IMPORTING:
                 registry = self.registry if self.registry.version == ledger.counters.catalog else read_registry(ledger)

@@ -15,7 +15,8 @@ from partwise.planning.states import Priority
 
 def put_in_line(tx: Transaction, attempt: Attempt) -> None:
     """Put an attempt among those that wait only for their Dag's turn."""
-    attempt.due_at, attempt.dag_id = IN_LINE, attempt.dag_id or tx.ledger.runs[attempt.run_id].dag_id
+    attempt.dag_id = attempt.dag_id or tx.ledger.runs[attempt.run_id].dag_id
+    attempt.due_at = IN_LINE
     tx.ledger.dag_queue.join(attempt.dag_id, tx.ledger.attempts.save(attempt).priority, tx.ledger.counters.start)
 
 
@@ -27,7 +28,9 @@ def take_slot(tx: Transaction, attempt: Attempt, pool: Pool | None, key: str | N
     if pool is None or share is None:
         return True
     has_room = _room(tx, pool, share) > 0
-    attempt.pool, attempt.due_at = share, attempt.due_at if has_room else NEVER
+    attempt.pool = share
+    if not has_room:
+        attempt.due_at = NEVER
     tx.ledger.attempts.save(attempt)
     return has_room
 
@@ -49,8 +52,9 @@ def pass_slot_on(tx: Transaction, dag_id: int, share: str) -> None:
     for parked in (woken := tx.ledger.attempts.parked(share, room) if room > 0 else []):
         put_in_line(tx, parked)
         _wake_run(tx, parked.dag_id or 0, share)
-    for dag in tx.registry.graph.pool_users[pool.name] if room > len(woken) else ():
-        _wake_run(tx, tx.registry.dag_ids[dag.name], share)
+    if room > len(woken):
+        for dag in tx.registry.graph.pool_users[pool.name]:
+            _wake_run(tx, tx.registry.dag_ids[dag.name], share)
 
 
 def park_if_blocked(tx: Transaction, dag: DagSpec, run: Run) -> bool:
@@ -59,7 +63,8 @@ def park_if_blocked(tx: Transaction, dag: DagSpec, run: Run) -> bool:
         return False
     if share != run.pool:
         stop_waiting(tx, run)
-    run.pool, run.parked = share, True
+    run.pool = share
+    run.parked = True
     tx.ledger.runs.save(run)
     return True
 
@@ -67,7 +72,8 @@ def park_if_blocked(tx: Transaction, dag: DagSpec, run: Run) -> bool:
 def stop_waiting(tx: Transaction, run: Run) -> None:
     """End the wait for a pool of a run that starts or is unqueued, and wake the next, which may have room too."""
     if (share := run.pool) is not None:
-        run.pool, run.parked = None, False
+        run.pool = None
+        run.parked = False
         tx.ledger.runs.save(run)
         _wake_run(tx, run.dag_id, share)
 
@@ -91,7 +97,9 @@ def _blocking_share(tx: Transaction, dag: DagSpec, run: Run) -> str | None:
     """
     first = {task.pool for task in dag.task_order.first}
     for pool in dag.pools.values():
-        share, starts_with_it, is_shared_out = pool.share_for(run.key), first == {pool}, pool.per_key_part is not None
+        share = pool.share_for(run.key)
+        starts_with_it = first == {pool}
+        is_shared_out = pool.per_key_part is not None
         if starts_with_it and is_shared_out and _room(tx, pool, share) <= 0:
             return share
         waiting = tx.ledger.attempts.parked(share, 1, run.dag_id) if starts_with_it or is_shared_out else []

@@ -69,9 +69,12 @@ def read_registry(ledger: Ledger, graph: Graph | None = None) -> Registry:
 
     `graph` saves building it again, for the process that has just deployed it.
     """
-    registry, assets, dags = Registry(ledger.counters.catalog), [], []
+    registry = Registry(ledger.counters.catalog)
+    assets = []
+    dags = []
     for asset in ledger.definitions.assets():
-        registry.asset_ids[asset.name], registry.asset_names[asset.id] = asset.id, asset.name
+        registry.asset_ids[asset.name] = asset.id
+        registry.asset_names[asset.id] = asset.name
         registry.horizons |= {} if asset.horizon is None else {asset.name: asset.horizon}
         assets += [json.loads(asset.document)] if asset.active else []
     without_partitions: set[int] = set()
@@ -79,12 +82,15 @@ def read_registry(ledger: Ledger, graph: Graph | None = None) -> Registry:
         document = json.loads(dag.document)
         if gathers_events(document):
             without_partitions.add(dag.id)
-        registry.dag_ids[dag.name], registry.dag_names[dag.id] = dag.id, dag.name
+        registry.dag_ids[dag.name] = dag.id
+        registry.dag_names[dag.id] = dag.name
         if dag.active:
-            registry.dag_warnings[dag.name], registry.sources_of[dag.name] = json.loads(dag.warnings), dag.sources
+            registry.dag_warnings[dag.name] = json.loads(dag.warnings)
+            registry.sources_of[dag.name] = dag.sources
             dags.append(document)
     for source in ledger.definitions.inputs():
-        registry.input_ids[source.dag_id, source.name], registry.input_names[source.id] = source.id, source.name
+        registry.input_ids[source.dag_id, source.name] = source.id
+        registry.input_names[source.id] = source.name
         registry.input_assets[source.dag_id, source.name] = registry.asset_names[source.asset_id]
         if source.dag_id in without_partitions:
             registry.read_without_partitions.add(registry.asset_names[source.asset_id])

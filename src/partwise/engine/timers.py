@@ -44,7 +44,8 @@ class Agenda(NamedTuple):
 def agenda_of(tx: Transaction) -> Agenda:
     """Call it last: it counts the change that this transaction is about to commit."""
     spread(tx)
-    (timers, demands), counters = tx.ledger.upcoming(), tx.ledger.counters
+    (timers, demands) = tx.ledger.upcoming()
+    counters = tx.ledger.counters
     live, *others = (demand.attempt_at if demand.dag_id is None else ALWAYS for demand in demands)
     changes = counters.changes + bool(tx.ledger.rows_changed())
     return Agenda(
@@ -87,7 +88,8 @@ def hurry_reruns(tx: Transaction) -> bool:
     """Start the pending re-runs of the Dag furthest upstream, so that those below run once. False if there is none."""
     pending = tx.ledger.partitions.with_rerun_after(tx.now)
     for name in tx.registry.graph.order:
-        dag, dag_id = tx.registry.graph.dags[name], tx.registry.dag_ids[name]
+        dag = tx.registry.graph.dags[name]
+        dag_id = tx.registry.dag_ids[name]
         if dag.error is None and (own := [row for row in pending if row.dag_id == dag_id]):
             for row in own:
                 apply(Partition(tx, row), Hurried())
@@ -105,7 +107,8 @@ def _step_some(tx: Transaction, states: Sequence[DagState]) -> None:
 
 def _fire_some(tx: Transaction, timers: Iterable[tuple[int, Callable[[], None]]]) -> None:
     """Fire timers, each with the id of its Dag, until a step's work is done."""
-    most_rows, most_work = tx.ledger.rows_changed() + _ROWS_PER_STEP, tx.work + limits.WORK_IN_A_STEP
+    most_rows = tx.ledger.rows_changed() + _ROWS_PER_STEP
+    most_work = tx.work + limits.WORK_IN_A_STEP
     for dag_id, timer in timers:
         run_apart(tx, dag_id, timer)
         if tx.ledger.rows_changed() >= most_rows or tx.work >= most_work:
@@ -113,7 +116,8 @@ def _fire_some(tx: Transaction, timers: Iterable[tuple[int, Callable[[], None]]]
 
 
 def _recheck(tx: Transaction, dag_id: int, partition_ids: Sequence[int]) -> None:
-    dag, replay = tx.registry.dag_by_id(dag_id), tx.ledger.dag_states[dag_id].replay
+    dag = tx.registry.dag_by_id(dag_id)
+    replay = tx.ledger.dag_states[dag_id].replay
     # The events that a replay has yet to apply may be just what a deadline is about to go without.
     delay = MINUTE if dag and dag.error else SECOND if replay and replay.phase is not Phase.HISTORY else 0
     most_work = tx.work + limits.PARTITIONS_IN_A_STEP * limits.PARTITION_WORK
@@ -121,7 +125,8 @@ def _recheck(tx: Transaction, dag_id: int, partition_ids: Sequence[int]) -> None
         if tx.work > most_work:
             return
         if row.spreading:
-            row.spreading, tx.trust_changed[row.id] = False, None
+            row.spreading = False
+            tx.trust_changed[row.id] = None
         if delay:
             tx.ledger.partitions.save(row).due_at = tx.now + delay
         else:
@@ -129,7 +134,8 @@ def _recheck(tx: Transaction, dag_id: int, partition_ids: Sequence[int]) -> None
 
 
 def _step_dag(tx: Transaction, dag_id: int) -> None:
-    dag, state = tx.registry.dag_by_id(dag_id), tx.ledger.dag_states[dag_id]
+    dag = tx.registry.dag_by_id(dag_id)
+    state = tx.ledger.dag_states[dag_id]
     step_renaming(tx, state)
     if dag is None or dag.error:
         tx.ledger.dag_states.save(state).due_at = tx.now if state.renaming else tx.now + MINUTE if dag else None

@@ -42,9 +42,13 @@ def payloads(outlets: OutletEvents, assignment: Assignment) -> list[dict[str, An
 
 def _check_fills_a_period(asset: Asset, assignment: Assignment) -> None:
     """Refuse a run's own key for an asset whose periods hold several such runs. The first would complete the period."""
-    key, start, end = assignment.partition_key, assignment.start, assignment.end
+    key = assignment.partition_key
+    start = assignment.start
+    end = assignment.end
     if assignment.batch:
-        key, start, end = assignment.batch[0]["key"], assignment.batch[0]["start"], assignment.batch[0]["end"]
+        key = assignment.batch[0]["key"]
+        start = assignment.batch[0]["start"]
+        end = assignment.batch[0]["end"]
     if asset.period is None or key is None or start is None or end is None:
         return
     period = period_keys(asset.period.serialize())

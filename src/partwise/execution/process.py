@@ -18,7 +18,9 @@ from partwise.secrets.masking import Masker
 from partwise.secrets.recognizing import without_own_credentials
 
 NO_DEADLINE = float("inf")
-REAPER, WORKER = "reaper", "worker"  # the roles of `spawned`
+# The roles of `spawned`.
+REAPER = "reaper"
+WORKER = "worker"
 _READ_SIZE = 1 << 16
 
 

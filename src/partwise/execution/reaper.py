@@ -81,7 +81,8 @@ def _wait_for(worker: int, lifeline: socket.socket, woken: socket.socket, grace:
     """Wait for the worker, and return its exit code or `STOPPED`. `woken` can be read after a signal."""
     signal.signal(signal.SIGCHLD, lambda *_: None)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGCHLD])
-    watched, never = select.poll(), float("inf")
+    watched = select.poll()
+    never = float("inf")
     for source in (woken, lifeline):
         watched.register(source, select.POLLIN)
     kill_at = stopped_until = never

@@ -110,7 +110,8 @@ def _asset(document: dict[str, Any]) -> Asset:
 def _context(
     assignment: Assignment, outlets: OutletEvents, triggering: TriggeringEvents, fetch: FetchPage
 ) -> dict[str, Any]:
-    zone, key = zone_of(assignment.timezone), assignment.partition_key
+    zone = zone_of(assignment.timezone)
+    key = assignment.partition_key
 
     def moment(instant: int | None) -> datetime | None:
         return None if instant is None else zone.moment(instant)
@@ -121,15 +122,18 @@ def _context(
             for asset in triggering
         }
         read = InputSpans(ByAsset(spans, "is not an input of this Dag."))
-        start, end = moment(told["start"]), moment(told["end"])
+        start = moment(told["start"])
+        end = moment(told["end"])
         made = PartitionInfo(key, start, end, told["missing"], told["partial"], told["revision"], read)
         if not assignment.missing_is_cut:
             return made
         keys = [part["key"] for part in assignment.batch] if key is None else [key]
         return WithLongMissing.like(made, partial(fetch_missing, fetch, keys))
 
-    date, whole = moment(assignment.date), info(key, vars(assignment))
-    logical_date, run_id = moment(assignment.logical_date), assignment.run_name or str(assignment.run)
+    date = moment(assignment.date)
+    whole = info(key, vars(assignment))
+    logical_date = moment(assignment.logical_date)
+    run_id = assignment.run_name or str(assignment.run)
     interval = whole.start or logical_date, whole.end or logical_date
     run_after = moment(assignment.run_after)
     return {

@@ -70,7 +70,10 @@ class Supervisor:
         worker.deadline = time.monotonic() + (
             limits.WORKER_SILENCE_SECONDS if is_ready else self._settings.import_seconds
         )
-        worker.assignment, worker.started, worker.printed, worker.is_expected_soon = assignment, False, 0, is_ready
+        worker.assignment = assignment
+        worker.started = False
+        worker.printed = 0
+        worker.is_expected_soon = is_ready
         worker.masker = Masker(self._own_secrets)
         self._busy[assignment.attempt] = worker
         self._send(worker, wire.encode(assignment))
@@ -94,7 +97,8 @@ class Supervisor:
             if (worker := key.data) and worker in self._workers:
                 self._attend(worker, key.fd, events)
         self._enforce_deadlines()
-        in_line, self._in_line = self._in_line, []
+        in_line = self._in_line
+        self._in_line = []
         for assignment in in_line:
             self.start(assignment)
 
@@ -160,7 +164,8 @@ class Supervisor:
                 self._stock.keep(worker)
 
     def _note_start(self, worker: WorkerProcess, assignment: wire.Assignment, secrets: list[str]) -> None:
-        worker.started, timeout = True, assignment.timeout
+        worker.started = True
+        timeout = assignment.timeout
         worker.masker.add(secrets)
         self._keep_output(assignment, worker.masker.feed(b""))
         if not worker.is_stopping:
@@ -173,7 +178,8 @@ class Supervisor:
             worker.is_spent = True
         if not (printed and (assignment := worker.assignment)):
             return
-        room, limit = max(0, self._settings.output_bytes - worker.printed), self._settings.output_bytes / (1 << 20)
+        room = max(0, self._settings.output_bytes - worker.printed)
+        limit = self._settings.output_bytes / (1 << 20)
         worker.printed += len(printed)
         # Output may overtake the messages that name the task's secrets.
         worker.masker.add(worker.secrets_under_way())
@@ -212,7 +218,8 @@ class Supervisor:
     def _stop(self, worker: WorkerProcess, failure: str | None) -> None:
         """Stop a worker. A failure is reported once the worker has ended, so that no retry starts beside it."""
         if not worker.is_stopping:
-            worker.is_stopping, worker.failure = True, failure
+            worker.is_stopping = True
+            worker.failure = failure
             worker.deadline = time.monotonic() + self._settings.grace_seconds + limits.WORKER_SILENCE_SECONDS
             worker.terminate()
             self._stock.forget(worker)
@@ -250,7 +257,8 @@ class Supervisor:
             self._keep_output(assignment, f"\n{report.error}\n".encode() if is_own else b"")
             self.reports.append(report)
         del self._busy[assignment.attempt], self._false_starts[assignment.attempt]
-        worker.assignment, worker.deadline = None, NO_DEADLINE
+        worker.assignment = None
+        worker.deadline = NO_DEADLINE
 
 
 def _interruption(assignment: wire.Assignment) -> wire.Report:

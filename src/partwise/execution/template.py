@@ -29,7 +29,8 @@ _FORK_SAFE_THREADS = {"jemalloc_bg_thd"}  # of the allocator that pyarrow and Du
 
 
 def main(control: socket.socket, definitions_file: int, *, is_cold: bool) -> None:
-    settings, definitions = WorkerSettings.read(), read_definitions(definitions_file)
+    settings = WorkerSettings.read()
+    definitions = read_definitions(definitions_file)
     worker.prepare_process()
     imported = None if is_cold else _import_if_shareable(definitions, settings, [control.fileno(), definitions_file])
     os.close(definitions_file)
@@ -53,7 +54,9 @@ def read_definitions(descriptor: int) -> list[wire.Definitions]:
 def _import_if_shareable(
     definitions: list[wire.Definitions], settings: WorkerSettings, kept: list[int]
 ) -> list[worker.Imported]:
-    folder, environment, descriptors = Path.cwd(), dict(os.environb), _shared_descriptors()
+    folder = Path.cwd()
+    environment = dict(os.environb)
+    descriptors = _shared_descriptors()
     for descriptor in kept:
         os.set_inheritable(descriptor, False)
     signal.alarm(int(2 * settings.import_seconds) + 1)  # in case the import hangs, and the supervisor is gone

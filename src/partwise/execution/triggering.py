@@ -62,7 +62,8 @@ class EventSequence(Sequence[AssetEvent]):
         page = self._fetch(self._asset, offset)
         if page.error:
             raise Unavailable(page.error)
-        self._total, self._page = page.total, (offset, [_event(fields, self._watched) for fields in page.events])
+        self._page = (offset, [_event(fields, self._watched) for fields in page.events])
+        self._total = page.total
         return self._page
 
 

@@ -60,7 +60,8 @@ class Worker:
         self._imported: dict[str | None, Imported] = {source_set.digest: source_set for source_set in imported}
         self._settings = settings
         self._pid = os.getpid()
-        self._folder, self._environment = Path.cwd(), dict(os.environb)
+        self._folder = Path.cwd()
+        self._environment = dict(os.environb)
 
     def serve(self) -> None:
         for line in self._incoming:
@@ -68,7 +69,8 @@ class Worker:
                 self._channel.sendall(wire.encode(self._run(message)))
 
     def _run(self, assignment: wire.Assignment) -> wire.Report:
-        imported, threads = self._imported[assignment.definitions], threading.active_count()
+        imported = self._imported[assignment.definitions]
+        threads = threading.active_count()
         with imported.sources.active(), _restoring_process(self._folder, self._environment):
             if assignment.dag not in imported.dags:
                 imported.import_files()  # once more, so that the cause lands in this attempt's output
@@ -127,7 +129,8 @@ def _restoring_process(folder: Path, environment: dict[bytes, bytes]) -> Iterato
 @contextmanager
 def _silenced() -> Iterator[None]:
     """Discard output, since what a file prints while it is imported belongs to no attempt."""
-    output, nowhere = os.dup(1), os.open(os.devnull, os.O_WRONLY)
+    output = os.dup(1)
+    nowhere = os.open(os.devnull, os.O_WRONLY)
     os.dup2(nowhere, 1)
     os.dup2(nowhere, 2)
     try:

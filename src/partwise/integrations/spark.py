@@ -47,7 +47,8 @@ class WatermarkListener(StreamingQueryListener):
         self._writer = None if writer is None else limits.check_text(writer, "writer")
         named = str(query) if isinstance(query, UUID) else query
         self._query = None if named is None else limits.check_text(named, "query")
-        self._url, self._token = url, token
+        self._url = url
+        self._token = token
         self._client = Client(url, token, retry_for=0)
         self._changed = threading.Condition()
         self._first: str | None = None  # stands in for `query`

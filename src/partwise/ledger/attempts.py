@@ -74,7 +74,8 @@ _NEXT_IN_LINE = Statement(
 _IN_POOL = select(attempts).where(*matching(attempts, "pool"), attempts.c.pool.is_not(None)).limit(LIMIT)
 _HOLDING = Statement(_IN_POOL.where(attempts.c.due_at < NEVER))
 _PARKED = _IN_POOL.where(attempts.c.due_at == NEVER).order_by(attempts.c.priority, attempts.c.id)
-_PARKED_IN_ANY_DAG, _PARKED_IN_DAG = Statement(_PARKED), Statement(_PARKED.where(*matching(attempts, "dag_id")))
+_PARKED_IN_ANY_DAG = Statement(_PARKED)
+_PARKED_IN_DAG = Statement(_PARKED.where(*matching(attempts, "dag_id")))
 _IS_PARKED = (attempts.c.due_at == literal_column(str(NEVER))).label("is_parked")
 _POOL_USE = Statement(
     select(attempts.c.pool, _IS_PARKED, func.count())

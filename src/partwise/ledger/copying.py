@@ -18,7 +18,8 @@ _NEW_REALM = Statement(schema.counters.update().where(schema.counters.c.realm !=
 def copy_ledger(source: Database, target: Database) -> Iterator[int]:
     """Copy a ledger, and yield the number of rows in each step. The target gets all of them or, if this fails, none."""
     with source.read() as original, target.write() as copy:
-        reading, writing = original._sql, copy._sql
+        reading = original._sql
+        writing = copy._sql
         if copy.counters.changes:
             raise Conflict("The target already holds Partwise's data. Give a new file, or an empty database.")
         writing.change(Statement(schema.counters.delete()))

@@ -42,6 +42,7 @@ class DagQueue:
         self._sql.pending[dag_queue] = self._flush
 
     def _flush(self) -> None:
-        stored, self._stored = self._stored, dict(self._places)
+        stored = self._stored
+        self._stored = dict(self._places)
         self._sql.change_many(_DELETE, [entry for entry in stored if entry not in self._places])
         self._sql.change_many(_PUT, [(*entry, at) for entry, at in self._places.items() if stored.get(entry) != at])

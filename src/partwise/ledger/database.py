@@ -86,7 +86,8 @@ class Database:
         They only ingest, claim and finish, and their records must not be kept by anything else.
         """
         with self._writing:
-            previous, self._routine = self._routine, None
+            previous = self._routine
+            self._routine = None
             with self._outages(), self._backend.writer_lock(), self._transaction(writes=True) as cursor:
                 ledger = Ledger(self._backend.sql(cursor, self._backend.dialect), self._backend.outages)
                 if is_routine and previous and previous.go_on_as(ledger):
@@ -138,7 +139,8 @@ class Database:
         with self._writing:
             for connection in filter(None, [*self._readers, self._writer]):
                 connection.close()
-            self._readers, self._writer = [], None
+            self._readers = []
+            self._writer = None
         self._backend.close()
 
     def _prepare(self) -> None:
@@ -173,7 +175,8 @@ class Database:
             has_begun = is_sound = False
             with self._backend.watching(connection):
                 try:
-                    begun, has_begun = begin(connection), True
+                    begun = begin(connection)
+                    has_begun = True
                     yield begun
                     connection.commit()
                     is_sound = True

@@ -118,7 +118,8 @@ class Definitions:
 
     def set_files(self, wanted: Iterable[FileRow]) -> None:
         """Replace the stored list of files, writing only what differs."""
-        new, present = set(wanted), set(self.files())
+        new = set(wanted)
+        present = set(self.files())
         for file in present - new:
             self._sql.change(_DELETE_FILE, path=file.path)
         self._sql.add(files, list(new - present))

@@ -66,5 +66,6 @@ class KeyValues:
         return bool(self._sql.change(_DELETE, dag_id=dag_id, value=value))
 
     def _flush(self) -> None:
-        dates, self._dates = self._dates, {}
+        dates = self._dates
+        self._dates = {}
         self._sql.change_many(_ADD, [(*place, min(own), max(own), len(own)) for place, own in dates.items()])

@@ -58,7 +58,8 @@ def _of_input(child_id: ColumnElement[int]) -> list[ColumnElement[bool]]:
 
 def _doubts(child_id: ColumnElement[int], generation: ColumnElement[int]) -> list[Any]:
     """Return the columns from which `_input_doubts` is made."""
-    current, since = (*_of_input(child_id), _COLUMNS.generation == generation), _COLUMNS.rebuilding_since
+    current = (*_of_input(child_id), _COLUMNS.generation == generation)
+    since = _COLUMNS.rebuilding_since
     return [
         first_of(_COLUMNS.doubt, *_of_input(child_id)),
         first_of(since, *current, equals(_COLUMNS.doubt, Trust.REBUILDING), by=since),
@@ -123,7 +124,8 @@ _PARTIAL_IDENTITIES = Statement(
 )
 _CHILDREN = Statement(select(_COLUMNS.child_id).where(OneOf(_COLUMNS.parent_id, "ids")).distinct())
 _PARENTS = select(_COLUMNS.parent_id).where(*matching(lineage, "child_id")).distinct().limit(LIMIT)
-_ANY_PARENTS, _PARTIAL_PARENTS = Statement(_PARENTS), Statement(_PARENTS.where(_PARTIAL))
+_ANY_PARENTS = Statement(_PARENTS)
+_PARTIAL_PARENTS = Statement(_PARENTS.where(_PARTIAL))
 _REBUILDING_PARENTS = Statement(_PARENTS.where(_IN_DOUBT, equals(_COLUMNS.doubt, Trust.REBUILDING)))
 _UNTOLD = Statement(select(lineage).where(*matching(lineage, "parent_id"), _is_untold()).limit(LIMIT))
 

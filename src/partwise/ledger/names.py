@@ -34,7 +34,9 @@ def _has_twin(table: Table, asset: str, *columns: str) -> Any:
 
 
 def _merging() -> list[Statement]:
-    events, pruned, marks = schema.events, schema.pruned_events, schema.watermarks
+    events = schema.events
+    pruned = schema.pruned_events
+    marks = schema.watermarks
     twice_seen = events.c.asset_id == bindparam("newer"), _has_twin(events, "older", "external_id")
     superseded = [
         (table, [column.name for column in table.primary_key if column.name != "asset_id"])

@@ -46,8 +46,9 @@ class PartitionCounts:
         """
         by_name: dict[tuple[int, str], int] = defaultdict(int)
         for counted, change in self._changes.items():
-            for name in _names(*counted) if change else ():
-                by_name[name] += change
+            if change:
+                for name in _names(*counted):
+                    by_name[name] += change
         self._changes.clear()
         self._sql.change_many(_ADD, [(*name, change) for name, change in by_name.items() if change])
 

@@ -456,7 +456,8 @@ class Partitions(Store[PartitionRow]):
         """
         if self._sql.change(statement, **parameters) and self._records:
             for row in self._sql.rows(self._mapping.by_ids, ids=list(self._records)):
-                self._stored[row[0]], self._records[row[0]].due_at = row, row[_OWN.index("due_at")]
+                self._stored[row[0]] = row
+                self._records[row[0]].due_at = row[_OWN.index("due_at")]
 
 
 def _date(row: PartitionRow) -> int:
@@ -481,7 +482,8 @@ def _spellings(text: str) -> dict[str, str]:
 def _page(filters: tuple[str, ...], reverse: bool) -> Statement:
     columns: list[Any] = [_COLUMNS.key] if "dag_id" in filters else [_COLUMNS.dag_id, _COLUMNS.key]
     position = tuple_(*[bindparam("after_dag"), bindparam("after_key")][-len(columns) :])
-    folded, spellings = func.lower(_COLUMNS.key), [name for name in filters if name.startswith(_SPELLING)]
+    folded = func.lower(_COLUMNS.key)
+    spellings = [name for name in filters if name.startswith(_SPELLING)]
     contains = [func.replace(folded, bindparam(name), "") != folded for name in spellings]
     conditions: dict[str, list[Any]] = {
         OUTDATED: [_IS_OUTDATED],
@@ -503,7 +505,8 @@ def _page_by_date(which: Which, reverse: bool) -> Statement:
         Which.OUTDATED: _IS_OUTDATED,
     }
     query = select(partitions).where(_OF_DAG, _COLUMNS.date >= bindparam("start"), _COLUMNS.date < bindparam("end"))
-    own, after = tuple_(_COLUMNS.date, _COLUMNS.id), tuple_(bindparam("after_date"), bindparam("after_id"))
+    own = tuple_(_COLUMNS.date, _COLUMNS.id)
+    after = tuple_(bindparam("after_date"), bindparam("after_id"))
     query = query.where(own < after if reverse else own > after, *([narrowed[which]] if which in narrowed else []))
     order = (column.desc() if reverse else column for column in (_COLUMNS.date, _COLUMNS.id))
     return Statement(query.order_by(*order).limit(LIMIT))

@@ -127,7 +127,8 @@ class Sql:
 
     def go_on_as(self, fresh: "Sql") -> None:
         """Take over the cursor of the next transaction, after a commit."""
-        self._cursor, self.changed_rows = fresh._cursor, 0
+        self._cursor = fresh._cursor
+        self.changed_rows = 0
 
     def savepoint(self, verb: str) -> None:
         """Make, release or roll back to the savepoint.

@@ -64,7 +64,8 @@ class Mapping(Generic[Record]):
         return tuple(_converted(values, self._writers)) if self._writers else values
 
     def _update(self, differs: tuple[bool, ...], *, of_several: bool = False) -> Statement:
-        names, column = compress(self.table.columns.keys(), differs), self.table.c.id
+        names = compress(self.table.columns.keys(), differs)
+        column = self.table.c.id
         update = self.table.update().where(OneOf(column, "ids") if of_several else column == bindparam("row_id"))
         return Statement(update.values({name: bindparam(f"new_{name}") for name in names}))
 
@@ -151,7 +152,8 @@ class Store(Generic[Record]):
         inserts: list[Row] = []
         updates: dict[tuple[bool, ...], dict[Row, list[int]]] = defaultdict(dict)  # by columns and new values: the ids
         for record_id, record in self._changed.items():
-            row, old = self._mapping.row(record), self._stored.get(record_id)
+            row = self._mapping.row(record)
+            old = self._stored.get(record_id)
             self._stored[record_id] = row
             if old is None:
                 self._note_change(None, row)

@@ -111,7 +111,8 @@ class Ledger:
 
     def name_assets(self, ids: dict[str, int], names: dict[int, str]) -> None:
         """Give the ledger the assets' names, by which events and amendments are read and written."""
-        self.events, self.amendments = Events(self._sql, ids, names), Amendments(self._sql, ids)
+        self.events = Events(self._sql, ids, names)
+        self.amendments = Amendments(self._sql, ids)
 
     def rows_changed(self) -> int:
         """Return how many rows this transaction has changed so far, which measures the work of a step."""

@@ -46,7 +46,7 @@ class Waivers:
     def of_partition(self, partition_id: int) -> list[Waiver]:
         stored = map(Waiver._make, self._sql.rows(_OF_PARTITION, partition_id=partition_id))
         return [
-            waiver._replace(members=[Waived(**entry) for entry in json.loads(str(each.members))]) for waiver in stored
+            waiver._replace(members=[Waived(**entry) for entry in json.loads(str(waiver.members))]) for waiver in stored
         ]
 
     def delete(self, partition_id: int) -> None:

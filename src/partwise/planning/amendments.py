@@ -89,7 +89,9 @@ def amended_time(amendment: Amendment, source: Input) -> list[AmendedTime]:
 
     The rest is noted in each that it names.
     """
-    number, kind, stretch = amendment.id, amendment.kind, amendment.stretch
+    number = amendment.id
+    kind = amendment.kind
+    stretch = amendment.stretch
     if kind in (AmendmentKind.SET_BACK, AmendmentKind.EXPIRY) or source.is_latest or source.matcher is None:
         return []
     if kind is not AmendmentKind.RETRACTION:

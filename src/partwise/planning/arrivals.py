@@ -14,7 +14,8 @@ from partwise.partitions.spans import Span
 
 REMEMBERED = 24  # periods, back from the last that has come
 # An asset or a value is expected once it has come in this many periods, and in half of those since the first.
-LEAST_PERIODS, LONGEST_SPACING = 3, 2
+LEAST_PERIODS = 3
+LONGEST_SPACING = 2
 LEAST_PATIENCE = HOUR
 _MOST_AHEAD = 1_000  # periods of one stretch that have not begun
 

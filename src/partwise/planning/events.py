@@ -86,7 +86,10 @@ def parse_event(fields: object, graph: Graph, now: int) -> Event:
     if (named := get("asset")) is None:
         raise InvalidValue("asset is missing. Name the asset that the event is about.", field="asset")
     asset = graph.asset(check_text(named, "asset"))
-    key, final, event_id, extra = get("key"), get("final"), get("id"), get("extra")
+    key = get("key")
+    final = get("final")
+    event_id = get("id")
+    extra = get("extra")
     if final is not None and not isinstance(final, bool):
         raise InvalidValue(f"final must be true or false, not {shown(final)}.", field="final")
     start = end = watermark = writer = None
@@ -117,7 +120,8 @@ def parse_stretch(fields: Mapping[str, Any]) -> tuple[int | None, int | None]:
     if len(given) == 1:
         absent = "end" if given == ["start"] else "start"
         raise InvalidValue(f"{absent} is missing. A stretch of time needs both start and end.", field=absent)
-    start, end = parse_instant(fields["start"], "start"), parse_instant(fields["end"], "end")
+    start = parse_instant(fields["start"], "start")
+    end = parse_instant(fields["end"], "end")
     if end <= start:
         raise InvalidValue(
             f"end {iso(end)} is not after start {iso(start)}. Send the earlier one as start.", field="end"
@@ -154,7 +158,8 @@ def check_writer(writer: str | None, asset: AssetSpec) -> None:
 
 
 def _watermark(fields: Mapping[str, Any], asset: AssetSpec, now: int) -> tuple[int | None, str | None]:
-    given, writer = fields.get("complete_through"), fields.get("writer")
+    given = fields.get("complete_through")
+    writer = fields.get("writer")
     check_writer(writer, asset)
     if given is None:
         return None, writer

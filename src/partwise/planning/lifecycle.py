@@ -248,7 +248,8 @@ def _decide(life: Life, facts: Facts) -> Step:
 
 
 def _decide_waiting(life: Life, facts: Facts) -> Step:
-    dag, inputs = facts.dag, facts.inputs
+    dag = facts.dag
+    inputs = facts.inputs
     assert dag is not None
     if facts.outside_dates:
         return Step(_skip(life, NoRun.OUTSIDE_DATES))
@@ -271,7 +272,8 @@ def _decide_waiting(life: Life, facts: Facts) -> Step:
 
 
 def _awaited_by_first_run(facts: Facts) -> Awaited | Hold:
-    dag, inputs = facts.dag, facts.inputs
+    dag = facts.dag
+    inputs = facts.inputs
     assert dag is not None
     if not (dag.maps_keys or inputs.gathers_events):
         return Awaited.TICK_OR_TRIGGER
@@ -373,7 +375,8 @@ def _take_back(life: Life, run: RunFacts, facts: Facts) -> Step:
     effect: Effect = WithdrawRun(run.id)
     life = _unqueued(life)
     if not run.cause.is_automatic:
-        life, effect = life._replace(deferred=life.deferred + 1), MoveRun(run.id, Priority.DEFERRED)
+        life = life._replace(deferred=life.deferred + 1)
+        effect = MoveRun(run.id, Priority.DEFERRED)
         facts = facts._replace(deferred=facts.deferred or run)
     then = _decide(life, facts)
     return then._replace(effects=(effect, *then.effects))

@@ -75,7 +75,8 @@ def window_start(event: Event, placement: Placement) -> int:
 
     Of the sliding windows that hold the data it is the latest, so that a watermark excuses no time before it.
     """
-    matcher, hit = placement.consumer.input.matcher, placement.hits[0]
+    matcher = placement.consumer.input.matcher
+    hit = placement.hits[0]
     assert matcher is not None
     layout = matcher.layout(hit.partition)
     assert layout.slots is not None

@@ -66,7 +66,8 @@ class Progress:
 
     def forget_waivers(self) -> None:
         self.done &= self.touched  # release 0.1 counted waived members as done
-        self.waived, self.waived_pieces = 0, {}
+        self.waived = 0
+        self.waived_pieces = {}
 
     def retract(self, layout: Layout, members: int) -> None:
         self.done &= ~members

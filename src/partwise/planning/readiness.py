@@ -69,7 +69,8 @@ class InputProgress:
 
         A member is done once final data, the watermark and waivers cover all of it.
         """
-        progress, layout = self.progress, self.layout
+        progress = self.progress
+        layout = self.layout
         done = progress.done | self.waived(cover)
         if self.source.declared_by:
             return Standing(progress.declared, done & progress.declared, progress.touched)
@@ -296,7 +297,8 @@ class Inputs:
 
     def _wait(self, name: str, opened_at: int) -> Wait | None:
         """Return what an input's wait policy judges. None while no key has been declared for the input."""
-        counted, standing = self.by_name[name], self.standing(name)
+        counted = self.by_name[name]
+        standing = self.standing(name)
         if counted.awaits_declaration:
             return None
         return Wait(standing.done.bit_count(), standing.required, opened_at, window_end(counted.layout))

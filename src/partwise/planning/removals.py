@@ -86,7 +86,8 @@ def fate_of_key(fates: Collection[Fate], *, has_data: bool) -> Fate:
 class _Series:
     def __init__(self, partitions: Iterable[Stored], storage: Storage, now: int) -> None:
         ordered = sorted(partitions, key=lambda partition: partition.time)
-        self._storage, self._now = storage, now
+        self._storage = storage
+        self._now = now
         self.losers = [partition for partition in ordered if partition.loss]
         self.cut = [partition for partition in self.losers if not partition.is_empty]
         self._left = [partition for partition in ordered if not partition.is_empty]

@@ -32,7 +32,10 @@ def plan_request(events: Sequence[Event], graph: Graph, *, has_sender: bool) -> 
 
     What will be applied in steps is placed here only for its warnings, and so only if it `has_sender`.
     """
-    kept, warnings, work, room = list[list[Placement]](), dict[int, Warned](), WorkEstimate(), limits.REPLY_WARNINGS
+    kept = list[list[Placement]]()
+    warnings = dict[int, Warned]()
+    work = WorkEstimate()
+    room = limits.REPLY_WARNINGS
     for number, event in enumerate(events):
         if not (fits := work.total <= limits.WORK_AT_ONCE) and not has_sender:
             break
@@ -52,7 +55,8 @@ def plan_request(events: Sequence[Event], graph: Graph, *, has_sender: bool) -> 
             listed = [
                 event_warning(dag.name, event.asset, event.key, notice) for dag, notice in notices[: max(1, room)]
             ]
-            warnings[number], room = Warned(listed, len(notices)), room - len(listed)
+            warnings[number] = Warned(listed, len(notices))
+            room = room - len(listed)
     if work.total > limits.WORK_AT_ONCE:
         return RequestPlan(None, warnings, len(events))
     return RequestPlan(kept, warnings, max(len(events), work.total))

@@ -64,7 +64,8 @@ def from_attempts(dag: DagSpec, attempts: Iterable[Tried]) -> tuple[TaskProgress
     for attempt in sorted(attempts, key=lambda attempt: attempt.number):
         history[attempt.task].append(attempt.state)
     has_stray = any(states[-1] in _UNFINISHED for name, states in history.items() if name not in dag.tasks)
-    progress, order = TaskProgress("" if has_stray else dag.task_order.digest), dag.task_order
+    progress = TaskProgress("" if has_stray else dag.task_order.digest)
+    order = dag.task_order
     tried = {name: states for name, states in history.items() if name in dag.tasks}
     progress.begun = sum(order.bit[name] for name in tried)
     retries = [retry for name, states in tried.items() if (retry := _note(progress, order, dag.tasks[name], states))]
@@ -99,7 +100,8 @@ def _note(
     progress: TaskProgress, order: TaskOrder, task: TaskSpec, states: Sequence[AttemptState]
 ) -> NextAttempt | None:
     """Note how a task's attempts have ended. Return its next try, if it gets one."""
-    last, failures = states[-1], states.count(AttemptState.FAILED)
+    last = states[-1]
+    failures = states.count(AttemptState.FAILED)
     if last is AttemptState.FAILED and failures <= task.retries:
         return NextAttempt(task.id, len(states) + 1, _retry_delay(task, failures))
     if last is AttemptState.INTERRUPTED and states.count(last) < _MOST_INTERRUPTIONS:
@@ -120,9 +122,11 @@ def _retry_delay(task: TaskSpec, failures: int) -> int:
 
 def _released(progress: TaskProgress, order: TaskOrder, tasks: Sequence[TaskSpec]) -> list[NextAttempt]:
     """Apply the trigger rules of these tasks, and of those after any that will not run."""
-    starting, pending = [], list(reversed(tasks))
+    starting = []
+    pending = list(reversed(tasks))
     while pending:
-        bit, before = order.bit[(task := pending.pop()).id], order.before[task.id]
+        bit = order.bit[(task := pending.pop()).id]
+        before = order.before[task.id]
         if progress.begun & bit or (runs := _rule_holds(task.trigger_rule, before, progress)) is None:
             continue
         progress.begun |= bit

@@ -53,7 +53,8 @@ class AppliedWatermark:
         if self.through is None:
             just_before = max((slots.start for slots in matcher.slots_at(through - 1)), default=through)
             self.floor = self.opened = just_before if self.earliest is None else self.earliest
-            self.floor_is_guessed, self.earliest = self.earliest is None, None
+            self.floor_is_guessed = self.earliest is None
+            self.earliest = None
         self.through = through
         if history:
             self.history = through
@@ -64,8 +65,10 @@ class AppliedWatermark:
             self.through = None
         self.raise_to(through, matcher, history=history)
         self.opened = min(self.opened, max(through, self.floor))
-        self.surveyed, self.swept = min(self.surveyed, through), min(self.swept, through)
-        self.sweep, self.history = None, min(self.history, through)
+        self.surveyed = min(self.surveyed, through)
+        self.swept = min(self.swept, through)
+        self.sweep = None
+        self.history = min(self.history, through)
         self.gaps = [gap._replace(end=min(gap.end, through)) for gap in self.gaps if gap.start < through]
 
     def gap_at(self, start: int) -> Gap | None:

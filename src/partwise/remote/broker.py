@@ -18,7 +18,8 @@ log = structlog.get_logger()
 
 CALL_TO_WORK = "partwise.work"
 
-_FIRST_RESEND_SECONDS, _LAST_RESEND_SECONDS = 1.0, 5.0
+_FIRST_RESEND_SECONDS = 1.0
+_LAST_RESEND_SECONDS = 5.0
 _SETTINGS = {
     "task_default_queue": "partwise",
     "accept_content": ["json"],
@@ -77,7 +78,8 @@ class Caller:
             self._changed.set()
 
     def _keep_calling(self) -> None:
-        pause, reachable = _FIRST_RESEND_SECONDS, True
+        pause = _FIRST_RESEND_SECONDS
+        reachable = True
         while True:
             changed = self._changed.wait(None if self._reason is None else pause)
             self._changed.clear()

@@ -17,7 +17,8 @@ class Servers:
         self._connections = [Connection(url, token, _TIMEOUT_SECONDS) for url in urls]
 
     def ask(self, route: str, **fields: Any) -> dict[str, Any]:
-        body, connections = to_body({"version": wire.VERSION, **fields}), self._connections
+        body = to_body({"version": wire.VERSION, **fields})
+        connections = self._connections
         for place, connection in enumerate(connections):
             try:
                 return dict(connection.request("POST", f"/v1/execution/{route}", body=body))

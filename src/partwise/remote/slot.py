@@ -44,7 +44,8 @@ class Slot:
     def run_next(self, root: str) -> bool:
         """Claim an attempt and run it. Return False if nothing is ready, or wanted."""
         with self._driving:
-            reply, self._claimed = self._claimed, None
+            reply = self._claimed
+            self._claimed = None
             if reply is None and (claim := self._claim()):
                 reply = self._servers.ask("claim", **claim)
             return reply is not None and self._run_claimed(reply, root)
@@ -124,7 +125,9 @@ class Slot:
 
         While no server answers the task goes on, since a restart of the servers must not cost hours of work.
         """
-        workers, held, renewed = self._workers, _held(assignment), time.monotonic()
+        workers = self._workers
+        held = _held(assignment)
+        renewed = time.monotonic()
         workers.wait(0)  # notices a process that died while it was idle
         workers.start(assignment)
         while True:
@@ -149,7 +152,8 @@ class Slot:
 
     def _heartbeat(self, held: dict[str, Any], printed: bytearray) -> None:
         """Renew the lease, and take from `printed` what the server has stored."""
-        attempt, chunk = held["attempt"], printed[: self._portion]
+        attempt = held["attempt"]
+        chunk = printed[: self._portion]
         try:
             self._servers.ask("heartbeat", **held, offset=self._sent[attempt], output=base64.b64encode(chunk).decode())
         except TooLarge:  # for a proxy

@@ -107,7 +107,8 @@ class Masker:
         return self._masked(data[:cut])
 
     def rest(self) -> bytes:
-        held, self._held = self._held, b""
+        held = self._held
+        self._held = b""
         return self._masked(held)
 
     def _masked(self, data: bytes) -> bytes:
@@ -131,7 +132,8 @@ class Masker:
     def _safe_end(self, data: bytes) -> int:
         """Return the last position that lies in no secret, whole or begun."""
         url = _UNFINISHED_URL.search(data, max(0, len(data) - _LONGEST_URL))
-        cut, before = url.start() if url else len(data), None
+        cut = url.start() if url else len(data)
+        before = None
         while cut != before:
             before = cut
             for secret in self._secrets:

@@ -78,7 +78,8 @@ def _resolved_text(text: str) -> str:
     if "${" not in text:
         return text
     # Splitting keeps a value that looks like a reference from being read as one.
-    pieces, end = [], 0
+    pieces = []
+    end = 0
     for reference in REFERENCE.finditer(text):
         pieces += [unescaped(text[end : reference.start()]), _value_of(reference)]
         end = reference.end()
@@ -95,7 +96,8 @@ def unescaped(text: str) -> str:
 
 
 def _value_of(reference: re.Match[str]) -> str:
-    name, form = reference["name"], reference["form"]
+    name = reference["name"]
+    form = reference["form"]
     if reference["kind"] == "secret":
         value = Secret(name).get()
     elif (variable := known_secrets.environment().get(name)) is not None:
@@ -173,7 +175,8 @@ class Referrer:
 
 def _replaced(text: str, found: list[tuple[int, int, str]]) -> str:
     """Replace each stretch by its text. Of those that overlap, the first is taken, and then the longest."""
-    pieces, done = [], 0
+    pieces = []
+    done = 0
     for start, end, replacement in sorted(found, key=lambda stretch: (stretch[0], -stretch[1])):
         if start >= done:
             pieces += [text[done:start], replacement]

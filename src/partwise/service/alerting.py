@@ -80,10 +80,12 @@ class Alerter(Sender):
     def __init__(self, url: str, service: Any) -> None:
         import apprise
 
-        self.label, self._name = _scheme_of(url), digest(url)
+        self.label = _scheme_of(url)
+        self._name = digest(url)
         self._gather = int(positive_number("PARTWISE_ALERT_DELAY_SECONDS", 10) * SECOND)
         self.look_seconds = min(self.look_seconds, self._gather / SECOND)
-        self._service, self._apprise = service, apprise.Apprise(service)
+        self._service = service
+        self._apprise = apprise.Apprise(service)
         self._quiet_through = self._looked_at = 0
         parts = re.split("[/:@?&=]", url.partition("://")[2])
         self._masker = Masker(filter(can_be_secret, [*parts, *map(unquote, parts)]))
@@ -118,8 +120,11 @@ class Alerter(Sender):
         if abs(engine.clock() - self._looked_at) < _GATHERS_PER_LOOK * self._gather:
             return
         with engine.read() as tx:
-            self._looked_at, standing, known = tx.now, standing_incidents(tx), alerts.announced(tx)
-        begun, ended = {name for name, is_due in standing.items() if is_due} - known, known - standing.keys()
+            standing = standing_incidents(tx)
+            known = alerts.announced(tx)
+            self._looked_at = tx.now
+        begun = {name for name, is_due in standing.items() if is_due} - known
+        ended = known - standing.keys()
         if begun or ended:
             write(partial(alerts.announce, begun=begun, ended=ended))
 
@@ -158,5 +163,6 @@ class PagerDutyAlerter(Alerter):
         write(partial(paged_incidents.note_recovered, destination=self._name, news=news))
 
     def _act(self, action: str, incident: str, message: Message) -> None:
-        self._service.action, self._service.dedup = action, incident
+        self._service.action = action
+        self._service.dedup = incident
         self._notify(message)

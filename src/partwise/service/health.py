@@ -45,7 +45,8 @@ class Health:
     def watch(self, turn_away: Callable[[Exception], None], stopped: threading.Event) -> None:
         """Call `turn_away` for those who wait for the scheduler, whenever it is stuck in a pass."""
         while not stopped.wait(_TICK_SECONDS):
-            current, was_well = self._pass, self.trouble is None
+            current = self._pass
+            was_well = self.trouble is None
             self._watched = current, self._seconds_in_pass() + _TICK_SECONDS
             if self._seconds_in_pass() > _TICK_SECONDS and (trouble := self.trouble):
                 if was_well:

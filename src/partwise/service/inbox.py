@@ -100,17 +100,21 @@ class Inbox:
 
     def take(self) -> list[Job]:
         """Take the jobs for one transaction: the first, and as many more as there is room for."""
-        taken, work = list[Job](), 0
+        taken = list[Job]()
+        work = 0
         with self._lock:
             while self._jobs and (not taken or work + self._jobs[0].work <= limits.WORK_AT_ONCE):
                 taken.append(job := self._jobs.popleft())
-                work, self._weight = work + job.work, self._weight - job.weight
+                work = work + job.work
+                self._weight = self._weight - job.weight
         return taken
 
     def turn_away(self, error: Exception) -> None:
         """Fail all that wait."""
         with self._lock:
-            waiting, self._jobs, self._weight = self._jobs, deque(), 0
+            waiting = self._jobs
+            self._jobs = deque()
+            self._weight = 0
         for job in waiting:
             job.fail(error)
 

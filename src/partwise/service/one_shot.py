@@ -47,7 +47,8 @@ def run_until_idle(engine: Engine, workers: int, on_progress: Callable[[int, int
 
     `on_progress` is told now and then how many runs have ended, and how many are queued.
     """
-    ended, next_report = 0, 0
+    ended = 0
+    next_report = 0
     latest: dict[object, tuple[str, Run]] = {}
 
     def note(dag: str, run: Run) -> None:
@@ -59,11 +60,13 @@ def run_until_idle(engine: Engine, workers: int, on_progress: Callable[[int, int
             else:
                 latest.pop((dag, key), None)
 
-    scheduler, last_healthy = Scheduler(engine, workers, note), engine.clock()
+    scheduler = Scheduler(engine, workers, note)
+    last_healthy = engine.clock()
     try:
         while True:
             scheduler.step()
-            now, agenda = engine.clock(), scheduler.agenda
+            now = engine.clock()
+            agenda = scheduler.agenda
             last_healthy = now if scheduler.healthy else last_healthy
             if now - last_healthy > _OUTAGE_PATIENCE:
                 raise Unavailable("The database has been unavailable for 30 s. Run the command again once it is back.")

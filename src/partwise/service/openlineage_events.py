@@ -39,7 +39,8 @@ def run_event(run: ReportedRun, namespace: str) -> RunEvent:
 def _facets(run: ReportedRun) -> dict[str, Any]:
     facets: dict[str, Any] = {}
     if run.nominal_start is not None:
-        start, end = iso(run.nominal_start), optional_iso(run.nominal_end)
+        start = iso(run.nominal_start)
+        end = optional_iso(run.nominal_end)
         facets["nominalTime"] = nominal_time_run.NominalTimeRunFacet(start, end, producer=_PRODUCER)
     if run.error:
         facets["errorMessage"] = error_message_run.ErrorMessageRunFacet(run.error, "python", producer=_PRODUCER)

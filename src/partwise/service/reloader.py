@@ -50,11 +50,13 @@ class Reloader:
         log.info("deployed", dags=len(deployment.graph.dags), assets=len(deployment.graph.assets))
 
     def watch(self, stopping: threading.Event) -> None:
-        pause, complaint = _LOOK_SECONDS, None
+        pause = _LOOK_SECONDS
+        complaint = None
         while not stopping.wait(pause):
             try:
                 began = time.thread_time()
-                stamps, data_stamps = stamps_of(self._path, self._loaded), restamped(self._data_stamps)
+                stamps = stamps_of(self._path, self._loaded)
+                data_stamps = restamped(self._data_stamps)
                 # A large folder is looked at less often, so that an idle server stays idle.
                 pause = min(5.0, max(_LOOK_SECONDS, 300 * (time.thread_time() - began)))
                 if stamps != self._stamps or data_stamps != self._data_stamps or self._should_import_again():
@@ -69,7 +71,8 @@ class Reloader:
 
     def _store_error(self, error: PartwiseError) -> bool:
         """Store that no file could be read, as when the folder is gone. Returns whether that was stored."""
-        self._stamps, self._loaded = {self._path: (0, 0, 0)}, None  # whatever is there next is deployed
+        self._stamps = {self._path: (0, 0, 0)}
+        self._loaded = None  # whatever is there next is deployed
         try:
             self._write(lambda tx: tx.ledger.definitions.set_error_of_all(to_json(Problem(str(error)).to_json())))
         except PartwiseError:
@@ -114,4 +117,6 @@ class Reloader:
                 for data_file in self._data_stamps
                 if data_file not in loaded.data_files.stamps
             }
-        self._loaded, self._stamps, self._data_stamps = loaded, stamps_of(self._path, loaded) | stamps, watched
+        self._stamps = stamps_of(self._path, loaded) | stamps
+        self._loaded = loaded
+        self._data_stamps = watched

@@ -41,7 +41,9 @@ class Results:
 
         Output gathers for a moment, unless there is much of it or a report is stored.
         """
-        workers, clock, jobs = self._workers, time.monotonic(), []
+        workers = self._workers
+        clock = time.monotonic()
+        jobs = []
         plenty = sum(map(len, workers.output.values())) > _OUTPUT_BYTES
         if all_output or plenty or clock >= self.next_report or clock >= self._next_output:
             self._next_output = clock + _OUTPUT_SECONDS
@@ -51,7 +53,8 @@ class Results:
                 jobs.append(Job(store, kept, partial(self._output_lost, attempt, len(printed))))
         for report in (report for report in workers.reports if clock >= self._put_off.get(report.attempt, 0.0)):
             store_report = partial(finish, outcome=Outcome(report, registry))
-            stored, refused = partial(self._reported, report), partial(self._refused, report)
+            stored = partial(self._reported, report)
+            refused = partial(self._refused, report)
             jobs.append(Job(store_report, stored, refused, report.attempt))
         return jobs
 

@@ -102,7 +102,9 @@ class RunReporter(Sender):
             due = {report.id: reported_run(tx, report) for report in run_reports.due_reports(tx)}
         if not due or not write(partial(alerts.reserve, name=run_reports.DESTINATION, first_id=min(due))):
             return
-        last_done, failed, deadline = 0, False, time.monotonic() + _TURN_SECONDS
+        last_done = 0
+        failed = False
+        deadline = time.monotonic() + _TURN_SECONDS
         for report_id, run in due.items():
             if failed := run is not None and not self._send(run):
                 break

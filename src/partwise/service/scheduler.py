@@ -56,7 +56,8 @@ class Scheduler:
         self._results = Results(self._workers, self.run_ended)
         self._renewing = self._closed = False
         self._next_poll = self._next_recovery = self._sharing_until = self._paused_until = 0.0
-        self._up_since, self._renewed_at = engine.clock(), time.monotonic()
+        self._up_since = engine.clock()
+        self._renewed_at = time.monotonic()
         self._outage_ended_at = ALWAYS
         engine.database.announce(self._owner)
 
@@ -93,7 +94,8 @@ class Scheduler:
         except Unavailable as error:
             self.health.note_outage(error)
             self.inbox.turn_away(error)
-            self._paused_until, self._next_recovery = time.monotonic() + _PAUSE_SECONDS, 0.0
+            self._paused_until = time.monotonic() + _PAUSE_SECONDS
+            self._next_recovery = 0.0
         except Exception:
             log.exception("scheduling failed")
             self._paused_until = time.monotonic() + _PAUSE_SECONDS
@@ -120,7 +122,8 @@ class Scheduler:
         return min(until - clock, (self._due() - self._engine.clock()) / SECOND)
 
     def _due(self) -> int:
-        agenda, free = self.agenda, self._workers.free if self.claims else 0
+        agenda = self.agenda
+        free = self._workers.free if self.claims else 0
         is_last = free == 1 and self._workers.size > 1
         return min(agenda.timers, agenda.live_attempts if is_last else agenda.attempts) if free else agenda.timers
 
@@ -137,7 +140,8 @@ class Scheduler:
         if self.health.outage is not None:
             self._engine.transact(_write_something)  # a full disk can still be read
             log.info("database available")
-            self.health.outage, self._outage_ended_at = None, self._engine.clock()
+            self._outage_ended_at = self._engine.clock()
+            self.health.outage = None
 
     def _pass(self, requests: list[Job]) -> None:
         due = self._due() <= self._engine.clock()
@@ -186,7 +190,8 @@ class Scheduler:
             with self._engine.write(is_routine=is_routine) as tx:
                 results = perform(tx, jobs)
                 assignments = self._schedule(tx) if schedules else []
-                agenda, mine = agenda_of(tx), self._still_mine(tx)
+                agenda = agenda_of(tx)
+                mine = self._still_mine(tx)
         except Unavailable as error:
             for job in jobs:
                 job.fail(error)

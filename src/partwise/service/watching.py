@@ -31,7 +31,10 @@ class Watch:
     def __init__(self, engine: Engine, write: Writer, name: str, asset: str, document: dict[str, Any]) -> None:
         self.document = document
         self.stopping = threading.Event()
-        self._engine, self._write, self._name, self._asset = engine, write, name, asset
+        self._engine = engine
+        self._write = write
+        self._name = name
+        self._asset = asset
         self._poller = Poller(asset, document)
 
     def poll(self, unless_within: int = 0, *, finish_rescan: bool = False) -> str | None:
@@ -43,7 +46,8 @@ class Watch:
                     continue
                 if not more:
                     break
-                more, unless_within = self._poll_once(unless_within, finish_rescan), 0
+                more = self._poll_once(unless_within, finish_rescan)
+                unless_within = 0
         except Unavailable:
             raise
         except Exception as error:
@@ -53,7 +57,9 @@ class Watch:
     def _poll_once(self, unless_within: int, finish_rescan: bool) -> bool:
         """Poll the watcher once, and return whether to poll again at once."""
         with self._engine.read() as tx:
-            seen, registry, now = replace(tx.ledger.watchers.by_name(self._name)), tx.registry, tx.now
+            seen = replace(tx.ledger.watchers.by_name(self._name))
+            registry = tx.registry
+            now = tx.now
             if tx.ledger.watchers.first_in_backlog(seen.id):
                 return True  # another scheduler has just polled, and the inventory is not whole until that is stored
         if seen.error is None and seen.polled_at is not None and 0 <= now - seen.polled_at < unless_within:
@@ -79,7 +85,8 @@ class Watch:
     def _store_from_backlog(self) -> bool:
         """Store one step of the watcher's backlog, and return whether there was one."""
         with self._engine.read() as tx:
-            watcher_id, registry = tx.ledger.watchers.by_name(self._name).id, tx.registry
+            watcher_id = tx.ledger.watchers.by_name(self._name).id
+            registry = tx.registry
             stored = tx.ledger.watchers.first_in_backlog(watcher_id)
         if stored is None:
             return False
@@ -102,7 +109,8 @@ class Watch:
 
     def keep_polling(self) -> None:
         every = self.document["every"] / SECOND
-        pause, unless_within = every, 0
+        pause = every
+        unless_within = 0
         while True:
             try:
                 failed = self.poll(unless_within) is not None
@@ -132,7 +140,8 @@ def keep_watching(engine: Engine, write: Writer, stopping: threading.Event) -> N
     version = None
     while not stopping.is_set():
         if (registry := engine.registry).version != version:
-            version, wanted = registry.version, watching.watchers_in(registry.graph)
+            version = registry.version
+            wanted = watching.watchers_in(registry.graph)
             for name, watch in list(watches.items()):
                 if name not in wanted or wanted[name][1] != watch.document:
                     watches.pop(name).stopping.set()

@@ -20,7 +20,9 @@ from partwise.views.incidents.tracing import Place, place_of
 from partwise.views.incidents.wording import title_of
 from partwise.views.plurals import count
 
-_PARAGRAPHS, _KEYS_NAMED, _DETAILS_NAMED = 10, 5, 5
+_PARAGRAPHS = 10
+_KEYS_NAMED = 5
+_DETAILS_NAMED = 5
 _MOST_TRACED = 500
 _PATIENCE = 5 * MINUTE  # so that one failed poll wakes nobody
 _TOLD = (AlertKind.OVERDUE, AlertKind.FAILED, AlertKind.RECOVERED)
@@ -69,7 +71,9 @@ class _Overdue:
     """The alerts of partitions that are overdue and of incidents that have begun, told by incident."""
 
     def __init__(self, tx: Transaction, alerts: list[Alert], untold: set[Place]) -> None:
-        self._tx, self._alerts, self._untold = tx, alerts, untold
+        self._tx = tx
+        self._alerts = alerts
+        self._untold = untold
         news_first = sorted(alerts, key=lambda alert: alert.kind is AlertKind.STILL_OVERDUE)[:_MOST_TRACED]
         rows = ((alert, tx.ledger.partitions.by_key(alert.dag_id, alert.key or "")) for alert in news_first)
         self._partitions = {alert: Partition(tx, row) for alert, row in rows if row and row.life.overdue}
@@ -104,10 +108,12 @@ class _Overdue:
         """
         if self._survey is None or alert not in self._partitions:
             return False
-        tracer, told = self._survey.tracer, 0
+        tracer = self._survey.tracer
+        told = 0
         for place, partition in tracer.partitions.items():
             told |= tracer.roots[place] if partition.life.alerted and place not in self._untold else 0
-        incidents, roots = self._incidents_of(alert), tracer.roots[place_of(self._partitions[alert])]
+        incidents = self._incidents_of(alert)
+        roots = tracer.roots[place_of(self._partitions[alert])]
         causes = (cause for incident in incidents for cause in _causes_of(incident) if cause & roots)
         return bool(incidents) and all(cause & told for cause in causes)
 
@@ -134,7 +140,8 @@ def _paragraphs(tx: Transaction, alerts: list[Alert], address: str) -> Iterator[
     for alert in alerts:
         by_dag[alert.dag_id].append(alert)
     for dag_id, own in by_dag.items():
-        first, keys = own[0], [alert.key or f"run {alert.run_id}" for alert in own[:_KEYS_NAMED]]
+        first = own[0]
+        keys = [alert.key or f"run {alert.run_id}" for alert in own[:_KEYS_NAMED]]
         more = f" and {len(own) - _KEYS_NAMED:,} more" if own[_KEYS_NAMED:] else ""
         kind = first.kind if first.kind in _TOLD else AlertKind.OVERDUE
         subject = "Ended" if dag_id == NO_DAG else f"{tx.registry.dag_names[dag_id]}: {kind}"

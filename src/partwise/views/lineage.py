@@ -28,7 +28,9 @@ def descendants_of(partition: Partition) -> Relatives:
 
 def _follow(partition: Partition, neighbours: Callable[[PartitionRow], list[int]]) -> Relatives:
     partitions = partition.tx.ledger.partitions
-    found, seen, is_whole = [partition.row], {partition.row.id}, True
+    found = [partition.row]
+    seen = {partition.row.id}
+    is_whole = True
     for row in found:
         new = [neighbour for neighbour in neighbours(row) if neighbour not in seen]
         room = _MOST_FOLLOWED + 1 - len(found)

@@ -22,7 +22,8 @@ from partwise.views.assets import event_view
 from partwise.views.partitions import partition_view
 from partwise.views.runs import backfill_view, run_view
 
-DEFAULT_LIMIT, MOST_ITEMS = 100, 1_000
+DEFAULT_LIMIT = 100
+MOST_ITEMS = 1_000
 
 
 class _HasId(Protocol):
@@ -51,12 +52,14 @@ def partitions(
     """List partitions by key. `state` may also be a flag, or `outdated`."""
     choices: list[State | Flag] = [*State, *Flag]
     chosen = None if state == OUTDATED else _one_of(state, choices, OUTDATED)
-    dag_id, after = _dag_id(tx, dag), None
+    dag_id = _dag_id(tx, dag)
+    after = None
     if wanted.cursor is not None:
         number, _, after_key = limits.check_text(wanted.cursor, "cursor", 300).partition(":")
         after = _position(number), after_key
     paging = KeyPaging(_one_more(wanted), after, wanted.reverse)
-    key, containing = _text(key, "key"), _text(containing, "search")
+    key = _text(key, "key")
+    containing = _text(containing, "search")
     if state == OUTDATED:
         found = list(islice(_outdated(tx, paging, dag_id, key, containing), paging.limit))
     else:
@@ -68,7 +71,8 @@ def _outdated(
     tx: Transaction, paging: KeyPaging, dag_id: int | None, key: str | None, containing: str | None
 ) -> Iterator[PartitionRow]:
     """Yield the outdated partitions. Each Dag has its own version, so they are asked in turn."""
-    counts, page = tx.ledger.partitions.counts(), tx.ledger.partitions.page_outdated
+    counts = tx.ledger.partitions.counts()
+    page = tx.ledger.partitions.page_outdated
     every = {tx.registry.dag_ids[name]: dag.version for name, dag in tx.registry.graph.dags.items()}
     versions = {own: version for own, version in every.items() if version or (own, OUTDATED) in counts}
     for own in sorted((versioned for versioned in versions if dag_id in (None, versioned)), reverse=paging.reverse):
@@ -91,7 +95,8 @@ def runs(
     chosen = RunFilter(_one_of(state, RunState), _time(since, "since"), _time(until, "until"), backfill)
     if chosen.since is not None and chosen.until is not None and chosen.until <= chosen.since:
         raise InvalidValue(f"until {until} is not after since {since}. Swap them.", field="until")
-    dag_id, key = _dag_id(tx, dag), _text(key, "key")
+    dag_id = _dag_id(tx, dag)
+    key = _text(key, "key")
     if dag_id is None or key is None:
         found = tx.ledger.runs.page(_by_id(wanted), dag_id, chosen, key=key)
     else:

@@ -25,7 +25,8 @@ _LISTED_RUNS = 20
 
 
 def partition_view(partition: Partition) -> shapes.Partition:
-    row, life = partition.row, partition.life
+    row = partition.row
+    life = partition.life
     summary = partition.summary() if partition.is_current and row.frozen is None else stored_summary(row)
     inputs = _counts_by_asset(partition, summary)
     missing = partition.by_asset({name: stored["missing"] for name, stored in summary.items() if "missing" in stored})
@@ -71,7 +72,8 @@ def partition_asked_about(tx: Transaction, dag_name: str, key: str) -> Partition
 def explanation(tx: Transaction, dag_name: str, key: str) -> shapes.Explanation:
     """Explain a partition, open or not, with the causes of its wait or its staleness, its runs and its waivers."""
     partition = partition_asked_about(tx, dag_name, key)
-    causes, starts_at = why(partition), _starts_at(partition)
+    causes = why(partition)
+    starts_at = _starts_at(partition)
     runs = tx.ledger.runs.page_of_partition(partition.row.id, Paging(_LISTED_RUNS, reverse=True))
     return {
         **partition_view(partition),
@@ -89,7 +91,8 @@ def explanation(tx: Transaction, dag_name: str, key: str) -> shapes.Explanation:
 
 def _starts_at(partition: Partition) -> int:
     """Return when the clock starts a partition's next run, if nothing else happens."""
-    life, facts = partition.life, facts_of(partition)
+    life = partition.life
+    facts = facts_of(partition)
     if life.state is State.WAITING:
         at = NEVER if life.history else facts.inputs.ready_at()
     else:
@@ -126,26 +129,28 @@ def _waiver_view(partition: Partition, waiver: Waiver) -> shapes.Waiver:
 def _asset_waivers(partition: Partition) -> list[Amendment]:
     """Return the waivers for all of an asset's readers that excuse some of the partition's members."""
     found: dict[int, Amendment] = {}
-    for name, counted in (
-        partition.inputs.by_name.items() if partition.dag_state.amended and partition.is_current else ()
-    ):
-        amended = (partition.dag_state.amended or {}).get(name, ())
-        undone = [time for time in amended if time.kind is not AmendmentKind.WAIVER]
-        said = (
-            partition.tx.ledger.amendments.of_asset(counted.source.asset, kind=AmendmentKind.WAIVER) if amended else []
-        )
-        blank = replace(
-            counted, progress=Progress(numbered=counted.progress.numbered, retractions=counted.progress.retractions)
-        )
-        for waiver in said:
-            own = [time for time in amended if time.id == waiver.id]
-            if blank.waived(cover_of(None, [*own, *(time for time in undone if time.id > waiver.id)])):
-                found[waiver.id] = waiver
+    if partition.dag_state.amended and partition.is_current:
+        for name, counted in partition.inputs.by_name.items():
+            amended = (partition.dag_state.amended or {}).get(name, ())
+            undone = [time for time in amended if time.kind is not AmendmentKind.WAIVER]
+            said = (
+                partition.tx.ledger.amendments.of_asset(counted.source.asset, kind=AmendmentKind.WAIVER)
+                if amended
+                else []
+            )
+            blank = replace(
+                counted, progress=Progress(numbered=counted.progress.numbered, retractions=counted.progress.retractions)
+            )
+            for waiver in said:
+                own = [time for time in amended if time.id == waiver.id]
+                if blank.waived(cover_of(None, [*own, *(time for time in undone if time.id > waiver.id)])):
+                    found[waiver.id] = waiver
     return list(found.values())
 
 
 def _asset_waiver_view(waiver: Amendment) -> shapes.Waiver:
-    start, end = iso(waiver.start or 0), iso(waiver.end or 0)
+    start = iso(waiver.start or 0)
+    end = iso(waiver.end or 0)
     return {
         "asset": waiver.asset,
         "members": [{"key": key, "start": start, "end": end} for key in waiver.keys or [start]],

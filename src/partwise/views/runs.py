@@ -78,7 +78,8 @@ def output(tx: Transaction, run: int, attempt: int, offset: int = 0) -> shapes.O
 
 
 def backfill_view(tx: Transaction, backfill: Backfill) -> shapes.Backfill:
-    runs, selection = tx.ledger.runs.counts_of_backfill(backfill.id), backfill.selection
+    runs = tx.ledger.runs.counts_of_backfill(backfill.id)
+    selection = backfill.selection
     active = backfill.state is BackfillState.PLANNING or runs[RunState.QUEUED] + runs[RunState.RUNNING] > 0
     return {
         "id": backfill.id,

@@ -52,7 +52,8 @@ def _lineage_notices(tx: Transaction) -> list[shapes.LineageNotice]:
 
 
 def dag_views(tx: Transaction, names: Sequence[str]) -> list[shapes.Dag]:
-    counts, warnings = tx.ledger.partitions.counts(), defaultdict(list)
+    counts = tx.ledger.partitions.counts()
+    warnings = defaultdict(list)
     for row in tx.ledger.warnings.all():
         warnings[row.dag_id].append(warning_view(row))
     tx.ledger.dag_states.preload(tx.registry.dag_ids[name] for name in names)

@@ -19,7 +19,8 @@ class ChildSource:
     """Speaks in lines of JSON. The child ends with its input, so it does not outlive the server."""
 
     def __init__(self, document: Mapping[str, Any], on_answer: Callable[[], None]) -> None:
-        self._document, self._on_answer = dict(document), on_answer
+        self._document = dict(document)
+        self._on_answer = on_answer
         command = [sys.executable, "-P", "-m", __name__]
         pipe = subprocess.PIPE
         self._child = subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, start_new_session=True)

@@ -8,14 +8,17 @@ from partwise.watchers.source import Findings
 
 _LASTS = 7 * DAY
 _MOST_KEPT = 20
-_NOTICE, _WATERMARK = "notice", "watermark"
+_NOTICE = "notice"
+_WATERMARK = "watermark"
 
 
 class Concerns:
     """Each is kept in the cursor, oldest first, until it is mended or has not come up for a week."""
 
     def __init__(self, stored: Json, watcher: Json, findings: Findings, now: int) -> None:
-        self._now, self._rule, self._misfit = now, watcher["complete"], findings.misfit
+        self._now = now
+        self._rule = watcher["complete"]
+        self._misfit = findings.misfit
         self._kept = {
             name: warning
             for name, warning in stored.items()

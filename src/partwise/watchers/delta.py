@@ -58,7 +58,8 @@ class DeltaSource:
         return self._bridge_gap(place, table, changes, now)
 
     def _follow(self, place: _Cursor, changes: TableChanges, now: int) -> Findings:
-        findings, first = Findings(None, more=True), place.version + 1
+        findings = Findings(None, more=True)
+        first = place.version + 1
         for version in range(first, first + COMMITS_PER_POLL):
             if (commit := self._log.commit(version)) is None:
                 findings.more = False
@@ -69,8 +70,11 @@ class DeltaSource:
                 if version == first:
                     return self._take_new_columns(commit, changes, now)
                 break
-            place.version, place.stamp, place.at = version, commit.stamp, commit.written_at(now)
-            place.table, place.columns = metadata["id"] if metadata else place.table, columns
+            place.version = version
+            place.stamp = commit.stamp
+            place.at = commit.written_at(now)
+            place.table = metadata["id"] if metadata else place.table
+            place.columns = columns
             if place.columns:  # the files of a table that is not partitioned, for now, name no partition
                 self._add_commit(commit, place, changes)
             findings.watermark = self._watermark_in(commit, now) or findings.watermark
@@ -106,7 +110,8 @@ class DeltaSource:
         is_bare = any(action.get("partitionValues") is None for action in actions)
         earlier = {file.path: file.values for file in live_files(self._log.load(place.version - 1))} if is_bare else {}
         for action in actions:
-            path, logged = action["path"], action.get("partitionValues")
+            path = action["path"]
+            logged = action.get("partitionValues")
             if logged or path in earlier:
                 values = values_of(logged or {}, place.columns) | earlier.get(path, {})
                 yield File(path, values, 0, action.get("deletionVector")).in_table(), action.get("dataChange", True)
@@ -131,7 +136,8 @@ class DeltaSource:
         return changes.report_in(Findings(asdict(place), watermark=self._recent_watermark(place.version, now)))
 
     def _place_at(self, table: "DeltaTable", now: int) -> _Cursor:
-        version, metadata = table.version(), table.metadata()
+        version = table.version()
+        metadata = table.metadata()
         if not metadata.partition_columns:
             raise unpartitioned(self._name)
         commit = self._log.commit(version)
@@ -161,7 +167,8 @@ class DeltaSource:
     def _begin_inventory(self, cursor: Json, changes: TableChanges) -> Findings:
         """Take over a cursor from before inventories. It knows its newest files by name, and the rest by their time."""
         place = _Cursor(*(cursor[name] for name in ("table", "version", "stamp", "at", "columns")))
-        table, stamp = self._log.load(), self._log.stamp(place.version)
+        table = self._log.load()
+        stamp = self._log.stamp(place.version)
         if (
             str(table.metadata().id) != place.table
             or table.version() < place.version

@@ -74,7 +74,8 @@ class Commit(NamedTuple):
 class DeltaLog:
     def __init__(self, location: str, options: dict[str, str], on_answer: Callable[[], None]) -> None:
         self._on_answer = on_answer
-        self._location, self._options = location, options or None
+        self._location = location
+        self._options = options or None
         self._storage: Any = None
 
     def load(self, version: int | None = None) -> DeltaTable:

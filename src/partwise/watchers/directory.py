@@ -71,8 +71,13 @@ class _Walk:
         cursor: Json | None,
         now: int,
     ) -> None:
-        self._spark_logs, self._inventory = spark_logs, inventory
-        self._document, self._folders, self._marker, self._cursor, self._now = document, folders, marker, cursor, now
+        self._spark_logs = spark_logs
+        self._inventory = inventory
+        self._document = document
+        self._folders = folders
+        self._marker = marker
+        self._cursor = cursor
+        self._now = now
         template = document.get("layout")
         self._columns = [] if template else sorted(set(columns_in(document["key"], "key")))
         self._layout = TemplateLayout(template) if template else HiveLayout(self._columns)
@@ -133,7 +138,8 @@ class _Walk:
             for name, own in named.items()
         }
         frontier = frontier_of(periods, self._now) if place.on_frontier else set()
-        present, still_open = set(named), {}
+        present = set(named)
+        still_open = {}
         for name in known - present:
             self._note_gone(place, name)
         for name, own in named.items():
@@ -194,7 +200,8 @@ class _Walk:
         """Report what changed in a partition's folder. Return None once it need not be listed again."""
         self._found_a_partition = True
         contents = self._contents(place, listing)
-        data, markers = contents.data, contents.markers
+        data = contents.data
+        markers = contents.markers
         self._latest = max(self._latest, min(contents.written_at, self._now))
         node: Json = {"data": digest_of(data), "marker": digest_of(markers)}
         # A folder that waited for a marker is reported again to the rule that took the marker's place.
@@ -219,7 +226,9 @@ class _Walk:
 
     def _compare(self, place: _Place, contents: Contents, node: Json, before: Json | None, *, released: bool) -> Json:
         """Report how a folder differs from what was last reported of it, and return its node."""
-        name, data, markers = record_name(place.path), contents.data, contents.markers
+        name = record_name(place.path)
+        data = contents.data
+        markers = contents.markers
         stored = records_in(self._inventory, name).get(name) if self._cursor else None
         last = self._as_last_reported(place, contents, stored, before)
         if stored is None and last.digest == NO_FILES and not (data or markers):
@@ -345,7 +354,8 @@ def _pack(names: set[str]) -> str:
 
     For times these repeat, and compress to almost nothing.
     """
-    steps, previous = [], ""
+    steps = []
+    previous = ""
     for name in sorted(names):
         shared = len(commonprefix([previous, name]))  # noqa: RUF071 (these are names, not paths)
         steps.append((shared, name[shared:]))
@@ -354,7 +364,8 @@ def _pack(names: set[str]) -> str:
 
 
 def _unpack(packed: str) -> set[str]:
-    names, name = set(), ""
+    names = set()
+    name = ""
     for shared, rest in json.loads(zlib.decompress(base64.b64decode(packed))):
         names.add(name := name[:shared] + rest)
     return names

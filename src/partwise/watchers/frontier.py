@@ -32,7 +32,8 @@ def period_of(text: str, within: Stamp, is_partition: bool) -> Period | None:
     if epoch := _EPOCH.fullmatch(text):
         return Period("", time.gmtime(int(epoch[1]))[:6])
     if (date := _DATE.search(text)) and not (within and len(text) == 4):
-        joined, rest = (date[2] or "") + (date[3] or ""), text[date.end() :]
+        joined = (date[2] or "") + (date[3] or "")
+        rest = text[date.end() :]
         stamp = (int(date[1]), *map(int, re.findall("..", joined)), *_numbers(rest))
         return Period(text[: date.start()] + _NUMBER.sub("", rest), stamp)
     if within and re.fullmatch(r"\d\d?(\W+\d\d?)*", text):

@@ -60,8 +60,11 @@ class _Reading:
     def __init__(
         self, name: str, table: "Table", watermark: str | None, changes: TableChanges, on_answer: Callable[[], None]
     ) -> None:
-        self._name, self._watermark, self._changes = name, watermark, changes
-        self._uuid, self._location = str(table.metadata.table_uuid), table.metadata_location
+        self._name = name
+        self._watermark = watermark
+        self._changes = changes
+        self._uuid = str(table.metadata.table_uuid)
+        self._location = table.metadata_location
         self._manifests = Manifests(table, on_answer)
         if not self._manifests.columns:
             raise unpartitioned(name)
@@ -173,7 +176,9 @@ class _Reading:
         place = _Cursor(self._uuid, None if more else self._location, names=self._names)
         if position:
             last = self._main[position - 1]
-            place.snapshot, place.sequence, place.at = last.snapshot_id, last.sequence_number or 0, _time(last)
+            place.snapshot = last.snapshot_id
+            place.sequence = last.sequence_number or 0
+            place.at = _time(last)
         watermark = None
         for snapshot in read:
             if self._watermark and snapshot.summary is not None and (value := snapshot.summary[self._watermark]):

@@ -44,7 +44,8 @@ def _edit_of(entries: Sequence["ManifestEntry"], manifests: Manifests) -> Edit:
         return Edit.TRIM if all(map(deletes_by_position, deletes)) else Edit.ERASE
     if deletes or _rows(added) >= _rows(removed):
         return Edit.WRITE
-    old, new = manifests.bounds(removed), manifests.bounds(added)
+    old = manifests.bounds(removed)
+    new = manifests.bounds(added)
     shared = old.keys() & new.keys()
     if any(new[column][0] < old[column][0] or new[column][1] > old[column][1] for column in shared):
         return Edit.WRITE

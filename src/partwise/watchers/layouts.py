@@ -39,7 +39,8 @@ class TemplateLayout:
 
 
 def _level(template: str) -> tuple[re.Pattern[str], list[str]]:
-    pattern, columns = "", []
+    pattern = ""
+    columns = []
     for literal, column, width, _ in Formatter().parse(template):
         pattern += re.escape(literal)
         if column is not None:

@@ -64,7 +64,10 @@ class Folders:
             ) from None
         finally:
             self._on_answer()
-        folders, data, marker, has_spark_log = [], [], None, False
+        folders = []
+        data = []
+        marker = None
+        has_spark_log = False
         for entry in entries:
             if entry["name"] == whole and entry["type"] == "file":
                 return None

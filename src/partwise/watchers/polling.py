@@ -72,13 +72,19 @@ class _Reading:
     def __init__(
         self, asset: str, watcher: Json, findings: Findings, position: Position, graph: Graph, now: int
     ) -> None:
-        self._asset, self._template, self._rule = asset, watcher["key"], watcher["complete"]
-        self._findings, self._position, self._cursor = findings, position, position.cursor
-        self._graph, self._now = graph, now
+        self._asset = asset
+        self._template = watcher["key"]
+        self._rule = watcher["complete"]
+        self._findings = findings
+        self._position = position
+        self._cursor = position.cursor
+        self._graph = graph
+        self._now = now
         self._is_gradual = watcher["kind"] == "directory"
         self._kept = dict(self._cursor or {})  # what the next cursor has beside the source's own
         self._concerns = Concerns(self._kept.get("concerns", {}), watcher, findings, now)
-        self._changes, self._records = list(findings.changes), dict(findings.records)
+        self._changes = list(findings.changes)
+        self._records = dict(findings.records)
         self._poll = Poll({}, more=findings.more)
 
     def poll(self) -> Poll:
@@ -132,7 +138,8 @@ class _Reading:
 
     def _add_changes(self) -> dict[str, list[Any]]:
         """Add the events for what has changed. Return the keys that still wait for quiet."""
-        rule, now = self._rule, self._now
+        rule = self._rule
+        now = self._now
         # After a change of rule, what was waiting for quiet must not pass for marked or under the watermark.
         waits = rule["on"] in ("quiet", "commit")
         unsettled: dict[str, list[Any]] = dict(self._kept.get("unsettled", {})) if waits else {}

@@ -16,8 +16,10 @@ class Rescan:
         is_due = state["began"] + document.get("rescan_every", micros(RESCAN_EVERY)) <= now
         if at_once or (state["after"] is None and is_due):
             state = _begun(now)
-        self._now, self._at_once = now, at_once
-        self._began, self._found = state["began"], state["found"]
+        self._now = now
+        self._at_once = at_once
+        self._began = state["began"]
+        self._found = state["found"]
         self._after: list[str] | None = state["after"]  # the parts of the last path that it took; None if it has ended
         self._resumes_at: list[str] | None = self._after
         self._allowance = max(_FEWEST_FOLDERS, _FOLDERS_PER_SECOND * document["every"] // SECOND)
@@ -33,7 +35,8 @@ class Rescan:
         if self._allowance <= 0 and not self._at_once:
             self._is_cut_short = True
             return False
-        self._allowance, self._after = self._allowance - 1, parts
+        self._allowance = self._allowance - 1
+        self._after = parts
         return True
 
     def resumes_in(self, path: str) -> bool:

@@ -36,7 +36,8 @@ class SparkLogs:
         self._last_poll: dict[File, frozenset[str]] = {}
 
     def begin_poll(self) -> None:
-        self._last_poll, self._this_poll = self._this_poll, {}
+        self._last_poll = self._this_poll
+        self._this_poll = {}
 
     def committed_in(self, folder: str) -> Committed:
         """Read the log of the sink that writes to this folder."""

@@ -71,7 +71,8 @@ class TableChanges:
     """One poll's changes. Give it either commits, or one listing of the table."""
 
     def __init__(self, inventory: Inventory, now: int) -> None:
-        self._inventory, self._now = inventory, now
+        self._inventory = inventory
+        self._now = now
         self._partitions: dict[frozenset[object], _Partition] = {}
         self._stored: dict[str, Record] | None = None
 
@@ -85,7 +86,8 @@ class TableChanges:
     def add_edit(self, values: PartitionValues, edit: Edit, at: int, extra: Mapping[str, Any]) -> None:
         partition = self._partition(values)
         partition.note(edit)
-        partition.at, partition.extra = max(partition.at, at), extra
+        partition.at = max(partition.at, at)
+        partition.extra = extra
 
     def count_what_may_be_empty(self, list_files: Callable[[], Iterable[TableFile]]) -> None:
         """List the table, as the last commit left it, if the last edit of some partition only removed rows."""
@@ -97,7 +99,9 @@ class TableChanges:
         if not shrunk:
             return
         for partition in shrunk.values():
-            partition.total, partition.is_counted, partition.is_empty = 0, True, True
+            partition.total = 0
+            partition.is_counted = True
+            partition.is_empty = True
         self._count(file for file in list_files() if _identity(file.values) in shrunk)
 
     def add_listing(self, files: Iterable[TableFile], extra: Mapping[str, Any], cause: Cause) -> None:
@@ -165,7 +169,8 @@ class TableChanges:
         for file in files:
             partition = self._partition(file.values)
             if not partition.is_counted:
-                partition.is_counted, partition.is_empty = True, True
+                partition.is_counted = True
+                partition.is_empty = True
             partition.total += _hash(file)
             partition.is_empty &= not file.holds_rows
             partition.at = max(partition.at, file.at)

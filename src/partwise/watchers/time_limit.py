@@ -34,10 +34,12 @@ class TimeLimitedSource:
     def poll(self, cursor: Any, now: int, inventory: Inventory) -> Findings:
         document = resolved(self._stored) | {"stored_location": self._stored["location"]}
         if document != self._document:
-            self._document, self._source = document, None  # a secret was rotated
+            self._document = document
+            self._source = None  # a secret was rotated
         if self._source is None and self._needs_a_process():
             self._source = ChildSource(self._document, self._note_answer)
-        source, outcome = self._source, _Outcome()
+        source = self._source
+        outcome = _Outcome()
         self._source = None  # after a failure, its connections may be what is broken
 
         def read() -> None:

@@ -245,7 +245,8 @@ def _consumers(tx: Transaction, amendment: Amendment) -> list[DagSpec]:
 
 def preview(tx: Transaction, draft: Draft) -> tuple[Affected, list[str]]:
     """Return what an amendment would affect, with warnings. `tx` must be one that only reads."""
-    amendment, warnings = draft.amendment, []
+    amendment = draft.amendment
+    warnings = []
     downstream = Downstream(tx, starts_runs=amendment.kind is AmendmentKind.WAIVER)
     if not draft.reaches_readers:
         return downstream.count(), [

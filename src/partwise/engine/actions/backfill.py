@@ -38,12 +38,18 @@ def preview_backfill(tx: Transaction, dag_name: str, selection: Selection) -> Pr
     dag = tx.registry.graph.dag(dag_name)
     keys: list[str] = []
     in_line: set[str] = set()
-    cursor, total, not_ready, seen, downstream = None, 0, 0, 0, Downstream(tx)
+    cursor = None
+    total = 0
+    not_ready = 0
+    seen = 0
+    downstream = Downstream(tx)
     while True:
         partitions, cursor = next_targets(tx, dag, selection, cursor)
         wanted, lacking = sort_out(partitions, selection, in_line)
         keys += [partition.key for partition in wanted[: limits.LISTED_MISSING - len(keys)]]
-        total, not_ready, seen = total + len(wanted), not_ready + lacking, seen + len(partitions)
+        total = total + len(wanted)
+        not_ready = not_ready + lacking
+        seen = seen + len(partitions)
         downstream.add(wanted)
         downstream.follow()
         if cursor is None:
@@ -54,11 +60,15 @@ def preview_backfill(tx: Transaction, dag_name: str, selection: Selection) -> Pr
 
 def count_partitions(tx: Transaction, dag_name: str, selection: Selection) -> int | None:
     """Count the partitions that a backfill is going to run. Return None if there are too many to look at."""
-    dag, cursor, total, seen = tx.registry.graph.dag(dag_name), None, 0, 0
+    dag = tx.registry.graph.dag(dag_name)
+    cursor = None
+    total = 0
+    seen = 0
     in_line: set[str] = set()
     while seen < _MOST_TOTALLED:
         partitions, cursor = next_targets(tx, dag, selection, cursor)
-        total, seen = total + len(sort_out(partitions, selection, in_line)[0]), seen + STEP
+        total = total + len(sort_out(partitions, selection, in_line)[0])
+        seen = seen + STEP
         if cursor is None:
             return total
     return None
@@ -108,7 +118,9 @@ def _mark(tx: Transaction, dag: DagSpec, key: str, backfill: Backfill) -> None:
     partition = open_partition(Partition.of(tx, dag, key))
     if partition.row.run_id:
         run = tx.ledger.runs[partition.row.run_id]
-        run.cause, run.forced, run.backfill_id = RunCause.BACKFILL, True, backfill.id
+        run.cause = RunCause.BACKFILL
+        run.forced = True
+        run.backfill_id = backfill.id
     else:
         asked = apply(partition, RunAsked(RunCause.BACKFILL, forced=True, backfill_id=backfill.id))
         assert asked is not None
@@ -122,7 +134,8 @@ def cancel_backfill(tx: Transaction, actor: str, backfill_id: int) -> Backfill:
     queued = tx.ledger.runs.queued_by_backfill(backfill.id)
     if backfill.state is not BackfillState.PLANNING and not queued:
         raise Conflict(f"Backfill {backfill.id} has nothing left to start.", field="backfill")
-    backfill.state, backfill.due_at = BackfillState.CANCELLED, None
+    backfill.state = BackfillState.CANCELLED
+    backfill.due_at = None
     for run in queued:
         if run.priority is not Priority.LIVE:  # those have become live work
             _withdraw(tx, run)
@@ -153,7 +166,9 @@ def _withdraw(tx: Transaction, run: Run) -> None:
 
 def _open_anyway(partition: Partition, run: Run) -> bool:
     """Tell whether data, a waiver, a watermark, the clock or another run would have opened the partition by now."""
-    tx, row, state = partition.tx, partition.row, partition.dag_state
+    tx = partition.tx
+    row = partition.row
+    state = partition.dag_state
     if not partition.is_current or tx.ledger.waivers.of_partition(row.id) or tx.ledger.runs.count_of(row.id) > 1:
         return True
     if partition.inputs.has_data() or _is_waived(partition) or _follows_its_past(partition, run):

@@ -61,7 +61,8 @@ def rerun(tx: Transaction, actor: str, dag_name: str, key: str, *, failed_tasks:
     failed = failed_run_of(partition) if failed_tasks else None
     run = _ask_for_run(partition, RunAsked(RunCause.RERUN))
     if failed:
-        run.follows_failed, run.conf = failed.id, failed.conf
+        run.follows_failed = failed.id
+        run.conf = failed.conf
         tx.ledger.runs.save(run)
     tx.audit(actor, "rerun", dag_name, key, run=run.id, **({"failed_tasks": True} if failed else {}))
     return run
@@ -178,7 +179,8 @@ def _ask_for_run(partition: Partition, asked: RunAsked) -> Run:
 
 
 def _refuse_if_busy(partition: Partition, *, force: bool) -> None:
-    life, runs = partition.life, partition.tx.ledger.runs
+    life = partition.life
+    runs = partition.tx.ledger.runs
     if life.has_live_run:
         message = f"is already {life.state}, as run {partition.row.run_id}. Wait, or cancel it."
     elif life.deferred and not force:
@@ -190,7 +192,8 @@ def _refuse_if_busy(partition: Partition, *, force: bool) -> None:
 
 def _refusal(partition: Partition, reason: NeedsForce) -> str:
     dag = partition.tx.registry.dag_names[partition.row.dag_id]
-    subject, awaited = f"The partition {partition.key!r} of Dag {dag!r}", _awaited(partition)
+    subject = f"The partition {partition.key!r} of Dag {dag!r}"
+    awaited = _awaited(partition)
     match reason:
         case NeedsForce.PRUNED:
             return f"The events behind {partition.key!r} were pruned, so its tasks would not see them. {_FORCE}"

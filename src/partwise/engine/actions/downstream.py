@@ -60,16 +60,19 @@ class Downstream:
 
         A partition is followed by what was built on it and, if it would succeed at last, by what would read it.
         """
-        tx, partitions = self._tx, self._tx.ledger.partitions
+        tx = self._tx
+        partitions = self._tx.ledger.partitions
         while self._unfollowed and self._is_complete:
-            some, self._unfollowed = self._unfollowed[-_AT_ONCE:], self._unfollowed[:-_AT_ONCE]
+            some = self._unfollowed[-_AT_ONCE:]
+            self._unfollowed = self._unfollowed[:-_AT_ONCE]
             children = tx.ledger.lineage.children(
                 [partition.row.id for partition in some if partition.row.has_children]
             )
             partitions.preload(children)
             self._add_reached(Partition(tx, partitions[child]) for child in children)
-            for partition in some if self._starts_runs else ():
-                self._add_reached(self._feed_readers(partition) if partition.life.built_by is None else ())
+            if self._starts_runs:
+                for partition in some:
+                    self._add_reached(self._feed_readers(partition) if partition.life.built_by is None else ())
 
     def count(self) -> Affected:
         self.follow()
@@ -111,9 +114,10 @@ def _leads_to_a_run(step: Step) -> bool:
 
 def would_feed(partition: Partition) -> Iterator[tuple[Consumer, Event, Hit]]:
     """Yield the members of other partitions that this one would feed, if it emitted its own key."""
-    for asset in partition.dag.outlets if partition.dag else ():
-        event = Event(asset, partition.key)
-        for consumer in partition.tx.registry.graph.consumers.get(asset, ()):
-            dag, source, declares = consumer
-            if dag.maps_keys and not (source.is_shared or source.is_latest):
-                yield from ((consumer, event, hit) for hit in hits_of(event, source, declares=declares)[0].hits)
+    if partition.dag:
+        for asset in partition.dag.outlets:
+            event = Event(asset, partition.key)
+            for consumer in partition.tx.registry.graph.consumers.get(asset, ()):
+                dag, source, declares = consumer
+                if dag.maps_keys and not (source.is_shared or source.is_latest):
+                    yield from ((consumer, event, hit) for hit in hits_of(event, source, declares=declares)[0].hits)

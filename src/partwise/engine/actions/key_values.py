@@ -19,7 +19,8 @@ def forget_asset(tx: Transaction, actor: str, asset: str) -> list[str]:
 
 def forget_value(tx: Transaction, actor: str, asset: str, value: str) -> list[str]:
     """Stop expecting a value until its data comes again. Its partitions stay. Returns the Dags that had it."""
-    name, ids = tx.registry.graph.asset(limits.check_text(asset, "asset")).name, tx.registry.dag_ids
+    name = tx.registry.graph.asset(limits.check_text(asset, "asset")).name
+    ids = tx.registry.dag_ids
     limits.check_text(value, "value")
     readers = tx.registry.graph.readers.get(name, ())
     if not (dags := [dag.name for dag in readers if tx.ledger.key_values.delete(ids[dag.name], value)]):

@@ -24,7 +24,11 @@ STEP_EVENTS = limits.RETRACTED_KEYS  # so that a step's keys fit one amendment
 _ACTOR = "watcher"
 
 # A step is a list of entries, each with its kind. Stored backlogs have True for history and False for live events.
-_HISTORY, _LIVE, _EXPIRED, _RETRACTED, _RECORD = True, False, "expired", "retracted", "record"
+_HISTORY = True
+_LIVE = False
+_EXPIRED = "expired"
+_RETRACTED = "retracted"
+_RECORD = "record"
 _Entry = tuple[bool | str, Any]
 
 
@@ -77,14 +81,19 @@ def record_poll(
 
     Return False, storing nothing, if another scheduler has stored one since `seen` was read.
     """
-    watchers, state = tx.ledger.watchers, _for_update(tx, seen.name)
+    watchers = tx.ledger.watchers
+    state = _for_update(tx, seen.name)
     if state.cursor != seen.cursor or watchers.first_in_backlog(state.id):
         return False
     _store(tx, state.id, first)
     if backlog:
         watchers.add_backlog(state.id, backlog)
-    state.warning, state.warned_at = warning, tx.now if warning else None
-    state.cursor, state.polled_at, state.error, state.failing_since = cursor, tx.now, None, None
+    state.warning = warning
+    state.warned_at = tx.now if warning else None
+    state.cursor = cursor
+    state.polled_at = tx.now
+    state.error = None
+    state.failing_since = None
     watchers.save(state)
     return True
 
@@ -109,7 +118,8 @@ def change_cursor(tx: Transaction, name: str, change: Callable[[Json], Json]) ->
 
 def record_failure(tx: Transaction, name: str, error: str) -> None:
     state = tx.ledger.watchers.save(_for_update(tx, name))
-    state.error, state.failing_since = error, state.failing_since or tx.now
+    state.error = error
+    state.failing_since = state.failing_since or tx.now
 
 
 def _for_update(tx: Transaction, name: str) -> WatcherState:

@@ -40,7 +40,8 @@ def take_events(tx: Transaction, events: Sequence[ReportedRun]) -> Taken:
     """Take OpenLineage events in order. One that is refused changes nothing, and does not stop the others."""
     # Each event adds at most one run, so this keeps up.
     tx.ledger.reported_runs.forget_due(tx.now, limit=len(events) + limits.PARTITIONS_IN_A_STEP)
-    intake, taken = _Intake(tx), Taken()
+    intake = _Intake(tx)
+    taken = Taken()
     for number, event in enumerate(events):
         try:
             intake.take(event)
@@ -86,7 +87,8 @@ class _Intake:
 
     def _settle(self, run: ReportedRun) -> None:
         """Store a run, and count its outputs if they are data. Raise before any change if they give a bad event."""
-        assets, tx = self._assets_of(run), self._tx
+        assets = self._assets_of(run)
+        tx = self._tx
         if run.is_data or run.lacks_task_state:
             # A task that must wait is checked now too, while its sender can still be told.
             events = [parse_event({"asset": name, **event_fields(run)}, tx.registry.graph, tx.now) for name in assets]
@@ -109,7 +111,8 @@ class _Intake:
         return _run_in(row) if row else None
 
     def _store(self, run: ReportedRun, notice: str | None) -> None:
-        now, days = self._tx.now, limits.NOTICED_RUN_DAYS if notice else limits.REPORTED_RUN_DAYS
+        now = self._tx.now
+        days = limits.NOTICED_RUN_DAYS if notice else limits.REPORTED_RUN_DAYS
         waits_for = (run.dag_run or run.parent_id) if run.lacks_task_state else None
         row = ReportedRunRow(run.id, run.job, to_json(vars(run)), waits_for, notice, now, now + days * _DAY)
         self._tx.ledger.reported_runs.save(row)

@@ -146,7 +146,8 @@ def sort_out(partitions: list[Partition], selection: Selection, in_line: set[str
 
     With `depends_on_past`, a partition may line up behind one that will run. `in_line` gathers the keys of those.
     """
-    chosen, wanted = [partition for partition in partitions if _is_meant(partition, selection)], []
+    chosen = [partition for partition in partitions if _is_meant(partition, selection)]
+    wanted = []
     for partition in chosen:
         if selection.force or (_has_ended(partition) if selection.mark_success else _may_run(partition, in_line)):
             wanted.append(partition)
@@ -181,7 +182,8 @@ def _has_ended(partition: Partition) -> bool:
 
 def _lines_up(partition: Partition, in_line: set[str]) -> bool:
     """Tell whether a partition lacks only its previous partition, and that one is going to run."""
-    dag, inputs = partition.dag, partition.inputs
+    dag = partition.dag
+    inputs = partition.inputs
     if dag is None or dag.past is None or partition.life.pruned or inputs.expired():
         return False
     if inputs.awaited(partition.tx.now) != {PAST}:
@@ -194,7 +196,8 @@ def _lines_up(partition: Partition, in_line: set[str]) -> bool:
 
 def coming_tick(partition: Partition) -> int | None:
     """Return when the clock will run the partition, if that is still to come."""
-    clock, date = partition.dag.clock if partition.dag else None, partition.row.date
+    clock = partition.dag.clock if partition.dag else None
+    date = partition.row.date
     if clock is None or date is None:
         return None
     tick = clock.tick_for(date)

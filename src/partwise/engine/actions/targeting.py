@@ -32,7 +32,8 @@ def lane_of(dag: DagSpec, key: str, date: int) -> str:
 
 
 def _next_keys(tx: Transaction, dag: DagSpec, selection: Selection, cursor: Any) -> _Keys:
-    start, end = selection.start, selection.end
+    start = selection.start
+    end = selection.end
     if selection.keys:
         done = (cursor or 0) + STEP
         return selection.keys[done - STEP : done], done if done < len(selection.keys) else None
@@ -76,13 +77,16 @@ def _last_in_time(dag: DagSpec, start: int, end: int) -> _Keys:
 def _open_by_date(tx: Transaction, dag: DagSpec, selection: Selection, cursor: Any) -> _Keys:
     dates = (ALWAYS, NEVER) if selection.start is None or selection.end is None else (selection.start, selection.end)
     date, after = cursor if isinstance(cursor, list) else (dates[selection.newest_first], 0)
-    dag_id, order = tx.registry.dag_ids[dag.name], (selection.which, dag.version, selection.newest_first)
+    dag_id = tx.registry.dag_ids[dag.name]
+    order = (selection.which, dag.version, selection.newest_first)
     found = tx.ledger.partitions.page_by_date(dag_id, dates, (date, after), STEP, *order)
     return [row.key for row in found], [found[-1].date, found[-1].id] if len(found) == STEP else None
 
 
 def _open_by_key(tx: Transaction, dag: DagSpec, selection: Selection, cursor: str | None) -> _Keys:
-    first, last, back = selection.first or "", selection.last or "", selection.newest_first
+    first = selection.first or ""
+    last = selection.last or ""
+    back = selection.newest_first
     first, last = (first, cursor or last) if back else (cursor or first, last)
     found = tx.ledger.partitions.by_key_range(tx.registry.dag_ids[dag.name], first, last, STEP + 1, reverse=back)
     return [row.key for row in found[:STEP]], found[STEP].key if len(found) > STEP else None

@@ -46,7 +46,8 @@ def create(tx: Transaction, actor: str, name: str, scopes: Sequence[str]) -> New
             raise unknown("scope", scope, SCOPES)
     if any(token.name == name for token in tx.ledger.tokens.all()):
         raise Conflict(f"There is a token named {name!r}. Choose another name, or revoke it first.")
-    token, granted = f"pw_{secrets.token_urlsafe(32)}", [scope for scope in SCOPES if scope in scopes]
+    token = f"pw_{secrets.token_urlsafe(32)}"
+    granted = [scope for scope in SCOPES if scope in scopes]
     tx.ledger.tokens.add(Token(name, hashed(token), granted, tx.now))
     tx.ledger.counters.realm = tx.ledger.counters.realm or new_realm()
     tx.audit(actor, "create token", None, name=name, scopes=granted)

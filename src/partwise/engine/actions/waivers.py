@@ -68,7 +68,8 @@ def _missing_in(partition: Partition, ranges: Sequence[MemberRange]) -> dict[str
         progress = partition.inputs.by_name.get(members.input)
         if progress is None or members.generation != partition.dag_state.generation or partition.members_changed:
             raise Conflict(f"Dag {members.dag!r} has changed since this page was shown. Reload it.", field="members")
-        missing, stride = partition.inputs.standing(members.input).missing, progress.layout.stride
+        missing = partition.inputs.standing(members.input).missing
+        stride = progress.layout.stride
         if 0 <= members.first <= (last := min(members.last, missing.bit_length())):
             chosen[members.input] |= missing & (
                 bits.repeat(1, stride, (last - members.first) // stride + 1) << members.first
@@ -88,7 +89,8 @@ def _excuse(partition: Partition, chosen: dict[str, int], actor: str, reason: st
                 Waiver(counters.next_other(), partition.row.id, name, entries, reason, actor, tx.now, counters.event)
             )
             detail = {"count": waived.bit_count(), "members": [entry.key for entry in entries[:20]], "reason": reason}
-            dag_name, asset = tx.registry.dag_names[partition.row.dag_id], partition.sources[name].asset
+            dag_name = tx.registry.dag_names[partition.row.dag_id]
+            asset = partition.sources[name].asset
             tx.audit(actor, "waive", dag_name, partition.key, asset=asset, **detail)
     partition.row.frozen = None
     apply(partition, InputsChanged())
@@ -140,7 +142,8 @@ def _members_to_waive(partition: Partition, members: Sequence[str] | None, asset
 def _waived_inputs(tx: Transaction, dag_name: str, key: str, asset: str | None) -> tuple[Partition, list[str]]:
     """Return a partition, with the inputs that have waivers to take back. Refuse if there is none."""
     dag = tx.registry.graph.dag(dag_name)
-    names, partition = _input_names(dag, asset), partition_to_change(tx, dag, key)
+    names = _input_names(dag, asset)
+    partition = partition_to_change(tx, dag, key)
     waived = {
         name
         for waiver in tx.ledger.waivers.of_partition(partition.row.id)
@@ -177,7 +180,8 @@ def unwaive(tx: Transaction, actor: str, dag_name: str, key: str, asset: str | N
 
 def preview_unwaive(tx: Transaction, dag_name: str, key: str, asset: str | None) -> Affected:
     """Count what taking back a partition's waivers would affect. `tx` must be one that only reads."""
-    (partition, names), downstream = _waived_inputs(tx, dag_name, key, asset), Downstream(tx, starts_runs=False)
+    (partition, names) = _waived_inputs(tx, dag_name, key, asset)
+    downstream = Downstream(tx, starts_runs=False)
     if _forget_waivers(partition, names) or not partition.is_current:
         downstream.add([partition])
     return downstream.count()
@@ -187,7 +191,8 @@ def _forget_waivers(partition: Partition, names: list[str]) -> bool:
     """Change only the progress in hand. Returns whether it loses the excuse of a member that it counted on."""
     lost = 0
     for name in names:
-        counted, cover = partition.inputs.by_name[name], partition.inputs.cover_of(name)
+        counted = partition.inputs.by_name[name]
+        cover = partition.inputs.cover_of(name)
         before = counted.standing(cover).done
         counted.progress.forget_waivers()
         lost |= before & ~counted.standing(cover).done & ~counted.progress.ran_without
@@ -226,7 +231,8 @@ def _named_members(partition: Partition, names: list[str], members: Sequence[str
 
 
 def _entries(partition: Partition, name: str, waived: int) -> list[Waived]:
-    layout, label = partition.inputs.by_name[name].layout, partition.labeller(name)
+    layout = partition.inputs.by_name[name].layout
+    label = partition.labeller(name)
     if (slots := layout.slots) is None:
         return [Waived(label(member)) for member in bits.indexes(waived)]
     return [

@@ -24,7 +24,8 @@ def amend(
     if position is None:
         lay_over(tx, dag, amendment, history=history)
         tx.ledger.dag_states.save(tx.state_of(dag))
-    position, visited = position or BEGINNING, 0
+    position = position or BEGINNING
+    visited = 0
     while position and visited < limits.PARTITIONS_IN_A_STEP:
         number = position[0]
         visits, position = next_visits(tx, dag, amendment, position)
@@ -88,7 +89,9 @@ def _amend_open(visit: Visit, *, history: bool) -> None:
 def _untie(visit: Visit, change: Change) -> None:
     """Take the retracted events from the partition: its next run is not given them, and their doubt is not its own."""
     partition, (_, source, declares), amendment = visit
-    ledger, row, input_id = partition.tx.ledger, partition.row, partition.input_id(source.name)
+    ledger = partition.tx.ledger
+    row = partition.row
+    input_id = partition.input_id(source.name)
     asset_id = partition.tx.registry.asset_ids[amendment.asset]
     ledger.links.hide(row.id, row.generation, asset_id, amendment.id, change.events if not row.life.pruned else ())
     if change.progress.has_versions and not declares:

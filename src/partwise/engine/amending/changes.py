@@ -51,7 +51,8 @@ def change_in(partition: Partition, consumer: Consumer, amendment: Amendment) ->
         if cover.waivers and change.members:
             new.progress.retractions[amendment.id] = change.members
     earlier = _cover_before(partition, name, cover, amendment)
-    before, after = old.standing(earlier), new.standing(cover)
+    before = old.standing(earlier)
+    after = new.standing(cover)
     lost_excuses = before.done & ~after.done & ~old.progress.ran_without
     change.loses = bool(change.events or change.members & old.progress.touched or lost_excuses)
     change.is_excused = bool(after.done & ~before.done)
@@ -76,8 +77,11 @@ def _cover_before(partition: Partition, name: str, cover: Cover, amendment: Amen
 
 
 def _retract_slots(partition: Partition, counted: InputProgress, amendment: Amendment, change: Change) -> None:
-    name, layout, stretch = counted.source.name, counted.layout, amendment.stretch
-    whole, lanes = 0, set[int]()
+    name = counted.source.name
+    layout = counted.layout
+    stretch = amendment.stretch
+    whole = 0
+    lanes = set[int]()
     for key in amendment.keys:
         whole |= partition.members_named(name, key)
         lanes |= partition.lanes_named(name, key, stretch) if stretch else set()
@@ -86,7 +90,8 @@ def _retract_slots(partition: Partition, counted: InputProgress, amendment: Amen
     for lane in lanes if amendment.keys else lanes_of(layout) if stretch else ():
         assert stretch is not None
         overlapped, within = counted.progress.retract_time(layout, lane, *stretch)
-        change.members, whole = change.members | overlapped, whole | within
+        change.members = change.members | overlapped
+        whole = whole | within
     whole |= (
         counted.progress.retracted & ~counted.progress.touched
     )  # earlier retractions may have taken the rest of an event
@@ -101,7 +106,7 @@ def _retract_slots(partition: Partition, counted: InputProgress, amendment: Amen
         is_inside = stretch is not None and spans.covers([stretch], *event.stretch)
         return (members := sum(own)) != 0 and members & ~(change.members if is_inside else whole) == 0
 
-    change.events = [stored.id for stored in _events_behind(partition, each) if is_gone(stored.event)]
+    change.events = [stored.id for stored in _events_behind(partition, counted) if is_gone(stored.event)]
 
 
 def _off_grid(partition: Partition, counted: InputProgress, event: Event) -> int:
@@ -128,7 +133,8 @@ def _retract_keys(partition: Partition, counted: InputProgress, amendment: Amend
             return bool(members_of(key) & in_stretch)
         return amendment.takes_back(stored.event, source) or not named.isdisjoint(identities(key))
 
-    named, kept = set[str]().union(*map(identities, amendment.keys)), 0
+    named = set[str]().union(*map(identities, amendment.keys))
+    kept = 0
     in_stretch = _members_in_stretch(partition, counted, amendment) if source.matcher else 0
     for stored in _events_behind(partition, counted):
         event = stored.event
@@ -138,8 +144,9 @@ def _retract_keys(partition: Partition, counted: InputProgress, amendment: Amend
         elif event.final:
             kept |= members_of(event.key)
     # Pruning may have taken the events, so the members themselves are looked at too.
-    for key in amendment.keys if source.matcher else ():
-        change.members |= members_of(key)
+    if source.matcher:
+        for key in amendment.keys:
+            change.members |= members_of(key)
     change.members = (change.members | in_stretch) & ~kept
     counted.progress.retract(counted.layout, change.members)
 
@@ -169,7 +176,9 @@ def _retract_latest(partition: Partition, counted: InputProgress, amendment: Ame
 
     Only the partitions that read the retracted event are stale. All miss the input if no event is left.
     """
-    tx, source, last = partition.tx, counted.source, partition.life.last_event
+    tx = partition.tx
+    source = counted.source
+    last = partition.life.last_event
     if counted.progress.done and latest_event(tx, source, before=amendment.id + 1) is None:
         counted.progress.retract(counted.layout, 1)
         change.loses = True
@@ -179,6 +188,7 @@ def _retract_latest(partition: Partition, counted: InputProgress, amendment: Ame
 
 
 def _events_behind(partition: Partition, counted: InputProgress) -> list[StoredEvent]:
-    tx, row = partition.tx, partition.row
+    tx = partition.tx
+    row = partition.row
     asset_id = tx.registry.asset_ids[counted.source.asset]
     return tx.ledger.events.by_id(tx.ledger.links.event_ids(row.id, partition.dag_state.generation, asset_id, NEVER))

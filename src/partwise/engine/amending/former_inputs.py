@@ -26,9 +26,10 @@ def former_readers_of(tx: Transaction, amendment: Amendment) -> Iterator[Partiti
         if amendment.stretch and amendment.asset in tx.registry.former_custom_readers:
             yield from built_on_custom(tx, amendment.asset, _custom_readers_in_stretch(tx, amendment))
     for source, formers in tx.registry.former_readers.get(amendment.asset, ()):
-        for former in formers if amendment.stretch and not source.is_latest else ():
-            rows = (row for row in _started(tx, former.dag_id) if _may_have_lost(row, source, amendment))
-            yield from built_on(tx, rows, former)
+        if amendment.stretch and not source.is_latest:
+            for former in formers:
+                rows = (row for row in _started(tx, former.dag_id) if _may_have_lost(row, source, amendment))
+                yield from built_on(tx, rows, former)
 
 
 def _custom_readers_in_stretch(tx: Transaction, retraction: Amendment) -> Iterator[int]:

@@ -60,7 +60,8 @@ def next_visits(
 
 
 def _passes(tx: Transaction, consumer: Consumer, amendment: Amendment) -> Iterator[_Pass]:
-    source, stretch = consumer.input, amendment.stretch
+    source = consumer.input
+    stretch = amendment.stretch
     if source.matcher is None:  # nothing holds its next run, so that is not given expired data either
         yield partial(
             _named, tx, consumer, amendment._replace(kind=AmendmentKind.RETRACTION), {NEXT_RUN: amendment.keys}
@@ -95,7 +96,8 @@ def _keys_by_partition(consumer: Consumer, amendment: Amendment) -> dict[str, li
 def _named(
     tx: Transaction, consumer: Consumer, amendment: Amendment, keys: dict[str, list[str]], position: Position
 ) -> _Step:
-    dag_id, stop = tx.registry.dag_ids[consumer.dag.name], position[1] + limits.PARTITIONS_IN_A_STEP
+    dag_id = tx.registry.dag_ids[consumer.dag.name]
+    stop = position[1] + limits.PARTITIONS_IN_A_STEP
     wanted = sorted(keys)[position[1] : stop]
     tx.ledger.partitions.preload_keys(dag_id, wanted)
     rows = ((tx.ledger.partitions.by_key(dag_id, key), keys[key]) for key in wanted)
@@ -107,7 +109,8 @@ def _in_time(tx: Transaction, consumer: Consumer, amendment: Amendment, time: Sp
     dag, source, _ = consumer
     assert source.matcher is not None
     start, end = bounds_over(dag, source.matcher, *time)
-    first, step = max(position, (start - margin(dag), 0)), limits.PARTITIONS_IN_A_STEP
+    first = max(position, (start - margin(dag), 0))
+    step = limits.PARTITIONS_IN_A_STEP
     rows = tx.ledger.partitions.by_date(tx.registry.dag_ids[dag.name], first, end + margin(dag), step)
     near = [row for row in rows if (row.start_at or 0) < end and (row.end_at or 0) > start]
     return _visits(tx, near, consumer, amendment), (rows[-1].date or 0, rows[-1].id) if len(rows) == step else None
@@ -126,7 +129,10 @@ def _all(tx: Transaction, consumer: Consumer, amendment: Amendment, position: Po
 def _not_open(tx: Transaction, consumer: Consumer, amendment: Amendment, position: Position) -> _Step:
     """Return the partitions in a waived stretch that no event has opened."""
     assert amendment.stretch is not None
-    dag, (start, end), keys, rest = consumer.dag, amendment.stretch, dict[str, int](), None
+    dag = consumer.dag
+    (start, end) = amendment.stretch
+    keys = dict[str, int]()
+    rest = None
     for at, more in windows_over(consumer, max(start, position[0]), end, amendment.keys):
         if len(keys) >= limits.PARTITIONS_IN_A_STEP:
             rest = at, 0

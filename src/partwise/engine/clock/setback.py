@@ -15,7 +15,8 @@ CLOCK_WAS_AHEAD = "clock_was_ahead"
 
 def set_timers_back(tx: Transaction) -> None:
     ledger = tx.ledger
-    shown, ledger.counters.clock = ledger.counters.clock, tx.now
+    shown = ledger.counters.clock
+    ledger.counters.clock = tx.now
     for row in ledger.partitions.with_rerun_after(tx.now):
         apply(Partition(tx, row), ClockSetBack(ticked_early=False))
     ledger.partitions.wake_timed(tx.now)
@@ -36,7 +37,8 @@ def set_timers_back(tx: Transaction) -> None:
 
 
 def _undo_early_ticks(tx: Transaction, dag: DagSpec) -> None:
-    ledger, state = tx.ledger, tx.state_of(dag)
+    ledger = tx.ledger
+    state = tx.state_of(dag)
     if dag.clock and dag.clock.has_partitions and state.tick_at is not None:
         first = dag.clock.partitions_of(state.tick_at)[1].date
         for row in ledger.partitions.by_date(state.id, (first, 0), NEVER, NEVER):

@@ -23,7 +23,8 @@ def start_clock(tx: Transaction, dag: DagSpec, state: DagState, *, is_new: bool,
         catch_up = is_new and dag.catchup
         state.tick_at = dag.clock.first_tick(since or tx.now, dag.start_date, catch_up=catch_up, is_new=is_new)
     elif dag.opens_by_clock:
-        state.clock_since, state.tick_at = max(tx.now, dag.start_date or ALWAYS), ALWAYS
+        state.clock_since = max(tx.now, dag.start_date or ALWAYS)
+        state.tick_at = ALWAYS
 
 
 def set_dag_timer(tx: Transaction, state: DagState) -> None:
@@ -63,7 +64,8 @@ def _run_ticks(tx: Transaction, dag: DagSpec, clock: Clock, first: int, last: in
     """Run a step's worth of the ticks from `first` through `last`. Returns the next one, unless the Dag has ended."""
     if not (clock.has_partitions or dag.catchup):
         first = clock.latest_tick(last)  # with no partitions there is no hole to fill
-    dag_id, done = tx.registry.dag_ids[dag.name], 0
+    dag_id = tx.registry.dag_ids[dag.name]
+    done = 0
     for tick in clock.ticks_from(first):
         if tick > last or done >= limits.PARTITIONS_IN_A_STEP:
             return tick
@@ -95,7 +97,9 @@ def partitions_at(tx: Transaction, dag: DagSpec, clock: Clock, tick: int) -> lis
 
 def _open_windows(tx: Transaction, dag: DagSpec, state: DagState, first: int) -> int | None:
     """Open a step's worth of the windows that have begun. Returns the start of the next, unless the Dag has ended."""
-    since, opened, last = state.clock_since or tx.now, 0, None
+    since = state.clock_since or tx.now
+    opened = 0
+    last = None
     for start, keys in tx.registry.graph.keys_by_clock(dag, max(since, first), tx.now):
         if start < first:
             continue
@@ -109,5 +113,6 @@ def _open_windows(tx: Transaction, dag: DagSpec, state: DagState, first: int) ->
                 # As if opened on time, so that a deadline that passed during an outage is not put off.
                 partition.row.opened_at = partition.inputs.opened_at = min(tx.now, max(start, since))
                 apply(open_partition(partition), InputsChanged())
-        opened, last = opened + len(keys), start
+        opened = opened + len(keys)
+        last = start
     return None

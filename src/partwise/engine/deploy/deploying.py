@@ -67,15 +67,17 @@ def deploy(tx: Transaction, deployment: Deployment) -> list[str]:
         _adjust(tx, change)
     for dag_id in reading_otherwise:
         compare_readings(tx, dag_id)
-    for dag in deployment.graph.dags.values() if changes else ():
-        if dag.latest_inputs:  # another Dag, or none, may write the asset now
-            tx.ledger.partitions.wake_awaiting_runs(tx.registry.dag_ids[dag.name], tx.now)
+    if changes:
+        for dag in deployment.graph.dags.values():
+            if dag.latest_inputs:  # another Dag, or none, may write the asset now
+                tx.ledger.partitions.wake_awaiting_runs(tx.registry.dag_ids[dag.name], tx.now)
     for dag in dict.fromkeys(
         consumer.dag for asset in merged for consumer in deployment.graph.consumers.get(asset, ())
     ):
         count_again(tx, dag)
-    for name in deployment.graph.dags if tx.ledger.watchers.names_with_backlog() else ():
-        resume_dispatch(tx, tx.registry.dag_ids[name])  # the watcher that it waited for may be gone
+    if tx.ledger.watchers.names_with_backlog():
+        for name in deployment.graph.dags:
+            resume_dispatch(tx, tx.registry.dag_ids[name])  # the watcher that it waited for may be gone
     advice = suggest_renames(tx, changes)
     for dag in custom:
         try:
@@ -89,7 +91,8 @@ def deploy(tx: Transaction, deployment: Deployment) -> list[str]:
 
 
 def _adjust(tx: Transaction, change: Change) -> None:
-    state, dag = tx.ledger.dag_states[change.dag_id], tx.registry.dag_by_id(change.dag_id)
+    state = tx.ledger.dag_states[change.dag_id]
+    dag = tx.registry.dag_by_id(change.dag_id)
     if dag is None:
         state.replay = state.owed_ticks = None
         tx.ledger.partitions.wake_unsettled(state.id, tx.now)

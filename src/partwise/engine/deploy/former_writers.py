@@ -13,7 +13,8 @@ from partwise.partitions.period_keys import period_keys
 
 
 def note_former_writers(tx: Transaction, graph: Graph, changes: Sequence[Change]) -> None:
-    definitions, counters = tx.ledger.definitions, tx.ledger.counters
+    definitions = tx.ledger.definitions
+    counters = tx.ledger.counters
     asset_ids = {row.name: row.id for row in definitions.assets()} if changes else {}
     for dag_id, name, old, was_removed in changes:
         if old is None:

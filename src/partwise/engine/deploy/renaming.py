@@ -68,7 +68,8 @@ def suggest_renames(tx: Transaction, changes: Sequence[Change]) -> list[str]:
     added = [dag for change, dag in dags if dag and change.old is None and not dag.renamed_from]
     for change in (change for change, dag in dags if dag is None and added):
         if change.old and tx.ledger.runs.page(NEWEST, change.dag_id):
-            former, schedule = tx.registry.dag_names[change.dag_id], fingerprint(change.old)
+            former = tx.registry.dag_names[change.dag_id]
+            schedule = fingerprint(change.old)
             for dag in (dag for dag in added if fingerprint(dag.document) == schedule):
                 message = (
                     f"Dag {dag.name!r} is new, and has the schedule of {former!r}, which is gone. If it is the same "
@@ -97,7 +98,8 @@ def _rename_asset(tx: Transaction, asset: AssetRow, name: str, rival: AssetRow |
 
 def _rename_inputs(tx: Transaction, asset_names: dict[int, str], assets: Names) -> None:
     inputs = tx.ledger.definitions.inputs()
-    taken, by_dag = {(row.dag_id, row.name) for row in inputs}, dict[int, dict[str, str]]()
+    taken = {(row.dag_id, row.name) for row in inputs}
+    by_dag = dict[int, dict[str, str]]()
     for row in inputs:
         if (name := input_name(row.name, asset_names[row.asset_id], assets)) != row.name:
             tx.ledger.names.name_in_waivers(row.dag_id, row.name, name)

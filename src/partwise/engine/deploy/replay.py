@@ -40,7 +40,8 @@ def step_replay(tx: Transaction, dag: DagSpec, state: DagState, replay: Replay) 
             if applied.through is not None:
                 applied.swept = applied.through  # settling visits every waiting partition
     if replay.phase is Phase.SETTLE and _settle_some(tx, dag, state, replay) and state.replay is replay:
-        replay.phase, replay.has_settled = Phase.LIVE, True
+        replay.phase = Phase.LIVE
+        replay.has_settled = True
     if replay.phase is Phase.LIVE and _apply_some(placer, replay, tx.ledger.counters.event) and state.replay is replay:
         state.replay = None
         if replay.has_settled:
@@ -59,9 +60,10 @@ def _renew_held_reruns(tx: Transaction, state: DagState) -> bool:
 
 def _apply_some(placer: Placer, replay: Replay, last: int) -> bool:
     """Apply the next events up to `last`, or go on with the next amendment. Returns whether there are no more."""
-    tx, dag = placer.tx, placer.dag
+    tx = placer.tx
+    dag = placer.dag
     firsts = (tx.ledger.amendments.of_asset(asset, replay.cursor, 1) for asset in dag.upstream_assets)
-    amendment = min((one for own in each for one in own if one.id <= last), default=None)
+    amendment = min((first for of_asset in firsts for first in of_asset if first.id <= last), default=None)
     if amendment is None:
         return _apply_events(placer, replay, last)
     if replay.cursor < amendment.id - 1:
@@ -74,7 +76,8 @@ def _apply_some(placer: Placer, replay: Replay, last: int) -> bool:
 
 
 def _apply_events(placer: Placer, replay: Replay, last: int) -> bool:
-    tx, is_history = placer.tx, replay.phase is Phase.HISTORY
+    tx = placer.tx
+    is_history = replay.phase is Phase.HISTORY
     found = (tx.ledger.events.to_replay(asset, replay.cursor, EVENTS_PER_STEP) for asset in placer.dag.upstream_assets)
     events = sorted(
         (stored for events in found for stored in events if stored.id <= last), key=lambda stored: stored.id
@@ -83,7 +86,8 @@ def _apply_events(placer: Placer, replay: Replay, last: int) -> bool:
     if events and not placed:
         return False
     finished = len(placed) == len(events) < EVENTS_PER_STEP
-    replay.cursor, replay.unfinished = last if finished else placed[-1][0].id, {}
+    replay.cursor = last if finished else placed[-1][0].id
+    replay.unfinished = {}
     tx.ledger.partitions.preload({stored.origin.partition_id or 0 for stored, _ in placed} - {0})
     priority = Priority.LIVE if is_history else _priority_of(tx, placed)
     # This sets the cursor back, if the events turn out to be more work than they seemed.
@@ -110,7 +114,8 @@ def _settle_some(tx: Transaction, dag: DagSpec, state: DagState, replay: Replay)
     for row in waiting:
         if tx.work > most_work:
             return False
-        replay.after, unfed = row.key or "", row.generation != state.generation
+        replay.after = row.key or ""
+        unfed = row.generation != state.generation
         if dag.asset_inputs:  # an asset may have been given a period
             row.set_dating(tx.registry.graph.dating(dag, replay.after))
         partition = renew(Partition(tx, row))

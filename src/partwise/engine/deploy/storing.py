@@ -89,7 +89,8 @@ def _store_assets(tx: Transaction, deployment: Deployment) -> None:
 
 
 def _store_dags(tx: Transaction, deployment: Deployment, digests: dict[str, str | None]) -> list[Change]:
-    definitions, changes = tx.ledger.definitions, []
+    definitions = tx.ledger.definitions
+    changes = []
     warnings: dict[str | None, list[str]] = {}
     for warning in deployment.warnings:
         warnings.setdefault(warning.dag, []).append(warning.message)
@@ -154,7 +155,8 @@ def _store_inputs(tx: Transaction, deployment: Deployment) -> None:
     known = {(row.dag_id, row.name) for row in definitions.inputs()}
     asset_ids = {row.name: row.id for row in definitions.assets()}
     for row in definitions.dags():
-        for name, source in deployment.graph.dags[row.name].inputs.items() if row.active else ():
-            if (row.id, name) not in known:
-                asset_id = asset_ids[PAST if source.is_past else source.asset]
-                definitions.add_input(InputRow(tx.ledger.counters.next_other(), row.id, name, asset_id))
+        if row.active:
+            for name, source in deployment.graph.dags[row.name].inputs.items():
+                if (row.id, name) not in known:
+                    asset_id = asset_ids[PAST if source.is_past else source.asset]
+                    definitions.add_input(InputRow(tx.ledger.counters.next_other(), row.id, name, asset_id))

@@ -47,7 +47,9 @@ def apply_events(
     """
     if tx.work <= until_work:
         _preload(tx, placed)
-    counting, applied, behind = _Counting(tx, priority, replaying_history), list[Placed](), set[DagSpec]()
+    counting = _Counting(tx, priority, replaying_history)
+    applied = list[Placed]()
+    behind = set[DagSpec]()
     for stored, placements in placed:
         applied.append((stored, taken := list[Placement]()))
         if stored.origin.partition_id and placements:
@@ -96,7 +98,8 @@ class _Counting:
         self.unfinished: dict[DagSpec, dict[str, Position]] = {}  # where the last event goes on, by Dag and input
 
     def count(self, stored: StoredEvent, placement: Placement) -> None:
-        (dag, source, _), hits = placement.consumer, placement.hits
+        (dag, source, _) = placement.consumer
+        hits = placement.hits
         if source.is_latest:
             if not self._is_first_final(source, stored):
                 return
@@ -119,7 +122,8 @@ class _Counting:
                 _note_earliest(self._tx, placement, stored.event)
 
     def _count_hits(self, stored: StoredEvent, consumer: Consumer, hits: Sequence[Hit]) -> None:
-        (dag, source, declares), event = consumer, stored.event
+        (dag, source, declares) = consumer
+        event = stored.event
         links: set[Link] = set()
         is_shared_outlet = event.asset in self._tx.registry.graph.co_writers
         self._tx.work += len(hits)
@@ -140,7 +144,8 @@ class _Counting:
                 counted.count(hit, event, member)
                 may_repeat = (event.version is not None or counted.progress.has_versions) and dag.maps_keys
                 if may_repeat and self._versions.is_repeat(partition, counted, hit, member, stored):
-                    is_news, target.is_confirmed = False, not self._replaying_history
+                    is_news = False
+                    target.is_confirmed = not self._replaying_history
                 if stored.pruned:
                     target.lost_events = True
                 elif not source.is_latest:  # a run is linked to the newest event when it starts
@@ -205,7 +210,8 @@ class _Counting:
 
 def _note_writer(target: _Target, source: Input, hit: Hit, stored: StoredEvent) -> None:
     """Note who wrote an event, if the partition is built on it. One with no key can feed only a Dag with none."""
-    dag, event = target.dag, stored.event
+    dag = target.dag
+    event = stored.event
     is_built_on_it = event.supersedes or event.empty if dag.maps_keys else event.final and bool(dag.outlets)
     if is_built_on_it:
         if source.name not in target.writers:
@@ -255,10 +261,11 @@ def _raise_watermark(tx: Transaction, consumer: Consumer, through: int, *, histo
 def _count_warnings(tx: Transaction, placed: Sequence[Placed]) -> None:
     latest: dict[tuple[int, str, str], WarningRow] = {}
     for stored, placements in placed:
-        for dag, notice in () if stored.pruned else notices_in(placements):
-            kind = (tx.registry.dag_ids[dag.name], stored.event.asset, notice.code)
-            times = latest[kind].times + 1 if kind in latest else 1
-            latest[kind] = WarningRow(*kind, times, stored.event.key, notice.message, tx.now)
-            tx.work += 1
+        if not stored.pruned:
+            for dag, notice in notices_in(placements):
+                kind = (tx.registry.dag_ids[dag.name], stored.event.asset, notice.code)
+                times = latest[kind].times + 1 if kind in latest else 1
+                latest[kind] = WarningRow(*kind, times, stored.event.key, notice.message, tx.now)
+                tx.work += 1
     for warning in latest.values():
         tx.ledger.warnings.add(warning)

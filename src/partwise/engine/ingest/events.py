@@ -88,7 +88,10 @@ class _Request:
 
     def take(self, events: Sequence[Event], plan: RequestPlan) -> Receipt:
         """Number the events that are not duplicates."""
-        receipt, counters, seen, origin = Receipt(), self._tx.ledger.counters, self._seen, self.origin
+        receipt = Receipt()
+        counters = self._tx.ledger.counters
+        seen = self._seen
+        origin = self.origin
         for number, event in enumerate(events):
             if event.id is not None:
                 if event.id in seen[event.asset]:
@@ -131,7 +134,8 @@ def _leave_behind(tx: Transaction, assets: Iterable[str], heavy_assets: Iterable
 
     Return all the readers that will come to these events in steps.
     """
-    registry, readers = tx.registry, tx.registry.graph.readers
+    registry = tx.registry
+    readers = tx.registry.graph.readers
     dags = {dag for asset in assets for dag in readers.get(asset, ())}
     tx.ledger.dag_states.preload(registry.dag_ids[dag.name] for dag in dags)
     heavy = {dag for asset in heavy_assets for dag in readers.get(asset, ())}

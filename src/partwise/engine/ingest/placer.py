@@ -25,7 +25,8 @@ class Placer:
         self, events: Sequence[StoredEvent], unfinished: dict[str, Position], *, is_history: bool
     ) -> list[Placed]:
         """Place as many of these events as fit in a step. The very first goes on where it is `unfinished`."""
-        placed, work = list[Placed](), WorkEstimate()
+        placed = list[Placed]()
+        work = WorkEstimate()
         for stored in events:
             try:
                 placements = (
@@ -45,7 +46,8 @@ class Placer:
         return [place(stored.event, consumer, unfinished[consumer.input.name]) for consumer in consumers]
 
     def _place(self, stored: StoredEvent, is_history: bool) -> list[Placement]:
-        tx, consumers = self.tx, self._consumers[stored.event.asset]
+        tx = self.tx
+        consumers = self._consumers[stored.event.asset]
         try:
             if self._state.retry_at is None or not waits_for_retry(tx, self._state, stored, is_history=is_history):
                 return place_fully(tx, stored, consumers)

@@ -28,14 +28,16 @@ def reach_of(tx: Transaction, event_id: int, placement: Placement) -> Reach:
 
     An event for `.latest()` reaches all open partitions, so ask only about the asset's first final event.
     """
-    (dag, source, _), rest = placement.consumer, None if placement.rest is None else (placement.rest, 0)
+    (dag, source, _) = placement.consumer
+    rest = None if placement.rest is None else (placement.rest, 0)
     if source.is_latest:
         return _all_open(tx, tx.registry.dag_ids[dag.name], placement.position)
     if not source.is_shared:
         return Reach(placement.hits, rest)
     dag_id = tx.registry.dag_ids[dag.name]
     hits, unfinished, _ = in_open_partitions(tx, dag_id, source, placement.hits, placement.position)
-    input_id, periods = tx.registry.input_ids[dag_id, source.name], _by_period(source, placement.hits)
+    input_id = tx.registry.input_ids[dag_id, source.name]
+    periods = _by_period(source, placement.hits)
     done = [period for period in periods if unfinished is None or period.date < unfinished[0]]
     return Reach(
         hits, unfinished or rest, [SharedEvent(input_id, dating.date, event_id, dating.end) for dating in done]

@@ -22,7 +22,8 @@ LONG_GAP = "long_gap"
 
 def sweep(tx: Transaction, dag: DagSpec) -> list[tuple[str, Notice]]:
     """Apply one step of each watermark that is ahead of the Dag's partitions. Return warnings, with their assets."""
-    state, notices = tx.state_of(dag), []
+    state = tx.state_of(dag)
+    notices = []
     for name, applied in state.watermarks.items():
         source = dag.inputs[name]
         if not source.timed:  # release 0.1 laid watermarks over chains that move time
@@ -55,12 +56,14 @@ def _decide_passed(tx: Transaction, dag: DagSpec, matcher: Matcher, applied: App
     if len(passed) == limits.PARTITIONS_IN_A_STEP:
         applied.sweep = [target, passed[-1].end_at or 0, passed[-1].id]
     else:
-        applied.sweep, applied.swept = None, target
+        applied.sweep = None
+        applied.swept = target
 
 
 def _survey(tx: Transaction, dag: DagSpec, matcher: Matcher, applied: AppliedWatermark, through: int) -> list[Gap]:
     """Find the long gaps that the watermark has newly passed. A window that it has only begun is part of none."""
-    start, applied.surveyed = max(applied.opened, applied.surveyed), through
+    start = max(applied.opened, applied.surveyed)
+    applied.surveyed = through
     end = min((slots.start for slots in matcher.slots_at(through)), default=through)
     if not may_have_gap(matcher, start, end):
         return []
@@ -73,7 +76,9 @@ def _survey(tx: Transaction, dag: DagSpec, matcher: Matcher, applied: AppliedWat
 
 def _open_quiet(tx: Transaction, dag: DagSpec, matcher: Matcher, applied: AppliedWatermark, through: int) -> None:
     wanted: dict[str, Priority] = {}
-    begin, applied.opened, last = applied.opened, through, None
+    begin = applied.opened
+    applied.opened = through
+    last = None
     for start, keys in matcher.keys_over(begin, through):
         if start < begin:
             continue

@@ -40,9 +40,10 @@ def place_fully(tx: Transaction, stored: StoredEvent, consumers: Sequence[Consum
     """Place an event, and ask custom code all that opening its partitions will need."""
     placements = [place(stored.event, consumer) for consumer in consumers]
     for (dag, _, _), hits, *_ in placements:
-        for hit in hits if dag in tx.registry.graph.with_custom_code else ():
-            dag.list_members(hit.partition)
-            tx.registry.graph.dating(dag, hit.partition)
+        if dag in tx.registry.graph.with_custom_code:
+            for hit in hits:
+                dag.list_members(hit.partition)
+                tx.registry.graph.dating(dag, hit.partition)
     return placements
 
 
@@ -142,7 +143,8 @@ def _add(tx: Transaction, state: DagState, stored: StoredEvent, is_history: bool
 
 
 def _show(tx: Transaction, state: DagState, stored: StoredEvent, failure: MapperFailed) -> None:
-    event, message = stored.event, failure_notice(failure).message
+    event = stored.event
+    message = failure_notice(failure).message
     tx.ledger.warnings.add(WarningRow(state.id, event.asset, MAPPER_FAILED, 1, event.key, message, tx.now))
     failure.forget()
 

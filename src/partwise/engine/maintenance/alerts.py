@@ -19,7 +19,8 @@ def destination(tx: Transaction, name: str) -> Destination:
 
     A new one starts at the end of the outbox, and so is told nothing old.
     """
-    destinations, counters = tx.ledger.destinations, tx.ledger.counters
+    destinations = tx.ledger.destinations
+    counters = tx.ledger.counters
     return destinations.by_name(name) or destinations.save(Destination(counters.next_other(), name, counters.other))
 
 
@@ -44,7 +45,8 @@ def announced(tx: Transaction) -> set[str]:
 
 def announce(tx: Transaction, begun: Collection[str], ended: Collection[str]) -> None:
     """Add an alert for each of these incidents, unless another scheduler has."""
-    known, incidents = announced(tx), tx.ledger.paged_incidents
+    known = announced(tx)
+    incidents = tx.ledger.paged_incidents
     for name in sorted(set(begun) - known):
         incidents.add_members(_ALL_DESTINATIONS, name, [Subject(NO_DAG, name)])
         tx.alert(AlertKind.OVERDUE, NO_DAG, name)
@@ -65,7 +67,9 @@ def reserve(tx: Transaction, name: str, first_id: int) -> bool:
 def record(tx: Transaction, name: str, last_id: int, *, sent: bool) -> None:
     state = tx.ledger.destinations.save(destination(tx, name))
     if sent:
-        state.sent_through, state.failures, state.busy_until = max(last_id, state.sent_through), 0, 0
+        state.sent_through = max(last_id, state.sent_through)
+        state.failures = 0
+        state.busy_until = 0
     else:
         state.failures += 1
         state.busy_until = tx.now + min(2 ** min(state.failures, 10) * SECOND, _LONGEST_PAUSE)

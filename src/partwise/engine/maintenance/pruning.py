@@ -126,7 +126,8 @@ class Pruning:
         return linked | newest | shared | tx.ledger.unplaced.all_event_ids()
 
     def _prune_events(self, asset: str, claimed: set[int]) -> Iterator[None]:
-        after, needs = 0, _ReplayNeeds(asset, self._released)
+        after = 0
+        needs = _ReplayNeeds(asset, self._released)
         while True:
             with self._transaction() as tx:
                 self._check_unchanged(tx)
@@ -178,7 +179,8 @@ class _ReplayNeeds:
         kept = self._is_read_as_past(tx, stored)
         for consumer in tx.registry.graph.consumers.get(self._asset, ()):
             if consumer.declares:
-                dag_id, hits = tx.registry.dag_ids[consumer.dag.name], place(stored.event, consumer).hits
+                dag_id = tx.registry.dag_ids[consumer.dag.name]
+                hits = place(stored.event, consumer).hits
                 rows = (tx.ledger.partitions.by_key(dag_id, hit.partition) for hit in hits)
                 kept |= any(row and not row.life.pruned and row.id not in self._released for row in rows)
             elif consumer.input.timed and not self._has_watermark:
@@ -186,7 +188,8 @@ class _ReplayNeeds:
                 placement = place(stored.event, consumer)
                 start = window_start(stored.event, placement) if placement.hits else NEVER
                 if start < self._earliest.get(consumer.dag.name, NEVER):
-                    self._earliest[consumer.dag.name], kept = start, True
+                    self._earliest[consumer.dag.name] = start
+                    kept = True
         if (watermark := stored.asset_watermark) is not None:
             newest = tx.ledger.watermarks.of_asset(tx.registry.asset_ids[self._asset])[OWN].through
             kept |= not self._has_watermark or watermark == newest

@@ -28,7 +28,8 @@ def expected_writers(tx: Transaction, asset: str, key: str) -> Iterator[Partitio
 
 def expect_write(tx: Transaction, writer: PartitionRow) -> None:
     """Give an edge from a partition to those that have its key from other writers. Spreading then tells them."""
-    graph, dag = tx.registry.graph, tx.registry.dag_by_id(writer.dag_id)
+    graph = tx.registry.graph
+    dag = tx.registry.dag_by_id(writer.dag_id)
     if dag is None or dag.period is None or writer.key is None:
         return
     edges: list[Edge] = []

@@ -45,7 +45,8 @@ def _tell_children(tx: Transaction) -> list[int]:
 
     It takes several parents together, so that a child of many is rechecked once.
     """
-    ledger, changes = tx.ledger, list[tuple[Edge, Edge]]()
+    ledger = tx.ledger
+    changes = list[tuple[Edge, Edge]]()
     while tx.trust_changed and (room := _EDGES_READ - len(changes)):
         parent = ledger.partitions[next(iter(tx.trust_changed))]
         edges = ledger.lineage.untold(parent.id, parent.life, room, has_key=parent.key is not None)
@@ -75,7 +76,8 @@ def _preload(tx: Transaction, inputs_by_child: Mapping[int, Iterable[int]]) -> N
 
 def _note_changes(child: Partition, by_input: Mapping[int, Sequence[tuple[Edge, Edge]]]) -> Happening:
     """Bring a child's progress up to date with its edges, given as they were and as they are. Returns what happened."""
-    tx, generation = child.tx, child.row.generation
+    tx = child.tx
+    generation = child.row.generation
     has_lost_rows = may_change_partial = False
     for input_id, changes in by_input.items():
         dropped = [new for _, new in changes if new.write is Write.DROPPED]
@@ -94,7 +96,8 @@ def _note_changes(child: Partition, by_input: Mapping[int, Sequence[tuple[Edge, 
 def _leave_for_timers(tx: Transaction) -> None:
     for partition_id in tx.trust_changed:
         row = tx.ledger.partitions.save(tx.ledger.partitions[partition_id])
-        row.spreading, row.due_at = True, tx.now
+        row.spreading = True
+        row.due_at = tx.now
     tx.trust_changed.clear()
 
 

@@ -21,7 +21,8 @@ from partwise.planning.states import State
 
 def note_reads(partition: Partition) -> None:
     """Record the final events that a starting run is given. What a repeated run reads may be replaced already."""
-    ledger, row = partition.tx.ledger, partition.row
+    ledger = partition.tx.ledger
+    row = partition.row
     earlier = ledger.keys_read.of_run(row.id) if row.life.revision > 1 else []
     replaced_by = {read.event_id: read.replaced_by for read in earlier}
     reads = []
@@ -81,7 +82,8 @@ def note_removal(tx: Transaction, amendment: Amendment) -> None:
 
 def make_up_for_earlier_runs(partition: Partition) -> None:
     """End the doubt of the Dag's earlier runs whose replaced reads this successful run has read anew."""
-    tx, ledger = partition.tx, partition.tx.ledger
+    tx = partition.tx
+    ledger = partition.tx.ledger
 
     def is_earlier_run(partition_id: int) -> bool:
         row = ledger.partitions[partition_id]

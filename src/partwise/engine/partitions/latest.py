@@ -14,7 +14,8 @@ def latest_event(tx: Transaction, source: Input, before: int = NEVER, *, or_prun
 
     An event that a retracted one had replaced does not come back, since its data is gone.
     """
-    position, limit = before, 1
+    position = before
+    limit = 1
     while events := tx.ledger.events.final_before(source.asset, position, limit, or_pruned=or_pruned):
         later = tx.ledger.amendments.of_asset(source.asset, events[-1].id, kind=AmendmentKind.RETRACTION)
         for stored in events:
@@ -23,5 +24,6 @@ def latest_event(tx: Transaction, source: Input, before: int = NEVER, *, or_prun
                 for retraction in later
             ):
                 return stored
-        position, limit = events[-1].id, _EVENTS_READ
+        position = events[-1].id
+        limit = _EVENTS_READ
     return None

@@ -37,7 +37,8 @@ def renew(partition: Partition) -> Partition:
 
 def drop_partition(partition: Partition) -> None:
     """Close a partition that has had no run, as if it had never been open."""
-    ledger, row = partition.tx.ledger, partition.row
+    ledger = partition.tx.ledger
+    row = partition.row
     if partition.dag and partition.dag.looked_up:
         ledger.links.delete(row.id)
         ledger.lineage.delete_former(row.id, generation=0)
@@ -52,7 +53,9 @@ def drop_placeholder(partition: Partition) -> None:
 
     The clock and the previous partition open a period under the key that it prints, before any producer has spelled it.
     """
-    tx, dag, row = partition.tx, partition.dag, partition.row
+    tx = partition.tx
+    dag = partition.dag
+    row = partition.row
     period = dag.text_period if dag else None
     if period is None or row.date is None or (dating := period.dating(partition.key)) is None:
         return
@@ -70,7 +73,9 @@ def drop_placeholder(partition: Partition) -> None:
 
 def take_found(partition: Partition, source: Input, found: list[Found]) -> bool:
     """Count what was looked up for an input, and tie the partition to it. Returns whether any of it is news."""
-    ledger, counted, versions = partition.tx.ledger, partition.inputs.by_name[source.name], VersionNotes(partition.tx)
+    ledger = partition.tx.ledger
+    counted = partition.inputs.by_name[source.name]
+    versions = VersionNotes(partition.tx)
     is_news = False
     for one in found:
         count_found(counted, one)
@@ -93,7 +98,9 @@ def note_parents(partition: Partition, source: Input, found: list[Found]) -> Non
 
 
 def _note_value(partition: Partition) -> None:
-    tx, dag, row = partition.tx, partition.dag, partition.row
+    tx = partition.tx
+    dag = partition.dag
+    row = partition.row
     if dag and dag in tx.registry.graph.first_with_values and row.date is not None:
         tx.ledger.key_values.note_opened(row.dag_id, dag.value_of(partition.key, row.date), row.date)
 

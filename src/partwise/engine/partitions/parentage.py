@@ -18,7 +18,8 @@ def link_to(partition: Partition, source: Input, hit: Hit, stored: StoredEvent) 
 
     Links are kept by asset, so those of an asset that is read twice carry their input's id.
     """
-    row, event = partition.row, stored.event
+    row = partition.row
+    event = stored.event
     identity = hit.identity if source.name == source.asset else f"{hit.identity} in {partition.input_id(source.name)}"
     return row.id, row.generation, partition.tx.registry.asset_ids[event.asset], stored.id, identity, event.supersedes
 

@@ -54,7 +54,8 @@ class Partition:
             except MapperFailed as failure:
                 if tx.writes and not in_any_case:
                     raise
-                self.error, self.sources = str(failure), {}
+                self.error = str(failure)
+                self.sources = {}
         tx.work += dag.partition_work if dag else limits.PARTITION_WORK
         self._start_counting()
 
@@ -109,7 +110,8 @@ class Partition:
 
     def count_afresh(self) -> None:
         """Start again under the present mappers, from nothing but its waivers. `opening.renew` says when."""
-        row, ledger = self.row, self.tx.ledger
+        row = self.row
+        ledger = self.tx.ledger
         assert self.dag is not None
         if self.life.state is not State.WAITING and row.frozen is None:
             row.frozen = stored_summary(row)
@@ -119,7 +121,8 @@ class Partition:
         if any("has_versions" in stored for stored in row.progress.values()):
             ledger.versions.delete(row.id)
         ran_without = self._ran_without_as_numbered_now()
-        row.generation, row.progress = self.dag_state.generation, {}
+        row.generation = self.dag_state.generation
+        row.progress = {}
         row.set_dating(self.tx.registry.graph.dating(self.dag, self.key))
         self._start_counting()
         for name, members in ran_without.items():
@@ -161,7 +164,8 @@ class Partition:
         """Tell whether an event or an amendment came after the partition's run, while its Dag did
         not have this input.
         """
-        unread_after, last = self.tx.registry.unread_after.get((self.row.dag_id, source.digest)), self.life.last_event
+        unread_after = self.tx.registry.unread_after.get((self.row.dag_id, source.digest))
+        last = self.life.last_event
         return unread_after is not None and last is not None and event_id > max(unread_after, last)
 
     def summary(self, *, with_names: bool = True) -> Summary:
@@ -258,7 +262,8 @@ class Partition:
 
     def waive_again(self, counted: InputProgress, members: Sequence[Waived]) -> None:
         """Put the members of a stored waiver into an input's progress."""
-        source, progress = counted.source, counted.progress
+        source = counted.source
+        progress = counted.progress
         for key, start, end in members:
             if start is None or end is None or counted.layout.slots is None:
                 progress.waived |= _as_bits(self.number_of(source, hit, key) for hit in self._hits(source, key))
@@ -270,7 +275,8 @@ class Partition:
 
     def note_edges(self, input_id: int, newly_failed: Sequence[Edge] = (), *, mended: bool = True) -> None:
         """Bring the digest of an input's doubts up to date. `mended` says that some edge may be failed no longer."""
-        name, doubts = self.tx.registry.input_names[input_id], dict(self.inputs.doubts)
+        name = self.tx.registry.input_names[input_id]
+        doubts = dict(self.inputs.doubts)
         before = doubts.pop(name, Doubt())
         if found := self.tx.ledger.lineage.doubts(self.row.id, input_id, self.row.generation):
             failed: int | None = 0
@@ -282,12 +288,14 @@ class Partition:
                 more = self._members_of(name, newly_failed)
                 failed = None if more is None else more | (before.failed or 0)
             doubts[name] = Doubt(found.rebuilding_since, failed)
-        self.inputs.doubts, self.row.doubts = doubts, doubts or None
+        self.inputs.doubts = doubts
+        self.row.doubts = doubts or None
 
     def note_partial_edges(self, name: str, *, without: Iterable[str] = ()) -> None:
         """Note the keys of an input that some writer has left partial. Those in `without` may be so no longer."""
         if name in self.sources and self.row.has_parents:
-            lineage, progress = self.tx.ledger.lineage, self.inputs.by_name[name].progress
+            lineage = self.tx.ledger.lineage
+            progress = self.inputs.by_name[name].progress
             progress.partial.difference_update(without)
             progress.partial |= lineage.partial_identities(self.row.id, self.input_id(name), self.row.generation)
 
@@ -321,7 +329,8 @@ class Partition:
         row = self.row
         self.members_changed = row.generation == self.dag_state.generation and self.lists_other_members()
         self.inputs = Inputs(self.dag, self._read_inputs, self._cover_of, row.doubts or {}, row.opened_at, row.end_at)
-        self.inputs.are_current, self.inputs.gathers_events = self.is_current, row.key == NEXT_RUN
+        self.inputs.are_current = self.is_current
+        self.inputs.gathers_events = row.key == NEXT_RUN
         if row.doubts and self.is_current and any(doubt.failed is None for doubt in row.doubts.values()):
             self._reread_doubts()
 
@@ -333,7 +342,9 @@ class Partition:
         return any(listing and listing != self.sources[name].listing(self.key) for name, listing in counted.items())
 
     def _read_inputs(self) -> dict[str, InputProgress]:
-        stored, key, by_name = self.row.progress if self.is_current else {}, self.key, {}
+        stored = self.row.progress if self.is_current else {}
+        key = self.key
+        by_name = {}
         for name, source in self.sources.items():
             by_name[name] = InputProgress(source, source.layout(key), Progress.from_json(stored.get(name, {})))
             if source.declared_by:
@@ -345,7 +356,8 @@ class Partition:
         return by_name
 
     def _cover_of(self, name: str) -> Cover:
-        applied, amended = self.dag_state.watermarks.get(name), self.dag_state.amended
+        applied = self.dag_state.watermarks.get(name)
+        amended = self.dag_state.amended
         watermark = applied.watermark if applied else None
         if not amended or name not in amended:
             return Cover(watermark) if watermark else NO_COVER

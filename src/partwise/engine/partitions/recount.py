@@ -13,7 +13,9 @@ def count_again(tx: Transaction, dag: DagSpec, *, live_after: int | None = None)
     state = tx.state_of(dag)
     until = last_event_applied(tx, state) if live_after is None or state.replay else live_after
     cursor = 0 if dag.maps_keys else _before_next_run(tx, state, until)
-    state.generation, state.watermarks, state.amended = state.generation + 1, {}, None
+    state.generation = state.generation + 1
+    state.watermarks = {}
+    state.amended = None
     _start(tx, state, Replay(Phase.HISTORY, cursor, until))
     tx.ledger.shared_events.delete_of_dag(state.id)
     tx.ledger.warnings.clear(state.id)
@@ -46,7 +48,8 @@ def fall_behind(tx: Transaction, state: DagState) -> None:
 def go_on_in_steps(tx: Transaction, state: DagState, event_id: int, unfinished: dict[str, Position]) -> None:
     """Leave the rest of an event to a replay, and all later ones. With nothing `unfinished`, it was not begun."""
     replay = state.replay or Replay(Phase.LIVE, event_id - 1, event_id - 1)
-    replay.cursor, replay.unfinished = event_id - 1, unfinished
+    replay.cursor = event_id - 1
+    replay.unfinished = unfinished
     _start(tx, state, replay)
 
 
@@ -65,7 +68,8 @@ def last_event_applied(tx: Transaction, state: DagState) -> int:
 
 
 def _start(tx: Transaction, state: DagState, replay: Replay) -> None:
-    state.replay, state.due_at = replay, tx.now
+    state.replay = replay
+    state.due_at = tx.now
     tx.ledger.dag_states.save(state)
 
 

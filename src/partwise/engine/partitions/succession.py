@@ -18,7 +18,8 @@ def pass_on_success(partition: Partition, run: Run) -> None:
 
     It is no news if its events have the same versions as before, or if the next partition is in the same run.
     """
-    tx, dag = partition.tx, partition.dag
+    tx = partition.tx
+    dag = partition.dag
     if dag is None or (successor := successor_of(partition)) is None:
         return
     tx.ledger.counters.event += 1  # the success has a number among the events, so that a later run comes after it
@@ -67,7 +68,8 @@ def pass_on_failure(partition: Partition) -> None:
 
 def successor_of(partition: Partition) -> Partition | None:
     """Return the partition that depends on this one, open or not."""
-    tx, dag = partition.tx, partition.dag
+    tx = partition.tx
+    dag = partition.dag
     if dag is None or dag.past is None or partition.row.key is None:
         return None
     try:

@@ -18,7 +18,9 @@ from partwise.planning.writers import is_writing
 
 def apply(partition: Partition, happening: on.Happening) -> Run | None:
     """Advance the partition's life, store it and carry out the effects. Returns the run that this added, if any."""
-    tx, row, before = partition.tx, partition.row, partition.life
+    tx = partition.tx
+    row = partition.row
+    before = partition.life
     if partition.members_changed and partition.dag and row.generation == partition.dag_state.generation:
         count_again(tx, partition.dag, live_after=tx.last_event_before)
     step = advance(before, happening, facts_of(partition))
@@ -51,13 +53,17 @@ def _told_to_children(life: Life) -> tuple[object, ...]:
 
 
 def facts_of(partition: Partition) -> on.Facts:
-    tx, row, dag, replay = partition.tx, partition.row, partition.dag, partition.dag_state.replay
+    tx = partition.tx
+    row = partition.row
+    dag = partition.dag
+    replay = partition.dag_state.replay
     deferred = tx.ledger.runs.deferred(row.id) if row.life.deferred else []
     counted = not (dag is None or partition.error or (replay and replay.phase is Phase.HISTORY))
     date = dag.date_that_counts(row.date, row.end_at) if dag and dag.cron else row.date
     run = _run_facts(tx.ledger.runs[row.run_id]) if row.run_id else None
     next_deferred = _run_facts(deferred[0]) if deferred else None
-    paused, inputs = partition.dag_state.paused, partition.inputs
+    paused = partition.dag_state.paused
+    inputs = partition.inputs
     latest = _runs_writing(tx, dag) if dag and dag.latest_inputs and not run else {}, tx.ledger.counters.run
     return on.Facts(tx.now, tx.number, tx.timekeeping, dag, paused, counted, date, inputs, run, next_deferred, *latest)
 
@@ -87,7 +93,8 @@ def _run_facts(run: Run) -> on.RunFacts:
 
 
 def _carry_out(partition: Partition, effect: on.Effect) -> Run | None:
-    tx, row = partition.tx, partition.row
+    tx = partition.tx
+    row = partition.row
     match effect:
         case on.AddRun():
             return _add_run(partition, effect)
@@ -111,7 +118,8 @@ def _carry_out(partition: Partition, effect: on.Effect) -> Run | None:
 
 
 def _add_run(partition: Partition, new: on.AddRun) -> Run:
-    tx, row = partition.tx, partition.row
+    tx = partition.tx
+    row = partition.row
     revision = None if new.priority is Priority.DEFERRED else row.life.revision
     age = row.opened_at if row.date is None else row.date
     selection = None if new.backfill_id is None else tx.ledger.backfills[new.backfill_id].selection
@@ -136,10 +144,12 @@ def _add_run(partition: Partition, new: on.AddRun) -> Run:
 
 
 def _move_run(partition: Partition, run: Run, priority: Priority) -> None:
-    ledger, row = partition.tx.ledger, partition.row
+    ledger = partition.tx.ledger
+    row = partition.row
     if Priority.DEFERRED in (priority, run.priority):
         revision = None if priority is Priority.DEFERRED else row.life.revision
-        run.revision, row.run_id = revision or 0, run.id if revision else None
+        run.revision = revision or 0
+        row.run_id = run.id if revision else None
         ledger.runs.renumber(run, row.id, revision)
         wake_latest_readers(partition.tx, run.dag_id)
     stop_waiting(partition.tx, run)
@@ -167,10 +177,12 @@ def _withdraw_run(partition: Partition, run: Run, *, not_ready: bool) -> None:
 
 def _continues_outage(partition: Partition) -> bool:
     """Tell whether a partition has no data at all, and the one before it, of the same value, is overdue."""
-    tx, row = partition.tx, partition.row
+    tx = partition.tx
+    row = partition.row
     if partition.dag is None or row.date is None or partition.inputs.has_data():
         return False
-    graph, text = tx.registry.graph, partition.dag.text_period
+    graph = tx.registry.graph
+    text = partition.dag.text_period
     own, earlier = (
         graph.time_part(partition.dag, at) or (text and text.time_part(at)) for at in (row.date, row.date - 1)
     )

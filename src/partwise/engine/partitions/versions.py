@@ -27,7 +27,8 @@ class VersionNotes:
 
         Any other data for a member, such as a touch or a stretch, makes its version unknown.
         """
-        progress, event = counted.progress, stored.event
+        progress = counted.progress
+        event = stored.event
         if not progress.has_versions and (event.version is None or not event.supersedes):
             return False
         place = VersionKey(partition.row.id, partition.input_id(counted.source.name), hit.identity)

@@ -29,8 +29,10 @@ class WriterNotes:
         self._had_partial = bool(partition.inputs.by_name[source.name].progress.partial)
 
     def note(self, hit: Hit, stored: StoredEvent) -> None:
-        partition, event = self._partition, stored.event
-        tx, place = partition.tx, place_of(partition, self._source, hit, stored)
+        partition = self._partition
+        event = stored.event
+        tx = partition.tx
+        place = place_of(partition, self._source, hit, stored)
         self._newest[place] = stored
         self._had_partial |= event.partial
         if writer_id := stored.origin.partition_id:
@@ -47,8 +49,10 @@ class WriterNotes:
 
     def store(self) -> bool:
         """Store the edges. Returns whether the partition holds rows of a writer that has since left a key."""
-        partition, name = self._partition, self._source.name
-        lineage, input_id = partition.tx.ledger.lineage, partition.input_id(name)
+        partition = self._partition
+        name = self._source.name
+        lineage = partition.tx.ledger.lineage
+        input_id = partition.input_id(name)
         lineage.put(list(self._emitted.values()))
         if self._expected:
             lineage.add_expected(self._expected)
@@ -82,7 +86,8 @@ def untie_dropped(partition: Partition, input_id: int, new_events: Mapping[EdgeK
 
     `new_events` has the id of the event that has just come for a key, which may be from outside and so have no edge.
     """
-    ledger, generation = partition.tx.ledger, partition.dag_state.generation
+    ledger = partition.tx.ledger
+    generation = partition.dag_state.generation
     if partition.row.key is None or partition.row.generation != generation:
         return False
     gone = []
@@ -100,7 +105,8 @@ def untie(partition: Partition, edges: Sequence[Edge]) -> None:
     """Take writers from a partition: their doubt is not its own, and its next run is not given their events."""
     if not edges:
         return
-    tx, row = partition.tx, partition.row
+    tx = partition.tx
+    row = partition.row
     tx.ledger.lineage.delete(edges)
     tx.ledger.counters.event += 1  # the runs that have started keep the events that they were given
     for edge in edges:

@@ -13,7 +13,8 @@ from partwise.planning.states import AttemptState, RunCause
 
 
 def assignment_of(tx: Transaction, dag: DagSpec, run: Run, attempt: Attempt) -> Assignment:
-    task, graph = dag.tasks[attempt.task], tx.registry.graph
+    task = dag.tasks[attempt.task]
+    graph = tx.registry.graph
     partitions = tx.ledger.partitions.of_run(run.id)
     earlier = (tried for name in task.reads for tried in tx.ledger.attempts.of_task(run.id, name))
     results = {

@@ -28,7 +28,9 @@ def fill_batch(tx: Transaction, dag: DagSpec, run: Run) -> None:
     room = 0 if dag.past else dag.batch - 1 - len(later)
     earlier = list(islice(_joining(tx, dag, run, head, forwards=False), room))
     run.batch = batch = [*reversed(earlier), *run.batch, *later]
-    run.key, run.revision, run.partial = batch[0].key, batch[0].revision, any(part.partial for part in batch)
+    run.key = batch[0].key
+    run.revision = batch[0].revision
+    run.partial = any(part.partial for part in batch)
     missing: dict[str, dict[str, None]] = {}
     for asset, keys in (pair for part in batch for pair in part.missing.items()):
         missing.setdefault(asset, {}).update(dict.fromkeys(keys))
@@ -45,7 +47,8 @@ def _joining(tx: Transaction, dag: DagSpec, run: Run, row: PartitionRow, *, forw
         after_partial = dag.past is not None and row.life.shortfall is not None
         if (started := start_partition(partition, dag, after_partial=after_partial)) is None:
             return
-        row, names_left = partition.row, names_left - sum(map(len, started.missing.values()))
+        row = partition.row
+        names_left = names_left - sum(map(len, started.missing.values()))
         wake_backfill(tx, own)
         stop_waiting(tx, own)
         run.backfill_id = run.backfill_id or own.backfill_id

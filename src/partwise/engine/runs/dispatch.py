@@ -35,9 +35,11 @@ def claim(tx: Transaction, owner: int, count: int, *, keeps_one_free: bool = Fal
 
     With `keeps_one_free`, the last of them is not given to a backfill.
     """
-    claimed, most_work = list[Assignment](), tx.work + limits.WORK_IN_A_STEP
-    for due in tx.ledger.attempts.ready(tx.now, _ROUNDS) if count else ():
-        put_in_line(tx, due)
+    claimed = list[Assignment]()
+    most_work = tx.work + limits.WORK_IN_A_STEP
+    if count:
+        for due in tx.ledger.attempts.ready(tx.now, _ROUNDS):
+            put_in_line(tx, due)
     for _ in range(_ROUNDS):
         spread(tx)
         if (room := count - len(claimed)) == 0 or (claimed and tx.work > most_work):
@@ -98,7 +100,8 @@ def _take_turn(tx: Transaction, dag_id: int, priority: Priority) -> Attempt | No
 
     The Dag goes to the back of the queue, or leaves it if it has nothing more.
     """
-    ledger, turn = tx.ledger, tx.ledger.counters.next_start()
+    ledger = tx.ledger
+    turn = tx.ledger.counters.next_start()
     in_line = ledger.attempts.next_in_line(dag_id, priority)
     dag = tx.registry.dag_by_id(dag_id)
     queued = _startable_runs(tx, dag, priority) if dag and not in_line else []
@@ -161,7 +164,9 @@ def _assign(tx: Transaction, attempt: Attempt, owner: int) -> Assignment | None:
     elif tx.ledger.dag_states[run.dag_id].paused or strays_in_the_way(tx, run):
         hold_back(tx, attempt)
     elif take_slot(tx, attempt, dag.tasks[attempt.task].pool, run.key):
-        attempt.state, attempt.token, attempt.owner = AttemptState.RUNNING, secrets.token_urlsafe(18), owner
+        attempt.state = AttemptState.RUNNING
+        attempt.token = secrets.token_urlsafe(18)
+        attempt.owner = owner
         tx.ledger.attempts.save(attempt).started_at = tx.now
         return assignment_of(tx, dag, run, attempt)
     return None

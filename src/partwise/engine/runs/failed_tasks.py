@@ -18,7 +18,8 @@ from partwise.planning.task_order import tasks_to_keep
 
 def why_not_kept(partition: Partition, dag: DagSpec, failed: Run) -> str | None:
     """Return why the results of a partition's failed run cannot be used again. None if they can."""
-    tx, life = partition.tx, partition.life
+    tx = partition.tx
+    life = partition.life
     newest = (latest_event(tx, source) for source in dag.latest_inputs)
     is_replaced = dag.maps_keys and failed.generation != partition.dag_state.generation
     if life.stale or is_replaced or any(stored and stored.id > (failed.last_event or 0) for stored in newest):
@@ -49,10 +50,13 @@ def results_to_keep(tx: Transaction, dag: DagSpec, run: Run) -> list[Attempt]:
 
 def take_over(tx: Transaction, dag: DagSpec, run: Run, kept: Sequence[Attempt]) -> list[Attempt]:
     """Give the run these successes. Their events are emitted again, or they would count as no longer written."""
-    ledger, copies = tx.ledger, []
+    ledger = tx.ledger
+    copies = []
     for old in kept:
         copy = Attempt(ledger.counters.next_attempt(), run.id, old.task, 1, run.priority, tx.now, AttemptState.SUCCESS)
-        copy.started_at, copy.ended_at, copy.result = tx.now, tx.now, old.result
+        copy.started_at = tx.now
+        copy.ended_at = tx.now
+        copy.result = old.result
         ledger.attempts.add_output(copy, f"Not run again: its result is that of run {old.run_id}.\n".encode())
         copies.append(copy)
     if assets := {asset for attempt in kept for asset in dag.tasks[attempt.task].outlets}:

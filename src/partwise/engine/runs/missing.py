@@ -23,7 +23,9 @@ def missing_members(tx: Transaction, run: Run, key: str, offset: int = 0) -> Ite
     if not (row and partition and partition.is_current and row.generation == run.generation):
         raise Conflict("The Dag's inputs have changed since this run started, so not all that it lacks can be named.")
     for name, counted in partition.inputs.by_name.items():
-        absent, asset, label = counted.progress.ran_without, partition.asset_of(name), partition.labeller(name)
+        absent = counted.progress.ran_without
+        asset = partition.asset_of(name)
+        label = partition.labeller(name)
         if counted.source.declared_by:
             labels = islice(sorted(map(label, bits.indexes(absent))), offset, None)
             yield from ((asset, member_key) for member_key in labels)

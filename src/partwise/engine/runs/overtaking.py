@@ -16,7 +16,8 @@ def skip_overtaken(tx: Transaction, dag: DagSpec) -> bool:
 
     A run that someone asked for stays.
     """
-    state, skipped = tx.state_of(dag), 0
+    state = tx.state_of(dag)
+    skipped = 0
     while skipped < limits.PARTITIONS_IN_A_STEP and (overtaken := _overtaken_beside_next(tx, dag)):
         for run in overtaken:
             _skip(tx, run)
@@ -30,7 +31,9 @@ def skip_overtaken(tx: Transaction, dag: DagSpec) -> bool:
 
 def _overtaken_beside_next(tx: Transaction, dag: DagSpec) -> list[Run]:
     """List a step's worth of the overtaken runs that have the same value as the Dag's next run."""
-    ledger, dag_id, most = tx.ledger, tx.registry.dag_ids[dag.name], 2 * limits.PARTITIONS_IN_A_STEP
+    ledger = tx.ledger
+    dag_id = tx.registry.dag_ids[dag.name]
+    most = 2 * limits.PARTITIONS_IN_A_STEP
     head = next(iter(ledger.runs.next_queued(dag_id, Priority.LIVE, 1)), None)
     if head is None or not _may_be_skipped(head):
         return []

@@ -38,13 +38,15 @@ class Outcome:
         self.error = report.error
         events: dict[str | None, list[Event]] = defaultdict(list)
         try:
-            for payload in () if report.error else report.events:
-                writer = payload.get("written_by")
-                event = _event(payload, registry)
-                if not event.empty or any(use.declares for use in registry.graph.consumers.get(event.asset, ())):
-                    events[None if writer is None else str(writer)].append(event)
+            if not report.error:
+                for payload in report.events:
+                    writer = payload.get("written_by")
+                    event = _event(payload, registry)
+                    if not event.empty or any(use.declares for use in registry.graph.consumers.get(event.asset, ())):
+                        events[None if writer is None else str(writer)].append(event)
         except InvalidValue as error:
-            self.error, events = f"The task's events were refused: {error}", {}
+            self.error = f"The task's events were refused: {error}"
+            events = {}
         # By the key of the partition that wrote them, if the run has several.
         self.events = {writer: Batch(own, registry) for writer, own in events.items()}
 
@@ -91,7 +93,8 @@ def finish(tx: Transaction, outcome: Outcome) -> Run | None:
         state = AttemptState.INTERRUPTED if outcome.report.interrupted else AttemptState.FAILED
         end_attempt(tx, attempt, state, outcome.error)
     else:
-        dag, result = tx.registry.dag_by_id(run.dag_id), outcome.report.result
+        dag = tx.registry.dag_by_id(run.dag_id)
+        result = outcome.report.result
         attempt.result = (
             json.dumps(result) if result is not None or (dag and attempt.task in dag.task_order.read) else None
         )
@@ -166,15 +169,19 @@ def _end_if_done(tx: Transaction, dag: DagSpec, run: Run) -> None:
 
 def end_run(tx: Transaction, run: Run, state: RunState, error: str | None = None) -> None:
     ledger = tx.ledger
-    run.state, run.ended_at, run.error, run.tasks = state, tx.now, error, None
+    run.state = state
+    run.ended_at = tx.now
+    run.error = error
+    run.tasks = None
     run.end_order = ledger.counters.start
     stop_waiting(tx, ledger.runs.save(run))
     tx.report_run(run.id, is_end=True)
-    for attempt in ledger.attempts.of_run(run.id) if state is not RunState.SUCCESS else ():
-        if attempt.state is AttemptState.RUNNING:
-            add_stray(tx, attempt, StrayState.STOPPING)
-        if attempt.state in (AttemptState.READY, AttemptState.RUNNING):
-            end_attempt(tx, attempt, AttemptState.CANCELLED, error)
+    if state is not RunState.SUCCESS:
+        for attempt in ledger.attempts.of_run(run.id):
+            if attempt.state is AttemptState.RUNNING:
+                add_stray(tx, attempt, StrayState.STOPPING)
+            if attempt.state in (AttemptState.READY, AttemptState.RUNNING):
+                end_attempt(tx, attempt, AttemptState.CANCELLED, error)
     if state is RunState.FAILED:
         for key in run.keys if run.batch else (run.key,):
             tx.alert(AlertKind.FAILED, run.dag_id, key, run.id)
@@ -255,7 +262,8 @@ def keep_output(tx: Transaction, attempt_id: int, printed: bytes) -> None:
 
 
 def end_attempt(tx: Transaction, attempt: Attempt, state: AttemptState, error: str | None) -> None:
-    attempt.state, attempt.ended_at = state, tx.now
+    attempt.state = state
+    attempt.ended_at = tx.now
     # An exception's message may hold what no database stores as text.
     attempt.error = error and error[:2000].replace("\0", "\\x00").encode(errors="backslashreplace").decode()
     give_up_slot(tx, tx.ledger.attempts.save(attempt))

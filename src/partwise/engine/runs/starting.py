@@ -24,10 +24,15 @@ def start_run(tx: Transaction, dag: DagSpec, run: Run, start_order: int, *, buil
     for row in ledger.partitions.of_run(run.id):
         if (started := start_partition(Partition(tx, row), dag, built_elsewhere=built_elsewhere)) is None:
             return False
-        run.generation, run.missing, run.partial = row.generation, started.missing or None, started.partial
+        run.generation = row.generation
+        run.missing = started.missing or None
+        run.partial = started.partial
         run.batch = [started] if dag.batch and run.key is not None else None
-    run.state, run.started_at, run.start_order = RunState.RUNNING, tx.now, start_order
-    run.last_event, run.version = ledger.counters.event, dag.version
+    run.state = RunState.RUNNING
+    run.started_at = tx.now
+    run.start_order = start_order
+    run.last_event = ledger.counters.event
+    run.version = dag.version
     ledger.runs.save(run)
     tx.report_run(run.id, is_end=False)
     stop_waiting(tx, run)
@@ -51,7 +56,8 @@ def start_partition(
 
     `after_partial` says that its previous partition is in the same run, and is partial.
     """
-    tx, row = partition.tx, partition.row
+    tx = partition.tx
+    row = partition.row
     if dag.maps_keys and row.generation != partition.dag_state.generation:
         renew(partition)  # no event feeds it under the present mappers, and its run must say so
         partition.save_progress()
@@ -86,7 +92,8 @@ def _link_latest(partition: Partition, asset: str, event_id: int | None) -> None
 
     Whatever newer event an earlier run read has been retracted since, and is hidden from this one.
     """
-    ledger, row = partition.tx.ledger, partition.row
+    ledger = partition.tx.ledger
+    row = partition.row
     place = row.id, row.generation, partition.tx.registry.asset_ids[asset]
     if row.life.revision > 1:
         ledger.links.hide(*place, ledger.counters.event, ledger.links.latest_after(*place, event_id or 0))
@@ -96,7 +103,8 @@ def _link_latest(partition: Partition, asset: str, event_id: int | None) -> None
 
 def _note_what_it_reads(partition: Partition, read_partial: list[str]) -> None:
     """Record what a starting run goes without. `read_partial` has the `.latest()` inputs whose event is partial."""
-    row, inputs = partition.row, partition.inputs
+    row = partition.row
+    inputs = partition.inputs
     row.frozen = None
     for name, counted in inputs.by_name.items():
         counted.progress.ran_without = 1 if name in read_partial else inputs.standing(name).missing

@@ -21,7 +21,8 @@ class OneOf(ColumnElement[bool]):
 
 @compiles(OneOf, "sqlite")
 def _one_of_in_sqlite(element: OneOf, compiler: Any, **options: Any) -> str:
-    column, values = compiler.process(element.column, **options), compiler.process(element.values, **options)
+    column = compiler.process(element.column, **options)
+    values = compiler.process(element.values, **options)
     return f"{column} IN (SELECT value FROM json_each({values}))"
 
 

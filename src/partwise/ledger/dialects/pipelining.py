@@ -47,7 +47,9 @@ class PipelinedSql(Sql):
 
     @contextmanager
     def _after_unsent(self) -> Iterator[None]:
-        unsent, self._unsent, connection = self._unsent, [], self._cursor.connection
+        connection = self._cursor.connection
+        unsent = self._unsent
+        self._unsent = []
         with connection.pipeline():
             writing = connection.cursor()
             for sql, rows in unsent:

@@ -27,7 +27,8 @@ _PATIENCE = {
     "tcp_user_timeout": 30_000,
 }
 _PREPARED_STATEMENTS = 512
-_WRITER_LOCK, _PRESENCE_LOCKS = 0x70617274, 0x77697365
+_WRITER_LOCK = 0x70617274
+_PRESENCE_LOCKS = 0x77697365
 
 # Every statement has an index, and a plan made while a table was empty must not scan it once it is large.
 # A connection rests for as long as nothing happens. PostgreSQL 13 has no `idle_session_timeout` to turn off.
@@ -72,7 +73,8 @@ class PostgreSQL(Backend):
         from psycopg.types.numeric import Int8BinaryDumper
         from sqlalchemy.dialects.postgresql.psycopg import PGDialect_psycopg
 
-        self._driver, self._number_dumper = psycopg, Int8BinaryDumper
+        self._driver = psycopg
+        self._number_dumper = Int8BinaryDumper
         self._options = {"application_name": "partwise", **_PATIENCE, **libpq_options(url)}
         self._watchdog = Watchdog(self._answers)
         self._knows_pooling = False

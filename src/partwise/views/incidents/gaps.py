@@ -21,13 +21,15 @@ def gaps_of(findings: Iterable[tuple[int, Finding]]) -> list[Gap]:
         last.findings |= piece.findings
         last.is_retracted &= piece.is_retracted
         if last.time and piece.time and piece.time[1] > last.time[1]:
-            last.time, last.last_key = (last.time[0], piece.time[1]), piece.last_key
+            last.time = (last.time[0], piece.time[1])
+            last.last_key = piece.last_key
     return gaps
 
 
 def _piece(bit: int, finding: Finding) -> Gap | None:
     """Return the gap of one finding. None for a cause that names no key, such as a writer that has stalled."""
-    cause, partition = finding.cause, finding.partition
+    cause = finding.cause
+    partition = finding.partition
     if cause is None or cause.key is None:
         return None
     lane, time = (cause.stretch.lane, cause.stretch[1:]) if cause.stretch else _place_of_member(finding)
@@ -48,9 +50,11 @@ def _value_of(finding: Finding) -> str:
 
 def _place_of_member(finding: Finding) -> tuple[str | None, Span | None]:
     """Return the lane and the time of a member that is not a slot."""
-    partition, cause = finding.partition, finding.cause
+    partition = finding.partition
+    cause = finding.cause
     assert cause is not None and partition.dag is not None
-    counted, member = partition.inputs.by_name[cause.ranges[0].input], cause.ranges[0].first
+    counted = partition.inputs.by_name[cause.ranges[0].input]
+    member = cause.ranges[0].first
     has_no_time = counted.source.declared_by or counted.source.is_latest
     if has_no_time or not (time := counted.source.time_of_member(counted.layout, member)):
         return None, None

@@ -104,7 +104,8 @@ def _waiving(tx: Transaction, asset: str, stretches: list[Span], lacking: list[t
     Each names the values that are `lacking` in its time, so that it excuses no other value's data.
     """
     for first, last in spans.clip(stretches, ALWAYS, tx.now)[::-1][:_MOST_OF_A_KIND]:
-        start, end = iso(first), iso(last)
+        start = iso(first)
+        end = iso(last)
         found = {value for value, time in lacking if time[0] < last and first < time[1]}
         values = () if NO_VALUE in found else tuple(sorted(found)[: limits.RETRACTED_KEYS])
         options = [word for value in values for word in ("--value", value)]
@@ -118,7 +119,9 @@ def _waiving(tx: Transaction, asset: str, stretches: list[Span], lacking: list[t
 
 def _waiving_undated(asset: str, gaps: list[Gap]) -> Iterator[Remedy]:
     for gap in [gap for gap in gaps if gap.time is None][:_MOST_OF_A_KIND]:
-        dag, key, member = gap.partition.dag, gap.partition.key, gap.first_key
+        dag = gap.partition.dag
+        key = gap.partition.key
+        member = gap.first_key
         if dag and dag.maps_keys:
             yield Remedy(
                 f"Waive {asset} {member} in {dag.name} {key}",

@@ -24,7 +24,8 @@ def add_silent_values(tx: Transaction, incidents: Incidents) -> None:
             own[value] = max(since, own.get(value, since))
     for asset, own in silent.items():
         incident = incidents[Kind.SILENT, asset]
-        incident.values, incident.since = list(own), min(own.values())
+        incident.values = list(own)
+        incident.since = min(own.values())
         several = count(len(own), "value", at_least=len(own) >= _MOST_NAMED)
         whom = repr(incident.values[0]) if len(own) == 1 else several
         incident.headline = f"nothing for {whom} since {moment(max(own.values()))}"
@@ -33,7 +34,8 @@ def add_silent_values(tx: Transaction, incidents: Incidents) -> None:
 
 def _silent_in(tx: Transaction, dag: DagSpec) -> dict[str, int]:
     """Return each of a Dag's silent values, with the end of its last partition."""
-    period, dag_id = dag.period, tx.state_of(dag).id
+    period = dag.period
+    dag_id = tx.state_of(dag).id
     assert period is not None
     if (due := _last_due(tx, dag)) is None:
         return {}

@@ -17,7 +17,8 @@ from partwise.views.incidents.incident import Incidents, Kind
 from partwise.views.incidents.wording import moment
 from partwise.views.plurals import count
 
-_LEAST_POLL_PATIENCE, _POLLS_MISSED = 2 * MINUTE, 3
+_LEAST_POLL_PATIENCE = 2 * MINUTE
+_POLLS_MISSED = 3
 _WORKER_PATIENCE = 10 * MINUTE
 _RUNS_LOOKED_AT = 10
 _QUEUED_LISTED = 200
@@ -43,14 +44,16 @@ def add_stopped_dags(tx: Transaction, incidents: Incidents) -> None:
             ended = next((run for run in runs if run.state in (RunState.SUCCESS, RunState.FAILED)), None)
             if ended and ended.state is RunState.FAILED and ended.key is None:
                 incident = incidents[Kind.FAILED, dag.name]
-                incident.run, incident.since = ended.id, ended.ended_at
+                incident.run = ended.id
+                incident.since = ended.ended_at
                 incident.details.append(f"Run {ended.id} failed: {ended.error}")
 
 
 def _add_paused(tx: Transaction, incidents: Incidents, dag: DagSpec) -> None:
     incident = incidents[Kind.PAUSED, dag.name]
     rows = tx.ledger.partitions.page(KeyPaging(_QUEUED_LISTED + 1), tx.state_of(dag).id, state=State.QUEUED)
-    incident.held, incident.is_counted = [Partition(tx, row) for row in rows], len(rows) <= _QUEUED_LISTED
+    incident.held = [Partition(tx, row) for row in rows]
+    incident.is_counted = len(rows) <= _QUEUED_LISTED
     if not rows:
         incident.headline = "paused, with a run ready to start"
 
@@ -88,17 +91,22 @@ def _add_broken(tx: Transaction, incidents: Incidents) -> None:
 
 def _add_watchers(tx: Transaction, incidents: Incidents, *, is_served: bool) -> None:
     for name, (asset, watcher) in watchers_in(tx.registry.graph).items():
-        state, patience = tx.ledger.watchers.by_name(name), max(_LEAST_POLL_PATIENCE, _POLLS_MISSED * watcher["every"])
+        state = tx.ledger.watchers.by_name(name)
+        patience = max(_LEAST_POLL_PATIENCE, _POLLS_MISSED * watcher["every"])
         if state.error:
-            headline, since = "its watcher is failing", state.failing_since
+            headline = "its watcher is failing"
+            since = state.failing_since
         elif is_served and state.polled_at is None:
-            headline, since = "its watcher has yet to finish a poll", tx.now
+            headline = "its watcher has yet to finish a poll"
+            since = tx.now
         elif is_served and state.polled_at and state.polled_at + patience < tx.now:
-            headline, since = f"its watcher has finished no poll since {moment(state.polled_at)}", state.polled_at
+            headline = f"its watcher has finished no poll since {moment(state.polled_at)}"
+            since = state.polled_at
         else:
             continue
         incident = incidents[Kind.WATCHER, asset]
-        incident.headline, incident.since = headline, since
+        incident.headline = headline
+        incident.since = since
         incident.details.append(f"{without_secrets(watcher['location'])}: {state.error or 'no answer yet.'}")
 
 
@@ -116,5 +124,6 @@ def _add_idle_queue(tx: Transaction, incidents: Incidents) -> None:
     )
     if (since := min((run.queued_at for run in first), default=tx.now)) + _WORKER_PATIENCE < tx.now:
         incident = incidents[Kind.NO_WORKER, "workers"]
-        incident.since, incident.headline = since, f"nothing runs, with {count(runs.queued_count(), 'run')} queued"
+        incident.since = since
+        incident.headline = f"nothing runs, with {count(runs.queued_count(), 'run')} queued"
         incident.details.append(f"A run has waited since {moment(since)}. Check the workers and their broker.")

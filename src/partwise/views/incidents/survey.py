@@ -75,8 +75,10 @@ class Survey:
 
     def _trouble_of(self, suspect: Suspect) -> int:
         """Return the findings that are an incident because of this partition."""
-        partition, of_kind = suspect.partition, self.tracer.of_kind
-        roots, life = self.tracer.trace(partition), partition.life
+        partition = suspect.partition
+        of_kind = self.tracer.of_kind
+        roots = self.tracer.trace(partition)
+        life = partition.life
         passing = roots & of_kind[Kind.BEHIND]
         if lasting := roots & ~passing & ~(0 if suspect.is_data_due else of_kind[Kind.MISSING]):
             return lasting
@@ -89,7 +91,8 @@ class Survey:
 
     def _gather(self, troubling: int) -> None:
         """Give each incident its findings, and the partitions that it holds."""
-        graph, tracer = self._tx.registry.graph, self.tracer
+        graph = self._tx.registry.graph
+        tracer = self.tracer
         reach = {key: self._dags_reached(incident) for key, incident in self._found.items()}
         for waiting in self._suspects.waiting_in({graph.dags[name] for own in reach.values() for name in own}):
             tracer.trace(waiting)

@@ -14,7 +14,8 @@ from partwise.partitions.instants import NEVER
 from partwise.planning.arrivals import LEAST_PATIENCE
 from partwise.planning.states import Flag, State
 
-_MOST_LOOKED_AT, _LEAST_SHARE = 1_000, 6
+_MOST_LOOKED_AT = 1_000
+_LEAST_SHARE = 6
 _TROUBLE = (State.FAILED, Flag.OVERDUE, Flag.STALE, Flag.PARTIAL)
 
 
@@ -29,7 +30,9 @@ def is_late(partition: Partition) -> bool:
 
     It goes by the clock, since the flag `overdue` is set only by a server, and not in its first minute.
     """
-    dag, row, now = partition.dag, partition.row, partition.tx.now
+    dag = partition.dag
+    row = partition.row
+    now = partition.tx.now
     if dag is None or dag.overdue_after is not None or row.start_at is None or row.end_at is None:
         return row.life.overdue or partition.inputs.overdue_at() <= now
     patience = max(LEAST_PATIENCE, row.end_at - row.start_at)
@@ -76,14 +79,17 @@ class Suspects:
 
     def _ended(self, dag: DagSpec, share: int) -> list[Partition]:
         """Return the first and the last of a Dag's partitions that wait though their time is long over."""
-        tx, by = self._tx, self._tx.now - (LEAST_PATIENCE if dag.overdue_after is None else dag.overdue_after)
-        dag_id, read = tx.registry.dag_ids[dag.name], tx.ledger.partitions.waiting_by_end
+        tx = self._tx
+        by = self._tx.now - (LEAST_PATIENCE if dag.overdue_after is None else dag.overdue_after)
+        dag_id = tx.registry.dag_ids[dag.name]
+        read = tx.ledger.partitions.waiting_by_end
         first = read(dag_id, by, half := share // 2)
         return self._partitions(first + read(dag_id, by, half, reverse=True) if len(first) == half else first)
 
     def _some(self, dag: DagSpec, kind: State | Flag, share: int, *, notes_cut: bool = True) -> list[Partition]:
         """Return all of a Dag's partitions of a kind or, if they are too many, the first and the last by key."""
-        dag_id, page = self._tx.registry.dag_ids[dag.name], self._tx.ledger.partitions.page
+        dag_id = self._tx.registry.dag_ids[dag.name]
+        page = self._tx.ledger.partitions.page
         if self.count(dag, kind) <= share:
             return self._partitions(page(KeyPaging(share), dag_id, state=kind))
         self.cut.update([dag.name] if notes_cut else [])

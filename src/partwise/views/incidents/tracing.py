@@ -58,7 +58,8 @@ class Tracer:
         """Return the findings behind a partition's wait, its failure, or its being stale or partial."""
         if (place := place_of(partition)) in self.roots:
             return self.roots[place]
-        self.roots[place], self.partitions[place] = 0, partition
+        self.roots[place] = 0
+        self.partitions[place] = partition
         search = _OneLevel(lambda upstream: place_of(upstream) in self.roots)
         search.visit(partition, [], None, partition.key)
         found = sum(self._note(cause, partition) for cause in search.causes if cause.kind is not causes.Kind.NOT_DUE)
@@ -82,14 +83,16 @@ class Tracer:
         return 0
 
     def _trace_partial(self, partition: Partition) -> int:
-        tx, found = partition.tx, 0
+        tx = partition.tx
+        found = 0
         if partition.life.shortfall is Shortfall.UPSTREAM:
             for parent in tx.ledger.lineage.parents(partition.row.id, _MOST_PARENTS, only_partial=True):
                 found |= self._climb(Partition(tx, tx.ledger.partitions[parent])) & self.of_kind[Kind.PARTIAL]
         return found or self.blame(partition, Kind.PARTIAL)
 
     def _note(self, cause: Cause, partition: Partition) -> int:
-        tx, (dag, key) = partition.tx, cause.path[-1]
+        tx = partition.tx
+        (dag, key) = cause.path[-1]
         if cause.path[1:] and (row := tx.ledger.partitions.by_key(tx.registry.dag_ids[dag], key)):
             partition = Partition(tx, row)  # it ran without emitting what the one below it needs
         kind = _KINDS.get(cause.kind, Kind.BEHIND)

@@ -53,21 +53,24 @@ def _of_held(incident: Incident) -> str:
 
 
 def _of_culprits(incident: Incident) -> str:
-    culprits, (of_one, of_several) = incident.culprits, _OF_CULPRITS[incident.kind]
+    culprits = incident.culprits
+    (of_one, of_several) = _OF_CULPRITS[incident.kind]
     if not culprits:
         return "its last run failed" if incident.kind is Kind.FAILED else "what it wrote is out of date"
     if len(states := {partition.life.state for partition in culprits}) == 1 and states <= {
         State.CANCELLED,
         State.SKIPPED,
     }:
-        of_one, of_several = f"was {culprits[0].life.state}", f"were {culprits[0].life.state}"
+        of_one = f"was {culprits[0].life.state}"
+        of_several = f"were {culprits[0].life.state}"
     if len(culprits) == 1:
         return f"{culprits[0].key} {of_one}"
     return f"{count(len(culprits), 'partition', at_least=not incident.is_counted)} {of_several}"
 
 
 def _of_gaps(tx: Transaction, incident: Incident) -> str:
-    gaps, stretches = incident.gaps, incident.stretches
+    gaps = incident.gaps
+    stretches = incident.stretches
     if not gaps:
         return "no key has been declared"
     # What lies between the partitions that were looked at may be missing too.
@@ -75,7 +78,8 @@ def _of_gaps(tx: Transaction, incident: Incident) -> str:
     if may_be_one and all(gap.time and not gap.is_retracted for gap in gaps) and _is_silent(tx, incident):
         return f"nothing since {moment(stretches[0][0])}"
     if len(gaps) == 1:
-        first, last = gaps[0].first_key, gaps[0].last_key
+        first = gaps[0].first_key
+        last = gaps[0].last_key
         keys = f"{first} is" if first == last else f"{first} to {last} are"
         return f"{keys} missing{' since a retraction' if gaps[0].is_retracted else ''}"
     when = f" from {moment(stretches[0][0])} to {moment(stretches[-1][1])}" if stretches else ""
@@ -86,7 +90,8 @@ def _is_silent(tx: Transaction, incident: Incident) -> bool:
     """Tell whether nothing is known of the time after the gaps began: by the newest events, and by a reader's
     partitions.
     """
-    (start, end), reader = incident.stretches[0], incident.gaps[0].partition
+    (start, end) = incident.stretches[0]
+    reader = incident.gaps[0].partition
     source = next(source for source in reader.sources.values() if source.asset == incident.subject)
     for event in (stored.event for stored in tx.ledger.events.final_before(incident.subject, NEVER, _EVENTS_LOOKED_AT)):
         time = (event.start, event.end) if event.start is not None else source.time_of(event.key or "")

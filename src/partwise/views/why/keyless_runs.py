@@ -16,7 +16,8 @@ _MOST_NAMED = 20
 
 def keyless_reasons(run: Partition, asset: str, edge: Edge) -> list[Reason]:
     """Word why one of a run's events is in doubt. The list is empty if that is only because its parents are."""
-    life, dag = run.life, _dag_of(run)
+    life = run.life
+    dag = _dag_of(run)
     if life.has_live_run:
         return [Reason(Kind(life.state.value), f"{_subject(run)} is {life.state}.", dag=dag)]
     reasons = [_replaced(run, read) for read in run.tx.ledger.keys_read.replaced(run.row.id, _MOST_NAMED)]
@@ -32,7 +33,8 @@ def keyless_reasons(run: Partition, asset: str, edge: Edge) -> list[Reason]:
 
 def not_read_anew(run: Partition, asset: str, what: str, change: str, remedy: str | None = None) -> Reason:
     """Word the reason for a run that read what has changed, where no run that read the change has succeeded."""
-    runs, dag = run.tx.ledger.runs, _dag_of(run)
+    runs = run.tx.ledger.runs
+    dag = _dag_of(run)
     message = f"{_subject(run)} read {asset} {what}, which has been {change} since."
     if run.dag is None:
         return Reason(Kind.MARKED, f"{message} Its Dag was removed.", dag=dag)

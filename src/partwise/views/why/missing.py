@@ -43,20 +43,23 @@ def retracted_members(partition: Partition, name: str) -> int:
 
 def stalled_writers(partition: Partition, name: str, members: int, path: Path) -> Iterator[tuple[str, Cause]]:
     """Return the writers that hold the watermark back, if another has got past the first of these members."""
-    tx, counted = partition.tx, partition.inputs.by_name[name]
-    asset, slots = counted.source.asset, counted.layout.slots
+    tx = partition.tx
+    counted = partition.inputs.by_name[name]
+    asset = counted.source.asset
+    slots = counted.layout.slots
     if slots is None or not (writers := tx.registry.graph.assets[asset].writers):
         return
     needed = slots.span(counted.layout.slot_of(next(bits.indexes(members))))[1]
     through = min(slots.end, tx.now - tx.now % MINUTE)
     reported = tx.ledger.watermarks.of_asset(tx.registry.asset_ids[asset])
     marks = {writer: reported[writer].through for writer in writers if writer in reported}
-    for writer in writers if any(mark >= needed for mark in marks.values()) else ():
-        if writer not in marks or marks[writer] < needed:
-            state = f"is at {iso(marks[writer])}" if writer in marks else "has never reported"
-            message = f"The writer {writer!r} of {asset!r} {state}, which holds the watermark back."
-            emit = join(["partwise", "emit", asset, "--writer", writer, "--complete-through", iso(through)])
-            yield writer, Cause(Kind.WRITER, asset, None, message, [emit], path)
+    if any(mark >= needed for mark in marks.values()):
+        for writer in writers:
+            if writer not in marks or marks[writer] < needed:
+                state = f"is at {iso(marks[writer])}" if writer in marks else "has never reported"
+                message = f"The writer {writer!r} of {asset!r} {state}, which holds the watermark back."
+                emit = join(["partwise", "emit", asset, "--writer", writer, "--complete-through", iso(through)])
+                yield writer, Cause(Kind.WRITER, asset, None, message, [emit], path)
 
 
 def join_ranges(causes: list[Cause]) -> list[Cause]:
@@ -69,7 +72,8 @@ def join_ranges(causes: list[Cause]) -> list[Cause]:
             continue
         place = (cause.kind, cause.retracted, cause.asset, cause.path[-1][0], stretch.lane)
         if (earlier := open_ends.pop((*place, stretch.start), None)) and earlier.stretch:
-            earlier.last_key, earlier.count = cause.last_key, earlier.count + cause.count
+            earlier.last_key = cause.last_key
+            earlier.count += cause.count
             earlier.stretch = earlier.stretch._replace(end=stretch.end)
             earlier.members += cause.members
             earlier.ranges += cause.ranges
@@ -85,7 +89,8 @@ def join_ranges(causes: list[Cause]) -> list[Cause]:
 def _ranges(
     partition: Partition, name: str, members: int, kind: Kind, path: Path, *, retracted: bool = False
 ) -> Iterator[Cause]:
-    counted, label = partition.inputs.by_name[name], partition.labeller(name)
+    counted = partition.inputs.by_name[name]
+    label = partition.labeller(name)
     layout = counted.layout
     if layout.slots:
         ranges = slot_ranges(layout, members)
@@ -99,7 +104,8 @@ def _ranges(
         cause.members.append(partial(map, label, numbers))
         cause.ranges.append(MemberRange(*path[-1], name, partition.dag_state.generation, first, last))
         if layout.slots:
-            start, end = layout.slots.span(layout.slot_of(first))[0], layout.slots.span(layout.slot_of(last))[1]
+            start = layout.slots.span(layout.slot_of(first))[0]
+            end = layout.slots.span(layout.slot_of(last))[1]
             cause.stretch = Stretch(layout.label(first, "*"), start, end)
         yield cause
 

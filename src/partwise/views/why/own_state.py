@@ -77,7 +77,8 @@ def retracted_write(writer: Partition, asset: str, key: str) -> Reason:
 
 def too_few_members(partition: Partition, name: str) -> Reason:
     """Return the reason for an input that has all its members and is not ready, as in a week with a holiday."""
-    source, count = partition.sources[name], partition.inputs.standing(name).required
+    source = partition.sources[name]
+    count = partition.inputs.standing(name).required
     message = (
         f"{subject_of(partition)} waits for {source.policy} of {source}, which has only {count:,} here. "
         "Add `WaitForAll() |` to the wait policy."
@@ -86,7 +87,9 @@ def too_few_members(partition: Partition, name: str) -> Reason:
 
 
 def own_reason(partition: Partition) -> Reason | None:
-    dag, life, subject = partition.dag, partition.life, subject_of(partition)
+    dag = partition.dag
+    life = partition.life
+    subject = subject_of(partition)
     if dag is None:
         is_out_of_date = life.trust is not Trust.CURRENT
         return Reason(Kind.MARKED, f"{subject} is out of date, and its Dag was removed.") if is_out_of_date else None
@@ -121,7 +124,8 @@ def own_reason(partition: Partition) -> Reason | None:
 
 def _awaited_stray(partition: Partition) -> Reason | None:
     """Give the reason for a partition whose run waits until a task of an earlier attempt has stopped."""
-    tx, run_id = partition.tx, partition.row.run_id
+    tx = partition.tx
+    run_id = partition.row.run_id
     if run_id is None or not (strays := strays_in_the_way(tx, tx.ledger.runs[run_id])):
         return None
     stray = strays[0]
@@ -209,14 +213,16 @@ def _of_queued(partition: Partition, dag: DagSpec) -> Reason | None:
 
 
 def _of_failed(partition: Partition) -> Reason:
-    subject, again = subject_of(partition), () if partition.life.deferred else (run_command(partition),)
+    subject = subject_of(partition)
+    again = () if partition.life.deferred else (run_command(partition),)
     if (run := partition.latest_run()) is None:  # release 0.1 could prune it
         return Reason(Kind.FAILED, f"{subject} failed.", again)
     return Reason(Kind.FAILED, f"{subject} failed in run {run.id}: {run.error}", (f"partwise logs {run.id}", *again))
 
 
 def _of_success(partition: Partition) -> Reason | None:
-    life, subject = partition.life, subject_of(partition)
+    life = partition.life
+    subject = subject_of(partition)
     what_changed = "was built on something that was taken back" if life.must_be_ready else "got late data"
     if life.wants_rerun:
         waiting = foresee(partition, Recheck()).waiting

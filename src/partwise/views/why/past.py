@@ -64,7 +64,9 @@ def _forwards(partition: Partition | None) -> Iterator[Partition]:
 
 def _head(partition: Partition, ends_line: _Earlier) -> Partition:
     """Return the nearest earlier partition of the same value that ends the line, or else the first of all."""
-    tx, dag, position = partition.tx, partition.dag, (partition.row.date or 0, 0)
+    tx = partition.tx
+    dag = partition.dag
+    position = (partition.row.date or 0, 0)
     assert dag is not None and dag.period is not None and dag.past is not None
     while rows := ends_line(partition.row.dag_id, position, _ROWS_READ):
         for row in rows:

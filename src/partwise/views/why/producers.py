@@ -20,7 +20,8 @@ class Producer:
 
     def partition_for(self, member: int, label: str) -> Partition | None:
         """Return the open partition whose key names the member, or else the one that the Dag would open."""
-        tx, layout = self._reader.tx, self._reader.inputs.by_name[self._name].layout
+        tx = self._reader.tx
+        layout = self._reader.inputs.by_name[self._name].layout
         time = self._time_as_spelled(member)
         keys = [layout.label(member, time), label] if time else [label]
         for key in keys:
@@ -56,7 +57,8 @@ class Producer:
         It tries the partitions whose keys sort near the label, and the last ones that have not succeeded.
         """
         if self._by_member is None:
-            partitions, dag_id = self._reader.tx.ledger.partitions, self._reader.tx.state_of(self._dag).id
+            partitions = self._reader.tx.ledger.partitions
+            dag_id = self._reader.tx.state_of(self._dag).id
             near = [partitions.page(KeyPaging(_KEYS_TRIED, (dag_id, label), back), dag_id) for back in (False, True)]
             last = KeyPaging(_KEYS_TRIED, reverse=True)
             unfinished = [partitions.page(last, dag_id, state=state) for state in State if state is not State.SUCCESS]
@@ -67,7 +69,8 @@ class Producer:
 
     def _could_open(self, partition: Partition) -> bool:
         """Tell whether the Dag's own schedule can lead to this partition."""
-        dag, row = self._dag, partition.row
+        dag = self._dag
+        row = partition.row
         if not dag.has_partitions or dag.partitioned_at_runtime:
             return False
         try:

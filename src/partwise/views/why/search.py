@@ -62,7 +62,8 @@ class Search:
         """
         if not self._is_new("partition", partition.row.dag_id, partition.key):
             return
-        path, life = _extended(below, partition), partition.life
+        path = _extended(below, partition)
+        life = partition.life
         if is_held_by_pause(partition) and self._is_new("paused", dag := path[-1][0]):
             self._note(Reason(Kind.PAUSED, f"Dag {dag!r} is paused.", (command("resume", dag),)), asset, key, path)
         if reason := own_reason(partition):
@@ -147,7 +148,8 @@ class Search:
         self._note(reason, asset, edge.key, path)
 
     def follow_missing(self, partition: Partition, path: Path, awaited: set[str]) -> None:
-        inputs, graph = partition.inputs, partition.tx.registry.graph
+        inputs = partition.inputs
+        graph = partition.tx.registry.graph
         for name, source in partition.sources.items():
             if name not in awaited:
                 continue
@@ -174,7 +176,8 @@ class Search:
         named.
         """
         missing = partition.inputs.standing(name).missing & ~partition.inputs.failed(name)
-        asset, label = partition.asset_of(name), partition.labeller(name)
+        asset = partition.asset_of(name)
+        label = partition.labeller(name)
         if sum(source.asset == asset for source in partition.sources.values()) == 1:
             return missing
         place = partition.row.dag_id, partition.key, asset
@@ -182,26 +185,31 @@ class Search:
 
     def _follow_producers(self, partition: Partition, name: str, missing: int, path: Path) -> int:
         """Visit the partitions that would write the missing members. Return the members that none would write."""
-        source, label, explained = partition.sources[name], partition.labeller(name), 0
+        source = partition.sources[name]
+        label = partition.labeller(name)
+        explained = 0
         dags = partition.tx.registry.graph.producers.get(source.asset, ()) if source.matcher else ()
         dags = () if source.is_latest or source.is_past else dags
         producers = [Producer(dag, partition, name) for dag in dags]
-        for member in bits.indexes(missing) if producers else ():
-            if self._followed >= _MOST_FOLLOWED:
-                break
-            self._followed += 1
-            if writer := next(
-                filter(None, (producer.partition_for(member, label(member)) for producer in producers)), None
-            ):
-                explained |= 1 << member
-                if writer.life.state is State.SUCCESS and writer.life.trust is not Trust.REBUILDING:
-                    message = f"{subject_of(writer)} succeeded without emitting this key."
-                    if retracted_members(partition, name) >> member & 1:
-                        message = f"{source.asset} {label(member)} was retracted after {subject_of(writer)} wrote it."
-                    reason = Reason(Kind.NOT_EMITTED, message, (run_command(writer),))
-                    self._note(reason, source.asset, label(member), _extended(path, writer))
-                else:
-                    self.climb(writer, path, source.asset, label(member))
+        if producers:
+            for member in bits.indexes(missing):
+                if self._followed >= _MOST_FOLLOWED:
+                    break
+                self._followed += 1
+                if writer := next(
+                    filter(None, (producer.partition_for(member, label(member)) for producer in producers)), None
+                ):
+                    explained |= 1 << member
+                    if writer.life.state is State.SUCCESS and writer.life.trust is not Trust.REBUILDING:
+                        message = f"{subject_of(writer)} succeeded without emitting this key."
+                        if retracted_members(partition, name) >> member & 1:
+                            message = (
+                                f"{source.asset} {label(member)} was retracted after {subject_of(writer)} wrote it."
+                            )
+                        reason = Reason(Kind.NOT_EMITTED, message, (run_command(writer),))
+                        self._note(reason, source.asset, label(member), _extended(path, writer))
+                    else:
+                        self.climb(writer, path, source.asset, label(member))
         return missing & ~explained
 
     def _note(self, reason: Reason, asset: str | None, key: str | None, path: Path) -> None:
@@ -218,7 +226,8 @@ def _extended(path: Path, partition: Partition) -> Path:
 
 
 def _awaited_inputs(partition: Partition) -> set[str]:
-    inputs, now = partition.inputs, partition.tx.now
+    inputs = partition.inputs
+    now = partition.tx.now
     if partition.life.state is State.WAITING or partition.life.must_be_ready:
         return inputs.awaited(now)
     return {name for name in inputs.by_name if inputs.input_ready_at(name) > now}
