@@ -5,7 +5,7 @@ from datetime import datetime
 import pytest
 
 import partwise as pw
-from partwise.engine.actions import backfill, targeting
+from partwise.engine.actions import backfill, backfill_targets
 from tests.support.amending import replay
 from tests.support.chains import is_green
 from tests.support.periods import HOUR, SALES, october, states
@@ -19,7 +19,7 @@ PAST = {"start_date": datetime(2026, 9, 1), "depends_on_past": True}
 
 @pytest.fixture(autouse=True)
 def small_steps(monkeypatch):
-    for module in (backfill, targeting):
+    for module in (backfill, backfill_targets):
         monkeypatch.setattr(module, "STEP", 3)
 
 

@@ -5,7 +5,7 @@ from datetime import datetime
 import pytest
 
 import partwise as pw
-from partwise.engine.actions import backfill, targeting
+from partwise.engine.actions import backfill, backfill_targets
 from partwise.errors import InvalidValue
 from tests.support.amending import prune_and_replay
 from tests.support.chains import failing_for, is_green, stale
@@ -22,7 +22,7 @@ def outdated(sim, dag=None, **paging):
 
 @pytest.fixture
 def small_steps(monkeypatch):
-    for module in (backfill, targeting):
+    for module in (backfill, backfill_targets):
         monkeypatch.setattr(module, "STEP", 3)
 
 

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 import pytest
 
 import partwise as pw
-from partwise.engine.actions import targeting
+from partwise.engine.actions import backfill_targets
 from partwise.ledger.sql import Sql
 from tests.support.chains import causes, failing_for, is_green, stale
 from tests.support.periods import BUSINESS_DAY, BY_ANY, DAY, HOUR, MINUTE, SALES, TRADES, USAGE, Reads, october, states
@@ -213,7 +213,7 @@ def test_the_line_goes_through_an_hour_that_repeats(simulate, length, count):
 
 
 def test_a_backfill_keeps_the_order_from_one_step_to_the_next(simulate, monkeypatch):
-    monkeypatch.setattr(targeting, "STEP", 2)
+    monkeypatch.setattr(backfill_targets, "STEP", 2)
     sim = simulate(balance(pw.After(HOUR), start=6))
     sim.deploy(balance(pw.After(HOUR)))
     sim.backfill("balance", *october(1, 5))

@@ -23,7 +23,7 @@ def lease(sim):
 
 
 def heartbeat(sim, task):
-    return sim.engine.transact(lambda tx: leases.renew(tx, task.attempt, task.token, LEASE, 0, b""))
+    return sim.engine.transact(lambda tx: leases.renew_lease(tx, task.attempt, task.token, LEASE, 0, b""))
 
 
 def report(sim, task):

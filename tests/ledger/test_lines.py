@@ -62,7 +62,7 @@ def test_a_write_that_the_database_refuses_is_undone_apart_from_those_around_it(
     database = simulate().engine.database
     with database.write() as ledger:
         add_run(ledger)
-        error = ledger.try_apart(lambda: add_run(ledger, state=RunState.SUCCESS))
+        error = ledger.try_in_savepoint(lambda: add_run(ledger, state=RunState.SUCCESS))
         add_run(ledger)
         ledger.finish(0)
     with database.read() as ledger:

@@ -1,7 +1,7 @@
 """What the tests of taking back share: a record of what tasks were given, and what an amendment must outlast."""
 
 from partwise.engine.actions import amendments
-from partwise.engine.partitions.recount import count_again
+from partwise.engine.partitions.start_replay import count_again
 from partwise.ledger.paging import Paging
 
 

@@ -7,19 +7,19 @@ from typing import NamedTuple
 
 from partwise import limits
 from partwise.engine.actions.backfill import step_backfill
-from partwise.engine.apart import run_apart
 from partwise.engine.clock.catching_up import step_catching_up
-from partwise.engine.clock.setback import set_timers_back
+from partwise.engine.clock.clock_set_back import set_timers_back
 from partwise.engine.clock.ticks import set_dag_timer, step_clock
 from partwise.engine.deploy.outdating import step_outdating
 from partwise.engine.deploy.renaming import step_renaming
 from partwise.engine.deploy.replay import step_replay
-from partwise.engine.ingest.sweep import sweep
-from partwise.engine.ingest.unplaced import retry_unplaced
+from partwise.engine.ingest.apply_watermarks import apply_watermarks
+from partwise.engine.ingest.mapper_retries import retry_unplaced
 from partwise.engine.partitions.doubt import spread
 from partwise.engine.partitions.partition import Partition
 from partwise.engine.partitions.transitions import apply
 from partwise.engine.runs.results import requeue_dag
+from partwise.engine.savepoints import run_in_savepoint
 from partwise.engine.transaction import Transaction
 from partwise.ledger.dag_states import DagState, Phase
 from partwise.partitions.instants import ALWAYS, MINUTE, SECOND
@@ -69,7 +69,7 @@ def fire_due(tx: Transaction) -> None:
     _fire_some(tx, ((dag_id, partial(_recheck, tx, dag_id, ids)) for dag_id, ids in due.items()))
     _step_some(tx, ledger.dag_states.due(tx.now, _DAGS_PER_STEP))
     for backfill in ledger.backfills.due(tx.now, 1):
-        if again := run_apart(tx, backfill.dag_id, partial(step_backfill, tx, backfill)):
+        if again := run_in_savepoint(tx, backfill.dag_id, partial(step_backfill, tx, backfill)):
             ledger.backfills.save(ledger.backfills[backfill.id]).due_at = again
 
 
@@ -110,7 +110,7 @@ def _fire_some(tx: Transaction, timers: Iterable[tuple[int, Callable[[], None]]]
     most_rows = tx.ledger.rows_changed() + _ROWS_PER_STEP
     most_work = tx.work + limits.WORK_IN_A_STEP
     for dag_id, timer in timers:
-        run_apart(tx, dag_id, timer)
+        run_in_savepoint(tx, dag_id, timer)
         if tx.ledger.rows_changed() >= most_rows or tx.work >= most_work:
             break
 
@@ -143,7 +143,7 @@ def _step_dag(tx: Transaction, dag_id: int) -> None:
     goes_on_at = step_replay(tx, dag, state, state.replay) if state.replay else tx.now
     retry_unplaced(tx, dag, state)
     if state.replay is None:
-        sweep(tx, dag)
+        apply_watermarks(tx, dag)
         step_outdating(tx, dag, state)
         step_catching_up(tx, dag, state)
         step_clock(tx, dag, state)

@@ -11,9 +11,9 @@ from datetime import timedelta
 from partwise import limits
 from partwise.errors import InvalidValue
 from partwise.execution import wire
+from partwise.execution.idle_workers import IdleWorkers
 from partwise.execution.process import NO_DEADLINE, WorkerProcess
 from partwise.execution.settings import WorkerSettings
-from partwise.execution.stock import Stock
 from partwise.partitions.instants import SECOND
 from partwise.secrets.known import known_secrets
 from partwise.secrets.masking import Masker
@@ -33,7 +33,7 @@ class Supervisor:
         self._settings = WorkerSettings.read()
         self._own_secrets = known_secrets.values()
         self._selector = selectors.DefaultSelector()
-        self._stock = Stock(_IDLE_PER_PLACE * size, self._watch, self._dismiss)
+        self._idle_workers = IdleWorkers(_IDLE_PER_PLACE * size, self._watch, self._dismiss)
         self._workers: set[WorkerProcess] = set()  # all that have not ended
         self._busy: dict[int, WorkerProcess] = {}  # by attempt, with those that are stopping
         self._in_line: list[wire.Assignment] = []  # for another worker, after a false start
@@ -58,14 +58,14 @@ class Supervisor:
 
     def use(self, definitions: list[wire.Definitions]) -> None:
         """Replace the workers if the definitions differ. A busy one finishes its attempt first."""
-        if definitions != self._stock.definitions:
-            self._stock.use(definitions)
+        if definitions != self._idle_workers.definitions:
+            self._idle_workers.use(definitions)
 
     def start(self, assignment: wire.Assignment) -> None:
         if self.free <= 0:
             self._in_line.append(assignment)
             return
-        worker = self._stock.take(assignment.dag)
+        worker = self._idle_workers.take(assignment.dag)
         is_ready = worker.dag is not None or worker.starter.is_warm
         worker.deadline = time.monotonic() + (
             limits.WORKER_SILENCE_SECONDS if is_ready else self._settings.import_seconds
@@ -79,7 +79,7 @@ class Supervisor:
         self._send(worker, wire.encode(assignment))
         if worker.dag is None:
             worker.dag = assignment.dag
-            self._stock.refill()
+            self._idle_workers.refill()
 
     def keep_only(self, attempts: Container[int]) -> None:
         """Stop the attempts that the ledger no longer counts as running here. Each is reported once it has ended."""
@@ -104,7 +104,7 @@ class Supervisor:
 
     def close(self) -> None:
         """Stop the running tasks, and wait for that."""
-        self._stock.use([])
+        self._idle_workers.use([])
         self.keep_only(())
         for key in [key for key in self._selector.get_map().values() if key.data is None]:
             self._selector.unregister(key.fd)
@@ -161,7 +161,7 @@ class Supervisor:
                 worker.is_spent |= message.spent
                 self._release(worker, message)
                 worker.is_spent |= worker.is_stopping  # its last output may have been too much
-                self._stock.keep(worker)
+                self._idle_workers.keep(worker)
 
     def _note_start(self, worker: WorkerProcess, assignment: wire.Assignment, secrets: list[str]) -> None:
         worker.started = True
@@ -212,7 +212,7 @@ class Supervisor:
                 )
             worker.kill_with_reaper()
             if not worker.was_forked:
-                self._stock.replace_starter(worker.starter)
+                self._idle_workers.replace_starter(worker.starter)
             self._bury(worker)
 
     def _stop(self, worker: WorkerProcess, failure: str | None) -> None:
@@ -222,7 +222,7 @@ class Supervisor:
             worker.failure = failure
             worker.deadline = time.monotonic() + self._settings.grace_seconds + limits.WORKER_SILENCE_SECONDS
             worker.terminate()
-            self._stock.forget(worker)
+            self._idle_workers.forget(worker)
 
     def _dismiss(self, worker: WorkerProcess) -> None:
         worker.deadline = time.monotonic() + limits.WORKER_SILENCE_SECONDS
@@ -231,7 +231,7 @@ class Supervisor:
     def _bury(self, worker: WorkerProcess) -> None:
         self._listen(worker)  # its report may be the last thing that it did
         self._workers.remove(worker)
-        self._stock.forget(worker)
+        self._idle_workers.forget(worker)
         if (assignment := worker.assignment) is not None:
             false_starts = self._false_starts[assignment.attempt] + 1
             if not (worker.started or worker.is_stopping) and false_starts < _MOST_FALSE_STARTS:

@@ -7,7 +7,7 @@ from operator import attrgetter
 from sqlalchemy import bindparam, false, func, literal_column, select, text
 
 from partwise.ledger.clauses import LIMIT, deleting, equals, matching
-from partwise.ledger.lines import Line
+from partwise.ledger.queue_cache import QueueCache
 from partwise.ledger.schema import attempts, output, strays
 from partwise.ledger.sql import Sql, Statement
 from partwise.ledger.store import Mapping, Store, enum_codec
@@ -104,8 +104,8 @@ _DELETE = deleting(attempts, "run_id")
 class Attempts(Store[Attempt]):
     def __init__(self, sql: Sql) -> None:
         super().__init__(sql, _MAPPING)
-        self._lines: dict[int | None, dict[Priority, Line[Attempt]]] = defaultdict(dict)  # by Dag
-        self._delayed: Line[Attempt] | None = None
+        self._lines: dict[int | None, dict[Priority, QueueCache[Attempt]]] = defaultdict(dict)  # by Dag
+        self._delayed: QueueCache[Attempt] | None = None
 
     def save(self, record: Attempt) -> Attempt:
         if self._delayed:
@@ -127,7 +127,7 @@ class Attempts(Store[Attempt]):
 
         if priority not in (lines := self._lines[dag_id]):
             parameters = {"dag_id": dag_id, "priority": priority.value}
-            lines[priority] = Line(self, _NEXT_IN_LINE, parameters, is_in_line, attrgetter("id"))
+            lines[priority] = QueueCache(self, _NEXT_IN_LINE, parameters, is_in_line, attrgetter("id"))
         return next(iter(lines[priority].first(1)), None)
 
     def holding(self, share: str, limit: int) -> list[Attempt]:
@@ -148,7 +148,9 @@ class Attempts(Store[Attempt]):
 
         Live ones come first, and then the longest due.
         """
-        self._delayed = self._delayed or Line(self, _DELAYED, {}, _is_delayed, attrgetter("priority", "due_at", "id"))
+        self._delayed = self._delayed or QueueCache(
+            self, _DELAYED, {}, _is_delayed, attrgetter("priority", "due_at", "id")
+        )
         return self._select(_READY, by=by, limit=limit) if self._delayed.first(1) else []
 
     def running(self) -> list[Attempt]:

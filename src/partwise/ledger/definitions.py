@@ -19,7 +19,7 @@ from partwise.ledger.schema import (
     source_sets,
 )
 from partwise.ledger.sql import Sql, Statement
-from partwise.planning.readings import Reading
+from partwise.planning.outdated_by_inputs import Reading
 
 
 class FileRow(NamedTuple):

@@ -12,8 +12,8 @@ from sqlalchemy import bindparam, func, select, text
 from partwise.authoring.params import Params
 from partwise.jsontext import to_json
 from partwise.ledger.clauses import LIMIT, deleting, equals, first_of, in_id_order, matching, updating
-from partwise.ledger.lines import Line
 from partwise.ledger.paging import Paging
+from partwise.ledger.queue_cache import QueueCache
 from partwise.ledger.schema import joined_runs, partitions, run_partitions, runs
 from partwise.ledger.searches import RunSearch
 from partwise.ledger.sql import Sql, Statement
@@ -172,7 +172,7 @@ _FORGET_JOINED = deleting(joined_runs, "run_id")
 class Runs(Store[Run]):
     def __init__(self, sql: Sql) -> None:
         super().__init__(sql, _MAPPING)
-        self._queues: dict[int, dict[Priority, Line[Run]]] = defaultdict(dict)  # by Dag
+        self._queues: dict[int, dict[Priority, QueueCache[Run]]] = defaultdict(dict)  # by Dag
         self._may_be_running: dict[int, set[int]] = {}  # ids, by Dag
 
     def save(self, record: Run) -> Run:
@@ -250,7 +250,7 @@ class Runs(Store[Run]):
 
         if priority not in (queues := self._queues[dag_id]):
             parameters = {"dag_id": dag_id, "priority": priority.value}
-            queues[priority] = Line(self, _NEXT_QUEUED, parameters, is_queued, attrgetter(*_STARTING_ORDER))
+            queues[priority] = QueueCache(self, _NEXT_QUEUED, parameters, is_queued, attrgetter(*_STARTING_ORDER))
         return queues[priority].first(limit)
 
     def first_parked(self, dag_id: int, share: str) -> Run | None:

@@ -133,7 +133,7 @@ class Ledger:
             self._upcoming = changed, read_upcoming(self._sql)
         return self._upcoming[1]
 
-    def try_apart(self, operation: Callable[[], None]) -> Exception | None:
+    def try_in_savepoint(self, operation: Callable[[], None]) -> Exception | None:
         """Run an operation in a savepoint.
 
         If the operation raises, undo all that it did and return the error. Records read before are then void.

@@ -34,4 +34,4 @@ def ran_without(life: Life, inputs: Inputs, name: str, member: int) -> bool:
     if not life.has_started or progress.touched >> member & 1:
         return False
     missing = progress.ran_without if life.shortfall else 0  # a success that was only marked has no shortfall
-    return bool((missing | inputs.standing(name).done) >> member & 1)
+    return bool((missing | inputs.member_status(name).done) >> member & 1)

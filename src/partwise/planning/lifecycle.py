@@ -56,7 +56,7 @@ def _record(life: Life, happening: Happening, facts: Facts) -> Step:
         case on.InputsChanged(history, priority):
             return Step(_note_progress(life, priority, history=history) if life.state is State.WAITING else life)
         case on.SameDataCame(partial):
-            return Step(_confirm(life, partial=partial))
+            return Step(_keep_result_for_unchanged_input(life, partial=partial))
         case on.TakenBack(late):
             life = life._replace(must_be_ready=True)
             return Step(_take_data(life, Priority.LIVE, facts) if late and life.has_started else life)
@@ -127,7 +127,7 @@ def _take_data(life: Life, priority: Priority, facts: Facts) -> Life:
     return _called_for(life, priority) if life.rerun_at is not None or is_ready else life
 
 
-def _confirm(life: Life, *, partial: bool) -> Life:
+def _keep_result_for_unchanged_input(life: Life, *, partial: bool) -> Life:
     """Keep a partition's result when an input is sent again unchanged. Update `partial` from that input."""
     if not life.has_started or life.late or life.shortfall is Shortfall.OWN:
         return life
@@ -149,7 +149,7 @@ def _without_needless_partial(step: Step, facts: Facts) -> Step:
         return step
     if not facts.inputs.ran_without_nothing():
         return step
-    life = _confirm(life._replace(shortfall=None), partial=facts.inputs.has_partial_events())
+    life = _keep_result_for_unchanged_input(life._replace(shortfall=None), partial=facts.inputs.has_partial_events())
     return step._replace(life=life, effects=(*step.effects, CountAsExcused()))
 
 

@@ -12,7 +12,7 @@ from partwise.partitions.spans import Span
 from partwise.planning.cover import Cover, Watermark
 
 
-class Standing(NamedTuple):
+class MemberStatus(NamedTuple):
     """An input's members, as sets of bits. Every view of progress derives from these three."""
 
     expected: int

@@ -14,7 +14,7 @@ from partwise.partitions.policies import Wait, WaitForAll, WaitPolicy
 from partwise.partitions.spans import Span
 from partwise.planning.cover import Cover
 from partwise.planning.events import Event
-from partwise.planning.progress import Progress, Standing
+from partwise.planning.progress import MemberStatus, Progress
 
 
 class Doubt(NamedTuple):
@@ -64,7 +64,7 @@ class InputProgress:
         elif progress.partial and event.final:
             progress.partial.discard(hit.identity)
 
-    def standing(self, cover: Cover) -> Standing:
+    def member_status(self, cover: Cover) -> MemberStatus:
         """Work out which of an input's members are done.
 
         A member is done once final data, the watermark and waivers cover all of it.
@@ -73,9 +73,9 @@ class InputProgress:
         layout = self.layout
         done = progress.done | self.waived(cover)
         if self.source.declared_by:
-            return Standing(progress.declared, done & progress.declared, progress.touched)
+            return MemberStatus(progress.declared, done & progress.declared, progress.touched)
         done |= layout.excused | progress.finished_by_watermark(layout, cover)
-        return Standing((1 << layout.count) - 1, done, progress.touched)
+        return MemberStatus((1 << layout.count) - 1, done, progress.touched)
 
     def waived(self, cover: Cover) -> int:
         """Return the members that the partition's own waivers excuse, or those of the asset."""
@@ -146,19 +146,19 @@ class Inputs:
             self._by_name = self._read()
         return self._by_name
 
-    def standing(self, name: str) -> Standing:
+    def member_status(self, name: str) -> MemberStatus:
         """Work out which of an input's members are done.
 
         A member whose partition has failed counts as missing, or as excused if it is waived.
         """
-        standing = self.by_name[name].standing(self.cover_of(name))
+        status = self.by_name[name].member_status(self.cover_of(name))
         if name == PAST and self._runs_with_past:
-            return standing._replace(done=standing.expected)
+            return status._replace(done=status.expected)
         if name not in self.doubts or not self._heeds_parents:
-            return standing
+            return status
         unwaived = self.failed(name)
         waived = (self.doubts[name].failed or 0) & ~unwaived
-        return standing._replace(done=standing.done & ~unwaived, touched=standing.touched & ~waived)
+        return status._replace(done=status.done & ~unwaived, touched=status.touched & ~waived)
 
     def run_with_past(self) -> None:
         """Take it that the previous partition is built just before this one, in the same run."""
@@ -187,11 +187,11 @@ class Inputs:
         own = [
             name for name, counted in self.by_name.items() if not (counted.source.is_past or counted.source.is_latest)
         ]
-        return bool(own) and not any(self.standing(name).done & ~self.by_name[name].layout.excused for name in own)
+        return bool(own) and not any(self.member_status(name).done & ~self.by_name[name].layout.excused for name in own)
 
     def awaits_past(self) -> bool:
         """Tell whether the previous partition has yet to succeed."""
-        return bool(self._dag and self._dag.past and self.are_current and self.standing(PAST).missing)
+        return bool(self._dag and self._dag.past and self.are_current and self.member_status(PAST).missing)
 
     def has_data(self) -> bool:
         """Tell whether an event has come for the partition itself, even if retracted.
@@ -298,10 +298,10 @@ class Inputs:
     def _wait(self, name: str, opened_at: int) -> Wait | None:
         """Return what an input's wait policy judges. None while no key has been declared for the input."""
         counted = self.by_name[name]
-        standing = self.standing(name)
+        status = self.member_status(name)
         if counted.awaits_declaration:
             return None
-        return Wait(standing.done.bit_count(), standing.required, opened_at, window_end(counted.layout))
+        return Wait(status.done.bit_count(), status.required, opened_at, window_end(counted.layout))
 
 
 def window_end(layout: Layout) -> int | None:

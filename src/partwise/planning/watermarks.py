@@ -39,7 +39,7 @@ class AppliedWatermark:
         return None if self.through is None else Watermark(self.floor, self.through)
 
     @property
-    def needs_sweep(self) -> bool:
+    def is_ahead_of_partitions(self) -> bool:
         return self.through is not None and min(self.opened, self.swept) < self.through
 
     def note_data(self, window_start: int) -> bool:

@@ -14,7 +14,7 @@ from partwise.catalog.sources import content_digest
 from partwise.errors import Conflict, PartwiseError
 from partwise.remote.broker import CALL_TO_WORK, celery_app
 from partwise.remote.servers import Servers
-from partwise.remote.slot import Slot
+from partwise.remote.task_driver import TaskDriver
 
 log = structlog.get_logger()
 
@@ -54,30 +54,30 @@ class Worker:
         self.stopping = False
         self._own = OwnDefinitions(definitions)
         self._size = size
-        self._slots: queue.LifoQueue[Slot] = queue.LifoQueue()  # the one used last is the warmest
+        self._drivers: queue.LifoQueue[TaskDriver] = queue.LifoQueue()  # the one used last is the warmest
         for _ in range(size):
-            self._slots.put(Slot(servers, self._wanted))
+            self._drivers.put(TaskDriver(servers, self._wanted))
         self._complaint: str | None = None
 
     def work(self) -> None:
-        slot = self._slots.get()
+        driver = self._drivers.get()
         try:
-            while self._run_next(slot):
+            while self._run_next(driver):
                 self._complaint = None
         except PartwiseError as error:
             if str(error) != self._complaint:
                 log.error("running nothing", cause=str(error))
             self._complaint = str(error)
         finally:
-            self._slots.put(slot)
+            self._drivers.put(driver)
 
     def _wanted(self) -> dict[str, Any] | None:
-        is_last_free = self._size > 1 and self._slots.empty()
+        is_last_free = self._size > 1 and self._drivers.empty()
         return None if self.stopping else {"definitions": self._own.digest, "is_last_free": is_last_free}
 
-    def _run_next(self, slot: Slot) -> bool:
+    def _run_next(self, driver: TaskDriver) -> bool:
         try:
-            return slot.run_next(self._own.root)
+            return driver.run_next(self._own.root)
         except Conflict:
             if self._own.reload_if_changed():
                 return True

@@ -106,7 +106,7 @@ def renew_lease(body: Heartbeat, request: Request) -> Response:
     except ValueError:
         raise InvalidValue("output is not base64. Encode the bytes that the task printed.", field="output") from None
     if not scheduler.inbox.write(
-        lambda tx: leases.renew(tx, body.attempt, body.token, scheduler.lease, body.offset, printed)
+        lambda tx: leases.renew_lease(tx, body.attempt, body.token, scheduler.lease, body.offset, printed)
     ):
         raise leases.taken_away()
     return json_reply({})

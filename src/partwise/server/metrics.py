@@ -10,7 +10,7 @@ from prometheus_client import CollectorRegistry, Counter, Histogram, generate_la
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
 from partwise.engine.core import Engine
-from partwise.engine.ingest.sweep import LONG_GAP
+from partwise.engine.ingest.apply_watermarks import LONG_GAP
 from partwise.ledger.runs import Run
 from partwise.partitions.instants import SECOND, parse_instant
 from partwise.partitions.matching.base import (

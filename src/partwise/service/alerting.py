@@ -21,7 +21,7 @@ from partwise.secrets.recognizing import can_be_secret
 from partwise.service.sending import Sender
 from partwise.service.writer import Writer
 from partwise.settings import positive_number
-from partwise.views.alerts import Message, compose, standing_incidents
+from partwise.views.alerts import Message, compose, incidents_without_partitions
 
 log = structlog.get_logger()
 
@@ -116,15 +116,15 @@ class Alerter(Sender):
         write(partial(alerts.record, name=self._name, last_id=due[-1].id, sent=sent))
 
     def _announce_incidents(self, engine: Engine, write: Writer) -> None:
-        """Add alerts for standing incidents that began or ended. No transaction causes those, so it looks for them."""
+        """Add alerts for the incidents with no partition that began or ended. No transaction causes those."""
         if abs(engine.clock() - self._looked_at) < _GATHERS_PER_LOOK * self._gather:
             return
         with engine.read() as tx:
-            standing = standing_incidents(tx)
+            present = incidents_without_partitions(tx)
             known = alerts.announced(tx)
             self._looked_at = tx.now
-        begun = {name for name, is_due in standing.items() if is_due} - known
-        ended = known - standing.keys()
+        begun = {name for name, is_due in present.items() if is_due} - known
+        ended = known - present.keys()
         if begun or ended:
             write(partial(alerts.announce, begun=begun, ended=ended))
 

@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
 from typing import Any, NotRequired, TypedDict, Unpack
 
-from partwise.engine.actions import amendments, backfill, controls, key_values, selections, waivers
-from partwise.engine.actions.downstream import Affected, Downstream
+from partwise.engine.actions import amendments, backfill, backfill_selection, controls, key_values, waivers
+from partwise.engine.actions.dry_runs import Affected, Downstream
 from partwise.engine.actions.targets import find_run
 from partwise.engine.core import Engine
 from partwise.engine.ingest.events import Batch, ingest
@@ -117,7 +117,9 @@ class Operations:
 
     def preview_backfill(self, dag: str, **wanted: Unpack[BackfillWanted]) -> shapes.BackfillPreview:
         with self._engine.read() as tx:
-            total, not_ready, keys, affected = backfill.preview_backfill(tx, dag, selections.select(tx, dag, **wanted))
+            total, not_ready, keys, affected = backfill.preview_backfill(
+                tx, dag, backfill_selection.select(tx, dag, **wanted)
+            )
         return {"dag": dag, "total": total, "not_ready": not_ready, "keys": keys, **_affected_view(affected)}
 
     def preview_rerun(self, dag: str, key: str, failed_tasks: bool = False) -> shapes.Effect:
@@ -239,10 +241,10 @@ class Operations:
 
     def backfill(self, dag: str, **wanted: Unpack[BackfillWanted]) -> shapes.Backfill:
         def count(tx: Transaction) -> int | None:
-            return backfill.count_partitions(tx, dag, selections.select(tx, dag, **wanted))
+            return backfill.count_partitions(tx, dag, backfill_selection.select(tx, dag, **wanted))
 
         def start(tx: Transaction) -> shapes.Backfill:
-            selection = selections.select(tx, dag, **wanted)._replace(total=total)
+            selection = backfill_selection.select(tx, dag, **wanted)._replace(total=total)
             return backfill_view(tx, backfill.start_backfill(tx, self.actor, dag, selection))
 
         total = despite_busy_mappers(lambda: self._engine.look(count))

@@ -197,7 +197,7 @@ class Scheduler:
                 job.fail(error)
             raise
         except Exception as error:
-            self._commit_apart(jobs, error, schedules=schedules)
+            self._commit_one_by_one(jobs, error, schedules=schedules)
             return
         self._follow(agenda, mine)
         try:
@@ -209,7 +209,7 @@ class Scheduler:
             for job, result in zip(jobs, results, strict=True):
                 job.succeed(result)
 
-    def _commit_apart(self, jobs: list[Job], error: Exception, *, schedules: bool) -> None:
+    def _commit_one_by_one(self, jobs: list[Job], error: Exception, *, schedules: bool) -> None:
         """Commit each job of a transaction that was refused on its own, so that only the one at fault fails."""
         if not jobs:
             raise error

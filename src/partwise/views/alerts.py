@@ -14,8 +14,8 @@ from partwise.secrets.masking import masked
 from partwise.views.incidents.incident import Incident, Incidents
 from partwise.views.incidents.silence import add_silent_values
 from partwise.views.incidents.silent_assets import add_silent_assets, is_told_as_overdue
-from partwise.views.incidents.standing import add_faults
 from partwise.views.incidents.survey import Survey
+from partwise.views.incidents.system_faults import add_faults
 from partwise.views.incidents.tracing import Place, place_of
 from partwise.views.incidents.wording import title_of
 from partwise.views.plurals import count
@@ -35,7 +35,7 @@ class Message(NamedTuple):
     is_news: bool  # False if it only says that incidents which have been told hold more partitions
 
 
-def standing_incidents(tx: Transaction) -> dict[str, bool]:
+def incidents_without_partitions(tx: Transaction) -> dict[str, bool]:
     """Return the ids of the incidents for which no partition raises an alert, and whether each is
     due one of its own.
     """

@@ -19,8 +19,8 @@ from partwise.errors import shown, suggestion
 from partwise.jsontext import Json
 from partwise.partitions.instants import HOUR
 from partwise.planning.removals import SWEEP, Fate, Loss
+from partwise.watchers.active_folders import Stamp, frontier_of, period_of
 from partwise.watchers.folder_contents import Contents, digest_of, record_by_times, record_name, record_of_node
-from partwise.watchers.frontier import Stamp, frontier_of, period_of
 from partwise.watchers.inventory import NO_FILES, Inventory, PartitionValues, Record, records_in
 from partwise.watchers.layouts import HiveLayout, TemplateLayout, Values
 from partwise.watchers.listing import File, Folders, Listing

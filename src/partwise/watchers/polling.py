@@ -10,13 +10,13 @@ from partwise.errors import InvalidValue
 from partwise.jsontext import Json
 from partwise.planning.events import Event, parse_event
 from partwise.planning.removals import Fate, Storage
-from partwise.watchers.concerns import Concerns
 from partwise.watchers.inventory import Inventory, records_in
 from partwise.watchers.keys import UnusableValue, key_or_none, print_key
 from partwise.watchers.losses import KeyTimes, decide_losses, keys_with_data
 from partwise.watchers.rescanning import with_rescan_begun
 from partwise.watchers.source import Change, Findings
 from partwise.watchers.time_limit import TimeLimitedSource
+from partwise.watchers.watcher_warnings import WatcherWarnings
 
 
 class Position(NamedTuple):
@@ -82,7 +82,7 @@ class _Reading:
         self._now = now
         self._is_gradual = watcher["kind"] == "directory"
         self._kept = dict(self._cursor or {})  # what the next cursor has beside the source's own
-        self._concerns = Concerns(self._kept.get("concerns", {}), watcher, findings, now)
+        self._warnings = WatcherWarnings(self._kept.get("concerns", {}), watcher, findings, now)
         self._changes = list(findings.changes)
         self._records = dict(findings.records)
         self._poll = Poll({}, more=findings.more)
@@ -91,13 +91,13 @@ class _Reading:
         self._decide_losses()
         self._kept["unsettled"] = self._add_changes()
         self._add_watermark()
-        self._kept["concerns"] = self._concerns.to_json()
+        self._kept["concerns"] = self._warnings.to_json()
         # Each change to the inventory changes the cursor, so a poll that read the inventory before it is not stored.
         self._kept["revision"] = self._kept.get("revision", 0) + bool(self._records)
         self._poll.cursor = {name: value for name, value in self._kept.items() if value}
         self._poll.cursor["source"] = self._findings.cursor
         self._poll.records = {name: record and record.to_json() for name, record in self._records.items()}
-        self._poll.warning = self._concerns.warning
+        self._poll.warning = self._warnings.warning
         return self._poll
 
     def _decide_losses(self) -> None:
@@ -168,7 +168,7 @@ class _Reading:
             try:
                 watermark = self._event(complete_through=through, writer=self._rule.get("writer"))
             except InvalidValue as error:
-                self._concerns.note_bad_watermark(f"The property {self._rule['name']!r} was passed over: {error}")
+                self._warnings.note_bad_watermark(f"The property {self._rule['name']!r} was passed over: {error}")
             else:
                 self._kept["through"] = watermark.complete_through
         self._kept["refilled"] = self._complete_refilled() if self._rule["on"] == "watermark" else None
@@ -204,7 +204,7 @@ class _Reading:
             try:
                 key = print_key(self._template, change.values)
             except UnusableValue as error:
-                self._concerns.note_keyless(change.values, str(error))
+                self._warnings.note_keyless(change.values, str(error))
                 extra |= {"partition": dict(change.values)}
                 self._add(change.at, was_there=change.was_there, final=False, extra=extra)
                 continue

@@ -6,16 +6,16 @@ from typing import NamedTuple
 
 from partwise import limits
 from partwise.catalog.specs import DagSpec
-from partwise.engine.actions.downstream import Affected, Downstream
+from partwise.engine.actions.dry_runs import Affected, Downstream
+from partwise.engine.amending.affected_partitions import BEGINNING, Visit, next_visits, readers, windows_over
 from partwise.engine.amending.applying import amend, lay_over, lies_inside
 from partwise.engine.amending.changes import change_in
 from partwise.engine.amending.former_inputs import former_readers_of
-from partwise.engine.amending.reach import BEGINNING, Visit, next_visits, readers, windows_over
 from partwise.engine.amending.writers_with_a_past import writers_with_a_past
 from partwise.engine.ingest.watermarks import AssetWatermarks
 from partwise.engine.partitions.keyless_runs import note_removal, reads_taken_back
 from partwise.engine.partitions.partition import Partition
-from partwise.engine.partitions.recount import fall_behind, go_on_amending
+from partwise.engine.partitions.start_replay import fall_behind, go_on_amending
 from partwise.engine.partitions.transitions import apply
 from partwise.engine.transaction import Transaction
 from partwise.errors import Conflict, InvalidValue, shown, suggestion

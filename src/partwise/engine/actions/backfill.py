@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 from partwise import limits
 from partwise.catalog.specs import DagSpec
-from partwise.engine.actions.downstream import Affected, Downstream
-from partwise.engine.actions.selections import sort_out
-from partwise.engine.actions.targeting import STEP, next_targets
+from partwise.engine.actions.backfill_selection import sort_out
+from partwise.engine.actions.backfill_targets import STEP, next_targets
+from partwise.engine.actions.dry_runs import Affected, Downstream
 from partwise.engine.partitions.opening import drop_partition, open_partition
 from partwise.engine.partitions.partition import Partition
 from partwise.engine.partitions.transitions import apply
 from partwise.engine.pools import stop_waiting
-from partwise.engine.runs.marking import mark_success
+from partwise.engine.runs.mark_success import mark_success
 from partwise.engine.runs.results import requeue_dag
 from partwise.engine.transaction import Transaction
 from partwise.errors import Conflict, InvalidValue, NotFound

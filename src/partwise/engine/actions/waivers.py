@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from partwise import limits
 from partwise.catalog.specs import DagSpec
-from partwise.engine.actions.downstream import Affected, Downstream
-from partwise.engine.actions.selections import coming_tick
+from partwise.engine.actions.backfill_selection import coming_tick
+from partwise.engine.actions.dry_runs import Affected, Downstream
 from partwise.engine.actions.targets import partition_to_change
-from partwise.engine.partitions.opening import open_partition, renew
+from partwise.engine.partitions.opening import open_partition, recount_if_inputs_changed
 from partwise.engine.partitions.partition import Partition
 from partwise.engine.partitions.transitions import apply
 from partwise.engine.transaction import Transaction
@@ -38,7 +38,7 @@ def waive(
 ) -> Partition:
     """Excuse these members, or all that are missing."""
     limits.check_reason(reason)
-    partition = renew(open_partition(_partition_to_waive(tx, dag_name, key, asset)))
+    partition = recount_if_inputs_changed(open_partition(_partition_to_waive(tx, dag_name, key, asset)))
     _excuse(partition, _members_to_waive(partition, members, asset), actor, reason)
     return partition
 
@@ -56,7 +56,7 @@ def waive_ranges(tx: Transaction, actor: str, ranges: Sequence[MemberRange], rea
         partition = _partition_to_waive(tx, dag_name, key, None)
         if any(_missing_in(partition, own).values()):
             is_any_missing = True
-            partition = renew(open_partition(partition))
+            partition = recount_if_inputs_changed(open_partition(partition))
             _excuse(partition, _missing_in(partition, own), actor, reason)
     if not is_any_missing:
         raise Conflict("None of that is missing any more, so there is nothing to waive.", field="members")
@@ -68,7 +68,7 @@ def _missing_in(partition: Partition, ranges: Sequence[MemberRange]) -> dict[str
         progress = partition.inputs.by_name.get(members.input)
         if progress is None or members.generation != partition.dag_state.generation or partition.members_changed:
             raise Conflict(f"Dag {members.dag!r} has changed since this page was shown. Reload it.", field="members")
-        missing = partition.inputs.standing(members.input).missing
+        missing = partition.inputs.member_status(members.input).missing
         stride = progress.layout.stride
         if 0 <= members.first <= (last := min(members.last, missing.bit_length())):
             chosen[members.input] |= missing & (
@@ -128,7 +128,7 @@ def _members_to_waive(partition: Partition, members: Sequence[str] | None, asset
     assert partition.dag is not None
     names = _input_names(partition.dag, asset)
     if members is None:
-        chosen = {name: partition.inputs.standing(name).missing for name in names}
+        chosen = {name: partition.inputs.member_status(name).missing for name in names}
     else:
         chosen = _named_members(partition, names, members)
     if not any(chosen.values()):
@@ -167,7 +167,7 @@ def unwaive(tx: Transaction, actor: str, dag_name: str, key: str, asset: str | N
     """Take a partition's waivers back. If its run counted on them, that is as if the members were retracted."""
     limits.check_reason(reason)
     partition, names = _waived_inputs(tx, dag_name, key, asset)
-    is_lost = _forget_waivers(renew(partition), names)
+    is_lost = _forget_waivers(recount_if_inputs_changed(partition), names)
     for waiver in tx.ledger.waivers.of_partition(partition.row.id):
         if not set(partition.inputs_waived_by(waiver)).isdisjoint(names):
             tx.ledger.waivers.delete_of_input(partition.row.id, waiver.input)
@@ -193,9 +193,9 @@ def _forget_waivers(partition: Partition, names: list[str]) -> bool:
     for name in names:
         counted = partition.inputs.by_name[name]
         cover = partition.inputs.cover_of(name)
-        before = counted.standing(cover).done
+        before = counted.member_status(cover).done
         counted.progress.forget_waivers()
-        lost |= before & ~counted.standing(cover).done & ~counted.progress.ran_without
+        lost |= before & ~counted.member_status(cover).done & ~counted.progress.ran_without
     return bool(lost)
 
 
@@ -214,11 +214,11 @@ def _named_members(partition: Partition, names: list[str], members: Sequence[str
 
     A key that several inputs expect is waived on each one that misses it.
     """
-    standings = {name: partition.inputs.standing(name) for name in names}
+    statuses = {name: partition.inputs.member_status(name) for name in names}
     chosen = dict.fromkeys(names, 0)
     for member in [members] if isinstance(members, str) else members:
         limits.check_text(member, "members")
-        found = {name: partition.members_named(name, member) & standings[name].expected for name in names}
+        found = {name: partition.members_named(name, member) & statuses[name].expected for name in names}
         if not any(found.values()):
             raise InvalidValue(
                 f"The partition {partition.key!r} does not expect {member!r}. It misses: "
@@ -226,7 +226,7 @@ def _named_members(partition: Partition, names: list[str], members: Sequence[str
                 field="members",
             )
         for name, named in found.items():
-            chosen[name] |= named & standings[name].missing
+            chosen[name] |= named & statuses[name].missing
     return chosen
 
 

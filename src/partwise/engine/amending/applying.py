@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from partwise import limits
 from partwise.catalog.specs import DagSpec
+from partwise.engine.amending.affected_partitions import BEGINNING, Visit, next_visits, readers
 from partwise.engine.amending.changes import Change, change_in
-from partwise.engine.amending.reach import BEGINNING, Visit, next_visits, readers
-from partwise.engine.partitions.opening import open_partition, renew
+from partwise.engine.partitions.opening import open_partition, recount_if_inputs_changed
 from partwise.engine.partitions.parentage import up_to_date
 from partwise.engine.partitions.transitions import apply
 from partwise.engine.transaction import Transaction
@@ -53,8 +53,8 @@ def lay_over(tx: Transaction, dag: DagSpec, amendment: Amendment, *, history: bo
 
 def lies_inside(visit: Visit) -> bool:
     """Tell whether a waiver leaves a partition that is not open with nothing to miss in this input."""
-    standing = visit.partition.inputs.standing(visit.consumer.input.name)
-    return bool(standing.expected) and not standing.missing
+    status = visit.partition.inputs.member_status(visit.consumer.input.name)
+    return bool(status.expected) and not status.missing
 
 
 def _amend_open(visit: Visit, *, history: bool) -> None:
@@ -63,7 +63,7 @@ def _amend_open(visit: Visit, *, history: bool) -> None:
         # No event feeds it under the present mappers. A watermark or a waiver may still have let it run.
         if history or not change_in(*visit).loses:
             return
-        renew(partition)
+        recount_if_inputs_changed(partition)
     change = change_in(*visit)
     counted = partition.inputs.by_name[visit.consumer.input.name]
     if not (change.loses or change.is_excused or change.progress != counted.progress):

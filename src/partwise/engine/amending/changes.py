@@ -51,8 +51,8 @@ def change_in(partition: Partition, consumer: Consumer, amendment: Amendment) ->
         if cover.waivers and change.members:
             new.progress.retractions[amendment.id] = change.members
     earlier = _cover_before(partition, name, cover, amendment)
-    before = old.standing(earlier)
-    after = new.standing(cover)
+    before = old.member_status(earlier)
+    after = new.member_status(cover)
     lost_excuses = before.done & ~after.done & ~old.progress.ran_without
     change.loses = bool(change.events or change.members & old.progress.touched or lost_excuses)
     change.is_excused = bool(after.done & ~before.done)

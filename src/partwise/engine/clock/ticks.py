@@ -5,7 +5,7 @@ from partwise.catalog.cron_schedule import CronSpec
 from partwise.catalog.past import Neighbour
 from partwise.catalog.specs import Clock, DagSpec
 from partwise.engine.partitions.lookups import row_of
-from partwise.engine.partitions.opening import open_partition, renew
+from partwise.engine.partitions.opening import open_partition, recount_if_inputs_changed
 from partwise.engine.partitions.partition import Partition
 from partwise.engine.partitions.transitions import apply
 from partwise.engine.runs.results import queue_keyless_run
@@ -38,7 +38,7 @@ def set_dag_timer(tx: Transaction, state: DagState) -> None:
         or state.renaming
         or state.catching_up
         or state.outdating_after is not None
-        or any(applied.needs_sweep for applied in state.watermarks.values())
+        or any(applied.is_ahead_of_partitions for applied in state.watermarks.values())
     )
     timers = [max(at, tx.now) for at in (state.tick_at, state.retry_at) if at is not None]
     state.due_at = tx.now if busy else min(timers, default=None)
@@ -91,7 +91,7 @@ def partitions_at(tx: Transaction, dag: DagSpec, clock: Clock, tick: int) -> lis
             partition.row.set_dating(dating)
         open_partition(partition)
         if dag.past:
-            renew(partition)
+            recount_if_inputs_changed(partition)
     return partitions
 
 

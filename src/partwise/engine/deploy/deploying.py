@@ -18,9 +18,9 @@ from partwise.engine.deploy.former_writers import note_former_writers
 from partwise.engine.deploy.outdating import note_former_readings
 from partwise.engine.deploy.renaming import finish_renaming, follow_renames, suggest_renames
 from partwise.engine.deploy.storing import Change, read_files, store_deployment
-from partwise.engine.ingest.unplaced import hurry_retries
+from partwise.engine.ingest.mapper_retries import hurry_retries
 from partwise.engine.partitions.partition import Partition
-from partwise.engine.partitions.recount import compare_readings, count_again, decide_again
+from partwise.engine.partitions.start_replay import compare_readings, count_again, decide_again
 from partwise.engine.pools import stop_waiting
 from partwise.engine.registry import read_registry
 from partwise.engine.runs.dispatch import resume_dispatch

@@ -17,7 +17,7 @@ from partwise.ledger.dag_states import DagState
 from partwise.ledger.definitions import FormerReading
 from partwise.ledger.paging import NEWEST, Paging
 from partwise.planning.happenings import ReadingCompared
-from partwise.planning.readings import Reading, has_moved, reading_of, reads_other_members
+from partwise.planning.outdated_by_inputs import Reading, has_moved, reading_of, reads_other_members
 
 
 def note_former_readings(

@@ -6,11 +6,11 @@ A replay goes through the phases of `ledger.dag_states.Phase`. Meanwhile ingest 
 from partwise import limits
 from partwise.catalog.specs import NEXT_RUN, DagSpec
 from partwise.engine.amending.applying import amend
+from partwise.engine.ingest.apply_watermarks import apply_watermarks
 from partwise.engine.ingest.applying import Placed, apply_events
-from partwise.engine.ingest.placer import Placer
-from partwise.engine.ingest.sweep import sweep
-from partwise.engine.ingest.unplaced import drop_retracted
-from partwise.engine.partitions.opening import drop_partition, renew
+from partwise.engine.ingest.mapper_retries import drop_retracted
+from partwise.engine.ingest.replayed_events import Placer
+from partwise.engine.partitions.opening import drop_partition, recount_if_inputs_changed
 from partwise.engine.partitions.partition import Partition
 from partwise.engine.partitions.transitions import apply
 from partwise.engine.runs.dispatch import resume_dispatch
@@ -29,7 +29,7 @@ def step_replay(tx: Transaction, dag: DagSpec, state: DagState, replay: Replay) 
 
     Any phase may find that a custom window has changed, which puts another replay in this one's place.
     """
-    if replay.phase is Phase.HISTORY and _renew_held_reruns(tx, state):
+    if replay.phase is Phase.HISTORY and _recount_held_reruns(tx, state):
         return tx.now
     placer = Placer(tx, dag)
     if replay.phase is Phase.HISTORY and _apply_some(placer, replay, replay.until) and state.replay is replay:
@@ -50,11 +50,11 @@ def step_replay(tx: Transaction, dag: DagSpec, state: DagState, replay: Replay) 
     return placer.goes_on_at
 
 
-def _renew_held_reruns(tx: Transaction, state: DagState) -> bool:
+def _recount_held_reruns(tx: Transaction, state: DagState) -> bool:
     """Count afresh those that wait for what was taken back, which no event may feed. Returns whether to go on."""
     rows = tx.ledger.partitions.uncounted_reruns(state.id, state.generation, limits.PARTITIONS_IN_A_STEP)
     for row in rows:
-        renew(Partition(tx, row)).save_progress()
+        recount_if_inputs_changed(Partition(tx, row)).save_progress()
     return len(rows) == limits.PARTITIONS_IN_A_STEP
 
 
@@ -118,15 +118,15 @@ def _settle_some(tx: Transaction, dag: DagSpec, state: DagState, replay: Replay)
         unfed = row.generation != state.generation
         if dag.asset_inputs:  # an asset may have been given a period
             row.set_dating(tx.registry.graph.dating(dag, replay.after))
-        partition = renew(Partition(tx, row))
+        partition = recount_if_inputs_changed(Partition(tx, row))
         if unfed and not _still_belongs(partition, dag):
             drop_partition(partition)
         else:
             apply(partition, Recheck())
     if len(waiting) == limits.PARTITIONS_IN_A_STEP:
         return False
-    sweep(tx, dag)
-    return not any(applied.needs_sweep for applied in state.watermarks.values())
+    apply_watermarks(tx, dag)
+    return not any(applied.is_ahead_of_partitions for applied in state.watermarks.values())
 
 
 def _still_belongs(partition: Partition, dag: DagSpec) -> bool:
@@ -143,6 +143,6 @@ def _still_belongs(partition: Partition, dag: DagSpec) -> bool:
         return True  # a tick or an operator opened it, and it waits for its past
     inputs = partition.inputs
     own = (source.name for source in dag.asset_inputs if not source.is_looked_up)
-    excused = any(inputs.standing(name).done & ~inputs.by_name[name].layout.excused for name in own)
+    excused = any(inputs.member_status(name).done & ~inputs.by_name[name].layout.excused for name in own)
     is_next = dag.past is not None and not inputs.awaits_past()
     return dag.opens_by_clock or excused or is_next or bool(partition.tx.ledger.waivers.of_partition(partition.row.id))

@@ -8,7 +8,7 @@ from partwise.catalog.documents import Document
 from partwise.catalog.inputs import PAST, input_digest, is_custom
 from partwise.catalog.linking import fingerprint
 from partwise.catalog.problems import Problem
-from partwise.engine.partitions.recount import last_event_applied
+from partwise.engine.partitions.start_replay import last_event_applied
 from partwise.engine.registry import read_sources
 from partwise.engine.transaction import Transaction
 from partwise.jsontext import to_json

@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 from partwise.catalog.graph import Consumer
 from partwise.catalog.inputs import Input
 from partwise.catalog.specs import DagSpec
-from partwise.engine.ingest.reach import reach_of
+from partwise.engine.ingest.fan_out import fan_out
 from partwise.engine.partitions.latest import latest_event
 from partwise.engine.partitions.lookups import any_version, as_it_stands
-from partwise.engine.partitions.opening import drop_placeholder, open_partition, renew
+from partwise.engine.partitions.opening import drop_placeholder, open_partition, recount_if_inputs_changed
 from partwise.engine.partitions.parentage import link_to
 from partwise.engine.partitions.partition import Partition
-from partwise.engine.partitions.recount import go_on_in_steps
+from partwise.engine.partitions.start_replay import go_on_in_steps
 from partwise.engine.partitions.transitions import apply
 from partwise.engine.partitions.versions import VersionNotes
 from partwise.engine.partitions.writers import WriterNotes
@@ -107,7 +107,7 @@ class _Counting:
         elif not hits and placement.rest is None:
             return
         if source.is_looked_up or placement.rest is not None:
-            hits, rest, shared = reach_of(self._tx, stored.id, placement)
+            hits, rest, shared = fan_out(self._tx, stored.id, placement)
             if rest:
                 self.unfinished.setdefault(dag, {})[source.name] = rest
             self._count_hits(stored, placement.consumer, hits)
@@ -189,7 +189,7 @@ class _Counting:
     def _target(self, consumer: Consumer, key: str) -> _Target:
         partition = Partition.of(self._tx, consumer.dag, key)
         is_history = self._replaying_history and not partition.is_open
-        renew(open_partition(partition))
+        recount_if_inputs_changed(open_partition(partition))
         target = _Target(consumer.dag, partition, on.InputsChanged(history=True) if is_history else on.Recheck())
         self._targets[consumer.dag.name, key] = target
         return target

@@ -6,14 +6,14 @@ from collections.abc import Iterable, Sequence
 from partwise import limits
 from partwise.catalog.custom_code import Patience
 from partwise.catalog.specs import DagSpec
+from partwise.engine.ingest.apply_watermarks import apply_watermarks
 from partwise.engine.ingest.applying import Placed, apply_events
 from partwise.engine.ingest.arrivals import note_arrivals
 from partwise.engine.ingest.former_inputs import mark_former_readers
-from partwise.engine.ingest.sweep import sweep
 from partwise.engine.ingest.watermarks import AssetWatermarks
 from partwise.engine.partitions.doubt import spread
 from partwise.engine.partitions.keyless_runs import note_replacements
-from partwise.engine.partitions.recount import fall_behind
+from partwise.engine.partitions.start_replay import fall_behind
 from partwise.engine.registry import Registry
 from partwise.engine.transaction import Transaction
 from partwise.ledger.events import Origin, StoredEvent
@@ -110,14 +110,14 @@ class _Request:
         return receipt
 
     def lay_watermarks(self) -> None:
-        """Store them, and take the first step of each consumer's sweep, while there is room for it."""
+        """Store them, and take the first step of applying them to each consumer, while there is room for it."""
         tx = self._tx
         for watermarks in self._watermarks.values():
             watermarks.store()
         for asset, receipt in self._moved_by.items():
             for dag in tx.registry.graph.readers.get(asset, ()):
                 if tx.state_of(dag).replay is None and tx.work < limits.WORK_AT_ONCE:
-                    for swept, notice in sweep(tx, dag):
+                    for swept, notice in apply_watermarks(tx, dag):
                         _warn(self._moved_by.get(swept, receipt), [event_warning(dag.name, swept, None, notice)], 1)
 
     def _report_watermark(self, event: Event, receipt: Receipt) -> int | None:

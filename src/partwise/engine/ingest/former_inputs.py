@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from partwise.catalog.inputs import Input
-from partwise.engine.ingest.reach import Reach, in_open_partitions
+from partwise.engine.ingest.fan_out import FanOut, in_open_partitions
 from partwise.engine.partitions.partition import Partition
 from partwise.engine.partitions.transitions import apply
 from partwise.engine.transaction import Transaction
@@ -62,8 +62,10 @@ def _keys_fed(tx: Transaction, event: Event, source: Input, reader: FormerInput)
     position: Position | None = START
     while position and position[0] <= last_date:
         (hits, rest), _ = hits_of(event, source, since=position[0])
-        reach = in_open_partitions(tx, reader.dag_id, source, hits, position) if source.is_shared else Reach(hits, None)
-        position = reach.rest or (None if rest is None else (rest, 0))
-        for hit in reach.hits:
+        reached = (
+            in_open_partitions(tx, reader.dag_id, source, hits, position) if source.is_shared else FanOut(hits, None)
+        )
+        position = reached.rest or (None if rest is None else (rest, 0))
+        for hit in reached.hits:
             if (dating := source.layout(hit.partition).dating) is None or dating.date <= last_date:
                 yield hit.partition

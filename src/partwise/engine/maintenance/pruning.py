@@ -12,9 +12,9 @@ from typing import TypeVar
 
 from partwise.catalog.specs import DagSpec
 from partwise.engine.core import Engine
+from partwise.engine.partitions.depends_on_past import successor_of
 from partwise.engine.partitions.latest import latest_event
 from partwise.engine.partitions.partition import Partition
-from partwise.engine.partitions.succession import successor_of
 from partwise.engine.partitions.transitions import apply
 from partwise.engine.transaction import Transaction
 from partwise.errors import Conflict, InvalidValue, shown

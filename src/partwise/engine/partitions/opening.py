@@ -24,8 +24,8 @@ def open_partition(partition: Partition) -> Partition:
     return partition
 
 
-def renew(partition: Partition) -> Partition:
-    """Count it from nothing, if it was counted under inputs that its Dag no longer has."""
+def recount_if_inputs_changed(partition: Partition) -> Partition:
+    """Count a partition from nothing, if it was counted under inputs that its Dag no longer has."""
     if partition.dag and partition.row.generation != partition.dag_state.generation:
         has_other_members = partition.life.built_by is not None and partition.lists_other_members()
         partition.count_afresh()

@@ -109,7 +109,7 @@ class Partition:
     # Progress
 
     def count_afresh(self) -> None:
-        """Start again under the present mappers, from nothing but its waivers. `opening.renew` says when."""
+        """Count the partition again under its Dag's present mappers, from nothing but its waivers."""
         row = self.row
         ledger = self.tx.ledger
         assert self.dag is not None
@@ -173,7 +173,7 @@ class Partition:
         return {
             name: {"counts": [tally.received, tally.excused, tally.required]}
             | ({"missing": missing[name]} if name in missing else {})
-            for name, tally in ((name, self.inputs.standing(name)) for name in self.sources)
+            for name, tally in ((name, self.inputs.member_status(name)) for name in self.sources)
         }
 
     def save_progress(self) -> None:
@@ -202,7 +202,7 @@ class Partition:
     def missing(self, limit: int | None = None) -> dict[str, list[str]]:
         found = {}
         for name, source in self.sources.items():
-            if absent := self.inputs.standing(name).missing:
+            if absent := self.inputs.member_status(name).missing:
                 labels: Iterator[str] = map(self.labeller(name), bits.indexes(absent))
                 found[name] = list(islice(sorted(labels) if source.declared_by else labels, limit))
                 self.tx.work += len(found[name]) // 2

@@ -4,7 +4,7 @@ from typing import assert_never
 
 from partwise.catalog.specs import NEXT_RUN, DagSpec
 from partwise.engine.partitions.partition import Partition
-from partwise.engine.partitions.recount import count_again
+from partwise.engine.partitions.start_replay import count_again
 from partwise.engine.pools import stop_waiting
 from partwise.engine.transaction import Transaction
 from partwise.ledger.dag_states import Phase

@@ -6,9 +6,9 @@ from itertools import islice
 from partwise import limits
 from partwise.catalog.past import Neighbour
 from partwise.catalog.specs import DagSpec
+from partwise.engine.partitions.depends_on_past import successor_of
 from partwise.engine.partitions.lookups import row_of
 from partwise.engine.partitions.partition import Partition
-from partwise.engine.partitions.succession import successor_of
 from partwise.engine.partitions.transitions import apply, foresee
 from partwise.engine.pools import stop_waiting
 from partwise.engine.runs.starting import start_partition, wake_backfill

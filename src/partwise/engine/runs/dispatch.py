@@ -5,18 +5,18 @@ from typing import NamedTuple
 
 from partwise import limits
 from partwise.catalog.specs import DagSpec
-from partwise.engine.apart import run_apart
 from partwise.engine.ingest.watching import waits_for_backlog
 from partwise.engine.partitions.doubt import spread
-from partwise.engine.partitions.recount import fall_behind
+from partwise.engine.partitions.start_replay import fall_behind
 from partwise.engine.pools import park_if_blocked, put_in_line, take_slot, wake_runs
 from partwise.engine.runs.assignments import assignment_of
 from partwise.engine.runs.batches import fill_batch
 from partwise.engine.runs.failed_tasks import results_to_keep, take_over
-from partwise.engine.runs.overtaking import skip_overtaken
+from partwise.engine.runs.latest_only import skip_overtaken
 from partwise.engine.runs.results import advance_run, begin_tasks, end_attempt, requeue_dag
 from partwise.engine.runs.starting import start_run
 from partwise.engine.runs.strays import hold_back, strays_in_the_way
+from partwise.engine.savepoints import run_in_savepoint
 from partwise.engine.transaction import Transaction
 from partwise.execution.wire import Assignment
 from partwise.ledger.attempts import IN_LINE, Attempt
@@ -47,7 +47,7 @@ def claim(tx: Transaction, owner: int, count: int, *, keeps_one_free: bool = Fal
         if (turn := _whose_turn(tx, only_live=keeps_one_free and room == 1)) is None:
             break
         has_custom_code = tx.registry.dag_by_id(turn.dag_id) in tx.registry.graph.with_custom_code
-        claimed += (_claim_apart if has_custom_code else _claim_one)(tx, *turn, owner)
+        claimed += (_claim_in_savepoint if has_custom_code else _claim_one)(tx, *turn, owner)
     return claimed
 
 
@@ -68,13 +68,13 @@ def _claim_one(tx: Transaction, dag_id: int, priority: Priority, owner: int) -> 
     return [assigned] if attempt and (assigned := _assign(tx, attempt, owner)) else []
 
 
-def _claim_apart(tx: Transaction, dag_id: int, priority: Priority, owner: int) -> list[Assignment]:
+def _claim_in_savepoint(tx: Transaction, dag_id: int, priority: Priority, owner: int) -> list[Assignment]:
     """Claim one Dag's next attempt in a savepoint.
 
     If its mappers do not answer, the Dag leaves the queue. The end of a replay brings it back.
     """
     claimed: list[Assignment] = []
-    if again := run_apart(tx, dag_id, lambda: claimed.extend(_claim_one(tx, dag_id, priority, owner))):
+    if again := run_in_savepoint(tx, dag_id, lambda: claimed.extend(_claim_one(tx, dag_id, priority, owner))):
         fall_behind(tx, state := tx.ledger.dag_states[dag_id])
         state.due_at = again
         tx.ledger.dag_queue.leave(dag_id, priority)

@@ -30,7 +30,7 @@ def lease_next(tx: Transaction, definitions: str, lease: int, *, is_last_free: b
     return None
 
 
-def renew(tx: Transaction, attempt_id: int, token: str, lease: int, offset: int, printed: bytes) -> bool:
+def renew_lease(tx: Transaction, attempt_id: int, token: str, lease: int, offset: int, printed: bytes) -> bool:
     """Extend an attempt's lease, and return whether the worker still holds it. Its output is kept either way.
 
     `printed` starts at the byte `offset` of the output, so that sending it twice stores it once.

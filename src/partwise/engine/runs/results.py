@@ -7,10 +7,10 @@ from collections.abc import Mapping, Sequence
 from partwise import limits
 from partwise.catalog.specs import DagSpec
 from partwise.engine.ingest.events import Batch, ingest
+from partwise.engine.partitions.depends_on_past import pass_on_failure, pass_on_success, pass_on_write
 from partwise.engine.partitions.keyless_runs import make_up_for_earlier_runs
 from partwise.engine.partitions.partition import Partition
-from partwise.engine.partitions.recount import compare_readings
-from partwise.engine.partitions.succession import pass_on_failure, pass_on_success, pass_on_write
+from partwise.engine.partitions.start_replay import compare_readings
 from partwise.engine.partitions.transitions import apply, wake_latest_readers
 from partwise.engine.pools import give_up_slot, put_in_line, stop_waiting
 from partwise.engine.registry import Registry

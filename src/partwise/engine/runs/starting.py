@@ -2,12 +2,12 @@
 
 from partwise import limits
 from partwise.catalog.specs import NEXT_RUN, DagSpec
+from partwise.engine.partitions.depends_on_past import tie_to_unfinished_past
 from partwise.engine.partitions.keyless_runs import note_reads
 from partwise.engine.partitions.latest import latest_event
 from partwise.engine.partitions.lookups import as_it_stands
-from partwise.engine.partitions.opening import renew
+from partwise.engine.partitions.opening import recount_if_inputs_changed
 from partwise.engine.partitions.partition import Partition
-from partwise.engine.partitions.succession import tie_to_unfinished_past
 from partwise.engine.partitions.transitions import apply
 from partwise.engine.pools import stop_waiting
 from partwise.engine.transaction import Transaction
@@ -59,7 +59,7 @@ def start_partition(
     tx = partition.tx
     row = partition.row
     if dag.maps_keys and row.generation != partition.dag_state.generation:
-        renew(partition)  # no event feeds it under the present mappers, and its run must say so
+        recount_if_inputs_changed(partition)  # no event feeds it under the present mappers, and its run must say so
         partition.save_progress()
     missing = partition.missing_by_asset(limits.STORED_MISSING) if dag.maps_keys else {}
     latest = {source: newest for source in dag.latest_inputs if (newest := latest_event(tx, source))}
@@ -107,7 +107,7 @@ def _note_what_it_reads(partition: Partition, read_partial: list[str]) -> None:
     inputs = partition.inputs
     row.frozen = None
     for name, counted in inputs.by_name.items():
-        counted.progress.ran_without = 1 if name in read_partial else inputs.standing(name).missing
+        counted.progress.ran_without = 1 if name in read_partial else inputs.member_status(name).missing
         if counted.progress.has_versions and name in inputs.doubts and (failed := inputs.doubts[name].failed):
             partition.tx.ledger.versions.forget(row.id, partition.input_id(name), failed)  # it does not read those
     inputs.doubts = row.doubts or {}  # with its past again, which `Inputs.run_with_past` leaves out

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from partwise.catalog.graph import Consumer
 from partwise.engine.ingest.events import Batch, ingest
-from partwise.engine.ingest.reach import reach_of
+from partwise.engine.ingest.fan_out import fan_out
 from partwise.engine.transaction import Transaction
 from partwise.jsontext import Json
 from partwise.ledger.events import StoredEvent
@@ -74,7 +74,7 @@ def _first_readers(tx: Transaction, event_id: int, event: Event) -> Iterator[Run
 def _keys_fed(tx: Transaction, event_id: int, event: Event, consumer: Consumer) -> Iterator[str]:
     position: Position | None = START
     while position:
-        hits, position, _ = reach_of(tx, event_id, place(event, consumer, position))
+        hits, position, _ = fan_out(tx, event_id, place(event, consumer, position))
         yield from (hit.partition for hit in hits)
 
 

@@ -9,7 +9,7 @@ from partwise.partitions import bits
 from partwise.partitions.instants import DAY, MINUTE
 from partwise.partitions.matching.base import Layout
 from partwise.partitions.zones import Zone
-from partwise.planning.progress import Standing, slot_ranges
+from partwise.planning.progress import MemberStatus, slot_ranges
 
 _MOST_SQUARES = 1_500
 _MOST_CAPTIONED = 120
@@ -34,7 +34,7 @@ class InputView:
     asset: str | None  # None for the Dag's own past
     how: str  # what is read of it, such as `.last(28)`
     policy: str
-    standing: Standing
+    status: MemberStatus
     zone: str | None
     is_declared: bool = False
     lanes: list[tuple[str, list[Member]]] = field(default_factory=list)
@@ -52,24 +52,28 @@ def input_views(partition: Partition) -> list[InputView]:
 
 
 def _input_view(partition: Partition, name: str) -> InputView:
-    each, standing, label = partition.inputs.by_name[name], partition.inputs.standing(name), partition.labeller(name)
+    each, status, label = (
+        partition.inputs.by_name[name],
+        partition.inputs.member_status(name),
+        partition.labeller(name),
+    )
     source, layout, zone = each.source, each.layout, _zone_of_slots(each.layout)
     view = InputView(
-        None if source.is_past else source.asset, source.how, str(each.policy), standing, zone.name if zone else None
+        None if source.is_past else source.asset, source.how, str(each.policy), status, zone.name if zone else None
     )
     view.is_declared = source.declared_by is not None
-    if standing.required <= _MOST_SQUARES:
+    if status.required <= _MOST_SQUARES:
         lanes: dict[int, list[Member]] = {}
         failed = partition.inputs.failed(name)
-        for member in bits.indexes(standing.expected):
-            caption = _caption(layout, member) or label(member) if standing.required <= _MOST_CAPTIONED else ""
+        for member in bits.indexes(status.expected):
+            caption = _caption(layout, member) or label(member) if status.required <= _MOST_CAPTIONED else ""
             lane = layout.lane_of(member) if layout.slots else 0
             lanes.setdefault(lane, []).append(
-                Member(label(member), caption, _look(partition, layout, standing, failed, member))
+                Member(label(member), caption, _look(partition, layout, status, failed, member))
             )
         view.lanes = [(layout.label(lane, "…") if len(lanes) > 1 else "", row) for lane, row in lanes.items()]
         return view
-    gaps = slot_ranges(layout, standing.missing) if layout.slots else [(m, m) for m in bits.indexes(standing.missing)]
+    gaps = slot_ranges(layout, status.missing) if layout.slots else [(m, m) for m in bits.indexes(status.missing)]
     view.gaps = [Gap(label(a), label(b), (b - a) // layout.stride + 1) for a, b in gaps[:_MOST_GAPS]]
     view.more_gaps = len(gaps) - len(view.gaps)
     if layout.slots:
@@ -80,9 +84,9 @@ def _input_view(partition: Partition, name: str) -> InputView:
     return view
 
 
-def _look(partition: Partition, layout: Layout, standing: Standing, failed: int, member: int) -> str:
-    touched = standing.touched >> member & 1
-    if standing.done >> member & 1:
+def _look(partition: Partition, layout: Layout, status: MemberStatus, failed: int, member: int) -> str:
+    touched = status.touched >> member & 1
+    if status.done >> member & 1:
         return "received" if touched else "excused"
     if failed >> member & 1:
         return "failed"

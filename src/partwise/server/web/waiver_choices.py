@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from partwise import limits
-from partwise.engine.actions.selections import coming_tick
+from partwise.engine.actions.backfill_selection import coming_tick
 from partwise.engine.actions.waivers import MemberRange
 from partwise.engine.partitions.partition import Partition
 from partwise.partitions import bits
@@ -30,7 +30,7 @@ def choices_for(partition: Partition) -> Choices:
     dag = partition.dag
     if not (dag and dag.maps_keys and partition.is_current and partition.row.frozen is None) or coming_tick(partition):
         return Choices(None, [])
-    if not any(partition.inputs.standing(name).missing for name in partition.sources):
+    if not any(partition.inputs.member_status(name).missing for name in partition.sources):
         return Choices(None, [])
     causes = [each for each in missing_at_source(partition) if each.ranges]
     gaps = _merged(partition, ((_keys_of(each), each.ranges) for each in causes))
@@ -87,7 +87,7 @@ def _singles(causes: list[Cause]) -> Iterator[tuple[str, list[MemberRange]]]:
 def _own(partition: Partition, offered: list[MemberRange]) -> Iterator[Choice]:
     """The partition's own members that other Dags write, each as a whole, and the time that is still to come."""
     for name, each in partition.inputs.by_name.items():
-        missing, label = partition.inputs.standing(name).missing, partition.labeller(name)
+        missing, label = partition.inputs.member_status(name).missing, partition.labeller(name)
         to_come, asset = missing & not_ended(each.layout, partition.tx.now), partition.asset_of(name)
         ended = [own for own in _ranges(partition, name, missing & ~to_come) if own not in offered]
         for own in ended[:_MOST_GAPS]:

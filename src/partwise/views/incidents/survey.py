@@ -14,8 +14,8 @@ from partwise.views.incidents.incident import ABOUT_AN_ASSET, Incident, Incident
 from partwise.views.incidents.remedies import remedies_for
 from partwise.views.incidents.silence import add_silent_values
 from partwise.views.incidents.silent_assets import add_silent_assets
-from partwise.views.incidents.standing import add_faults, add_stopped_dags
 from partwise.views.incidents.suspects import Suspect, Suspects
+from partwise.views.incidents.system_faults import add_faults, add_stopped_dags
 from partwise.views.incidents.tracing import Finding, Tracer, place_of
 from partwise.views.incidents.wording import describe_gap, title_of
 

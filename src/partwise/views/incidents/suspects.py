@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from partwise.catalog.specs import DagSpec
-from partwise.engine.actions.downstream import would_feed
+from partwise.engine.actions.dry_runs import would_feed
+from partwise.engine.partitions.depends_on_past import successor_of
 from partwise.engine.partitions.partition import Partition
-from partwise.engine.partitions.succession import successor_of
 from partwise.engine.transaction import Transaction
 from partwise.errors import MapperFailed
 from partwise.ledger.partitions import KeyPaging, PartitionRow

@@ -9,7 +9,7 @@ from partwise.planning.states import RunState, State
 from partwise.planning.writers import Write
 from partwise.views.commands import command
 from partwise.views.why.causes import Kind
-from partwise.views.why.own_state import Reason
+from partwise.views.why.partition_state import Reason
 
 _MOST_NAMED = 20
 

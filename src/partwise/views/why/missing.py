@@ -124,7 +124,7 @@ def _waive_command(partition: Partition, name: str, cause: Cause, *, alone: bool
     Without `--member` a waiver covers all that the input misses, so members are named wherever that is more.
     """
     counted = partition.inputs.by_name[name]
-    missing = partition.inputs.standing(name).missing
+    missing = partition.inputs.member_status(name).missing
     alone = alone and sum(source.asset == counted.source.asset for source in partition.sources.values()) == 1
     is_all = alone and missing.bit_count() == cause.count
     if not is_all and cause.count > _MOST_NAMED_IN_A_WAIVER and missing & not_ended(counted.layout, partition.tx.now):

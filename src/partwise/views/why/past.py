@@ -5,9 +5,9 @@ from functools import partial
 from itertools import islice, takewhile
 
 from partwise.catalog.past import Neighbour
+from partwise.engine.partitions.depends_on_past import successor_of
 from partwise.engine.partitions.lookups import row_of
 from partwise.engine.partitions.partition import Partition
-from partwise.engine.partitions.succession import successor_of
 from partwise.ledger.partitions import PartitionRow
 from partwise.planning.states import State, Trust
 

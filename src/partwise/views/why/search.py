@@ -17,7 +17,7 @@ from partwise.views.commands import command
 from partwise.views.why.causes import Cause, Kind, Path
 from partwise.views.why.keyless_runs import keyless_reasons, not_read_anew
 from partwise.views.why.missing import join_ranges, missing_ranges, retracted_members, stalled_writers
-from partwise.views.why.own_state import (
+from partwise.views.why.partition_state import (
     Reason,
     awaited_run,
     is_held_by_pause,
@@ -153,16 +153,16 @@ class Search:
         for name, source in partition.sources.items():
             if name not in awaited:
                 continue
-            standing = inputs.standing(name)
+            status = inputs.member_status(name)
             if source.declared_by and inputs.by_name[name].awaits_declaration:
                 producers = graph.producers.get(source.declared_by, ())
                 commands = tuple(command("trigger", dag.name) for dag in producers if dag.partitioned_at_runtime)
                 message = f"{source.declared_by!r} has declared no key for it yet."
                 self._note(Reason(Kind.UNDECLARED, message, commands), source.declared_by, None, path)
             elif source.is_past and partition.row.date is not None:
-                if standing.missing & ~inputs.failed(name):
+                if status.missing & ~inputs.failed(name):
                     self._follow_past(partition, path, partial(waiting_line, partition))
-            elif not standing.missing and inputs.input_ready_at(name) == NEVER:
+            elif not status.missing and inputs.input_ready_at(name) == NEVER:
                 self._note(too_few_members(partition, name), source.asset, None, path)
             elif source.is_latest and not self._is_new("latest", source.asset):
                 continue  # one event is what all its readers wait for
@@ -175,7 +175,7 @@ class Search:
         """Return an input's missing members, less those that failed, and those that another span of its asset has
         named.
         """
-        missing = partition.inputs.standing(name).missing & ~partition.inputs.failed(name)
+        missing = partition.inputs.member_status(name).missing & ~partition.inputs.failed(name)
         asset = partition.asset_of(name)
         label = partition.labeller(name)
         if sum(source.asset == asset for source in partition.sources.values()) == 1:

@@ -9,7 +9,7 @@ from partwise.partitions.instants import MINUTE, SECOND
 from partwise.secrets.masking import masked
 
 
-def run_apart(tx: Transaction, dag_id: int, work: Callable[[], None]) -> int | None:
+def run_in_savepoint(tx: Transaction, dag_id: int, work: Callable[[], None]) -> int | None:
     """Do one Dag's work in a savepoint.
 
     If it raises, undo it, put the Dag's timers off, and return until when. Return None if all went well.
@@ -22,7 +22,7 @@ def run_apart(tx: Transaction, dag_id: int, work: Callable[[], None]) -> int | N
         spread(tx)
 
     spread(tx)
-    error = tx.ledger.try_apart(work_and_spread)
+    error = tx.ledger.try_in_savepoint(work_and_spread)
     state = tx.ledger.dag_states.save(tx.ledger.dag_states[dag_id])
     if error is None:
         state.timer_error = None

@@ -3,7 +3,7 @@
 from partwise.catalog.inputs import PAST
 from partwise.catalog.specs import DagSpec
 from partwise.engine.partitions.lookups import has_written, look_up, past_as_event, previous_row, row_of
-from partwise.engine.partitions.opening import note_parents, open_partition, renew, take_found
+from partwise.engine.partitions.opening import note_parents, open_partition, recount_if_inputs_changed, take_found
 from partwise.engine.partitions.partition import Partition
 from partwise.engine.partitions.transitions import apply, facts_of
 from partwise.errors import InvalidValue
@@ -25,7 +25,9 @@ def pass_on_success(partition: Partition, run: Run) -> None:
     tx.ledger.counters.event += 1  # the success has a number among the events, so that a later run comes after it
     if successor.is_open:
         is_news = not successor.is_current  # it has no version of what it read, and renewing gives it the new one
-        is_news |= take_found(renew(successor), dag.inputs[PAST], look_up(tx, dag, dag.inputs[PAST], successor.row))
+        is_news |= take_found(
+            recount_if_inputs_changed(successor), dag.inputs[PAST], look_up(tx, dag, dag.inputs[PAST], successor.row)
+        )
         if not is_news or successor.row.run_id == run.id:
             apply(successor, on.SameDataCame(tx.ledger.lineage.any_partial(successor.row.id)))
             return

@@ -12,7 +12,7 @@ from partwise.ledger.store import Record, Store
 _READ_AHEAD = 6
 
 
-class Line(Generic[Record]):
+class QueueCache(Generic[Record]):
     """`statement` selects the line up to a `limit`. `holds` and `order` must say in Python what it says in SQL."""
 
     def __init__(

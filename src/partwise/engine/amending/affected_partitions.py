@@ -9,7 +9,7 @@ from partwise import limits
 from partwise.catalog.graph import Consumer
 from partwise.catalog.past import Neighbour
 from partwise.catalog.specs import NEXT_RUN, DagSpec
-from partwise.engine.ingest.sweep import bounds_over, margin
+from partwise.engine.ingest.apply_watermarks import bounds_over, margin
 from partwise.engine.partitions.lookups import row_of
 from partwise.engine.partitions.partition import Partition
 from partwise.engine.transaction import Transaction

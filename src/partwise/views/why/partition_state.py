@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from partwise.catalog.specs import DagSpec
+from partwise.engine.actions.backfill_selection import coming_tick
 from partwise.engine.actions.controls import why_force_is_needed
-from partwise.engine.actions.selections import coming_tick
 from partwise.engine.partitions.lookups import previous_row
 from partwise.engine.partitions.partition import Partition
 from partwise.engine.partitions.transitions import facts_of, foresee
@@ -78,7 +78,7 @@ def retracted_write(writer: Partition, asset: str, key: str) -> Reason:
 def too_few_members(partition: Partition, name: str) -> Reason:
     """Return the reason for an input that has all its members and is not ready, as in a week with a holiday."""
     source = partition.sources[name]
-    count = partition.inputs.standing(name).required
+    count = partition.inputs.member_status(name).required
     message = (
         f"{subject_of(partition)} waits for {source.policy} of {source}, which has only {count:,} here. "
         "Add `WaitForAll() |` to the wait policy."

@@ -7,7 +7,7 @@ from partwise.execution import wire
 from partwise.execution.process import Starter, WorkerProcess, choose_starter
 
 
-class Stock:
+class IdleWorkers:
     """`on_start` is told of each new worker, and `on_surplus` of each that must be ended."""
 
     def __init__(

@@ -6,8 +6,8 @@ from partwise import limits
 from partwise.authoring.params import checked_conf
 from partwise.catalog.inputs import PAST
 from partwise.catalog.specs import DagSpec
+from partwise.engine.actions.backfill_targets import lane_of, next_targets
 from partwise.engine.actions.controls import why_force_is_needed
-from partwise.engine.actions.targeting import lane_of, next_targets
 from partwise.engine.partitions.lookups import previous_row
 from partwise.engine.partitions.partition import Partition
 from partwise.engine.transaction import Transaction

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from partwise import limits
 from partwise.catalog.graph import Consumer
 from partwise.catalog.specs import DagSpec
-from partwise.engine.apart import retry_time
 from partwise.engine.ingest.applying import apply_events
+from partwise.engine.savepoints import retry_time
 from partwise.engine.transaction import Transaction
 from partwise.errors import MapperBusy, MapperFailed
 from partwise.ledger.dag_states import DagState

@@ -20,7 +20,7 @@ from partwise.planning.watermarks import AppliedWatermark, Gap, long_gaps, may_h
 LONG_GAP = "long_gap"
 
 
-def sweep(tx: Transaction, dag: DagSpec) -> list[tuple[str, Notice]]:
+def apply_watermarks(tx: Transaction, dag: DagSpec) -> list[tuple[str, Notice]]:
     """Apply one step of each watermark that is ahead of the Dag's partitions. Return warnings, with their assets."""
     state = tx.state_of(dag)
     notices = []

@@ -12,7 +12,7 @@ _NOTICE = "notice"
 _WATERMARK = "watermark"
 
 
-class Concerns:
+class WatcherWarnings:
     """Each is kept in the cursor, oldest first, until it is mended or has not come up for a week."""
 
     def __init__(self, stored: Json, watcher: Json, findings: Findings, now: int) -> None:
@@ -50,15 +50,15 @@ class Concerns:
             del self._kept[next(iter(self._kept))]
 
 
-def _is_mended(concern: Json, watcher: Json, findings: Findings) -> bool:
+def _is_mended(warning: Json, watcher: Json, findings: Findings) -> bool:
     """Tell whether the cause of a watcher's warning has gone.
 
     A newer watermark that is no better is noted afresh. A notice of what has happened has nothing to mend.
     """
-    if "rule" in concern:
-        return findings.watermark is not None or concern["rule"] != watcher["complete"]
-    if "values" not in concern:
+    if "rule" in warning:
+        return findings.watermark is not None or warning["rule"] != watcher["complete"]
+    if "values" not in warning:
         return False
-    if any(gone.items() <= concern["values"].items() for gone in findings.removed):
+    if any(gone.items() <= warning["values"].items() for gone in findings.removed):
         return True
-    return key_or_none(watcher["key"], concern["values"]) is not None
+    return key_or_none(watcher["key"], warning["values"]) is not None

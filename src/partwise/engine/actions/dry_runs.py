@@ -7,8 +7,8 @@ from typing import NamedTuple
 from partwise import limits
 from partwise.catalog.graph import Consumer
 from partwise.catalog.inputs import PAST
+from partwise.engine.partitions.depends_on_past import successor_of
 from partwise.engine.partitions.partition import Partition
-from partwise.engine.partitions.succession import successor_of
 from partwise.engine.partitions.transitions import foresee
 from partwise.engine.transaction import Transaction
 from partwise.partitions.matching.base import Hit

@@ -25,7 +25,7 @@ _MOST_OUTPUT_BYTES = 512 << 10  # in one heartbeat; in base64 it fits nginx's de
 _LEAST_OUTPUT_BYTES = 1 << 10
 
 
-class Slot:
+class TaskDriver:
     """`wanted` gives the fields of a claim, or None once the worker is stopping."""
 
     def __init__(self, servers: Servers, wanted: Callable[[], dict[str, Any] | None]) -> None:

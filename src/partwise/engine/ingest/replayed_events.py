@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from partwise import limits
 from partwise.catalog.specs import DagSpec
-from partwise.engine.apart import retry_time
 from partwise.engine.ingest.applying import Placed
-from partwise.engine.ingest.unplaced import can_wait, consumers_in, place_fully, set_aside, waits_for_retry
+from partwise.engine.ingest.mapper_retries import can_wait, consumers_in, place_fully, set_aside, waits_for_retry
+from partwise.engine.savepoints import retry_time
 from partwise.engine.transaction import Transaction
 from partwise.errors import MapperBusy, MapperFailed
 from partwise.ledger.events import StoredEvent
