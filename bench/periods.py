@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from bench import report, workload
 from partwise import Asset, HourWindow, PartitionedAssetTimetable, Period, RollupMapper, StartOfHourMapper, asset
+from partwise.operations import queries
 from partwise.testing import Simulation
 
 SAMPLES = 5
@@ -110,7 +111,7 @@ class Intake(Simulation):
         assert not any(receipt.warnings for receipt in receipts), receipts
 
     def partitions_by_state(self) -> object:
-        return self._operations.status()["dags"][0]["partitions"]
+        return self._operations.call(queries.GetStatus())["dags"][0]["partitions"]
 
 
 def in_pieces(items: Sequence[Any], size: int) -> list[Sequence[Any]]:

@@ -1,9 +1,8 @@
 """Test pipelines without a server: the real engine on an in-memory database, with a virtual clock."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
 from datetime import datetime, timedelta
-from functools import partial
 from typing import Any, Self, TypeVar
 
 from partwise.catalog.deployment import plan_deployment
@@ -23,12 +22,14 @@ from partwise.execution import wire
 from partwise.execution.runner import run_attempt
 from partwise.ledger.database import Database
 from partwise.ledger.paging import Paging
+from partwise.operations import actions, queries
+from partwise.operations.base import HasDryRun, Operation
 from partwise.partitions.instants import NEVER, check_duration, from_instant, micros, parse_instant
 from partwise.planning.states import Priority
 from partwise.planning.timekeeping import Timekeeping
 from partwise.planning.waivers import waiver_target
 from partwise.receipts import Receipt
-from partwise.service.operations import BackfillWanted, Operations, Retracted
+from partwise.service.operations import Operations
 from partwise.views import shapes
 from partwise.views.incidents.survey import incident_views
 from partwise.views.lists import MOST_ITEMS
@@ -152,20 +153,15 @@ class Simulation:
         self, dag_id: str, key: str | None = None, force: bool = False, *, params: Mapping[str, Any] | None = None
     ) -> None:
         """Start a run. A partition that is not ready needs `force`."""
-        self._operations.trigger(dag_id, key, force, params)
-        self._settle()
+        self._act(actions.TriggerRun(dag_id, key, force, params))
 
     def rerun(self, dag_id: str, key: str, *, failed_tasks: bool = False, dry_run: bool = False) -> _Affected | None:
         """Run a partition again. Here and elsewhere, `dry_run` changes nothing, and returns what would be affected."""
-        if dry_run:
-            return self._operations.preview_rerun(dag_id, key, failed_tasks)["affected"]
-        self._operations.rerun(dag_id, key, failed_tasks)
-        return self._settled()
+        return self._act(actions.RerunPartition(dag_id, key, failed_tasks), dry_run)
 
     def cancel(self, dag_id: str, key: str) -> None:
         """End a partition's run, its wait or its pending re-run."""
-        self._operations.cancel_partition(dag_id, key)
-        self._settle()
+        self._act(actions.CancelPartition(dag_id, key))
 
     def backfill(
         self,
@@ -181,12 +177,10 @@ class Simulation:
         dry_run: bool = False,
     ) -> _Affected | None:
         """Run those from `first` to `last` that are "missing", "failed", "stale" or "outdated", or "all"."""
-        wanted: BackfillWanted = {"first": first, "last": last, "which": which, "force": force}
-        wanted |= {"newest_first": newest_first, "mark_success": mark_success, "params": params}
+        action = actions.StartBackfill(dag_id, first, last, None, which, force, newest_first, mark_success, params)
         if dry_run:
-            return self._operations.preview_backfill(dag_id, **wanted)["affected"]
-        self._operations.backfill(dag_id, **wanted)
-        return self._settled()
+            return self._operations.call(action.preview())["affected"]
+        return self._act(action)
 
     def waive(
         self,
@@ -209,11 +203,8 @@ class Simulation:
         is_stretch = (start, end, values) != (None, None, None)
         target = waiver_target(dag_id, key, name, is_stretch=is_stretch, names_members=members is not None)
         if isinstance(target, str):
-            return self._settled(self._operations.waive_asset(target, start, end, reason, dry_run, values))
-        if dry_run:
-            return self._operations.preview_waive(*target, members, name)["affected"]
-        self._operations.waive(*target, reason, members, name)
-        return self._settled()
+            return self._act(actions.WaiveStretch(target, reason, start, end, values), dry_run)
+        return self._act(actions.WaiveMembers(*target, reason, members, name), dry_run)
 
     def unwaive(
         self,
@@ -232,11 +223,8 @@ class Simulation:
         is_stretch = (start, end, values) != (None, None, None)
         target = waiver_target(dag_id, key, name, is_stretch=is_stretch, names_members=False)
         if isinstance(target, str):
-            return self._settled(self._operations.unwaive_asset(target, start, end, reason, dry_run, values))
-        if dry_run:
-            return self._operations.preview_unwaive(*target, name)["affected"]
-        self._operations.unwaive(*target, reason, name)
-        return self._settled()
+            return self._act(actions.UnwaiveStretch(target, reason, start, end, values), dry_run)
+        return self._act(actions.UnwaiveMembers(*target, reason, name), dry_run)
 
     def retract(
         self,
@@ -251,16 +239,14 @@ class Simulation:
         dry_run: bool = False,
     ) -> _Affected | None:
         """Take back a key, several, or a stretch of time, or set the watermark back to `complete_through`."""
-        what: Retracted = {"keys": [key] if isinstance(key, str) else key, "start": start, "end": end}
-        what |= {"complete_through": complete_through, "writer": writer}
-        return self._settled(self._operations.retract(_name(asset), reason, dry_run, **what))
+        keys = [key] if isinstance(key, str) else key
+        return self._act(actions.Retract(_name(asset), reason, keys, start, end, complete_through, writer), dry_run)
 
     def pause(self, dag_id: str) -> None:
-        self._operations.pause(dag_id)
+        self._operations.call(actions.PauseDag(dag_id))
 
     def resume(self, dag_id: str) -> None:
-        self._operations.resume(dag_id)
-        self._settle()
+        self._act(actions.ResumeDag(dag_id))
 
     def prune(self, *, keep_days: float) -> None:
         """Delete the events, runs and output that are older than this and that nothing unfinished needs."""
@@ -270,10 +256,11 @@ class Simulation:
 
     def partition(self, dag_id: str, key: str) -> _Partition | None:
         """None if the partition is not open."""
-        return next((_shown(_Partition, view) for view in self._operations.partitions(dag_id, key)["items"]), None)
+        views = self._read_list(queries.ListPartitions(dag_id, key))
+        return next((_shown(_Partition, view) for view in views), None)
 
     def partitions(self, dag_id: str) -> list[_Partition]:
-        return [_shown(_Partition, view) for view in _all(partial(self._operations.partitions, dag_id))]
+        return [_shown(_Partition, view) for view in self._read_list(queries.ListPartitions(dag_id))]
 
     def runs(self, dag_id: str) -> list[_Run]:
         """In order of start. Those that are queued come last, and one that is asked for shows once it is not held."""
@@ -285,10 +272,8 @@ class Simulation:
 
     def events(self, asset_name: object) -> list[_Event]:
         """Oldest first."""
-        return [
-            _Event(each["key"], each["extra"], each["version"])
-            for each in _all(partial(self._operations.events, _name(asset_name)))
-        ]
+        events = self._read_list(queries.ListEvents(_name(asset_name)))
+        return [_Event(event["key"], event["extra"], event["version"]) for event in events]
 
     def why(self, dag_id: str, key: str) -> list[_Cause]:
         """The root causes of a partition's wait or of its being stale, followed up the graph: one for each key."""
@@ -302,9 +287,21 @@ class Simulation:
         """List what needs attention, by root cause, the most urgent first."""
         return [_shown(_Incident, view) for view in self._engine.look(incident_views, is_served=False)]
 
-    def _settled(self, effect: shapes.Effect | None = None) -> _Affected | None:
+    def _act(self, action: Operation[Any], dry_run: bool = False) -> _Affected | None:
+        """Carry out an action and do all that is then due, or only count what it would affect."""
+        if dry_run:
+            assert isinstance(action, HasDryRun)
+            return self._operations.dry_run(action)["affected"]
+        self._operations.call(action)
         self._settle()
-        return effect["affected"] if effect and effect["dry_run"] else None
+        return None
+
+    def _read_list(self, query: queries.Paged[shapes.Page[shapes.Item]]) -> Iterator[shapes.Item]:
+        page = self._operations.call(replace(query, limit=MOST_ITEMS))
+        yield from page["items"]
+        while page["next"] is not None:
+            page = self._operations.call(replace(query, limit=MOST_ITEMS, cursor=page["next"]))
+            yield from page["items"]
 
     def _open_database(self) -> Database:
         return Database.in_memory()
@@ -354,14 +351,6 @@ class Simulation:
 def _shown(kind: type[_Shown], view: Mapping[str, Any]) -> _Shown:
     """The public part of a view."""
     return kind(**{each.name: view[each.name] for each in fields(kind)})
-
-
-def _all(listing: Callable[..., shapes.Page[shapes.Item]]) -> Iterator[shapes.Item]:
-    page = listing(limit=MOST_ITEMS)
-    yield from page["items"]
-    while page["next"] is not None:
-        page = listing(limit=MOST_ITEMS, cursor=page["next"])
-        yield from page["items"]
 
 
 def _name(asset: object) -> str:

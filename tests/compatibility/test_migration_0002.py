@@ -16,6 +16,7 @@ from tests.compatibility.release_0_1 import every_state
 from tests.compatibility.test_release_0_1 import STORED, holds
 from tests.support.chains import causes, stale
 from tests.support.databases import connect, restore
+from tests.support.rig import OPERATIONS
 
 MINUTE = timedelta(minutes=1)
 
@@ -34,7 +35,7 @@ def test_it_shows_all_that_it_showed(database_url):
     with closing(Database.at(database_url)) as database:
         operations = Operations(Engine(database), "tester")
         for listing, expected in json.loads((STORED / "every_state.json").read_text()).items():
-            assert holds(getattr(operations, listing)(limit=1000)["items"], expected), listing
+            assert holds(operations.call(OPERATIONS[listing](limit=1000))["items"], expected), listing
 
 
 def test_the_upgrade_replays_and_runs_nothing_and_finds_the_wrong_greens(simulate):

@@ -135,7 +135,7 @@ def test_a_wrong_request_is_refused(simulate, what, message):
 def test_it_goes_in_steps_that_outlast_a_restart(simulate, monkeypatch):
     monkeypatch.setattr(limits, "PARTITIONS_IN_A_STEP", 3)
     sim = simulate(periodic("copy", SALES))
-    sim.call("waive_asset", "sales", "2026-09-01T00:00Z", "2026-09-15T00:00Z", "down", settle=False)
+    sim.call("waive_asset", "sales", "down", "2026-09-01T00:00Z", "2026-09-15T00:00Z", settle=False)
     assert 0 < len(sim.partitions("copy")) <= 3
     fire_timers_once(sim)
     sim.restart()

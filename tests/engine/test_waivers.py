@@ -55,6 +55,6 @@ def test_a_waiver_stays_in_its_lane(simulate):
 def test_a_dry_run_says_that_a_member_is_missing_because_its_run_failed(simulate):
     sim = simulate(*chains.chain({chains.MIDDLE}))
     sim.send("orders", chains.SHIFTS[:2])
-    (warning,) = sim.call("preview_waive", "daily", chains.DAY)["warnings"]
+    (warning,) = sim.call("waive", "daily", chains.DAY, "down", dry_run=True)["warnings"]
     assert f"hourly {chains.MIDDLE} failed in run" in warning
-    assert sim.call("preview_waive", "daily", chains.DAY, [chains.SHIFTS[2]])["warnings"] == []
+    assert sim.call("waive", "daily", chains.DAY, "down", [chains.SHIFTS[2]], dry_run=True)["warnings"] == []

@@ -10,6 +10,7 @@ from partwise.engine.core import Engine
 from partwise.engine.ingest.events import Batch
 from partwise.errors import InvalidValue
 from partwise.ledger.database import Database
+from partwise.operations import queries
 from partwise.planning.events import Event
 from partwise.service.inbox import Job
 from partwise.service.operations import Operations
@@ -126,8 +127,8 @@ def test_a_bad_request_in_a_shared_commit_fails_alone(engine, scheduler):
     scheduler.step()
     assert outcomes == [1, InvalidValue, ZeroDivisionError, 1]
     operations = Operations(engine, "tester")
-    assert [event["key"] for event in operations.events(asset="a")["items"]] == ["kept"]
-    assert [run["partition_key"] for run in operations.runs(dag="both")["items"]] == ["kept"]
+    assert [event["key"] for event in operations.call(queries.ListEvents("a"))["items"]] == ["kept"]
+    assert [run["partition_key"] for run in operations.call(queries.ListRuns("both"))["items"]] == ["kept"]
 
 
 def test_a_batch_that_cannot_be_stored_fails_alone(engine, scheduler):
@@ -136,7 +137,8 @@ def test_a_batch_that_cannot_be_stored_fails_alone(engine, scheduler):
         scheduler.inbox.put(Job(Batch([event], registry), outcomes.append, lambda _: outcomes.append(None)))
     scheduler.step()
     assert [receipt and receipt.accepted for receipt in outcomes] == [1, None, 1]
-    assert [run["partition_key"] for run in Operations(engine, "tester").runs(dag="both")["items"]] == ["kept"]
+    runs = Operations(engine, "tester").call(queries.ListRuns("both"))["items"]
+    assert [run["partition_key"] for run in runs] == ["kept"]
 
 
 @pytest.mark.fault

@@ -4,6 +4,7 @@ from collections import Counter
 
 from partwise.ledger.database import Database
 from partwise.ledger.paging import Paging
+from partwise.operations import actions, queries
 from partwise.partitions.instants import NEVER
 from partwise.planning.states import OUTDATED, Flag
 from partwise.planning.timekeeping import Timekeeping
@@ -11,6 +12,36 @@ from partwise.service.operations import Operations
 from partwise.testing import Simulation
 
 NOW = "2026-10-06T10:00:00Z"
+OPERATIONS = {
+    "assets": queries.ListAssets,
+    "audit": queries.ListAudit,
+    "backfill_progress": queries.GetBackfill,
+    "backfills": queries.ListBackfills,
+    "events": queries.ListEvents,
+    "logs": queries.GetLogs,
+    "partitions": queries.ListPartitions,
+    "run": queries.GetRun,
+    "runs": queries.ListRuns,
+    "status": queries.GetStatus,
+    "why": queries.ExplainPartition,
+    "backfill": actions.StartBackfill,
+    "cancel_backfill": actions.CancelBackfill,
+    "cancel_partition": actions.CancelPartition,
+    "cancel_run": actions.CancelRun,
+    "forget": actions.ForgetValue,
+    "pause": actions.PauseDag,
+    "preview_backfill": actions.PreviewBackfill,
+    "repeat_run": actions.RepeatRun,
+    "rerun": actions.RerunPartition,
+    "rescan": actions.Rescan,
+    "resume": actions.ResumeDag,
+    "retract": actions.Retract,
+    "trigger": actions.TriggerRun,
+    "unwaive": actions.UnwaiveMembers,
+    "unwaive_asset": actions.UnwaiveStretch,
+    "waive": actions.WaiveMembers,
+    "waive_asset": actions.WaiveStretch,
+}
 
 
 class Rig(Simulation):
@@ -49,9 +80,14 @@ class Rig(Simulation):
     def engine(self):
         return self._engine
 
-    def call(self, operation, *arguments, settle=True, **keywords):
-        """Call a method of `Operations`, and then do all that is due."""
-        result = getattr(Operations(self._engine, "tester"), operation)(*arguments, **keywords)
+    def call(self, name, *arguments, settle=True, dry_run=False, **keywords):
+        """Carry out one of `OPERATIONS`, or "emit", and then do all that is due."""
+        operations = Operations(self._engine, "tester")
+        if name == "emit":
+            result = operations.emit(*arguments)
+        else:
+            operation = OPERATIONS[name](*arguments, **keywords)
+            result = operations.dry_run(operation) if dry_run else operations.call(operation)
         if settle:
             self._settle()
         return result

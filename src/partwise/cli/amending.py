@@ -1,6 +1,6 @@
 """`partwise retract`, `partwise waive` and `partwise forget`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -8,14 +8,12 @@ from partwise.cli import options, tables
 from partwise.cli.backends import Backend, connect
 from partwise.cli.reports import STOPPED, report, report_effect
 from partwise.errors import InvalidValue
+from partwise.operations import actions
 from partwise.planning.states import State
 from partwise.planning.waivers import waiver_target
 from partwise.views import shapes
 from partwise.views.commands import command
 from partwise.views.plurals import count
-
-if TYPE_CHECKING:
-    from partwise.service.operations import Retracted
 
 _Reason = Annotated[str | None, typer.Option(metavar="TEXT", help="Why. It is required, and kept.")]
 
@@ -37,11 +35,10 @@ def retract(
     as_json: options.AsJson = False,
 ) -> None:
     """Take back data or a watermark. What was built on it is stale, and runs again once it is sent again or waived."""
-    what: Retracted = {"keys": keys or None, "start": start, "end": end}
-    what |= {"complete_through": complete_through, "writer": writer}
     why = _required(reason, dry_run=dry_run)
+    action = actions.Retract(asset, why, keys or None, start, end, complete_through, writer)
     with connect(home, db, server) as backend:
-        effect = backend.operations.retract(asset, why, dry_run, **what)
+        effect = backend.operations.dry_run(action) if dry_run else backend.operations.call(action)
     data = f"{start} to {end}" if start else count(len(keys), "key") if keys else "the newest event"
     done = (
         f"Set the watermark of {asset} back to {complete_through}."
@@ -81,26 +78,26 @@ def waive(
         )
     whose = f" ({', '.join(value)})" if value else ""
     why = "" if undo else _required(reason, dry_run=dry_run)
+    action: actions.WaiveStretch | actions.UnwaiveStretch | actions.WaiveMembers | actions.UnwaiveMembers
+    if isinstance(target, str) and undo:
+        action = actions.UnwaiveStretch(target, reason, start, end, value or None)
+    elif isinstance(target, str):
+        action = actions.WaiveStretch(target, why, start, end, value or None)
+    elif undo:
+        action = actions.UnwaiveMembers(*target, reason, asset)
+    else:
+        action = actions.WaiveMembers(*target, why, member or None, asset)
     with connect(home, db, server) as backend:
-        operations, members = backend.operations, member or None
-        if isinstance(target, str) and undo:
-            effect = operations.unwaive_asset(target, start, end, reason, dry_run, value or None)
-            report_effect(effect, as_json, f"Took back the waivers of {target}{whose}.")
-        elif isinstance(target, str):
-            effect = operations.waive_asset(target, start, end, why, dry_run, value or None)
-            report_effect(effect, as_json, f"Waived {start} to {end} of {target}{whose} for every reader.")
-        elif dry_run:
-            effect = (
-                operations.preview_unwaive(*target, asset)
-                if undo
-                else operations.preview_waive(*target, members, asset)
-            )
-            report_effect(effect, as_json)
+        if dry_run:
+            report_effect(backend.operations.dry_run(action), as_json)
+        elif isinstance(action, actions.UnwaiveStretch):
+            report_effect(backend.operations.call(action), as_json, f"Took back the waivers of {target}{whose}.")
+        elif isinstance(action, actions.WaiveStretch):
+            done = f"Waived {start} to {end} of {target}{whose} for every reader."
+            report_effect(backend.operations.call(action), as_json, done)
         else:
-            item = (
-                operations.unwaive(*target, reason, asset) if undo else operations.waive(*target, why, members, asset)
-            )
-            report(item, _standing(backend, item), as_json)
+            item = backend.operations.call(action)
+            report(item, _describe_partition(backend, item), as_json)
 
 
 def forget(
@@ -115,7 +112,7 @@ def forget(
     with connect(home, db, server) as backend:
         whose = "" if value is None else f" for {value!r}"
         done = f"Nothing more is expected{whose} of {asset}, unless its data comes again."
-        report(backend.operations.forget(asset, value), done, as_json)
+        report(backend.operations.call(actions.ForgetValue(asset, value)), done, as_json)
 
 
 def _required(reason: str | None, *, dry_run: bool) -> str:
@@ -124,9 +121,12 @@ def _required(reason: str | None, *, dry_run: bool) -> str:
     return "a dry run" if reason is None else reason
 
 
-def _standing(backend: Backend, item: shapes.Partition) -> str:
+def _describe_partition(backend: Backend, item: shapes.Partition) -> str:
     note = f" {STOPPED}" if item["state"] == State.QUEUED and not backend.has_scheduler() else ""
     if tables.is_complete_but_waiting(item):
         note = f" It is held. For the cause: {command('status', item['dag'], item['key'])}"
     state = tables.partition_state(item).plain
     return f"{item['dag']} {item['key']} is {state}: {tables.progress(item)}, {item['excused']:,} excused.{note}"
+
+
+COMMANDS = (waive, retract, forget)

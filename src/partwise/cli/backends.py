@@ -1,10 +1,11 @@
-"""Where a command's operations run: on the ledger itself, or on a server."""
+"""Chooses where a command's operations run: on the ledger itself, or on a server."""
 
 import getpass
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,13 +16,14 @@ from partwise.cli.remote_operations import RemoteOperations
 from partwise.connection import Connection
 from partwise.errors import InvalidValue
 from partwise.jsontext import Json
+from partwise.operations import queries
 from partwise.secrets.masking import without_secrets
 from partwise.secrets.references import resolved
 from partwise.views import shapes
 
 if TYPE_CHECKING:
     from partwise.engine.core import Engine
-    from partwise.service.operations import Operations, Paging
+    from partwise.service.operations import Operations
 
 LEDGER_FILE = "ledger.db"
 _PAGE = 1_000
@@ -39,40 +41,25 @@ class Backend(ABC):
     def has_scheduler(self) -> bool:
         """Whether a process is there to start what is queued."""
 
-    def partitions(self, dag: str | None, state: str | None = None, last: int | None = None) -> list[shapes.Partition]:
-        return _items(lambda paging: self.operations.partitions(dag, None, state, **paging), last)
-
-    def runs(
-        self,
-        dag: str | None,
-        key: str | None,
-        state: str | None,
-        last: int | None,
-        since: str | None = None,
-        until: str | None = None,
-    ) -> list[shapes.Run]:
-        return _items(lambda paging: self.operations.runs(dag, key, state, since, until, **paging), last)
+    def read_list(self, query: queries.Paged[shapes.Page[shapes.Item]], last: int | None = None) -> list[shapes.Item]:
+        """Read all of a list, or its `last` items, in order."""
+        found: list[shapes.Item] = []
+        cursor = None
+        while last is None or len(found) < last:
+            limit = _PAGE if last is None else min(_PAGE, last - len(found))
+            page = self.operations.call(replace(query, limit=limit, cursor=cursor, reverse=last is not None))
+            found += page["items"]
+            if (cursor := page["next"]) is None:
+                break
+        return found if last is None else found[::-1]
 
     def read_params(self, dag: str, written: list[str] | None) -> Json | None:
-        """How a value is read depends on the param's default."""
-        dags = self.operations.status()["dags"] if written else []
-        return read_params(next((each["params"] for each in dags if each["dag"] == dag), None), written or ()) or None
-
-    def audit(self, dag: str | None, last: int | None) -> list[shapes.AuditEntry]:
-        return _items(lambda paging: self.operations.audit(dag, **paging), last)
-
-
-def _items(read_page: Callable[["Paging"], shapes.Page[shapes.Item]], last: int | None) -> list[shapes.Item]:
-    """All of a list, or its `last` items, in order."""
-    found: list[shapes.Item] = []
-    cursor = None
-    while last is None or len(found) < last:
-        limit = _PAGE if last is None else min(_PAGE, last - len(found))
-        page = read_page({"limit": limit, "cursor": cursor, "reverse": last is not None})
-        found += page["items"]
-        if (cursor := page["next"]) is None:
-            break
-    return found if last is None else found[::-1]
+        """Read the values of `--param`, each as the type of its default in the Dag."""
+        if not written:
+            return None
+        dags = self.operations.call(queries.GetStatus())["dags"]
+        defaults = next((shown["params"] for shown in dags if shown["dag"] == dag), None)
+        return read_params(defaults, written) or None
 
 
 class Local(Backend):

@@ -1,7 +1,7 @@
 """`partwise backfill`."""
 
 import time
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -9,12 +9,10 @@ from partwise.cli import options
 from partwise.cli.backends import Backend, connect
 from partwise.cli.output import print_json, progress_bars, say
 from partwise.cli.reports import STOPPED, print_affected, report
+from partwise.operations import actions, queries
 from partwise.planning.states import RunState, Which
 from partwise.views import shapes
 from partwise.views.plurals import count
-
-if TYPE_CHECKING:
-    from partwise.service.operations import BackfillWanted
 
 _PREVIEWED = 20
 _ENDED = (RunState.SUCCESS, RunState.FAILED, RunState.CANCELLED)
@@ -45,18 +43,17 @@ def backfill(
     as_json: options.AsJson = False,
 ) -> None:
     """Run a range of partitions, behind live work. It goes on if this command or the server is stopped."""
-    wanted: BackfillWanted = {"keys": keys or None, "first": first, "last": last, "which": which.value, "force": force}
-    wanted |= {"newest_first": newest_first, "mark_success": mark_success}
     with connect(home, db, server) as backend:
-        wanted["params"] = backend.read_params(dag, params)
-        preview = backend.operations.preview_backfill(dag, **wanted)
+        values = backend.read_params(dag, params)
+        action = actions.StartBackfill(dag, first, last, keys or None, which, force, newest_first, mark_success, values)
+        preview = backend.operations.call(action.preview())
         if dry_run or not (preview["total"] or as_json):
             if as_json:
                 print_json(preview)
             else:
                 _print_preview(preview, which, mark_success=mark_success)
             return
-        started = backend.operations.backfill(dag, **wanted)
+        started = backend.operations.call(action)
         if not as_json:
             say(
                 f"Backfill {started['id']}: {count(preview['total'], 'partition')} of {dag}.",
@@ -82,7 +79,7 @@ def _follow(backend: Backend, backfill: shapes.Backfill, total: int) -> shapes.B
         try:
             while backfill["state"] == "running":
                 time.sleep(_FOLLOW_SECONDS)
-                backfill = backend.operations.backfill_progress(backfill_id=backfill["id"])
+                backfill = backend.operations.call(queries.GetBackfill(backfill["id"]))
                 bars.update(bar, completed=sum(backfill["runs"][state] for state in _ENDED))
         except KeyboardInterrupt:
             say(f"The backfill goes on. To stop it: partwise cancel --backfill {backfill['id']}", errors=True)

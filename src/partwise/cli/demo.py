@@ -15,6 +15,7 @@ from partwise.cli import options, tables
 from partwise.cli.backends import Local, open_engine
 from partwise.cli.deploying import run_ready
 from partwise.cli.output import say, text
+from partwise.operations import actions, queries
 from partwise.partitions.instants import DAY, HOUR, MINUTE, iso
 from partwise.planning.states import State
 
@@ -63,13 +64,13 @@ def _hold_back_one_batch(engine: "Engine") -> None:
     _HELD_BACK.write_text(_BATCH)
     backend = _run_producer(engine)
     _command("status")
-    tables.print_overview(backend.operations.status())
+    tables.print_overview(backend.operations.call(queries.GetStatus()))
     _heading("2. The other hours have run. This one waits, and names its missing batch")
     _command("status hourly_totals --state waiting")
-    tables.print_partitions(backend.partitions("hourly_totals", State.WAITING))
+    tables.print_partitions(backend.read_list(queries.ListPartitions("hourly_totals", state=State.WAITING)))
     say()
     _command(f"status daily_totals {_DAY}")
-    tables.print_explanation(backend.operations.why(dag="daily_totals", key=_DAY))
+    tables.print_explanation(backend.operations.call(queries.ExplainPartition("daily_totals", _DAY)))
 
 
 def _deliver_it(engine: "Engine") -> None:
@@ -77,14 +78,14 @@ def _deliver_it(engine: "Engine") -> None:
     _HELD_BACK.unlink()
     backend = _run_producer(engine)
     items = [
-        backend.operations.why(dag="hourly_totals", key=_HOUR),
-        backend.operations.why(dag="daily_totals", key=_DAY),
+        backend.operations.call(queries.ExplainPartition("hourly_totals", _HOUR)),
+        backend.operations.call(queries.ExplainPartition("daily_totals", _DAY)),
     ]
     tables.print_attention(items)
     _heading("4. The totals")
     for item in items:
-        run = backend.operations.run(run=item["runs"][-1]["id"])
-        say(backend.operations.logs(run=run["id"], attempt=run["attempts"][-1]["id"])["text"].strip())
+        run = backend.operations.call(queries.GetRun(item["runs"][-1]["id"]))
+        say(backend.operations.call(queries.GetLogs(run["id"], run["attempts"][-1]["id"]))["text"].strip())
     say(f"\nThe pipeline is {_PIPELINE.resolve()}. To see a larger one in a browser: partwise demo --serve")
 
 
@@ -114,7 +115,7 @@ def _begin_outage(engine: "Engine", definitions: Path) -> None:
 
 def _run_producer(engine: "Engine") -> Local:
     backend = Local(engine)
-    backend.operations.trigger(dag="orders")
+    backend.operations.call(actions.TriggerRun("orders"))
     if not run_ready(engine, _WORKERS):
         raise typer.Exit(1)
     return backend

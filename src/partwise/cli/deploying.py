@@ -17,6 +17,7 @@ from partwise.cli.output import complain, print_json, print_table, progress_bars
 from partwise.cli.sending import check_file, explain_duplicates, fail_strictly, send_events
 from partwise.cli.status import show_overview
 from partwise.errors import InvalidValue
+from partwise.operations import actions, queries
 from partwise.views import shapes
 from partwise.views.plurals import count
 
@@ -93,10 +94,10 @@ def run(
             tables.print_receipt(receipt, errors=as_json)
             explain_duplicates(receipt, events)
         for name in trigger or ():
-            backend.operations.trigger(dag=name)
+            backend.operations.call(actions.TriggerRun(name))
         succeeded = run_ready(engine, workers)
         show_overview(backend, as_json)
-        if strict and not deployment.errors and _has_warnings(backend.operations.status()):
+        if strict and not deployment.errors and _has_warnings(backend.operations.call(queries.GetStatus())):
             fail_strictly()
     raise typer.Exit(2 if deployment.errors else 0 if succeeded and polled else 1)
 

@@ -13,6 +13,7 @@ from partwise.cli import options, tables
 from partwise.cli.backends import Backend, connect
 from partwise.cli.output import print_json, say, text
 from partwise.errors import InvalidValue
+from partwise.operations import queries
 from partwise.planning.states import RunState
 from partwise.views import shapes
 
@@ -52,7 +53,7 @@ def logs(
 
 class _Reader:
     def __init__(self, backend: Backend, run_id: int) -> None:
-        self.run = backend.operations.run(run_id)  # as it was last seen
+        self.run = backend.operations.call(queries.GetRun(run_id))  # as it was last seen
         self._backend = backend
         self._offsets: dict[int, int | None] = {}  # by attempt; None once all is read
 
@@ -65,12 +66,12 @@ class _Reader:
             if not follow or self.run["state"] not in (RunState.QUEUED, RunState.RUNNING):
                 return
             time.sleep(_FOLLOW_SECONDS)
-            self.run = self._backend.operations.run(self.run["id"])
+            self.run = self._backend.operations.call(queries.GetRun(self.run["id"]))
 
     def _read_on(self, attempt: shapes.Attempt) -> Iterator[tuple[shapes.Attempt, str]]:
         first = attempt["id"] not in self._offsets
         while (offset := self._offsets.get(attempt["id"], 0)) is not None:
-            output = self._backend.operations.logs(run=self.run["id"], attempt=attempt["id"], offset=offset)
+            output = self._backend.operations.call(queries.GetLogs(self.run["id"], attempt["id"], offset))
             self._offsets[attempt["id"]] = output["next"]
             if output["text"] or first:
                 yield attempt, output["text"]

@@ -38,11 +38,7 @@ app = typer.Typer(
 _COMMANDS: dict[str, list[Callable[..., None]]] = {
     "Run": [demo.demo, deploying.check, deploying.run, serving.serve, serving.worker, sending.emit],
     "Look": [status.status, status.runs, logs.logs, status.audit],
-    "Operate": [
-        *(operating.trigger, operating.rerun, operating.cancel, amending.waive, amending.retract),
-        amending.forget,
-        *(backfilling.backfill, rescanning.rescan, operating.pause, operating.resume),
-    ],
+    "Operate": [*operating.COMMANDS, *amending.COMMANDS, backfilling.backfill, rescanning.rescan],
     "Maintain": [maintaining.prune, maintaining.backup],
 }
 for _panel, _commands in _COMMANDS.items():

@@ -10,6 +10,7 @@ from partwise.cli.logs import run_number
 from partwise.cli.output import print_json, say
 from partwise.cli.reports import STOPPED, report, report_effect
 from partwise.errors import InvalidValue
+from partwise.operations import actions
 from partwise.planning.states import State
 from partwise.views import shapes
 from partwise.views.commands import command
@@ -27,7 +28,8 @@ def trigger(
 ) -> None:
     """Queue a run."""
     with connect(home, db, server) as backend:
-        _report_queued(backend, backend.operations.trigger(dag, key, force, backend.read_params(dag, params)), as_json)
+        run = backend.operations.call(actions.TriggerRun(dag, key, force, backend.read_params(dag, params)))
+        _report_queued(backend, run, as_json)
 
 
 def rerun(
@@ -49,11 +51,11 @@ def rerun(
         raise InvalidValue("--failed-tasks and --dry-run are for a partition. Give a Dag and a key, or leave them out.")
     with connect(home, db, server) as backend:
         if key is None:
-            _report_queued(backend, backend.operations.repeat_run(run_number(dag)), as_json)
+            _report_queued(backend, backend.operations.call(actions.RepeatRun(run_number(dag))), as_json)
         elif dry_run:
-            report_effect(backend.operations.preview_rerun(dag, key, failed_tasks), as_json)
+            report_effect(backend.operations.dry_run(actions.RerunPartition(dag, key, failed_tasks)), as_json)
         else:
-            _report_queued(backend, backend.operations.rerun(dag, key, failed_tasks), as_json)
+            _report_queued(backend, backend.operations.call(actions.RerunPartition(dag, key, failed_tasks)), as_json)
 
 
 def _report_queued(backend: Backend, run: shapes.Run, as_json: bool) -> None:
@@ -84,12 +86,13 @@ def cancel(
     with connect(home, db, server) as backend:
         if target is None:
             assert backfill is not None
-            report(backend.operations.cancel_backfill(backfill), f"Cancelled backfill {backfill}.", as_json)
+            cancelled = backend.operations.call(actions.CancelBackfill(backfill))
+            report(cancelled, f"Cancelled backfill {backfill}.", as_json)
         elif key is None:
-            run = backend.operations.cancel_run(run_number(target))
+            run = backend.operations.call(actions.CancelRun(run_number(target)))
             report(run, f"Cancelled run {target}{'' if run['started_at'] else ' before it started'}.", as_json)
         else:
-            item = backend.operations.cancel_partition(target, key)
+            item = backend.operations.call(actions.CancelPartition(target, key))
             report(item, _what_was_cancelled(item), as_json)
 
 
@@ -110,7 +113,8 @@ def pause(
 ) -> None:
     """Start no more of a Dag's tasks. It keeps taking events."""
     with connect(home, db, server) as backend:
-        report(backend.operations.pause(dag=dag), f"Paused {dag}. It keeps its progress and starts nothing.", as_json)
+        paused = backend.operations.call(actions.PauseDag(dag))
+        report(paused, f"Paused {dag}. It keeps its progress and starts nothing.", as_json)
 
 
 def resume(
@@ -122,4 +126,7 @@ def resume(
 ) -> None:
     """Let a paused Dag go on, oldest partition first."""
     with connect(home, db, server) as backend:
-        report(backend.operations.resume(dag=dag), f"Resumed {dag}.", as_json)
+        report(backend.operations.call(actions.ResumeDag(dag)), f"Resumed {dag}.", as_json)
+
+
+COMMANDS = (trigger, rerun, cancel, pause, resume)

@@ -8,6 +8,7 @@ import typer
 from partwise.cli import options
 from partwise.cli.backends import connect
 from partwise.cli.output import complain, print_json, progress_bars, say
+from partwise.operations import actions
 from partwise.views.plurals import count
 
 
@@ -25,7 +26,7 @@ def rescan(
     with connect(home, db, server, timeout=None) as backend:
         with progress_bars() as bars:
             bars.add_task("Listing folders", total=None)
-            outcome = backend.operations.rescan(asset)
+            outcome = backend.operations.call(actions.Rescan(asset))
         if as_json:
             print_json(outcome)
         elif outcome["changed"] or not outcome["errors"]:

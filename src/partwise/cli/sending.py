@@ -18,6 +18,7 @@ from partwise.cli.event_files import EventFile, as_correction, open_event_file
 from partwise.cli.output import complain, print_json, progress_bars, say
 from partwise.errors import InvalidValue, shown
 from partwise.jsontext import Json
+from partwise.operations import queries
 from partwise.partitions.instants import SECOND
 from partwise.partitions.serialization import without_none
 from partwise.planning.events import parse_request
@@ -124,7 +125,7 @@ def _assets_of(backend: Backend) -> Graph:
             "ahead": asset.get("ahead", 0) * SECOND,
         }
         | without_none(period=asset.get("period"))
-        for asset in backend.operations.assets()["items"]
+        for asset in backend.operations.call(queries.ListAssets())["items"]
     )
     return Graph(map(AssetSpec.of, documents), ())
 

@@ -9,6 +9,7 @@ import typer
 from partwise.cli import options, tables
 from partwise.cli.backends import Backend, connect
 from partwise.cli.output import print_json, say, text
+from partwise.operations import queries
 from partwise.planning.states import OUTDATED, Flag, State
 from partwise.views import shapes
 from partwise.views.commands import aimed_at, command
@@ -32,7 +33,7 @@ def status(
     """Show progress. With a key: why the partition waits or is stale, down to the root, and what would mend it."""
     with connect(home, db, server) as backend:
         if dag is not None and key is not None:
-            explanation = backend.operations.why(dag=dag, key=key)
+            explanation = backend.operations.call(queries.ExplainPartition(dag, key))
             if as_json:
                 print_json(explanation)
             else:
@@ -41,13 +42,13 @@ def status(
             show_overview(backend, as_json)
         elif as_json or dag is None or state or limit:
             table = tables.print_partitions if dag else tables.print_attention
-            _show_list(lambda last: backend.partitions(dag, state, last), table, as_json, limit)
+            _show_list(backend, queries.ListPartitions(dag, state=state), table, as_json, limit)
         else:
             show_dag(backend, dag)
 
 
 def show_overview(backend: Backend, as_json: bool) -> None:
-    overview = backend.operations.status()
+    overview = backend.operations.call(queries.GetStatus())
     if as_json:
         print_json(overview)
         return
@@ -57,7 +58,7 @@ def show_overview(backend: Backend, as_json: bool) -> None:
     attention: dict[tuple[str, str], shapes.Partition] = {}
     for state in _NEEDS_ATTENTION:
         for dag in (dag for dag in overview["dags"] if dag["partitions"][state] and len(attention) < _ATTENTION_ROWS):
-            items = backend.partitions(dag["dag"], state, _ATTENTION_ROWS // 2)
+            items = backend.read_list(queries.ListPartitions(dag["dag"], state=state), _ATTENTION_ROWS // 2)
             attention |= {(item["dag"], item["key"]): item for item in items}
     if attention:
         say()
@@ -72,12 +73,13 @@ def show_overview(backend: Backend, as_json: bool) -> None:
 
 def show_dag(backend: Backend, dag: str) -> None:
     """The latest partitions, and the earlier ones that need attention."""
-    items = {item["key"]: item for item in backend.partitions(dag, last=_TABLE_ROWS)}
-    overview = backend.operations.status()
+    items = {item["key"]: item for item in backend.read_list(queries.ListPartitions(dag), last=_TABLE_ROWS)}
+    overview = backend.operations.call(queries.GetStatus())
     counts = next((each["partitions"] for each in overview["dags"] if each["dag"] == dag), {})
     for state in (State.WAITING, State.FAILED, Flag.STALE, Flag.PARTIAL):
         if counts.get(state):
-            items |= {item["key"]: item for item in backend.partitions(dag, state, _TABLE_ROWS)}
+            in_state = backend.read_list(queries.ListPartitions(dag, state=state), _TABLE_ROWS)
+            items |= {item["key"]: item for item in in_state}
     if items:
         tables.print_partitions([items[key] for key in sorted(items)])
     else:
@@ -137,7 +139,7 @@ def runs(
 ) -> None:
     """List runs, oldest first. A time with no offset is in UTC, and a queued run goes by when it was queued."""
     with connect(home, db, server) as backend:
-        _show_list(lambda last: backend.runs(dag, key, state, last, since, until), tables.print_runs, as_json, limit)
+        _show_list(backend, queries.ListRuns(dag, key, state, since, until), tables.print_runs, as_json, limit)
 
 
 def audit(
@@ -150,20 +152,21 @@ def audit(
 ) -> None:
     """List what operators did: who triggered, retracted, waived, backfilled or paused what, and why."""
     with connect(home, db, server) as backend:
-        _show_list(lambda last: backend.audit(dag, last), tables.print_audit, as_json, limit)
+        _show_list(backend, queries.ListAudit(dag), tables.print_audit, as_json, limit)
 
 
 def _show_list(
-    read_last: Callable[[int | None], list[shapes.Item]],
+    backend: Backend,
+    query: queries.Paged[shapes.Page[shapes.Item]],
     table: Callable[[list[shapes.Item]], None],
     as_json: bool,
     limit: int | None,
 ) -> None:
     if as_json:
-        print_json({"items": read_last(limit), "next": None})
+        print_json({"items": backend.read_list(query, limit), "next": None})
         return
     shown = limit or _TABLE_ROWS
-    if not (items := read_last(shown + 1)):
+    if not (items := backend.read_list(query, shown + 1)):
         say("Nothing to show.")
         return
     table(items[-shown:])

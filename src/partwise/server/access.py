@@ -1,31 +1,44 @@
-"""Who may do what. Only a local server whose ledger has never had a token asks for none."""
+"""Decides who may do what. Only a local server whose ledger has never had a token asks for none."""
 
 import asyncio
 import time
+
+from starlette.routing import compile_path
 
 from partwise.engine.actions import sessions, tokens
 from partwise.engine.actions.tokens import EMIT, OPERATE, READ, WORK, Holder
 from partwise.engine.core import Engine
 from partwise.engine.transaction import Transaction
 from partwise.errors import Forbidden, Unauthorized
+from partwise.operations import DECLARED
 
 ACTOR = "partwise.actor"  # where a request carries the name of its token
 ONLY_READS = "partwise.only_reads"  # and whether that lacks the scope `operate`
 
 _OPEN = {"/healthz", "/sign-in", "/sign-out", "/auth/token"}
 _EVENTS = {"/v1/events", "/api/v2/assets/events", "/api/v1/lineage", "/api/v1/lineage/batch", "/"}
-_ASSET_LISTS = {"/v1/assets", "/api/v2/assets"}  # a producer looks its asset up before it writes
+_AIRFLOW_ASSETS = "/api/v2/assets"  # a producer looks its asset up before it writes
+_OPERATION_ROUTES = [(compile_path(kind.route.path)[0], kind.route) for kind in DECLARED]
 
 
 def scopes_for(method: str, path: str) -> tuple[str, ...]:
-    """Any one of these lets a request in. A new route is covered without being listed."""
+    """Return the scopes of which a request needs one.
+
+    An operation declares its own. Any other route, such as a page's, is covered without being listed.
+    """
+    only_reads = method in ("GET", "HEAD")
+    if path in _EVENTS and not only_reads:
+        return (EMIT,)
+    for pattern, route in _OPERATION_ROUTES:
+        if route.method == method and pattern.match(path):
+            return route.scopes
     if path in _OPEN or path.startswith("/static/"):
         return ()
     if path.startswith("/v1/execution/"):
         return (WORK,)
-    if method in ("GET", "HEAD"):
-        return (READ, EMIT) if path in _ASSET_LISTS else (READ,)
-    return (EMIT,) if path in _EVENTS else (OPERATE,)
+    if only_reads:
+        return (READ, EMIT) if path == _AIRFLOW_ASSETS else (READ,)
+    return (OPERATE,)
 
 
 class Access:

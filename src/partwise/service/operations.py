@@ -1,8 +1,8 @@
-"""Everything that a user can ask for, with a view as its answer. The API, the commands and `Simulation` call these."""
+"""Carries out the declared operations on a ledger, for the API, the pages, the commands and `Simulation`."""
 
-from collections.abc import Callable, Mapping, Sequence
-from datetime import datetime
-from typing import Any, NotRequired, TypedDict, Unpack
+from collections.abc import Callable, Sequence
+from functools import singledispatchmethod
+from typing import Any, cast
 
 from partwise.engine.actions import amendments, backfill, backfill_selection, controls, key_values, waivers
 from partwise.engine.actions.dry_runs import Affected, Downstream
@@ -11,6 +11,9 @@ from partwise.engine.core import Engine
 from partwise.engine.ingest.events import Batch, ingest
 from partwise.engine.transaction import Transaction
 from partwise.errors import InvalidValue
+from partwise.ledger.backfills import Selection
+from partwise.operations import actions, queries
+from partwise.operations.base import HasDryRun, Operation, Reply
 from partwise.planning.events import parse_request
 from partwise.receipts import Receipt
 from partwise.service.rescanning import rescan
@@ -18,254 +21,268 @@ from partwise.service.writer import Result, Writer, despite_busy_mappers
 from partwise.views import lists, shapes
 from partwise.views.assets import all_assets
 from partwise.views.incidents.survey import incident_views
-from partwise.views.lists import PageWanted
 from partwise.views.partitions import explanation, partition_view
 from partwise.views.runs import backfill_view, output, run_detail, run_view
 from partwise.views.status import overview
 from partwise.views.why.waiving import failures_behind
 
-Time = str | datetime
-
-_NO_REASON = "no reason given"
-
-
-class Paging(TypedDict):
-    limit: NotRequired[int]
-    cursor: NotRequired[str | None]
-    reverse: NotRequired[bool]
-
-
-class BackfillWanted(TypedDict, total=False):
-    first: str | None
-    last: str | None
-    keys: Sequence[str] | None
-    which: str
-    force: bool
-    newest_first: bool
-    mark_success: bool
-    params: Mapping[str, Any] | None
-
-
-class Retracted(TypedDict, total=False):
-    keys: Sequence[str] | None
-    start: Time | None
-    end: Time | None
-    complete_through: Time | None
-    writer: str | None
+_Amendment = actions.Retract | actions.WaiveStretch | actions.UnwaiveStretch
 
 
 class Operations:
+    """Carries out operations in the name of `actor`. Each has one method, which is found by its argument's type."""
+
     def __init__(self, engine: Engine, actor: str, write: Writer | None = None) -> None:
         self._engine = engine
         self.actor = actor
         self._write_once: Writer = write or engine.transact
 
+    def call(self, operation: Operation[Reply]) -> Reply:
+        """Carry out an operation, and return its reply."""
+        return cast(Reply, self._carry_out(operation))
+
+    def dry_run(self, action: HasDryRun) -> shapes.Effect:
+        """Count what an action would affect, and change nothing."""
+        affected, warnings = self._foresee(action)
+        return {"dry_run": True, **_affected_view(affected), "warnings": warnings}
+
     def prepare_events(self, body: object) -> Batch:
-        registry, now = self._engine.registry, self._engine.clock()
-        return Batch(parse_request(body, registry.graph, now), registry, has_sender=True)
+        """Check one event or a list of them, outside any transaction."""
+        registry = self._engine.registry
+        return Batch(parse_request(body, registry.graph, self._engine.clock()), registry, has_sender=True)
 
     def emit(self, body: object) -> Receipt:
+        """Store one event or a list of them."""
         batch = self.prepare_events(body)
         return self._write(lambda tx: ingest(tx, batch))
 
-    # Looking
+    def waive_ranges(self, ranges: Sequence[waivers.MemberRange], reason: str) -> None:
+        """Excuse the members that a partition's page offered. Only that page's form asks for this."""
+        self._write(lambda tx: waivers.waive_ranges(tx, self.actor, ranges, reason))
 
-    def status(self) -> shapes.Status:
+    @singledispatchmethod
+    def _carry_out(self, operation: object) -> object:
+        raise NotImplementedError(f"No method carries out {type(operation).__name__}.")
+
+    @singledispatchmethod
+    def _foresee(self, action: object) -> tuple[Affected, list[str]]:
+        """Return the partitions that an action would affect, and the warnings about it."""
+        raise NotImplementedError(f"No method makes the dry run of {type(action).__name__}.")
+
+    def _write(self, change: Callable[[Transaction], Result]) -> Result:
+        return despite_busy_mappers(lambda: self._write_once(change))
+
+    # Queries
+
+    @_carry_out.register
+    def _get_status(self, query: queries.GetStatus) -> shapes.Status:
         schedulers = len(self._engine.database.schedulers())
         with self._engine.read() as tx:
             return {**overview(tx), "schedulers": schedulers, "incidents": incident_views(tx, is_served=schedulers > 0)}
 
-    def assets(self) -> shapes.Page[shapes.Asset]:
+    @_carry_out.register
+    def _list_assets(self, query: queries.ListAssets) -> shapes.Page[shapes.Asset]:
         return {"items": self._engine.look(all_assets), "next": None}
 
-    def events(self, asset: str, **paging: Unpack[Paging]) -> shapes.Page[shapes.Event]:
-        return self._engine.look(lists.events, PageWanted(**paging), asset)
+    @_carry_out.register
+    def _list_events(self, query: queries.ListEvents) -> shapes.Page[shapes.AssetEvent]:
+        return self._engine.look(lists.events, _page_of(query), query.asset)
 
-    def partitions(
-        self, dag: str | None = None, key: str | None = None, state: str | None = None, **paging: Unpack[Paging]
-    ) -> shapes.Page[shapes.Partition]:
-        return self._engine.look(lists.partitions, PageWanted(**paging), dag, key, state)
+    @_carry_out.register
+    def _list_partitions(self, query: queries.ListPartitions) -> shapes.Page[shapes.Partition]:
+        return self._engine.look(lists.partitions, _page_of(query), query.dag, query.key, query.state)
 
-    def why(self, dag: str, key: str) -> shapes.Explanation:
-        return self._engine.look(explanation, dag, key)
+    @_carry_out.register
+    def _explain_partition(self, query: queries.ExplainPartition) -> shapes.Explanation:
+        return self._engine.look(explanation, query.dag, query.key)
 
-    def runs(
-        self,
-        dag: str | None = None,
-        key: str | None = None,
-        state: str | None = None,
-        since: str | None = None,
-        until: str | None = None,
-        **paging: Unpack[Paging],
-    ) -> shapes.Page[shapes.Run]:
-        return self._engine.look(lists.runs, PageWanted(**paging), dag, key, state, since, until)
+    @_carry_out.register
+    def _list_runs(self, query: queries.ListRuns) -> shapes.Page[shapes.Run]:
+        page = _page_of(query)
+        return self._engine.look(lists.runs, page, query.dag, query.key, query.state, query.since, query.until)
 
-    def run(self, run: int) -> shapes.RunDetail:
-        return self._engine.look(lambda tx: run_detail(tx, find_run(tx, run)))
+    @_carry_out.register
+    def _get_run(self, query: queries.GetRun) -> shapes.RunDetail:
+        return self._engine.look(lambda tx: run_detail(tx, find_run(tx, query.run)))
 
-    def logs(self, run: int, attempt: int, offset: int = 0) -> shapes.Output:
-        return self._engine.look(output, run, attempt, offset)
+    @_carry_out.register
+    def _get_logs(self, query: queries.GetLogs) -> shapes.Output:
+        return self._engine.look(output, query.run, query.attempt, query.offset)
 
-    def audit(self, dag: str | None = None, **paging: Unpack[Paging]) -> shapes.Page[shapes.AuditEntry]:
-        return self._engine.look(lists.audit, PageWanted(**paging), dag)
+    @_carry_out.register
+    def _list_audit(self, query: queries.ListAudit) -> shapes.Page[shapes.AuditEntry]:
+        return self._engine.look(lists.audit, _page_of(query), query.dag)
 
-    def backfills(self, dag: str | None = None, **paging: Unpack[Paging]) -> shapes.Page[shapes.Backfill]:
-        return self._engine.look(lists.backfills, PageWanted(**paging), dag)
+    @_carry_out.register
+    def _list_backfills(self, query: queries.ListBackfills) -> shapes.Page[shapes.Backfill]:
+        return self._engine.look(lists.backfills, _page_of(query), query.dag)
 
-    def backfill_progress(self, backfill_id: int) -> shapes.Backfill:
-        return self._engine.look(lambda tx: backfill_view(tx, backfill.find_backfill(tx, backfill_id)))
+    @_carry_out.register
+    def _get_backfill(self, query: queries.GetBackfill) -> shapes.Backfill:
+        return self._engine.look(lambda tx: backfill_view(tx, backfill.find_backfill(tx, query.backfill_id)))
 
-    def preview_backfill(self, dag: str, **wanted: Unpack[BackfillWanted]) -> shapes.BackfillPreview:
+    # Actions on runs and Dags
+
+    @_carry_out.register
+    def _trigger_run(self, action: actions.TriggerRun) -> shapes.Run:
+        def trigger(tx: Transaction) -> shapes.Run:
+            run = controls.trigger(tx, self.actor, action.dag, action.key, force=action.force, params=action.params)
+            return run_view(tx, run)
+
+        return self._write(trigger)
+
+    @_carry_out.register
+    def _cancel_run(self, action: actions.CancelRun) -> shapes.Run:
+        return self._write(lambda tx: run_view(tx, controls.cancel_run(tx, self.actor, action.run)))
+
+    @_carry_out.register
+    def _repeat_run(self, action: actions.RepeatRun) -> shapes.Run:
+        return self._write(lambda tx: run_view(tx, controls.repeat_keyless_run(tx, self.actor, action.run)))
+
+    @_carry_out.register
+    def _set_paused(self, action: actions.PauseDag | actions.ResumeDag) -> actions.Paused:
+        paused = isinstance(action, actions.PauseDag)
+        self._write(lambda tx: controls.set_paused(tx, self.actor, action.dag, paused=paused))
+        return {"dag": action.dag, "paused": paused}
+
+    # Actions on partitions
+
+    @_carry_out.register
+    def _rerun_partition(self, action: actions.RerunPartition) -> shapes.Run:
+        def rerun(tx: Transaction) -> shapes.Run:
+            run = controls.rerun(tx, self.actor, action.dag, action.key, failed_tasks=action.failed_tasks)
+            return run_view(tx, run)
+
+        return self._write(rerun)
+
+    @_foresee.register
+    def _foresee_rerun(self, action: actions.RerunPartition) -> tuple[Affected, list[str]]:
         with self._engine.read() as tx:
-            total, not_ready, keys, affected = backfill.preview_backfill(
-                tx, dag, backfill_selection.select(tx, dag, **wanted)
-            )
-        return {"dag": dag, "total": total, "not_ready": not_ready, "keys": keys, **_affected_view(affected)}
-
-    def preview_rerun(self, dag: str, key: str, failed_tasks: bool = False) -> shapes.Effect:
-        with self._engine.read() as tx:
-            partition = controls.partition_to_rerun(tx, dag, key)
-            if failed_tasks:
+            partition = controls.partition_to_rerun(tx, action.dag, action.key)
+            if action.failed_tasks:
                 controls.failed_run_of(partition)
-            (downstream := Downstream(tx)).add([partition])
-            return _effect_view(downstream.count(), [], dry_run=True)
+            downstream = Downstream(tx)
+            downstream.add([partition])
+            return downstream.count(), []
 
-    def preview_waive(
-        self, dag: str, key: str, members: Sequence[str] | None = None, asset: str | None = None
-    ) -> shapes.Effect:
+    @_carry_out.register
+    def _cancel_partition(self, action: actions.CancelPartition) -> shapes.Partition:
+        view = self._write(lambda tx: partition_view(controls.cancel_partition(tx, self.actor, action.dag, action.key)))
+        return {**view, "key": action.key}  # the next run of a Dag without partitions gives its key up
+
+    @_carry_out.register
+    def _waive_members(self, action: actions.WaiveMembers) -> shapes.Partition:
+        def waive(tx: Transaction) -> shapes.Partition:
+            waived = waivers.waive(tx, self.actor, action.dag, action.key, action.members, action.asset, action.reason)
+            return partition_view(waived)
+
+        if action.members is not None and not action.members:
+            raise InvalidValue("members is empty. Leave it out to waive all that is missing.", field="members")
+        return self._write(waive)
+
+    @_foresee.register
+    def _foresee_waiver(self, action: actions.WaiveMembers) -> tuple[Affected, list[str]]:
         with self._engine.read() as tx:
-            partition, chosen = waivers.members_to_waive(tx, dag, key, members, asset)
+            partition, chosen = waivers.members_to_waive(tx, action.dag, action.key, action.members, action.asset)
             warnings = failures_behind(partition, chosen)
-            return _effect_view(waivers.preview_waive(partition, chosen), warnings, dry_run=True)
+            return waivers.preview_waive(partition, chosen), warnings
 
-    def preview_unwaive(self, dag: str, key: str, asset: str | None = None) -> shapes.Effect:
-        with self._engine.read() as tx:
-            return _effect_view(waivers.preview_unwaive(tx, dag, key, asset), [], dry_run=True)
-
-    # Acting
-
-    def trigger(
-        self, dag: str, key: str | None = None, force: bool = False, params: Mapping[str, Any] | None = None
-    ) -> shapes.Run:
+    @_carry_out.register
+    def _unwaive_members(self, action: actions.UnwaiveMembers) -> shapes.Partition:
+        reason = _reason_of(action)
         return self._write(
-            lambda tx: run_view(tx, controls.trigger(tx, self.actor, dag, key, force=force, params=params))
+            lambda tx: partition_view(waivers.unwaive(tx, self.actor, action.dag, action.key, action.asset, reason))
         )
 
-    def rerun(self, dag: str, key: str, failed_tasks: bool = False) -> shapes.Run:
-        return self._write(lambda tx: run_view(tx, controls.rerun(tx, self.actor, dag, key, failed_tasks=failed_tasks)))
+    @_foresee.register
+    def _foresee_unwaive(self, action: actions.UnwaiveMembers) -> tuple[Affected, list[str]]:
+        return self._engine.look(waivers.preview_unwaive, action.dag, action.key, action.asset), []
 
-    def repeat_run(self, run: int) -> shapes.Run:
-        return self._write(lambda tx: run_view(tx, controls.repeat_keyless_run(tx, self.actor, run)))
+    # Actions on assets
 
-    def cancel_run(self, run: int) -> shapes.Run:
-        return self._write(lambda tx: run_view(tx, controls.cancel_run(tx, self.actor, run)))
+    @_carry_out.register
+    def _amend(self, action: _Amendment) -> shapes.Effect:
+        affected, warnings = self._foresee(action)  # counted first, so that the writing transaction stays short
+        self._write(lambda tx: amendments.commit(tx, _draft(tx, self.actor, action)))
+        return {"dry_run": False, **_affected_view(affected), "warnings": warnings}
 
-    def cancel_partition(self, dag: str, key: str) -> shapes.Partition:
-        view = self._write(lambda tx: partition_view(controls.cancel_partition(tx, self.actor, dag, key)))
-        return {**view, "key": key}  # the next run of a Dag without partitions gives its key up
+    @_foresee.register
+    def _foresee_amendment(self, action: _Amendment) -> tuple[Affected, list[str]]:
+        return despite_busy_mappers(
+            lambda: self._engine.look(lambda tx: amendments.preview(tx, _draft(tx, self.actor, action)))
+        )
 
-    def cancel_backfill(self, backfill_id: int) -> shapes.Backfill:
-        return self._write(lambda tx: backfill_view(tx, backfill.cancel_backfill(tx, self.actor, backfill_id)))
+    @_carry_out.register
+    def _rescan(self, action: actions.Rescan) -> shapes.Rescan:
+        return rescan(self._engine, self._write, self.actor, action.asset)
 
-    def waive(
-        self, dag: str, key: str, reason: str, members: Sequence[str] | None = None, asset: str | None = None
-    ) -> shapes.Partition:
-        if members is not None and not members:
-            raise InvalidValue("members is empty. Leave it out to waive all that is missing.", field="members")
-        return self._write(lambda tx: partition_view(waivers.waive(tx, self.actor, dag, key, members, asset, reason)))
-
-    def waive_ranges(self, ranges: Sequence[waivers.MemberRange], reason: str) -> None:
-        self._write(lambda tx: waivers.waive_ranges(tx, self.actor, ranges, reason))
-
-    def unwaive(self, dag: str, key: str, reason: str | None = None, asset: str | None = None) -> shapes.Partition:
-        why = _NO_REASON if reason is None else reason
-        return self._write(lambda tx: partition_view(waivers.unwaive(tx, self.actor, dag, key, asset, why)))
-
-    def retract(self, asset: str, reason: str, dry_run: bool = False, **what: Unpack[Retracted]) -> shapes.Effect:
-        keys, start, end = what.get("keys"), what.get("start"), what.get("end")
-        through, writer = what.get("complete_through"), what.get("writer")
-        if keys is not None and not keys:
-            raise InvalidValue("keys is empty. Name what to retract.", field="keys")
-        if through is None and writer is not None:
-            raise InvalidValue("writer says whose watermark to set back. Give complete_through too.", field="writer")
-        if through is None:
-            return self._amend(
-                lambda tx: amendments.retraction(tx, self.actor, asset, keys or (), start, end, reason), dry_run
-            )
-        if keys or start is not None or end is not None:
-            raise InvalidValue(
-                "Retract either data or a watermark, each with its own request.", field="complete_through"
-            )
-        return self._amend(lambda tx: amendments.set_back(tx, self.actor, asset, through, writer, reason), dry_run)
-
-    def waive_asset(
-        self,
-        asset: str,
-        start: Time | None,
-        end: Time | None,
-        reason: str,
-        dry_run: bool = False,
-        values: Sequence[str] | None = None,
-    ) -> shapes.Effect:
-        return self._amend(lambda tx: amendments.waiver(tx, self.actor, asset, start, end, reason, values), dry_run)
-
-    def unwaive_asset(
-        self,
-        asset: str,
-        start: Time | None = None,
-        end: Time | None = None,
-        reason: str | None = None,
-        dry_run: bool = False,
-        values: Sequence[str] | None = None,
-    ) -> shapes.Effect:
-        why = _NO_REASON if reason is None else reason
-        return self._amend(lambda tx: amendments.waiver_undone(tx, self.actor, asset, start, end, why, values), dry_run)
-
-    def rescan(self, asset: str) -> shapes.Rescan:
-        return rescan(self._engine, self._write, self.actor, asset)
-
-    def forget(self, asset: str, value: str | None = None) -> shapes.Forgotten:
+    @_carry_out.register
+    def _forget_value(self, action: actions.ForgetValue) -> actions.Forgotten:
+        value = action.value
         if value is None:
-            dags = self._write(lambda tx: key_values.forget_asset(tx, self.actor, asset))
+            dags = self._write(lambda tx: key_values.forget_asset(tx, self.actor, action.asset))
         else:
-            dags = self._write(lambda tx: key_values.forget_value(tx, self.actor, asset, value))
-        return {"asset": asset, "value": value, "dags": dags}
+            dags = self._write(lambda tx: key_values.forget_value(tx, self.actor, action.asset, value))
+        return {"asset": action.asset, "value": value, "dags": dags}
 
-    def pause(self, dag: str) -> shapes.Paused:
-        self._write(lambda tx: controls.set_paused(tx, self.actor, dag, paused=True))
-        return {"dag": dag, "paused": True}
+    # Backfills
 
-    def resume(self, dag: str) -> shapes.Paused:
-        self._write(lambda tx: controls.set_paused(tx, self.actor, dag, paused=False))
-        return {"dag": dag, "paused": False}
-
-    def backfill(self, dag: str, **wanted: Unpack[BackfillWanted]) -> shapes.Backfill:
+    @_carry_out.register
+    def _start_backfill(self, action: actions.StartBackfill) -> shapes.Backfill:
         def count(tx: Transaction) -> int | None:
-            return backfill.count_partitions(tx, dag, backfill_selection.select(tx, dag, **wanted))
+            return backfill.count_partitions(tx, action.dag, _select(tx, action))
 
         def start(tx: Transaction) -> shapes.Backfill:
-            selection = backfill_selection.select(tx, dag, **wanted)._replace(total=total)
-            return backfill_view(tx, backfill.start_backfill(tx, self.actor, dag, selection))
+            selection = _select(tx, action)._replace(total=total)
+            return backfill_view(tx, backfill.start_backfill(tx, self.actor, action.dag, selection))
 
         total = despite_busy_mappers(lambda: self._engine.look(count))
         return self._write(start)
 
-    def _write(self, operation: Callable[[Transaction], Result]) -> Result:
-        return despite_busy_mappers(lambda: self._write_once(operation))
+    @_carry_out.register
+    def _preview_backfill(self, action: actions.PreviewBackfill) -> shapes.BackfillPreview:
+        with self._engine.read() as tx:
+            total, not_ready, keys, affected = backfill.preview_backfill(tx, action.dag, _select(tx, action))
+        return {"dag": action.dag, "total": total, "not_ready": not_ready, "keys": keys, **_affected_view(affected)}
 
-    def _amend(self, draft: Callable[[Transaction], amendments.Draft], dry_run: bool) -> shapes.Effect:
-        """The count is made first and apart, so that the writing transaction stays short."""
-        affected, warnings = despite_busy_mappers(
-            lambda: self._engine.look(lambda tx: amendments.preview(tx, draft(tx)))
-        )
-        if not dry_run:
-            self._write(lambda tx: amendments.commit(tx, draft(tx)))
-        return _effect_view(affected, warnings, dry_run=dry_run)
+    @_carry_out.register
+    def _cancel_backfill(self, action: actions.CancelBackfill) -> shapes.Backfill:
+        return self._write(lambda tx: backfill_view(tx, backfill.cancel_backfill(tx, self.actor, action.backfill_id)))
+
+
+def _draft(tx: Transaction, actor: str, action: _Amendment) -> amendments.Draft:
+    """Check a change to an asset, and put it in the form that is counted and stored."""
+    if isinstance(action, actions.Retract):
+        return _draft_retraction(tx, actor, action)
+    draft = amendments.waiver if isinstance(action, actions.WaiveStretch) else amendments.waiver_undone
+    return draft(tx, actor, action.asset, action.start, action.end, _reason_of(action), action.values)
+
+
+def _draft_retraction(tx: Transaction, actor: str, action: actions.Retract) -> amendments.Draft:
+    if action.keys is not None and not action.keys:
+        raise InvalidValue("keys is empty. Name what to retract.", field="keys")
+    if action.complete_through is None:
+        if action.writer is not None:
+            raise InvalidValue("writer says whose watermark to set back. Give complete_through too.", field="writer")
+        keys = action.keys or ()
+        return amendments.retraction(tx, actor, action.asset, keys, action.start, action.end, action.reason)
+    if action.keys or action.start is not None or action.end is not None:
+        raise InvalidValue("Retract either data or a watermark, each with its own request.", field="complete_through")
+    return amendments.set_back(tx, actor, action.asset, action.complete_through, action.writer, action.reason)
+
+
+def _reason_of(action: actions.UnwaiveMembers | actions.UnwaiveStretch | actions.WaiveStretch) -> str:
+    return "no reason given" if action.reason is None else action.reason
+
+
+def _select(tx: Transaction, request: actions.BackfillRequest[Any]) -> Selection:
+    choices = dict(vars(request))
+    return backfill_selection.select(tx, choices.pop("dag"), **choices)
+
+
+def _page_of(query: queries.Paged[Any]) -> lists.PageWanted:
+    return lists.PageWanted(query.limit, query.cursor, query.reverse)
 
 
 def _affected_view(affected: Affected) -> shapes.Affected:
     return {"affected": affected.partitions, "more_affected": not affected.is_complete}
-
-
-def _effect_view(affected: Affected, warnings: list[str], *, dry_run: bool) -> shapes.Effect:
-    return {"dry_run": dry_run, **_affected_view(affected), "warnings": warnings}

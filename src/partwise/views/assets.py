@@ -32,7 +32,7 @@ def all_assets(tx: Transaction) -> list[shapes.Asset]:
     return [asset_view(tx, name) for name in sorted(tx.registry.graph.assets)]
 
 
-def event_view(stored: StoredEvent) -> shapes.Event:
+def event_view(stored: StoredEvent) -> shapes.AssetEvent:
     event = stored.event
     return {
         "asset": event.asset,

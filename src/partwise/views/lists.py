@@ -22,7 +22,6 @@ from partwise.views.assets import event_view
 from partwise.views.partitions import partition_view
 from partwise.views.runs import backfill_view, run_view
 
-DEFAULT_LIMIT = 100
 MOST_ITEMS = 1_000
 
 
@@ -36,7 +35,7 @@ _Choice = TypeVar("_Choice", bound=StrEnum)
 
 
 class PageWanted(NamedTuple):
-    limit: int = DEFAULT_LIMIT
+    limit: int = shapes.DEFAULT_LIMIT
     cursor: str | None = None
     reverse: bool = False
 
@@ -105,7 +104,7 @@ def runs(
     return _page(found, wanted, lambda run: run_view(tx, run))
 
 
-def events(tx: Transaction, wanted: PageWanted, asset: str) -> shapes.Page[shapes.Event]:
+def events(tx: Transaction, wanted: PageWanted, asset: str) -> shapes.Page[shapes.AssetEvent]:
     asset = tx.registry.graph.former_names.get(asset, asset)
     if asset not in tx.registry.asset_ids:  # which also has those that were removed
         raise unknown("asset", asset, tx.registry.graph.assets, field="asset")

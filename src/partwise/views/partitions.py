@@ -49,13 +49,13 @@ def partition_view(partition: Partition) -> shapes.Partition:
     }
 
 
-def _counts_by_asset(partition: Partition, summary: Summary) -> list[shapes.InputCounts]:
+def _counts_by_asset(partition: Partition, summary: Summary) -> list[shapes.InputProgress]:
     """Return a partition's counts for each asset. An asset that is read twice is listed once, with the sums."""
     counts: dict[str, list[list[int]]] = defaultdict(list)
     for name, stored in summary.items():
         counts[partition.asset_of(name)].append(stored["counts"])
     sums = {asset: list(map(sum, zip(*own, strict=True))) for asset, own in counts.items()}
-    return [shapes.InputCounts(asset=asset, received=a, excused=b, required=c) for asset, (a, b, c) in sums.items()]
+    return [shapes.InputProgress(asset=asset, received=a, excused=b, required=c) for asset, (a, b, c) in sums.items()]
 
 
 def partition_asked_about(tx: Transaction, dag_name: str, key: str) -> Partition:

@@ -1,16 +1,34 @@
-"""The shapes of all views. Each is also the JSON that the API replies with. Times are ISO 8601 text."""
+"""Defines the shape of every view. Each is also the JSON that the API replies with, and its OpenAPI schema."""
 
-from typing import Generic, NotRequired, TypedDict, TypeVar
+from typing import Annotated, Any, Generic, NotRequired, TypeVar
+
+from typing_extensions import TypedDict  # before Python 3.12, pydantic cannot read the one in `typing`
 
 from partwise.jsontext import Json
-from partwise.planning.states import RunState
+from partwise.planning.states import AttemptState, RunCause, RunState, State
+
+DEFAULT_LIMIT = 100  # items on a page
+
+
+class Schema:
+    """Adds a description or other keywords to a field in the OpenAPI document, without importing pydantic."""
+
+    def __init__(self, description: str | None = None, **keywords: Any) -> None:
+        self.keywords = {"description": description, **keywords} if description else keywords
+
+    def __get_pydantic_json_schema__(self, core_schema: object, handler: Any) -> Any:
+        schema = handler(core_schema)
+        handler.resolve_ref_schema(schema).update(self.keywords)
+        return schema
+
 
 Item = TypeVar("Item")
+Time = Annotated[str, Schema(format="date-time")]  # ISO 8601
 
 
 class Page(TypedDict, Generic[Item]):
     items: list[Item]
-    next: str | None  # the cursor of the next page
+    next: Annotated[str | None, Schema("The `cursor` of the next page.")]
 
 
 class Counts(TypedDict):
@@ -19,50 +37,50 @@ class Counts(TypedDict):
     required: int
 
 
-class InputCounts(Counts):
+class InputProgress(Counts):
     asset: str
 
 
 class Partition(Counts):
     dag: str
     key: str
-    state: str
+    state: Annotated[str, Schema(enum=list(State))]
     stale: bool
     overdue: bool
     partial: bool
     outdated: bool
-    missing: dict[str, list[str]]
-    inputs: list[InputCounts]
-    start: str | None
-    end: str | None
+    missing: Annotated[dict[str, list[str]], Schema("By asset, the first 1,000 keys that are missing.")]
+    inputs: list[InputProgress]
+    start: Time | None
+    end: Time | None
     revision: int
 
 
 class Run(TypedDict):
     id: int
     dag: str
-    partition_key: str | None  # of a batch, the first
+    partition_key: Annotated[str | None, Schema("Of a batch, the first.")]
     partition_keys: list[str]
-    state: str
+    state: Annotated[str, Schema(enum=list(RunState))]
     revision: int
-    cause: str
-    params: Json
+    cause: Annotated[str, Schema(enum=[*RunCause, "marked"])]
+    params: Annotated[Json, Schema("Those that it was given, without the Dag's defaults.")]
     version: str | None
     partial: bool
     missing: dict[str, list[str]]
     error: str | None
-    queued_at: str
-    started_at: str | None
-    ended_at: str | None
+    queued_at: Time
+    started_at: Time | None
+    ended_at: Time | None
 
 
 def is_deferred(run: Run) -> bool:
-    """Whether the run waits for its partition to be free. It gets a revision only then."""
+    """Tell whether the run waits for its partition to be free. It gets a revision only then."""
     return run["state"] == RunState.QUEUED and run["revision"] == 0
 
 
 def keys_of(run: Run) -> str:
-    """A run's partition, or the range of its batch, for people to read."""
+    """Name a run's partition, or the range of its batch, for people to read."""
     keys = run["partition_keys"]
     return f"{keys[0]} to {keys[-1]} ({len(keys):,})" if keys[1:] else "".join(keys)
 
@@ -71,12 +89,12 @@ class Attempt(TypedDict):
     id: int
     task: str
     number: int
-    state: str
+    state: Annotated[str, Schema(enum=list(AttemptState))]
     error: str | None
     output_size: int
-    due_at: str | None
-    started_at: str | None
-    ended_at: str | None
+    due_at: Time | None
+    started_at: Time | None
+    ended_at: Time | None
 
 
 class RunDetail(Run):
@@ -85,7 +103,7 @@ class RunDetail(Run):
 
 class Output(TypedDict):
     text: str
-    next: int | None  # the offset to go on from
+    next: Annotated[int | None, Schema("The `offset` to go on from; null once the attempt has ended and all is sent.")]
 
 
 class PathStep(TypedDict):
@@ -120,14 +138,14 @@ class Waiver(TypedDict):
 
 class Explanation(Partition):
     opened: bool
-    runs_at: str | None
+    runs_at: Time | None
     causes: list[Cause]
     more_causes: int
     runs: list[Run]
     waivers: list[Waiver]
 
 
-class Event(TypedDict):
+class AssetEvent(TypedDict):
     asset: str
     key: str | None
     start: str | None
@@ -155,22 +173,22 @@ class AuditEntry(TypedDict):
 class Backfill(TypedDict):
     id: int
     dag: str
-    state: str
+    state: Annotated[str, Schema(enum=["running", "done", "cancelled"])]
     first: str | None
     last: str | None
     which: str
     force: bool
     newest_first: bool
     mark_success: bool
-    total: int | None  # None while it is going through more partitions than were counted
+    total: Annotated[int | None, Schema("Of partitions. Null while it goes through a range of more than 20,000.")]
     runs: dict[str, int]
     not_ready: int
-    created_at: str
+    created_at: Time
 
 
 class Affected(TypedDict):
-    affected: dict[str, int]  # how many partitions, by Dag
-    more_affected: bool  # whether the count stopped at its limit
+    affected: Annotated[dict[str, int], Schema("How many partitions, by Dag, with all that is downstream.")]
+    more_affected: Annotated[bool, Schema("The count stopped at 100,000.")]
 
 
 class Effect(Affected):
@@ -182,7 +200,7 @@ class BackfillPreview(Affected):
     dag: str
     total: int
     not_ready: int
-    keys: list[str]
+    keys: Annotated[list[str], Schema("The first 1,000.")]
 
 
 class DagWarning(TypedDict):
@@ -217,13 +235,8 @@ class Dag(TypedDict):
 
 class Rescan(TypedDict):
     asset: str
-    changed: int  # folders
-    errors: list[str]
-
-
-class Paused(TypedDict):
-    dag: str
-    paused: bool
+    changed: Annotated[int, Schema("The folders that had changed, and that polls no longer listed.")]
+    errors: Annotated[list[str], Schema("One for each watcher that failed.")]
 
 
 class Watermark(TypedDict):
@@ -300,13 +313,7 @@ class Status(Overview):
     incidents: list[Incident]
 
 
-class Forgotten(TypedDict):
-    asset: str
-    value: str | None
-    dags: list[str]
-
-
 class Token(TypedDict):
     name: str
     scopes: list[str]
-    created_at: str
+    created_at: Time

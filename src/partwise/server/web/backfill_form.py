@@ -2,12 +2,11 @@
 
 from collections.abc import Mapping
 
-from partwise.jsontext import digest
+from partwise.jsontext import Json, digest
 from partwise.planning.states import Which
-from partwise.service.operations import BackfillWanted
 
 
-def wanted_in(fields: Mapping[str, str]) -> BackfillWanted:
+def wanted_in(fields: Mapping[str, str]) -> Json:
     return {
         "first": fields.get("first", "").strip() or None,
         "last": fields.get("last", "").strip() or None,
@@ -17,6 +16,6 @@ def wanted_in(fields: Mapping[str, str]) -> BackfillWanted:
     }
 
 
-def digest_of(wanted: BackfillWanted) -> str:
+def digest_of(wanted: Json) -> str:
     """A digest of the previewed fields. The start button carries it, so that only what was shown can run."""
     return digest(wanted)

@@ -1,9 +1,10 @@
-"""What the pages' forms do."""
+"""Turns each of the pages' forms into an operation."""
 
 from fastapi import APIRouter, Request, Response
 
 from partwise.authoring.params import read_params
 from partwise.engine.actions.waivers import MemberRange
+from partwise.operations import actions, queries
 from partwise.planning.states import Which
 from partwise.server.api import Use
 from partwise.server.web.backfill_form import digest_of, wanted_in
@@ -29,7 +30,7 @@ def start_backfill(operations: Use, dag: str, form: Form, previewed: str | None 
     wanted = wanted_in(form)
     if previewed not in (None, digest_of(wanted)):
         return go_to(None, dag_link(dag, "/backfill", **{name: value for name, value in wanted.items() if value}))
-    operations.backfill(dag, **wanted)
+    operations.call(actions.StartBackfill(dag, **wanted))
     return go_to(None, dag_link(dag, "/backfill"))
 
 
@@ -41,7 +42,8 @@ def waive(operations: Use, dag: str, form: Form) -> Response:
 
 @router.post("/dags/{dag}/unwaive")
 def unwaive(operations: Use, dag: str, form: Form) -> Response:
-    operations.unwaive(dag, key := form.get("key", ""))
+    key = form.get("key", "")
+    operations.call(actions.UnwaiveMembers(dag, key))
     return go_to(form.get("back"), partition_link(dag, key))
 
 
@@ -52,44 +54,47 @@ def trigger(request: Request, operations: Use, dag: str, form: Form) -> Response
     typed = {field.removeprefix(_PARAM): text for field, text in form.items() if field.startswith(_PARAM)}
     written = [f"{name}={text}" for name, text in typed.items() if text != defaults.get(name)]
     written += [line.strip() for line in form.get("params", "").splitlines() if line.strip()]
-    run = operations.trigger(dag, form.get("key") or None, "force" in form, read_params(spec.params, written))
+    params = read_params(spec.params, written)
+    run = operations.call(actions.TriggerRun(dag, form.get("key") or None, "force" in form, params))
     return go_to(form.get("back"), f"/runs/{run['id']}")
 
 
 @router.post("/dags/{dag}/rerun")
 def rerun(operations: Use, dag: str, form: Form) -> Response:
-    run = operations.rerun(dag, form.get("key", ""), "failed_tasks" in form)
+    run = operations.call(actions.RerunPartition(dag, form.get("key", ""), "failed_tasks" in form))
     return go_to(form.get("back"), f"/runs/{run['id']}")
 
 
 @router.post("/dags/{dag}/pause")
 def pause(operations: Use, dag: str, form: Form) -> Response:
-    operations.pause(dag)
+    operations.call(actions.PauseDag(dag))
     return go_to(form.get("back"), dag_link(dag))
 
 
 @router.post("/dags/{dag}/resume")
 def resume(operations: Use, dag: str, form: Form) -> Response:
-    operations.resume(dag)
+    operations.call(actions.ResumeDag(dag))
     return go_to(form.get("back"), dag_link(dag))
 
 
 @router.post("/runs/{run}/rerun")
 def rerun_run(operations: Use, run: int, form: Form) -> Response:
     """Repeat a run that has no key, or backfill the partitions of a batch."""
-    ended = operations.run(run)
+    ended = operations.call(queries.GetRun(run))
     if not ended["partition_keys"]:
-        return go_to(None, f"/runs/{operations.repeat_run(run)['id']}")
-    operations.backfill(ended["dag"], keys=ended["partition_keys"], which=Which.ALL)
+        repeated = operations.call(actions.RepeatRun(run))
+        return go_to(None, f"/runs/{repeated['id']}")
+    operations.call(actions.StartBackfill(ended["dag"], keys=ended["partition_keys"], which=Which.ALL))
     return go_to(None, dag_link(ended["dag"], "/backfill"))
 
 
 @router.post("/runs/{run}/cancel")
 def cancel_run(operations: Use, run: int, form: Form) -> Response:
-    operations.cancel_run(run)
+    operations.call(actions.CancelRun(run))
     return go_to(form.get("back"), f"/runs/{run}")
 
 
 @router.post("/backfills/{backfill_id}/cancel")
 def cancel_backfill(operations: Use, backfill_id: int, form: Form) -> Response:
-    return go_to(form.get("back"), dag_link(operations.cancel_backfill(backfill_id)["dag"], "/backfill"))
+    cancelled = operations.call(actions.CancelBackfill(backfill_id))
+    return go_to(form.get("back"), dag_link(cancelled["dag"], "/backfill"))

@@ -1,9 +1,11 @@
-"""An action that a page shows with the counts of its dry run, and then carries out."""
+"""Shows an action on a page with the counts of its dry run, and then carries it out."""
 
-from typing import NamedTuple, assert_never
+from typing import Any, NamedTuple, assert_never
 
 from partwise.errors import PartwiseError
-from partwise.service.operations import BackfillWanted, Operations
+from partwise.operations import actions
+from partwise.operations.base import HasDryRun, Operation
+from partwise.service.operations import Operations
 from partwise.views import shapes
 from partwise.views.incidents.remedies import Action, Verb
 
@@ -37,47 +39,45 @@ class Proposal(NamedTuple):
 
 
 def propose(operations: Operations, action: Action) -> Proposal:
+    """Make an action's dry run, if it has one, and say whether the action is possible."""
+    operation = _operation_for(action, _DRY_RUN)
     try:
-        if action.verb is Verb.BACKFILL:
-            preview = operations.preview_backfill(action.dag, **_selection(action))
+        if isinstance(operation, actions.StartBackfill):
+            preview = operations.call(operation.preview())
             left = f"Not ready, and so left out: {preview['not_ready']:,}. Each one's page says why, and can force it."
             return Proposal(action, preview, (left,) if preview["not_ready"] else (), preview["total"] > 0)
-        if action.verb is Verb.WAIVE_MEMBER:
-            return Proposal(action, operations.preview_waive(action.dag, action.key, action.keys, action.asset))
-        effect = _amend(operations, action, _DRY_RUN, dry_run=True)
+        if isinstance(operation, HasDryRun):
+            effect = operations.dry_run(operation)
+            notes = () if action.verb is Verb.WAIVE_MEMBER else tuple(effect["warnings"])
+            return Proposal(action, effect, notes)
     except PartwiseError as error:
         return Proposal(action, None, (str(error),), is_possible=False)
-    return Proposal(action, effect, tuple(effect["warnings"])) if effect else Proposal(action)
+    return Proposal(action)
 
 
 def carry_out(operations: Operations, action: Action, reason: str) -> None:
+    """Carry out an action that a page proposed."""
+    operations.call(_operation_for(action, reason))
+
+
+def _operation_for(action: Action, reason: str) -> Operation[Any]:
+    keys = action.keys or None
     match action.verb:
-        case Verb.WAIVE_STRETCH | Verb.UNWAIVE_STRETCH | Verb.RETRACT:
-            _amend(operations, action, reason, dry_run=False)
+        case Verb.WAIVE_STRETCH:
+            return actions.WaiveStretch(action.asset, reason, action.start, action.end, keys)
+        case Verb.UNWAIVE_STRETCH:
+            return actions.UnwaiveStretch(action.asset, reason or None, action.start, action.end, keys)
+        case Verb.RETRACT:
+            return actions.Retract(action.asset, reason, keys, action.start, action.end)
         case Verb.WAIVE_MEMBER:
-            operations.waive(action.dag, action.key, reason, action.keys, action.asset)
+            return actions.WaiveMembers(action.dag, action.key, reason, action.keys, action.asset)
         case Verb.BACKFILL:
-            operations.backfill(action.dag, **_selection(action))
+            return actions.StartBackfill(action.dag, keys=keys, which=action.which)
         case Verb.REPEAT_RUN:
-            operations.repeat_run(action.run)
+            return actions.RepeatRun(action.run)
         case Verb.RESUME:
-            operations.resume(action.dag)
+            return actions.ResumeDag(action.dag)
         case Verb.FORGET:
-            operations.forget(action.asset, action.key or None)
+            return actions.ForgetValue(action.asset, action.key or None)
         case _:
             assert_never(action.verb)
-
-
-def _amend(operations: Operations, action: Action, reason: str, *, dry_run: bool) -> shapes.Effect | None:
-    asset, start, end = action.asset, action.start, action.end
-    if action.verb is Verb.WAIVE_STRETCH:
-        return operations.waive_asset(asset, start, end, reason, dry_run, action.keys or None)
-    if action.verb is Verb.UNWAIVE_STRETCH:
-        return operations.unwaive_asset(asset, start, end, reason or None, dry_run, action.keys or None)
-    if action.verb is Verb.RETRACT:
-        return operations.retract(asset, reason, dry_run, keys=action.keys or None, start=start, end=end)
-    return None
-
-
-def _selection(action: Action) -> BackfillWanted:
-    return {"keys": action.keys or None, "which": action.which}

@@ -10,6 +10,7 @@ from fastapi.responses import FileResponse
 from partwise.engine.core import Engine
 from partwise.engine.transaction import Transaction
 from partwise.errors import InvalidValue, NotFound
+from partwise.operations import actions
 from partwise.partitions.instants import MINUTE, from_instant
 from partwise.server.api import Use
 from partwise.server.web.backfill_form import digest_of, wanted_in
@@ -97,7 +98,7 @@ def backfill_page(request: Request, operations: Use, name: str, cursor: str | No
     shown: dict[str, object] = {"wanted": wanted, "digest": digest_of(wanted), "preview": None, "problem": None}
     if request.query_params.keys() & {"first", "last", "which"} and _VERSION not in request.headers:
         try:
-            shown["preview"] = operations.preview_backfill(name, **wanted)
+            shown["preview"] = operations.call(actions.PreviewBackfill(name, **wanted))
         except InvalidValue as error:
             shown["problem"] = str(error)
     return _page(request, "backfill.html", lambda tx: dag.backfill_page(tx, name, cursor), lambda _: shown)

@@ -60,7 +60,7 @@ class AssetPage(Drawing):
     consumers: list[str]
     upstream: list[str]
     downstream: list[str]
-    events: shapes.Page[shapes.Event]
+    events: shapes.Page[shapes.AssetEvent]
     warnings: list[tuple[str, shapes.DagWarning]]  # each with its Dag
     amendments: list[ListedAmendment]
     has_more_amendments: bool

@@ -37,7 +37,7 @@ class AttemptWithOutput(shapes.Attempt):
 class EventsRead(TypedDict):
     asset: str
     total: int
-    events: list[shapes.Event]
+    events: list[shapes.AssetEvent]
 
 
 class RunPage(TypedDict):
@@ -51,7 +51,7 @@ class RunPage(TypedDict):
     can_keep_results: bool
     untried: list[str]
     read: list[EventsRead]
-    emitted: list[shapes.Event]
+    emitted: list[shapes.AssetEvent]
     emitted_more: bool
 
 
