@@ -116,6 +116,15 @@ class Rollup:
             return own
         return [at for at in self.clock.showing(wall, wall + self.length) if at >= own[0]]
 
+    def window_end(self, instant):
+        """An hour that the clock goes back in lasts until the next one starts, on the dot."""
+        end = self.window_time(instant)[-1] + 1
+        while self.with_offset and self.length == self.unit == HOUR and self.clock[end] < self.wall_of(instant):
+            if self.clock[end] % HOUR == 0:
+                break
+            end += 1
+        return end
+
     def starts(self, instant):
         """The first minute of each slot of the partition that holds an instant."""
         if self.backward:

@@ -52,12 +52,12 @@ def test_a_window_has_the_slots_that_the_clock_shows(case):
     if model.origin is not None:
         assert {end - start for start, end in spans} == {model.step}
     if not model.backward:
-        time = model.window_time(instant)
-        assert (layout.dating.start, layout.dating.end) == (time[0] * MICROS, (time[-1] + 1) * MICROS)
+        start = model.window_time(instant)[0]
+        assert (layout.dating.start, layout.dating.end) == (start * MICROS, model.window_end(instant) * MICROS)
 
 
 @seeded
-@given(rollups(TILING, origin=never, backward=never, with_offset=never))
+@given(rollups(TILING, origin=never, backward=never))
 def test_the_slots_of_neighbouring_periods_tile_time(case):
     model, instant = case
     matcher = matcher_of(build(model))

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from partwise import limits
 from partwise.errors import InvalidType, InvalidValue, shown
-from partwise.partitions import calendars
+from partwise.partitions import units
 from partwise.partitions.instants import NEVER
 from partwise.partitions.mappers import PartitionMapper, as_keys, check_mapper, one_or_list
 from partwise.partitions.matching.base import Matcher
@@ -26,7 +26,7 @@ from partwise.partitions.time_mappers import (
     TimeMapper,
     as_time_mapper,
 )
-from partwise.partitions.timeline import Shape, Timeline
+from partwise.partitions.window_frames import Shape, WindowFrames
 from partwise.partitions.windows import RuntimeWindow, SegmentWindow, TimeWindow, Window
 
 
@@ -148,14 +148,14 @@ class FanOutMapper(CompositeMapper):
         self.upstream_mapper, self.window = _check_pair(upstream_mapper, window)
         self._reader = as_time_mapper(upstream_mapper)
         shape = _shape_of(window)
-        self._timeline = Timeline(self._reader.calendar, shape) if self._reader and shape else None
+        self._frames = WindowFrames(self._reader.calendar, shape) if self._reader and shape else None
         self.downstream_mapper = check_mapper(downstream_mapper or self._default_downstream(), "downstream_mapper")
 
     def _default_downstream(self) -> PartitionMapper:
         printers = {
-            calendars.HOUR: StartOfHourMapper,
-            calendars.DAY: StartOfDayMapper,
-            calendars.MONTH: StartOfMonthMapper,
+            units.HOUR: StartOfHourMapper,
+            units.DAY: StartOfDayMapper,
+            units.MONTH: StartOfMonthMapper,
         }
         shape = _shape_of(self.window)
         if shape is None or shape.step not in printers:
@@ -188,17 +188,17 @@ class FanOutMapper(CompositeMapper):
                 yield from as_keys(printer.to_downstream(text))
 
     def _members(self, key: str) -> Iterator[Any]:
-        if self._reader and self._timeline:
+        if self._reader and self._frames:
             for instant in self._reader.read(key)[0]:
-                if frame := self._timeline.frame(self._reader.calendar.period_at(instant)):
+                if frame := self._frames.frame(self._reader.calendar.period_shown_at(instant)):
                     yield from map(self._reader.zone.moment, frame.slots.starts())
         else:
             for partition in as_keys(self.upstream_mapper.to_downstream(key)):
                 yield from self.window.to_upstream(self.upstream_mapper.decode_downstream(partition))
 
     def build_matcher(self, limit: int) -> Matcher:
-        if self._reader and self._timeline and isinstance(self.downstream_mapper, TimeMapper):
-            return SlotFanOutMatcher((self._reader, self.downstream_mapper), self._timeline, self.expand, limit)
+        if self._reader and self._frames and isinstance(self.downstream_mapper, TimeMapper):
+            return SlotFanOutMatcher((self._reader, self.downstream_mapper), self._frames, self.expand, limit)
         return FanOutMatcher(_matcher(self.upstream_mapper, limit), self.expand, limit)
 
     def serialize(self) -> dict[str, Any]:

@@ -84,7 +84,7 @@ class Cron:
     def _once_each(self, instant: int, direction: int) -> Iterator[int]:
         offsets = [offset for _, _, offset in self.zone.stretches(instant - DAY, instant + 1)]
         walls = self._walls(instant + (offsets[-1] if direction > 0 else max(offsets)), direction)
-        return (tick for tick, _ in groupby(map(self.zone.reaches, walls)) if (tick - instant) * direction > 0)
+        return (tick for tick in self.zone.first_passes(walls) if (tick - instant) * direction > 0)
 
     def _each_match(self, instant: int, direction: int) -> Iterator[int]:
         while True:

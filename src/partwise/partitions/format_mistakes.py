@@ -5,9 +5,9 @@ from datetime import UTC, datetime
 from functools import lru_cache
 
 from partwise.errors import InvalidValue, shown
-from partwise.partitions.calendars import Unit
 from partwise.partitions.formats import DIRECTIVE, TimeFormat
 from partwise.partitions.instants import from_wall, to_wall
+from partwise.partitions.units import Unit
 
 _PERIODS_TRIED = 100  # enough for any field to come round, and no more years than `%y` tells apart
 _JAVA_FIELDS = {

@@ -4,10 +4,10 @@ import re
 from datetime import UTC, datetime
 
 from partwise.errors import InvalidType, InvalidValue, shown
-from partwise.partitions import calendars
-from partwise.partitions.calendars import Unit
+from partwise.partitions import units
 from partwise.partitions.format_guesses import formats_that_fit
 from partwise.partitions.instants import FIRST_YEAR, LAST_YEAR, SECOND, from_instant, to_instant
+from partwise.partitions.units import Unit
 from partwise.partitions.zones import Zone
 
 Reading = tuple[datetime, Unit]  # the time, and the finest unit that the key spells
@@ -15,13 +15,13 @@ Reading = tuple[datetime, Unit]  # the time, and the finest unit that the key sp
 DIRECTIVE = re.compile(r"%:?.|\{quarter\}")
 _SHORTHANDS = {"%F": "%Y-%m-%d", "%T": "%H:%M:%S", "%R": "%H:%M"}
 _RESOLUTIONS = [
-    ({"%S", "%s", "%f", "%c", "%X"}, calendars.SECOND),
-    ({"%M"}, calendars.MINUTE),
-    ({"%H", "%I"}, calendars.HOUR),
-    ({"%d", "%j", "%x", "%u", "%w", "%a", "%A"}, calendars.DAY),
-    ({"%V", "%W", "%U"}, calendars.WEEK),
-    ({"%m", "%b", "%B"}, calendars.MONTH),
-    ({"{quarter}"}, calendars.QUARTER),
+    ({"%S", "%s", "%f", "%c", "%X"}, units.SECOND),
+    ({"%M"}, units.MINUTE),
+    ({"%H", "%I"}, units.HOUR),
+    ({"%d", "%j", "%x", "%u", "%w", "%a", "%A"}, units.DAY),
+    ({"%V", "%W", "%U"}, units.WEEK),
+    ({"%m", "%b", "%B"}, units.MONTH),
+    ({"{quarter}"}, units.QUARTER),
 ]
 # What may stand beside %s in a key. Only the seconds and their fraction are read.
 _BESIDE_EPOCH = {
@@ -56,10 +56,10 @@ class TimeFormat:
         self.directives = used = frozenset(DIRECTIVE.findall(spelled))
         self.has_offset = bool(used & {"%z", "%:z", "%s"})  # whether a key names one instant, whatever the zone
         self._epoch_key = _epoch_pattern(spelled) if "%s" in used else None
-        self.resolution = next((unit for letters, unit in _RESOLUTIONS if used & letters), calendars.YEAR)
+        self.resolution = next((unit for letters, unit in _RESOLUTIONS if used & letters), units.YEAR)
         self._printing = spelled
         self._reading, self._suffix = spelled.replace("%:z", "%z"), ""
-        if self.resolution is calendars.WEEK:
+        if self.resolution is units.WEEK:
             # strptime reads a week number only together with a weekday.
             self._reading, self._suffix = f"{self._reading} %u", " 1"
         elif "%V" in used and "%G" not in used:
@@ -96,7 +96,7 @@ class TimeFormat:
                 moment = datetime.strptime(key + self._suffix, self._reading.replace("{quarter}", str(quarter)))
             except (ValueError, re.error):
                 continue
-            return moment.replace(month=3 * quarter - 2) if self.resolution is calendars.QUARTER else moment
+            return moment.replace(month=3 * quarter - 2) if self.resolution is units.QUARTER else moment
         return None
 
     @property
@@ -139,10 +139,10 @@ def _read_epoch(pattern: re.Pattern[str], key: str) -> datetime | None:
 _DEFAULT_OUTPUTS = [
     (TimeFormat(pattern, "output_format"), unit)
     for pattern, unit in [
-        ("%Y-%m-%d (W%V)", calendars.WEEK),
-        ("%Y-%m", calendars.MONTH),
-        ("%Y-Q{quarter}", calendars.QUARTER),
-        ("%Y", calendars.YEAR),
+        ("%Y-%m-%d (W%V)", units.WEEK),
+        ("%Y-%m", units.MONTH),
+        ("%Y-Q{quarter}", units.QUARTER),
+        ("%Y", units.YEAR),
     ]
 ]
 
@@ -153,16 +153,16 @@ def read_iso(key: str) -> Reading:
         moment = datetime.fromisoformat(key)
     except ValueError:
         return _read_default_output(key)
-    return _in_range(key, moment), calendars.SECOND if key[16:17] == key[13:14] == ":" else _iso_resolution(key)
+    return _in_range(key, moment), units.SECOND if key[16:17] == key[13:14] == ":" else _iso_resolution(key)
 
 
 def _iso_resolution(key: str) -> Unit:
     found = _ISO.match(key)
     if found is None or found[5]:
-        return calendars.SECOND
+        return units.SECOND
     if found[3]:
-        return calendars.MINUTE if found[4] else calendars.HOUR
-    return calendars.DAY if found["day"] or found["weekday"] else calendars.WEEK
+        return units.MINUTE if found[4] else units.HOUR
+    return units.DAY if found["day"] or found["weekday"] else units.WEEK
 
 
 def _read_default_output(key: str) -> Reading:

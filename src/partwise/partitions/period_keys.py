@@ -9,14 +9,14 @@ from textwrap import shorten
 from typing import Any, NamedTuple
 
 from partwise.errors import InvalidValue, shown
-from partwise.partitions.calendars import Unit
+from partwise.partitions.calendars import SkippedDays
 from partwise.partitions.formats import Reading, TimeFormat, read_iso
-from partwise.partitions.grids import Grid, SkippedDays
 from partwise.partitions.instants import DAY, HOUR, parse_instant, to_instant, to_wall
-from partwise.partitions.lengths import length_of
+from partwise.partitions.lengths import calendar_of
 from partwise.partitions.matching.base import Dating
 from partwise.partitions.spans import Span
 from partwise.partitions.time_mappers import TIME_MAPPERS, SkippedTime, instants_named
+from partwise.partitions.units import Unit
 from partwise.partitions.zones import zone_of
 
 WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
@@ -51,8 +51,8 @@ class PeriodKeys:
         self.format = TimeFormat(pattern or default_format(self.length), "key_format")
         self.values: list[str] | None = None if document.get("by") is True else document.get("by", [NO_VALUE])
         self.has_values = "by" in document
-        length = length_of(self.length, self.zone, split_hours=split_hours or self.format.has_offset)
-        self.grid = Grid(length, _skipped_days(document.get("skip", ())))
+        skipped = _skipped_days(document.get("skip", ()))
+        self.grid = calendar_of(self.length, self.zone, skipped, split_hours=split_hours or self.format.has_offset)
         self.print = lru_cache(maxsize=4096)(self._print)
         self._own_formats = [self.format] if pattern else []
         if pattern and not self.format.has_offset:
@@ -81,10 +81,10 @@ class PeriodKeys:
         """Whether the two cut time alike, apart from skipped days. It is judged over a sample."""
         if (self.length, self.zone) == (other.length, other.zone):
             return True
-        lengths = self.as_members.grid.length, other.as_members.grid.length
-        end = _SAMPLE + min(800 * DAY, 3_000 * min(length.usual for length in lengths))
-        one, another = (list(Grid(length, SkippedDays()).starting_in(_SAMPLE, end)) for length in lengths)
-        return one == another
+        own = calendar_of(self.length, self.zone, split_hours=True)
+        theirs = calendar_of(other.length, other.zone, split_hours=True)
+        end = _SAMPLE + min(800 * DAY, 3_000 * min(own.usual_length, theirs.usual_length))
+        return list(own.starting_in(_SAMPLE, end)) == list(theirs.starting_in(_SAMPLE, end))
 
     # Values
 
@@ -158,7 +158,7 @@ class PeriodKeys:
     def read(self, time: str) -> Named:
         """Read a time in the period's own format, or in any ISO 8601 spelling."""
         reading, is_own = self._parse(time)
-        is_long = self.grid.length.usual > HOUR
+        is_long = self.grid.usual_length > HOUR
         try:
             instants = instants_named(time, reading, self.zone, whole_days=is_long)
         except SkippedTime:
@@ -180,7 +180,7 @@ class PeriodKeys:
         """The instant of a time that names just one, in a unit no longer than a period. None for any other."""
         (moment, resolution), _ = self._parse(time)
         found = [to_instant(moment)] if moment.tzinfo else self.zone.instants(to_wall(moment))
-        return found[0] if len(found) == 1 and resolution.length <= self.grid.length.usual else None
+        return found[0] if len(found) == 1 and resolution.length <= self.grid.usual_length else None
 
     def partition_named(self, key: str) -> tuple[str, Span]:
         """The value and the period of a Dag's key, which must be spelled as the Dag prints it."""

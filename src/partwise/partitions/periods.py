@@ -10,9 +10,8 @@ from partwise import limits
 from partwise.errors import InvalidType, InvalidValue, shown
 from partwise.partitions.format_mistakes import refuse_java_spelling, week_year_mistake
 from partwise.partitions.formats import TimeFormat
-from partwise.partitions.grids import Grid, SkippedDays
 from partwise.partitions.instants import DAY, from_wall, parse_instant
-from partwise.partitions.lengths import spell_length
+from partwise.partitions.lengths import calendar_of, spell_length
 from partwise.partitions.period_keys import WEEKDAYS, PeriodKeys, default_format, period_keys
 from partwise.partitions.serialization import without_none
 from partwise.partitions.zones import zone_of
@@ -74,9 +73,11 @@ def as_period(period: object) -> Period | None:
 
 def weekdays_with_starts(keys: PeriodKeys) -> set[str]:
     """The weekdays on which its periods would start if no day were skipped."""
-    grid, instant, found = Grid(keys.grid.length, SkippedDays()), _SAMPLES[0], set()
+    calendar = calendar_of(keys.length, keys.zone)
+    instant = _SAMPLES[0]
+    found = set()
     for _ in range(_DAYS_TRIED):
-        wall = keys.zone.wall(grid.first_starting_from(instant)[0])
+        wall = keys.zone.wall(calendar.first_starting_from(instant)[0])
         found.add(WEEKDAYS[from_wall(wall).weekday()])
         if len(found) == len(WEEKDAYS):
             break

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from partwise.partitions.grids import Grid
+from partwise.partitions.calendars import Calendar
 from partwise.partitions.lengths import NAMED
 from partwise.partitions.spans import Span
 
@@ -22,14 +22,14 @@ class RelativeSpan(NamedTuple):
     def reaches_back(self) -> bool:
         return self._replace(shift=0) != OWN_PERIOD
 
-    def of(self, grid: Grid, period: Span) -> Span:
+    def of(self, grid: Calendar, period: Span) -> Span:
         """The time that a reader's period reads."""
         start, end = moved = grid.shift(period, self.shift)
         if self.to_date:
             return grid.zone.reaches(NAMED[self.to_date].floor(grid.zone.wall(start))), end
         return grid.shift(moved, -1)[1] if self.since_previous else grid.shift(moved, 1 - self.last)[0], end
 
-    def readers(self, grid: Grid, start: int, end: int) -> Span:
+    def readers(self, grid: Calendar, start: int, end: int) -> Span:
         """The time from the first period that reads any of `[start, end)` to the last. Empty if none does."""
         first, last = grid.first_ending_after(start), grid.last_starting_before(end)
         if self.to_date:

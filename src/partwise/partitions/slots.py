@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 from partwise.partitions.spans import Span
 
@@ -18,6 +18,15 @@ def joined(runs: Iterable[Run]) -> list[Run]:
         elif count:
             kept.append((start, length, count))
     return kept
+
+
+def runs_between(starts: Iterable[int], first: int, stop: int) -> Iterator[Run]:
+    """Yield the slots that start in `[first, stop)`, each lasting until the next of the sorted `starts`."""
+    for start, end in pairwise(starts):
+        if start >= stop:
+            return
+        if start >= first:
+            yield start, end - start, 1
 
 
 class Slots:

@@ -8,14 +8,15 @@ from typing import Any, ClassVar
 
 from partwise import limits
 from partwise.errors import InvalidType, InvalidValue, shown
-from partwise.partitions import calendars
-from partwise.partitions.calendars import Calendar, CalendarPeriod, Unit
+from partwise.partitions import units
+from partwise.partitions.calendars import ClockPeriod, UnitCalendar
 from partwise.partitions.format_mistakes import refuse_java_spelling, week_year_mistake
 from partwise.partitions.formats import Reading, TimeFormat, UnreadableTime, read_iso
 from partwise.partitions.instants import DAY, from_wall, to_instant, to_wall
 from partwise.partitions.mappers import PartitionMapper, one_or_list
 from partwise.partitions.serialization import overrides, without_none
 from partwise.partitions.spans import Span
+from partwise.partitions.units import Unit
 from partwise.partitions.zones import Zone, zone_of
 
 
@@ -59,7 +60,7 @@ class TimeMapper(PartitionMapper):
         self.input_format = input_format
         self.output_format = self.default_output_format if output_format is None else output_format
         self.output = TimeFormat(self.output_format, "output_format")
-        self.calendar = Calendar(self.unit, self.zone, split_repeats=self.output.has_offset)
+        self.calendar = UnitCalendar(self.unit, self.zone, split_hours=self.output.has_offset)
         self.key_of = lru_cache(maxsize=4096)(self._key_of)
         self._input = None if input_format is None else TimeFormat(input_format, "input_format")
         limits.check_text(self.output.example, "What output_format prints")
@@ -69,7 +70,7 @@ class TimeMapper(PartitionMapper):
             self._input.check_readable("input_format", week_year_mistake(self._input, "input_format"))
 
     def to_downstream(self, key: str) -> str | list[str]:
-        return one_or_list(self.key_of(self.calendar.period_at(instant)) for instant in self.read(key)[0])
+        return one_or_list(self.key_of(self.calendar.period_shown_at(instant)) for instant in self.read(key)[0])
 
     def decode_downstream(self, downstream_key: str) -> datetime:
         return from_wall(self.period_of(downstream_key).wall)
@@ -95,13 +96,13 @@ class TimeMapper(PartitionMapper):
         repeats = len(self.input_zone.instants(to_wall(moment))) > 1
         return (moment if repeats else moment.replace(tzinfo=None)).isoformat()
 
-    def period_of(self, downstream_key: str) -> CalendarPeriod:
+    def period_of(self, downstream_key: str) -> ClockPeriod:
         moment, _ = self.output.read_on_clock(downstream_key, self.zone)
         periods = self.calendar.periods_from(self.unit.floor(to_wall(moment)))
         if moment.tzinfo is not None:
             # A period whose start the clock skipped prints a time that, with its offset, lies in the period before.
             printed = (period for period in periods if self.key_of(period) == downstream_key)
-            return next(printed, None) or self.calendar.period_at(to_instant(moment))
+            return next(printed, None) or self.calendar.period_shown_at(to_instant(moment))
         if periods:
             return periods[0]
         raise SkippedTime(f"{shown(downstream_key)} names a time that the clocks of {self.zone.name} skipped.")
@@ -109,7 +110,7 @@ class TimeMapper(PartitionMapper):
     def check_keys_name_periods(self) -> None:
         """Raise if two periods print alike, since a rollup finds its window from its key."""
         for sample in ("2024-12-30T13:00Z", "2026-01-01T23:00Z", "2027-08-17T14:00Z"):
-            period = self.calendar.period_at(to_instant(datetime.fromisoformat(sample)))
+            period = self.calendar.period_shown_at(to_instant(datetime.fromisoformat(sample)))
             try:
                 if self.period_of(self.key_of(period)) == period:
                     continue
@@ -129,7 +130,7 @@ class TimeMapper(PartitionMapper):
             input_timezone=self.input_timezone,
         )
 
-    def _key_of(self, period: CalendarPeriod) -> str:
+    def _key_of(self, period: ClockPeriod) -> str:
         return self.output.print(self.zone.moment(period.start))
 
 
@@ -156,7 +157,7 @@ def _on_the_clock(zone: Zone, wall: int, resolution: Unit, *, names_a_day: bool)
     if names_a_day:
         return [start for start, _ in zone.spans(wall, wall + max(DAY, resolution.length))[:1]]
     found = zone.instants(wall)
-    if not found and resolution is calendars.HOUR:
+    if not found and resolution is units.HOUR:
         return [start for start, _ in zone.spans(wall, wall + resolution.length)]
     return found
 
@@ -183,37 +184,37 @@ def as_time_mapper(mapper: PartitionMapper | None) -> TimeMapper | None:
 class StartOfHourMapper(TimeMapper):
     """`2026-10-06T10:05:00` feeds `2026-10-06T10`."""
 
-    unit, default_output_format = calendars.HOUR, "%Y-%m-%dT%H"
+    unit, default_output_format = units.HOUR, "%Y-%m-%dT%H"
 
 
 class StartOfDayMapper(TimeMapper):
     """`2026-10-06T10:05:00` feeds `2026-10-06`."""
 
-    unit, default_output_format = calendars.DAY, "%Y-%m-%d"
+    unit, default_output_format = units.DAY, "%Y-%m-%d"
 
 
 class StartOfWeekMapper(TimeMapper):
     """`2026-10-06T10:05:00` feeds `2026-10-05 (W41)`. Weeks start on Monday."""
 
-    unit, default_output_format = calendars.WEEK, "%Y-%m-%d (W%V)"
+    unit, default_output_format = units.WEEK, "%Y-%m-%d (W%V)"
 
 
 class StartOfMonthMapper(TimeMapper):
     """`2026-10-06T10:05:00` feeds `2026-10`."""
 
-    unit, default_output_format = calendars.MONTH, "%Y-%m"
+    unit, default_output_format = units.MONTH, "%Y-%m"
 
 
 class StartOfQuarterMapper(TimeMapper):
     """`2026-10-06T10:05:00` feeds `2026-Q4`."""
 
-    unit, default_output_format = calendars.QUARTER, "%Y-Q{quarter}"
+    unit, default_output_format = units.QUARTER, "%Y-Q{quarter}"
 
 
 class StartOfYearMapper(TimeMapper):
     """`2026-10-06T10:05:00` feeds `2026`."""
 
-    unit, default_output_format = calendars.YEAR, "%Y"
+    unit, default_output_format = units.YEAR, "%Y"
 
 
 TIME_MAPPERS = (

@@ -7,11 +7,12 @@ from typing import Any, ClassVar, Self
 
 from partwise import limits
 from partwise.errors import InvalidType, InvalidValue, refuse_unsupported, shown
-from partwise.partitions import calendars
-from partwise.partitions.calendars import Calendar, CalendarPeriod, Unit
+from partwise.partitions import units
+from partwise.partitions.calendars import ClockPeriod, UnitCalendar
 from partwise.partitions.instants import micros, parse_instant, spoken, to_instant, to_wall
 from partwise.partitions.serialization import Serializable, without_none
-from partwise.partitions.timeline import Shape, Timeline
+from partwise.partitions.units import Unit
+from partwise.partitions.window_frames import Shape, WindowFrames
 from partwise.partitions.zones import zone_of
 
 
@@ -56,8 +57,8 @@ class TimeWindow(Window):
     def to_upstream(self, decoded_downstream: datetime) -> Iterable[datetime]:
         zone = zone_of(decoded_downstream.tzinfo or UTC)
         anchor = to_instant(decoded_downstream.replace(tzinfo=decoded_downstream.tzinfo or UTC))
-        frame = Timeline(Calendar(calendars.SECOND, zone), self.shape).frame(
-            CalendarPeriod(to_wall(decoded_downstream), anchor, anchor)
+        frame = WindowFrames(UnitCalendar(units.SECOND, zone), self.shape).frame(
+            ClockPeriod(to_wall(decoded_downstream), anchor, anchor)
         )
         moments = map(zone.moment, frame.slots.starts() if frame else ())
         return [moment if decoded_downstream.tzinfo else moment.replace(tzinfo=None) for moment in moments]
@@ -122,37 +123,37 @@ class _UnevenWindow(TimeWindow):
 class HourWindow(_SteppedWindow):
     """An hour, in minutes or in slots of `step`."""
 
-    period, default_step = calendars.HOUR, calendars.MINUTE
+    period, default_step = units.HOUR, units.MINUTE
 
 
 class DayWindow(_SteppedWindow):
     """A day, in hours or in slots of `step`."""
 
-    period, default_step = calendars.DAY, calendars.HOUR
+    period, default_step = units.DAY, units.HOUR
 
 
 class WeekWindow(_SteppedWindow):
     """A week, in days or in slots of `step`."""
 
-    period, default_step = calendars.WEEK, calendars.DAY
+    period, default_step = units.WEEK, units.DAY
 
 
 class MonthWindow(_UnevenWindow):
     """A month, in days."""
 
-    period, default_step = calendars.MONTH, calendars.DAY
+    period, default_step = units.MONTH, units.DAY
 
 
 class QuarterWindow(_UnevenWindow):
     """A quarter, in months."""
 
-    period, default_step = calendars.QUARTER, calendars.MONTH
+    period, default_step = units.QUARTER, units.MONTH
 
 
 class YearWindow(_UnevenWindow):
     """A year, in months."""
 
-    period, default_step = calendars.YEAR, calendars.MONTH
+    period, default_step = units.YEAR, units.MONTH
 
 
 class SegmentWindow(Window):

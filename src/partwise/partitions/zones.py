@@ -1,6 +1,9 @@
 """Time zones as stretches of constant offset, which turns every question about a clock change into arithmetic."""
 
 import re
+from collections.abc import Iterable, Iterator
+from itertools import groupby, pairwise
+from partwise.partitions.slots import Run
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from functools import cache, lru_cache
 from zoneinfo import ZoneInfo, available_timezones
@@ -63,6 +66,24 @@ class Zone:
     def reaches(self, wall: int) -> int:
         """The first instant at which the clock shows `wall` or later."""
         return self.spans(wall, wall + 2 * DAY)[0][0]
+
+    def first_passes(self, walls: Iterable[int]) -> Iterator[int]:
+        """Yield one instant for each wall time: its first pass if it repeats, and the gap's end if it is skipped."""
+        return (instant for instant, _ in groupby(map(self.reaches, walls)))
+
+    def steps_at_each_pass(self, step: int, phase: int, first: int, stop: int) -> Iterator[Run]:
+        """Yield the slots that start in `[first, stop)`: one whenever the clock is whole steps from `phase`."""
+        horizon = stop + 2 * step + DAY
+        stepped: list[Span] = []  # between two clock changes, from the first step on
+        for start, end, offset in self.stretches(first, horizon):
+            start += (phase - offset - start) % step
+            if start < end:
+                stepped.append((start, end))
+        for (start, end), (following, _) in pairwise([*stepped, (horizon, horizon)]):
+            if start < stop:
+                last = start + (min(end, stop) - 1 - start) // step * step
+                yield start, step, (last - start) // step
+                yield last, step if last + step < end else following - last, 1
 
     def _find_stretches(self, chunk: int) -> list[Stretch]:
         # zoneinfo does not list its transitions, so probe each day and bisect where the offset differs.

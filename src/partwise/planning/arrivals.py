@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from partwise.catalog.graph import Graph
 from partwise.errors import InvalidValue
-from partwise.partitions.grids import Grid
+from partwise.partitions.calendars import Calendar
 from partwise.partitions.instants import HOUR
 from partwise.partitions.period_keys import PeriodKeys
 from partwise.partitions.spans import Span
@@ -62,12 +62,12 @@ def _instant_of(period: PeriodKeys, time: str) -> int:
     return named.periods[0][0] if named.periods else named.instants[0]
 
 
-def oldest_remembered(grid: Grid, instant: int) -> int:
+def oldest_remembered(grid: Calendar, instant: int) -> int:
     """Return the start of the oldest period that counts once data has come up to an instant."""
     return grid.shift(grid.last_starting_before(instant + 1), 1 - REMEMBERED)[0]
 
 
-def late_at(grid: Grid, last: Arrival) -> int:
+def late_at(grid: Calendar, last: Arrival) -> int:
     """Return when the period after the last that came is late.
 
     That is its own length after its end, and at least an hour, as for a partition. A producer that always lags, or
@@ -79,7 +79,7 @@ def late_at(grid: Grid, last: Arrival) -> int:
     return max(end + max(LEAST_PATIENCE, length), last.came_at + skipped + length + LEAST_PATIENCE)
 
 
-def is_regular(grid: Grid, starts: Sequence[int]) -> bool:
+def is_regular(grid: Calendar, starts: Sequence[int]) -> bool:
     """Tell whether periods with these starts, in order, are enough to expect the next."""
     oldest = oldest_remembered(grid, starts[-1])
     recent = {held for held in map(grid.at, starts) if held and held[0] >= oldest}

@@ -7,7 +7,7 @@ from partwise.catalog.conditions import holds
 from partwise.catalog.graph import Graph
 from partwise.catalog.problems import Problem, about
 from partwise.catalog.specs import DagSpec
-from partwise.partitions.grids import Grid, SkippedDays
+from partwise.partitions.lengths import calendar_of
 from partwise.partitions.instants import to_wall
 from partwise.partitions.matching.spanned import SpanMatcher
 from partwise.partitions.period_keys import WEEKDAYS, PeriodKeys
@@ -123,8 +123,8 @@ def _idle_skips(period: PeriodKeys) -> Iterator[_Idle]:
     skip = period.document.get("skip", ())
     weekdays, dates = [day for day in skip if day in WEEKDAYS], [day for day in skip if day not in WEEKDAYS]
     idle = [day for day in weekdays if day not in weekdays_with_starts(period)]
-    grid = Grid(period.grid.length, SkippedDays())
-    if not any(grid.has_start_on(to_wall(datetime.fromisoformat(day))) for day in dates):
+    calendar = calendar_of(period.length, period.zone)
+    if not any(calendar.has_start_on(to_wall(datetime.fromisoformat(day))) for day in dates):
         idle += dates[:3]
     if idle:
         reason = f"it leaves out only the periods that start on those days, and none of {period.length!r} does."

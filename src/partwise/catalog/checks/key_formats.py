@@ -8,12 +8,12 @@ from partwise.catalog.graph import Graph
 from partwise.catalog.inputs import Input
 from partwise.catalog.problems import Problem, about
 from partwise.catalog.specs import DagSpec
-from partwise.partitions.calendars import Unit
 from partwise.partitions.format_mistakes import recurring_key_mistake, week_year_mistake
 from partwise.partitions.formats import TimeFormat
 from partwise.partitions.period_keys import PeriodKeys
 from partwise.partitions.serialization import encoded_values
 from partwise.partitions.time_mappers import TIME_MAPPERS
+from partwise.partitions.units import Unit
 from partwise.partitions.zones import Zone
 
 _UNITS = {mapper.__name__: mapper.unit for mapper in TIME_MAPPERS}

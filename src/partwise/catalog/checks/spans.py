@@ -76,7 +76,7 @@ def unlike_outlets(graph: Graph, dag: DagSpec) -> Iterator[Problem]:
 
 def _misleads(dag: DagSpec, own: PeriodKeys, stated: PeriodKeys) -> bool:
     """A Dag that states a longer period than its asset's is taken to name the asset's keys in its tasks."""
-    if dag.own_period and own.grid.length.usual > stated.grid.length.usual:
+    if dag.own_period and own.grid.usual_length > stated.grid.usual_length:
         return False
     return not (own.has_same_times(stated) and (own.format.has_offset or same_clock(own.zone, stated.zone)))
 

@@ -2,10 +2,10 @@
 
 from itertools import pairwise
 
-from partwise.partitions import calendars
-from partwise.partitions.calendars import Unit
+from partwise.partitions import units
 from partwise.partitions.instants import DAY
 from partwise.partitions.matching.base import Dating
+from partwise.partitions.units import Unit
 from partwise.partitions.zones import Zone
 
 
@@ -27,7 +27,7 @@ def _shortest_step(starts: list[int], zone: Zone) -> Unit | None:
     if len(walls) == 1:
         return None
     step = min(later - earlier for earlier, later in pairwise(walls))
-    for unit in (calendars.YEAR, calendars.QUARTER, calendars.MONTH):
+    for unit in (units.YEAR, units.QUARTER, units.MONTH):
         if all(unit.floor(wall) == wall for wall in walls):
             return unit
     return Unit("step", step)

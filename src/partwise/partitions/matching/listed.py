@@ -7,7 +7,7 @@ from itertools import islice
 
 from partwise import limits
 from partwise.errors import InvalidValue, shown
-from partwise.partitions.calendars import CalendarPeriod
+from partwise.partitions.calendars import ClockPeriod
 from partwise.partitions.formats import read_iso
 from partwise.partitions.instants import DAY, NEVER, from_wall, to_instant, to_wall
 from partwise.partitions.matching.base import OFF_GRID, Dating, Hit, Layout, Matcher, Notice, Part
@@ -106,14 +106,14 @@ class ListedTimeMatcher(_RollupMatcher):
         instants, _ = mapper.read(key)
         hits = []
         for instant in instants:
-            for period in self._fed_by(calendar.period_at(instant)):
+            for period in self._fed_by(calendar.period_shown_at(instant)):
                 if (member := self._members(period).get(instant)) is not None:
                     hits.append(Hit(mapper.key_of(period), member, str(instant)))
         self.capped(hit.partition for hit in hits)
         return hits or self._off_grid(key, instants[0])
 
     def _off_grid(self, key: str, instant: int) -> list[Hit]:
-        period = self._mapper.calendar.period_at(instant)
+        period = self._mapper.calendar.period_shown_at(instant)
         members = list(self._members(period))
         before = [member for member in members if member < instant]
         nearest = " and ".join(repr(self._mapper.print_upstream(at)) for at in members[max(0, len(before) - 1) :][:2])
@@ -134,7 +134,7 @@ class ListedTimeMatcher(_RollupMatcher):
             end_of=ends.__getitem__ if ends else None,
         )
 
-    def _number_members(self, period: CalendarPeriod) -> dict[int, int]:
+    def _number_members(self, period: ClockPeriod) -> dict[int, int]:
         found: set[int] = set()
         for moment in islice(self._window.to_upstream(from_wall(period.wall)), limits.WINDOW_MEMBERS + 1):
             if not isinstance(moment, datetime):
@@ -145,7 +145,7 @@ class ListedTimeMatcher(_RollupMatcher):
     def _instants(self, wall: int) -> list[int]:
         return [self._mapper.zone.reaches(wall)] if wall % DAY == 0 else self._mapper.zone.instants(wall)
 
-    def _find_fed_by(self, source: CalendarPeriod) -> list[CalendarPeriod]:
+    def _find_fed_by(self, source: ClockPeriod) -> list[ClockPeriod]:
         """The periods whose windows reach into `source`.
 
         A window cannot be run backwards. So measure how far members lie from their anchor nearby, look at the anchors
@@ -153,7 +153,7 @@ class ListedTimeMatcher(_RollupMatcher):
         """
         calendar, unit, zone = self._mapper.calendar, self._mapper.unit, self._mapper.zone
         horizon = limits.DOWNSTREAM_KEYS if self.limit == NEVER else self.limit
-        bounds: dict[CalendarPeriod, tuple[int, int] | None] = {}
+        bounds: dict[ClockPeriod, tuple[int, int] | None] = {}
         first = last = source.wall
         # The margin covers a window that depends on the weekday.
         while fresh := [p for p in calendar.periods(unit.shift(first, -3), unit.shift(last, 4)) if p not in bounds]:

@@ -7,7 +7,7 @@ from partwise.partitions.instants import DAY, to_instant, to_wall
 from partwise.partitions.mappers import AllowedKeyMapper, FixedKeyMapper, IdentityMapper, PartitionMapper, as_keys
 from partwise.partitions.matching.base import Dating, Hit, Layout, Matcher, Part, single_member
 from partwise.partitions.time_mappers import TimeMapper
-from partwise.partitions.timeline import Timeline
+from partwise.partitions.window_frames import WindowFrames
 from partwise.partitions.zones import zone_of
 
 
@@ -55,7 +55,7 @@ class PeriodMatcher(Matcher):
 
     def locate(self, key: str) -> list[Hit]:
         mapper = self._mapper
-        return [Hit(mapper.key_of(mapper.calendar.period_at(at)), 0, str(at)) for at in mapper.read(key)[0]]
+        return [Hit(mapper.key_of(mapper.calendar.period_shown_at(at)), 0, str(at)) for at in mapper.read(key)[0]]
 
     def lay_out(self, partition: str) -> Layout:
         mapper = self._mapper
@@ -78,7 +78,7 @@ class PeriodMatcher(Matcher):
                 yield period.start, [self._mapper.key_of(period)]
 
     def time_part(self, instant: int) -> str:
-        return self._mapper.key_of(self._mapper.calendar.period_at(instant))
+        return self._mapper.key_of(self._mapper.calendar.period_shown_at(instant))
 
     def parts(self) -> list[Part]:
         return [Part(self._mapper, None if self._mapper.output.has_offset else self._mapper.zone)]
@@ -116,13 +116,13 @@ class SlotFanOutMatcher(FanOutMatcher):
     def __init__(
         self,
         mappers: tuple[TimeMapper, TimeMapper],
-        timeline: Timeline,
+        frames: WindowFrames,
         expand: Callable[[str], Iterable[str]],
         limit: int,
     ) -> None:
         self._reader, self._output = mappers[0], mappers[1].output
         super().__init__(PeriodMatcher(self._reader, limit), expand, limit)
-        self._timeline = timeline
+        self._frames = frames
 
     def lay_out(self, partition: str) -> Layout:
         moment, resolution = self._output.read_on_clock(partition, self._reader.zone)
@@ -132,7 +132,7 @@ class SlotFanOutMatcher(FanOutMatcher):
             offset = wall - to_instant(moment)
             stretches = (stretch for span in time for stretch in zone.stretches(*span))
             time = [(first, last) for first, last, own in stretches if own == offset]
-        if not time or not (frames := list(self._timeline.frames_over(time[0][0], time[-1][1]))):
+        if not time or not (frames := list(self._frames.frames_over(time[0][0], time[-1][1]))):
             return single_member(partition)
         start, end = time[0][0], time[-1][1]
         last = frames[0].slots.overlapping(start, end)[-1]
@@ -140,13 +140,13 @@ class SlotFanOutMatcher(FanOutMatcher):
         return single_member(self._reader.print_upstream(frames[0].period.start), dating)
 
     def keys_over(self, start: int, end: int) -> Iterator[tuple[int, list[str]]]:
-        for frame in self._timeline.frames_over(start, end):
+        for frame in self._frames.frames_over(start, end):
             for slot in frame.slots.overlapping(start, end):
                 first = frame.slots.span(slot)[0]
                 yield first, [self._print(first)]
 
     def time_part(self, instant: int) -> str:
-        for frame in self._timeline.frames_at(instant):
+        for frame in self._frames.frames_at(instant):
             return self._print(frame.slots.span(frame.slots.ended_by(instant))[0])
         return self._print(instant)
 

@@ -73,7 +73,7 @@ class SpanMatcher(Matcher):
         self._has_values = source.has_values or reader.has_values
         self._window = lru_cache(maxsize=limits.REQUEST_EVENTS)(self._find_window)
         self._last: _Window | None = None
-        self.reach = reader.grid.length.usual
+        self.reach = reader.grid.usual_length
         self.most_members = max(1, self.count_members(reader.grid.last_starting_before(_SAMPLE)))
 
     # From an event to its partitions
@@ -179,7 +179,7 @@ class SpanMatcher(Matcher):
         if len(named.periods) > 1 and self.warns_of_repeats:
             text = f"{shown(key)} happens twice in {zone.name}, so it fills both periods. Add its offset to name one."
             return Notice(AMBIGUOUS_TIME, text)
-        if named.resolution.length > self.source.grid.length.usual:
+        if named.resolution.length > self.source.grid.usual_length:
             spelled_end = zone.reaches(named.resolution.shift(zone.wall(named.instants[0]), 1))
             if self.source.grid.first_starting_from(start + 1)[0] < spelled_end:
                 text = f"{shown(key)} fills only the period that starts then, as the asset's period is {self.source}."

@@ -18,7 +18,7 @@ from partwise.partitions.matching.base import (
 from partwise.partitions.matching.plain import PeriodMatcher, check_spelling
 from partwise.partitions.slots import Slots
 from partwise.partitions.time_mappers import TimeMapper
-from partwise.partitions.timeline import Frame, Shape, Timeline
+from partwise.partitions.window_frames import Frame, Shape, WindowFrames
 
 
 class SlotMatcher(PeriodMatcher):
@@ -26,9 +26,9 @@ class SlotMatcher(PeriodMatcher):
         super().__init__(mapper, limit)
         self._step = shape.step
         self._whole_days = shape.step.length % DAY == 0
-        self._timeline = Timeline(mapper.calendar, shape)
+        self._frames = WindowFrames(mapper.calendar, shape)
         self._last: tuple[Slots, str] | None = None  # the next key is nearly always in the same window
-        self.reach = self._timeline.reach
+        self.reach = self._frames.reach
         self.most_members = -(-shape.period.length // shape.step.length)
 
     def locate(self, key: str) -> list[Hit]:
@@ -40,11 +40,11 @@ class SlotMatcher(PeriodMatcher):
         named: list[Hit] = []
         near: list[tuple[Frame, int, int]] = []
         for instant in instants:
-            for frame in self._timeline.frames_at(instant):
+            for frame in self._frames.frames_at(instant):
                 slot, starts_here = frame.slots.holding(instant) or (0, False)
                 if starts_here:
                     named.append(Hit(self._mapper.key_of(frame.period), slot, str(instant)))
-                    self._last = (frame.slots, named[-1].partition) if self._timeline.tiles else None
+                    self._last = (frame.slots, named[-1].partition) if self._frames.tiles else None
                 else:
                     near.append((frame, slot, instant))
         if len(named) == 1 and resolution.length <= self._step.length:
@@ -84,7 +84,7 @@ class SlotMatcher(PeriodMatcher):
         return f"one key for each {name}" if name.isalpha() else f"one key every {name}"
 
     def locate_stretch(self, key: str | None, start: int, end: int) -> list[Hit]:
-        frames = list(islice(self._timeline.frames_over(start, end), self.limit + 1))
+        frames = list(islice(self._frames.frames_over(start, end), self.limit + 1))
         if len(frames) > self.limit:
             raise FanOutExceeded(self.limit)
         if not frames:
@@ -101,7 +101,7 @@ class SlotMatcher(PeriodMatcher):
         mapper = self._mapper
         period = mapper.period_of(partition)
         check_spelling(partition, mapper.key_of(period))
-        if (frame := self._timeline.frame(period)) is None:
+        if (frame := self._frames.frame(period)) is None:
             raise InvalidValue(f"The clocks of {mapper.zone.name} skipped the whole window of {shown(partition)}.")
         slots = frame.slots
         return Layout(
@@ -112,8 +112,8 @@ class SlotMatcher(PeriodMatcher):
         )
 
     def keys_over(self, start: int, end: int) -> Iterator[tuple[int, list[str]]]:
-        for frame in self._timeline.frames_over(start, end):
+        for frame in self._frames.frames_over(start, end):
             yield frame.slots.start, [self._mapper.key_of(frame.period)]
 
     def slots_at(self, instant: int) -> list[Slots]:
-        return [frame.slots for frame in self._timeline.frames_at(instant)]
+        return [frame.slots for frame in self._frames.frames_at(instant)]

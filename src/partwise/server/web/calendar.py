@@ -11,10 +11,10 @@ from typing import NamedTuple
 from partwise.catalog.specs import DagSpec
 from partwise.engine.transaction import Transaction
 from partwise.errors import InvalidValue, shown
-from partwise.partitions import calendars
-from partwise.partitions.calendars import Unit
+from partwise.partitions import units
 from partwise.partitions.formats import read_iso
 from partwise.partitions.instants import ALWAYS, NEVER, from_wall, iso, to_instant, to_wall
+from partwise.partitions.units import Unit
 from partwise.partitions.zones import Zone, zone_of
 from partwise.planning.states import Flag, State
 from partwise.server.web.cells import Cell, cells_by_date, worst
@@ -62,9 +62,9 @@ class _Scale(NamedTuple):
 
 
 _MONTHS = [f"{datetime(2001, month, 1):%b}" for month in range(1, 13)]
-_HOURS = _Scale(calendars.DAY, 14, calendars.HOUR, [f"{h:02}" for h in range(24)], "%a %b %d", lambda at: at.hour)
-_DAYS = _Scale(calendars.MONTH, 13, calendars.DAY, [str(day) for day in range(1, 32)], "%b %Y", lambda at: at.day - 1)
-_YEARS = _Scale(calendars.YEAR, 10, calendars.MONTH, _MONTHS, "%Y", lambda at: at.month - 1)
+_HOURS = _Scale(units.DAY, 14, units.HOUR, [f"{h:02}" for h in range(24)], "%a %b %d", lambda at: at.hour)
+_DAYS = _Scale(units.MONTH, 13, units.DAY, [str(day) for day in range(1, 32)], "%b %Y", lambda at: at.day - 1)
+_YEARS = _Scale(units.YEAR, 10, units.MONTH, _MONTHS, "%Y", lambda at: at.month - 1)
 
 
 def calendar_of(tx: Transaction, dag: DagSpec, place: Place) -> Calendar | None:
@@ -196,10 +196,10 @@ def _read_time(text: str, zone: Zone) -> int:
 
 def _scale_for(tx: Transaction, dag: DagSpec, cell: Cell) -> _Scale:
     date = cell.date or 0
-    spacing = list(islice(dag.keys_over(date, date + 1200 * calendars.DAY.length), 3))
+    spacing = list(islice(dag.keys_over(date, date + 1200 * units.DAY.length), 3))
     dating = tx.registry.graph.dating(dag, cell.key)
     if len(spacing) == 3:
         length = spacing[2][0] - spacing[1][0]
     else:
-        length = dating.end - dating.start if dating else calendars.DAY.length
-    return _HOURS if length < 22 * calendars.HOUR.length else _DAYS if length < 27 * calendars.DAY.length else _YEARS
+        length = dating.end - dating.start if dating else units.DAY.length
+    return _HOURS if length < 22 * units.HOUR.length else _DAYS if length < 27 * units.DAY.length else _YEARS

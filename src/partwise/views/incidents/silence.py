@@ -39,7 +39,7 @@ def _silent_in(tx: Transaction, dag: DagSpec) -> dict[str, int]:
     assert period is not None
     if (due := _last_due(tx, dag)) is None:
         return {}
-    spacing = LONGEST_SPACING * period.grid.length.usual
+    spacing = LONGEST_SPACING * period.grid.usual_length
     behind = tx.ledger.key_values.behind(dag_id, due, LEAST_PERIODS, spacing, _MOST_NAMED)
     expected = (seen for seen in behind if period.values is None or seen.value in period.lanes)
     return {
