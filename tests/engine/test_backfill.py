@@ -49,6 +49,14 @@ def test_a_range_of_composite_keys_stays_in_its_lane(simulate):
     assert sim.call("preview_backfill", "hourly", **DAY)["total"] == 6
 
 
+def test_a_range_stays_in_its_lane_in_a_dag_that_takes_its_keys_as_they_come(simulate):
+    keys = [f"{region}|2026-10-06T0{hour}" for region in ("eu", "us") for hour in (1, 2, 3)]
+    first = reader("first", ORDERS, pw.ProductMapper(pw.IdentityMapper(), pw.StartOfHourMapper()))
+    sim = simulate(first, reader("second", first))
+    sim.send("orders", keys)
+    assert sim.call("preview_backfill", "second", first=keys[0], last=keys[1], which="all")["keys"] == keys[:2]
+
+
 def test_a_bad_selection_is_refused(simulate):
     sim = simulate(hourly())
     for selection, message in [

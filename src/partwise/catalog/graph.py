@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import cached_property, partial
 from graphlib import TopologicalSorter
 from typing import NamedTuple
@@ -150,6 +151,30 @@ class Graph:
         """The part of a Dag's key that names an instant. One that passes keys on spells it as its producers do."""
         producers = (producer for source in dag.asset_inputs for producer in self.passes_keys_from(source))
         return dag.time_part(instant) or next(filter(None, (self.time_part(each, instant) for each in producers)), None)
+
+    def around_time(self, dag: DagSpec, key: str, date: int | None) -> tuple[str, str] | None:
+        """Return what stands before and after the time in a partition's key, or None if no part of it is its time."""
+        time = None if date is None else self.time_part(dag, date)
+        if dag.period:
+            with suppress(InvalidValue):
+                time = dag.period.split(key)[1]
+        if not time or time not in key:
+            return None
+        before, _, after = key.rpartition(time)
+        return before, after
+
+    def value_of(self, dag: DagSpec, key: str, date: int | None) -> str:
+        """Name the value in a key, such as `eu` for `eu|2026-10-06T10`. It is empty if the key has no other part."""
+        if dag.period:
+            with suppress(InvalidValue):
+                return dag.period.split(key)[0]
+        return "".join(self.around_time(dag, key, date) or ()).strip("|/:_-, ")
+
+    def key_moved(self, dag: DagSpec, key: str, date: int | None, new_date: int) -> str | None:
+        """Spell the key of the same value at another time. Return None if the key's time cannot be told."""
+        around = self.around_time(dag, key, date)
+        time = self.time_part(dag, new_date) or (dag.text_period and dag.text_period.time_part(new_date))
+        return time.join(around) if time and around else None
 
     def keys_by_clock(self, dag: DagSpec, start: int, now: int) -> Iterator[tuple[int, list[str]]]:
         """As `keys_over`, from `start` until past `now`. A period for which no data can come has no keys."""

@@ -1,7 +1,6 @@
 """Serialized definitions, made ready for the engine to ask questions of."""
 
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from datetime import timedelta
 from functools import cached_property
 from typing import NamedTuple
@@ -77,7 +76,7 @@ class DagSpec:
         self.partitioned_at_runtime: bool = schedule.get("partitioned_at_runtime", False)
         self.cron = CronSpec(schedule) if schedule["kind"] == "cron" else None
         self.clock = PeriodClock(schedule) if schedule["kind"] == "after" else self.cron
-        # Stated, or derived from its timetable. Only without a timetable does the period itself print the keys.
+        # `period` is stated, or derived from a timetable. It is `own_period` too if no timetable prints the keys.
         self.period = period_keys(document["period"]) if "period" in document else None
         self.own_period = self.period if schedule["kind"] in ("spans", "after", "manual") else None
         self.condition: Condition | None = schedule.get("condition")
@@ -140,7 +139,7 @@ class DagSpec:
 
     @cached_property
     def text_period(self) -> PeriodKeys | None:
-        """Its period, if it takes its keys as text. Its producers may then spell one period in several ways."""
+        """Return its period if it takes its keys as text, so that its producers may spell one period in many ways."""
         takes_text = self.matchers and not self.own_period and not any(matcher.dated for matcher in self.matchers)
         return self.period if takes_text else None
 
@@ -190,14 +189,6 @@ class DagSpec:
         if self.cron and self.cron.format:
             return self.cron.key_at(instant)
         return next(filter(None, (matcher.time_part(instant) for matcher in self.matchers)), None)
-
-    def value_of(self, key: str, date: int | None) -> str:
-        """A key without its time, such as `eu` for `eu|2026-10-06T10`. Empty if it has no other part."""
-        if self.period and self.period.has_values:
-            with suppress(InvalidValue):
-                return self.period.split(key)[0]
-        time = None if date is None else self.time_part(date)
-        return key.replace(time, "").strip("|/:_-, ") if time and time in key else ""
 
     def check_key(self, key: str) -> None:
         """Raise unless this Dag can have a partition with the key."""

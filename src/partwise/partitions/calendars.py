@@ -7,15 +7,15 @@ from typing import NamedTuple
 
 from partwise.errors import InvalidValue
 from partwise.partitions import units
-from partwise.partitions.instants import DAY, EARLIEST, FIRST_YEAR, HOUR, LAST_YEAR, LATEST, parse_instant
 from partwise.partitions.cron import Cron
+from partwise.partitions.instants import DAY, EARLIEST, FIRST_YEAR, HOUR, LAST_YEAR, LATEST, parse_instant
 from partwise.partitions.slots import Run, Slots, joined, runs_between
 from partwise.partitions.spans import Span
 from partwise.partitions.units import Unit
 from partwise.partitions.zones import Zone
 
 _THURSDAY = 3  # 1 January 1970, with Monday as 0
-_SAMPLE = parse_instant("2024-01-01T00:00Z", "sample")
+SAMPLE = parse_instant("2024-01-01T00:00Z", "sample")  # where to try a calendar out
 
 
 class SkippedDays(NamedTuple):
@@ -179,7 +179,7 @@ class CronCalendar(Calendar):
     """Periods from each tick of a cron expression to the next."""
 
     def __init__(self, cron: Cron, skipped: SkippedDays) -> None:
-        ticks = list(islice(cron.after(_SAMPLE), 9))
+        ticks = list(islice(cron.after(SAMPLE), 9))
         usual_length = (ticks[-1] - ticks[0]) // (len(ticks) - 1)
         super().__init__(cron.zone, usual_length, min(max(DAY, 64 * usual_length), 3650 * DAY), skipped)
         self._cron = cron

@@ -3,15 +3,15 @@
 import json
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import date, datetime
+from datetime import datetime
 from functools import cached_property, lru_cache
 from textwrap import shorten
 from typing import Any, NamedTuple
 
 from partwise.errors import InvalidValue, shown
-from partwise.partitions.calendars import SkippedDays
+from partwise.partitions.calendars import SAMPLE, SkippedDays
 from partwise.partitions.formats import Reading, TimeFormat, read_iso
-from partwise.partitions.instants import DAY, HOUR, parse_instant, to_instant, to_wall
+from partwise.partitions.instants import DAY, HOUR, to_instant, to_wall
 from partwise.partitions.lengths import calendar_of
 from partwise.partitions.matching.base import Dating
 from partwise.partitions.spans import Span
@@ -24,8 +24,6 @@ NO_VALUE = ""  # the value of a key that has only a time
 
 _FORMATS = {mapper.unit.name: mapper.default_output_format for mapper in TIME_MAPPERS}
 _OTHER_FORMAT = "%Y-%m-%dT%H:%M:%S"
-_SAMPLE = parse_instant("2024-01-01T00:00Z", "sample")
-_DAY_ZERO = date(1970, 1, 1)
 
 
 class Named(NamedTuple):
@@ -83,8 +81,8 @@ class PeriodKeys:
             return True
         own = calendar_of(self.length, self.zone, split_hours=True)
         theirs = calendar_of(other.length, other.zone, split_hours=True)
-        end = _SAMPLE + min(800 * DAY, 3_000 * min(own.usual_length, theirs.usual_length))
-        return list(own.starting_in(_SAMPLE, end)) == list(theirs.starting_in(_SAMPLE, end))
+        end = SAMPLE + min(800 * DAY, 3_000 * min(own.usual_length, theirs.usual_length))
+        return list(own.starting_in(SAMPLE, end)) == list(theirs.starting_in(SAMPLE, end))
 
     # Values
 
@@ -256,6 +254,6 @@ def default_format(length: str) -> str:
 
 def _skipped_days(skip: list[str]) -> SkippedDays:
     return SkippedDays(
-        frozenset(WEEKDAYS.index(each) for each in skip if each in WEEKDAYS),
-        frozenset((datetime.fromisoformat(each).date() - _DAY_ZERO).days for each in skip if each not in WEEKDAYS),
+        frozenset(WEEKDAYS.index(day) for day in skip if day in WEEKDAYS),
+        frozenset(to_wall(datetime.fromisoformat(day)) // DAY for day in skip if day not in WEEKDAYS),
     )

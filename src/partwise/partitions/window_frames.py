@@ -1,4 +1,4 @@
-"""A window laid over a calendar: which slots each period expects, and which periods expect a given time."""
+"""A window laid over a calendar: which slots each partition expects, and which partitions expect a given time."""
 
 from collections.abc import Iterator
 from functools import lru_cache
@@ -40,9 +40,9 @@ class WindowFrames:
         self.frame = lru_cache(maxsize=4096)(self._frame)
         self._zone = calendar.zone
         self._whole_days = shape.step.length % DAY == 0
-        self._is_period = shape.period is calendar.unit  # the window is as long as the calendar's periods
+        self._is_one_period = shape.period is calendar.unit  # as an HourWindow over hours is
         # Whether each instant lies in one window only.
-        self.tiles = self._is_period and shape.origin is None and not shape.backward
+        self.tiles = self._is_one_period and shape.origin is None and not shape.backward
 
     @property
     def reach(self) -> int:
@@ -74,16 +74,16 @@ class WindowFrames:
         return self._zone.offset(instant), max(offsets) - min(offsets)
 
     def _frame(self, period: ClockPeriod) -> Frame | None:
-        return self._trailing(period) if self.shape.backward else self._leading(period)
+        return self._backward_frame(period) if self.shape.backward else self._forward_frame(period)
 
-    def _leading(self, period: ClockPeriod) -> Frame | None:
+    def _forward_frame(self, period: ClockPeriod) -> Frame | None:
         """Cut the window that starts with a period. Return None if the clock skips all of it."""
         end_wall = self.shape.period.shift(period.wall, 1)
-        time = clip(self._zone.spans(period.wall, end_wall), period.start, period.end if self._is_period else NEVER)
+        time = clip(self._zone.spans(period.wall, end_wall), period.start, period.end if self._is_one_period else NEVER)
         if not time:
             return None
         start = time[0][0]
-        end = period.end if self._is_period else time[-1][1]
+        end = period.end if self._is_one_period else time[-1][1]
         if self.shape.origin is not None:
             runs = self._from_origin(self.shape.origin, time)
         elif self._whole_days:
@@ -94,7 +94,7 @@ class WindowFrames:
             runs = self._cut(period.wall, time, end)
         return Frame(period, Slots(runs), start, end)
 
-    def _trailing(self, period: ClockPeriod) -> Frame | None:
+    def _backward_frame(self, period: ClockPeriod) -> Frame | None:
         """Cut the slots that start after the anchor one period earlier, up to the one that starts at this anchor."""
         if self._whole_days and self.shape.origin is None and self.calendar.unit.length < DAY:
             # Each day has one slot at this hour, even if the clock skips the hour or repeats it.
@@ -109,7 +109,7 @@ class WindowFrames:
         else:
             runs = self._cut(period.wall, [(after, anchor)], anchor) if after < anchor else []
             # A period whose start the clock skips begins off the steps, and this slot must not reach into it.
-            runs += self._cut(period.wall, [(anchor, anchor + 1)], period.end if self._is_period else NEVER)
+            runs += self._cut(period.wall, [(anchor, anchor + 1)], period.end if self._is_one_period else NEVER)
         if len(runs) > 1 or runs[0][2] > 1:
             start, length, slot_count = runs[0]
             runs[0] = (start + length, length, slot_count - 1)
@@ -127,7 +127,7 @@ class WindowFrames:
         wall = self.shape.period.shift(period.wall, -1)
         if calendar.unit.floor(wall) != wall:
             return self._zone.reaches(wall)
-        if calendar.splits_hours and self._is_period:
+        if calendar.splits_hours and self._is_one_period:
             return calendar.period_shown_at(period.start - 1).start
         while not (earlier := calendar.periods_from(wall)):
             wall = calendar.unit.shift(wall, -1)

@@ -108,7 +108,7 @@ def _with_time_range(tx: Transaction, dag: DagSpec, selection: Selection, first:
     """
     graph = tx.registry.graph
     if (one := graph.dating(dag, first)) and (other := graph.dating(dag, last)):
-        lanes = {lane_of(dag, first, one.date), lane_of(dag, last, other.date)}
+        lanes = {lane_of(tx, dag, first, one.date), lane_of(tx, dag, last, other.date)}
         return selection._replace(start=one.date, end=other.date + 1, lane=lanes.pop() if len(lanes) == 1 else "")
     if (zone := _zone(tx, dag)) is None:
         return selection

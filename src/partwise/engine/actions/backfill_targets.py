@@ -26,9 +26,9 @@ def next_targets(tx: Transaction, dag: DagSpec, selection: Selection, cursor: An
     return [partition for partition in partitions if _in_range(partition, dag, selection)], cursor
 
 
-def lane_of(dag: DagSpec, key: str, date: int) -> str:
-    """Return a key without the part that names its time."""
-    return key.replace(dag.time_part(date) or key, "")
+def lane_of(tx: Transaction, dag: DagSpec, key: str, date: int) -> str:
+    """Return a key without its time, as a selection stores it."""
+    return "".join(tx.registry.graph.around_time(dag, key, date) or ())
 
 
 def _next_keys(tx: Transaction, dag: DagSpec, selection: Selection, cursor: Any) -> _Keys:
@@ -111,4 +111,4 @@ def _in_range(partition: Partition, dag: DagSpec, selection: Selection) -> bool:
         return True
     if date is None or not selection.start <= date < selection.end:
         return False
-    return not selection.lane or lane_of(dag, partition.key, date) == selection.lane
+    return not selection.lane or lane_of(partition.tx, dag, partition.key, date) == selection.lane

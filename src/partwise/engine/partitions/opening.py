@@ -102,7 +102,7 @@ def _note_value(partition: Partition) -> None:
     dag = partition.dag
     row = partition.row
     if dag and dag in tx.registry.graph.first_with_values and row.date is not None:
-        tx.ledger.key_values.note_opened(row.dag_id, dag.value_of(partition.key, row.date), row.date)
+        tx.ledger.key_values.note_opened(row.dag_id, tx.registry.graph.value_of(dag, partition.key, row.date), row.date)
 
 
 def _take_what_has_come(partition: Partition) -> None:

@@ -181,10 +181,6 @@ def _continues_outage(partition: Partition) -> bool:
     row = partition.row
     if partition.dag is None or row.date is None or partition.inputs.has_data():
         return False
-    graph = tx.registry.graph
-    text = partition.dag.text_period
-    own, earlier = (
-        graph.time_part(partition.dag, at) or (text and text.time_part(at)) for at in (row.date, row.date - 1)
-    )
-    before = own and earlier and tx.ledger.partitions.by_key(row.dag_id, partition.key.replace(own, earlier))
+    key = tx.registry.graph.key_moved(partition.dag, partition.key, row.date, row.date - 1)
+    before = key and tx.ledger.partitions.by_key(row.dag_id, key)
     return bool(before and before is not row and before.life.overdue)

@@ -114,10 +114,6 @@ def _next_date(dag: DagSpec, row: PartitionRow) -> int | None:
 
 def _of_same_value(tx: Transaction, dag: DagSpec, row: PartitionRow, date: int) -> PartitionRow | None:
     assert row.key is not None and row.date is not None
-    if period := dag.own_period or dag.text_period:
-        key = period.join(period.split(row.key)[0], period.print(date))
-    else:
-        own, other = (tx.registry.graph.time_part(dag, at) for at in (row.date, date))
-        key = row.key.replace(own, other) if own and other else row.key
+    key = tx.registry.graph.key_moved(dag, row.key, row.date, date) or row.key
     found = row_of(tx, dag, Neighbour(key, date))
     return found if found and found.date == date else None

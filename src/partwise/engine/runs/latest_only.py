@@ -58,12 +58,7 @@ def _around_time(tx: Transaction, dag: DagSpec, run: Run) -> tuple[str, str]:
     date = next((row.date for row in tx.ledger.partitions.of_run(run.id)), None)
     if run.key is None or date is None:
         return "", ""
-    period = dag.own_period or dag.text_period
-    time = period.split(run.key)[1] if period else tx.registry.graph.time_part(dag, date)
-    if not time or time not in run.key:
-        return "", ""
-    before, _, after = run.key.rpartition(time)
-    return before, after
+    return tx.registry.graph.around_time(dag, run.key, date) or ("", "")
 
 
 def _skip(tx: Transaction, run: Run) -> None:

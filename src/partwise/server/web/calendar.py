@@ -77,7 +77,7 @@ class _Builder:
     def __init__(self, tx: Transaction, dag: DagSpec, newest: Cell) -> None:
         self._tx, self._dag, self._dag_id, self._newest = tx, dag, tx.registry.dag_ids[dag.name], newest
         self._zone, self._scale = zone_of(newest.zone), _scale_for(tx, dag, newest)
-        self._has_values = bool(dag.value_of(newest.key, newest.date))
+        self._has_values = bool(tx.registry.graph.value_of(dag, newest.key, newest.date))
         self._unit = self._scale.column if self._has_values else self._scale.row
         self._count = _VALUE_COLUMNS if self._has_values else self._scale.rows
         self._due_in = cache(self._find_due)
@@ -134,7 +134,7 @@ class _Builder:
     def _by_value(self, cells: list[Cell], walls: list[int], search: str) -> list[Row]:
         by_value: dict[str, list[Cell]] = defaultdict(list)
         for cell in cells:
-            by_value[self._dag.value_of(cell.key, cell.date)].append(cell)
+            by_value[self._tx.registry.graph.value_of(self._dag, cell.key, cell.date)].append(cell)
         wanted = search.casefold()
         values = [value for value in by_value if wanted in value.casefold()]
         values = values or [value for value, own in by_value.items() if any(wanted in c.key.casefold() for c in own)]
@@ -168,9 +168,8 @@ class _Builder:
 
     def _absent(self, sibling: Cell, date: int) -> Cell:
         """The square of a period with no partition. Its key is a sibling's with its own time, or else empty."""
-        graph = self._tx.registry.graph
-        theirs, own = (graph.time_part(self._dag, at) or "" for at in (sibling.date or 0, date))
-        return Cell(sibling.key.replace(theirs, own) if theirs and theirs in sibling.key else "", ABSENT, date, None)
+        key = self._tx.registry.graph.key_moved(self._dag, sibling.key, sibling.date, date)
+        return Cell(key or "", ABSENT, date, None)
 
     def _label(self, wall: int) -> str:
         return self._scale.columns[self._scale.place(from_wall(wall))]

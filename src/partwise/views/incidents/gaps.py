@@ -58,5 +58,5 @@ def _place_of_member(finding: Finding) -> tuple[str | None, Span | None]:
     has_no_time = counted.source.declared_by or counted.source.is_latest
     if has_no_time or not (time := counted.source.time_of_member(counted.layout, member)):
         return None, None
-    value = partition.dag.value_of(partition.key, partition.row.date)
+    value = partition.tx.registry.graph.value_of(partition.dag, partition.key, partition.row.date)
     return f"{value}|{member}" if value or member else "*", time

@@ -167,7 +167,7 @@ def _doing_without(tx: Transaction, incident: Incident) -> Iterator[Remedy]:
     graph = tx.registry.graph
     dag = graph.dags[incident.subject]
     unwritten = [
-        (dag.value_of(culprit.key, row.date), (row.start_at, row.end_at or row.start_at))
+        (graph.value_of(dag, culprit.key, row.date), (row.start_at, row.end_at or row.start_at))
         for culprit in incident.culprits
         if culprit.life.state is not State.SUCCESS and (row := culprit.row).start_at is not None
     ]
