@@ -52,12 +52,12 @@ def test_periods_are_listed_found_and_counted_as_the_clock_has_them(zone):
     rng = Random(zone)
     for case, keys, expected in cases(zone):
         first, end = expected[0][0], expected[-1][1]
-        assert list(keys.grid.starting_in(first, end)) == expected, case
+        assert list(keys.calendar.starting_in(first, end)) == expected, case
         for _ in range(20):
             at = rng.randrange(first, end, STEP) + rng.choice([0, STEP - 1])
-            assert keys.grid.at(at) == next((each for each in expected if each[0] <= at < each[1]), None), case
+            assert keys.calendar.at(at) == next((each for each in expected if each[0] <= at < each[1]), None), case
             one, other = rng.randrange(len(expected)), rng.randrange(len(expected))
-            assert keys.grid.shift(expected[one], other - one) == expected[other], case
+            assert keys.calendar.shift(expected[one], other - one) == expected[other], case
 
 
 @pytest.mark.parametrize("zone", ZONES)

@@ -216,7 +216,7 @@ def _can_have(dag: DagSpec, key: str) -> bool:
 
 def _writes(dag: DagSpec, period: Span) -> bool:
     """Whether anything leads to the Dag's partition at the start of a period."""
-    own = dag.own_period.grid.at(period[0]) if dag.own_period else period
+    own = dag.own_period.calendar.at(period[0]) if dag.own_period else period
     return own is not None and dag.can_open(own)
 
 

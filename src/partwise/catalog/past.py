@@ -34,7 +34,7 @@ class PastMatcher(Matcher):
         """The partition of the same value that has no past."""
         if self._cron:
             return self._of_tick(next(self._cron.cron.after(self._start_date - 1)))
-        period = self._period.grid.first_starting_from(self._start_date)
+        period = self._period.calendar.first_starting_from(self._start_date)
         return Neighbour(self._period.key(self._period.split(key)[0], period), period[0])
 
     def locate(self, key: str) -> list[Hit]:
@@ -54,6 +54,7 @@ class PastMatcher(Matcher):
 
     def _shifted(self, key: str, count: int) -> Neighbour:
         value, time = self._period.split(key)
-        named, grid = self._period.read(time), self._period.grid
-        period = grid.shift(named.periods[0] if named.periods else grid.first_ending_after(named.instants[0]), count)
+        named = self._period.read(time)
+        own = named.periods[0] if named.periods else self._period.calendar.first_ending_after(named.instants[0])
+        period = self._period.calendar.shift(own, count)
         return Neighbour(self._period.key(value, period), period[0])

@@ -16,30 +16,31 @@ class PeriodClock:
     def __init__(self, schedule: Document) -> None:
         self.delay: int = schedule["delay"]
         self._period = period_keys(schedule["period"])
-        self._grid = self._period.grid
+        self._calendar = self._period.calendar
 
     def ticks_from(self, instant: int) -> Iterator[int]:
-        period = self._grid.first_ending_after(instant - self.delay - 1)
+        period = self._calendar.first_ending_after(instant - self.delay - 1)
         while True:
             yield period[1] + self.delay
-            period = self._grid.shift(period, 1)
+            period = self._calendar.shift(period, 1)
 
     def latest_tick(self, now: int) -> int:
-        return self._grid.shift(self._grid.first_ending_after(now - self.delay), -1)[1] + self.delay
+        return self._calendar.shift(self._calendar.first_ending_after(now - self.delay), -1)[1] + self.delay
 
     def first_tick(self, now: int, start_date: int | None, *, catch_up: bool, is_new: bool) -> int | None:
-        """That of the first period that ends after `now` or, to catch up, of the first from `start_date`."""
-        earliest = ALWAYS if start_date is None else self._grid.first_starting_from(start_date)[1]
-        end = earliest if catch_up and start_date is not None else max(earliest, self._grid.first_ending_after(now)[1])
+        """Find the tick of the first period that ends after `now` or, to catch up, of the first from `start_date`."""
+        end = ALWAYS if start_date is None else self._calendar.first_starting_from(start_date)[1]
+        if start_date is None or not catch_up:
+            end = max(end, self._calendar.first_ending_after(now)[1])
         return end + self.delay
 
     def partitions_of(self, tick: int) -> tuple[list[str], Dating]:
-        period = self._grid.last_starting_before(tick - self.delay)
+        period = self._calendar.last_starting_before(tick - self.delay)
         return self._period.keys_of(period), Dating(period[0], *period, self._period.zone)
 
     def date_of(self, tick: int) -> int:
-        return self._grid.last_starting_before(tick - self.delay)[0]
+        return self._calendar.last_starting_before(tick - self.delay)[0]
 
     def tick_for(self, date: int) -> int:
         """The tick that runs the partition with this date."""
-        return self._grid.first_ending_after(date)[1] + self.delay
+        return self._calendar.first_ending_after(date)[1] + self.delay

@@ -114,7 +114,7 @@ def _first_start(dag: Document) -> int | None:
     start: int | None = dag.get("start_date")
     if start is None or dag["schedule"]["kind"] not in ("spans", "after"):
         return start
-    return period_keys(dag["period"]).grid.first_starting_from(start)[0]
+    return period_keys(dag["period"]).calendar.first_starting_from(start)[0]
 
 
 def _period_errors(dag: Document, derived: Document | None) -> Iterator[str]:

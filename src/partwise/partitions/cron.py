@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
-from itertools import groupby, islice
+from itertools import islice
 
 from cronsim import CronSimError
 

@@ -50,7 +50,7 @@ class PeriodKeys:
         self.values: list[str] | None = None if document.get("by") is True else document.get("by", [NO_VALUE])
         self.has_values = "by" in document
         skipped = _skipped_days(document.get("skip", ()))
-        self.grid = calendar_of(self.length, self.zone, skipped, split_hours=split_hours or self.format.has_offset)
+        self.calendar = calendar_of(self.length, self.zone, skipped, split_hours=split_hours or self.format.has_offset)
         self.print = lru_cache(maxsize=4096)(self._print)
         self._own_formats = [self.format] if pattern else []
         if pattern and not self.format.has_offset:
@@ -129,7 +129,7 @@ class PeriodKeys:
 
     def listed_over(self, start: int, end: int) -> Iterator[Span]:
         """The periods that overlap `[start, end)`. There are none if `by=True` leaves their keys unknown."""
-        return self.grid.starting_in(self.grid.first_ending_after(start)[0], end) if self.values else iter(())
+        return self.calendar.starting_in(self.calendar.first_ending_after(start)[0], end) if self.values else iter(())
 
     # Printing
 
@@ -142,7 +142,7 @@ class PeriodKeys:
 
     def time_part(self, instant: int) -> str:
         """The time in the key of the period that holds an instant, or else of the one before it."""
-        return self.print(self.grid.last_starting_before(instant + 1)[0])
+        return self.print(self.calendar.last_starting_before(instant + 1)[0])
 
     def _print(self, start: int) -> str:
         """Two periods that start at one wall time are told apart by their offsets."""
@@ -156,7 +156,7 @@ class PeriodKeys:
     def read(self, time: str) -> Named:
         """Read a time in the period's own format, or in any ISO 8601 spelling."""
         reading, is_own = self._parse(time)
-        is_long = self.grid.usual_length > HOUR
+        is_long = self.calendar.usual_length > HOUR
         try:
             instants = instants_named(time, reading, self.zone, whole_days=is_long)
         except SkippedTime:
@@ -178,7 +178,7 @@ class PeriodKeys:
         """The instant of a time that names just one, in a unit no longer than a period. None for any other."""
         (moment, resolution), _ = self._parse(time)
         found = [to_instant(moment)] if moment.tzinfo else self.zone.instants(to_wall(moment))
-        return found[0] if len(found) == 1 and resolution.length <= self.grid.usual_length else None
+        return found[0] if len(found) == 1 and resolution.length <= self.calendar.usual_length else None
 
     def partition_named(self, key: str) -> tuple[str, Span]:
         """The value and the period of a Dag's key, which must be spelled as the Dag prints it."""
@@ -190,16 +190,16 @@ class PeriodKeys:
                 return value, period
         nearest = named.periods[0] if named.periods else self._meant_by(named)
         if nearest is None:
-            following = self.key(value, self.grid.first_starting_from(named.instants[0]))
+            following = self.key(value, self.calendar.first_starting_from(named.instants[0]))
             raise InvalidValue(f"{shown(key)} lies in time that the period skips. The next key is {following!r}.")
         raise InvalidValue(f"{shown(key)} is not how the period prints its keys. Write {self.key(value, nearest)!r}.")
 
     def _meant_by(self, named: Named) -> Span | None:
         """For a time that starts no period. A date means the day that starts on it at 06:00, and not the one before."""
         instant = named.instants[0]
-        following = self.grid.first_starting_from(instant)
+        following = self.calendar.first_starting_from(instant)
         spelled_end = self.zone.reaches(named.resolution.shift(self.zone.wall(instant), 1))
-        return following if following[0] < spelled_end else self.grid.at(instant)
+        return following if following[0] < spelled_end else self.calendar.at(instant)
 
     def dating(self, key: str) -> Dating | None:
         """Where a key lies in time, however it is spelled. None if it does not read as a time."""
@@ -208,7 +208,7 @@ class PeriodKeys:
         except InvalidValue:
             return None
         date = named.periods[0][0] if named.periods else named.instants[0]
-        return Dating(date, *(self.grid.at(date) or (date, date)), self.zone)
+        return Dating(date, *(self.calendar.at(date) or (date, date)), self.zone)
 
     def _parse(self, time: str) -> tuple[Reading, bool]:
         """The reading of a time, and whether it is in a format of the user's."""
@@ -225,13 +225,13 @@ class PeriodKeys:
             raise
 
     def _starting_at(self, instant: int) -> Span | None:
-        period = self.grid.at(instant)
+        period = self.calendar.at(instant)
         return period if period and period[0] == instant else None
 
     def _printed_as(self, time: str, near: int, resolution: Unit) -> Iterator[Span]:
         """A format may leave out part of the start, as `%Y-%m-%d` does for a day that starts at 06:00."""
         reach = resolution.length + (HOUR if resolution.length < DAY else DAY)
-        for period in self.grid.starting_in(near - reach, near + reach):
+        for period in self.calendar.starting_in(near - reach, near + reach):
             if time in (self.print(period[0]), self.format.print(self.zone.moment(period[0]))):
                 yield period
 

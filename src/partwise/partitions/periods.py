@@ -87,7 +87,8 @@ def weekdays_with_starts(keys: PeriodKeys) -> set[str]:
 
 def tells_periods_apart(keys: PeriodKeys) -> bool:
     """Whether each of some sample periods is found again from its key."""
-    periods = [keys.grid.shift(keys.grid.first_ending_after(at), count) for at in _SAMPLES for count in range(3)]
+    calendar = keys.calendar
+    periods = [calendar.shift(calendar.first_ending_after(at), count) for at in _SAMPLES for count in range(3)]
     try:
         found = all(period in keys.read(keys.print(period[0])).periods for period in periods)
     except InvalidValue:

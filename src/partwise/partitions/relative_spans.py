@@ -22,22 +22,23 @@ class RelativeSpan(NamedTuple):
     def reaches_back(self) -> bool:
         return self._replace(shift=0) != OWN_PERIOD
 
-    def of(self, grid: Calendar, period: Span) -> Span:
+    def of(self, calendar: Calendar, period: Span) -> Span:
         """The time that a reader's period reads."""
-        start, end = moved = grid.shift(period, self.shift)
+        start, end = moved = calendar.shift(period, self.shift)
         if self.to_date:
-            return grid.zone.reaches(NAMED[self.to_date].floor(grid.zone.wall(start))), end
-        return grid.shift(moved, -1)[1] if self.since_previous else grid.shift(moved, 1 - self.last)[0], end
+            return calendar.zone.reaches(NAMED[self.to_date].floor(calendar.zone.wall(start))), end
+        return calendar.shift(moved, -1)[1] if self.since_previous else calendar.shift(moved, 1 - self.last)[0], end
 
-    def readers(self, grid: Calendar, start: int, end: int) -> Span:
+    def readers(self, calendar: Calendar, start: int, end: int) -> Span:
         """The time from the first period that reads any of `[start, end)` to the last. Empty if none does."""
-        first, last = grid.first_ending_after(start), grid.last_starting_before(end)
+        first, last = calendar.first_ending_after(start), calendar.last_starting_before(end)
         if self.to_date:
             unit = NAMED[self.to_date]
-            last = grid.last_starting_before(grid.zone.reaches(unit.shift(unit.floor(grid.zone.wall(end - 1)), 1)))
+            next_wall = unit.shift(unit.floor(calendar.zone.wall(end - 1)), 1)
+            last = calendar.last_starting_before(calendar.zone.reaches(next_wall))
         elif self.since_previous:
-            last = grid.first_ending_after(end - 1)
-        return grid.shift(first, -self.shift)[0], grid.shift(last, self.last - 1 - self.shift)[1]
+            last = calendar.first_ending_after(end - 1)
+        return calendar.shift(first, -self.shift)[0], calendar.shift(last, self.last - 1 - self.shift)[1]
 
     def serialize(self) -> dict[str, Any]:
         return {name: value for name, value in self._asdict().items() if value != self._field_defaults[name]}

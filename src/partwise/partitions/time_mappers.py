@@ -111,11 +111,9 @@ class TimeMapper(PartitionMapper):
         """Raise if two periods print alike, since a rollup finds its window from its key."""
         for sample in ("2024-12-30T13:00Z", "2026-01-01T23:00Z", "2027-08-17T14:00Z"):
             period = self.calendar.period_shown_at(to_instant(datetime.fromisoformat(sample)))
-            try:
+            with suppress(InvalidValue):
                 if self.period_of(self.key_of(period)) == period:
                     continue
-            except InvalidValue:
-                pass
             raise InvalidValue(
                 week_year_mistake(self.output, "output_format")
                 or f"output_format {self.output_format!r} does not tell one {self.unit.name} from another, so a rollup "
@@ -144,21 +142,13 @@ def instants_named(key: str, reading: Reading, zone: Zone, *, whole_days: bool) 
         return [to_instant(moment)]
     wall = to_wall(moment)
     found = zone.instants(wall)
-    if len(found) != 1:
-        names_a_day = resolution.length >= DAY or (whole_days and wall % DAY == 0)
-        found = _on_the_clock(zone, wall, resolution, names_a_day=names_a_day)
+    # A day, or an hour that a half-hour change cut short, starts at its first instant, even if not on the dot.
+    if len(found) != 1 and (resolution.length >= DAY or (whole_days and wall % DAY == 0)):
+        found = [start for start, _ in zone.spans(wall, wall + max(DAY, resolution.length))[:1]]
+    elif not found and resolution is units.HOUR:
+        found = [start for start, _ in zone.spans(wall, wall + resolution.length)]
     if not found:
         raise SkippedTime(f"{shown(key)} names a time that the clocks of {zone.name} skipped.")
-    return found
-
-
-def _on_the_clock(zone: Zone, wall: int, resolution: Unit, *, names_a_day: bool) -> list[int]:
-    """A day, or an hour that a half-hour change cut short, starts at its first instant, even if not on the dot."""
-    if names_a_day:
-        return [start for start, _ in zone.spans(wall, wall + max(DAY, resolution.length))[:1]]
-    found = zone.instants(wall)
-    if not found and resolution is units.HOUR:
-        return [start for start, _ in zone.spans(wall, wall + resolution.length)]
     return found
 
 

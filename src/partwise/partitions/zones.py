@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import groupby, pairwise
-from partwise.partitions.slots import Run
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from functools import cache, lru_cache
+from itertools import groupby, pairwise
 from zoneinfo import ZoneInfo, available_timezones
 
 from partwise.errors import InvalidType, InvalidValue, shown, suggestion
 from partwise.partitions.instants import DAY, SECOND, from_instant, micros
+from partwise.partitions.slots import Run
 from partwise.partitions.spans import Span, merge
 
 Stretch = tuple[int, int, int]  # start, end, offset

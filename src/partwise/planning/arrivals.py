@@ -32,14 +32,14 @@ def watched_period(graph: Graph, asset: str) -> PeriodKeys | None:
 
 def periods_reached(period: PeriodKeys, keys: Iterable[str], stretches: Iterable[Span], now: int) -> set[int]:
     """Find the starts of the periods that some data lies in: the last few that have begun, and those to come."""
-    grid = period.grid
+    calendar = period.calendar
     instants = set(_instants_named(period, keys))
     found = {instant for instant in instants if instant > now}
     found.update(heapq.nlargest(REMEMBERED, instants - found))
-    starts = {held[0] for held in map(grid.at, found) if held}
+    starts = {held[0] for held in map(calendar.at, found) if held}
     for start, end in stretches:
-        first = max(grid.first_ending_after(start)[0], oldest_remembered(grid, min(end - 1, now)))
-        starts.update(held[0] for held in islice(grid.starting_in(first, end), REMEMBERED + _MOST_AHEAD))
+        first = max(calendar.first_ending_after(start)[0], oldest_remembered(calendar, min(end - 1, now)))
+        starts.update(held[0] for held in islice(calendar.starting_in(first, end), REMEMBERED + _MOST_AHEAD))
     return starts
 
 
@@ -62,27 +62,27 @@ def _instant_of(period: PeriodKeys, time: str) -> int:
     return named.periods[0][0] if named.periods else named.instants[0]
 
 
-def oldest_remembered(grid: Calendar, instant: int) -> int:
+def oldest_remembered(calendar: Calendar, instant: int) -> int:
     """Return the start of the oldest period that counts once data has come up to an instant."""
-    return grid.shift(grid.last_starting_before(instant + 1), 1 - REMEMBERED)[0]
+    return calendar.shift(calendar.last_starting_before(instant + 1), 1 - REMEMBERED)[0]
 
 
-def late_at(grid: Calendar, last: Arrival) -> int:
+def late_at(calendar: Calendar, last: Arrival) -> int:
     """Return when the period after the last that came is late.
 
     That is its own length after its end, and at least an hour, as for a partition. A producer that always lags, or
     that is loading history, has a period and an hour from its last delivery.
     """
-    start, end = grid.first_starting_from(last.start + 1)
+    start, end = calendar.first_starting_from(last.start + 1)
     length = end - start
-    skipped = start - grid.first_ending_after(last.start)[1]
+    skipped = start - calendar.first_ending_after(last.start)[1]
     return max(end + max(LEAST_PATIENCE, length), last.came_at + skipped + length + LEAST_PATIENCE)
 
 
-def is_regular(grid: Calendar, starts: Sequence[int]) -> bool:
+def is_regular(calendar: Calendar, starts: Sequence[int]) -> bool:
     """Tell whether periods with these starts, in order, are enough to expect the next."""
-    oldest = oldest_remembered(grid, starts[-1])
-    recent = {held for held in map(grid.at, starts) if held and held[0] >= oldest}
+    oldest = oldest_remembered(calendar, starts[-1])
+    recent = {held for held in map(calendar.at, starts) if held and held[0] >= oldest}
     if len(recent) < LEAST_PERIODS:
         return False
-    return grid.shift(max(recent), -LONGEST_SPACING * len(recent)) < min(recent)
+    return calendar.shift(max(recent), -LONGEST_SPACING * len(recent)) < min(recent)

@@ -134,7 +134,7 @@ def _check_has_begun(end: int, asset: AssetSpec, period: PeriodKeys | None, now:
     if end <= (published := now + asset.ahead):
         return
     if period:
-        latest = period.grid.first_starting_from(published + 1)[0]
+        latest = period.calendar.first_starting_from(published + 1)[0]
     else:
         latest = published + limits.WATERMARK_LEAD_SECONDS * SECOND
     if end > latest:

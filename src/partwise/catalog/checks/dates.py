@@ -16,7 +16,7 @@ def in_another_zone(dag: DagSpec) -> Iterator[Problem]:
             continue
         midnight = period.zone.reaches(date)
         is_left_out = midnight < date if option == "start_date" else midnight > date
-        if is_left_out and period.grid.first_starting_from(midnight)[0] == midnight:
+        if is_left_out and period.calendar.first_starting_from(midnight)[0] == midnight:
             message = (
                 f"In Dag {dag.name!r}, {option} is midnight in UTC, but its period is {period}, so the partition that "
                 f"starts {from_wall(date):%Y-%m-%d} is left out. Give the date tzinfo=ZoneInfo({period.zone.name!r})."

@@ -7,8 +7,8 @@ from partwise.catalog.conditions import holds
 from partwise.catalog.graph import Graph
 from partwise.catalog.problems import Problem, about
 from partwise.catalog.specs import DagSpec
-from partwise.partitions.lengths import calendar_of
 from partwise.partitions.instants import to_wall
+from partwise.partitions.lengths import calendar_of
 from partwise.partitions.matching.spanned import SpanMatcher
 from partwise.partitions.period_keys import WEEKDAYS, PeriodKeys
 from partwise.partitions.periods import weekdays_with_starts
@@ -113,7 +113,7 @@ def _batch(graph: Graph, dag: DagSpec) -> Iterator[_Idle]:
 def _spans(dag: DagSpec) -> Iterator[_Idle]:
     for source in dag.asset_inputs:
         matcher = source.matcher
-        if isinstance(matcher, SpanMatcher) and matcher.span.since_previous and not matcher.reader.grid.has_gaps:
+        if isinstance(matcher, SpanMatcher) and matcher.span.since_previous and not matcher.reader.calendar.has_gaps:
             reason = "its period skips no day, so each starts where the last ended. Give it skip=, or read the asset."
             yield str(source), reason
 

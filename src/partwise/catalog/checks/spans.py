@@ -29,7 +29,7 @@ def too_wide(dag: DagSpec) -> Iterator[Problem]:
 def never_fed(dag: DagSpec) -> Iterator[Problem]:
     spans = {source: source.matcher for source in dag.asset_inputs if isinstance(source.matcher, SpanMatcher)}
     for source, matcher in spans.items():
-        daily = (matcher.reader.grid.first_starting_from(day) for day in range(SAMPLE, SAMPLE_END, DAY))
+        daily = (matcher.reader.calendar.first_starting_from(day) for day in range(SAMPLE, SAMPLE_END, DAY))
         if not any(map(matcher.count_members, daily)):
             message = (
                 f"Dag {dag.name!r} reads {source}, but that asset skips all the days that it would read. "
@@ -76,14 +76,14 @@ def unlike_outlets(graph: Graph, dag: DagSpec) -> Iterator[Problem]:
 
 def _misleads(dag: DagSpec, own: PeriodKeys, stated: PeriodKeys) -> bool:
     """A Dag that states a longer period than its asset's is taken to name the asset's keys in its tasks."""
-    if dag.own_period and own.grid.usual_length > stated.grid.usual_length:
+    if dag.own_period and own.calendar.usual_length > stated.calendar.usual_length:
         return False
     return not (own.has_same_times(stated) and (own.format.has_offset or same_clock(own.zone, stated.zone)))
 
 
 def unwritten_days(graph: Graph, dag: DagSpec) -> Iterator[Problem]:
     """Readers wait for each period that an asset states, also on the days that its one Dag skips."""
-    if (own := dag.period) is None or not own.grid.has_gaps:
+    if (own := dag.period) is None or not own.calendar.has_gaps:
         return
     for name in dag.outlets:
         stated = graph.assets[name].stated_period
@@ -101,5 +101,6 @@ def _days_left_out(own: PeriodKeys, stated: PeriodKeys) -> Iterator[str]:
     """The weekdays and dates in one period's `skip` on which another has a start."""
     weekdays = weekdays_with_starts(stated).difference(stated.document.get("skip", ()))
     for day in own.document["skip"]:
-        if day in weekdays or (day not in WEEKDAYS and stated.grid.has_start_on(to_wall(datetime.fromisoformat(day)))):
+        has_start = day not in WEEKDAYS and stated.calendar.has_start_on(to_wall(datetime.fromisoformat(day)))
+        if day in weekdays or has_start:
             yield day

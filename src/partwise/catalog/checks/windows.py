@@ -58,7 +58,7 @@ def _largest_window(matcher: Matcher) -> int | None:
     if isinstance(matcher, LatestMatcher):
         return 1
     if isinstance(matcher, SpanMatcher):
-        periods = matcher.reader.grid.starting_in(SAMPLE, SAMPLE_END)
+        periods = matcher.reader.calendar.starting_in(SAMPLE, SAMPLE_END)
         return max(map(matcher.count_members, islice(periods, _MOST_WINDOWS)), default=None)
     keys = matcher.fixed_keys() or [keys[0] for _, keys in islice(matcher.keys_over(SAMPLE, SAMPLE_END), _MOST_WINDOWS)]
     try:

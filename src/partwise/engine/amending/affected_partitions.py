@@ -147,7 +147,7 @@ def windows_over(consumer: Consumer, start: int, end: int, values: Sequence[str]
     """Yield the partitions that read a stretch, as far as their keys follow from time and from the named values."""
     period = consumer.dag.period
     if values and period and period.values is None:
-        periods = period.grid.starting_in(period.grid.first_ending_after(start)[0], end)
+        periods = period.calendar.starting_in(period.calendar.first_ending_after(start)[0], end)
         return ((span[0], [period.key(value, span) for value in values]) for span in periods)
     if period := consumer.dag.text_period:
         return ((span[0], period.keys_of(span)) for span in period.listed_over(start, end))

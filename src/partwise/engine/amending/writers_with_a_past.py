@@ -26,7 +26,7 @@ def writers_with_a_past(tx: Transaction, retraction: Amendment) -> Iterator[Part
         if dag.past is None or dag.period is None:
             continue
         for start, end in times:
-            first = min(start, dag.period.grid.last_starting_before(start + 1)[0])
+            first = min(start, dag.period.calendar.last_starting_before(start + 1)[0])
             for row in tx.ledger.partitions.by_date(tx.registry.dag_ids[dag.name], (first, 0), end, NEVER):
                 if row.life.built_by is None:
                     continue

@@ -31,4 +31,4 @@ def _note_for_asset(tx: Transaction, asset_id: int, period: PeriodKeys, events: 
     starts = periods_reached(period, keys, spans.merge(stretches), tx.now)
     tx.ledger.arrivals.add(asset_id, starts, tx.now)
     if begun := [start for start in starts if start <= tx.now]:
-        tx.ledger.arrivals.delete_before(asset_id, oldest_remembered(period.grid, max(begun)))
+        tx.ledger.arrivals.delete_before(asset_id, oldest_remembered(period.calendar, max(begun)))

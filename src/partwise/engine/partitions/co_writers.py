@@ -54,6 +54,6 @@ def expect_write(tx: Transaction, writer: PartitionRow) -> None:
 def _respelled(key: str, period: PeriodKeys | None, other: PeriodKeys) -> str:
     """Return a key of one period as another prints it. It stays as it is unless both have that very time."""
     dating = period.dating(key) if period and period.has_values == other.has_values else None
-    if period is None or dating is None or other.grid.at(dating.date) != (dating.start, dating.end):
+    if period is None or dating is None or other.calendar.at(dating.date) != (dating.start, dating.end):
         return key
     return other.join(period.split(key)[0], other.print(dating.date))

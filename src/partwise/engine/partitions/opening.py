@@ -125,7 +125,7 @@ def _open_empty_past(partition: Partition, dag: DagSpec) -> None:
     key = partition.key
     while previous_row(partition.tx, dag, key) is None:
         previous = dag.past.previous(key)
-        if not dag.covers(previous.date) or dag.has_members(period.grid.first_ending_after(previous.date)):
+        if not dag.covers(previous.date) or dag.has_members(period.calendar.first_ending_after(previous.date)):
             break
         key = previous.key
     if key != partition.key:

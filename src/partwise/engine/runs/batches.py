@@ -109,7 +109,7 @@ def _next_date(dag: DagSpec, row: PartitionRow) -> int | None:
     """Return the date of the next period. The partition's end is the last resort, since a window may reach past it."""
     if dag.period is None or dag.cron or row.date is None:
         return row.end_at
-    return dag.period.grid.first_starting_from(row.date + 1)[0]
+    return dag.period.calendar.first_starting_from(row.date + 1)[0]
 
 
 def _of_same_value(tx: Transaction, dag: DagSpec, row: PartitionRow, date: int) -> PartitionRow | None:

@@ -73,8 +73,8 @@ class SpanMatcher(Matcher):
         self._has_values = source.has_values or reader.has_values
         self._window = lru_cache(maxsize=limits.REQUEST_EVENTS)(self._find_window)
         self._last: _Window | None = None
-        self.reach = reader.grid.usual_length
-        self.most_members = max(1, self.count_members(reader.grid.last_starting_before(_SAMPLE)))
+        self.reach = reader.calendar.usual_length
+        self.most_members = max(1, self.count_members(reader.calendar.last_starting_before(_SAMPLE)))
 
     # From an event to its partitions
 
@@ -87,7 +87,7 @@ class SpanMatcher(Matcher):
             raise error.with_advice("key_format", "the asset's Period") from None
         values, hits = self._values_fed(data.value), []
         first, stop = self._readers(data.members[0][0], data.members[-1][1])
-        for period in self.reader.grid.starting_in(max(first, since), stop) if values else ():
+        for period in self.reader.calendar.starting_in(max(first, since), stop) if values else ():
             if len(hits) >= limits.DOWNSTREAM_KEYS:
                 return Fed(hits, period[0])
             hits += self._hits(data, period, values)
@@ -106,7 +106,7 @@ class SpanMatcher(Matcher):
         return self._hits(data, period, [value]) if self.is_shared or value in self._values_fed(data.value) else []
 
     def _find_window(self, moved: Span) -> _Window | None:
-        period = self.reader.grid.shift(moved, -self.span.shift)
+        period = self.reader.calendar.shift(moved, -self.span.shift)
         if (slots := self._slots(period)) is None:
             return None
         return _Window(*moved, slots, period, self.reader.print(period[0]), (slots.start, slots.end) != moved)
@@ -117,7 +117,7 @@ class SpanMatcher(Matcher):
         if (instant := self.source.plain_instant(time)) is None:
             return None
         if (window := self._last) is None or not window.start <= instant < window.end:
-            moved = self.reader.grid.at(instant)
+            moved = self.reader.calendar.at(instant)
             if (window := self._window(moved) if moved else None) is None:
                 return None
             self._last = window
@@ -151,7 +151,7 @@ class SpanMatcher(Matcher):
         return [value]
 
     def _readers(self, start: int, end: int) -> Span:
-        return self.span.readers(self.reader.grid, start, end)
+        return self.span.readers(self.reader.calendar, start, end)
 
     def _read(self, key: str | None, stretch: Span | None) -> _Data:
         if stretch:
@@ -163,8 +163,8 @@ class SpanMatcher(Matcher):
         if named.periods:
             identities = [_identity(value, start) for start, _ in named.periods]
             return _Data(value, named.periods, identities, notice=self._notice(key, named))
-        instant, grid = named.instants[0], self.source.grid
-        before, after = grid.last_starting_before(instant), grid.first_starting_from(instant)
+        instant, calendar = named.instants[0], self.source.calendar
+        before, after = calendar.last_starting_before(instant), calendar.first_starting_from(instant)
         message = (
             f"{shown(key)} starts no period of the asset, whose period is {self.source}. The nearest are "
             f"{self.source.key(value, before)!r} and {self.source.key(value, after)!r}."
@@ -179,21 +179,21 @@ class SpanMatcher(Matcher):
         if len(named.periods) > 1 and self.warns_of_repeats:
             text = f"{shown(key)} happens twice in {zone.name}, so it fills both periods. Add its offset to name one."
             return Notice(AMBIGUOUS_TIME, text)
-        if named.resolution.length > self.source.grid.usual_length:
+        if named.resolution.length > self.source.calendar.usual_length:
             spelled_end = zone.reaches(named.resolution.shift(zone.wall(named.instants[0]), 1))
-            if self.source.grid.first_starting_from(start + 1)[0] < spelled_end:
+            if self.source.calendar.first_starting_from(start + 1)[0] < spelled_end:
                 text = f"{shown(key)} fills only the period that starts then, as the asset's period is {self.source}."
                 return Notice(COARSE_KEY, f"{text} To cover more, send start and end.")
         return None
 
     def _read_stretch(self, key: str | None, start: int, end: int) -> _Data:
-        value, time, grid = NO_VALUE, key, self.source.grid
+        value, time, calendar = NO_VALUE, key, self.source.calendar
         if self.source.has_values:
             if key is None:
                 raise InvalidValue("Its keys have a value, so a stretch of time needs a key that says whose it is.")
             value, time = self.source.split_beside_stretch(key)
             self.source.check_value(value)
-        touched = grid.first_ending_after(start)[0], grid.last_starting_before(end)[1]
+        touched = calendar.first_ending_after(start)[0], calendar.last_starting_before(end)[1]
         if touched[0] >= touched[1]:
             advice = "Send no data for those days, or take them out of skip."
             raise SkippedTime(f"{iso(start)} to {iso(end)} lies in time that the asset's period skips.", advice)
@@ -229,17 +229,17 @@ class SpanMatcher(Matcher):
         """The start of the first period of the reader that reads any time from `begins` on."""
         if self.begins is None:
             return None
-        return self._readers(*self.source.grid.first_starting_from(self.begins))[0]
+        return self._readers(*self.source.calendar.first_starting_from(self.begins))[0]
 
     def time_read(self, partition: str) -> Span | None:
-        return self.span.of(self.reader.grid, self.reader.partition_named(partition)[1])
+        return self.span.of(self.reader.calendar, self.reader.partition_named(partition)[1])
 
     def _lanes(self, value: str) -> Sequence[str]:
         """The asset's values that a value of the reader waits for."""
         return self.source.values or [value] if self._gathers_values else [value]
 
     def _find_slots(self, period: Span) -> Slots | None:
-        return self.source.grid.over(*self.span.of(self.reader.grid, period))
+        return self.source.calendar.over(*self.span.of(self.reader.calendar, period))
 
     def _excused(self, slots: Slots) -> int:
         early = 0 if self.begins is None else slots.started_before(self.begins)
@@ -253,22 +253,22 @@ class SpanMatcher(Matcher):
         if (first := self.first_with_members()) is not None:
             start = max(start, self.window_bounds(first, first + 1)[0])
         for moved in self.reader.listed_over(start, end):
-            if self.has_members(period := self.reader.grid.shift(moved, -self.span.shift)):
+            if self.has_members(period := self.reader.calendar.shift(moved, -self.span.shift)):
                 yield moved[0], self.reader.keys_of(period)
 
     def slots_at(self, instant: int) -> list[Slots]:
         if (window := self._last) and window.start <= instant < window.end:
             return [window.slots]
-        start, end = self.reader.grid.at(instant) or (instant, instant + 1)
-        return [self.source.grid.over(start, end) or Slots([(start, end - start, 1)])]
+        start, end = self.reader.calendar.at(instant) or (instant, instant + 1)
+        return [self.source.calendar.over(start, end) or Slots([(start, end - start, 1)])]
 
     def window_bounds(self, start: int, end: int) -> Span:
-        return self.reader.grid.shift(self.reader.grid.first_ending_after(start), self.span.shift)
+        return self.reader.calendar.shift(self.reader.calendar.first_ending_after(start), self.span.shift)
 
     def partitions_over(self, start: int, end: int) -> Span | None:
-        grid = self.source.grid
-        first = self._readers(*grid.first_ending_after(start))[0] if start > ALWAYS else ALWAYS
-        return first, self._readers(*grid.last_starting_before(end))[1]
+        calendar = self.source.calendar
+        first = self._readers(*calendar.first_ending_after(start))[0] if start > ALWAYS else ALWAYS
+        return first, self._readers(*calendar.last_starting_before(end))[1]
 
     def time_part(self, instant: int) -> str:
         return self.reader.time_part(instant)

@@ -161,7 +161,7 @@ class _Builder:
         dag, now = self._dag, self._tx.now
         start, end = self._zone.reaches(wall), self._zone.reaches(self._scale.column.shift(wall, 1))
         if dag.period:
-            first, last = next(filter(dag.can_open, dag.period.grid.starting_in(start, end)), (NEVER, NEVER))
+            first, last = next(filter(dag.can_open, dag.period.calendar.starting_in(start, end)), (NEVER, NEVER))
         else:
             first, last = next((at for at, _ in dag.keys_over(start, end) if at >= start), NEVER), end
         return first if first < end and last <= now and dag.covers(first) else None

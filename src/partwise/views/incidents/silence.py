@@ -39,11 +39,11 @@ def _silent_in(tx: Transaction, dag: DagSpec) -> dict[str, int]:
     assert period is not None
     if (due := _last_due(tx, dag)) is None:
         return {}
-    spacing = LONGEST_SPACING * period.grid.usual_length
+    spacing = LONGEST_SPACING * period.calendar.usual_length
     behind = tx.ledger.key_values.behind(dag_id, due, LEAST_PERIODS, spacing, _MOST_NAMED)
     expected = (seen for seen in behind if period.values is None or seen.value in period.lanes)
     return {
-        seen.value: period.grid.first_ending_after(seen.last_date)[1]
+        seen.value: period.calendar.first_ending_after(seen.last_date)[1]
         for seen in expected
         if not _is_shown(tx, dag, seen)
     }
@@ -55,15 +55,15 @@ def _last_due(tx: Transaction, dag: DagSpec) -> int | None:
     That goes by the clock if the Dag has `overdue_after`, and else by the value that has come furthest.
     """
     assert dag.period is not None
-    grid = dag.period.grid
+    calendar = dag.period.calendar
     if dag.overdue_after is not None:
         ended_by = tx.now - dag.overdue_after
     elif (furthest := tx.ledger.key_values.latest_date(tx.state_of(dag).id, tx.now)) is not None:
-        ended_by = min(furthest, grid.first_ending_after(furthest)[1] - LEAST_PATIENCE)
+        ended_by = min(furthest, calendar.first_ending_after(furthest)[1] - LEAST_PATIENCE)
     else:
         return None
-    last = grid.last_starting_before(min(ended_by, (dag.end_date or NEVER - 1) + 1))
-    return last[0] if last[1] <= ended_by else grid.shift(last, -1)[0]
+    last = calendar.last_starting_before(min(ended_by, (dag.end_date or NEVER - 1) + 1))
+    return last[0] if last[1] <= ended_by else calendar.shift(last, -1)[0]
 
 
 def _is_shown(tx: Transaction, dag: DagSpec, value: KeyValue) -> bool:

@@ -17,16 +17,16 @@ def add_silent_assets(tx: Transaction, incidents: Incidents) -> None:
     for asset_id, last in tx.ledger.arrivals.last_of_each(tx.now).items():
         asset = tx.registry.asset_names[asset_id]
         period = watched_period(graph, asset)
-        if period is None or tx.now < late_at(period.grid, last):
+        if period is None or tx.now < late_at(period.calendar, last):
             continue
-        awaited = period.grid.first_starting_from(last.start + 1)[0]
+        awaited = period.calendar.first_starting_from(last.start + 1)[0]
         if not any(_awaits_with_no_deadline(dag, awaited) for dag in graph.readers.get(asset, ())):
             continue
-        stopped_at = period.grid.first_ending_after(last.start)[1]
+        stopped_at = period.calendar.first_ending_after(last.start)[1]
         missing = incidents.get((Kind.MISSING, asset))
         if missing and any(end >= stopped_at for _, end in missing.stretches):
             continue
-        if is_regular(period.grid, tx.ledger.arrivals.starts(asset_id, tx.now)):
+        if is_regular(period.calendar, tx.ledger.arrivals.starts(asset_id, tx.now)):
             incident = incidents[Kind.SILENT, asset]
             incident.since = incident.stopped_at = stopped_at
             incident.headline = f"nothing since {moment(incident.since)}"
