@@ -160,8 +160,9 @@ class UnitCalendar(Calendar):
         return (ClockPeriod(wall, start, end),)
 
     def _all_runs(self, first: int, stop: int) -> Iterable[Run]:
-        # No clock is a day from UTC, and none skips more than a day.
-        periods = self.periods(first - DAY, self.unit.shift(stop + 2 * DAY, 1))
+        offsets = [offset for _, _, offset in self.zone.stretches(first - DAY, stop + DAY)]
+        # The last one ends where the next starts, and the clock may skip a period before that.
+        periods = self.periods(first + min(offsets), self.unit.shift(stop + max(offsets), 2))
         return runs_between(sorted(period.start for period in periods), first, stop)
 
 
