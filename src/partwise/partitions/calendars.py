@@ -155,7 +155,7 @@ class UnitCalendar(Calendar):
         if not time:
             return ()
         start, end = time[0][0], time[-1][1]
-        if self.splits_hours and (again := max(self.zone.instants(wall), default=start)) > start:
+        if self.splits_hours and end - start > HOUR and (again := max(self.zone.instants(wall), default=start)) > start:
             return ClockPeriod(wall, start, min(again, start + HOUR)), ClockPeriod(wall, again, end)
         return (ClockPeriod(wall, start, end),)
 

@@ -58,10 +58,9 @@ class Zone:
 
     def spans(self, first_wall: int, end_wall: int) -> list[Span]:
         """All the time in which the clock shows `[first_wall, end_wall)`."""
-        return merge(
-            (max(start, first_wall - offset), min(end, end_wall - offset))
-            for start, end, offset in self.stretches(first_wall - DAY, end_wall + DAY)
-        )
+        nearby = self.stretches(first_wall - DAY, end_wall + DAY)
+        time = [(max(start, first_wall - offset), min(end, end_wall - offset)) for start, end, offset in nearby]
+        return time if len(time) == 1 and first_wall < end_wall else merge(time)
 
     def reaches(self, wall: int) -> int:
         """The first instant at which the clock shows `wall` or later."""
