@@ -255,7 +255,7 @@ class Simulation:
         self._settle()
 
     def partition(self, dag_id: str, key: str) -> _Partition | None:
-        """None if the partition is not open."""
+        """Return a partition, or None if it is not open."""
         views = self._read_list(queries.ListPartitions(dag_id, key))
         return next((_shown(_Partition, view) for view in views), None)
 
@@ -263,7 +263,10 @@ class Simulation:
         return [_shown(_Partition, view) for view in self._read_list(queries.ListPartitions(dag_id))]
 
     def runs(self, dag_id: str) -> list[_Run]:
-        """In order of start. Those that are queued come last, and one that is asked for shows once it is not held."""
+        """List a Dag's runs in order of start.
+
+        Those that are queued come last, and one that is asked for shows once it is not held.
+        """
         with self._engine.read() as tx:
             runs = tx.ledger.runs.page(Paging(NEVER), tx.registry.id_of(dag_id))
             runs.sort(key=lambda run: (run.start_order or NEVER, run.sort_at))
@@ -271,16 +274,20 @@ class Simulation:
             return [_shown(_Run, {**run_view(tx, run), "missing": all_missing(tx, run)}) for run in queued]
 
     def events(self, asset_name: object) -> list[_Event]:
-        """Oldest first."""
+        """List an asset's events, oldest first."""
         events = self._read_list(queries.ListEvents(_name(asset_name)))
         return [_Event(event["key"], event["extra"], event["version"]) for event in events]
 
     def why(self, dag_id: str, key: str) -> list[_Cause]:
-        """The root causes of a partition's wait or of its being stale, followed up the graph: one for each key."""
+        """Return the root causes of a partition's wait or of its being stale, followed up the
+        graph: one for each key.
+        """
         with self._engine.read() as tx:
             causes = why(partition_asked_about(tx, dag_id, key))
             return [
-                _Cause(each.asset, one, each.kind.value, each.message) for each in causes for one in each.each_key()
+                _Cause(cause.asset, one, cause.kind.value, cause.message)
+                for cause in causes
+                for one in cause.each_key()
             ]
 
     def incidents(self) -> list[_Incident]:
@@ -349,8 +356,8 @@ class Simulation:
 
 
 def _shown(kind: type[_Shown], view: Mapping[str, Any]) -> _Shown:
-    """The public part of a view."""
-    return kind(**{each.name: view[each.name] for each in fields(kind)})
+    """Return the public part of a view."""
+    return kind(**{field.name: view[field.name] for field in fields(kind)})
 
 
 def _name(asset: object) -> str:

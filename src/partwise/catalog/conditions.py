@@ -22,7 +22,7 @@ def describe_condition(condition: Condition, describe: Callable[[str], str], *, 
 
 
 def unordered(condition: Condition) -> Condition:
-    """The same for two conditions that differ only in order."""
+    """Return a form of a condition that is the same whatever the order of its parts."""
     if isinstance(condition, str):
         return condition
     return {operator: sorted(map(unordered, parts), key=str) for operator, parts in condition.items()}

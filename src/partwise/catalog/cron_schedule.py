@@ -35,7 +35,7 @@ class CronSpec:
         return next(self.cron.before(now + 1))
 
     def first_tick(self, now: int, start_date: int | None, *, catch_up: bool, is_new: bool) -> int | None:
-        """The tick with which a Dag that is deployed `now` begins."""
+        """Return the tick with which a Dag that is deployed `now` begins."""
         if start_date is not None and (catch_up or start_date > now):
             first = next(self.ticks_from(start_date), None)
             # Each partition waits for the one before, so even the one at `start_date` must get its tick.
@@ -49,7 +49,7 @@ class CronSpec:
         return self.cron.shift(tick, self.run_offset)
 
     def tick_for(self, date: int) -> int:
-        """The tick that runs the partition with this date."""
+        """Return the tick that runs the partition with this date."""
         return self.cron.shift(date, -self.run_offset)
 
     def key_at(self, instant: int) -> str:
@@ -57,13 +57,16 @@ class CronSpec:
         return self.format.print(self.cron.zone.moment(instant))
 
     def partitions_of(self, tick: int) -> tuple[list[str], Dating]:
-        """The key of the one partition that a tick runs, and where it lies in time."""
+        """Return the key of the one partition that a tick runs, and where it lies in time."""
         named = self.date_of(tick)
         key = self.key_at(named)
         return [key], self._over_ticks(key, self.cron.zone.wall(named)) or self._until_next_tick(named)
 
     def dating(self, key: str) -> Dating:
-        """Where a key lies in time. One that no tick prints lasts from the time that it names until the next tick."""
+        """Return where a key lies in time.
+
+        One that no tick prints lasts from the time that it names until the next tick.
+        """
         assert self.format is not None
         zone = self.cron.zone
         moment, _ = self.format.read_on_clock(key, zone)
@@ -75,7 +78,7 @@ class CronSpec:
         return Dating(instant, instant, next(self.cron.after(instant)), self.cron.zone)
 
     def _over_ticks(self, key: str, wall: int) -> Dating | None:
-        """The time of the ticks around `wall` that print as `key`, or None if there are none."""
+        """Return the time of the ticks around `wall` that print as `key`, or None if there are none."""
         ticked = [
             (first, end) for start, end in self._time_of(key, wall) if (first := next(self.cron.after(start - 1))) < end
         ]
@@ -84,7 +87,7 @@ class CronSpec:
         return Dating(ticked[0][0], ticked[0][0], next(self.cron.after(ticked[-1][1] - 1)), self.cron.zone)
 
     def _time_of(self, key: str, wall: int) -> list[Span]:
-        """The time around `wall` that prints as `key`. It is in several pieces where the clock changes."""
+        """Return the time around `wall` that prints as `key`. It is in several pieces where the clock changes."""
         # Searched for, since strftime's directives differ between systems and a week may be cut short by the year.
         printed = self._print_wall(wall)
         first = first_second(lambda at: at > wall or self._print_wall(at) == printed, wall, _LONGEST_KEY)

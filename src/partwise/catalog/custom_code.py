@@ -112,7 +112,7 @@ class _Calls:
         return call
 
     def _start(self, question: tuple[_Run, str], argument: object, patience: Patience | None) -> _Call | None:
-        """None if too many are under way."""
+        """Start a call of a custom mapper. Return None if too many are under way."""
         most = _CALLS_AT_ONCE * (2 if patience and patience.holds_writer else 1)
         if self._in_background and not self._wait(lambda: self._under_way < most, patience):
             return None

@@ -20,7 +20,7 @@ class Dependency(NamedTuple):
     path: str
 
     def stamp(self) -> str:
-        """A value that changes when the same use of the path would give another result."""
+        """Return a value that changes when the same use of the path would give another result."""
         try:
             if self.use is Use.LISTED:
                 return digest(sorted(os.listdir(self.path)))  # noqa: PTH208 - names alone, as this runs each second
@@ -43,7 +43,10 @@ class DataFiles:
     written: frozenset[str] = frozenset()
 
     def to_json(self) -> dict[str, Any]:
-        return {"stamps": [[*each, stamp] for each, stamp in self.stamps.items()], "written": sorted(self.written)}
+        return {
+            "stamps": [[*dependency, stamp] for dependency, stamp in self.stamps.items()],
+            "written": sorted(self.written),
+        }
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Self:
@@ -51,7 +54,9 @@ class DataFiles:
         return cls(stamps, frozenset(data["written"]))
 
     def to_watch(self, before: "DataFiles") -> DataStamps:
-        """The stamps, without those that each import changes. Workers import too, so watching them would never end.
+        """Return the stamps, without those that each import changes.
+
+        Workers import too, so watching them would never end.
 
         A file that was written only once, such as default settings, is watched.
         """
@@ -60,11 +65,12 @@ class DataFiles:
         # Folders in which each import adds a file and reads those of earlier imports.
         growing = {Path(path).parent for path in read_back} & {Path(path).parent for path in self.written - rewritten}
         return {
-            each: stamp
-            for each, stamp in self.stamps.items()
-            if each.path not in rewritten and not (each.use is Use.LISTED and Path(each.path) in growing)
+            dependency: stamp
+            for dependency, stamp in self.stamps.items()
+            if dependency.path not in rewritten
+            and not (dependency.use is Use.LISTED and Path(dependency.path) in growing)
         }
 
 
 def restamped(stamps: DataStamps) -> DataStamps:
-    return {each: each.stamp() for each in stamps}
+    return {dependency: dependency.stamp() for dependency in stamps}

@@ -62,11 +62,14 @@ class DataRecorder:
     def data_files(self) -> DataFiles:
         # What the import itself changed is stamped again, so that it is not taken for an edit.
         changed = self._written | {str(Path(path).parent) for path in self._written}
-        stamps = {each: each.stamp() if each.path in changed else stamp for each, stamp in self._stamps.items()}
+        stamps = {
+            dependency: dependency.stamp() if dependency.path in changed else stamp
+            for dependency, stamp in self._stamps.items()
+        }
         return DataFiles(stamps, frozenset(self._written))
 
     def digests(self) -> dict[str, str]:
-        """By definition file: a digest of the data that it read and did not write."""
+        """Return, for each definition file, a digest of the data that it read and did not write."""
         read = {file: sorted(paths - self._written) for file, paths in self._read_by.items()}
         return {file: digest([self._contents[path] for path in paths]) for file, paths in read.items() if paths}
 
@@ -109,7 +112,7 @@ class DataRecorder:
                     self._written.add(path)
 
     def _asked_by_definitions(self) -> bool:
-        """Whether the definitions' own code caused the file access under way.
+        """Tell whether the definitions' own code caused the file access under way.
 
         False for what Python does to find a module, and what a library does as it is itself imported.
         """
@@ -122,8 +125,8 @@ class DataRecorder:
 
 
 def _data_paths(*given: object) -> list[str]:
-    named = (Path(os.fsdecode(each)) for each in given if isinstance(each, (str, bytes, os.PathLike)))
-    return [path for each in named if not (path := str(each.absolute())).startswith(_NOT_DATA)]
+    named = (Path(os.fsdecode(argument)) for argument in given if isinstance(argument, (str, bytes, os.PathLike)))
+    return [path for relative in named if not (path := str(relative.absolute())).startswith(_NOT_DATA)]
 
 
 def _content_digest(path: str) -> str | None:

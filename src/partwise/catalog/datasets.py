@@ -13,7 +13,7 @@ class Dataset(NamedTuple):
 
     @classmethod
     def of(cls, uri: str, default_namespace: str) -> "Dataset":
-        """The data set whose `uri` this is. Text with no scheme is a name in the default namespace."""
+        """Return the data set whose `uri` this is. Text with no scheme is a name in the default namespace."""
         scheme, _, rest = uri.partition("://")
         if not rest:
             return cls(default_namespace, uri)

@@ -181,7 +181,10 @@ def _without(refused: Mapping[str, Problem], path: str) -> dict[str, Problem]:
 
 
 def _sources_to_store(loaded: Loaded, previous: Mapping[str, FileState]) -> Sources | None:
-    """Data that breaks a file makes no new version, since new workers could not import that file's last good Dags."""
+    """Return the sources that a deploy stores.
+
+    Data that breaks a file makes no new version, since new workers could not import that file's last good Dags.
+    """
     if loaded.sources is None:
         return None
     digests = {path: digest for path, digest in loaded.sources.data_digests.items() if path not in loaded.errors}
@@ -192,7 +195,10 @@ def _sources_to_store(loaded: Loaded, previous: Mapping[str, FileState]) -> Sour
 
 
 def build_graph(assets: Iterable[Document], dags: Iterable[tuple[Document, Sources | None]]) -> Graph:
-    """Dags that read an asset in the same way share one input, so that an event is placed once for all of them."""
+    """Build the graph of linked definitions.
+
+    Dags that read an asset in the same way share one input, so that an event is placed once for all of them.
+    """
     processes = cache(MapperProcesses)
 
     @cache

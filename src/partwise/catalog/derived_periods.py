@@ -23,7 +23,7 @@ _OF_VALUES = ("by", "delimiter", "time_at")
 
 
 def derived_period(schedule: Document, asset_periods: Mapping[str, Document | None]) -> Document | None:
-    """None if its keys have no time, or its inputs disagree."""
+    """Work out the period of a Dag that states none. Return None if its keys have no time, or its inputs disagree."""
     if schedule["kind"] == "cron" and "key_format" in schedule:
         return _printed(schedule["expression"], schedule["timezone"], schedule["key_format"])
     if schedule["kind"] != "partitioned_assets":
@@ -34,14 +34,14 @@ def derived_period(schedule: Document, asset_periods: Mapping[str, Document | No
 
 
 def _agree(one: Document, other: Document) -> bool:
-    """Whether two periods have the same keys, as `day` and the cron expression `@daily` may."""
+    """Tell whether two periods have the same keys, as `day` and the cron expression `@daily` may."""
     first, second = period_keys(one), period_keys(other)
     same_options = all(one.get(name) == other.get(name) for name in ("timezone", "skip", *_OF_VALUES))
     return same_options and first.format.pattern == second.format.pattern and first.has_same_times(second)
 
 
 def _through(mapper: Document, upstream: Document | None) -> Document | None:
-    """The period of the keys that a mapper gives for an asset with the period `upstream`."""
+    """Return the period of the keys that a mapper gives for an asset with the period `upstream`."""
     kind, options = mapper["type"], mapper["options"]
     if kind in _UNITS:
         return _printed(_UNITS[kind], options["timezone"], options["output_format"])
@@ -68,7 +68,7 @@ def _of_fan_out(reader: Document, window: Document, printer: Document) -> Docume
 
 
 def _of_product(parts: list[Document], delimiter: str, upstream: Document) -> Document | None:
-    """One part names the time, and the others make up the value."""
+    """Work out the period of a `ProductMapper`'s keys. One part names the time, and the others make up the value."""
     time_at = upstream.get("time_at", len(parts) - 1) if "by" in upstream else None
     time_alone = {name: value for name, value in upstream.items() if name not in _OF_VALUES}
     periods = [_through(part, time_alone if place == time_at else None) for place, part in enumerate(parts)]
@@ -97,7 +97,7 @@ def _listed_values(mapper: Document, upstream: list[str] | None) -> list[str] | 
 
 @lru_cache(maxsize=1024)
 def _printed(length: str | timedelta, timezone: str, key_format: str) -> Document | None:
-    """Where several periods print alike, one key stands for the finest unit that the format spells."""
+    """Return where several periods print alike, one key stands for the finest unit that the format spells."""
     unit = TimeFormat(key_format, "key_format").resolution.name
     for candidate in (length, unit) if unit in NAMED else (length,):
         with suppress(InvalidValue):

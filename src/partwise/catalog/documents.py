@@ -41,7 +41,7 @@ def dags_among(definitions: Iterable[object]) -> list[DAG]:
 
 
 def describe(definitions: list[object], file: str | None = None) -> Document:
-    """The document of one file's definitions."""
+    """Return the document of one file's definitions."""
     dags = dags_among(definitions)
     mentioned = [*definitions, *(asset for dag in dags for asset in _assets_in(dag))]
     assets = {id(asset): asset_document(asset) for asset in mentioned if isinstance(asset, Asset)}
@@ -56,7 +56,9 @@ def describe(definitions: list[object], file: str | None = None) -> Document:
 
 
 def asset_document(asset: Asset) -> Document:
-    """Only what was given, so that a bare `Asset(name)` in another file agrees with the full definition."""
+    """Serialize only what an asset was given, so that a bare `Asset(name)` in another file agrees with the full
+    definition.
+    """
     return without_none(
         name=asset.name,
         uri=None if asset.uri == asset.name else asset.uri,

@@ -66,7 +66,7 @@ class Graph:
         return self.dags[name]
 
     def asset(self, name: str) -> AssetSpec:
-        """The asset with this name, or the one that says it was renamed from it."""
+        """Return the asset with this name, or the one that says it was renamed from it."""
         if name in self.assets:
             return self.assets[name]
         if name not in self.former_names:
@@ -74,7 +74,7 @@ class Graph:
         return self.assets[self.former_names[name]]
 
     def period_of(self, asset: str) -> PeriodKeys | None:
-        """The period that an asset states, or else that of the one Dag that writes it."""
+        """Return the period that an asset states, or else that of the one Dag that writes it."""
         producers = self.producers.get(asset, ())
         return self.assets[asset].stated_period or (producers[0].period if len(producers) == 1 else None)
 
@@ -86,7 +86,7 @@ class Graph:
 
     @cached_property
     def order(self) -> list[str]:
-        """The Dags, producers before their consumers. Raises `graphlib.CycleError`."""
+        """Return the Dags, producers before their consumers. Raises `graphlib.CycleError`."""
         upstream = {
             name: [producer.name for asset in dag.upstream_assets for producer in self.producers.get(asset, ())]
             for name, dag in sorted(self.dags.items())
@@ -95,12 +95,16 @@ class Graph:
 
     @cached_property
     def with_custom_code(self) -> set[DagSpec]:
-        """The Dags whose partitions need users' code: for their members, or for the dates that they take over."""
+        """Return the Dags whose partitions need users' code: for their members, or for the dates
+        that they take over.
+        """
         found = {dag for dag in self.dags.values() if dag.has_custom_inputs}
         unfollowed = list(found)
         while unfollowed:
             producer = unfollowed.pop()
-            for dag, source, _ in (each for asset in producer.outlets for each in self.consumers.get(asset, ())):
+            for dag, source, _ in (
+                consumer for asset in producer.outlets for consumer in self.consumers.get(asset, ())
+            ):
                 if dag not in found and producer in self.passes_keys_from(source):
                     found.add(dag)
                     unfollowed.append(dag)
@@ -108,49 +112,56 @@ class Graph:
 
     @cached_property
     def readers(self) -> dict[str, list[DagSpec]]:
-        """By asset: the Dags that consume it, each once."""
-        return {asset: list(dict.fromkeys(each.dag for each in own)) for asset, own in self.consumers.items()}
+        """Return the Dags that read each asset, each Dag once."""
+        return {asset: list(dict.fromkeys(consumer.dag for consumer in own)) for asset, own in self.consumers.items()}
 
     @cached_property
     def co_writers(self) -> dict[str, list[DagSpec]]:
-        """By asset: the Dags with a period that declare it as an outlet, where there are several."""
+        """Return, for each asset that has several, the Dags with a period that declare it as an outlet."""
         with_period = {asset: [dag for dag in dags if dag.period] for asset, dags in self.producers.items()}
         return {asset: dags for asset, dags in with_period.items() if len(dags) > 1}
 
     @cached_property
     def sharing_outlets(self) -> set[DagSpec]:
-        """The Dags that are among the `co_writers` of any asset."""
+        """Return the Dags that are among the `co_writers` of any asset."""
         return {dag for dags in self.co_writers.values() for dag in dags}
 
     @cached_property
     def distinct_consumers(self) -> dict[str, list[Consumer]]:
-        """By asset: one consumer for each set of them that place every event alike."""
-        return {asset: list({each[1:]: each for each in own}.values()) for asset, own in self.consumers.items()}
+        """Return, for each asset, one consumer of each set that place every event alike."""
+        return {
+            asset: list({consumer[1:]: consumer for consumer in own}.values()) for asset, own in self.consumers.items()
+        }
 
     @cached_property
     def first_with_values(self) -> set[DagSpec]:
-        """The Dags in which a value of a key, such as a region, first gets partitions from events."""
+        """Return the Dags in which a value of a key, such as a region, first gets partitions from events."""
         by_value = {dag for dag in self.dags.values() if dag.asset_inputs and dag.period and dag.period.has_values}
         written = {asset for dag in by_value for asset in dag.outlets}
         return {dag for dag in by_value if written.isdisjoint(dag.input_assets)}
 
     def downstream_of(self, assets: Iterable[str]) -> set[DagSpec]:
-        """The Dags that read these assets, directly or through others."""
+        """Return the Dags that read these assets, directly or through others."""
         return _reached(assets, self.readers, lambda dag: dag.outlets)
 
     def upstream_of(self, assets: Iterable[str]) -> set[DagSpec]:
-        """The Dags that write these assets, or what those are built from."""
+        """Return the Dags that write these assets, or what those are built from."""
         return _reached(assets, self.producers, lambda dag: dag.upstream_assets)
 
     def passes_keys_from(self, source: Input) -> list[DagSpec]:
-        """The producers whose keys an input takes over unchanged."""
+        """Return the producers whose keys an input takes over unchanged."""
         parts = source.matcher.parts() if source.matcher else []
         return self.producers.get(source.asset, []) if parts and all(part.unchanged for part in parts) else []
 
     def time_part(self, dag: DagSpec, instant: int) -> str | None:
-        """The part of a Dag's key that names an instant. One that passes keys on spells it as its producers do."""
+        """Return the part of a Dag's key that names an instant.
+
+        One that passes keys on spells it as its producers do.
+        """
         producers = (producer for source in dag.asset_inputs for producer in self.passes_keys_from(source))
-        return dag.time_part(instant) or next(filter(None, (self.time_part(each, instant) for each in producers)), None)
+        return dag.time_part(instant) or next(
+            filter(None, (self.time_part(producer, instant) for producer in producers)), None
+        )
 
     def around_time(self, dag: DagSpec, key: str, date: int | None) -> tuple[str, str] | None:
         """Return what stands before and after the time in a partition's key, or None if no part of it is its time."""
@@ -177,20 +188,28 @@ class Graph:
         return time.join(around) if time and around else None
 
     def keys_by_clock(self, dag: DagSpec, start: int, now: int) -> Iterator[tuple[int, list[str]]]:
-        """As `keys_over`, from `start` until past `now`. A period for which no data can come has no keys."""
+        """Yield the keys that the clock opens, from `start` until past `now`.
+
+        A period for which no data can come has no keys.
+        """
         if (period := dag.own_period or dag.text_period) is None:
             return dag.keys_over(start, max(start, now) + _FAR)
         periods = period.listed_over(start, LATEST)
-        return ((each[0], period.keys_of(each) if self._expects(dag, each) else []) for each in periods)
+        return ((span[0], period.keys_of(span) if self._expects(dag, span) else []) for span in periods)
 
     def _expects(self, dag: DagSpec, period: Span) -> bool:
         if dag.own_period:
             return dag.can_open(period)
         writers = [self.producers.get(asset) for asset in dag.input_assets]
-        return any(not each or any(w.covers(period[0]) and _writes(w, period) for w in each) for each in writers)
+        return any(
+            not of_input or any(w.covers(period[0]) and _writes(w, period) for w in each) for of_input in writers
+        )
 
     def dating(self, dag: DagSpec, key: str) -> Dating | None:
-        """Where a partition lies in time. One that takes its key from a producer lies where the producer's does."""
+        """Return where a partition lies in time.
+
+        One that takes its key from a producer lies where the producer's does.
+        """
         if dag.own_period:
             return dag.own_period.dating(key) if _can_have(dag, key) else None
         if dag.cron and dag.cron.format:
@@ -200,7 +219,9 @@ class Graph:
                 return None
         known = [dating for source in dag.asset_inputs if (dating := source.layout(key).dating)]
         if known:
-            return known[0]._replace(start=min(each.start for each in known), end=max(each.end for each in known))
+            return known[0]._replace(
+                start=min(dating.start for dating in known), end=max(dating.end for dating in known)
+            )
         producers = (producer for source in dag.asset_inputs for producer in self.passes_keys_from(source))
         inherited = next(filter(None, (self.dating(producer, key) for producer in producers)), None)
         return inherited or (dag.text_period.dating(key) if dag.text_period else None)
@@ -215,7 +236,7 @@ def _can_have(dag: DagSpec, key: str) -> bool:
 
 
 def _writes(dag: DagSpec, period: Span) -> bool:
-    """Whether anything leads to the Dag's partition at the start of a period."""
+    """Tell whether anything leads to the Dag's partition at the start of a period."""
     own = dag.own_period.calendar.at(period[0]) if dag.own_period else period
     return own is not None and dag.can_open(own)
 
@@ -223,7 +244,7 @@ def _writes(dag: DagSpec, period: Span) -> bool:
 def _reached(
     assets: Iterable[str], dags_of: Mapping[str, Iterable[DagSpec]], assets_of: Callable[[DagSpec], Iterable[str]]
 ) -> set[DagSpec]:
-    """The Dags that are met by going from assets to their Dags, from those to further assets, and so on."""
+    """Return the Dags that are met by going from assets to their Dags, from those to further assets, and so on."""
     found: set[DagSpec] = set()
     unfollowed = list(assets)
     while unfollowed:

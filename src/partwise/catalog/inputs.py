@@ -55,7 +55,7 @@ class Input:
 
     @classmethod
     def of(cls, name: str, stored: Document | None, processes: MapperProcesses | None = None) -> "Input":
-        """The input that a linked schedule has under this name. Custom classes in it run in `processes`."""
+        """Return the input that a linked schedule has under this name. Custom classes in it run in `processes`."""
         if stored is None:
             return cls(name, name, None)
         if "asset" in stored:
@@ -83,7 +83,10 @@ class Input:
         return "its previous partition" if self.is_past else self.asset + self.how
 
     def layout(self, key: str) -> Layout:
-        """A partition that another input opened may have a key that this one never prints. Then it waits, visibly."""
+        """Return the members that a partition expects.
+
+        Another input may have opened it under a key that this one never prints. Then it waits, visibly.
+        """
         if self.matcher is None:
             return single_member(ANY_EVENT)
         try:
@@ -92,14 +95,16 @@ class Input:
             return single_member(PAST if self.is_past else key)
 
     def time_of(self, key: str) -> Span | None:
-        """The time that one of the asset's keys names: by the asset's period, or else as far as it is spelled."""
+        """Return the time that one of the asset's keys names: by the asset's period, or else as far
+        as it is spelled.
+        """
         if self.period and (dating := self.period.dating(key)):
             return dating.start, max(dating.end, dating.start + 1)
         readers = [part.reader for part in self.matcher.parts() if part.reader] if self.matcher else []
         return time_spelled(key, readers)
 
     def time_of_member(self, layout: Layout, member: int) -> Span | None:
-        """The time of a member that is not a slot. A mapper may know it to be longer than its key says."""
+        """Return the time of a member that is not a slot. A mapper may know it to be longer than its key says."""
         named, dating = self.time_of(layout.label(member, None)), layout.dating
         if named and layout.end_of:
             return named[0], max(named[1], layout.end_of(member))
@@ -118,14 +123,14 @@ class Input:
         return [*parts, "|".join(part for part in parts if not self.time_of(part))]
 
     def names_same_period(self, key: str, other: str) -> bool:
-        """Whether two of the asset's keys are spellings of one."""
+        """Tell whether two of the asset's keys are spellings of one."""
         dating = self.period.dating(key) if self.period else None
         return bool(
             self.period and dating and dating == self.period.dating(other) and self.period.same_value(key, other)
         )
 
     def _listing(self, key: str) -> str | None:
-        """A digest of a partition's members, if users' code lists them and so may change them at any time."""
+        """Return a digest of a partition's members, if users' code lists them and so may change them at any time."""
         layout = self.layout(key)
         if not self.is_custom or self.declared_by or (layout.slots and layout.count == layout.slots.count):
             return None
@@ -138,7 +143,7 @@ def span_matcher(read: Document) -> SpanMatcher:
 
 
 def how_read(stored: Document) -> str:
-    """What a user writes after the asset, such as `.last(28)`. Empty for a mapper."""
+    """Return what a user writes after the asset, such as `.last(28)`. Empty for a mapper."""
     return ".latest()" if stored.get("latest") else str(RelativeSpan(**stored.get("span", {})))
 
 
@@ -147,7 +152,9 @@ def describe_read(read: Document) -> str:
 
 
 def input_digest(name: str, stored: Document | None) -> str:
-    """The same for two inputs that feed the same partitions with the same events, whatever they wait for."""
+    """Return a digest that is the same for two inputs that feed the same partitions with the same events, whatever they
+    wait for.
+    """
     return digest([name, _without_waiting(stored)])
 
 
@@ -157,8 +164,8 @@ def gathers_events(dag: Document) -> bool:
 
 
 def is_custom(stored: Document | None) -> bool:
-    """Whether it holds a class of the user's."""
-    return any(":" in each["type"] for each in encoded_values(stored))
+    """Tell whether a serialized mapper holds a class of the user's."""
+    return any(":" in value["type"] for value in encoded_values(stored))
 
 
 def _without_waiting(stored: Any) -> Any:

@@ -42,7 +42,7 @@ def link(files: Mapping[str, Document]) -> Linked:
 
 
 def fingerprint(dag: Document) -> str:
-    """Covers what decides which partitions exist and when they are ready, and not the tasks."""
+    """Digest what decides which partitions a Dag has and when they are ready. Its tasks are left out."""
     schedule = {name: value for name, value in dag["schedule"].items() if name not in _NOT_IN_FINGERPRINT}
     if "condition" in schedule:
         schedule["condition"] = unordered(schedule["condition"])
@@ -65,10 +65,12 @@ def _merge_assets(files: Mapping[str, Document], linked: Linked) -> None:
 
 
 def _unclear_renames(files: Mapping[str, Document], linked: Linked) -> Iterator[Problem]:
-    """A former name must be out of use, and have one heir."""
+    """Find the former names that are still in use, or have several heirs."""
     for kind, defined in (("Dag", linked.dags), ("asset", linked.assets)):
         heirs: dict[str, str] = {}
-        for name, former in ((name, each["renamed_from"]) for name, each in defined.items() if "renamed_from" in each):
+        for name, former in (
+            (name, document["renamed_from"]) for name, document in defined.items() if "renamed_from" in document
+        ):
             subject, rival = f"The {kind} {name!r} has renamed_from={former!r}", heirs.setdefault(former, name)
             if former in defined:
                 message = f"{subject}, but {former!r} is still defined or referred to. Use the new name everywhere."
@@ -76,7 +78,7 @@ def _unclear_renames(files: Mapping[str, Document], linked: Linked) -> Iterator[
                 message = f"{subject}, and so has {rival!r}. Only one can keep its history, so remove the other's."
             else:
                 continue
-            paths = [path for path, each in files.items() if _defines(each, kind, {name, former, rival})]
+            paths = [path for path, document in files.items() if _defines(document, kind, {name, former, rival})]
             yield Problem(message, paths[0] or None, also_in=tuple(paths))
 
 
@@ -113,12 +115,15 @@ class _DagLinker:
                         f"has a mapper for {name!r}, which is not among its assets. Add it, or drop the mapper."
                     )
             schedule["inputs"] = inputs
-            for window in (each for each in encoded_values(inputs) if each["type"] == "RuntimeWindow"):
+            for window in (value for value in encoded_values(inputs) if value["type"] == "RuntimeWindow"):
                 self._name({"name": window["options"]["declared_by"]})
         return schedule
 
     def _span_inputs(self, condition: Document) -> Document:
-        """The inputs of a Dag with a period. One has its asset's name, unless that asset is read in several ways."""
+        """Return the inputs of a Dag with a period.
+
+        One has its asset's name, unless that asset is read in several ways.
+        """
         reads: dict[str, Document] = {}  # by digest
 
         def identify(leaf: Document) -> str:
@@ -155,8 +160,8 @@ class _DagLinker:
 
 
 def _named(condition: Document, name_of: Callable[[Document], str]) -> Condition:
-    """The condition with a name in the place of each leaf."""
-    operator = next((each for each in ("all", "any") if each in condition), None)
+    """Return the condition with a name in the place of each leaf."""
+    operator = next((name for name in ("all", "any") if name in condition), None)
     if operator is None:
         return name_of(condition)
     parts = [_named(part, name_of) for part in condition[operator]]
@@ -164,6 +169,6 @@ def _named(condition: Document, name_of: Callable[[Document], str]) -> Condition
 
 
 def _unused(wanted: str, names: dict[str, str]) -> str:
-    """Two inputs may differ only in their wait policies."""
+    """Return an input's name that is not yet taken. Two inputs may differ only in their wait policies."""
     candidates = (wanted if number == 1 else f"{wanted} #{number}" for number in count(1))
     return next(name for name in candidates if name not in names.values())

@@ -39,7 +39,7 @@ class Loaded:
     data_files: DataFiles = field(default_factory=DataFiles)
 
     def defines_same_as(self, other: "Loaded") -> bool:
-        digests = {each.sources and each.sources.digest for each in (self, other)}
+        digests = {loaded.sources and loaded.sources.digest for loaded in (self, other)}
         return self.documents == other.documents and self.errors == other.errors and len(digests) == 1
 
 
@@ -67,7 +67,7 @@ def load_files(path: Path) -> Loaded:
 
 
 def find_files(path: Path) -> tuple[Path, list[str]]:
-    """The folder that imports start from, and the files to load, relative to it."""
+    """Return the folder that imports start from, and the files to load, relative to it."""
     if path.is_file() and path.suffix == ".py":
         return path.parent.resolve(), [path.name]
     if not path.is_dir():
@@ -103,7 +103,7 @@ def broken_link_above(root: Path, file: str) -> str | None:
 
 
 def _ask_child(crash_report: IO[bytes], request: dict[str, Any]) -> dict[str, Any] | Problem:
-    """The child's last answer, or the problem of the file that killed it or hung it."""
+    """Return the child's last answer, or the problem of the file that killed it or hung it."""
     reading, writing = os.pipe()
     child = subprocess.Popen(
         [sys.executable, "-P", "-m", "partwise.catalog.importer", str(writing), str(crash_report.fileno())],
@@ -143,7 +143,7 @@ def _ask_child(crash_report: IO[bytes], request: dict[str, Any]) -> dict[str, An
 
 
 def _crashed_line(report: IO[bytes], file: Path) -> int | None:
-    """The line of the file at which the child died, from what `faulthandler` wrote."""
+    """Return the line of the file at which the child died, from what `faulthandler` wrote."""
     report.seek(0)
     found = re.search(rb'File "%s", line (\d+)' % re.escape(bytes(file)), report.read())
     return int(found[1]) if found else None
@@ -153,7 +153,9 @@ Stamps = dict[Path, tuple[int, int, int]]
 
 
 def stamps_of(path: Path, imported: Loaded | None = None) -> Stamps:
-    """Stamps that change with the Python files: those to load, the modules that they imported, and their neighbours."""
+    """Return stamps that change with the Python files: those to load, the modules that they imported, and their
+    neighbours.
+    """
     root, names = find_files(path)
     files = {root / name for name in (*names, *(imported.sources.texts if imported and imported.sources else ()))}
     stamps = {}

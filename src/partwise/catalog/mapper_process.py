@@ -32,7 +32,10 @@ class MapperProcesses:
         self._idle: list[_Process] = []
 
     def call(self, mapper: str, site: int, argument: object, on_start: Callable[[], None]) -> Answer:
-        """`mapper` is serialized, and `site` counts among its call sites. `on_start` is called after the imports."""
+        """Call a custom mapper in a child process.
+
+        `mapper` is serialized, and `site` counts among its call sites. `on_start` is called after the imports.
+        """
         try:
             process = self._take()
             if failure := process.load(mapper):

@@ -31,7 +31,7 @@ class PastMatcher(Matcher):
         return self._of_tick(self._cron.dating(key).end) if self._cron else self._shifted(key, 1)
 
     def first(self, key: str) -> Neighbour:
-        """The partition of the same value that has no past."""
+        """Return the partition of the same value that has no past."""
         if self._cron:
             return self._of_tick(next(self._cron.cron.after(self._start_date - 1)))
         period = self._period.calendar.first_starting_from(self._start_date)

@@ -42,5 +42,5 @@ class PeriodClock:
         return self._calendar.last_starting_before(tick - self.delay)[0]
 
     def tick_for(self, date: int) -> int:
-        """The tick that runs the partition with this date."""
+        """Return the tick that runs the partition with this date."""
         return self._calendar.first_ending_after(date)[1] + self.delay

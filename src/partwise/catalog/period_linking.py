@@ -15,7 +15,7 @@ from partwise.partitions.serialization import without_none
 
 
 def link_periods(assets: dict[str, Document], dags: dict[str, Document], undefined: set[str]) -> list[Problem]:
-    """Completes the Dags' documents, and returns what can never run."""
+    """Complete the Dags' documents with their periods, and return what can never run."""
     linker = _PeriodLinker(assets, dags, undefined)
     return [about(dag, f"Dag {dag['id']!r} {error}") for dag in linker.in_order() for error in linker.link(dag)]
 
@@ -32,7 +32,7 @@ class _PeriodLinker:
                 self._writers[asset].append(name)
 
     def in_order(self) -> list[Document]:
-        """Producers before their consumers. A cycle is reported by a later check."""
+        """Return the Dags, producers before their consumers. A cycle is reported by a later check."""
         upstream = {
             name: [writer for asset in _assets_read(dag) for writer in self._writers[asset]]
             for name, dag in self._dags.items()
@@ -81,7 +81,9 @@ class _PeriodLinker:
             read |= without_none(source=source, excused=self._excused(asset, source))
 
     def _excused(self, asset: str, period: Document) -> Document | None:
-        """Which periods of an asset its Dags will never write: those `before` a time, and the `gaps` of one Dag."""
+        """Return which periods of an asset its Dags will never write: those `before` a time, and
+        the `gaps` of one Dag.
+        """
         writers = self._writers[asset]
         beginnings = [begins for name in writers if (begins := self._begins.get(name)) is not None]
         before = min(beginnings) if writers and len(beginnings) == len(writers) else None
@@ -92,7 +94,10 @@ class _PeriodLinker:
         return without_none(before=before, gaps=digest(reads) if has_gaps else None) or None
 
     def _note_beginning(self, dag: Document) -> Iterator[str]:
-        """A Dag also runs nothing before the first period in which one of its inputs has a member to wait for."""
+        """Note the first period in which one of a Dag's inputs has a member to wait for.
+
+        The Dag runs nothing before it.
+        """
         reads = dag["schedule"]["inputs"].values()
         if all(read.get("latest") for read in reads):
             yield "reads only .latest(), which starts no partition. Add an input with a period, or use After(...)."
@@ -100,17 +105,20 @@ class _PeriodLinker:
             yield "has by=True, but none of its inputs has values. List the values in by=, or give an input by=."
         try:
             matchers = [span_matcher(read) for read in reads if not read.get("latest")]
-            firsts = [each.first_with_members() for each in matchers if not each.is_shared]
+            firsts = [matcher.first_with_members() for matcher in matchers if not matcher.is_shared]
         except InvalidValue as error:
             yield f"has a span that is too long. {error} Shorten it."
             return
         if firsts and None not in firsts and _opening_reads(dag):
-            first = min(each for each in firsts if each is not None)
+            first = min(first for first in firsts if first is not None)
             self._begins[dag["id"]] = max(first, self._begins[dag["id"]] or first)
 
 
 def _first_start(dag: Document) -> int | None:
-    """When its data begins. A weekly Dag whose `start_date` is a Thursday writes no day before the next Monday."""
+    """Return when a Dag's data begins.
+
+    A weekly Dag whose `start_date` is a Thursday writes no day before the next Monday.
+    """
     start: int | None = dag.get("start_date")
     if start is None or dag["schedule"]["kind"] not in ("spans", "after"):
         return start
@@ -134,7 +142,7 @@ def _period_errors(dag: Document, derived: Document | None) -> Iterator[str]:
 
 
 def _opening_reads(dag: Document) -> list[Document]:
-    """The inputs whose members are all that can open a partition. Empty if something else can."""
+    """Return the inputs whose members are all that can open a partition. Empty if something else can."""
     schedule = dag["schedule"]
     if schedule["kind"] != "spans" or "past_from" in schedule:
         return []

@@ -30,7 +30,7 @@ class Problem:
 
 
 def about(dag: dict[str, Any], message: str, *others: dict[str, Any]) -> Problem:
-    """A problem that points at a serialized Dag."""
+    """Make a problem that points at a serialized Dag."""
     return Problem(message, dag["file"], dag["line"], dag["id"], tuple(other["file"] for other in others))
 
 

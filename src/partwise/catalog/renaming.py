@@ -16,24 +16,24 @@ def with_assets_renamed(dag: Document, assets: Names) -> Document:
     if "condition" in schedule:
         schedule["condition"] = _renamed_condition(schedule["condition"], stored, assets)
     if stored:
-        schedule["inputs"] = dict(renamed_input(name, each, assets) for name, each in stored.items())
+        schedule["inputs"] = dict(renamed_input(name, read, assets) for name, read in stored.items())
     sides = ("outlets", "inlets")
     tasks = [task | {side: [assets.get(name, name) for name in task[side]] for side in sides} for task in dag["tasks"]]
     return dag | {"schedule": schedule, "tasks": tasks}
 
 
 def renamed_input(name: str, stored: Document, assets: Names) -> tuple[str, Document]:
-    """An input's name and its mapper or span."""
+    """Return an input's name and its mapper or span, with the assets' new names."""
     asset, stored = stored.get("asset", name), deepcopy(stored)
     if "asset" in stored:
         stored["asset"] = assets.get(asset, asset)
-    for window in (each["options"] for each in encoded_values(stored) if each["type"] == "RuntimeWindow"):
+    for window in (value["options"] for value in encoded_values(stored) if value["type"] == "RuntimeWindow"):
         window["declared_by"] = assets.get(window["declared_by"], window["declared_by"])
     return input_name(name, asset, assets), stored
 
 
 def input_name(name: str, asset: str, assets: Names) -> str:
-    """An input's name starts with that of its asset."""
+    """Return an input's name after a rename. It starts with that of its asset."""
     return assets[asset] + name.removeprefix(asset) if asset in assets else name
 
 

@@ -43,7 +43,10 @@ class Sources:
 
     @contextmanager
     def active(self) -> Iterator[None]:
-        """Inside, imports find these modules. Outside, another version of the same modules may be active."""
+        """Have imports find these modules inside the block.
+
+        Outside, another version of the same modules may be active.
+        """
         sys.modules.update(self._modules)
         sys.meta_path.insert(0, self)
         sys.path.append(self.root)
@@ -103,7 +106,10 @@ class Sources:
         return any(file.startswith(f"{stem}/") for file in self.texts)
 
     def _is_ours(self, top: str) -> bool:
-        """Installed modules win, so that a file called json.py cannot break the process that imports it."""
+        """Tell whether a module comes from these sources.
+
+        Installed modules win, so that a file called json.py cannot break the process that imports it.
+        """
         if top in self._names:
             return True
         if top in sys.stdlib_module_names or top in sys.modules:
@@ -114,5 +120,5 @@ class Sources:
 
 
 def content_digest(texts: dict[str, str]) -> str:
-    """A digest of the modules' text, which is the same on any machine."""
+    """Return a digest of the modules' text, which is the same on any machine."""
     return digest(texts)

@@ -85,11 +85,11 @@ class DagSpec:
         self.overdue_after: int | None = schedule.get("overdue_after")
         self.on_late = decode(schedule["on_late"], LatePolicy) if "on_late" in schedule else MarkStale()
         stored = {name: schedule.get("inputs", {}).get(name) for name in inputs_of(self.condition or {})}
-        self.input_assets = list(dict.fromkeys((each or {}).get("asset", name) for name, each in stored.items()))
+        self.input_assets = list(dict.fromkeys((read or {}).get("asset", name) for name, read in stored.items()))
         self.asset_inputs: list[Input] = []  # all but its own past
         self.error: str | None = None
         try:
-            self.asset_inputs = [input_of(name, each) for name, each in stored.items()]
+            self.asset_inputs = [input_of(name, read) for name, read in stored.items()]
         except (Exception, SystemExit) as error:
             self.error = masked(f"The mappers of Dag {self.name!r} cannot be loaded: {type(error).__name__}: {error}")
         self.inputs = {source.name: source for source in self.asset_inputs}
@@ -104,8 +104,11 @@ class DagSpec:
 
     @cached_property
     def partition_work(self) -> int:
-        """The work of changing one of its partitions. One that may run with members missing stores their names."""
-        lenient = (each.matcher for each in self.asset_inputs if not isinstance(each.policy, WaitForAll))
+        """Return the work of changing one of the Dag's partitions.
+
+        One that may run with members missing stores their names.
+        """
+        lenient = (source.matcher for source in self.asset_inputs if not isinstance(source.policy, WaitForAll))
         return limits.PARTITION_WORK + sum(min(m.most_members, limits.LISTED_MISSING) // 2 for m in lenient if m)
 
     def list_members(self, key: str) -> None:
@@ -124,7 +127,7 @@ class DagSpec:
 
     @cached_property
     def assets_read(self) -> list[str]:
-        """The assets whose events a run is given. With `depends_on_past` they include its own outlets."""
+        """Return the assets whose events a run is given. With `depends_on_past` they include its own outlets."""
         return [*self.input_assets, *self.outlets] if self.past else self.input_assets
 
     @cached_property
@@ -133,7 +136,7 @@ class DagSpec:
 
     @cached_property
     def upstream_assets(self) -> list[str]:
-        """Its inputs, and the assets that declare their members."""
+        """Return the Dag's input assets, and those that declare their members."""
         declaring = [source.declared_by for source in self.asset_inputs if source.declared_by]
         return list(dict.fromkeys([*self.input_assets, *declaring]))
 
@@ -149,11 +152,11 @@ class DagSpec:
         return watches_time and (any(matcher.dated for matcher in self.matchers) or self.text_period is not None)
 
     def keys_over(self, start: int, end: int) -> Iterator[tuple[int, list[str]]]:
-        """The partitions over `[start, end)` whose keys follow from time alone, each with its start."""
+        """Return the partitions over `[start, end)` whose keys follow from time alone, each with its start."""
         if period := self.own_period:
-            first = min((each.first_with_members() or start for each in self._opening_spans), default=start)
+            first = min((matcher.first_with_members() or start for matcher in self._opening_spans), default=start)
             wanted = filter(self.can_open, period.listed_over(max(start, first), end))
-            yield from ((each[0], period.keys_of(each)) for each in wanted)
+            yield from ((span[0], period.keys_of(span)) for span in wanted)
             return
         if self.cron and self.cron.format:
             for tick in self.cron.cron.after(start - 1):
@@ -166,21 +169,24 @@ class DagSpec:
                 return
 
     def can_open(self, period: Span) -> bool:
-        """Whether anything leads to the partitions of one of its periods. Nothing does if they have no members."""
+        """Tell whether anything leads to the partitions of one of the Dag's periods.
+
+        Nothing does if they have no members.
+        """
         return not self._opening_spans or self.has_members(period)
 
     def has_members(self, period: Span) -> bool:
-        """Whether one of its periods has a member to wait for in any span that opens partitions."""
-        return any(each.has_members(period) for each in self._own_spans)
+        """Tell whether one of the Dag's periods has a member to wait for in any span that opens partitions."""
+        return any(matcher.has_members(period) for matcher in self._own_spans)
 
     @cached_property
     def _own_spans(self) -> list[SpanMatcher]:
-        """Its spans, apart from those that all values share, whose events name no partition."""
-        return [each for each in self.matchers if isinstance(each, SpanMatcher) and not each.is_shared]
+        """Return the Dag's spans, apart from those that all values share, whose events name no partition."""
+        return [matcher for matcher in self.matchers if isinstance(matcher, SpanMatcher) and not matcher.is_shared]
 
     @cached_property
     def _opening_spans(self) -> list[SpanMatcher]:
-        """Its spans, if their members are all that can open a partition."""
+        """Return the Dag's spans, if their members are all that can open a partition."""
         return [] if self.past else self._own_spans
 
     def time_part(self, instant: int) -> str | None:
@@ -217,11 +223,14 @@ class DagSpec:
         return f"{f'each {self.own_period}: ' if self.own_period else ''}{text}{', in order' if self.past else ''}"
 
     def date_that_counts(self, date: int | None, end: int | None) -> int | None:
-        """A partition's date, for `covers`. Several cron ticks may share a partition, and any of them will do."""
+        """Return a partition's date, for `covers`.
+
+        Several cron ticks may share a partition, and any of them will do.
+        """
         if self.cron is None or date is None or end is None or self.start_date is None or date >= self.start_date:
             return date
         return min(self.start_date, next(self.cron.cron.before(end)))
 
     def covers(self, date: int) -> bool:
-        """Whether a time lies between `start_date` and `end_date`."""
+        """Tell whether a time lies between `start_date` and `end_date`."""
         return (self.start_date is None or date >= self.start_date) and (self.end_date is None or date <= self.end_date)

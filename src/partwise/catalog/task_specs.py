@@ -48,7 +48,7 @@ class TaskOrder:
                 self.after[name].append(task)
 
     def with_followers(self, names: Iterable[str]) -> set[str]:
-        """These tasks, and all that come after them."""
+        """Return these tasks, and all that come after them."""
         found = set(pending := list(names))
         while pending:
             later = [task.id for task in self.after[pending.pop()] if task.id not in found]

@@ -39,7 +39,7 @@ class Backend(ABC):
 
     @abstractmethod
     def has_scheduler(self) -> bool:
-        """Whether a process is there to start what is queued."""
+        """Tell whether a process is there to start what is queued."""
 
     def read_list(self, query: queries.Paged[shapes.Page[shapes.Item]], last: int | None = None) -> list[shapes.Item]:
         """Read all of a list, or its `last` items, in order."""
@@ -117,7 +117,7 @@ def open_engine(home: Path, db: str | None, *, create: bool) -> Iterator["Engine
 
 @contextmanager
 def connect(home: Path, db: str | None, server: str | None, *, timeout: float | None = 60) -> Iterator[Backend]:
-    """`timeout` is how many seconds to wait for a server's answer."""
+    """Open the ledger, or a connection to a server. `timeout` is how many seconds to wait for a server's answer."""
     if server:
         with closing(Connection(server, os.environ.get("PARTWISE_TOKEN"), timeout)) as connection:
             remote = Remote(connection)

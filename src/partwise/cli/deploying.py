@@ -34,7 +34,7 @@ def check(definitions: options.Definitions, as_json: options.AsJson = False) -> 
     if as_json:
         problems = {"errors": deployment.errors, "warnings": deployment.warnings}
         found = {"dags": [dag.name for dag in dags], "assets": sorted(deployment.graph.assets)}
-        print_json(found | {kind: [each.to_json() for each in listed] for kind, listed in problems.items()})
+        print_json(found | {kind: [problem.to_json() for problem in listed] for kind, listed in problems.items()})
     else:
         if dags:
             rows = [
@@ -103,13 +103,16 @@ def run(
 
 
 def _has_warnings(status: shapes.Status) -> bool:
-    """The status keeps the warnings of events too, so a file that is loaded again, as duplicates, does not pass."""
+    """Tell whether the status has a warning.
+
+    It keeps those of events too, so a file that is loaded again, as duplicates, does not pass.
+    """
     watchers = (watcher for asset in status["assets"] for watcher in asset["watchers"])
     return any(dag["warnings"] for dag in status["dags"]) or any(watcher["warning"] for watcher in watchers)
 
 
 def run_ready(engine: "Engine", workers: int) -> bool:
-    """Returns whether all runs succeeded."""
+    """Run all that is ready, and return whether every run succeeded."""
     from partwise.service import logs, one_shot
 
     logs.configure(logging.WARNING)
@@ -119,8 +122,10 @@ def run_ready(engine: "Engine", workers: int) -> bool:
         failed = one_shot.run_until_idle(
             engine, workers, lambda done, left: bars.update(bar, completed=done, total=done + left)
         )
-    for dag, each in failed[:_FAILURES_NAMED]:
-        complain(f"{' '.join(filter(None, [dag, each.key]))} failed. {each.error}\n  See `partwise logs {each.id}`.")
+    for dag, failure in failed[:_FAILURES_NAMED]:
+        complain(
+            f"{' '.join(filter(None, [dag, failure.key]))} failed. {failure.error}\n  See `partwise logs {failure.id}`."
+        )
     if len(failed) > _FAILURES_NAMED:
         complain(f"{count(len(failed) - _FAILURES_NAMED, 'more run')} failed. See `partwise runs --state failed`.")
     return not failed

@@ -48,7 +48,10 @@ class EventFile:
         self._order = RowOrder()
 
     def check(self, graph: Graph, now: int) -> Iterator[None]:
-        """Yields once for each good row, and raises at the first bad one. Run it to the end before storing any."""
+        """Check the file: yield once for each good row, and raise at the first bad one.
+
+        Run it to the end before storing any.
+        """
         for line, fields in self._rows():
             try:
                 parse_event(fields, graph, now)
@@ -58,11 +61,13 @@ class EventFile:
             yield
 
     def events(self) -> Iterator[Json]:
-        """In the file's order, unless `check` found it shuffled."""
+        """Yield the events in the file's order, unless `check` found it shuffled."""
         return self._order.sorted(self._with_ids()) if self._order.is_shuffled else self._with_ids()
 
     def _with_ids(self) -> Iterator[Json]:
-        """A row with no id gets one from its content, and from how often that content came earlier in the file.
+        """Yield the rows, each with an id.
+
+        A row with no id gets one from its content, and from how often that content came earlier in the file.
 
         The id is a stored format: were it to change, a file that was loaded before would be stored again.
         """
@@ -183,7 +188,7 @@ class EventFile:
 
 
 def _lead(fields: Json) -> str:
-    """What a row's id starts with, so that rows in order of time stay together in the ledger's index of ids."""
+    """Return what a row's id starts with, so that rows in order of time stay together in the ledger's index of ids."""
     named = fields.get("key") or fields.get("start") or fields.get("complete_through")
     return _NOT_IN_LEAD.sub("", str(named))[:32]
 
@@ -205,7 +210,10 @@ def as_correction(event: Json, correction: str) -> Json:
 
 @contextmanager
 def open_event_file(path: Path) -> Iterator[EventFile]:
-    """Standard input and pipes are copied first, since a file is read twice: to check it, and to store it."""
+    """Open an event file.
+
+    Standard input and pipes are copied first, since a file is read twice: to check it, and to store it.
+    """
     if str(path) != "-" and not (path.is_fifo() or path.is_char_device()):
         yield EventFile(path, str(path))
         return

@@ -42,7 +42,9 @@ def logs(
             print(text(printed.expandtabs()).plain if sys.stdout.isatty() else printed, end="", flush=True)
     detail = reader.run
     if as_json:
-        print_json({**detail, "attempts": [{**each, "output": texts[each["id"]]} for each in detail["attempts"]]})
+        print_json(
+            {**detail, "attempts": [{**attempt, "output": texts[attempt["id"]]} for attempt in detail["attempts"]]}
+        )
     else:
         say(
             text(f"── Run {detail['id']}: ", "bold"),
@@ -58,7 +60,7 @@ class _Reader:
         self._offsets: dict[int, int | None] = {}  # by attempt; None once all is read
 
     def read(self, *, follow: bool) -> Iterator[tuple[shapes.Attempt, str]]:
-        """Yields attempts with their new output. One that has started is yielded even if it printed nothing."""
+        """Yield attempts with their new output. One that has started is yielded even if it printed nothing."""
         while True:
             for attempt in self.run["attempts"]:
                 if attempt["started_at"]:

@@ -63,7 +63,7 @@ def _root(
 
 
 def _options_after_command(arguments: list[str]) -> list[str]:
-    """`partwise --home x status` means `partwise status --home x`."""
+    """Move shared options behind the command, so that `partwise --home x status` means `partwise status --home x`."""
     leading = 0
     while leading < len(arguments) and arguments[leading].partition("=")[0] in ("--home", "--db", "--server", "--json"):
         leading += 1 if "=" in arguments[leading] or arguments[leading] == "--json" else 2

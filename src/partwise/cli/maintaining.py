@@ -54,7 +54,7 @@ def backup(
 
 
 def _copy_to_file(source: "Database", file: Path) -> int:
-    """The file gets its name only once it is whole."""
+    """Back a ledger up into a file, which gets its name only once it is whole."""
     if file.exists():
         raise InvalidValue(f"{file} exists. Choose another name, or remove it first.")
     try:

@@ -97,7 +97,10 @@ def cancel(
 
 
 def _what_was_cancelled(item: shapes.Partition) -> str:
-    """A partition that is not cancelled afterwards has only lost a run that had not started, or one of several."""
+    """Word what a cancel did.
+
+    A partition that is not cancelled afterwards has only lost a run that had not started, or one of several.
+    """
     subject = f"{item['dag']} {item['key']}"
     if item["state"] == State.CANCELLED:
         return f"Cancelled {subject}."

@@ -52,7 +52,7 @@ def print_json(document: object) -> None:
 
 
 def print_table(headings: Sequence[str], rows: Sequence[Sequence[object]], *, right: Sequence[str] = ()) -> None:
-    """Columns that are empty in every row are left out."""
+    """Print a table. Columns that are empty in every row are left out."""
     cells = [[text(cell) for cell in row] for row in rows]
     used = [place for place in range(len(headings)) if any(row[place].plain for row in cells)]
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
@@ -65,7 +65,7 @@ def print_table(headings: Sequence[str], rows: Sequence[Sequence[object]], *, ri
 
 @contextmanager
 def progress_bars() -> Iterator["Progress"]:
-    """On a terminal only, and gone when the work is done."""
+    """Show progress bars, on a terminal only. They are gone when the work is done."""
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
     columns = (TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())

@@ -15,7 +15,7 @@ def report(result: object, sentence: str, as_json: bool) -> None:
 
 
 def report_effect(effect: shapes.Effect, as_json: bool, done: str = "") -> None:
-    """`done` says what was done, unless it was a dry run."""
+    """Print what an action affects. `done` says what was done, unless it was a dry run."""
     if as_json:
         print_json(effect)
         return

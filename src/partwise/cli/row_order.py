@@ -48,7 +48,10 @@ class RowOrder:
         return self._may_sort and is_long and min(self._steps_back, self._steps_on) > self._rows // 4
 
     def sorted(self, rows: Iterable[Json]) -> Iterator[Json]:
-        """Rows of one time keep their order, and an asset's last final row stays so, for `.latest()` to read."""
+        """Yield the rows in order of time.
+
+        Rows of one time keep their order, and an asset's last final row stays so, for `.latest()` to read.
+        """
         # Each row waits on disk, and in memory is one integer: its time, and then where it lies.
         in_time, at_end = list[int](), list[int]()
         with tempfile.TemporaryFile() as spool:
@@ -66,7 +69,7 @@ class RowOrder:
 
 
 def _time_of(row: Json) -> datetime | None:
-    """The time that ends its key. None for a stretch or a watermark, whose place among the rows matters."""
+    """Return the time that ends a row's key. None for a stretch or a watermark, whose place among the rows matters."""
     if "start" in row or "complete_through" in row:
         return None
     try:

@@ -101,7 +101,7 @@ def fail_strictly() -> NoReturn:
 
 
 def check_file(events: EventFile, graph: Graph) -> int:
-    """Returns how many events the file has."""
+    """Check an event file, and return how many events it has."""
     with progress_bars() as bars:
         return sum(1 for _ in bars.track(events.check(graph, _now()), description="Checking events"))
 
@@ -120,7 +120,7 @@ def _assets_of(backend: Backend) -> Graph:
     documents = (
         {
             "name": asset["asset"],
-            "writers": [each["writer"] for each in asset["writers"]],
+            "writers": [writer["writer"] for writer in asset["writers"]],
             "renamed_from": asset.get("renamed_from"),
             "ahead": asset.get("ahead", 0) * SECOND,
         }

@@ -72,10 +72,10 @@ def show_overview(backend: Backend, as_json: bool) -> None:
 
 
 def show_dag(backend: Backend, dag: str) -> None:
-    """The latest partitions, and the earlier ones that need attention."""
+    """Print a Dag's latest partitions, and the earlier ones that need attention."""
     items = {item["key"]: item for item in backend.read_list(queries.ListPartitions(dag), last=_TABLE_ROWS)}
     overview = backend.operations.call(queries.GetStatus())
-    counts = next((each["partitions"] for each in overview["dags"] if each["dag"] == dag), {})
+    counts = next((shown["partitions"] for shown in overview["dags"] if shown["dag"] == dag), {})
     for state in (State.WAITING, State.FAILED, Flag.STALE, Flag.PARTIAL):
         if counts.get(state):
             in_state = backend.read_list(queries.ListPartitions(dag, state=state), _TABLE_ROWS)
@@ -96,7 +96,7 @@ def show_dag(backend: Backend, dag: str) -> None:
         built = count(counts[OUTDATED], "partition")
         rebuild = join(["partwise", "backfill", dag, "--which", OUTDATED])
         say(f"Another version, or other inputs, built {built}. To rebuild: {rebuild}")
-    if any(each["paused"] for each in overview["dags"] if each["dag"] == dag):
+    if any(shown["paused"] for shown in overview["dags"] if shown["dag"] == dag):
         say(f"{dag} is paused. To go on: partwise resume {dag}")
     tables.print_problems(overview, dag)
 
@@ -113,8 +113,8 @@ def _show_lineage_notices(notices: list[shapes.LineageNotice]) -> None:
 def _show_unknown_datasets(datasets: list[shapes.UnknownDataset]) -> None:
     if datasets:
         say("OpenLineage reported outputs that are no asset's uri. To use one, define Asset(NAME, uri=URI).")
-    for each in datasets[:_ATTENTION_ROWS]:
-        say(f"  {each['uri']}", text(f"  from {each['job']}", "dim"))
+    for dataset in datasets[:_ATTENTION_ROWS]:
+        say(f"  {dataset['uri']}", text(f"  from {dataset['job']}", "dim"))
     if others := datasets[_ATTENTION_ROWS:]:
         say(text(f"  --json lists {len(others):,} more.", "dim"))
 

@@ -53,7 +53,7 @@ def progress(item: shapes.Partition) -> str:
 
 
 def is_complete_but_waiting(item: shapes.Partition) -> bool:
-    complete = all(0 < each["required"] <= each["received"] + each["excused"] for each in item["inputs"])
+    complete = all(0 < counts["required"] <= counts["received"] + counts["excused"] for counts in item["inputs"])
     return item["state"] == State.WAITING and bool(item["inputs"]) and complete
 
 
@@ -98,12 +98,12 @@ def _print_commands(commands: Iterable[str], server: str | None) -> None:
 
 
 def print_problems(status: shapes.Overview, dag: str | None = None) -> None:
-    """Prints warnings, failing watchers and broken files. They are part of the status, so go to standard output."""
-    for each in status["dags"]:
-        for warning in each["warnings"] if dag in (None, each["dag"]) else ():
+    """Print warnings, failing watchers and broken files. They are part of the status, so go to standard output."""
+    for shown in status["dags"]:
+        for warning in shown["warnings"] if dag in (None, shown["dag"]) else ():
             heading = text(f"Warning ({warning['code']}): ", "bold yellow")
-            say(heading, _subject_of(each["dag"], warning), warning["message"])
-    read = next((each["inputs"] for each in status["dags"] if each["dag"] == dag), None)
+            say(heading, _subject_of(shown["dag"], warning), warning["message"])
+    read = next((shown["inputs"] for shown in status["dags"] if shown["dag"] == dag), None)
     for asset in (asset for asset in status["assets"] if read is None or asset["asset"] in read):
         for watcher in asset["watchers"]:
             watched = f"{asset['asset']} ({watcher['location']}): "
@@ -123,13 +123,13 @@ def _subject_of(dag: str, warning: shapes.DagWarning) -> str:
 
 def print_partitions(items: Sequence[shapes.Partition]) -> None:
     rows = [
-        [each["key"], partition_state(each), progress(each), each["excused"] or "", _missing(each)] for each in items
+        [item["key"], partition_state(item), progress(item), item["excused"] or "", _missing(item)] for item in items
     ]
     print_table(["Partition", "State", "Progress", "Excused", "Missing"], rows, right=["Progress", "Excused"])
 
 
 def print_attention(items: Sequence[shapes.Partition]) -> None:
-    rows = [[each["dag"], each["key"], partition_state(each), progress(each), _missing(each)] for each in items]
+    rows = [[item["dag"], item["key"], partition_state(item), progress(item), _missing(item)] for item in items]
     print_table(["Dag", "Partition", "State", "Progress", "Missing"], rows, right=["Progress"])
 
 
@@ -231,7 +231,7 @@ def _detail(value: object) -> object:
 
 
 def print_receipt(receipt: Receipt, *, errors: bool = False) -> None:
-    """Prints how many events were stored, and the first warning of each kind with the number of the others."""
+    """Print how many events were stored, and the first warning of each kind with the number of the others."""
     repeated = f" {count(receipt.duplicates, 'duplicate')} changed nothing." if receipt.duplicates else ""
     say(f"Stored {count(receipt.accepted, 'event')}.{repeated}", errors=errors)
     numbers = Counter((warning.dag, warning.code) for warning in receipt.warnings)

@@ -29,7 +29,7 @@ def create(
     """Make a token, and print it once. From the first one on, every request to a server needs a token."""
     from partwise.engine.actions import tokens
 
-    scopes = [each.strip() for given in scope for each in given.split(",")]
+    scopes = [part.strip() for given in scope for part in given.split(",")]
     with open_engine(home, db, create=True) as engine, engine.write() as tx:
         made = tokens.create(tx, user_name(), name, scopes)
     time.sleep(tokens.REMEMBERED_SECONDS)  # until every running server knows
@@ -53,7 +53,7 @@ def list_tokens(
     if as_json:
         print_json({"items": items, "next": None})
     elif items:
-        rows = [[each["name"], ", ".join(each["scopes"]), time_of(each["created_at"])] for each in items]
+        rows = [[item["name"], ", ".join(item["scopes"]), time_of(item["created_at"])] for item in items]
         print_table(["Name", "Scopes", "Made (UTC)"], rows)
     elif has_had_token:
         say(f"There is no token. {_CLOSED}")

@@ -6,7 +6,10 @@ from partwise.partitions.instants import SECOND
 
 
 def first_second(holds: Callable[[int], bool], near: int, within: int) -> int | None:
-    """The time, whole seconds from `near`, at which `holds` turns true. None if that is not found `within` of it."""
+    """Return the time, whole seconds from `near`, at which `holds` turns true.
+
+    None if that is not found `within` of it.
+    """
     held = holds(near)
     direction = -1 if held else 1
     same, other = 0, 1  # in seconds from `near`: as far as the answer is known to be the same, and the next to ask

@@ -11,7 +11,7 @@ def between(first: int, stop: int) -> int:
 
 
 def repeat(pattern: int, stride: int, times: int) -> int:
-    """`times` copies of a pattern, each `stride` bits after the last."""
+    """Return `times` copies of a pattern, each `stride` bits after the last."""
     result, copies = pattern, 1
     while copies < times:
         result |= result << (stride * copies)
@@ -20,7 +20,7 @@ def repeat(pattern: int, stride: int, times: int) -> int:
 
 
 def ranges(members: int) -> Iterator[tuple[int, int]]:
-    """The half-open ranges of consecutive members, in order."""
+    """Return the half-open ranges of consecutive members, in order."""
     return (found.span() for found in _ONES.finditer(f"{members:b}"[::-1]))
 
 

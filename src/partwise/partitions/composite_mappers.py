@@ -39,7 +39,7 @@ class CompositeMapper(PartitionMapper):
         raise NotImplementedError
 
     def to_upstream(self, downstream_key: str) -> frozenset[str]:
-        """Every upstream key that a partition expects."""
+        """Return every upstream key that a partition expects."""
         if not self.is_rollup:
             raise InvalidType(f"This {type(self).__name__} holds no rollup, so it has no members to list.")
         if self._matcher.declared_by:
@@ -287,7 +287,9 @@ class ChainMapper(_SequenceMapper):
     def to_downstream(self, key: str) -> str | list[str]:
         keys = [key]
         for mapper in self.mappers:
-            keys = list(dict.fromkeys(mapped for each in keys for mapped in as_keys(mapper.to_downstream(each))))
+            keys = list(
+                dict.fromkeys(mapped for upstream in keys for mapped in as_keys(mapper.to_downstream(upstream)))
+            )
         return one_or_list(keys)
 
     def to_partition_date(self, downstream_key: str) -> datetime | None:
@@ -298,13 +300,13 @@ class ChainMapper(_SequenceMapper):
 
 
 def matcher_of(mapper: PartitionMapper) -> Matcher:
-    """The matcher of a Dag's input."""
+    """Return the matcher of a Dag's input."""
     caps = [part.max_downstream_keys for part in walk(mapper) if part.max_downstream_keys]
     return _matcher(mapper, caps[0] if caps else limits.DOWNSTREAM_KEYS)
 
 
 def walk(mapper: PartitionMapper) -> Iterator[PartitionMapper]:
-    """A mapper and all the mappers inside it, outermost first."""
+    """Yield a mapper and all the mappers inside it, outermost first."""
     yield mapper
     for child in mapper.children if isinstance(mapper, CompositeMapper) else ():
         yield from walk(child)

@@ -51,22 +51,24 @@ class Cron:
         self._fixed_time = not any(field.startswith("*") for field in self.expression.split()[:2])
 
     def after(self, instant: int) -> Iterator[int]:
-        """The ticks later than an instant, in order."""
+        """Return the ticks later than an instant, in order."""
         return self._once_each(instant, 1) if self._fixed_time else self._each_match(instant, 1)
 
     def before(self, instant: int) -> Iterator[int]:
-        """The ticks earlier than an instant, latest first."""
+        """Return the ticks earlier than an instant, latest first."""
         return self._once_each(instant, -1) if self._fixed_time else self._each_match(instant, -1)
 
     def shift(self, tick: int, count: int) -> int:
-        """The tick `count` ticks later, or earlier."""
+        """Return the tick `count` ticks later, or earlier."""
         ticks = self.after(tick) if count > 0 else self.before(tick)
         for _ in range(abs(count)):
             tick = next(ticks)
         return tick
 
     def reachable_ticks(self, count: int) -> int:
-        """How many of the `count` ticks after the present, or before it, lie in the years that a key can name."""
+        """Return how many of the `count` ticks after the present, or before it, lie in the years
+        that a key can name.
+        """
         reachable = 0
         # From a fixed year, so that the same definitions are accepted on any day.
         with suppress(OverflowError, ValueError):

@@ -39,7 +39,7 @@ class Dialect:
 
     def __init__(self, expression: str) -> None:
         minute, hour, day, month, weekday = expression.upper().split()
-        day, weekday = ("*" if each == "?" else each for each in (day, weekday))
+        day, weekday = ("*" if term == "?" else term for term in (day, weekday))
         self._written = minute, hour, day, month, weekday
         nearest = _NEAREST_WEEKDAY.fullmatch(day)
         self._reader = _NearestWeekday if nearest else CronSim
@@ -50,13 +50,13 @@ class Dialect:
         self._for_cronsim = " ".join(map(_spelled_out, (minute, hour, day, month, weekday), _FIELDS))
 
     def matches(self, start: datetime, *, reverse: bool = False) -> Iterator[datetime]:
-        """The times on a clock that never changes, after `start` or before it."""
+        """Return the times on a clock that never changes, after `start` or before it."""
         times = self._reader(self._for_cronsim, start, reverse=reverse)
         times.day_and |= self._needs_both_days
         return times
 
     def differences_from_airflow(self) -> Iterator[str]:
-        """Says where Airflow would tick at other times, and what to write instead."""
+        """Say where Airflow would tick at other times, and what to write instead."""
         *_, day, _, weekday = self._written
         if "*" not in (day, weekday) and not self._needs_both_days:
             is_starred = day.startswith("*") or weekday.startswith("*")
@@ -99,7 +99,10 @@ def _spelled_out(text: str, field: _Field) -> str:
 
 
 def _listed(term: str, field: _Field) -> str:
-    """A range that wraps round, as `22-2` does, or that ends in `L`, as a list. Any other term is left as it is."""
+    """Spell out as a list a range that wraps round, as `22-2` does, or that ends in `L`.
+
+    Any other term is left as it is.
+    """
     if (found := _RANGE.fullmatch(term)) is None:
         return term
     first, last = field.number(found[1]), field.number(found[2])

@@ -33,7 +33,7 @@ class Answer(NamedTuple):
 
 
 def call_sites(root: PartitionMapper) -> Iterator[CallSite]:
-    """In the same order in every process."""
+    """Yield the methods of a mapper that run users' code, in the same order in every process."""
     for mapper in walk(root):
         if not is_built_in(type(mapper)):
             yield mapper, "to_downstream"
@@ -53,7 +53,7 @@ def answer_of(site: CallSite, argument: object) -> Answer:
         result = getattr(owner, method)(argument)
         if isinstance(result, str) or not isinstance(result, Iterable):
             return Answer(_plain(result))
-        return Answer([_plain(each) for each in islice(result, limits.WINDOW_MEMBERS + 1)])
+        return Answer([_plain(value) for value in islice(result, limits.WINDOW_MEMBERS + 1)])
     except ValueError as error:
         if isinstance(error, InvalidValue) and type(error).__module__.startswith("partwise."):
             return Answer(refusal=(type(error), (masked(str(error)),), vars(error)))
@@ -69,7 +69,7 @@ def _refusal(message: str) -> Answer:
 
 
 def _holds_custom(mapper: PartitionMapper) -> bool:
-    parts = (part for each in walk(mapper) for part in (each, getattr(each, "window", each)))
+    parts = (part for inner in walk(mapper) for part in (inner, getattr(inner, "window", inner)))
     return not all(is_built_in(type(part)) for part in parts)
 
 

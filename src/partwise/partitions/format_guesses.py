@@ -24,13 +24,13 @@ _EPOCH = re.compile(r"1[0-8]\d{8}")
 
 
 def formats_that_fit(key: str) -> list[str]:
-    """There are two if the day and the month could be each other."""
+    """Return the formats that read a key. There are two if the day and the month could be each other."""
     if _EPOCH.fullmatch(key):
         return ["%s"]
     fitting: dict[str, str] = {}  # by its first field, since `May` fits both spellings of a month
     for shape, formats in _DATES:
         if (date := shape.match(key)) and (time := _time_format(key[date.end() :])) is not None:
-            for pattern in (each.format(**date.groupdict()) + time for each in formats):
+            for pattern in (date_format.format(**date.groupdict()) + time for date_format in formats):
                 with suppress(ValueError):
                     datetime.strptime(key, pattern)
                     fitting.setdefault(pattern[:2].lower(), pattern)

@@ -57,7 +57,7 @@ def _in_strftime(pattern: str) -> str:
 
 
 def week_year_mistake(time_format: TimeFormat, argument: str) -> str | None:
-    """Says what is wrong with a format that mixes the calendar's year with that of ISO weeks, and how to mend it."""
+    """Say what is wrong with a format that mixes the calendar's year with that of ISO weeks, and how to mend it."""
     pattern, used = time_format.pattern, time_format.directives
     first_monday, last_monday = (datetime.fromisoformat(f"2024-{day}T00:00Z") for day in ("01-01", "12-30"))
     if "%V" in used and used & {"%Y", "%y"} and time_format.print(first_monday) == time_format.print(last_monday):

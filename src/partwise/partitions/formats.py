@@ -40,8 +40,8 @@ class UnreadableTime(InvalidValue):
         self.key = key
 
     def with_advice(self, argument: str, owner: str) -> InvalidValue:
-        """Adds which `argument` to give `owner`, if the key shows its format."""
-        choices = " or ".join(f"{argument}={each!r}" for each in formats_that_fit(self.key))
+        """Add to the error which `argument` to give `owner`, if the key shows its format."""
+        choices = " or ".join(f"{argument}={pattern!r}" for pattern in formats_that_fit(self.key))
         return InvalidValue(f"{self} To read such keys, give {owner} {choices}." if choices else str(self))
 
 
@@ -86,7 +86,7 @@ class TimeFormat:
         return _in_range(key, moment), self.resolution
 
     def read_on_clock(self, key: str, zone: Zone) -> Reading:
-        """As `read`, but seconds since 1970, which spell no wall time, are given that of `zone`."""
+        """Read a key's time. Seconds since 1970, which spell no wall time, are given that of `zone`."""
         moment, resolution = self.read(key)
         return zone.moment(to_instant(moment)) if self._epoch_key else moment, resolution
 
@@ -113,7 +113,7 @@ class TimeFormat:
 
 
 def _epoch_pattern(pattern: str) -> re.Pattern[str]:
-    """Matches the keys of a format with `%s`, which strptime cannot read."""
+    """Build a pattern that matches the keys of a format with `%s`, which strptime cannot read."""
     unread = {"%s": "(?P<seconds>-?[0-9]{1,20})", "%f": "(?P<fraction>[0-9]{1,6})"}
     pieces = re.split(f"({DIRECTIVE.pattern})", pattern)  # text and directives in turn
     return re.compile(

@@ -71,7 +71,7 @@ def parse_instant(value: object, field: str) -> int:
 
 
 def spoken(duration: timedelta) -> str:
-    """Such as "5 minutes", in the largest unit that fits evenly."""
+    """Print a duration in the largest unit that fits evenly, such as "5 minutes"."""
     for size, unit in ((DAY, "day"), (HOUR, "hour"), (MINUTE, "minute")):
         if duration and micros(duration) % size == 0:
             return f"{micros(duration) // size} {unit}{'' if micros(duration) == size else 's'}"

@@ -33,19 +33,19 @@ class PartitionMapper(Serializable):
         self.max_downstream_keys = max_downstream_keys
 
     def to_downstream(self, key: str) -> str | Iterable[str]:
-        """The partition, or partitions, that a key feeds. Raise `ValueError` for a key that fits none."""
+        """Return the partition, or partitions, that a key feeds. Raise `ValueError` for a key that fits none."""
         raise NotImplementedError(f"{type(self).__name__} must define to_downstream(key).")
 
     def decode_downstream(self, downstream_key: str) -> Any:
-        """A partition's key as the value that a window expands."""
+        """Turn a partition's key into the value that a window expands."""
         return downstream_key
 
     def encode_upstream(self, decoded: Any) -> str:
-        """One of a window's members as an upstream key."""
+        """Turn one of a window's members into an upstream key."""
         return str(decoded)
 
     def to_partition_date(self, downstream_key: str) -> datetime | None:
-        """The time that a partition's key names, if it names one."""
+        """Return the time that a partition's key names, if it names one."""
         return None
 
     def serialize(self) -> dict[str, Any]:

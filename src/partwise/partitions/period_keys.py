@@ -58,14 +58,16 @@ class PeriodKeys:
 
     @cached_property
     def as_members(self) -> "PeriodKeys":
-        """The same for a reader, who waits for both passes of a repeated hour even if one key names them."""
+        """Return this period as a reader sees it, who waits for both passes of a repeated hour even if one key names
+        them.
+        """
         return PeriodKeys(self.document, split_hours=True) if self.length == "hour" else self
 
     def __str__(self) -> str:
         return self.length if self.zone.name == "UTC" else f"{self.length} in {self.zone.name}"
 
     def describe(self) -> str:
-        """Its length and zone, with what it skips and its values."""
+        """Describe the period: its length and zone, what it skips, and its values."""
         skip = self.document.get("skip", ())
         skipped = [day for day in skip if day in WEEKDAYS]
         if dates := len(skip) - len(skipped):
@@ -76,7 +78,7 @@ class PeriodKeys:
         return "; ".join(parts)
 
     def has_same_times(self, other: "PeriodKeys") -> bool:
-        """Whether the two cut time alike, apart from skipped days. It is judged over a sample."""
+        """Tell whether the two cut time alike, apart from skipped days. It is judged over a sample."""
         if (self.length, self.zone) == (other.length, other.zone):
             return True
         own = calendar_of(self.length, self.zone, split_hours=True)
@@ -94,7 +96,7 @@ class PeriodKeys:
         return str(self.document.get("delimiter", "|")).join(parts)
 
     def split(self, key: str) -> tuple[str, str]:
-        """A key's value and its time."""
+        """Split a key into its value and its time."""
         if not self.has_values:
             return NO_VALUE, key
         parts, place = key.split(self.document.get("delimiter", "|")), self.document.get("time_at", -1)
@@ -105,7 +107,7 @@ class PeriodKeys:
         return "|".join(parts), time
 
     def split_beside_stretch(self, key: str) -> tuple[str, str | None]:
-        """As `split`, for the key of a stretch, which may be a value alone."""
+        """Split the key of a stretch, which may be a value alone, into its value and its time."""
         with suppress(InvalidValue):
             value, time = self.split(key)
             if value in self.lanes or (key not in self.lanes and self.try_read(time)):
@@ -124,11 +126,11 @@ class PeriodKeys:
 
     @cached_property
     def lanes(self) -> dict[str, int]:
-        """The number of each listed value."""
+        """Return the number of each listed value."""
         return {value: lane for lane, value in enumerate(self.values or ())}
 
     def listed_over(self, start: int, end: int) -> Iterator[Span]:
-        """The periods that overlap `[start, end)`. There are none if `by=True` leaves their keys unknown."""
+        """Return the periods that overlap `[start, end)`. There are none if `by=True` leaves their keys unknown."""
         return self.calendar.starting_in(self.calendar.first_ending_after(start)[0], end) if self.values else iter(())
 
     # Printing
@@ -137,15 +139,15 @@ class PeriodKeys:
         return self.join(value, self.print(period[0]))
 
     def keys_of(self, period: Span) -> list[str]:
-        """The key of each listed value."""
+        """Return the key of each listed value."""
         return [self.key(value, period) for value in self.values or ()]
 
     def time_part(self, instant: int) -> str:
-        """The time in the key of the period that holds an instant, or else of the one before it."""
+        """Return the time in the key of the period that holds an instant, or else of the one before it."""
         return self.print(self.calendar.last_starting_before(instant + 1)[0])
 
     def _print(self, start: int) -> str:
-        """Two periods that start at one wall time are told apart by their offsets."""
+        """Print a period's start. Two periods that start at one wall time are told apart by their offsets."""
         moment = self.zone.moment(start)
         passes = () if self.format.has_offset else self.zone.instants(self.zone.wall(start))
         repeats = len(passes) > 1 and all(map(self._starting_at, passes))
@@ -175,13 +177,13 @@ class PeriodKeys:
             return None
 
     def plain_instant(self, time: str) -> int | None:
-        """The instant of a time that names just one, in a unit no longer than a period. None for any other."""
+        """Return the instant of a time that names just one, in a unit no longer than a period. None for any other."""
         (moment, resolution), _ = self._parse(time)
         found = [to_instant(moment)] if moment.tzinfo else self.zone.instants(to_wall(moment))
         return found[0] if len(found) == 1 and resolution.length <= self.calendar.usual_length else None
 
     def partition_named(self, key: str) -> tuple[str, Span]:
-        """The value and the period of a Dag's key, which must be spelled as the Dag prints it."""
+        """Return the value and the period of a Dag's key, which must be spelled as the Dag prints it."""
         value, time = self.split(key)
         self.check_value(value)
         named = self.read(time)
@@ -195,14 +197,17 @@ class PeriodKeys:
         raise InvalidValue(f"{shown(key)} is not how the period prints its keys. Write {self.key(value, nearest)!r}.")
 
     def _meant_by(self, named: Named) -> Span | None:
-        """For a time that starts no period. A date means the day that starts on it at 06:00, and not the one before."""
+        """Return the period meant by a time that starts none.
+
+        A date means the day that starts on it at 06:00, and not the one before.
+        """
         instant = named.instants[0]
         following = self.calendar.first_starting_from(instant)
         spelled_end = self.zone.reaches(named.resolution.shift(self.zone.wall(instant), 1))
         return following if following[0] < spelled_end else self.calendar.at(instant)
 
     def dating(self, key: str) -> Dating | None:
-        """Where a key lies in time, however it is spelled. None if it does not read as a time."""
+        """Return where a key lies in time, however it is spelled. None if it does not read as a time."""
         try:
             named = self.read(self.split(key)[1])
         except InvalidValue:
@@ -211,7 +216,7 @@ class PeriodKeys:
         return Dating(date, *(self.calendar.at(date) or (date, date)), self.zone)
 
     def _parse(self, time: str) -> tuple[Reading, bool]:
-        """The reading of a time, and whether it is in a format of the user's."""
+        """Return the reading of a time, and whether it is in a format of the user's."""
         for own in self._own_formats:
             try:
                 return own.read(time), True
@@ -229,7 +234,10 @@ class PeriodKeys:
         return period if period and period[0] == instant else None
 
     def _printed_as(self, time: str, near: int, resolution: Unit) -> Iterator[Span]:
-        """A format may leave out part of the start, as `%Y-%m-%d` does for a day that starts at 06:00."""
+        """Yield the periods that print as this time.
+
+        A format may leave out part of the start, as `%Y-%m-%d` does for a day that starts at 06:00.
+        """
         reach = resolution.length + (HOUR if resolution.length < DAY else DAY)
         for period in self.calendar.starting_in(near - reach, near + reach):
             if time in (self.print(period[0]), self.format.print(self.zone.moment(period[0]))):

@@ -46,7 +46,7 @@ class Period:
         _check_usable(period_keys(self.serialize()))
 
     def serialize(self) -> dict[str, Any]:
-        """Only the options that are set."""
+        """Return the period's options that are set."""
         return without_none(
             length=self.length,
             timezone=None if self.timezone == "UTC" else self.timezone,
@@ -67,12 +67,12 @@ class Period:
 
 
 def as_period(period: object) -> Period | None:
-    """The value of a `period=` argument, which may be just a length."""
+    """Return the value of a `period=` argument, which may be just a length."""
     return period if period is None or isinstance(period, Period) else Period(period)  # type: ignore[arg-type]
 
 
 def weekdays_with_starts(keys: PeriodKeys) -> set[str]:
-    """The weekdays on which its periods would start if no day were skipped."""
+    """Return the weekdays on which periods would start if no day were skipped."""
     calendar = calendar_of(keys.length, keys.zone)
     instant = _SAMPLES[0]
     found = set()
@@ -86,7 +86,7 @@ def weekdays_with_starts(keys: PeriodKeys) -> set[str]:
 
 
 def tells_periods_apart(keys: PeriodKeys) -> bool:
-    """Whether each of some sample periods is found again from its key."""
+    """Tell whether each of some sample periods is found again from its key."""
     calendar = keys.calendar
     periods = [calendar.shift(calendar.first_ending_after(at), count) for at in _SAMPLES for count in range(3)]
     try:
@@ -123,7 +123,7 @@ def _checked_skip(skip: object) -> tuple[str, ...]:
 
 
 def _checked_day(day: object) -> str:
-    """A weekday's short name, or a date in ISO 8601."""
+    """Check a skipped day, and return a weekday's short name or a date in ISO 8601."""
     if isinstance(day, str):
         if (name := day.strip().lower()) in (*WEEKDAYS, *_FULL_NAMES):
             return name[:3]

@@ -18,7 +18,9 @@ class Wait(NamedTuple):
     window_end: int | None
 
     def after(self, delay: int) -> int:
-        """`delay` after the window's end; or after the opening, for old data and for windows without time."""
+        """Return the time `delay` after the window's end; or after the opening, for old data and for windows without
+        time.
+        """
         if self.window_end is None or self.opened_at > self.window_end + delay:
             return self.opened_at + delay
         return self.window_end + delay
@@ -32,11 +34,11 @@ class WaitPolicy(Serializable):
         return False
 
     def ready_at(self, wait: Wait) -> int:
-        """The instant from which the policy holds if nothing else arrives: `ALWAYS`, a time, or `NEVER`."""
+        """Return the instant from which the policy holds if nothing else arrives: `ALWAYS`, a time, or `NEVER`."""
         raise NotImplementedError
 
     def deadline(self, wait: Wait) -> int:
-        """The instant from which it holds by way of an `After`: a time, or `NEVER`."""
+        """Return the instant from which it holds by way of an `After`: a time, or `NEVER`."""
         return NEVER
 
     def __and__(self, other: "WaitPolicy") -> "WaitPolicy":
@@ -154,11 +156,11 @@ class LatePolicy(Serializable):
     """Says what data does to a partition whose run has started."""
 
     def reruns_until(self, first_started_at: int) -> int | None:
-        """The last instant at which late data starts a re-run. None if it never does."""
+        """Return the last instant at which late data starts a re-run. None if it never does."""
         return None
 
     def rerun_at(self, now: int) -> int:
-        """When the re-run for late data that comes now is due."""
+        """Return when the re-run for late data that comes now is due."""
         return now
 
 

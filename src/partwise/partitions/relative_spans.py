@@ -23,14 +23,14 @@ class RelativeSpan(NamedTuple):
         return self._replace(shift=0) != OWN_PERIOD
 
     def of(self, calendar: Calendar, period: Span) -> Span:
-        """The time that a reader's period reads."""
+        """Return the time that a reader's period reads."""
         start, end = moved = calendar.shift(period, self.shift)
         if self.to_date:
             return calendar.zone.reaches(NAMED[self.to_date].floor(calendar.zone.wall(start))), end
         return calendar.shift(moved, -1)[1] if self.since_previous else calendar.shift(moved, 1 - self.last)[0], end
 
     def readers(self, calendar: Calendar, start: int, end: int) -> Span:
-        """The time from the first period that reads any of `[start, end)` to the last. Empty if none does."""
+        """Return the time from the first period that reads any of `[start, end)` to the last. Empty if none does."""
         first, last = calendar.first_ending_after(start), calendar.last_starting_before(end)
         if self.to_date:
             unit = NAMED[self.to_date]
@@ -44,7 +44,7 @@ class RelativeSpan(NamedTuple):
         return {name: value for name, value in self._asdict().items() if value != self._field_defaults[name]}
 
     def __str__(self) -> str:
-        """As it is written after an asset, such as `.last(3).shift(-1)`."""
+        """Print the span as it is written after an asset, such as `.last(3).shift(-1)`."""
         arguments = {name: "" if value is True else repr(value) for name, value in self.serialize().items()}
         return "".join(f".{name}({argument})" for name, argument in arguments.items())
 

@@ -42,7 +42,7 @@ class Serializable:
 
 
 def without_none(**options: Any) -> dict[str, Any]:
-    """Options that are not set stay out, so that adding an option to Partwise changes no fingerprint."""
+    """Leave out the options that are not set, so that adding an option to Partwise changes no fingerprint."""
     return {name: value for name, value in options.items() if value is not None}
 
 
@@ -76,7 +76,7 @@ def decode(data: dict[str, Any], kind: type[_Kind]) -> _Kind:
 
 
 def encoded_values(value: Any) -> Iterator[dict[str, Any]]:
-    """Every mapper, window and policy inside part of a document."""
+    """Yield every mapper, window and policy inside part of a document."""
     if isinstance(value, dict) and isinstance(value.get("type"), str) and "options" in value:
         yield value
     if isinstance(value, (dict, list)):
@@ -85,12 +85,14 @@ def encoded_values(value: Any) -> Iterator[dict[str, Any]]:
 
 
 def overrides(value: object, base: type, *methods: str) -> bool:
-    """Whether a user's subclass replaces any of these methods, so that built-in arithmetic no longer speaks for it."""
+    """Tell whether a user's subclass replaces any of these methods, so that built-in arithmetic no longer speaks for
+    it.
+    """
     return any(getattr(type(value), method) is not getattr(base, method) for method in methods)
 
 
 def _check_arguments_kept(value: Serializable, rebuilt: object) -> None:
-    """An argument with a default that `serialize()` forgets would fall back to that default without a word."""
+    """Refuse a class whose `serialize()` forgets an argument, which would fall back to its default without a word."""
     for name in inspect.signature(type(value)).parameters.keys() - {"max_downstream_keys"}:
         for attribute in (name, f"_{name}"):
             given = getattr(value, attribute, None)
@@ -118,7 +120,7 @@ def is_built_in(cls: type) -> bool:
 
 
 def _code_digest(cls: type) -> str | None:
-    """Editing a custom class can change its members, so its text is part of the fingerprint."""
+    """Digest a custom class's text for the fingerprint, since editing the class can change its members."""
     try:
         own = [base for base in cls.__mro__ if issubclass(base, Serializable) and not is_built_in(base)]
         return hashlib.sha256("".join(map(inspect.getsource, own)).encode()).hexdigest()[:16]

@@ -10,7 +10,7 @@ Run = tuple[int, int, int]  # start, length of each slot, count
 
 
 def joined(runs: Iterable[Run]) -> list[Run]:
-    """The same slots in as few runs as possible."""
+    """Return the same slots in as few runs as possible."""
     kept: list[Run] = []
     for start, length, count in runs:
         if kept and kept[-1][1] == length and kept[-1][0] + kept[-1][2] * length == start:
@@ -51,7 +51,7 @@ class Slots:
         return (start + index * length for start, length, count in self._runs for index in range(count))
 
     def runs_starting_in(self, first: int, stop: int) -> Iterator[Run]:
-        """The slots that start in `[first, stop)`."""
+        """Return the slots that start in `[first, stop)`."""
         for run in range(max(0, bisect_right(self._starts, first) - 1), bisect_left(self._starts, stop)):
             start, length, count = self._runs[run]
             earlier, through = (min(count, max(0, -((start - edge) // length))) for edge in (first, stop))
@@ -59,7 +59,7 @@ class Slots:
                 yield start + earlier * length, length, through - earlier
 
     def holding(self, instant: int) -> tuple[int, bool] | None:
-        """The slot that holds an instant, and whether it starts at that instant."""
+        """Return the slot that holds an instant, and whether it starts at that instant."""
         run = bisect_right(self._starts, instant) - 1
         if run < 0:
             return None
@@ -68,7 +68,7 @@ class Slots:
         return (self._before[run] + index, rest == 0) if index < count else None
 
     def ended_by(self, instant: int) -> int:
-        """How many slots end at or before an instant."""
+        """Return how many slots end at or before an instant."""
         return self._count_through(instant, 0)
 
     def started_before(self, instant: int) -> int:

@@ -82,7 +82,9 @@ class TimeMapper(PartitionMapper):
         return self.zone.moment(self.period_of(downstream_key).start)
 
     def read(self, key: str, *, whole_days: bool = True) -> tuple[list[int], Unit]:
-        """The instants that an upstream key names (two where the clock repeats), and the finest unit that it spells."""
+        """Return the instants that an upstream key names (two where the clock repeats), and the finest unit that it
+        spells.
+        """
         try:
             reading = read_iso(key) if self._input is None else self._input.read(key)
         except UnreadableTime as error:
@@ -133,7 +135,7 @@ class TimeMapper(PartitionMapper):
 
 
 def instants_named(key: str, reading: Reading, zone: Zone, *, whole_days: bool) -> list[int]:
-    """The instants that a key's time names: two where the clock of `zone` repeats it.
+    """Return the instants that a key's time names: two where the clock of `zone` repeats it.
 
     With `whole_days`, midnight names the first instant of its day, whatever the clock does then.
     """
@@ -153,7 +155,10 @@ def instants_named(key: str, reading: Reading, zone: Zone, *, whole_days: bool) 
 
 
 def time_spelled(key: str, readers: Sequence[TimeMapper]) -> Span | None:
-    """The time that a key or its last such part spells: `eu|2026-10` is a month. With no reader it is read in UTC."""
+    """Return the time that a key or its last such part spells: `eu|2026-10` is a month.
+
+    With no reader it is read in UTC.
+    """
     for part in dict.fromkeys([key, *reversed(key.split("|"))]):
         for reader in readers or [StartOfHourMapper()]:
             with suppress(InvalidValue):
@@ -166,7 +171,7 @@ def time_spelled(key: str, readers: Sequence[TimeMapper]) -> Span | None:
 
 
 def as_time_mapper(mapper: PartitionMapper | None) -> TimeMapper | None:
-    """The mapper, if it behaves as the built-in time mappers do."""
+    """Return the mapper, if it behaves as the built-in time mappers do."""
     hooks = ("to_downstream", "decode_downstream", "encode_upstream")
     return mapper if isinstance(mapper, TimeMapper) and not overrides(mapper, TimeMapper, *hooks) else None
 

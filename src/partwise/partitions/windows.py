@@ -32,7 +32,7 @@ class Window(Serializable):
         self.direction = Window.Direction(direction)
 
     def to_upstream(self, decoded_downstream: Any) -> Iterable[Any]:
-        """The members of the partition that the paired mapper decoded."""
+        """Return the members of the partition that the paired mapper decoded."""
         raise NotImplementedError(f"{type(self).__name__} must define to_upstream(decoded_downstream).")
 
     def serialize(self) -> dict[str, Any]:

@@ -38,7 +38,7 @@ class Zone:
         return from_instant(instant).astimezone(self.info)
 
     def stretches(self, start: int, end: int) -> list[Stretch]:
-        """`[start, end)` cut at each clock change."""
+        """Cut `[start, end)` at each clock change."""
         if self._fixed is not None:
             return [(start, end, self._fixed)]
         found: list[Stretch] = []
@@ -50,20 +50,20 @@ class Zone:
         return found
 
     def instants(self, wall: int) -> list[int]:
-        """When the clock shows `wall`: never if it was skipped, twice if it repeats."""
+        """Return when the clock shows `wall`: never if it was skipped, twice if it repeats."""
         if self._fixed is not None:
             return [wall - self._fixed]
         nearby = self.stretches(wall - DAY, wall + DAY)
         return [wall - offset for start, end, offset in nearby if start <= wall - offset < end]
 
     def spans(self, first_wall: int, end_wall: int) -> list[Span]:
-        """All the time in which the clock shows `[first_wall, end_wall)`."""
+        """Return all the time in which the clock shows `[first_wall, end_wall)`."""
         nearby = self.stretches(first_wall - DAY, end_wall + DAY)
         time = [(max(start, first_wall - offset), min(end, end_wall - offset)) for start, end, offset in nearby]
         return time if len(time) == 1 and first_wall < end_wall else merge(time)
 
     def reaches(self, wall: int) -> int:
-        """The first instant at which the clock shows `wall` or later."""
+        """Return the first instant at which the clock shows `wall` or later."""
         return self.spans(wall, wall + 2 * DAY)[0][0]
 
     def first_passes(self, walls: Iterable[int]) -> Iterator[int]:
@@ -104,7 +104,7 @@ class Zone:
 
 
 def zone_of(value: object, argument: str = "timezone") -> Zone:
-    """The zone for an IANA name, an offset such as `+05:30`, or a tzinfo that is one of those."""
+    """Return the zone for an IANA name, an offset such as `+05:30`, or a tzinfo that is one of those."""
     if isinstance(value, tzinfo):
         if key := getattr(value, "key", None):
             value = key

@@ -43,7 +43,10 @@ def scopes_for(method: str, path: str) -> tuple[str, ...]:
 
 class Access:
     def __init__(self, engine: Engine, *, is_local: bool) -> None:
-        """`is_local` says that the server listens on loopback, and has no public URL beyond it."""
+        """Read the ledger's tokens and sessions.
+
+        `is_local` says that the server listens on loopback, and has no public URL beyond it.
+        """
         self._engine = engine
         self._is_local = is_local
         self._realm, self._holders, self._signed_in = self._engine.look(_read_access)
@@ -56,7 +59,10 @@ class Access:
 
     @property
     def session_cookie(self) -> str:
-        """The name of the session's cookie. Browsers tell no ports apart, so each ledger has a name of its own."""
+        """Return the name of the session's cookie.
+
+        Browsers tell no ports apart, so each ledger has a name of its own.
+        """
         return f"partwise_session_{self._realm:x}"
 
     @property
@@ -64,7 +70,10 @@ class Access:
         return f"partwise_form_{self._realm:x}"
 
     async def refresh(self) -> None:
-        """Requests share one read, which is off the event loop since the database may be slow to answer."""
+        """Read the tokens again if they are old.
+
+        Requests share one read, which is off the event loop since the database may be slow to answer.
+        """
         if time.monotonic() >= self._good_until:
             if self._reading is None or self._reading.done():
                 self._reading = asyncio.ensure_future(asyncio.to_thread(self._renew))

@@ -65,7 +65,7 @@ class Admission:
             scope[ACTOR], scope[ONLY_READS] = holder.name, OPERATE not in holder.scopes
 
     def _holder_of(self, scope: Scope, headers: Headers, scopes: tuple[str, ...]) -> Holder:
-        """A session counts only for pages, whose forms are guarded against other sites."""
+        """Return who sent a request. A session counts only for pages, whose forms are guarded against other sites."""
         scheme, _, token = headers.get(b"authorization", b"").decode("latin-1").partition(" ")
         if scheme.lower() == "bearer":
             return self._access.admit(token.strip(), scopes)
@@ -75,7 +75,10 @@ class Admission:
         return self._access.admit(None, scopes)
 
     def _check_host(self, host: bytes) -> None:
-        """With no token, only this stops a site whose name has been pointed at 127.0.0.1."""
+        """Refuse a `Host` that is not local.
+
+        With no token, only this stops a site whose name has been pointed at 127.0.0.1.
+        """
         if host != self._good_host:
             try:
                 name = urlsplit(f"//{host.decode('latin-1')}").hostname
@@ -100,7 +103,7 @@ def _refuse_if_proxied(scope: Scope, headers: Headers) -> None:
 
 
 def _is_own_origin(origin: bytes, host: bytes, headers: Headers) -> bool:
-    """Whether the page that sent a request is at the request's `Host`.
+    """Tell whether the page that sent a request is at the request's `Host`.
 
     nginx's `Host $host` drops the port. Then the name must match, and the browser must not say that the port differs.
     """

@@ -39,12 +39,12 @@ def build_app(
 
     @app.get("/metrics", response_class=PlainTextResponse)
     def get_metrics() -> Response:
-        """For Prometheus."""
+        """Return the metrics, for Prometheus."""
         return Response(metrics.render(), media_type=CONTENT_TYPE)
 
     @app.get("/healthz")
     async def healthz() -> Response:
-        """200 once definitions are deployed and events are taken."""
+        """Answer 200 once definitions are deployed and events are taken."""
         if scheduler.health.outage:  # anyone may ask, and the cause may name a host or a role
             raise Unavailable("The database cannot be used now. The server's log has the cause.")
         if trouble := scheduler.health.trouble:

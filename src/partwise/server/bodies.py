@@ -14,7 +14,7 @@ Headers = dict[bytes, bytes]
 
 
 async def read_body(receive: Receive, headers: Headers) -> bytes | None:
-    """Returns None if the client went away."""
+    """Read a request's body. Return None if the client went away."""
     body = await _read(receive, int(headers.get(b"content-length", 0)))
     if body and headers.get(b"content-encoding", b"").lower() == b"gzip":
         return await asyncio.to_thread(_unpack, body)

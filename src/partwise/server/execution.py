@@ -79,7 +79,9 @@ def _claim(tx: Transaction, wanted: Wanted, lease: int) -> Json:
     return {
         "version": wire.VERSION,
         "assignment": assignment and vars(assignment),
-        "definitions": None if [each.digest for each in in_force] == wanted.imported else list(map(vars, in_force)),
+        "definitions": None
+        if [definitions.digest for definitions in in_force] == wanted.imported
+        else list(map(vars, in_force)),
         "lease_seconds": lease / SECOND,
     }
 

@@ -54,7 +54,7 @@ class Intake:
         await reply(scope, receive, send)
 
     async def _prepare(self, body: bytes) -> Batch:
-        """Only what is sure to be quick is done on the event loop."""
+        """Parse and check a request's events. Only what is sure to be quick is done on the event loop."""
         loop = asyncio.get_running_loop()
         if len(body) > _INLINE_BYTES:
             return await loop.run_in_executor(self._for_large, lambda: self._operations.prepare_events(_read(body)))

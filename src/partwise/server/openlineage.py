@@ -24,7 +24,10 @@ _EVENTS_IN_A_TRANSACTION = 100
 
 
 async def _body(request: Request) -> bytes:
-    """FastAPI would parse the body on the event loop, and an event may have megabytes of facets."""
+    """Read a request's body without parsing it.
+
+    FastAPI would parse the body on the event loop, and an event may have megabytes of facets.
+    """
     return await request.body()
 
 

@@ -82,14 +82,20 @@ class _Server(uvicorn.Server):
     _stop: Callable[[], object] | None = None
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
-        """The first signal drains and the second stops at once. Unlike uvicorn's own, it is not raised again."""
+        """Drain at the first signal, and stop at once at the second.
+
+        Unlike in uvicorn's own handler, it is not raised again.
+        """
         self.signals += 1
         self.should_exit, self.force_exit = True, self.signals > 1
         if self._stop:
             self._stop()
 
     async def main_loop(self) -> None:
-        """Uvicorn's own wakes ten times a second, which would be most of what an idle server does."""
+        """Wait until the server is to stop.
+
+        Uvicorn's own loop wakes ten times a second, which would be most of what an idle server does.
+        """
         stop = asyncio.Event()
         self._stop = partial(asyncio.get_running_loop().call_soon_threadsafe, stop.set)
         if not self.should_exit:
@@ -173,7 +179,10 @@ def _schedule_until(engine: Engine, scheduler: Scheduler, caller: Caller | None,
 
 
 def _reason_to_call(scheduler: Scheduler, now: int) -> object:
-    """None while nothing is ready. A busy worker claims its next task by itself, so most starts are no new reason."""
+    """Return why remote workers should be called, or None while nothing is ready.
+
+    A busy worker claims its next task by itself, so most starts are no new reason.
+    """
     agenda = scheduler.agenda
     if agenda.attempts > now:
         return None

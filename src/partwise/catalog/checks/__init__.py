@@ -39,7 +39,10 @@ def warnings_in(graph: Graph) -> list[Problem]:
 
 
 def _found_by(checks: list[Iterator[Problem]]) -> list[Problem]:
-    """A check ends where a custom mapper gives it no answer. The Dag shows that once an event comes."""
+    """Run some checks, and collect their problems.
+
+    A check ends where a custom mapper gives it no answer. The Dag shows that once an event comes.
+    """
     found: list[Problem] = []
     for check in checks:
         with suppress(MapperFailed):

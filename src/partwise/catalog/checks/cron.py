@@ -13,14 +13,14 @@ from partwise.partitions.period_keys import PeriodKeys
 def of_dag(dag: DagSpec) -> Iterator[Problem]:
     for cron in (dag.cron and dag.cron.cron, _cron_of(dag.own_period)):
         if isinstance(cron, Cron):
-            yield from (about(dag.document, f"In Dag {dag.name!r}, {each}") for each in _differences(cron))
+            yield from (about(dag.document, f"In Dag {dag.name!r}, {difference}") for difference in _differences(cron))
 
 
 def of_assets(graph: Graph) -> Iterator[Problem]:
     for asset in graph.assets.values():
         is_its_writers = any(dag.own_period is asset.stated_period for dag in graph.producers.get(asset.name, ()))
         if not is_its_writers and (cron := _cron_of(asset.stated_period)):
-            yield from (Problem(f"In the asset {asset.name!r}, {each}") for each in _differences(cron))
+            yield from (Problem(f"In the asset {asset.name!r}, {difference}") for difference in _differences(cron))
 
 
 def _cron_of(period: PeriodKeys | None) -> Cron | None:
@@ -28,4 +28,7 @@ def _cron_of(period: PeriodKeys | None) -> Cron | None:
 
 
 def _differences(cron: Cron) -> Iterator[str]:
-    return (f"the cron expression {cron.expression!r} {each}" for each in cron.dialect.differences_from_airflow())
+    return (
+        f"the cron expression {cron.expression!r} {difference}"
+        for difference in cron.dialect.differences_from_airflow()
+    )

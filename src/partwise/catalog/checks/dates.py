@@ -8,7 +8,10 @@ from partwise.partitions.instants import DAY, from_wall
 
 
 def in_another_zone(dag: DagSpec) -> Iterator[Problem]:
-    """A Dag that states no period reads a naive date in UTC, though its timetable may give it days in another zone."""
+    """Find the naive dates that leave out the local day which they name.
+
+    A Dag that states no period reads a naive date in UTC, though its timetable may give it days in another zone.
+    """
     if (period := dag.period) is None or dag.own_period or dag.cron:
         return
     for option, date in (("start_date", dag.start_date), ("end_date", dag.end_date)):

@@ -50,8 +50,10 @@ def _waiting_options(dag: DagSpec) -> Iterator[_Idle]:
 
 
 def _is_ready_when_opened(dag: DagSpec) -> bool:
-    """Whether any one final event makes a partition ready."""
-    if dag.condition is None or any(each.declared_by or (each.timed and not each.is_span) for each in dag.asset_inputs):
+    """Tell whether any one final event makes a partition ready."""
+    if dag.condition is None or any(
+        source.declared_by or (source.timed and not source.is_span) for source in dag.asset_inputs
+    ):
         return False
     alone = all(holds(dag.condition, name.__eq__) for name in dag.inputs)
     return alone and all(matcher.most_members == 1 for matcher in dag.matchers)
@@ -62,7 +64,10 @@ def _clock_opens(dag: DagSpec) -> bool:
 
 
 def _dates(graph: Graph, dag: DagSpec) -> Iterator[_Idle]:
-    """A Dag without partitions compares its dates with the clock."""
+    """Find a `start_date` or an `end_date` that has no effect.
+
+    A Dag without partitions compares its dates with the clock.
+    """
     if dag.clock or (dag.asset_inputs and (not dag.maps_keys or _has_time(graph, dag))):
         return
     excuses = dag.period is not None or any(graph.assets[name].stated_period for name in dag.outlets)
@@ -78,7 +83,7 @@ def _dates(graph: Graph, dag: DagSpec) -> Iterator[_Idle]:
 def _has_time(graph: Graph, dag: DagSpec) -> bool:
     if dag.period or (dag.cron and dag.cron.format) or any(matcher.dated for matcher in dag.matchers):
         return True
-    return any(_has_time(graph, each) for source in dag.asset_inputs for each in graph.passes_keys_from(source))
+    return any(_has_time(graph, producer) for source in dag.asset_inputs for producer in graph.passes_keys_from(source))
 
 
 def _give_period(dag: DagSpec) -> str:
@@ -119,7 +124,10 @@ def _spans(dag: DagSpec) -> Iterator[_Idle]:
 
 
 def _idle_skips(period: PeriodKeys) -> Iterator[_Idle]:
-    """A calendar of holidays may hold some dates on which no period starts, so it is idle only if all are."""
+    """Find the skipped days that have no effect.
+
+    A calendar of holidays may hold some dates on which no period starts, so it is idle only if all are.
+    """
     skip = period.document.get("skip", ())
     weekdays, dates = [day for day in skip if day in WEEKDAYS], [day for day in skip if day not in WEEKDAYS]
     idle = [day for day in weekdays if day not in weekdays_with_starts(period)]

@@ -39,7 +39,7 @@ def _keys_never_equal(graph: Graph, dag: DagSpec, condition: Condition) -> Itera
 
 
 def _sample_keys(graph: Graph, source: Input) -> list[str]:
-    """Some keys of the partitions that an input feeds; none if they are open-ended."""
+    """Return some keys of the partitions that an input feeds; none if they are open-ended."""
     assert source.matcher is not None
     if fixed := source.matcher.fixed_keys():
         return fixed

@@ -43,7 +43,10 @@ def _format_mistakes(options: Document, unit: Unit | None) -> Iterator[str]:
 
 
 def misread_zones(graph: Graph) -> Iterator[Problem]:
-    """A mapper reads a key with no offset in its own zone, whatever zone it was printed in."""
+    """Find the keys that are read in the wrong zone.
+
+    A mapper reads a key with no offset in its own zone, whatever zone it was printed in.
+    """
     printed: dict[str, _Zones] = {}  # by Dag
     for dag in (graph.dags[name] for name in graph.order):
         printed[dag.name] = _printed_zones(graph, dag, printed)
@@ -76,7 +79,10 @@ def _zones_of(period: PeriodKeys) -> _Zones:
 
 
 def _printers(graph: Graph, asset: str, known: dict[str, _Zones]) -> list[tuple[DagSpec | None, _Zones]]:
-    """The Dags that print an asset's keys. None stands for its outside producers, who follow its stated period."""
+    """Return the Dags that print an asset's keys.
+
+    None stands for its outside producers, who follow its stated period.
+    """
     if period := graph.assets[asset].stated_period:
         return [(None, _zones_of(period))]
     return [(producer, known[producer.name]) for producer in graph.producers.get(asset, ())]

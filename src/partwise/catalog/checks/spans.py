@@ -37,7 +37,7 @@ def never_fed(dag: DagSpec) -> Iterator[Problem]:
             )
             yield about(dag.document, message)
     if spans and dag.condition and dag.own_period and dag.own_period.has_values:
-        listed = {source.name: each.source.lanes for source, each in spans.items() if each.source.has_values}
+        listed = {source.name: matcher.source.lanes for source, matcher in spans.items() if matcher.source.has_values}
         listed = {name: values for name, values in listed.items() if values}
         if unfed := [value for value in dag.own_period.lanes if not _can_be_ready(dag, listed, value)]:
             message = (
@@ -53,7 +53,10 @@ def _can_be_ready(dag: DagSpec, listed: dict[str, dict[str, int]], value: str) -
 
 
 def ready_without_data(dag: DagSpec) -> Iterator[Problem]:
-    """Once its asset has had an event, `.latest()` holds for every partition, and so does an `|` that it is part of."""
+    """Find a schedule that `.latest()` alone satisfies.
+
+    Once its asset has had an event, `.latest()` holds for every partition, and so does an `|` that it is part of.
+    """
     latest = {source.name: str(source) for source in dag.latest_inputs}
     if latest and holds(dag.document["schedule"]["condition"], latest.__contains__):
         message = (
@@ -64,7 +67,10 @@ def ready_without_data(dag: DagSpec) -> Iterator[Problem]:
 
 
 def unlike_outlets(graph: Graph, dag: DagSpec) -> Iterator[Problem]:
-    """A run's event has the run's key, which readers take as a key of the asset's stated period."""
+    """Find the outlets whose period differs from their Dag's.
+
+    A run's event has the run's key, which readers take as a key of the asset's stated period.
+    """
     for name in dag.outlets if dag.period and not dag.partitioned_at_runtime else ():
         if dag.period and (stated := graph.assets[name].stated_period) and _misleads(dag, dag.period, stated):
             message = (
@@ -75,14 +81,17 @@ def unlike_outlets(graph: Graph, dag: DagSpec) -> Iterator[Problem]:
 
 
 def _misleads(dag: DagSpec, own: PeriodKeys, stated: PeriodKeys) -> bool:
-    """A Dag that states a longer period than its asset's is taken to name the asset's keys in its tasks."""
+    """Tell whether a Dag's keys would mislead the readers of its asset.
+
+    A Dag that states a longer period than its asset's is taken to name the asset's keys in its tasks.
+    """
     if dag.own_period and own.calendar.usual_length > stated.calendar.usual_length:
         return False
     return not (own.has_same_times(stated) and (own.format.has_offset or same_clock(own.zone, stated.zone)))
 
 
 def unwritten_days(graph: Graph, dag: DagSpec) -> Iterator[Problem]:
-    """Readers wait for each period that an asset states, also on the days that its one Dag skips."""
+    """Find the days that an asset states and its one Dag skips, for which readers would wait for ever."""
     if (own := dag.period) is None or not own.calendar.has_gaps:
         return
     for name in dag.outlets:
@@ -98,7 +107,7 @@ def unwritten_days(graph: Graph, dag: DagSpec) -> Iterator[Problem]:
 
 
 def _days_left_out(own: PeriodKeys, stated: PeriodKeys) -> Iterator[str]:
-    """The weekdays and dates in one period's `skip` on which another has a start."""
+    """Return the weekdays and dates in one period's `skip` on which another has a start."""
     weekdays = weekdays_with_starts(stated).difference(stated.document.get("skip", ()))
     for day in own.document["skip"]:
         has_start = day not in WEEKDAYS and stated.calendar.has_start_on(to_wall(datetime.fromisoformat(day)))

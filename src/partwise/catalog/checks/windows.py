@@ -75,10 +75,12 @@ def _largest_window(matcher: Matcher) -> int | None:
 
 
 def unfilled(graph: Graph) -> Iterator[Problem]:
-    """Tries each mapper's window on the keys of its asset's stated period, or else of the one Dag that writes it."""
+    """Find the windows that cannot be filled by the keys of their asset's stated period, or else of the one Dag that
+    writes it.
+    """
     gaps: dict[str, str | None] = {}  # generated Dags repeat the same pair of schedules many times
     for dag in graph.dags.values():
-        for source in (each for each in dag.asset_inputs if each.timed and not each.is_span):
+        for source in (candidate for candidate in dag.asset_inputs if candidate.timed and not candidate.is_span):
             producers = graph.producers.get(source.asset, ())
             keys_over: _KeysOver
             schedule: object
@@ -96,11 +98,11 @@ def unfilled(graph: Graph) -> Iterator[Problem]:
 
 
 def _keys_of(period: PeriodKeys, start: int, end: int) -> Iterator[tuple[int, list[str]]]:
-    return ((each[0], period.keys_of(each)) for each in period.listed_over(start, end))
+    return ((span[0], period.keys_of(span)) for span in period.listed_over(start, end))
 
 
 def _own_schedule(dag: DagSpec) -> object:
-    """What decides a Dag's keys, without the names of its assets."""
+    """Return what decides a Dag's keys, without the names of its assets."""
     schedule = dag.document["schedule"]
     if dag.own_period:
         return dag.own_period.document

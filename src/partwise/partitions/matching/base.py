@@ -79,14 +79,14 @@ class Layout:
 
     @property
     def has_members(self) -> bool:
-        """Whether it has any member to wait for."""
+        """Tell whether the layout has any member to wait for."""
         return self.excused.bit_count() < self.count
 
     def slot_of(self, member: int) -> int:
         return member // self.stride % self.slots.count if self.slots else 0
 
     def member_end(self, member: int) -> int | None:
-        """When a member's time ends, or at least when it cannot have ended yet. None if it has no time."""
+        """Return when a member's time ends, or at least when it cannot have ended yet. None if it has no time."""
         if self.slots:
             return self.slots.span(self.slot_of(member))[1]
         if self.end_of:
@@ -130,14 +130,17 @@ class Matcher:
         self.layout = lru_cache(maxsize=limits.REQUEST_EVENTS)(self._checked_layout)
 
     def feeds(self, key: str | None, stretch: Span | None, since: int = ALWAYS) -> Fed:
-        """The hits of an event's key or stretch. A matcher with no cap gives them a step at a time, from `since` on."""
+        """Return the hits of an event's key or stretch.
+
+        A matcher with no cap gives them a step at a time, from `since` on.
+        """
         if stretch:
             return Fed(self.locate_stretch(key, *stretch))
         assert key is not None
         return Fed(self.locate(key))
 
     def locate_in(self, partition: str, key: str | None, stretch: Span | None = None) -> list[Hit]:
-        """The hits of a key or a stretch in one partition."""
+        """Return the hits of a key or a stretch in one partition."""
         return [hit for hit in self.feeds(key, stretch).hits if hit.partition == partition]
 
     def locate(self, key: str) -> list[Hit]:
@@ -159,36 +162,38 @@ class Matcher:
         return run_key or ANY_PART
 
     def fixed_keys(self) -> list[str] | None:
-        """Every partition's key, if there is a fixed set."""
+        """Return every partition's key, if there is a fixed set."""
         return None
 
     def keys_over(self, start: int, end: int) -> Iterator[tuple[int, list[str]]]:
-        """The partitions over `[start, end)` whose keys follow from time alone, each with the start of its window."""
+        """Return the partitions over `[start, end)` whose keys follow from time alone, each with the start of its
+        window.
+        """
         return iter(())
 
     def time_part(self, instant: int) -> str | None:
-        """The part of a partition's key that names this instant."""
+        """Return the part of a partition's key that names this instant."""
         return None
 
     def slots_at(self, instant: int) -> list[Slots]:
-        """The windows that hold an instant, whatever the other parts of their keys."""
+        """Return the windows that hold an instant, whatever the other parts of their keys."""
         return []
 
     def time_read(self, partition: str) -> Span | None:
-        """The time that a partition reads, if its key has one."""
+        """Return the time that a partition reads, if its key has one."""
         dating = self.layout(partition).dating
         return dating and (dating.start, dating.end)
 
     def window_bounds(self, start: int, end: int) -> Span:
-        """Where `keys_over` places the partition that has these bounds."""
+        """Return where `keys_over` places the partition that has these bounds."""
         return start, end
 
     def partitions_over(self, start: int, end: int) -> Span | None:
-        """The time of the partitions with a slot in `[start, end)`. None if each lies where its slots do."""
+        """Return the time of the partitions with a slot in `[start, end)`. None if each lies where its slots do."""
         return None
 
     def has_unknown_bounds(self) -> bool:
-        """Whether the data of a partition may lie at another time than its bounds say."""
+        """Tell whether the data of a partition may lie at another time than its bounds say."""
         return False
 
     def parts(self) -> list[Part]:

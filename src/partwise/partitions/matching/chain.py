@@ -14,7 +14,10 @@ _AS_MAPPED = " (as mapped)"
 
 
 def chain_of(links: list[Matcher], limit: int) -> Matcher:
-    """Products that follow each other become one product of chains, so that each part of a key is judged alone."""
+    """Build the matcher of a chain.
+
+    Products that follow each other become one product of chains, so that each part of a key is judged alone.
+    """
     *earlier, last = (inner for link in links for inner in (link.links if isinstance(link, ChainMatcher) else [link]))
     while earlier and isinstance(last, ProductMatcher) and (parts := last.parts_of(earlier[-1])):
         cap = min(limit, last.limit, earlier.pop().limit)
@@ -73,14 +76,14 @@ class ChainMatcher(Matcher):
             if key is not None and not self._changing and self._trace.mapped_time(key) is not None:
                 self._keys_for_last(key)
             return self._last.locate_stretch(None, start, end)
-        return [hit for each in self._keys_for_last(key) for hit in self._last.locate_stretch(each, start, end)]
+        return [hit for mapped in self._keys_for_last(key) for hit in self._last.locate_stretch(mapped, start, end)]
 
     def _keys_for_last(self, key: str) -> list[str]:
         if key.endswith(_AS_MAPPED):
             return [key.removesuffix(_AS_MAPPED)]
         keys = [key]
         for link in self._earlier:
-            keys = self.capped(hit.partition for each in keys for hit in link.locate(each))
+            keys = self.capped(hit.partition for upstream in keys for hit in link.locate(upstream))
         return keys
 
     def locate_declared(self, key: str) -> list[Hit]:
@@ -103,7 +106,7 @@ class ChainMatcher(Matcher):
         return Layout(layout.count, label, dating, end_of=lambda member: (layout.member_end(member) or 0) + shift)
 
     def _upstream_key(self, partition: str, layout: Layout, member: int, time: str | None) -> str:
-        """A key that fills the member when it is sent or waived."""
+        """Return a key that fills the member when it is sent or waived."""
         mapped = layout.label(member, time)
         if time is not None:
             return mapped

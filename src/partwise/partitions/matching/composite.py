@@ -43,7 +43,7 @@ class ProductMatcher(Matcher):
         self.most_members = prod(matcher.most_members for matcher in matchers)
 
     def parts_of(self, other: Matcher) -> list[Matcher] | None:
-        """What another matcher does to each part of this one's keys, if it treats those parts separately."""
+        """Return what another matcher does to each part of this one's keys, if it treats those parts separately."""
         if other.passes_keys_on and other.fixed_keys() is None:
             return [other] * len(self.matchers)
         if isinstance(other, ProductMatcher) and other._delimiter == self._delimiter:

@@ -73,16 +73,18 @@ class ListedMatcher(_RollupMatcher):
         return Layout(len(members), lambda member, _: members[member], dating)
 
     def _starts(self, partition: str, dating: Dating) -> list[int]:
-        """The instants of the members, in order. Empty if they are not all times."""
+        """Return the instants of the members, in order. Empty if they are not all times."""
         listed = self._list_times(partition) if self._list_times else self._members(partition)
         try:
             moments = [
-                each if isinstance(each, datetime) else read_iso(str(each))[0]
-                for each in islice(listed, limits.WINDOW_MEMBERS + 1)
+                member if isinstance(member, datetime) else read_iso(str(member))[0]
+                for member in islice(listed, limits.WINDOW_MEMBERS + 1)
             ]
         except InvalidValue:
             return []
-        return sorted(to_instant(each) if each.tzinfo else dating.zone.reaches(to_wall(each)) for each in moments)
+        return sorted(
+            to_instant(moment) if moment.tzinfo else dating.zone.reaches(to_wall(moment)) for moment in moments
+        )
 
     def _number_members(self, partition: str) -> dict[str, int]:
         # Sorted, because a window may yield a set, whose order differs between processes.
@@ -146,7 +148,7 @@ class ListedTimeMatcher(_RollupMatcher):
         return [self._mapper.zone.reaches(wall)] if wall % DAY == 0 else self._mapper.zone.instants(wall)
 
     def _find_fed_by(self, source: ClockPeriod) -> list[ClockPeriod]:
-        """The periods whose windows reach into `source`.
+        """Return the periods whose windows reach into `source`.
 
         A window cannot be run backwards. So measure how far members lie from their anchor nearby, look at the anchors
         that this points to, and go on while they point further, as those of a month to date do.

@@ -36,7 +36,7 @@ class PlainMatcher(Matcher):
 
 
 def dating_by(mapper: PartitionMapper, partition: str) -> Dating | None:
-    """Where a custom mapper's partition lies. It has no length, since the mapper tells only when it starts."""
+    """Return where a custom mapper's partition lies. It has no length, since the mapper tells only when it starts."""
     if (date := mapper.to_partition_date(partition)) is None:
         return None
     zone = zone_of(date.tzinfo or "UTC")

@@ -112,7 +112,7 @@ class SpanMatcher(Matcher):
         return _Window(*moved, slots, period, self.reader.print(period[0]), (slots.start, slots.end) != moved)
 
     def _of_plain_key(self, key: str) -> list[Hit] | None:
-        """The hits of a key that starts a period which lies within one of the reader's, as nearly all do."""
+        """Return the hits of a key that starts a period which lies within one of the reader's, as nearly all do."""
         value, time = self.source.split(key) if self._has_values else (NO_VALUE, key)
         if (instant := self.source.plain_instant(time)) is None:
             return None
@@ -142,7 +142,7 @@ class SpanMatcher(Matcher):
         return [Hit(self.reader.key(value, period), *member, data.notice) for value in values for member in members]
 
     def _values_fed(self, value: str) -> Sequence[str]:
-        """The reader's values that a value of the asset feeds."""
+        """Return the reader's values that a value of the asset feeds."""
         if not (self.source.has_values and self.reader.has_values):
             return self.reader.values or [EVERY_VALUE]
         if self.source.values is not None and self.reader.values is not None and value not in self.reader.lanes:
@@ -221,12 +221,12 @@ class SpanMatcher(Matcher):
         return slots.count * len(self._lanes(NO_VALUE)) if slots else 0
 
     def has_members(self, period: Span) -> bool:
-        """Whether the reader's period has any member to wait for."""
+        """Tell whether the reader's period has any member to wait for."""
         slots = self._slots(period)
         return slots is not None and self._excused(slots) != bits.between(0, slots.count)
 
     def first_with_members(self) -> int | None:
-        """The start of the first period of the reader that reads any time from `begins` on."""
+        """Return the start of the first period of the reader that reads any time from `begins` on."""
         if self.begins is None:
             return None
         return self._readers(*self.source.calendar.first_starting_from(self.begins))[0]
@@ -235,7 +235,7 @@ class SpanMatcher(Matcher):
         return self.span.of(self.reader.calendar, self.reader.partition_named(partition)[1])
 
     def _lanes(self, value: str) -> Sequence[str]:
-        """The asset's values that a value of the reader waits for."""
+        """Return the asset's values that a value of the reader waits for."""
         return self.source.values or [value] if self._gathers_values else [value]
 
     def _find_slots(self, period: Span) -> Slots | None:

@@ -17,7 +17,7 @@ _LONGEST_SEARCH = 2 * 366 * DAY
 
 @contextmanager
 def guessing() -> Iterator[None]:
-    """A user's link may raise anything for a key that it was never meant to see. The guess is then wrong."""
+    """Ignore what a user's link raises for a key that it was never meant to see. The guess is then wrong."""
     try:
         yield
     except MapperBusy:
@@ -41,21 +41,21 @@ class TimeTrace:
         self._speller = next(readers, self._reader)
 
     def mapped_time(self, key: str) -> int | None:
-        """The instant that the last link reads in a key, if it reads one."""
+        """Return the instant that the last link reads in a key, if it reads one."""
         try:
             return self._reader.read(key)[0][0] if self._reader else None
         except InvalidValue:
             return None
 
     def upstream_keys(self, mapped_key: str) -> Iterator[str]:
-        """Keys that the earlier links may turn into this one, the likeliest first."""
+        """Yield keys that the earlier links may turn into this one, the likeliest first."""
         if self._speller and (instant := self.mapped_time(mapped_key)) is not None:
             yield self._speller.print_upstream(instant)
             if (upstream := self._upstream_time(instant)) is not None:
                 yield self._speller.print_upstream(upstream)
 
     def bounds(self, mapped: Dating) -> Dating | None:
-        """A partition's bounds in upstream time. Its date stays the one that its key names."""
+        """Return a partition's bounds in upstream time. Its date stays the one that its key names."""
         start, end = self._upstream_time(mapped.start), self._upstream_time(mapped.end)
         return None if start is None or end is None or end < start else mapped._replace(start=start, end=end)
 
@@ -63,7 +63,7 @@ class TimeTrace:
         return self._upstream_time(_SAMPLES[0]) is not None
 
     def keeps_bounds(self) -> bool:
-        """Whether sample partitions begin and end at the same instants upstream."""
+        """Tell whether sample partitions begin and end at the same instants upstream."""
         try:
             keys = (keys[0] for at in _SAMPLES for _, keys in self._last.keys_over(at, at + 1))
             datings = filter(None, (self._last.layout(key).dating for key in keys))
@@ -73,7 +73,7 @@ class TimeTrace:
             return False
 
     def _upstream_time(self, mapped: int) -> int | None:
-        """The earliest upstream time that is mapped to this one or later."""
+        """Return the earliest upstream time that is mapped to this one or later."""
         with guessing():
             guess = 2 * mapped - self._forward(mapped)  # exact for links that shift by a constant
             return first_second(lambda at: self._forward(at) >= mapped, guess, _LONGEST_SEARCH)
@@ -91,7 +91,7 @@ class TimeTrace:
 
 
 def keeps_time(earlier: list[Matcher], last: Matcher) -> bool:
-    """Whether the earlier links leave each time in the partitions that `last` alone would give it.
+    """Tell whether the earlier links leave each time in the partitions that `last` alone would give it.
 
     Built-in time mappers are regular, so samples settle it. Samples prove nothing about a user's mapper, which counts
     only if it says so itself.

@@ -27,7 +27,7 @@ class StoredAsset(NamedTuple):
 
 
 def stored_assets(tx: Transaction) -> dict[int, StoredAsset]:
-    """Removed ones too, since their events stay."""
+    """Return all stored assets, removed ones too, since their events stay."""
     assets = {}
     for asset_id, name, text, active, created_at, _ in tx.ledger.definitions.assets():
         document = json.loads(text)

@@ -37,7 +37,7 @@ def _entry(error: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _echo(value: object) -> object:
-    """The value itself if it is short and JSON can hold it, else a description."""
+    """Return the value itself if it is short and JSON can hold it, else a description."""
     try:
         return value if len(json.dumps(value, allow_nan=False)) <= 2000 else shown(value)
     except (TypeError, ValueError, RecursionError):

@@ -42,7 +42,7 @@ def list_events(tx: Transaction, query: EventQuery) -> Json:
     narrow_times(search, query, {"timestamp": "stored_at"})
     # Ids rise in the order in which events are stored, and have an index.
     found = search.page(ordering(query.order_by, {"timestamp": "id"}), query.limit, query.offset)
-    listed = [_listed(tx, assets[tx.registry.asset_ids[each.event.asset]], each) for each in found]
+    listed = [_listed(tx, assets[tx.registry.asset_ids[stored.event.asset]], stored) for stored in found]
     return {"asset_events": listed, "total_entries": search.total()}
 
 
@@ -59,7 +59,7 @@ def _listed(tx: Transaction, asset: StoredAsset, stored: StoredEvent) -> Json:
 
 
 def _first_readers(tx: Transaction, event_id: int, event: Event) -> Iterator[Run]:
-    """For each partition that the event feeds, the first run that started after it. `.latest()` feeds none."""
+    """Yield, for each partition that the event feeds, the first run that started after it. `.latest()` feeds none."""
     places = {
         (tx.registry.dag_ids[consumer.dag.name], key)
         for consumer in tx.registry.graph.consumers.get(event.asset, ())

@@ -14,7 +14,7 @@ _LIKE_AS_GLOB = str.maketrans({"%": "*", "_": "?", "*": "[*]", "?": "[?]", "[": 
 
 
 def alternatives(pattern: str | None) -> list[str]:
-    """The parts of `a | b`. None of them if the pattern lets everything through."""
+    """Return the parts of `a | b`. None of them if the pattern lets everything through."""
     parts = [] if pattern in (None, EVERYTHING) else (pattern or "").split("|")
     return [part.strip() for part in parts if part.strip()]
 

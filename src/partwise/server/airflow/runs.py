@@ -36,7 +36,7 @@ def number_in(dag_run_id: str) -> int | None:
 
 
 def trigger(tx: Transaction, actor: str, dag: str, wanted: NewDagRun) -> Json:
-    """As in Airflow, the run waits for no input, and each new dag_run_id is a new run."""
+    """Trigger a run. As in Airflow, the run waits for no input, and each new dag_run_id is a new run."""
     if wanted.dag_run_id and _find(tx, dag, wanted.dag_run_id):
         raise Conflict(f"Dag {dag!r} already has the run {wanted.dag_run_id!r}. For a new run, send a new dag_run_id.")
     if wanted.run_after and to_instant(wanted.run_after) > tx.now + _CLOCK_SKEW:
@@ -83,7 +83,7 @@ def list_runs(tx: Transaction, dag: str, query: RunQuery) -> Json:
 
 
 def reference(tx: Transaction, run: Run) -> Json:
-    """A run as it is named in an event."""
+    """Describe a run as it is named in an event."""
     return {"run_id": id_of(run), **_summary(tx, run), "triggering": True}
 
 

@@ -10,7 +10,10 @@ from partwise.server.access import Access
 
 
 def token_for(access: Access, password: str) -> str:
-    """The password is a Partwise token. On a server that asks for none, any login will do."""
+    """Return the token for a login, whose password is a Partwise token.
+
+    On a server that asks for none, any login will do.
+    """
     if not access.needs_token:
         return "not-needed"
     access.holder_of(password)
@@ -20,6 +23,6 @@ def token_for(access: Access, password: str) -> str:
 async def require_token(
     bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))],
 ) -> None:
-    """As in Airflow, a request needs some token even then."""
+    """Refuse a request with no token, as Airflow does, even on a server that asks for none."""
     if bearer is None:
         raise Unauthorized("Not authenticated")

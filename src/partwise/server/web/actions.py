@@ -22,7 +22,10 @@ class Actions(NamedTuple):
 
 
 def can_trigger_without_key(dag: DagSpec) -> bool:
-    """The latest tick of a clock gives the key, unless it has one for each of several values."""
+    """Tell whether a Dag can be triggered with no key.
+
+    The latest tick of a clock gives the key, unless it has one for each of several values.
+    """
     if dag.clock is None:
         return not dag.has_partitions
     return dag.own_period is None or len(dag.own_period.lanes) == 1

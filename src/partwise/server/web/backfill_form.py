@@ -17,5 +17,5 @@ def wanted_in(fields: Mapping[str, str]) -> Json:
 
 
 def digest_of(wanted: Json) -> str:
-    """A digest of the previewed fields. The start button carries it, so that only what was shown can run."""
+    """Return a digest of the previewed fields. The start button carries it, so that only what was shown can run."""
     return digest(wanted)

@@ -68,7 +68,7 @@ _YEARS = _Scale(units.YEAR, 10, units.MONTH, _MONTHS, "%Y", lambda at: at.month 
 
 
 def calendar_of(tx: Transaction, dag: DagSpec, place: Place) -> Calendar | None:
-    """One page of a Dag's calendar. None if the Dag has no partition with a time."""
+    """Return one page of a Dag's calendar. None if the Dag has no partition with a time."""
     newest = cells_by_date(tx, tx.registry.dag_ids[dag.name], ALWAYS, NEVER, 1)
     return _Builder(tx, dag, newest[0]).page(place) if newest else None
 
@@ -109,14 +109,14 @@ class _Builder:
         )
 
     def _last_instant(self, through: str | None) -> int:
-        """By default a page ends with the newest partition, or now if half a page holds both."""
+        """Return where a page ends: by default with the newest partition, or now if half a page holds both."""
         if through:
             return _read_time(through, self._zone)
         newest, now = self._newest.date or 0, self._tx.now
         return now if newest < now < newest + self._count // 2 * self._unit.length else newest
 
     def _page_after(self, end: int, length: int) -> str | None:
-        """A time on the next page that has partitions."""
+        """Return a time on the next page that has partitions."""
         found = self._tx.ledger.partitions.by_date(self._dag_id, (end, 0), NEVER, 1)
         return iso(min((found[0].date or end) + length - 1, self._newest.date or end)) if found else None
 
@@ -126,7 +126,7 @@ class _Builder:
         for wall in walls:
             row: list[Cell | None] = [None] * len(scale.columns)
             columns = (scale.column.shift(wall, number) for number in range(len(row)))
-            for column in (each for each in columns if scale.row.floor(each) == wall):
+            for column in (column for column in columns if scale.row.floor(column) == wall):
                 row[scale.place(from_wall(column))] = squares(column)
             rows.append((f"{from_wall(wall):{scale.row_format}}", row))
         return rows
@@ -142,7 +142,10 @@ class _Builder:
         return sorted(rows, key=_trouble_in) if len(rows) > _VALUE_ROWS else rows
 
     def _squares(self, cells: list[Cell], since: int | None = None) -> Callable[[int], Cell | None]:
-        """What gives the square of each column. No period is absent before `since`, or else before the first cell."""
+        """Return a function that gives the square of each column.
+
+        No period is absent before `since`, or else before the first cell.
+        """
         buckets: dict[int, list[Cell]] = defaultdict(list)
         for cell in cells:
             buckets[self._scale.column.floor(self._zone.wall(cell.date or 0))].append(cell)
@@ -157,7 +160,7 @@ class _Builder:
         return square
 
     def _find_due(self, wall: int) -> int | None:
-        """The start of the first of the Dag's periods that starts in a column, if that has ended."""
+        """Return the start of the first of the Dag's periods that starts in a column, if that has ended."""
         dag, now = self._dag, self._tx.now
         start, end = self._zone.reaches(wall), self._zone.reaches(self._scale.column.shift(wall, 1))
         if dag.period:
@@ -167,7 +170,7 @@ class _Builder:
         return first if first < end and last <= now and dag.covers(first) else None
 
     def _absent(self, sibling: Cell, date: int) -> Cell:
-        """The square of a period with no partition. Its key is a sibling's with its own time, or else empty."""
+        """Return the square of a period with no partition. Its key is a sibling's with its own time, or else empty."""
         key = self._tx.registry.graph.key_moved(self._dag, sibling.key, sibling.date, date)
         return Cell(key or "", ABSENT, date, None)
 
@@ -183,7 +186,7 @@ def _trouble_in(row: Row) -> int:
 
 
 def _read_time(text: str, zone: Zone) -> int:
-    """A date means its end, on the calendar's clock."""
+    """Read the time at which a page ends. A date means its end, on the calendar's clock."""
     try:
         moment, resolution = read_iso(text)
         if not 1000 < moment.year < 9000:

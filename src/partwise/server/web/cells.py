@@ -35,7 +35,7 @@ def recent_cells(tx: Transaction, dag_id: int, count: int) -> list[Cell]:
 
 
 def cells_by_date(tx: Transaction, dag_id: int, start: int, end: int, limit: int) -> list[Cell]:
-    """The latest first."""
+    """Return the squares of a Dag's partitions in a time range, the latest first."""
     return _cells(tx.ledger.partitions.cells_by_date(dag_id, start, end, limit))
 
 
@@ -44,7 +44,7 @@ def worst(cells: Sequence[Cell]) -> Cell:
 
 
 def summary_of(dag: shapes.Dag) -> tuple[str, str]:
-    """The look and the text of the badge that sums up a Dag."""
+    """Return the look and the text of the badge that sums up a Dag."""
     if dag["paused"]:
         return "paused", "paused"
     if look := next((look for look in LOOKS[:-3] if dag["partitions"][look]), None):

@@ -41,7 +41,10 @@ class Diagram:
 
 
 def lay_out(graph: Graph, dags: Iterable[DagSpec], assets: set[str] | None = None) -> Diagram | None:
-    """These Dags with their assets, or those among `assets`. An `@asset` is one node. None if there are too many."""
+    """Lay out these Dags with their assets, or those among `assets`.
+
+    An `@asset` is one node. None if there are too many.
+    """
     shown = {dag.name: dag for dag in dags}
 
     def node_of(asset: str) -> _Name:
@@ -50,8 +53,8 @@ def lay_out(graph: Graph, dags: Iterable[DagSpec], assets: set[str] | None = Non
 
     edges: set[tuple[_Name, _Name]] = set()
     for name, dag in shown.items():
-        edges |= {(node_of(each), ("dag", name)) for each in dag.upstream_assets if assets is None or each in assets}
-        edges |= {(("dag", name), node_of(each)) for each in dag.outlets if assets is None or each in assets}
+        edges |= {(node_of(asset), ("dag", name)) for asset in dag.upstream_assets if assets is None or asset in assets}
+        edges |= {(("dag", name), node_of(asset)) for asset in dag.outlets if assets is None or asset in assets}
     names = {("dag", name) for name in shown}.union(*edges)
     kept = tuple(sorted(edge for edge in edges if edge[0] != edge[1]))
     return _drawn(tuple(sorted(names)), kept) if len(kept) <= _MOST_EDGES else None

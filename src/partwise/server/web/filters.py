@@ -17,7 +17,7 @@ def time_in(moment: str | None, zone: str = "UTC") -> str:
 
 
 def time_between(start: str | None, end: str | datetime | None) -> str:
-    """In two units, such as `2 h 59 min`, since one alone could hide half as much again."""
+    """Print a length of time in two units, such as `2 h 59 min`, since one alone could hide half as much again."""
     if not start or not end:
         return ""
     later = datetime.fromisoformat(end) if isinstance(end, str) else end
@@ -31,6 +31,6 @@ def time_between(start: str | None, end: str | datetime | None) -> str:
 
 
 def as_on_a_terminal(output: str) -> str:
-    """Without colour codes, and with only the last state of a line that a progress bar has redrawn."""
+    """Return output without colour codes, and with only the last state of a line that a progress bar has redrawn."""
     lines = _ESCAPES.sub("", output).split("\n")
     return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines)

@@ -35,6 +35,6 @@ def parsed(shape: type[_Shape], text: str) -> _Shape:
 
 
 def go_to(path: str | None, otherwise: str) -> RedirectResponse:
-    """Only ever to a page of this server."""
+    """Redirect, but only ever to a page of this server."""
     is_local = path and path.startswith("/") and path[1:2] not in ("/", "\\") and path.isprintable()
     return RedirectResponse(path if path and is_local else otherwise, 303)

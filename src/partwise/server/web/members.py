@@ -45,21 +45,21 @@ class InputView:
 
 
 def input_views(partition: Partition) -> list[InputView]:
-    """Empty for a partition that was counted under mappers that are gone."""
+    """Return a view of each of a partition's inputs. There are none if it was counted under mappers that are gone."""
     if not partition.is_current or partition.row.frozen is not None:
         return []
     return [_input_view(partition, name) for name in partition.sources]
 
 
 def _input_view(partition: Partition, name: str) -> InputView:
-    each, status, label = (
+    counted, status, label = (
         partition.inputs.by_name[name],
         partition.inputs.member_status(name),
         partition.labeller(name),
     )
-    source, layout, zone = each.source, each.layout, _zone_of_slots(each.layout)
+    source, layout, zone = counted.source, counted.layout, _zone_of_slots(counted.layout)
     view = InputView(
-        None if source.is_past else source.asset, source.how, str(each.policy), status, zone.name if zone else None
+        None if source.is_past else source.asset, source.how, str(counted.policy), status, zone.name if zone else None
     )
     view.is_declared = source.declared_by is not None
     if status.required <= _MOST_SQUARES:

@@ -104,7 +104,7 @@ def partition_link(dag: str, key: str) -> str:
 
 
 def _under_prefix(make_link: Callable[..., str]) -> Callable[..., str]:
-    """For templates, whose links start with the path of `--public-url`."""
+    """Wrap a maker of links, so that a template's links start with the path of `--public-url`."""
 
     @pass_context
     def prefixed(context: Context, /, *arguments: object, **query: object) -> str:
@@ -151,7 +151,7 @@ def path_and_query(scope: Scope) -> str:
 
 
 def is_page(scope: Scope) -> bool:
-    """Whether the request is for a page, or is a browser's for an address that nothing has."""
+    """Tell whether the request is for a page, or is a browser's for an address that nothing has."""
     path = scope["path"]
     if path == "/":
         return bool(scope["method"] != "POST")  # which is an OpenLineage event
@@ -161,7 +161,7 @@ def is_page(scope: Scope) -> bool:
 
 
 def cookie_path(request: Request) -> str:
-    """Keeps our cookies from whatever else a proxy serves on the same host."""
+    """Return the path of our cookies, which keeps them from whatever else a proxy serves on the same host."""
     return prefix_of(request.scope) or "/"
 
 
@@ -179,7 +179,7 @@ def _page(
 
 
 def render(request: Request, template: str, content: Mapping[str, object], status: int = 200) -> Response:
-    """Renders a template, with the token that its forms must send back."""
+    """Render a template, with the token that its forms must send back."""
     # A form is accepted only if its token matches this cookie, which other sites cannot read.
     cookie = request.app.state.access.form_cookie
     token = request.cookies.get(cookie) or secrets.token_urlsafe(24)

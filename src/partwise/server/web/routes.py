@@ -35,7 +35,7 @@ def _page(
     gather: Callable[[Transaction], _Content],
     then: Callable[[_Content], Mapping[str, object]] = lambda _: {},
 ) -> Response:
-    """Renders a page, or answers 204 if the browser already has this version. `then` adds what needs another read."""
+    """Render a page, or answer 204 if the browser already has this version. `then` adds what needs another read."""
     engine: Engine = request.app.state.engine
     stopped = not request.app.state.scheduler.healthy
     with engine.read() as tx:
@@ -69,7 +69,9 @@ def incident_page(request: Request, operations: Use, incident_id: Annotated[str,
         request,
         "incident.html",
         lambda tx: incident.incident_page(tx, incident_id),
-        lambda shown: {"proposals": [each.action and propose(operations, each.action) for each in shown["remedies"]]},
+        lambda shown: {
+            "proposals": [remedy.action and propose(operations, remedy.action) for remedy in shown["remedies"]]
+        },
     )
 
 

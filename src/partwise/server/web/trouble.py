@@ -19,7 +19,7 @@ _HOLDS = {
 
 
 def trouble_with(partition: Partition) -> str | None:
-    """What is wrong with a partition, in words. None if nothing is, or only that input is missing."""
+    """Return what is wrong with a partition, in words. None if nothing is, or only that input is missing."""
     life = partition.life
     if life.state is State.FAILED:
         run = partition.latest_run()
@@ -43,7 +43,7 @@ def why_stale(partition: Partition) -> str:
 
 
 def why_held(partition: Partition) -> str | None:
-    """Why doubt about its input keeps a waiting partition from its first run, or None if it does not."""
+    """Return why doubt about its input keeps a waiting partition from its first run, or None if it does not."""
     if partition.life.state is not State.WAITING or partition.dag is None:
         return None
     facts = facts_of(partition)

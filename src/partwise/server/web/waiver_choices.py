@@ -32,21 +32,21 @@ def choices_for(partition: Partition) -> Choices:
         return Choices(None, [])
     if not any(partition.inputs.member_status(name).missing for name in partition.sources):
         return Choices(None, [])
-    causes = [each for each in missing_at_source(partition) if each.ranges]
-    gaps = _merged(partition, ((_keys_of(each), each.ranges) for each in causes))
-    every = [each for gap in gaps for each in gap.ranges]
+    causes = [cause for cause in missing_at_source(partition) if cause.ranges]
+    gaps = _merged(partition, ((_keys_of(cause), cause.ranges) for cause in causes))
+    every = [members for gap in gaps for members in gap.ranges]
     default = gaps[0] if len(gaps) == 1 else Choice(_words_for_all(causes), every) if gaps else None
     others = [*(gaps[:_MOST_GAPS] if gaps[1:] else []), *_merged(partition, _singles(causes)), *_own(partition, every)]
-    offered = [each for each in others if _fits(each)]
+    offered = [choice for choice in others if _fits(choice)]
     return Choices(default if default and _fits(default) else None, offered)
 
 
 def _fits(choice: Choice) -> bool:
-    return len({each[:2] for each in choice.ranges}) <= limits.PARTITIONS_WAIVED
+    return len({members[:2] for members in choice.ranges}) <= limits.PARTITIONS_WAIVED
 
 
 def _merged(partition: Partition, named: Iterable[tuple[str, list[MemberRange]]]) -> list[Choice]:
-    """The same keys are one choice, however many Dags on the way miss them."""
+    """Merge the choices that name the same keys, however many Dags on the way miss them."""
     by_name: dict[str, list[MemberRange]] = defaultdict(list)
     for keys, ranges in named:
         by_name[keys] += ranges
@@ -60,20 +60,20 @@ def _keys_of(cause: Cause) -> str:
 
 def _words_for_all(causes: list[Cause]) -> str:
     counts: Counter[str | None] = Counter()
-    for cause in {_keys_of(each): each for each in causes}.values():
+    for cause in {_keys_of(cause): cause for cause in causes}.values():
         counts[cause.asset] += cause.count
     return f"All that is missing and has ended: {', '.join(f'{count:,} of {asset}' for asset, count in counts.items())}"
 
 
 def _where(partition: Partition, ranges: list[MemberRange]) -> str:
-    places, dags = {each[:2] for each in ranges}, dict.fromkeys(each.dag for each in ranges)
+    places, dags = {members[:2] for members in ranges}, dict.fromkeys(members.dag for members in ranges)
     if partition.dag and places == {(partition.dag.name, partition.key)}:
         return ""
     return f", in {' '.join(*places)}" if len(places) == 1 else f", in {len(places):,} partitions of {', '.join(dags)}"
 
 
 def _singles(causes: list[Cause]) -> Iterator[tuple[str, list[MemberRange]]]:
-    """Each batch of the gaps that have several, unless that makes too long a list."""
+    """Yield each batch of the gaps that have several, unless that makes too long a list."""
     wide = [cause for cause in causes if cause.count > 1]
     for cause in wide if sum(cause.count for cause in wide) <= _MOST_SINGLES else ():
         for whole, labels in zip(cause.ranges, cause.members, strict=True):
@@ -85,10 +85,10 @@ def _singles(causes: list[Cause]) -> Iterator[tuple[str, list[MemberRange]]]:
 
 
 def _own(partition: Partition, offered: list[MemberRange]) -> Iterator[Choice]:
-    """The partition's own members that other Dags write, each as a whole, and the time that is still to come."""
-    for name, each in partition.inputs.by_name.items():
+    """Return the partition's own members that other Dags write, each as a whole, and the time that is still to come."""
+    for name, counted in partition.inputs.by_name.items():
         missing, label = partition.inputs.member_status(name).missing, partition.labeller(name)
-        to_come, asset = missing & not_ended(each.layout, partition.tx.now), partition.asset_of(name)
+        to_come, asset = missing & not_ended(counted.layout, partition.tx.now), partition.asset_of(name)
         ended = [own for own in _ranges(partition, name, missing & ~to_come) if own not in offered]
         for own in ended[:_MOST_GAPS]:
             keys = label(own.first) if own.first == own.last else f"{label(own.first)} to {label(own.last)}"
@@ -101,4 +101,4 @@ def _own(partition: Partition, offered: list[MemberRange]) -> Iterator[Choice]:
 def _ranges(partition: Partition, name: str, members: int) -> list[MemberRange]:
     layout, dag = partition.inputs.by_name[name].layout, partition.tx.registry.dag_names[partition.row.dag_id]
     ends = slot_ranges(layout, members) if layout.slots else [(member, member) for member in bits.indexes(members)]
-    return [MemberRange(dag, partition.key, name, partition.dag_state.generation, *each) for each in ends]
+    return [MemberRange(dag, partition.key, name, partition.dag_state.generation, *bounds) for bounds in ends]

@@ -70,13 +70,15 @@ class AssetPage(Drawing):
 
 def assets_page(tx: Transaction, page: int, search: str) -> AssetsPage:
     graph, first = tx.registry.graph, (page - 1) * _ROWS
-    names = sorted(name for name, each in graph.assets.items() if search.casefold() in f"{name} {each.uri}".casefold())
+    names = sorted(
+        name for name, asset in graph.assets.items() if search.casefold() in f"{name} {asset.uri}".casefold()
+    )
     listed = [
         ListedAsset(
             asset_view(tx, name),
             _names(graph.producers.get(name, ())),
             _names(graph.readers.get(name, ())),
-            next((iso(each.origin.stored_at) for each in tx.ledger.events.of_asset(name, NEWEST)), None),
+            next((iso(stored.origin.stored_at) for stored in tx.ledger.events.of_asset(name, NEWEST)), None),
         )
         for name in names[first : first + _ROWS]
     ]
@@ -84,12 +86,12 @@ def assets_page(tx: Transaction, page: int, search: str) -> AssetsPage:
 
 
 def graph_page(tx: Transaction, search: str) -> GraphPage:
-    """With a search, all that is upstream and downstream of what matches."""
+    """Gather the graph's page. With a search, it has all that is upstream and downstream of what matches."""
     graph, wanted = tx.registry.graph, search.casefold()
     dags = {dag for name, dag in graph.dags.items() if wanted in " ".join([name, *dag.document["tags"]]).casefold()}
     assets = [name for name in graph.assets if wanted in name.casefold()]
-    before = graph.upstream_of([*assets, *(each for dag in dags for each in dag.upstream_assets)])
-    after = graph.downstream_of([*assets, *(each for dag in dags for each in dag.outlets)])
+    before = graph.upstream_of([*assets, *(asset for dag in dags for asset in dag.upstream_assets)])
+    after = graph.downstream_of([*assets, *(asset for dag in dags for asset in dag.outlets)])
     return {**_drawing(tx, dags | before | after), "search": search}
 
 
@@ -97,8 +99,8 @@ def asset_page(tx: Transaction, name: str, cursor: str | None) -> AssetPage:
     graph = tx.registry.graph
     name = graph.asset(name).name  # it may have been renamed
     before, after = graph.upstream_of([name]), graph.downstream_of([name])
-    upstream = {each for dag in before for each in dag.upstream_assets}
-    downstream = {each for dag in after for each in dag.outlets}
+    upstream = {asset for dag in before for asset in dag.upstream_assets}
+    downstream = {asset for dag in after for asset in dag.outlets}
     warnings = (row for row in tx.ledger.warnings.all() if row.asset == name)
     amendments = tx.ledger.amendments.page(name, Paging(_AMENDMENTS + 1, reverse=True))
     return {
@@ -124,9 +126,17 @@ def _drawing(tx: Transaction, dags: set[DagSpec], assets: set[str] | None = None
     return {"diagram": diagram, "looks": {dag["dag"]: summary_of(dag) for dag in views}}
 
 
-def _listed(each: Amendment) -> ListedAmendment:
-    start, end = optional_iso(each.start), optional_iso(each.end)
-    return ListedAmendment(each.kind.value, list(each.keys), start, end, each.reason, each.actor, iso(each.made_at))
+def _listed(amendment: Amendment) -> ListedAmendment:
+    start, end = optional_iso(amendment.start), optional_iso(amendment.end)
+    return ListedAmendment(
+        amendment.kind.value,
+        list(amendment.keys),
+        start,
+        end,
+        amendment.reason,
+        amendment.actor,
+        iso(amendment.made_at),
+    )
 
 
 def _names(dags: Iterable[DagSpec]) -> list[str]:

@@ -62,7 +62,7 @@ def dag_page(tx: Transaction, name: str, state: str | None, cursor: str | None, 
 
 
 def param_texts(dag: DagSpec) -> dict[str, str]:
-    """Each param's default, as it would be typed."""
+    """Return each param's default, as it would be typed."""
     params = masked_json(dag.params or {}).items()
     return {name: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False) for name, value in params}
 

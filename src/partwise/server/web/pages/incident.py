@@ -36,13 +36,13 @@ def incident_page(tx: Transaction, incident_id: str) -> IncidentPage:
         )
     view, held, graph = survey.view(incident), incident.held_by_dag(), tx.registry.graph
     is_asset = incident.kind in ABOUT_AN_ASSET and incident.subject in graph.assets
-    cells = {dag: sorted((cell_of(each.row) for each in held[dag]), key=_in_time) for dag in view["held"]}
+    cells = {dag: sorted((cell_of(partition.row) for partition in held[dag]), key=_in_time) for dag in view["held"]}
     return {
         "id": incident_id,
         "incident": view,
         "subject_is": "asset" if is_asset else "dag" if incident.subject in graph.dags else None,
         "run": incident.run,
-        "culprits": [cell_of(each.row) for each in incident.culprits],
+        "culprits": [cell_of(partition.row) for partition in incident.culprits],
         "held": cells,
         "remedies": remedies_for(tx, incident),
         "others": len(survey.incidents) - 1,

@@ -90,12 +90,12 @@ def _attention(tx: Transaction, whole: shapes.Overview, search: str, length: int
     dags, survey = _matching(whole, search), Survey(tx, is_served=True)
     names = {dag["dag"] for dag in dags}
     incidents = [
-        each
-        for each in survey.incidents
-        if search.casefold() in each.subject.casefold() or names & {each.subject, *each.held_by_dag()}
+        incident
+        for incident in survey.incidents
+        if search.casefold() in incident.subject.casefold() or names & {incident.subject, *incident.held_by_dag()}
     ]
-    held = {place_of(each): each for incident in survey.incidents for each in incident.held}
-    held_waiting = Counter(dag_id for (dag_id, _), each in held.items() if each.life.state is State.WAITING)
+    held = {place_of(partition): partition for incident in survey.incidents for partition in incident.held}
+    held_waiting = Counter(dag_id for (dag_id, _), partition in held.items() if partition.life.state is State.WAITING)
     unheld = {
         dag_id: count
         for dag_id, dag in ((tx.registry.dag_ids[dag["dag"]], dag) for dag in dags)
@@ -125,7 +125,12 @@ def _warnings(
     tx: Transaction, whole: shapes.Overview, dags: list[shapes.Dag], search: str
 ) -> list[tuple[str, str, shapes.DagWarning]]:
     recent = iso(tx.now - DAY)  # older warnings stay on their Dag's page
-    found = [("dag", dag["dag"], each) for dag in dags for each in dag["warnings"] if each.get("at", recent) >= recent]
+    found = [
+        ("dag", dag["dag"], warning)
+        for dag in dags
+        for warning in dag["warnings"]
+        if warning.get("at", recent) >= recent
+    ]
     for asset in (asset for asset in whole["assets"] if search.casefold() in asset["asset"].casefold()):
         messages = filter(None, (watcher["warning"] for watcher in asset["watchers"]))
         found += [("asset", asset["asset"], {"code": "watcher", "message": message}) for message in messages]

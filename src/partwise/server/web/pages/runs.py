@@ -66,7 +66,7 @@ def run_page(tx: Transaction, run_id: int) -> RunPage:
     record = find_run(tx, run_id)
     run, dag = run_detail(tx, record), tx.registry.dag_by_id(record.dag_id)
     partitions = [Partition(tx, row) for row in tx.ledger.partitions.of_run(record.id) if row.key]
-    can_rerun = dag is not None and all(actions_for(each).start is Start.RERUN for each in partitions)
+    can_rerun = dag is not None and all(actions_for(partition).start is Start.RERUN for partition in partitions)
     read: list[EventsRead] = []
     for asset in dag.assets_read if dag else ():
         ids = event_ids_behind(tx, record, asset)
@@ -91,7 +91,7 @@ def run_page(tx: Transaction, run_id: int) -> RunPage:
 
 
 def _goes_on(partition: Partition, run: Run) -> bool:
-    """Whether a re-run of only the failed tasks would go on from this run."""
+    """Tell whether a re-run of only the failed tasks would go on from this run."""
     try:
         return failed_run_of(partition).id == run.id
     except Conflict:
