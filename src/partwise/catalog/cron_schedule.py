@@ -20,7 +20,8 @@ class CronSpec:
     """A partition lasts from the first tick that prints as its key until the tick after the last one that does."""
 
     def __init__(self, schedule: Document) -> None:
-        zone, every = zone_of(schedule["timezone"]), schedule.get("every")
+        zone = zone_of(schedule["timezone"])
+        every = schedule.get("every")
         self.cron = Interval(every, schedule["origin"], zone) if every else Cron(schedule["expression"], zone)
         self.format = TimeFormat(schedule["key_format"], "key_format") if "key_format" in schedule else None
         self.run_offset: int = schedule.get("run_offset", 0)
@@ -93,7 +94,8 @@ class CronSpec:
         first = first_second(lambda at: at > wall or self._print_wall(at) == printed, wall, _LONGEST_KEY)
         end = first_second(lambda at: at > wall and self._print_wall(at) != printed, wall, _LONGEST_KEY)
         if first is None or end is None:
-            first, end = wall, wall + SECOND
+            first = wall
+            end = wall + SECOND
         zone = self.cron.zone
         stretches = (stretch for span in zone.spans(first, end) for stretch in zone.stretches(*span))
         return [(start, stop) for start, stop, _ in stretches if self.key_at(start) == key]

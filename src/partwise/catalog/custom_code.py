@@ -54,14 +54,16 @@ class _Call:
         self.expires_at = float("inf")
 
     def end(self, answer: Answer) -> None:
-        self.answer, self.used_at = answer, time.monotonic()
+        self.answer = answer
+        self.used_at = time.monotonic()
         if answer.failure:  # kept for long enough that a caller who comes again gets past it
             self.expires_at = self.used_at + max(2.0, 3 * (self.used_at - self.asked_at))
 
 
 def take_over(mapper: PartitionMapper, stored: Document, asset: str, processes: MapperProcesses | None) -> None:
     """Send a mapper's calls into custom code to other processes. With none, as in a simulation, they run in place."""
-    calls, text = _Calls(asset, in_background=processes is not None), to_json(stored)
+    calls = _Calls(asset, in_background=processes is not None)
+    text = to_json(stored)
     untouched = [] if processes else list(call_sites(decode(stored, PartitionMapper)))
     for number, (owner, method) in enumerate(call_sites(mapper)):
         run = partial(processes.call, text, number) if processes else partial(_run_in_place, untouched[number])
@@ -86,7 +88,8 @@ class _Calls:
         self._changed = threading.Condition()
 
     def ask(self, run: _Run, argument: object) -> Any:
-        question, patience = (run, repr(argument)), _patience.get()
+        question = (run, repr(argument))
+        patience = _patience.get()
         with self._changed:
             call = self._known(question, patience) or self._start(question, argument, patience)
             if call and call.answer is None:
@@ -102,7 +105,8 @@ class _Calls:
         return call.answer.value
 
     def _known(self, question: tuple[_Run, str], patience: Patience | None) -> _Call | None:
-        now, call = time.monotonic(), self._calls.get(question)
+        now = time.monotonic()
+        call = self._calls.get(question)
         if call is None or call.expires_at < now:
             return None
         if call.answer is not None and patience and call.asked_at < patience.answers_from:

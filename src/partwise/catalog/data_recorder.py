@@ -100,16 +100,17 @@ class DataRecorder:
             self._program_started_ns = time.time_ns() - _FILE_CLOCK_LAG_NS
 
     def _note_use(self, file: str, use: Use, given: object) -> None:
-        for path in _data_paths(given) if self._asked_by_definitions() else ():
-            if (dependency := Dependency(use, path)) not in self._stamps:
-                self._stamps[dependency] = dependency.stamp()
-            if use is Use.READ:
-                self._read_by[file].add(path)
-                if path not in self._contents:
-                    self._contents[path] = _content_digest(path)
-                # What another program writes cannot be heard, but shows in the file's time.
-                if self._program_started_ns and Path(path).stat().st_ctime_ns >= self._program_started_ns:
-                    self._written.add(path)
+        if self._asked_by_definitions():
+            for path in _data_paths(given):
+                if (dependency := Dependency(use, path)) not in self._stamps:
+                    self._stamps[dependency] = dependency.stamp()
+                if use is Use.READ:
+                    self._read_by[file].add(path)
+                    if path not in self._contents:
+                        self._contents[path] = _content_digest(path)
+                    # What another program writes cannot be heard, but shows in the file's time.
+                    if self._program_started_ns and Path(path).stat().st_ctime_ns >= self._program_started_ns:
+                        self._written.add(path)
 
     def _asked_by_definitions(self) -> bool:
         """Tell whether the definitions' own code caused the file access under way.

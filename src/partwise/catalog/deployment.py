@@ -61,7 +61,9 @@ def plan_deployment(loaded: Loaded, previous: Mapping[str, FileState]) -> Deploy
     while untried:
         fewer = _without(refused, untried.pop(0))
         if not (attempt := edits.try_without(fewer)).errors:
-            refused, trial, untried = fewer, attempt, sorted(fewer)
+            refused = fewer
+            trial = attempt
+            untried = sorted(fewer)
     with Patience(_CHECKING_SECONDS):
         return Deployment(trial.files, trial.graph, trial.link_warnings + warnings_in(trial.graph))
 

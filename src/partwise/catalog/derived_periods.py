@@ -35,14 +35,16 @@ def derived_period(schedule: Document, asset_periods: Mapping[str, Document | No
 
 def _agree(one: Document, other: Document) -> bool:
     """Tell whether two periods have the same keys, as `day` and the cron expression `@daily` may."""
-    first, second = period_keys(one), period_keys(other)
+    first = period_keys(one)
+    second = period_keys(other)
     same_options = all(one.get(name) == other.get(name) for name in ("timezone", "skip", *_OF_VALUES))
     return same_options and first.format.pattern == second.format.pattern and first.has_same_times(second)
 
 
 def _through(mapper: Document, upstream: Document | None) -> Document | None:
     """Return the period of the keys that a mapper gives for an asset with the period `upstream`."""
-    kind, options = mapper["type"], mapper["options"]
+    kind = mapper["type"]
+    options = mapper["options"]
     if kind in _UNITS:
         return _printed(_UNITS[kind], options["timezone"], options["output_format"])
     if kind == "RollupMapper":
@@ -87,7 +89,8 @@ def _of_product(parts: list[Document], delimiter: str, upstream: Document) -> Do
 
 
 def _listed_values(mapper: Document, upstream: list[str] | None) -> list[str] | None:
-    kind, options = mapper["type"], mapper["options"]
+    kind = mapper["type"]
+    options = mapper["options"]
     if kind == "RollupMapper":
         return _listed_values(options["upstream_mapper"], upstream)
     if kind == "FixedKeyMapper":

@@ -137,7 +137,8 @@ def _task_document(task: Task) -> Document:
 
 
 def _schedule_document(dag: DAG) -> Document:
-    schedule, period = dag.schedule, dag.period and dag.period.serialize()
+    schedule = dag.schedule
+    period = dag.period and dag.period.serialize()
     if isinstance(schedule, After):
         return {"kind": "after", "period": period, "delay": micros(schedule.delay)}
     if isinstance(schedule, Cron):

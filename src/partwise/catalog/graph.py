@@ -53,8 +53,9 @@ class Graph:
     def _tie_to_producers(self, dag: DagSpec, source: Input) -> None:
         producers = self.producers.get(source.asset, [])
         source.period = self.period_of(source.asset) if source.asset in self.assets else None
-        for producer in producers if source.is_latest else ():
-            self.latest_readers[producer.name].append(dag)
+        if source.is_latest:
+            for producer in producers:
+                self.latest_readers[producer.name].append(dag)
         if isinstance(source.matcher, SpanMatcher) and producers:
             source.matcher.warns_of_repeats = False
             if "gaps" in source.stored.get("excused", ()):
@@ -202,7 +203,7 @@ class Graph:
             return dag.can_open(period)
         writers = [self.producers.get(asset) for asset in dag.input_assets]
         return any(
-            not of_input or any(w.covers(period[0]) and _writes(w, period) for w in each) for of_input in writers
+            not dags or any(writer.covers(period[0]) and _writes(writer, period) for writer in dags) for dags in writers
         )
 
     def dating(self, dag: DagSpec, key: str) -> Dating | None:

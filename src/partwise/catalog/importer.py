@@ -38,7 +38,8 @@ def import_all(request: dict[str, Any], answers: TextIO) -> None:
     def give_up(*_: object) -> None:
         raise _TooSlow(too_slow(request["seconds"]))
 
-    sources, errors = Sources(request["root"], {}), dict[str, Problem]()
+    sources = Sources(request["root"], {})
+    errors = dict[str, Problem]()
     recorder = DataRecorder(sources)
     recorder.install()
     signal.signal(signal.SIGALRM, give_up)

@@ -105,7 +105,8 @@ class Input:
 
     def time_of_member(self, layout: Layout, member: int) -> Span | None:
         """Return the time of a member that is not a slot. A mapper may know it to be longer than its key says."""
-        named, dating = self.time_of(layout.label(member, None)), layout.dating
+        named = self.time_of(layout.label(member, None))
+        dating = layout.dating
         if named and layout.end_of:
             return named[0], max(named[1], layout.end_of(member))
         if dating and dating.start < dating.end and not (named and (self.period or self.is_custom)):

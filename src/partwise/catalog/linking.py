@@ -71,7 +71,8 @@ def _unclear_renames(files: Mapping[str, Document], linked: Linked) -> Iterator[
         for name, former in (
             (name, document["renamed_from"]) for name, document in defined.items() if "renamed_from" in document
         ):
-            subject, rival = f"The {kind} {name!r} has renamed_from={former!r}", heirs.setdefault(former, name)
+            subject = f"The {kind} {name!r} has renamed_from={former!r}"
+            rival = heirs.setdefault(former, name)
             if former in defined:
                 message = f"{subject}, but {former!r} is still defined or referred to. Use the new name everywhere."
             elif rival != name:
@@ -132,7 +133,8 @@ class _DagLinker:
             return digest(read)
 
         _named(condition, identify)
-        uses, names = Counter(read["asset"] for read in reads.values()), dict[str, str]()
+        uses = Counter(read["asset"] for read in reads.values())
+        names = dict[str, str]()
         for identity, read in sorted(reads.items()):
             names[identity] = _unused(read["asset"] if uses[read["asset"]] == 1 else describe_read(read), names)
         return {

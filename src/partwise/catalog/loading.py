@@ -115,7 +115,8 @@ def _ask_child(crash_report: IO[bytes], request: dict[str, Any]) -> dict[str, An
         start_new_session=True,
     )
     os.close(writing)
-    file, received = None, bytearray()
+    file = None
+    received = bytearray()
     selector = selectors.DefaultSelector()
     selector.register(reading, selectors.EVENT_READ)
     try:
@@ -170,7 +171,8 @@ def stamps_of(path: Path, imported: Loaded | None = None) -> Stamps:
 
 def start_loading(path: Path) -> "Future[tuple[Loaded, Stamps]]":
     """Load while the caller does its own importing. The stamps are from before, so an edit made meanwhile shows."""
-    stamps, loader = stamps_of(path), ThreadPoolExecutor(1)
+    stamps = stamps_of(path)
+    loader = ThreadPoolExecutor(1)
     try:
         return loader.submit(lambda: (load_files(path), stamps))
     finally:

@@ -43,7 +43,8 @@ class _PeriodLinker:
             return list(self._dags.values())
 
     def link(self, dag: Document) -> list[str]:
-        schedule, derived = dag["schedule"], derived_period(dag["schedule"], self._periods)
+        schedule = dag["schedule"]
+        derived = derived_period(dag["schedule"], self._periods)
         errors = list(_period_errors(dag, derived))
         if period := dag.get("period", derived):
             dag["period"] = period
@@ -60,7 +61,8 @@ class _PeriodLinker:
         return errors
 
     def _link_read(self, read: Document, reader: Document) -> Iterator[str]:
-        asset, source = read["asset"], self._periods[read["asset"]]
+        asset = read["asset"]
+        source = self._periods[read["asset"]]
         read["reader"] = reader
         if read.get("latest"):
             return
@@ -126,7 +128,8 @@ def _first_start(dag: Document) -> int | None:
 
 
 def _period_errors(dag: Document, derived: Document | None) -> Iterator[str]:
-    stated, schedule = dag.get("period"), dag["schedule"]
+    stated = dag.get("period")
+    schedule = dag["schedule"]
     if stated and derived and not period_keys(stated).has_same_times(period_keys(derived)):
         yield (
             f"states the period {period_keys(stated)}, but its timetable gives it {period_keys(derived)}. "

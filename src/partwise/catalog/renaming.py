@@ -24,7 +24,8 @@ def with_assets_renamed(dag: Document, assets: Names) -> Document:
 
 def renamed_input(name: str, stored: Document, assets: Names) -> tuple[str, Document]:
     """Return an input's name and its mapper or span, with the assets' new names."""
-    asset, stored = stored.get("asset", name), deepcopy(stored)
+    asset = stored.get("asset", name)
+    stored = deepcopy(stored)
     if "asset" in stored:
         stored["asset"] = assets.get(asset, asset)
     for window in (value["options"] for value in encoded_values(stored) if value["type"] == "RuntimeWindow"):

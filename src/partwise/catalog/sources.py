@@ -66,7 +66,8 @@ class Sources:
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
         if name.startswith(_ALIAS):
             return self._spec(name, bytes.fromhex(name.removeprefix(_ALIAS)).decode())
-        top, folder = name.partition(".")[0], name.replace(".", "/")
+        top = name.partition(".")[0]
+        folder = name.replace(".", "/")
         if top not in self._names and not (self._exists(top) and self._is_ours(top)):
             return None
         for file in (f"{folder}/__init__.py", f"{folder}.py"):

@@ -24,7 +24,9 @@ if TYPE_CHECKING:
 
 _PIPELINE = Path(__file__).with_name("demo_files") / "orders.py"
 _SHOP = _PIPELINE.with_name("shop.py")
-_DAY, _HOUR, _BATCH = "2026-10-06", "2026-10-06T10", "2026-10-06T10:35:00"
+_DAY = "2026-10-06"
+_HOUR = "2026-10-06T10"
+_BATCH = "2026-10-06T10:35:00"
 _HELD_BACK = Path("held-back.txt")
 _WORKERS = 2
 
@@ -104,8 +106,10 @@ def _serve(engine: "Engine", definitions: Path, port: int) -> None:
 
 def _begin_outage(engine: "Engine", definitions: Path) -> None:
     """Deploy as if at the start of the day before yesterday, and send the orders from then until six hours ago."""
-    clock, now = engine.clock, engine.clock()
-    began, stopped = now - now % DAY - 2 * DAY, now - now % HOUR - 6 * HOUR
+    clock = engine.clock
+    now = engine.clock()
+    began = now - now % DAY - 2 * DAY
+    stopped = now - now % HOUR - 6 * HOUR
     engine.clock = lambda: began
     _deploy(engine, definitions)
     engine.clock = clock

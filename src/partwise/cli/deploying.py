@@ -71,7 +71,8 @@ def run(
     loaded = load_files(definitions)
     with ExitStack() as stack:
         engine = stack.enter_context(open_engine(home, db, create=True))
-        engine.timekeeping, backend = one_shot.TIMEKEEPING, Local(engine)
+        engine.timekeeping = one_shot.TIMEKEEPING
+        backend = Local(engine)
         deployment = plan(engine, loaded)
         tables.print_definition_problems(deployment.errors, ())
         if not deployment.graph.assets and not deployment.graph.dags:

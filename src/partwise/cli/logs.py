@@ -29,7 +29,8 @@ def logs(
     as_json: options.AsJson = False,
 ) -> None:
     """Print what each attempt of a run printed."""
-    run_id, shown = run_number(run), None
+    run_id = run_number(run)
+    shown = None
     texts: dict[int, str] = defaultdict(str)
     with connect(home, db, server) as backend:
         reader = _Reader(backend, run_id)

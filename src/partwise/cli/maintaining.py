@@ -34,7 +34,8 @@ def prune(
         pruning = Pruning(engine, keep_days, dry_run=dry_run)
         for _ in bars.track(pruning.steps(user_name()), description="Pruning"):
             pass
-    gone, cutoff = pruning.counts, pruning.cutoff
+    gone = pruning.counts
+    cutoff = pruning.cutoff
     if as_json:
         print_json({"before": iso(cutoff), "dry_run": dry_run, **asdict(gone)})
     else:
@@ -72,7 +73,8 @@ def _copy(source: "Database", location: str | Path) -> int:
     from partwise.ledger.database import Database
 
     with closing(Database.at(location)) as target, progress_bars() as bars:
-        bar, rows = bars.add_task("Copying rows", total=None), 0
+        bar = bars.add_task("Copying rows", total=None)
+        rows = 0
         for more in copy_ledger(source, target):
             bars.update(bar, completed=(rows := rows + more))
     return rows

@@ -53,7 +53,8 @@ class RowOrder:
         Rows of one time keep their order, and an asset's last final row stays so, for `.latest()` to read.
         """
         # Each row waits on disk, and in memory is one integer: its time, and then where it lies.
-        in_time, at_end = list[int](), list[int]()
+        in_time = list[int]()
+        at_end = list[int]()
         with tempfile.TemporaryFile() as spool:
             offset = 0
             for row in rows:

@@ -100,9 +100,10 @@ def _print_commands(commands: Iterable[str], server: str | None) -> None:
 def print_problems(status: shapes.Overview, dag: str | None = None) -> None:
     """Print warnings, failing watchers and broken files. They are part of the status, so go to standard output."""
     for shown in status["dags"]:
-        for warning in shown["warnings"] if dag in (None, shown["dag"]) else ():
-            heading = text(f"Warning ({warning['code']}): ", "bold yellow")
-            say(heading, _subject_of(shown["dag"], warning), warning["message"])
+        if dag in (None, shown["dag"]):
+            for warning in shown["warnings"]:
+                heading = text(f"Warning ({warning['code']}): ", "bold yellow")
+                say(heading, _subject_of(shown["dag"], warning), warning["message"])
     read = next((shown["inputs"] for shown in status["dags"] if shown["dag"] == dag), None)
     for asset in (asset for asset in status["assets"] if read is None or asset["asset"] in read):
         for watcher in asset["watchers"]:

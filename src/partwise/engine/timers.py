@@ -44,7 +44,7 @@ class Agenda(NamedTuple):
 def agenda_of(tx: Transaction) -> Agenda:
     """Call it last: it counts the change that this transaction is about to commit."""
     spread(tx)
-    (timers, demands) = tx.ledger.upcoming()
+    timers, demands = tx.ledger.upcoming()
     counters = tx.ledger.counters
     live, *others = (demand.attempt_at if demand.dag_id is None else ALWAYS for demand in demands)
     changes = counters.changes + bool(tx.ledger.rows_changed())

@@ -12,11 +12,13 @@ def first_second(holds: Callable[[int], bool], near: int, within: int) -> int | 
     """
     held = holds(near)
     direction = -1 if held else 1
-    same, other = 0, 1  # in seconds from `near`: as far as the answer is known to be the same, and the next to ask
+    same = 0  # in seconds from `near`: as far as the answer is known to be the same
+    other = 1  # the next to ask
     while holds(near + direction * other * SECOND) == held:
         if other * SECOND > within:
             return None
-        same, other = other, 2 * other
+        same = other
+        other = 2 * other
     while other - same > 1:
         middle = (same + other) // 2
         same, other = (middle, other) if holds(near + direction * middle * SECOND) == held else (same, middle)

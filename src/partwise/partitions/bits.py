@@ -12,7 +12,8 @@ def between(first: int, stop: int) -> int:
 
 def repeat(pattern: int, stride: int, times: int) -> int:
     """Return `times` copies of a pattern, each `stride` bits after the last."""
-    result, copies = pattern, 1
+    result = pattern
+    copies = 1
     while copies < times:
         result |= result << (stride * copies)
         copies *= 2

@@ -100,7 +100,8 @@ class Calendar:
         return block.span(index)
 
     def _work_out_block(self, number: int) -> Slots | None:
-        first, stop = number * self._block_length, (number + 1) * self._block_length
+        first = number * self._block_length
+        stop = (number + 1) * self._block_length
         if stop < EARLIEST or first > LATEST:
             raise InvalidValue(f"Its periods reach outside the years {FIRST_YEAR} to {LAST_YEAR}.")
         runs = self._all_runs(first, min(stop, LATEST))
@@ -115,7 +116,8 @@ class Calendar:
                 count = min(left, -((into_day - DAY) // length))
                 if not self._skipped.holds(day):
                     yield start, length, count
-                start, left = start + count * length, left - count
+                start = start + count * length
+                left = left - count
 
 
 class ClockPeriod(NamedTuple):
@@ -154,7 +156,8 @@ class UnitCalendar(Calendar):
         time = self.zone.spans(wall, self.unit.shift(wall, 1))
         if not time:
             return ()
-        start, end = time[0][0], time[-1][1]
+        start = time[0][0]
+        end = time[-1][1]
         if self.splits_hours and end - start > HOUR and (again := max(self.zone.instants(wall), default=start)) > start:
             return ClockPeriod(wall, start, min(again, start + HOUR)), ClockPeriod(wall, again, end)
         return (ClockPeriod(wall, start, end),)

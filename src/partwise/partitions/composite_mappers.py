@@ -98,7 +98,8 @@ class RollupMapper(CompositeMapper):
         return self.upstream_mapper.to_partition_date(downstream_key)
 
     def build_matcher(self, limit: int) -> Matcher:
-        mapper, window = self.upstream_mapper, self.window
+        mapper = self.upstream_mapper
+        window = self.window
         matcher: Matcher
         if isinstance(window, RuntimeWindow):
             matcher = RuntimeMatcher(_matcher(mapper, limit), window.asset_name)
@@ -308,8 +309,9 @@ def matcher_of(mapper: PartitionMapper) -> Matcher:
 def walk(mapper: PartitionMapper) -> Iterator[PartitionMapper]:
     """Yield a mapper and all the mappers inside it, outermost first."""
     yield mapper
-    for child in mapper.children if isinstance(mapper, CompositeMapper) else ():
-        yield from walk(child)
+    if isinstance(mapper, CompositeMapper):
+        for child in mapper.children:
+            yield from walk(child)
 
 
 def _matcher(mapper: PartitionMapper, limit: int) -> Matcher:

@@ -105,7 +105,8 @@ def _listed(term: str, field: _Field) -> str:
     """
     if (found := _RANGE.fullmatch(term)) is None:
         return term
-    first, last = field.number(found[1]), field.number(found[2])
+    first = field.number(found[1])
+    last = field.number(found[2])
     if first is None or last is None or found[1] == "L":
         return term
     wraps = first > last or (field is _WEEKDAY and found[1] == "7" and first < last)

@@ -58,7 +58,8 @@ def _in_strftime(pattern: str) -> str:
 
 def week_year_mistake(time_format: TimeFormat, argument: str) -> str | None:
     """Say what is wrong with a format that mixes the calendar's year with that of ISO weeks, and how to mend it."""
-    pattern, used = time_format.pattern, time_format.directives
+    pattern = time_format.pattern
+    used = time_format.directives
     first_monday, last_monday = (datetime.fromisoformat(f"2024-{day}T00:00Z") for day in ("01-01", "12-30"))
     if "%V" in used and used & {"%Y", "%y"} and time_format.print(first_monday) == time_format.print(last_monday):
         return (
@@ -93,7 +94,8 @@ def recurring_key_mistake(pattern: str, unit: Unit) -> str | None:
                 f"output_format {pattern!r} prints {first_printed[key]:%Y-%m-%d %H:%M} and {moment:%Y-%m-%d %H:%M} "
                 f"alike, as {key!r}. Write one that tells each {unit.name} from the others, or leave it out."
             )
-        previous_key, wall = key, unit.shift(wall, 1)
+        previous_key = key
+        wall = unit.shift(wall, 1)
     return None
 
 

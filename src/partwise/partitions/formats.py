@@ -58,10 +58,12 @@ class TimeFormat:
         self._epoch_key = _epoch_pattern(spelled) if "%s" in used else None
         self.resolution = next((unit for letters, unit in _RESOLUTIONS if used & letters), units.YEAR)
         self._printing = spelled
-        self._reading, self._suffix = spelled.replace("%:z", "%z"), ""
+        self._reading = spelled.replace("%:z", "%z")
+        self._suffix = ""
         if self.resolution is units.WEEK:
             # strptime reads a week number only together with a weekday.
-            self._reading, self._suffix = f"{self._reading} %u", " 1"
+            self._reading = f"{self._reading} %u"
+            self._suffix = " 1"
         elif "%V" in used and "%G" not in used:
             # Beside a full date the week number says nothing new, and strptime refuses %V there but skips %W.
             self._reading = self._reading.replace("%V", "%W")
@@ -166,13 +168,14 @@ def _iso_resolution(key: str) -> Unit:
 
 
 def _read_default_output(key: str) -> Reading:
-    for output, unit in _DEFAULT_OUTPUTS if key[:4].isdigit() else ():
-        try:
-            moment, _ = output.read(key)
-        except InvalidValue:
-            continue
-        if output.print(moment) == key:
-            return moment, unit
+    if key[:4].isdigit():
+        for output, unit in _DEFAULT_OUTPUTS:
+            try:
+                moment, _ = output.read(key)
+            except InvalidValue:
+                continue
+            if output.print(moment) == key:
+                return moment, unit
     raise UnreadableTime(f"{shown(key)} is not an ISO 8601 time such as '2026-10-06T10:05:00'.", key)
 
 

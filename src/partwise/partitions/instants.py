@@ -13,7 +13,8 @@ ALWAYS = -(2**62)
 NEVER = 2**62
 
 # Far enough from datetime's own limits that a window around any accepted time can be computed.
-FIRST_YEAR, LAST_YEAR = 1002, 9996
+FIRST_YEAR = 1002
+LAST_YEAR = 9996
 
 _MICROSECOND = timedelta(microseconds=1)
 _WALL_EPOCH = datetime(1970, 1, 1)

@@ -99,7 +99,8 @@ class PeriodKeys:
         """Split a key into its value and its time."""
         if not self.has_values:
             return NO_VALUE, key
-        parts, place = key.split(self.document.get("delimiter", "|")), self.document.get("time_at", -1)
+        parts = key.split(self.document.get("delimiter", "|"))
+        place = self.document.get("time_at", -1)
         if len(parts) <= max(1, place) or not all(parts):
             example = self.join((self.values or ["eu"])[0], self.format.example)
             raise InvalidValue(f"{shown(key)} must have a value and a time, as {example!r} does.")

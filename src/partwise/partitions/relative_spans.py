@@ -31,7 +31,8 @@ class RelativeSpan(NamedTuple):
 
     def readers(self, calendar: Calendar, start: int, end: int) -> Span:
         """Return the time from the first period that reads any of `[start, end)` to the last. Empty if none does."""
-        first, last = calendar.first_ending_after(start), calendar.last_starting_before(end)
+        first = calendar.first_ending_after(start)
+        last = calendar.last_starting_before(end)
         if self.to_date:
             unit = NAMED[self.to_date]
             next_wall = unit.shift(unit.floor(calendar.zone.wall(end - 1)), 1)

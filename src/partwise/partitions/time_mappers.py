@@ -179,37 +179,43 @@ def as_time_mapper(mapper: PartitionMapper | None) -> TimeMapper | None:
 class StartOfHourMapper(TimeMapper):
     """`2026-10-06T10:05:00` feeds `2026-10-06T10`."""
 
-    unit, default_output_format = units.HOUR, "%Y-%m-%dT%H"
+    unit = units.HOUR
+    default_output_format = "%Y-%m-%dT%H"
 
 
 class StartOfDayMapper(TimeMapper):
     """`2026-10-06T10:05:00` feeds `2026-10-06`."""
 
-    unit, default_output_format = units.DAY, "%Y-%m-%d"
+    unit = units.DAY
+    default_output_format = "%Y-%m-%d"
 
 
 class StartOfWeekMapper(TimeMapper):
     """`2026-10-06T10:05:00` feeds `2026-10-05 (W41)`. Weeks start on Monday."""
 
-    unit, default_output_format = units.WEEK, "%Y-%m-%d (W%V)"
+    unit = units.WEEK
+    default_output_format = "%Y-%m-%d (W%V)"
 
 
 class StartOfMonthMapper(TimeMapper):
     """`2026-10-06T10:05:00` feeds `2026-10`."""
 
-    unit, default_output_format = units.MONTH, "%Y-%m"
+    unit = units.MONTH
+    default_output_format = "%Y-%m"
 
 
 class StartOfQuarterMapper(TimeMapper):
     """`2026-10-06T10:05:00` feeds `2026-Q4`."""
 
-    unit, default_output_format = units.QUARTER, "%Y-Q{quarter}"
+    unit = units.QUARTER
+    default_output_format = "%Y-Q{quarter}"
 
 
 class StartOfYearMapper(TimeMapper):
     """`2026-10-06T10:05:00` feeds `2026`."""
 
-    unit, default_output_format = units.YEAR, "%Y"
+    unit = units.YEAR
+    default_output_format = "%Y"
 
 
 TIME_MAPPERS = (

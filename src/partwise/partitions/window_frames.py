@@ -61,7 +61,8 @@ class WindowFrames:
         period, step, _, backward = self.shape
         first = start - step.length - (0 if backward else period.length)
         last = end + step.length + (period.length if backward else 0)
-        (lowest, early_change), (highest, late_change) = self._offset_near(first), self._offset_near(last)
+        lowest, early_change = self._offset_near(first)
+        highest, late_change = self._offset_near(last)
         slack = 2 * max(early_change, late_change, self._offset_near(start)[1])
         for candidate in self.calendar.periods(first + lowest - slack, last + highest + slack):
             frame = self.frame(candidate)
@@ -103,7 +104,8 @@ class WindowFrames:
             if self._zone.wall(after) >= self.shape.period.shift(period.wall, -1) + DAY:
                 after -= 1  # that whole day was skipped, so the slot found is already the next day's
         else:
-            after, anchor = self._anchor_before(period), self._anchor(period)
+            after = self._anchor_before(period)
+            anchor = self._anchor(period)
         if self.shape.origin is not None:
             runs = self._from_origin(self.shape.origin, [(after, anchor + 1)])
         else:

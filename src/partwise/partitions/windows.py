@@ -123,37 +123,43 @@ class _UnevenWindow(TimeWindow):
 class HourWindow(_SteppedWindow):
     """An hour, in minutes or in slots of `step`."""
 
-    period, default_step = units.HOUR, units.MINUTE
+    period = units.HOUR
+    default_step = units.MINUTE
 
 
 class DayWindow(_SteppedWindow):
     """A day, in hours or in slots of `step`."""
 
-    period, default_step = units.DAY, units.HOUR
+    period = units.DAY
+    default_step = units.HOUR
 
 
 class WeekWindow(_SteppedWindow):
     """A week, in days or in slots of `step`."""
 
-    period, default_step = units.WEEK, units.DAY
+    period = units.WEEK
+    default_step = units.DAY
 
 
 class MonthWindow(_UnevenWindow):
     """A month, in days."""
 
-    period, default_step = units.MONTH, units.DAY
+    period = units.MONTH
+    default_step = units.DAY
 
 
 class QuarterWindow(_UnevenWindow):
     """A quarter, in months."""
 
-    period, default_step = units.QUARTER, units.MONTH
+    period = units.QUARTER
+    default_step = units.MONTH
 
 
 class YearWindow(_UnevenWindow):
     """A year, in months."""
 
-    period, default_step = units.YEAR, units.MONTH
+    period = units.YEAR
+    default_step = units.MONTH
 
 
 class SegmentWindow(Window):

@@ -86,17 +86,21 @@ class Zone:
 
     def _find_stretches(self, chunk: int) -> list[Stretch]:
         # zoneinfo does not list its transitions, so probe each day and bisect where the offset differs.
-        start, end = chunk * _CHUNK, (chunk + 1) * _CHUNK
-        found, offset = [], self._probe(start)
+        start = chunk * _CHUNK
+        end = (chunk + 1) * _CHUNK
+        found = []
+        offset = self._probe(start)
         for day in range(start, end, DAY):
             if self._probe(day + DAY) == offset:
                 continue
-            before, after = day // SECOND, (day + DAY) // SECOND
+            before = day // SECOND
+            after = (day + DAY) // SECOND
             while after - before > 1:
                 middle = (before + after) // 2
                 before, after = (middle, after) if self._probe(middle * SECOND) == offset else (before, middle)
             found.append((start, after * SECOND, offset))
-            start, offset = after * SECOND, self._probe(after * SECOND)
+            start = after * SECOND
+            offset = self._probe(after * SECOND)
         return [*found, (start, end, offset)] if start < end else found
 
     def _probe(self, instant: int) -> int:

@@ -32,7 +32,8 @@ class Admission:
         self._good_host = b"localhost"
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        headers, path = dict(scope["headers"]), scope["path"]
+        headers = dict(scope["headers"])
+        path = scope["path"]
         try:
             await self._admit(scope, headers)
             body = await read_body(receive, headers)
@@ -50,7 +51,8 @@ class Admission:
             await self._app(scope, replay, send)
 
     async def _admit(self, scope: Scope, headers: Headers) -> None:
-        host, origin = headers.get(b"host", b"localhost"), headers.get(b"origin")
+        host = headers.get(b"host", b"localhost")
+        origin = headers.get(b"origin")
         if origin is not None and origin != self._public_origin and not _is_own_origin(origin, host, headers):
             raise Forbidden(
                 "A page on another site may not use this server. Behind a proxy, give the server its --public-url."
@@ -62,7 +64,8 @@ class Admission:
             _refuse_if_proxied(scope, headers)
         elif scopes := scopes_for(scope["method"], scope["path"]):
             holder = self._holder_of(scope, headers, scopes)
-            scope[ACTOR], scope[ONLY_READS] = holder.name, OPERATE not in holder.scopes
+            scope[ACTOR] = holder.name
+            scope[ONLY_READS] = OPERATE not in holder.scopes
 
     def _holder_of(self, scope: Scope, headers: Headers, scopes: tuple[str, ...]) -> Holder:
         """Return who sent a request. A session counts only for pages, whose forms are guarded against other sites."""

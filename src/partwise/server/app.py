@@ -25,8 +25,11 @@ def build_app(
 ) -> ASGIApp:
     # FastAPI's own documentation pages load scripts from other sites.
     app = FastAPI(title="Partwise", version=version("partwise"), docs_url=None, redoc_url=None)
-    app.state.engine, app.state.scheduler, app.state.access = engine, scheduler, access
-    app.state.metrics, app.state.public_url = metrics, public_url
+    app.state.engine = engine
+    app.state.scheduler = scheduler
+    app.state.access = access
+    app.state.metrics = metrics
+    app.state.public_url = public_url
     errors.install(app)
     app.include_router(api.router)
     app.include_router(airflow.login)

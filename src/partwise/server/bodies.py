@@ -22,7 +22,8 @@ async def read_body(receive: Receive, headers: Headers) -> bytes | None:
 
 
 async def _read(receive: Receive, declared: int) -> bytes | None:
-    chunks, size = [], 0
+    chunks = []
+    size = 0
     while max(declared, size) <= limits.REQUEST_BYTES:
         message = await receive()
         if message["type"] != "http.request":

@@ -129,7 +129,8 @@ def report_result(body: Report, request: Request) -> Response:
 
     The reply's `next` answers the claim. It is null if that would be refused.
     """
-    scheduler, engine = _scheduler(request), request.app.state.engine
+    scheduler = _scheduler(request)
+    engine = request.app.state.engine
     report = wire.Report(body.attempt, body.token, body.error, body.events, body.result, interrupted=body.interrupted)
     outcome = Outcome(report, engine.registry)
 

@@ -39,7 +39,8 @@ class Intake:
         if scope["path"] != PATH or scope["method"] != "POST":
             await self._app(scope, receive, send)
             return
-        body, began = (await receive())["body"], time.perf_counter()
+        body = (await receive())["body"]
+        began = time.perf_counter()
         try:
             batch = await self._prepare(body)
             receipt = await self._store(batch)

@@ -51,7 +51,8 @@ class Metrics:
         events = Counter(
             "partwise_ingest_events", "Events posted to /v1/events or from OpenLineage.", ["outcome"], registry=own
         )
-        self._accepted, self._duplicates = events.labels("accepted"), events.labels("duplicate")
+        self._accepted = events.labels("accepted")
+        self._duplicates = events.labels("duplicate")
         self._refused = Counter(
             "partwise_ingest_refusals", "Requests to /v1/events that stored nothing.", ["status"], registry=own
         )
@@ -100,12 +101,15 @@ class Metrics:
             self._ran.labels(name)
             for state in (RunState.SUCCESS, RunState.FAILED):
                 self._runs.labels(name, state.value)
-            for code in _WARNINGS if dag.input_assets else ():
-                self._warnings.labels(name, code)
+            if dag.input_assets:
+                for code in _WARNINGS:
+                    self._warnings.labels(name, code)
 
     def collect(self) -> Iterator[Metric]:
         with self._engine.read() as tx:
-            status, now, stored = overview(tx), tx.now, tx.ledger.counters.event
+            status = overview(tx)
+            now = tx.now
+            stored = tx.ledger.counters.event
             opened = {tx.registry.dag_names[dag_id]: at for dag_id, at in tx.ledger.partitions.oldest_waits().items()}
         dags = {dag["dag"]: dag for dag in status["dags"]}
         others = [state.value for state in State if state is not State.WAITING]

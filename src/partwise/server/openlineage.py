@@ -68,7 +68,9 @@ def _parsed(body: bytes) -> object:
 
 
 def _take(request: Request, events: Sequence[object]) -> Taken:
-    state, began, total = request.app.state, time.perf_counter(), Taken()
+    state = request.app.state
+    began = time.perf_counter()
+    total = Taken()
     runs: list[tuple[int, ReportedRun]] = []
     for number, fields in enumerate(events):
         try:

@@ -131,8 +131,10 @@ def read_event(fields: object) -> ReportedRun | None:
     if fields.get("run") is None and fields.get("eventType") is None:
         return None
     event = _validated(fields)
-    facets, time = event.run.facets or _RunFacets(), _time_of(event)
-    ending, nominal = _ENDINGS.get(event.event_type or ""), facets.nominal_time
+    facets = event.run.facets or _RunFacets()
+    time = _time_of(event)
+    ending = _ENDINGS.get(event.event_type or "")
+    nominal = facets.nominal_time
     run = ReportedRun(
         id=check_text(event.run.run_id, "run.runId"),
         job=printable(f"{event.job.namespace}/{event.job.name}"),
@@ -166,7 +168,8 @@ def _time_of(event: _RunEvent) -> int | None:
 
 
 def _read_output(facets: _OutputFacets) -> Output:
-    symlinks, lifecycle = facets.symlinks or _Symlinks(), facets.lifecycle_state_change or _Lifecycle()
+    symlinks = facets.symlinks or _Symlinks()
+    lifecycle = facets.lifecycle_state_change or _Lifecycle()
     return {"aliases": [name.uri for name in symlinks.identifiers or ()], "change": lifecycle.lifecycle_state_change}
 
 

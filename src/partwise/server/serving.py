@@ -87,7 +87,8 @@ class _Server(uvicorn.Server):
         Unlike in uvicorn's own handler, it is not raised again.
         """
         self.signals += 1
-        self.should_exit, self.force_exit = True, self.signals > 1
+        self.should_exit = True
+        self.force_exit = self.signals > 1
         if self._stop:
             self._stop()
 
@@ -110,12 +111,14 @@ def serve(engine: Engine, listener: socket.socket, setup: Setup) -> None:
     for sender in setup.senders:
         sender.register(engine.transact)
     engine.timekeeping = Timekeeping(fires=True, started_at=engine.clock() if setup.awaits_producers else ALWAYS)
-    metrics, access = Metrics(engine), _access(engine, listener, setup.public_url)
+    metrics = Metrics(engine)
+    access = _access(engine, listener, setup.public_url)
     scheduler = Scheduler(engine, 0 if setup.caller else setup.workers, partial(_note_run, metrics))
     server = _Server(_config(build_app(engine, scheduler, metrics, access, setup.public_url)))
     reloader = Reloader(setup.definitions, engine, scheduler.inbox.write, scheduler.renew_workers)
     reloader.deploy(*setup.first_load.result(), write=engine.transact)
-    stopping, stopped = threading.Event(), threading.Event()
+    stopping = threading.Event()
+    stopped = threading.Event()
     loop = _start("scheduler", _schedule_until, engine, scheduler, setup.caller, stopped)
     try:
         _start("health", scheduler.health.watch, scheduler.inbox.turn_away, stopped)

@@ -43,9 +43,11 @@ def _waiting_options(dag: DagSpec) -> Iterator[_Idle]:
         advice = "Give it a period and assets to read" if dag.asset_inputs else "Schedule it on assets with a period"
         yield option, f"it has no partitions that wait for data. {advice}, or remove {option}."
     if dag.overdue_after is not None and _is_ready_when_opened(dag) and not _clock_opens(dag):
-        because, advice = "its keys have no time", _give_period(dag)
+        because = "its keys have no time"
+        advice = _give_period(dag)
         if dag.period and dag.period.values is None:
-            because, advice = "its values are not known beforehand", "List them in by="
+            because = "its values are not known beforehand"
+            advice = "List them in by="
         yield "overdue_after", f"{because}, so it cannot notice data that never comes. {advice}, or remove it."
 
 
@@ -129,7 +131,8 @@ def _idle_skips(period: PeriodKeys) -> Iterator[_Idle]:
     A calendar of holidays may hold some dates on which no period starts, so it is idle only if all are.
     """
     skip = period.document.get("skip", ())
-    weekdays, dates = [day for day in skip if day in WEEKDAYS], [day for day in skip if day not in WEEKDAYS]
+    weekdays = [day for day in skip if day in WEEKDAYS]
+    dates = [day for day in skip if day not in WEEKDAYS]
     idle = [day for day in weekdays if day not in weekdays_with_starts(period)]
     calendar = calendar_of(period.length, period.zone)
     if not any(calendar.has_start_on(to_wall(datetime.fromisoformat(day))) for day in dates):

@@ -26,7 +26,8 @@ def _keys_never_equal(graph: Graph, dag: DagSpec, condition: Condition) -> Itera
         joined = [dag.inputs[part] for part in parts if isinstance(part, str)] if operator == "all" else []
         samples = {source.asset: _sample_keys(graph, source) for source in joined}
         for one, other in combinations([source for source in joined if samples[source.asset]][:20], 2):
-            mine, theirs = samples[one.asset], samples[other.asset]
+            mine = samples[one.asset]
+            theirs = samples[other.asset]
             if not any(_prints(graph, other, key) for key in mine) and not any(_prints(graph, one, k) for k in theirs):
                 message = (
                     f"Dag {dag.name!r} joins {one.asset!r} and {other.asset!r} with &, but their partitions' keys can "

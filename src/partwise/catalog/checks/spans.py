@@ -71,13 +71,14 @@ def unlike_outlets(graph: Graph, dag: DagSpec) -> Iterator[Problem]:
 
     A run's event has the run's key, which readers take as a key of the asset's stated period.
     """
-    for name in dag.outlets if dag.period and not dag.partitioned_at_runtime else ():
-        if dag.period and (stated := graph.assets[name].stated_period) and _misleads(dag, dag.period, stated):
-            message = (
-                f"Dag {dag.name!r} has the period {dag.period}, but it writes {name!r}, whose period is {stated}. "
-                "Its runs' keys would be read as other times. Make the two agree, or take period= off the asset."
-            )
-            yield about(dag.document, message)
+    if dag.period and not dag.partitioned_at_runtime:
+        for name in dag.outlets:
+            if dag.period and (stated := graph.assets[name].stated_period) and _misleads(dag, dag.period, stated):
+                message = (
+                    f"Dag {dag.name!r} has the period {dag.period}, but it writes {name!r}, whose period is {stated}. "
+                    "Its runs' keys would be read as other times. Make the two agree, or take period= off the asset."
+                )
+                yield about(dag.document, message)
 
 
 def _misleads(dag: DagSpec, own: PeriodKeys, stated: PeriodKeys) -> bool:

@@ -85,9 +85,12 @@ def unfilled(graph: Graph) -> Iterator[Problem]:
             keys_over: _KeysOver
             schedule: object
             if period := graph.assets[source.asset].stated_period:
-                subject, schedule, keys_over = f"The asset {source.asset!r}", period.document, partial(_keys_of, period)
+                subject = f"The asset {source.asset!r}"
+                schedule = period.document
+                keys_over = partial(_keys_of, period)
             elif len(producers) == 1:
-                subject, keys_over = f"Dag {producers[0].name!r}", producers[0].keys_over
+                subject = f"Dag {producers[0].name!r}"
+                keys_over = producers[0].keys_over
                 schedule = _own_schedule(producers[0])
             else:
                 continue

@@ -180,7 +180,7 @@ def unwaive(tx: Transaction, actor: str, dag_name: str, key: str, asset: str | N
 
 def preview_unwaive(tx: Transaction, dag_name: str, key: str, asset: str | None) -> Affected:
     """Count what taking back a partition's waivers would affect. `tx` must be one that only reads."""
-    (partition, names) = _waived_inputs(tx, dag_name, key, asset)
+    partition, names = _waived_inputs(tx, dag_name, key, asset)
     downstream = Downstream(tx, starts_runs=False)
     if _forget_waivers(partition, names) or not partition.is_current:
         downstream.add([partition])

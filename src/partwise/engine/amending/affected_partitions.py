@@ -130,7 +130,7 @@ def _not_open(tx: Transaction, consumer: Consumer, amendment: Amendment, positio
     """Return the partitions in a waived stretch that no event has opened."""
     assert amendment.stretch is not None
     dag = consumer.dag
-    (start, end) = amendment.stretch
+    start, end = amendment.stretch
     keys = dict[str, int]()
     rest = None
     for at, more in windows_over(consumer, max(start, position[0]), end, amendment.keys):

@@ -87,14 +87,13 @@ def _retract_slots(partition: Partition, counted: InputProgress, amendment: Amen
         lanes |= partition.lanes_named(name, key, stretch) if stretch else set()
     counted.progress.retract(layout, whole)
     change.members = whole
-    for lane in lanes if amendment.keys else lanes_of(layout) if stretch else ():
-        assert stretch is not None
-        overlapped, within = counted.progress.retract_time(layout, lane, *stretch)
-        change.members = change.members | overlapped
-        whole = whole | within
-    whole |= (
-        counted.progress.retracted & ~counted.progress.touched
-    )  # earlier retractions may have taken the rest of an event
+    if stretch:
+        for lane in lanes if amendment.keys else lanes_of(layout):
+            overlapped, within = counted.progress.retract_time(layout, lane, *stretch)
+            change.members |= overlapped
+            whole |= within
+    # Earlier retractions may have taken the rest of an event.
+    whole |= counted.progress.retracted & ~counted.progress.touched
 
     def is_gone(event: Event) -> bool:
         if event.stretch is None:

@@ -98,7 +98,7 @@ class _Counting:
         self.unfinished: dict[DagSpec, dict[str, Position]] = {}  # where the last event goes on, by Dag and input
 
     def count(self, stored: StoredEvent, placement: Placement) -> None:
-        (dag, source, _) = placement.consumer
+        dag, source, _ = placement.consumer
         hits = placement.hits
         if source.is_latest:
             if not self._is_first_final(source, stored):
@@ -122,7 +122,7 @@ class _Counting:
                 _note_earliest(self._tx, placement, stored.event)
 
     def _count_hits(self, stored: StoredEvent, consumer: Consumer, hits: Sequence[Hit]) -> None:
-        (dag, source, declares) = consumer
+        dag, source, declares = consumer
         event = stored.event
         links: set[Link] = set()
         is_shared_outlet = event.asset in self._tx.registry.graph.co_writers

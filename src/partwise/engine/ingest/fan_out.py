@@ -28,7 +28,7 @@ def fan_out(tx: Transaction, event_id: int, placement: Placement) -> FanOut:
 
     An event for `.latest()` reaches all open partitions, so ask only about the asset's first final event.
     """
-    (dag, source, _) = placement.consumer
+    dag, source, _ = placement.consumer
     rest = None if placement.rest is None else (placement.rest, 0)
     if source.is_latest:
         return _all_open(tx, tx.registry.dag_ids[dag.name], placement.position)

@@ -37,8 +37,10 @@ class ChainMatcher(Matcher):
         self.links = links
         *self._earlier, self._last = links
         last = self._last
-        self.policy, self.declared_by = last.policy, last.declared_by
-        self.dated, self.most_members = last.dated, last.most_members
+        self.policy = last.policy
+        self.declared_by = last.declared_by
+        self.dated = last.dated
+        self.most_members = last.most_members
         self._changing = [link for link in self._earlier if not link.passes_keys_on]
         self._trace = TimeTrace(self._changing, last)
         self._keeps_time = keeps_time(self._changing, last)

@@ -80,7 +80,8 @@ class ProductMatcher(Matcher):
             raise FanOutExceeded(self.limit)
         combined = []
         for hits in product(*choices):
-            member, notice = 0, None
+            member = 0
+            notice = None
             for matcher, hit in zip(self.matchers, hits, strict=True):
                 if self._rolls_up:
                     member = member * matcher.layout(hit.partition).count + hit.member

@@ -104,7 +104,8 @@ class ListedTimeMatcher(_RollupMatcher):
         self._fed_by = lru_cache(maxsize=256)(self._find_fed_by)
 
     def locate(self, key: str) -> list[Hit]:
-        mapper, calendar = self._mapper, self._mapper.calendar
+        mapper = self._mapper
+        calendar = self._mapper.calendar
         instants, _ = mapper.read(key)
         hits = []
         for instant in instants:
@@ -153,7 +154,9 @@ class ListedTimeMatcher(_RollupMatcher):
         A window cannot be run backwards. So measure how far members lie from their anchor nearby, look at the anchors
         that this points to, and go on while they point further, as those of a month to date do.
         """
-        calendar, unit, zone = self._mapper.calendar, self._mapper.unit, self._mapper.zone
+        calendar = self._mapper.calendar
+        unit = self._mapper.unit
+        zone = self._mapper.zone
         horizon = limits.DOWNSTREAM_KEYS if self.limit == NEVER else self.limit
         bounds: dict[ClockPeriod, tuple[int, int] | None] = {}
         first = last = source.wall
@@ -166,7 +169,8 @@ class ListedTimeMatcher(_RollupMatcher):
             distances = [zone.wall(at) - period.wall for period, ends in bounds.items() for at in ends or ()]
             if enough or not distances:
                 break
-            first, last = unit.floor(source.wall - max(distances)), unit.shift(source.wall, 1) - min(distances)
+            first = unit.floor(source.wall - max(distances))
+            last = unit.shift(source.wall, 1) - min(distances)
         return sorted(p for p, ends in bounds.items() if ends and ends[0] < source.end and ends[1] >= source.start)
 
 

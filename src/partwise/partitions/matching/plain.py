@@ -73,9 +73,10 @@ class PeriodMatcher(Matcher):
         # Where the clock goes back, the earliest and latest wall times need not be those at the two ends.
         stretches = calendar.zone.stretches(start, end)
         walls = [edge + offset for first, last, offset in stretches for edge in (first, last - 1)]
-        for period in calendar.periods(min(walls), max(walls)) if start < end else ():
-            if period.start < end and period.end > start:
-                yield period.start, [self._mapper.key_of(period)]
+        if start < end:
+            for period in calendar.periods(min(walls), max(walls)):
+                if period.start < end and period.end > start:
+                    yield period.start, [self._mapper.key_of(period)]
 
     def time_part(self, instant: int) -> str:
         return self._mapper.key_of(self._mapper.calendar.period_shown_at(instant))
@@ -120,13 +121,15 @@ class SlotFanOutMatcher(FanOutMatcher):
         expand: Callable[[str], Iterable[str]],
         limit: int,
     ) -> None:
-        self._reader, self._output = mappers[0], mappers[1].output
+        self._reader = mappers[0]
+        self._output = mappers[1].output
         super().__init__(PeriodMatcher(self._reader, limit), expand, limit)
         self._frames = frames
 
     def lay_out(self, partition: str) -> Layout:
         moment, resolution = self._output.read_on_clock(partition, self._reader.zone)
-        zone, wall = self._reader.zone, to_wall(moment)
+        zone = self._reader.zone
+        wall = to_wall(moment)
         time = zone.spans(wall, resolution.shift(wall, 1))
         if moment.tzinfo and resolution.length < DAY:
             offset = wall - to_instant(moment)
@@ -134,7 +137,8 @@ class SlotFanOutMatcher(FanOutMatcher):
             time = [(first, last) for first, last, own in stretches if own == offset]
         if not time or not (frames := list(self._frames.frames_over(time[0][0], time[-1][1]))):
             return single_member(partition)
-        start, end = time[0][0], time[-1][1]
+        start = time[0][0]
+        end = time[-1][1]
         last = frames[0].slots.overlapping(start, end)[-1]
         dating = Dating(start, start, frames[0].slots.span(last)[1], zone)
         return single_member(self._reader.print_upstream(frames[0].period.start), dating)

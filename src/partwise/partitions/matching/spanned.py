@@ -85,12 +85,14 @@ class SpanMatcher(Matcher):
             data = self._read(key, stretch)
         except UnreadableTime as error:
             raise error.with_advice("key_format", "the asset's Period") from None
-        values, hits = self._values_fed(data.value), []
+        values = self._values_fed(data.value)
+        hits = []
         first, stop = self._readers(data.members[0][0], data.members[-1][1])
-        for period in self.reader.calendar.starting_in(max(first, since), stop) if values else ():
-            if len(hits) >= limits.DOWNSTREAM_KEYS:
-                return Fed(hits, period[0])
-            hits += self._hits(data, period, values)
+        if values:
+            for period in self.reader.calendar.starting_in(max(first, since), stop):
+                if len(hits) >= limits.DOWNSTREAM_KEYS:
+                    return Fed(hits, period[0])
+                hits += self._hits(data, period, values)
         return Fed(hits)
 
     def locate(self, key: str) -> list[Hit]:
@@ -121,7 +123,8 @@ class SpanMatcher(Matcher):
             if (window := self._window(moved) if moved else None) is None:
                 return None
             self._last = window
-        period, found = window.period, window.slots.holding(instant)
+        period = window.period
+        found = window.slots.holding(instant)
         if not (found and found[1]) or (window.overhangs and window.slots.span(found[0])[1] > window.end):
             return None
         if not self._has_values:
@@ -163,8 +166,10 @@ class SpanMatcher(Matcher):
         if named.periods:
             identities = [_identity(value, start) for start, _ in named.periods]
             return _Data(value, named.periods, identities, notice=self._notice(key, named))
-        instant, calendar = named.instants[0], self.source.calendar
-        before, after = calendar.last_starting_before(instant), calendar.first_starting_from(instant)
+        instant = named.instants[0]
+        calendar = self.source.calendar
+        before = calendar.last_starting_before(instant)
+        after = calendar.first_starting_from(instant)
         message = (
             f"{shown(key)} starts no period of the asset, whose period is {self.source}. The nearest are "
             f"{self.source.key(value, before)!r} and {self.source.key(value, after)!r}."
@@ -175,7 +180,8 @@ class SpanMatcher(Matcher):
         return _Data(value, [before], [_identity(value, instant)], notice=notice)
 
     def _notice(self, key: str, named: Named) -> Notice | None:
-        zone, (start, _) = self.source.zone, named.periods[-1]
+        zone = self.source.zone
+        start, _ = named.periods[-1]
         if len(named.periods) > 1 and self.warns_of_repeats:
             text = f"{shown(key)} happens twice in {zone.name}, so it fills both periods. Add its offset to name one."
             return Notice(AMBIGUOUS_TIME, text)
@@ -187,7 +193,9 @@ class SpanMatcher(Matcher):
         return None
 
     def _read_stretch(self, key: str | None, start: int, end: int) -> _Data:
-        value, time, calendar = NO_VALUE, key, self.source.calendar
+        value = NO_VALUE
+        time = key
+        calendar = self.source.calendar
         if self.source.has_values:
             if key is None:
                 raise InvalidValue("Its keys have a value, so a stretch of time needs a key that says whose it is.")
@@ -205,7 +213,9 @@ class SpanMatcher(Matcher):
 
     def lay_out(self, partition: str) -> Layout:
         value, period = self.reader.partition_named(partition)
-        dating, source, lanes = Dating(period[0], *period, self.reader.zone), self.source, self._lanes(value)
+        dating = Dating(period[0], *period, self.reader.zone)
+        source = self.source
+        lanes = self._lanes(value)
         if (slots := self._slots(period)) is None:
             return Layout(0, lambda *_: "", dating)
 

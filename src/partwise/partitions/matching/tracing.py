@@ -56,7 +56,8 @@ class TimeTrace:
 
     def bounds(self, mapped: Dating) -> Dating | None:
         """Return a partition's bounds in upstream time. Its date stays the one that its key names."""
-        start, end = self._upstream_time(mapped.start), self._upstream_time(mapped.end)
+        start = self._upstream_time(mapped.start)
+        end = self._upstream_time(mapped.end)
         return None if start is None or end is None or end < start else mapped._replace(start=start, end=end)
 
     def finds_bounds(self) -> bool:

@@ -30,7 +30,8 @@ def store_event(tx: Transaction, batch: Batch) -> Json:
 
 
 def list_events(tx: Transaction, query: EventQuery) -> Json:
-    assets, search = stored_assets(tx), tx.ledger.events.search()
+    assets = stored_assets(tx)
+    search = tx.ledger.events.search()
     if query.asset_id is not None:
         search.one_of("asset_id", [query.asset_id])
     if query.name_pattern or query.name_prefix_pattern:
@@ -47,14 +48,16 @@ def list_events(tx: Transaction, query: EventQuery) -> Json:
 
 
 def _listed(tx: Transaction, asset: StoredAsset, stored: StoredEvent) -> Json:
-    event, origin = stored.event, stored.origin
+    event = stored.event
+    origin = stored.origin
     view = _view(stored.id, asset, event, origin.stored_at)
     view["created_dagruns"] = [runs.reference(tx, run) for run in _first_readers(tx, stored.id, event)]
     if origin.run_id is not None and (source := tx.ledger.runs.find(origin.run_id)):
         dag = tx.registry.dag_by_id(source.dag_id)
         writers = [task.id for task in dag.tasks.values() if asset.name in task.outlets] if dag else []
         view["source_task_id"] = writers[0] if len(writers) == 1 else None
-        view["source_dag_id"], view["source_run_id"] = tx.registry.dag_names[source.dag_id], runs.id_of(source)
+        view["source_dag_id"] = tx.registry.dag_names[source.dag_id]
+        view["source_run_id"] = runs.id_of(source)
     return view
 
 

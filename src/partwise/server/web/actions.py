@@ -32,7 +32,8 @@ def can_trigger_without_key(dag: DagSpec) -> bool:
 
 
 def actions_for(partition: Partition) -> Actions:
-    life, dag = partition.life, partition.dag
+    life = partition.life
+    dag = partition.dag
     if life.has_live_run:
         return Actions(None, partition.row.run_id)
     deferred = partition.tx.ledger.runs.deferred(partition.row.id)[0].id if life.deferred else None

@@ -22,7 +22,8 @@ from partwise.server.web.cells import Cell, cells_by_date, worst
 ABSENT = "absent"  # the look of a period that has ended, and that has no partition
 
 _MOST_CELLS = 10_000
-_VALUE_ROWS, _VALUE_COLUMNS = 40, 31
+_VALUE_ROWS = 40
+_VALUE_COLUMNS = 31
 _TROUBLE = (State.FAILED, Flag.OVERDUE, ABSENT, Flag.STALE, Flag.PARTIAL, State.WAITING)
 
 Row = tuple[str, list[Cell | None]]
@@ -75,15 +76,20 @@ def calendar_of(tx: Transaction, dag: DagSpec, place: Place) -> Calendar | None:
 
 class _Builder:
     def __init__(self, tx: Transaction, dag: DagSpec, newest: Cell) -> None:
-        self._tx, self._dag, self._dag_id, self._newest = tx, dag, tx.registry.dag_ids[dag.name], newest
-        self._zone, self._scale = zone_of(newest.zone), _scale_for(tx, dag, newest)
+        self._tx = tx
+        self._dag = dag
+        self._dag_id = tx.registry.dag_ids[dag.name]
+        self._newest = newest
+        self._zone = zone_of(newest.zone)
+        self._scale = _scale_for(tx, dag, newest)
         self._has_values = bool(tx.registry.graph.value_of(dag, newest.key, newest.date))
         self._unit = self._scale.column if self._has_values else self._scale.row
         self._count = _VALUE_COLUMNS if self._has_values else self._scale.rows
         self._due_in = cache(self._find_due)
 
     def page(self, place: Place) -> Calendar:
-        zone, unit = self._zone, self._unit
+        zone = self._zone
+        unit = self._unit
         end_wall = unit.shift(unit.floor(zone.wall(self._last_instant(place.through))), 1)
         walls = [unit.shift(end_wall, number - self._count) for number in range(self._count)]
         end = zone.reaches(end_wall)
@@ -112,7 +118,8 @@ class _Builder:
         """Return where a page ends: by default with the newest partition, or now if half a page holds both."""
         if through:
             return _read_time(through, self._zone)
-        newest, now = self._newest.date or 0, self._tx.now
+        newest = self._newest.date or 0
+        now = self._tx.now
         return now if newest < now < newest + self._count // 2 * self._unit.length else newest
 
     def _page_after(self, end: int, length: int) -> str | None:
@@ -121,7 +128,8 @@ class _Builder:
         return iso(min((found[0].date or end) + length - 1, self._newest.date or end)) if found else None
 
     def _by_time(self, cells: list[Cell], walls: list[int], before: list[Cell]) -> list[Row]:
-        scale, rows = self._scale, list[Row]()
+        scale = self._scale
+        rows = list[Row]()
         squares = self._squares(cells, ALWAYS if before else None)
         for wall in walls:
             row: list[Cell | None] = [None] * len(scale.columns)
@@ -161,12 +169,15 @@ class _Builder:
 
     def _find_due(self, wall: int) -> int | None:
         """Return the start of the first of the Dag's periods that starts in a column, if that has ended."""
-        dag, now = self._dag, self._tx.now
-        start, end = self._zone.reaches(wall), self._zone.reaches(self._scale.column.shift(wall, 1))
+        dag = self._dag
+        now = self._tx.now
+        start = self._zone.reaches(wall)
+        end = self._zone.reaches(self._scale.column.shift(wall, 1))
         if dag.period:
             first, last = next(filter(dag.can_open, dag.period.calendar.starting_in(start, end)), (NEVER, NEVER))
         else:
-            first, last = next((at for at, _ in dag.keys_over(start, end) if at >= start), NEVER), end
+            first = next((at for at, _ in dag.keys_over(start, end) if at >= start), NEVER)
+            last = end
         return first if first < end and last <= now and dag.covers(first) else None
 
     def _absent(self, sibling: Cell, date: int) -> Cell:

@@ -15,8 +15,13 @@ from partwise.catalog.graph import Graph
 from partwise.catalog.specs import DagSpec
 from partwise.server.web.layering import Part, Place, arrange
 
-_HEIGHT, _ROW, _BETWEEN_COLUMNS, _MARGIN = 44, 58, 56, 4
-_LETTER, _PADDING, _LEAST_LETTERS = 8, 32, 16  # labels are monospaced
+_HEIGHT = 44
+_ROW = 58
+_BETWEEN_COLUMNS = 56
+_MARGIN = 4
+_LETTER = 8  # labels are monospaced
+_PADDING = 32
+_LEAST_LETTERS = 16
 _MOST_EDGES = 1_500
 _ARROW_GAP = 2  # between the end of an edge and its box
 
@@ -105,12 +110,17 @@ def _add_part(diagram: Diagram, names: tuple[_Name, ...], part: Part) -> None:
 def _path(route: list[Place], grid: _Grid) -> str:
     """Return the SVG path of an edge. One that closes a cycle runs from right to left."""
     if route[0].column < route[-1].column:
-        entry_of, exit_of, gap = grid.left, grid.right, -_ARROW_GAP
+        entry_of = grid.left
+        exit_of = grid.right
+        gap = -_ARROW_GAP
     else:
-        entry_of, exit_of, gap = grid.right, grid.left, _ARROW_GAP
+        entry_of = grid.right
+        exit_of = grid.left
+        gap = _ARROW_GAP
     path = f"M{exit_of(route[0])} {grid.middle(route[0])}"
     for start, end in pairwise(route):
-        bend, level = (exit_of(start) + entry_of(end)) // 2, grid.middle(end)
+        bend = (exit_of(start) + entry_of(end)) // 2
+        level = grid.middle(end)
         path += f"C{bend} {grid.middle(start)} {bend} {level} {entry_of(end) + gap} {level}"
         if end != route[-1]:
             path += f"H{exit_of(end)}"

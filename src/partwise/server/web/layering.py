@@ -57,7 +57,8 @@ def _connected_groups(node_count: int, edges: Sequence[Edge]) -> Iterator[set[in
     for first in range(node_count):
         if first in seen:
             continue
-        group, pending = set(), [first]
+        group = set()
+        pending = [first]
         while pending:
             if (node := pending.pop()) not in group:
                 group.add(node)
@@ -97,7 +98,8 @@ def _route(source: _Slot, target: _Slot) -> list[_Slot]:
 def _choose_columns(nodes: set[int], edges: list[Edge]) -> dict[int, int]:
     """Put each node as far left as it can go. Then move it right, to its targets, unless that lengthens more edges."""
     position = {node: number for number, node in enumerate(_sources_first(nodes, edges))}
-    before, after = defaultdict(list), defaultdict(list)
+    before = defaultdict(list)
+    after = defaultdict(list)
     for edge in edges:
         earlier, later = sorted(edge, key=position.__getitem__)
         before[later].append(earlier)
@@ -130,7 +132,8 @@ def _sources_first(nodes: set[int], edges: list[Edge]) -> list[int]:
 def _first_order(nodes: list[_Slot], to_the_left: _Neighbours, to_the_right: _Neighbours) -> _Columns:
     """Fill the columns by a walk along the edges, depth first, which keeps each branch together."""
     columns: _Columns = [[] for _ in range(max(slot.column for slot in nodes) + 1)]
-    seen, pending = set(), [min(nodes, key=lambda slot: slot.column)]
+    seen = set()
+    pending = [min(nodes, key=lambda slot: slot.column)]
     while pending:
         if (slot := pending.pop()) not in seen:
             seen.add(slot)
@@ -165,7 +168,8 @@ def _sorted_by_neighbours(columns: _Columns, neighbours: _Neighbours) -> _Column
 
 def _crossings(left: list[_Slot], right: list[_Slot], to_the_right: _Neighbours) -> int:
     position = {slot: number for number, slot in enumerate(right)}
-    count, earlier_ends = 0, list[int]()
+    count = 0
+    earlier_ends = list[int]()
     for slot in left:
         for end in sorted(position[other] for other in to_the_right[slot]):
             count += len(earlier_ends) - bisect_right(earlier_ends, end)
@@ -200,7 +204,8 @@ def _nearest_rising(values: list[float]) -> list[float]:
     """Return the closest values that never fall, by giving neighbours that are out of order their mean."""
     pools: list[tuple[float, int]] = []  # the mean of some neighbours, and their count
     for value in values:
-        mean, count = value, 1
+        mean = value
+        count = 1
         while pools and pools[-1][0] > mean:
             earlier_mean, earlier_count = pools.pop()
             mean = (mean * count + earlier_mean * earlier_count) / (count + earlier_count)

@@ -52,12 +52,12 @@ def input_views(partition: Partition) -> list[InputView]:
 
 
 def _input_view(partition: Partition, name: str) -> InputView:
-    counted, status, label = (
-        partition.inputs.by_name[name],
-        partition.inputs.member_status(name),
-        partition.labeller(name),
-    )
-    source, layout, zone = counted.source, counted.layout, _zone_of_slots(counted.layout)
+    counted = partition.inputs.by_name[name]
+    status = partition.inputs.member_status(name)
+    label = partition.labeller(name)
+    source = counted.source
+    layout = counted.layout
+    zone = _zone_of_slots(counted.layout)
     view = InputView(
         None if source.is_past else source.asset, source.how, str(counted.policy), status, zone.name if zone else None
     )

@@ -42,7 +42,8 @@ def _page(
         version = f"{tx.ledger.counters.changes}-{tx.now // MINUTE}-{stopped:d}"
         if request.headers.get(_VERSION) == version:
             return Response(status_code=204)
-        content, common = gather(tx), {"version": version, "now": from_instant(tx.now), "stopped": stopped}
+        content = gather(tx)
+        common = {"version": version, "now": from_instant(tx.now), "stopped": stopped}
     return render(request, template, {**content, **common, **then(content)})
 
 

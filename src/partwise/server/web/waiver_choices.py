@@ -13,7 +13,8 @@ from partwise.planning.progress import not_ended, slot_ranges
 from partwise.views.why.causes import Cause
 from partwise.views.why.search import missing_at_source
 
-_MOST_GAPS, _MOST_SINGLES = 30, 100
+_MOST_GAPS = 30
+_MOST_SINGLES = 100
 
 
 class Choice(NamedTuple):
@@ -66,7 +67,8 @@ def _words_for_all(causes: list[Cause]) -> str:
 
 
 def _where(partition: Partition, ranges: list[MemberRange]) -> str:
-    places, dags = {members[:2] for members in ranges}, dict.fromkeys(members.dag for members in ranges)
+    places = {members[:2] for members in ranges}
+    dags = dict.fromkeys(members.dag for members in ranges)
     if partition.dag and places == {(partition.dag.name, partition.key)}:
         return ""
     return f", in {' '.join(*places)}" if len(places) == 1 else f", in {len(places):,} partitions of {', '.join(dags)}"
@@ -75,20 +77,23 @@ def _where(partition: Partition, ranges: list[MemberRange]) -> str:
 def _singles(causes: list[Cause]) -> Iterator[tuple[str, list[MemberRange]]]:
     """Yield each batch of the gaps that have several, unless that makes too long a list."""
     wide = [cause for cause in causes if cause.count > 1]
-    for cause in wide if sum(cause.count for cause in wide) <= _MOST_SINGLES else ():
-        for whole, labels in zip(cause.ranges, cause.members, strict=True):
-            keys = list(labels())
-            stride = (whole.last - whole.first) // max(1, len(keys) - 1)
-            for place, key in enumerate(keys):
-                member = whole.first + place * stride
-                yield f"{cause.asset} {key}", [whole._replace(first=member, last=member)]
+    if sum(cause.count for cause in wide) <= _MOST_SINGLES:
+        for cause in wide:
+            for whole, labels in zip(cause.ranges, cause.members, strict=True):
+                keys = list(labels())
+                stride = (whole.last - whole.first) // max(1, len(keys) - 1)
+                for place, key in enumerate(keys):
+                    member = whole.first + place * stride
+                    yield f"{cause.asset} {key}", [whole._replace(first=member, last=member)]
 
 
 def _own(partition: Partition, offered: list[MemberRange]) -> Iterator[Choice]:
     """Return the partition's own members that other Dags write, each as a whole, and the time that is still to come."""
     for name, counted in partition.inputs.by_name.items():
-        missing, label = partition.inputs.member_status(name).missing, partition.labeller(name)
-        to_come, asset = missing & not_ended(counted.layout, partition.tx.now), partition.asset_of(name)
+        missing = partition.inputs.member_status(name).missing
+        label = partition.labeller(name)
+        to_come = missing & not_ended(counted.layout, partition.tx.now)
+        asset = partition.asset_of(name)
         ended = [own for own in _ranges(partition, name, missing & ~to_come) if own not in offered]
         for own in ended[:_MOST_GAPS]:
             keys = label(own.first) if own.first == own.last else f"{label(own.first)} to {label(own.last)}"
@@ -99,6 +104,7 @@ def _own(partition: Partition, offered: list[MemberRange]) -> Iterator[Choice]:
 
 
 def _ranges(partition: Partition, name: str, members: int) -> list[MemberRange]:
-    layout, dag = partition.inputs.by_name[name].layout, partition.tx.registry.dag_names[partition.row.dag_id]
+    layout = partition.inputs.by_name[name].layout
+    dag = partition.tx.registry.dag_names[partition.row.dag_id]
     ends = slot_ranges(layout, members) if layout.slots else [(member, member) for member in bits.indexes(members)]
     return [MemberRange(dag, partition.key, name, partition.dag_state.generation, *bounds) for bounds in ends]

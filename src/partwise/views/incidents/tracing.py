@@ -92,7 +92,7 @@ class Tracer:
 
     def _note(self, cause: Cause, partition: Partition) -> int:
         tx = partition.tx
-        (dag, key) = cause.path[-1]
+        dag, key = cause.path[-1]
         if cause.path[1:] and (row := tx.ledger.partitions.by_key(tx.registry.dag_ids[dag], key)):
             partition = Partition(tx, row)  # it ran without emitting what the one below it needs
         kind = _KINDS.get(cause.kind, Kind.BEHIND)

@@ -54,7 +54,7 @@ def _of_held(incident: Incident) -> str:
 
 def _of_culprits(incident: Incident) -> str:
     culprits = incident.culprits
-    (of_one, of_several) = _OF_CULPRITS[incident.kind]
+    of_one, of_several = _OF_CULPRITS[incident.kind]
     if not culprits:
         return "its last run failed" if incident.kind is Kind.FAILED else "what it wrote is out of date"
     if len(states := {partition.life.state for partition in culprits}) == 1 and states <= {
@@ -90,7 +90,7 @@ def _is_silent(tx: Transaction, incident: Incident) -> bool:
     """Tell whether nothing is known of the time after the gaps began: by the newest events, and by a reader's
     partitions.
     """
-    (start, end) = incident.stretches[0]
+    start, end = incident.stretches[0]
     reader = incident.gaps[0].partition
     source = next(source for source in reader.sources.values() if source.asset == incident.subject)
     for event in (stored.event for stored in tx.ledger.events.final_before(incident.subject, NEVER, _EVENTS_LOOKED_AT)):

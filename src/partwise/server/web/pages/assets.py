@@ -69,7 +69,8 @@ class AssetPage(Drawing):
 
 
 def assets_page(tx: Transaction, page: int, search: str) -> AssetsPage:
-    graph, first = tx.registry.graph, (page - 1) * _ROWS
+    graph = tx.registry.graph
+    first = (page - 1) * _ROWS
     names = sorted(
         name for name, asset in graph.assets.items() if search.casefold() in f"{name} {asset.uri}".casefold()
     )
@@ -87,7 +88,8 @@ def assets_page(tx: Transaction, page: int, search: str) -> AssetsPage:
 
 def graph_page(tx: Transaction, search: str) -> GraphPage:
     """Gather the graph's page. With a search, it has all that is upstream and downstream of what matches."""
-    graph, wanted = tx.registry.graph, search.casefold()
+    graph = tx.registry.graph
+    wanted = search.casefold()
     dags = {dag for name, dag in graph.dags.items() if wanted in " ".join([name, *dag.document["tags"]]).casefold()}
     assets = [name for name in graph.assets if wanted in name.casefold()]
     before = graph.upstream_of([*assets, *(asset for dag in dags for asset in dag.upstream_assets)])
@@ -98,7 +100,8 @@ def graph_page(tx: Transaction, search: str) -> GraphPage:
 def asset_page(tx: Transaction, name: str, cursor: str | None) -> AssetPage:
     graph = tx.registry.graph
     name = graph.asset(name).name  # it may have been renamed
-    before, after = graph.upstream_of([name]), graph.downstream_of([name])
+    before = graph.upstream_of([name])
+    after = graph.downstream_of([name])
     upstream = {asset for dag in before for asset in dag.upstream_assets}
     downstream = {asset for dag in after for asset in dag.outlets}
     warnings = (row for row in tx.ledger.warnings.all() if row.asset == name)
@@ -127,7 +130,8 @@ def _drawing(tx: Transaction, dags: set[DagSpec], assets: set[str] | None = None
 
 
 def _listed(amendment: Amendment) -> ListedAmendment:
-    start, end = optional_iso(amendment.start), optional_iso(amendment.end)
+    start = optional_iso(amendment.start)
+    end = optional_iso(amendment.end)
     return ListedAmendment(
         amendment.kind.value,
         list(amendment.keys),

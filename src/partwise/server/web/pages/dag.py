@@ -13,7 +13,8 @@ from partwise.server.web.trouble import ListedPartition, with_trouble
 from partwise.views import lists, shapes, status
 from partwise.views.lists import PageWanted
 
-_ROWS, _SQUARES = 25, 240
+_ROWS = 25
+_SQUARES = 240
 
 
 class DagPage(TypedDict):

@@ -34,7 +34,9 @@ def incident_page(tx: Transaction, incident_id: str) -> IncidentPage:
             remedies=[],
             others=len(survey.incidents),
         )
-    view, held, graph = survey.view(incident), incident.held_by_dag(), tx.registry.graph
+    view = survey.view(incident)
+    held = incident.held_by_dag()
+    graph = tx.registry.graph
     is_asset = incident.kind in ABOUT_AN_ASSET and incident.subject in graph.assets
     cells = {dag: sorted((cell_of(partition.row) for partition in held[dag]), key=_in_time) for dag in view["held"]}
     return {

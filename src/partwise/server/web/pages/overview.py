@@ -16,9 +16,11 @@ from partwise.views.incidents.survey import Survey
 from partwise.views.incidents.tracing import place_of
 from partwise.views.partitions import partition_view
 
-_DAGS_ON_A_PAGE, _MOST_DAGS_DRAWN = 50, 15
+_DAGS_ON_A_PAGE = 50
+_MOST_DAGS_DRAWN = 15
 _STRIP = 28
-_SHORT_LIST, _LONG_LIST = 5, 200
+_SHORT_LIST = 5
+_LONG_LIST = 200
 _WAITING_OF_A_DAG = 5
 
 
@@ -57,9 +59,11 @@ class Overview(Attention):
 
 
 def overview(tx: Transaction, page: int, search: str) -> Overview:
-    whole, graph = status.overview(tx), tx.registry.graph
+    whole = status.overview(tx)
+    graph = tx.registry.graph
     matching = _matching(whole, search)
-    is_drawn, first = len(matching) <= _MOST_DAGS_DRAWN, (page - 1) * _DAGS_ON_A_PAGE
+    is_drawn = len(matching) <= _MOST_DAGS_DRAWN
+    first = (page - 1) * _DAGS_ON_A_PAGE
     if not is_drawn:  # the order of the graph helps only beside it
         matching.sort(key=lambda dag: dag["dag"].casefold())
     listed = matching[first : first + _DAGS_ON_A_PAGE]
@@ -87,7 +91,8 @@ def _matching(whole: shapes.Overview, search: str) -> list[shapes.Dag]:
 
 
 def _attention(tx: Transaction, whole: shapes.Overview, search: str, length: int) -> Attention:
-    dags, survey = _matching(whole, search), Survey(tx, is_served=True)
+    dags = _matching(whole, search)
+    survey = Survey(tx, is_served=True)
     names = {dag["dag"] for dag in dags}
     incidents = [
         incident

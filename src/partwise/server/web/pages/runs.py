@@ -64,14 +64,16 @@ def runs_page(
 
 def run_page(tx: Transaction, run_id: int) -> RunPage:
     record = find_run(tx, run_id)
-    run, dag = run_detail(tx, record), tx.registry.dag_by_id(record.dag_id)
+    run = run_detail(tx, record)
+    dag = tx.registry.dag_by_id(record.dag_id)
     partitions = [Partition(tx, row) for row in tx.ledger.partitions.of_run(record.id) if row.key]
     can_rerun = dag is not None and all(actions_for(partition).start is Start.RERUN for partition in partitions)
     read: list[EventsRead] = []
-    for asset in dag.assets_read if dag else ():
-        ids = event_ids_behind(tx, record, asset)
-        events = tx.ledger.events.by_id(ids[:_ROWS])
-        read.append({"asset": asset, "total": len(ids), "events": list(map(event_view, events))})
+    if dag:
+        for asset in dag.assets_read:
+            ids = event_ids_behind(tx, record, asset)
+            events = tx.ledger.events.by_id(ids[:_ROWS])
+            read.append({"asset": asset, "total": len(ids), "events": list(map(event_view, events))})
     emitted = list(map(event_view, tx.ledger.events.of_run(record.id, Paging(_ROWS + 1))))
     tried = {attempt["task"] for attempt in run["attempts"]}
     return {
