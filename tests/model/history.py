@@ -29,6 +29,8 @@ from tests.model.promise import Promise
 from tests.model.warehouse import Warehouse
 from tests.support.amending import expire, replay
 
+WITH_DRY_RUNS = {"retract", "waive", "waive_asset", "unwaive", "unwaive_asset", "rerun"}
+
 
 class History:
     def __init__(self, seed, location=None):
@@ -415,7 +417,24 @@ class History:
 
     def _call(self, operation, *arguments, **keywords):
         self.note(operation, *arguments, keywords)
+        if operation in WITH_DRY_RUNS:
+            return self._call_after_dry_run(operation, arguments, keywords)
         return self.sim.call(operation, *arguments, **keywords)
+
+    def _call_after_dry_run(self, operation, arguments, keywords):
+        """Hold that a dry run changes nothing, and counts all that the operation then makes stale."""
+        before = self.lives()
+        foreseen = self.sim.call(operation, *arguments, **keywords, dry_run=True, settle=False)["affected"]
+        assert self.lives() == before, "a dry run changed something"
+        result = self.sim.call(operation, *arguments, **keywords, settle=False)
+        fresh = {place for place, life in before.items() if not life.stale}
+        made_stale = Counter(place[0] for place, life in self.lives().items() if life.stale and place in fresh)
+        assert made_stale <= Counter(foreseen), f"the dry run counted {foreseen}, and {made_stale} became stale"
+        self.sim.advance(timedelta(0))
+        return result
+
+    def lives(self):
+        return {(name, row.key): row.life for name, row in self.partitions()}
 
     def partitions(self):
         with self.sim.engine.read() as tx:

@@ -15,7 +15,7 @@ class Promise:
 
     def check(self):
         history, wrong = self.history, self.warehouse.wrong_builds()
-        lives = {(name, row.key): row.life for name, row in history.partitions()}
+        lives = history.lives()
         for place, life in lives.items():
             history.seen[life.trust] += 1
             if life.state is State.SUCCESS and not (life.stale or life.partial):
@@ -28,6 +28,14 @@ class Promise:
                 self._check_outdated(place, life)
             if life.stale and history.rng.random() < 0.1:
                 assert self.sim.why(*place), f"{place} is stale for no reason"
+            if life.state is State.QUEUED and not self.sim.slow and place[0] not in history.removed:
+                self._check_why_queued(place)
+
+    def _check_why_queued(self, place):
+        """Hold that `why` names what keeps a run from starting. Workers are free, so it cannot be them."""
+        messages = [cause.message for cause in self.sim.why(*place)]
+        assert messages, f"{place} is queued for no reason"
+        assert not any("waits for a worker" in message for message in messages), messages
 
     def _is_excused(self, place, asset, key):
         history = self.history
