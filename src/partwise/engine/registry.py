@@ -35,9 +35,8 @@ class Registry:
     former_custom_readers: dict[str, list[FormerInput]] = field(default_factory=dict)
     former_readings: dict[int, list[FormerReading]] = field(default_factory=dict)  # by the Dag's id, oldest first
     former_writers: dict[int, list[FormerWriter]] = field(default_factory=dict)  # by the asset's id
-    read_without_partitions: set[str] = field(
-        default_factory=set
-    )  # the assets that a Dag with none reads, or once read
+    # The assets that a Dag with no partitions reads, or once read.
+    read_without_partitions: set[str] = field(default_factory=set)
     unread_after: dict[tuple[int, str], int] = field(default_factory=dict)  # for former inputs that are back
     dag_warnings: dict[str, list[str]] = field(default_factory=dict)
     sources_of: dict[str, str | None] = field(default_factory=dict)
