@@ -1,7 +1,7 @@
 """What must hold in a random history: after each step, green is right; at the end, nothing is stuck."""
 
 from partwise.planning.states import State, Trust
-from tests.model.graphs import HOUR, MINUTE, SOURCES, is_before_start, time_of
+from tests.model.graphs import HOUR, MINUTE, SOURCES, is_before_start, slots_of, time_of
 
 
 class Promise:
@@ -52,9 +52,10 @@ class Promise:
         """Tell whether a key lies before a start_date above it. A partition with no members has no run either."""
         if (node := self.nodes.get(asset)) is None or is_before_start(key):
             return node is not None
-        if node.scatters:
-            return False
-        members = _members(key.rpartition("|")[2] if node.finds_tenants else key, node.reads)
+        if node.scatters and node.kind == "slot":
+            members = {member for slot in slots_of(key) for member in _members(slot, node.reads)}
+        else:
+            members = _members(key.rpartition("|")[2] if node.finds_tenants else key, node.reads)
         return node.states_period and bool(members) and all(self._is_never_written(*member) for member in members)
 
     def _check_other_writers(self, place, lives):
