@@ -164,8 +164,9 @@ class UnitCalendar(Calendar):
 
     def _all_runs(self, first: int, stop: int) -> Iterable[Run]:
         offsets = [offset for _, _, offset in self.zone.stretches(first - DAY, stop + DAY)]
-        # The last one ends where the next starts, and the clock may skip a period before that.
-        periods = self.periods(first + min(offsets), self.unit.shift(stop + max(offsets), 2))
+        # The last one ends where the next starts, and the clock may skip an hour or a day before that, but no month.
+        ahead = 1 if self.unit.months else 2
+        periods = self.periods(first + min(offsets), self.unit.shift(stop + max(offsets), ahead))
         return runs_between(sorted(period.start for period in periods), first, stop)
 
 
