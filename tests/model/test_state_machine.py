@@ -27,7 +27,7 @@ POLICIES = {
     "all but one": pw.MinimumCount(-1),
     "deadline": pw.WaitForAll() | pw.After(DEADLINE * MINUTE),
 }
-orders = pw.Asset("orders", writers=["a", "b"])
+orders = pw.Asset("orders", writers=["a", "b"], ahead=timedelta(days=1))  # stretches come at any time
 steps, policies = st.sampled_from([10, 20, 30]), st.sampled_from(sorted(POLICIES))
 minutes = st.one_of(st.integers(48, 71).map(lambda tens: tens * 10), st.integers(8 * 60, 12 * 60 - 1))
 

@@ -13,7 +13,12 @@ _OF_ASSET = matching(table, "asset_id")
 _HAS_BEGUN = table.c.start_at <= bindparam("now")
 _ADD = upserting(table, replace=False)
 _DELETE = deleting(table, "asset_id")
-_DELETE_BEFORE = Statement(table.delete().where(*_OF_ASSET, table.c.start_at < bindparam("before")))
+_OTHER = table.alias()
+_OLDEST = select(func.min(_OTHER.c.start_at)).where(_OTHER.c.asset_id == bindparam("of_asset")).scalar_subquery()
+# Without the lower bound, PostgreSQL would pass over every row that has been deleted since its last vacuum.
+_DELETE_BEFORE = Statement(
+    table.delete().where(*_OF_ASSET, table.c.start_at >= _OLDEST, table.c.start_at < bindparam("before"))
+)
 _STARTS = Statement(
     select(table.c.start_at).where(*_OF_ASSET, _HAS_BEGUN).order_by(table.c.start_at.desc()).limit(LIMIT)
 )
@@ -39,7 +44,7 @@ class Arrivals:
         self._sql.change_many(_ADD, [(asset_id, start, now) for start in starts])
 
     def delete_before(self, asset_id: int, start: int) -> None:
-        self._sql.change_many(_DELETE_BEFORE, [(asset_id, start)])
+        self._sql.change_many(_DELETE_BEFORE, [(asset_id, asset_id, start)])
 
     def delete(self, asset_id: int) -> bool:
         """Delete an asset's arrivals, and return whether it had any."""
