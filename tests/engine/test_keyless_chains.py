@@ -133,3 +133,26 @@ def test_a_dag_that_gets_partitions_replaces_what_its_runs_wrote(simulate):
     sim.backfill("forward", SECOND, SECOND, which="all")
     sim.advance(LATER)
     assert is_green(sim, "report", SECOND)
+
+
+@upheavals
+@pytest.mark.parametrize("is_late_first", [False, True])
+def test_a_run_is_built_on_a_writer_from_before_its_dag_was_deployed(simulate, upheaval, is_late_first):
+    def into_one_day(context):
+        context["outlet_events"][source].add_partitions(FIRST)
+
+    raw = pw.Asset("raw", period="day")
+    split = writer("split", raw, source, into_one_day, period="day", on_late=pw.MarkStale())
+    sim = simulate(split)
+    sim.emit(raw, FIRST)
+    upheaval(sim)
+    sim.deploy(split, forward("forward", source, middle, ()), periodic("report", middle))
+    if is_late_first:
+        sim.emit(raw, FIRST)
+    sim.emit(raw, SECOND)
+    assert is_green(sim, "report", FIRST) != is_late_first
+    sim.emit(raw, FIRST)
+    assert stale(sim, "report") == {"report": [FIRST]}
+    sim.trigger("split", FIRST, force=True)
+    sim.advance(LATER)
+    assert is_green(sim, "report", FIRST)

@@ -51,6 +51,8 @@ _PRUNED_AFTER = Statement(
 _PRUNED_BY_ID = Statement(
     select(pruned_events).where(*matching(pruned_events, "asset_id"), OneOf(pruned_events.c.event_id, "ids"))
 )
+_WRITTEN = Statement(select(events).where(*matching(events, "asset_id", "key"), events.c.partition_id.is_not(None)))
+_PRUNED_OF_KEY = Statement(select(pruned_events).where(*matching(pruned_events, "asset_id", "key")))
 _IS_DATA = or_(events.c.complete_through.is_(None), events.c.key.is_not(None), events.c.start_at.is_not(None))
 _FINAL = select(events).where(*matching(events, "asset_id"), events.c.final)
 _FINAL_BEFORE = in_id_order(_FINAL.where(_IS_DATA), events.c.id, reverse=True)
@@ -94,6 +96,14 @@ class Events:
         found = self.by_id(ids)
         gone = self._sql.rows(_PRUNED_BY_ID, asset_id=self._ids[asset], ids=list(ids)) if len(found) < len(ids) else []
         return sorted([*found, *(_pruned(row, asset) for row in gone)], key=lambda stored: stored.id)
+
+    def newest_of_each_writer(self, asset: str, key: str) -> dict[int, StoredEvent]:
+        """Return, by partition, the newest event that its runs have emitted for a key, pruned or not."""
+        wanted = {"asset_id": self._ids[asset], "key": key}
+        found = list(map(self._stored, self._sql.rows(_WRITTEN, **wanted)))
+        found += [_pruned(row, asset) for row in self._sql.rows(_PRUNED_OF_KEY, **wanted)]
+        found.sort(key=lambda stored: stored.id)
+        return {stored.origin.partition_id: stored for stored in found if stored.origin.partition_id}
 
     def final_before(self, asset: str, before: int, limit: int, *, or_pruned: bool = False) -> list[StoredEvent]:
         """Return the asset's last final events with data before an id, newest first."""

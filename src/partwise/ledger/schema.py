@@ -27,7 +27,7 @@ from partwise.planning.strays import StrayState
 from partwise.planning.writers import Write
 
 # The newest migration. A test holds that migrating gives exactly these tables.
-REVISION = "0016"
+REVISION = "0017"
 
 metadata = MetaData(
     naming_convention={
@@ -240,6 +240,7 @@ events = Table(
     Index("ix_events_asset", "asset_id", "id"),
     _index_where("uq_events_external_id", "external_id IS NOT NULL", "asset_id", "external_id", unique=True),
     _index_where("ix_events_run", "run_id IS NOT NULL", "run_id"),
+    _index_where("ix_events_written", "partition_id IS NOT NULL", "asset_id", "key"),
 )
 
 # The newest pruned event of each key or stretch, from each writer. One that had no key has "", one with no stretch has

@@ -5,6 +5,8 @@ The row that gathered a run's events stands for the run in lineage. It is stale 
 
 from collections.abc import Iterable, Sequence
 
+from partwise.catalog.inputs import Input
+from partwise.engine.partitions.parentage import edge_from, place_of
 from partwise.engine.partitions.partition import Partition
 from partwise.engine.partitions.transitions import apply
 from partwise.engine.transaction import Transaction
@@ -12,11 +14,13 @@ from partwise.ledger.events import StoredEvent
 from partwise.ledger.keys_read import KeyRead
 from partwise.ledger.lineage import Edge
 from partwise.partitions.instants import NEVER
+from partwise.partitions.matching.base import Hit
 from partwise.planning.amendments import Amendment, AmendmentKind
 from partwise.planning.events import Event
-from partwise.planning.happenings import KeysReadChanged, SameDataCame
+from partwise.planning.happenings import KeysReadChanged, Recheck, SameDataCame
 from partwise.planning.keyless_runs import Subject, subject_of
 from partwise.planning.states import State
+from partwise.planning.writers import Write
 
 
 def note_reads(partition: Partition) -> None:
@@ -34,8 +38,37 @@ def note_reads(partition: Partition) -> None:
                 reads.append(KeyRead(*place, stored.event.key, stored.id, replaced_by.get(stored.id)))
     ledger.keys_read.delete(earlier)
     ledger.keys_read.put(reads)
+    for source in partition.sources.values():
+        asset_id = partition.tx.registry.asset_ids[source.asset]
+        _tie_to_unseen_writers(
+            partition, source, {read.key for read in reads if read.asset_id == asset_id and read.key}
+        )
     if any(read.replaced_by for read in reads):
         apply(partition, KeysReadChanged(any_replaced=True))
+
+
+def _tie_to_unseen_writers(partition: Partition, source: Input, keys: set[str]) -> None:
+    """Build a starting run on the writers of its keys whose events came while its Dag did not read the asset.
+
+    The run is not given those events, but it reads their rows.
+    """
+    tx = partition.tx
+    producers = {tx.registry.dag_ids[dag.name] for dag in tx.registry.graph.producers.get(source.asset, ())}
+    if not producers:
+        return
+    input_id = partition.input_id(source.name)
+    edges = []
+    for key in sorted(keys):
+        known = tx.ledger.lineage.of_key(tx.registry.asset_ids[source.asset], key)
+        seen = {edge.parent_id for edge in known if edge.place.input_id == input_id}
+        for writer_id, stored in tx.ledger.events.newest_of_each_writer(source.asset, key).items():
+            if writer_id not in seen and (writer := tx.ledger.partitions[writer_id]).dag_id in producers:
+                place = place_of(partition, source, Hit(partition.key, 0, key), stored)
+                edges.append(edge_from(writer, partition, place, stored, Write.EMITTED))
+    if edges := [edge for edge in edges if edge.write is Write.EMITTED]:
+        tx.ledger.lineage.put(edges)
+        partition.note_edges(input_id)
+        apply(partition, Recheck())
 
 
 def note_replacements(tx: Transaction, events: Iterable[StoredEvent]) -> None:
