@@ -197,7 +197,9 @@ class History:
         self.sim.start(reads_at_once=True)
         self.sim.finish_all()
         self.sim.slow = False
-        self._call("rerun", name, parent.key)
+        with suppress(Conflict):
+            self._call("rerun", name, parent.key)
+        self.sim.advance(timedelta(0))
 
     def expire(self):
         for asset, key in self.rng.sample(sorted(self.warehouse.sources), min(1, len(self.warehouse.sources))):
