@@ -78,7 +78,7 @@ class FormerWriter(NamedTuple):
 
 
 class FormerReading(NamedTuple):
-    """What a Dag read in its runs up to a `start_order`, and after those of its former reading before this one."""
+    """Records the inputs that a Dag had before a deploy, and the last run that started with them."""
 
     dag_id: int
     last_start: int

@@ -15,7 +15,10 @@ STOPPING = "state <> 'lost'"  # as its index spells it
 
 @dataclass(slots=True)
 class Stray:
-    """It repeats what it needs of its attempt and its run, since pruning may take those while it stops."""
+    """Records a task's process that may still run although its attempt has ended.
+
+    It copies what it needs of the attempt and the run, since pruning may take those while the process stops.
+    """
 
     id: int  # its attempt's
     run_id: int

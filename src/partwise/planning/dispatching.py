@@ -7,7 +7,7 @@ from partwise.planning.reasons import Blocker
 
 
 class DagActivity(NamedTuple):
-    """What is going on in a Dag."""
+    """Holds the facts about a Dag that decide whether its queued runs may start."""
 
     paused: bool
     replaying: bool

@@ -75,7 +75,7 @@ class Overwritten:
 
 @dataclass(slots=True)
 class ReadingCompared:
-    """What it would read now has been compared with what its last success read."""
+    """Tells a partition whether a run now would read more than its last success did."""
 
     reads_more: bool
 

@@ -12,7 +12,7 @@ _NO_TIME = 0, 1  # so that a key with no time overlaps only itself
 
 
 class Subject(NamedTuple):
-    """What an event is about, however it is spelled: a value and a time. Two that overlap are about the same data."""
+    """Names an event's data by value and time, however its key is spelled. Two that overlap share data."""
 
     value: str
     start: int

@@ -6,8 +6,8 @@ from partwise.planning.readiness import Inputs
 from partwise.planning.states import Life, State
 
 
-class Arrival(Enum):
-    """How an event reaches a partition."""
+class Route(Enum):
+    """Says by which route an event reaches a partition."""
 
     LIVE = auto()
     FOUND = auto()  # by a watcher's first poll, which tells nothing of when the data was written
@@ -21,11 +21,11 @@ class Meaning(Enum):
     NOTHING = auto()
 
 
-def meaning_of(arrival: Arrival, life: Life, *, ran_without_it: bool) -> Meaning:
+def meaning_of(route: Route, life: Life, *, ran_without_it: bool) -> Meaning:
     """Decide what new data means to a partition. Old data is taken to be what its run has read, unless it had none."""
-    if arrival in (Arrival.LIVE, Arrival.MISSED) or (arrival is Arrival.FOUND and ran_without_it):
+    if route in (Route.LIVE, Route.MISSED) or (route is Route.FOUND and ran_without_it):
         return Meaning.DATA
-    return Meaning.HISTORY if arrival is Arrival.FOUND and life.state is State.WAITING else Meaning.NOTHING
+    return Meaning.HISTORY if route is Route.FOUND and life.state is State.WAITING else Meaning.NOTHING
 
 
 def ran_without(life: Life, inputs: Inputs, name: str, member: int) -> bool:

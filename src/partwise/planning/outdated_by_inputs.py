@@ -17,7 +17,7 @@ _NO_TIME = 0, 1
 
 
 class Reading(NamedTuple):
-    """What a Dag reads, apart from how long it waits."""
+    """Describes a Dag's inputs and where their data lies, without their wait policies."""
 
     inputs: dict[str, Document]  # the mapper or the span of each, by name
     has_past: bool

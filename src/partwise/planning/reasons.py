@@ -7,7 +7,7 @@ from partwise.partitions.instants import NEVER
 
 
 class NoRun(StrEnum):
-    """Why a partition was skipped, or is stale with no run to follow. It is stored when that is decided."""
+    """Names why a partition was skipped, or is stale with no run to follow. It is stored when that is decided."""
 
     OUTSIDE_DATES = "outside_dates"
     HISTORY = "history"  # it was complete before its Dag was deployed
@@ -26,7 +26,7 @@ class NoRun(StrEnum):
 
 
 class Hold(Enum):
-    """What keeps a run that is called for from being queued, unless it is forced."""
+    """Names what keeps a partition that is due a run from being queued. Force overrides it."""
 
     EXPIRED = auto()
     FAILED_MEMBER = auto()
@@ -37,7 +37,7 @@ class Hold(Enum):
 
 
 class Awaited(Enum):
-    """What must happen before a run is called for."""
+    """Names what a partition waits for before it is due a run."""
 
     START_DATE = auto()  # of a Dag with no partitions
     LATER_END_DATE = auto()  # likewise
@@ -54,7 +54,7 @@ class Waiting(NamedTuple):
 
 
 class Blocker(Enum):
-    """What keeps a Dag from starting its queued runs."""
+    """Names what keeps a Dag from starting its queued runs."""
 
     PAUSED = auto()
     REPLAYING = auto()

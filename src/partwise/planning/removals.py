@@ -15,7 +15,7 @@ SWEEP = DAY  # how long a lifecycle rule may take to remove the files that are d
 
 
 class Loss(StrEnum):
-    """How a partition lost data, as far as its storage tells."""
+    """Says how a watched partition lost data, as far as its storage tells."""
 
     PLAIN = "plain"  # data was only removed, so retention may have done it
     SELECTIVE = "selective"  # rows were chosen by something other than their age, or a write was undone
@@ -50,7 +50,7 @@ class Stored(NamedTuple):
 
 
 class Storage(NamedTuple):
-    """What is known of how data leaves a watcher's storage."""
+    """Describes how a watched storage removes data, which helps to tell retention from other removals."""
 
     is_gradual: bool  # files go one by one and in any order, as folders lose them, and not in one commit
     has_retention: bool  # some of its data has expired before

@@ -27,7 +27,7 @@ class Output(TypedDict):
 
 @dataclass(frozen=True)
 class ReportedRun:
-    """What one event says about a run, or all of its events so far. A field that none has given is None."""
+    """Holds what OpenLineage events have said of another system's run. A field that none has given is None."""
 
     id: str
     job: str

@@ -17,7 +17,7 @@ class StrayState(StrEnum):
 
 
 class Work(NamedTuple):
-    """What a task writes. A run with no partitions has no keys."""
+    """Names the partitions that a task writes. A run with no partitions has no keys."""
 
     dag_id: int
     keys: list[str]
@@ -30,7 +30,7 @@ class Work(NamedTuple):
 
 
 class Lookout(NamedTuple):
-    """What one scheduler knows of who is alive."""
+    """Holds what one scheduler knows about which workers and schedulers are still alive."""
 
     now: int
     lease: int

@@ -11,7 +11,7 @@ from partwise.planning.states import Life, State, Trust
 
 
 class Write(StrEnum):
-    """How a partition stands to a key that it writes."""
+    """Says whether a partition has written a key, is about to, or writes it no longer."""
 
     EMITTED = "emitted"
     EXPECTED = "expected"  # it has not emitted the key, but shares the outlet and has a run that has not succeeded

@@ -20,7 +20,7 @@ from partwise.watchers.watcher_warnings import WatcherWarnings
 
 
 class Position(NamedTuple):
-    """What the ledger has for a poll to start from."""
+    """Holds a watcher's stored state, from which its next poll starts."""
 
     cursor: Json | None
     failing_since: int | None

@@ -20,7 +20,7 @@ _MOST_LOOKUPS = 50  # beyond these, one query for the whole inventory is quicker
 
 
 class Edit(Enum):
-    """What a commit did to the rows of one partition."""
+    """Says how a table's commit changed the rows of one partition."""
 
     WRITE = auto()
     TRIM = auto()  # it only removed rows, and may have chosen them by their age
@@ -29,7 +29,7 @@ class Edit(Enum):
 
 
 class Cause(NamedTuple):
-    """Why a table is listed, as the edits that this stands for in the partitions that differ."""
+    """Says which edits to assume in the partitions that differ, when a whole table has to be listed."""
 
     changed: Edit
     emptied: Edit

@@ -33,7 +33,7 @@ _Entry = tuple[bool | str, Any]
 
 
 class Found(Protocol):
-    """What a poll has found, in the order in which it is stored."""
+    """Gives the events and removals that a watcher's poll has found, in the order in which they are stored."""
 
     @property
     def history(self) -> Sequence[Event]: ...
@@ -48,7 +48,7 @@ class Found(Protocol):
 
 
 class Step(NamedTuple):
-    """As much of a poll as one transaction stores."""
+    """Holds the part of a watcher's poll that one transaction stores."""
 
     asset: str
     history: Batch

@@ -13,7 +13,7 @@ from partwise.engine.transaction import Transaction
 from partwise.errors import InvalidValue, TooLarge, printable
 from partwise.jsontext import to_json
 from partwise.ledger.openlineage import ReportedRunRow, UnknownDataset
-from partwise.partitions.instants import SECOND
+from partwise.partitions.instants import DAY
 from partwise.planning.events import Event, parse_event
 from partwise.planning.reported_runs import (
     ReportedRun,
@@ -25,8 +25,6 @@ from partwise.planning.reported_runs import (
 )
 from partwise.receipts import Receipt
 from partwise.secrets.masking import without_secrets
-
-_DAY = 86_400 * SECOND
 
 
 @dataclass
@@ -114,7 +112,7 @@ class _Intake:
         now = self._tx.now
         days = limits.NOTICED_RUN_DAYS if notice else limits.REPORTED_RUN_DAYS
         waits_for = (run.dag_run or run.parent_id) if run.lacks_task_state else None
-        row = ReportedRunRow(run.id, run.job, to_json(vars(run)), waits_for, notice, now, now + days * _DAY)
+        row = ReportedRunRow(run.id, run.job, to_json(vars(run)), waits_for, notice, now, now + days * DAY)
         self._tx.ledger.reported_runs.save(row)
 
 

@@ -76,7 +76,7 @@ def step_outdating(tx: Transaction, dag: DagSpec, state: DagState) -> None:
 
 
 class _Comparison:
-    """What a Dag reads now, beside one of its former readings."""
+    """Compares a Dag's present inputs with those that it had before a deploy."""
 
     def __init__(self, graph: Graph, dag: DagSpec, then: Reading) -> None:
         self._dag = dag

@@ -25,7 +25,7 @@ from partwise.partitions.instants import NEVER
 from partwise.partitions.matching.base import Hit
 from partwise.planning import happenings as on
 from partwise.planning.events import Event
-from partwise.planning.late_data import Arrival, Meaning, meaning_of, ran_without
+from partwise.planning.late_data import Meaning, Route, meaning_of, ran_without
 from partwise.planning.placement import Placement, Position, notices_in, window_start
 from partwise.planning.states import Priority
 from partwise.planning.watermarks import AppliedWatermark
@@ -196,15 +196,15 @@ class _Counting:
 
     def _note_news(self, target: _Target, source: Input, stored: StoredEvent, *, ran_without_it: bool) -> None:
         partition = target.partition
-        arrival = Arrival.FOUND if stored.origin.history else Arrival.LIVE
+        route = Route.FOUND if stored.origin.history else Route.LIVE
         if self._replaying_history:
-            arrival = Arrival.MISSED if partition.missed_while_unread(source, stored.id) else Arrival.REPLAYED
-        meaning = meaning_of(arrival, partition.life, ran_without_it=ran_without_it)
+            route = Route.MISSED if partition.missed_while_unread(source, stored.id) else Route.REPLAYED
+        meaning = meaning_of(route, partition.life, ran_without_it=ran_without_it)
         if meaning is Meaning.DATA:
             target.happening = self._data_came
         elif meaning is Meaning.HISTORY:
             target.happening = on.InputsChanged(history=True)
-        if arrival is Arrival.LIVE:
+        if route is Route.LIVE:
             partition.show_present_counts()
 
 
