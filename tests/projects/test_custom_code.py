@@ -143,7 +143,7 @@ def test_a_stored_subclass_of_a_policy_is_not_imported_and_stops_only_its_dag(pr
 
 def test_a_watcher_gets_no_credential_of_the_server_and_says_which_secret_it_lacks(project):
     project.env |= {"PARTWISE_DB": "${secret:ledger}", "ledger": "sqlite:///ledger.db"}
-    server = project.serve(definitions=None)
+    server = project.serve("--project", "sales", definitions=None)
     del project.env["PARTWISE_DB"], project.env["ledger"]
     source = """
         for number, name in enumerate(["secret:PARTWISE_DB", "variable:PARTWISE_DB", "secret:ledger", "secret:lake"]):
@@ -154,3 +154,11 @@ def test_a_watcher_gets_no_credential_of_the_server_and_says_which_secret_it_lac
     wait_for(lambda: incidents(server).count("is a credential of Partwise itself") == 3)
     wait_for(lambda: "A watcher reads it on the server" in incidents(server))
     assert "The secret 'lake' is not set" in incidents(server)
+
+
+def test_a_project_with_no_python_on_the_server_gets_none_of_its_secrets(project):
+    project.env["lake"] = str(project.folder)
+    server = project.serve(definitions=None)
+    watcher = "DirectoryWatcher('in/${secret:lake}', key='{n}', complete=OnCommit())"
+    deploy_team(project, "sales", f"Asset('feed', watchers=[{watcher}])", "--server", server.url)
+    wait_for(lambda: "are not for the project 'sales'" in incidents(server))

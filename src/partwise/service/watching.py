@@ -9,7 +9,7 @@ from typing import Any
 import structlog
 
 from partwise.catalog.interpreters import projects_run_here
-from partwise.catalog.projects import unqualified
+from partwise.catalog.projects import DEFAULT_PROJECT, unqualified
 from partwise.engine.actions import polls
 from partwise.engine.core import Engine
 from partwise.engine.ingest import watching
@@ -19,6 +19,7 @@ from partwise.errors import Unavailable, printable
 from partwise.jsontext import Json
 from partwise.partitions.instants import SECOND
 from partwise.secrets.masking import masked, without_secrets
+from partwise.secrets.references import REFERENCE
 from partwise.service.writer import Writer
 from partwise.watchers.inventory import Inventory
 from partwise.watchers.polling import Poller, Position, Watched, open_poller
@@ -97,6 +98,11 @@ class Watch:
 
     def _current_poller(self, tx: Transaction) -> Poller:
         """Return the watcher's poller. It is a new one if a deploy has changed the files of its function."""
+        if _lacks_right_to_secrets(project := tx.registry.graph.asset(self._asset).project, self.document):
+            raise WatcherError(
+                f"The watcher refers to a secret or a variable, and those of this machine are not for the project "
+                f"{project!r}. To allow them, start the server with --project {project}=PYTHON."
+            )
         if "function" in self.document and self._version != tx.registry.version:
             if (function := _deployed_function(tx, self._asset, self._name)) != self._function:
                 self.close()
@@ -165,6 +171,12 @@ def _for_storing(message: str) -> str:
     return printable(without_secrets(masked(message)))
 
 
+def _lacks_right_to_secrets(project: str, watcher: Json) -> bool:
+    """Tell whether a watcher would read this machine's secrets for a project whose code may not run here."""
+    is_trusted = project == DEFAULT_PROJECT or project in projects_run_here()
+    return not is_trusted and REFERENCE.search(json.dumps(watcher, ensure_ascii=False)) is not None
+
+
 def _deployed_function(tx: Transaction, asset: str, name: str) -> DeployedFunction:
     """Find a watcher's function: in the sources that were deployed with a file that gives the asset its watchers."""
     spec = tx.registry.graph.asset(asset)
@@ -179,11 +191,13 @@ def _deployed_function(tx: Transaction, asset: str, name: str) -> DeployedFuncti
 
 
 def poll_once(engine: Engine) -> bool:
-    """Poll every watcher once, and return whether all could. Other projects' functions are left to their server."""
+    """Poll every watcher once, and return whether all could. Those that need another project's Python are left out."""
     graph = engine.refresh().graph
     errors = []
     for name, (asset, document) in watching.watchers_in(graph).items():
-        if "function" not in document or graph.asset(asset).project in projects_run_here():
+        project = graph.asset(asset).project
+        can_call = "function" not in document or project in projects_run_here()
+        if can_call and not _lacks_right_to_secrets(project, document):
             with closing(Watch(engine, engine.transact, name, asset, document)) as watch:
                 errors.append(watch.poll(finish_rescan=True))
     return not any(errors)
