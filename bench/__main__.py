@@ -25,6 +25,7 @@ from bench import (
     queues,
     report,
     restating,
+    revision,
     scaling,
     speed,
     stalls,
@@ -33,6 +34,8 @@ from bench import (
 # Each takes a scratch folder and whether to measure the peers, and gives its tables with their titles.
 PARTS = {
     "speed": lambda folder, peers: speed.tables(folder, with_peers=peers),
+    "revision": lambda folder, _: [(f"Beside revision {revision.chosen()}", revision.table(folder))],
+    "dags": lambda folder, _: [("Many Dags", scaling.many_dags_table(folder))],
     "dagster": lambda folder, peers: [("Beside Dagster", speed.dagster_table(folder))] if peers else [],
     "queues": lambda folder, peers: [("Beside plain job queues", queues.table(folder, with_peers=peers))],
     "cluster": lambda folder, _: [("Three servers and six Celery workers", cluster.table(folder))],

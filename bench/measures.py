@@ -46,7 +46,7 @@ def in_batches(system, asset, keys, size=BATCH):
 def import_seconds(system, repeats=5):
     statement = f"from {system.package} import {workload.NAMES}"
     code = f"import time; began = time.perf_counter(); {statement}; print(time.perf_counter() - began)"
-    env = os.environ | {"AIRFLOW_HOME": str(system.folder / "importing")}
+    env = os.environ | system.env | {"AIRFLOW_HOME": str(system.folder / "importing")}
     runs = [
         subprocess.run([system.python, "-c", code], env=env, capture_output=True, check=True)
         for _ in range(repeats + 1)

@@ -5,8 +5,9 @@ import re
 import subprocess
 import time
 from pathlib import Path
+from statistics import median
 
-from bench import workload
+from bench import report, workload
 from tests.support.commands import PARTWISE
 
 ROLLUP = """
@@ -84,6 +85,22 @@ def many_dags(folder, dags):
     keys = workload.minute_keys(["2026-01-01T00"], 60)
     write_events(folder, ((f"minutes_{number}", key) for number in range(dags) for key in keys))
     return run(folder, ROLLUP.format(dags=dags, policy="None"), "--events", "events.csv")
+
+
+def one_dag(folder, runs):
+    write_events(folder, (("minutes_0", key) for key in workload.minute_keys(workload.Hours().take(runs), 60)))
+    return run(folder, ROLLUP.format(dags=1, policy="None"), "--events", "events.csv")
+
+
+def many_dags_table(folder, count=1_000, turns=3):
+    """The same events and runs, spread over many Dags or all of one. The two take turns."""
+    many, one = [], []
+    for turn in range(turns):
+        many.append(many_dags(folder / f"many-{turn}", count)[0])
+        one.append(one_dag(folder / f"one-{turn}", count)[0])
+    yield "Work", f"{count:,} Dags, each run once", f"{count:,} runs of one Dag", "Ratio", "Goal"
+    times = (report.spread(seconds, 1, "s") for seconds in (many, one))
+    yield "`partwise run`, with 60 events for each run", *times, *report.at_most(median(many) / median(one), 3)
 
 
 def many_keys(folder, keys):

@@ -35,7 +35,8 @@ class Client:
 
 
 class System:
-    def __init__(self, name, folder):
+    def __init__(self, name, folder, env=None):
+        self.env = env or {}  # for its processes, on top of this one's
         self.name = name
         self.folder = folder
         self.marks = folder / "marks"
@@ -50,8 +51,8 @@ class System:
 class Partwise(System):
     package, python = "partwise", sys.executable
 
-    def __init__(self, name, folder, database=None, definitions=None, options=()):
-        super().__init__(name, folder)
+    def __init__(self, name, folder, database=None, definitions=None, options=(), env=None):
+        super().__init__(name, folder, env)
         self._port, self._process = free_port(), None
         self.url = f"http://127.0.0.1:{self._port}"
         self._options = [*(["--db", database] if database else []), *options]
@@ -63,7 +64,7 @@ class Partwise(System):
         env = {name: value for name, value in os.environ.items() if not name.startswith("PARTWISE_")}
         with (self.folder / "log").open("a") as log:
             command = [PARTWISE, "serve", "pipeline.py", "--port", str(self._port), *self._options]
-            self._process = subprocess.Popen(command, cwd=self.folder, env=env, stdout=log, stderr=log)
+            self._process = subprocess.Popen(command, cwd=self.folder, env=env | self.env, stdout=log, stderr=log)
         wait_for(ready or self.takes_events, 300)
 
     def close(self):
