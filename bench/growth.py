@@ -1,10 +1,10 @@
-"""What a server answers with ten times the partitions. Only a preview has ten times the work."""
+"""What a server answers with ten times the partitions. Only a preview has ten times as many to count."""
 
 import json
 from contextlib import closing
 from statistics import median
 
-from bench import measures, workload
+from bench import measures
 from bench.systems import Partwise
 from partwise.engine.core import Engine
 from partwise.ledger.database import Database
@@ -25,7 +25,7 @@ def add_waiting(ledger_file, first, stop):
 
 
 def preview_seconds(server, hours):
-    first, *_, last = workload.Hours().take(hours)
+    first, *_, last = server.hours.take(hours)
     body = json.dumps({"dag": "hourly", "first": first, "last": last, "force": True})
     return measures.seconds_of(server.client().call, "/v1/backfills/preview", body)
 

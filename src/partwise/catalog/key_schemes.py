@@ -5,6 +5,7 @@ from itertools import takewhile
 
 from partwise.catalog.cron_schedule import CronSpec
 from partwise.errors import InvalidValue
+from partwise.partitions.calendars import Calendar
 from partwise.partitions.matching.base import Dating, Matcher
 from partwise.partitions.matching.spanned import SpanMatcher
 from partwise.partitions.period_keys import PeriodKeys
@@ -20,6 +21,14 @@ class KeyScheme:
     def over(self, start: int, end: int) -> Iterator[tuple[int, list[str]]]:
         """Yield the partitions over `[start, end)` whose keys follow from time alone, each with its start."""
         raise NotImplementedError
+
+    @property
+    def regular_calendar(self) -> Calendar | None:
+        """Return the calendar by which the keys of `over` can be counted without listing them.
+
+        From some period on, each has one key for each value, and the keys of a value sort by their time.
+        """
+        return None
 
     def time_part(self, instant: int) -> str | None:
         """Return the part of a key that names an instant."""
@@ -56,6 +65,11 @@ class KeysByPeriod(KeyScheme):
             start = max(start, min(matcher.first_with_members() or start for matcher in self._spans))
         wanted = filter(self.can_open, self.own_period.listed_over(start, end))
         return ((span[0], self.own_period.keys_of(span)) for span in wanted)
+
+    @property
+    def regular_calendar(self) -> Calendar | None:
+        is_regular = self.own_period.format.sorts_by_time and not any(matcher.has_gaps for matcher in self._spans)
+        return self.own_period.calendar if is_regular else None
 
     def time_part(self, instant: int) -> str | None:
         return self.own_period.time_part(instant)
@@ -109,6 +123,15 @@ class KeysByMappers(KeyScheme):
             if next(matcher.keys_over(start, end), None):
                 return matcher.keys_over(start, end)
         return iter(())
+
+    @property
+    def regular_calendar(self) -> Calendar | None:
+        mappers = [matcher.regular_mapper() for matcher in self._matchers]
+        spellings = {mapper and (mapper.unit, mapper.zone, mapper.output_format) for mapper in mappers}
+        if len(spellings) != 1 or (mapper := mappers[0]) is None:
+            return None
+        is_regular = mapper.output.sorts_by_time and mapper.output.resolution is mapper.unit
+        return mapper.calendar if is_regular else None
 
     def time_part(self, instant: int) -> str | None:
         return next(filter(None, (matcher.time_part(instant) for matcher in self._matchers)), None)

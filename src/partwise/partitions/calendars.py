@@ -76,6 +76,9 @@ class Calendar:
         for start, length, count in self._runs(first, stop):
             yield from ((at, at + length) for at in range(start, start + count * length, length))
 
+    def count_starting_in(self, first: int, stop: int) -> int:
+        return sum(count for _, _, count in self._runs(first, stop))
+
     def _all_runs(self, first: int, stop: int) -> Iterable[Run]:
         """List the periods that start in `[first, stop)`, in order, with those on skipped days."""
         raise NotImplementedError
@@ -163,6 +166,10 @@ class UnitCalendar(Calendar):
         return (ClockPeriod(wall, start, end),)
 
     def _all_runs(self, first: int, stop: int) -> Iterable[Run]:
+        length = self.unit.length
+        if not self.unit.months and len(self.zone.stretches(first - DAY, stop + length + DAY)) == 1:
+            start = first + (self.unit.origin - self.zone.wall(first)) % length
+            return [(start, length, -((start - stop) // length))]
         offsets = [offset for _, _, offset in self.zone.stretches(first - DAY, stop + DAY)]
         # The last one ends where the next starts, and the clock may skip an hour or a day before that, but no month.
         ahead = 1 if self.unit.months else 2

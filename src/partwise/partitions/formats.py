@@ -14,6 +14,7 @@ Reading = tuple[datetime, Unit]  # the time, and the finest unit that the key sp
 
 DIRECTIVE = re.compile(r"%:?.|\{quarter\}")
 _SHORTHANDS = {"%F": "%Y-%m-%d", "%T": "%H:%M:%S", "%R": "%H:%M"}
+_LARGEST_FIRST = ["%Y", "%m", "%d", "%H", "%M", "%S"]
 _RESOLUTIONS = [
     ({"%S", "%s", "%f", "%c", "%X"}, units.SECOND),
     ({"%M"}, units.MINUTE),
@@ -57,6 +58,8 @@ class TimeFormat:
         self.has_offset = bool(used & {"%z", "%:z", "%s"})  # whether a key names one instant, whatever the zone
         self._epoch_key = _epoch_pattern(spelled) if "%s" in used else None
         self.resolution = next((unit for letters, unit in _RESOLUTIONS if used & letters), units.YEAR)
+        fields = DIRECTIVE.findall(spelled.removesuffix("%z").removesuffix("%:z"))
+        self.sorts_by_time = fields == _LARGEST_FIRST[: len(fields)]  # as the clock shows it
         self._printing = spelled
         self._reading = spelled.replace("%:z", "%z")
         self._suffix = ""

@@ -59,6 +59,10 @@ class Zone:
         nearby = self.stretches(wall - DAY, wall + DAY)
         return [wall - offset for start, end, offset in nearby if start <= wall - offset < end]
 
+    def repeats(self, instant: int) -> bool:
+        """Tell whether the clock shows the same time at another instant too."""
+        return len(self.instants(self.wall(instant))) > 1
+
     def spans(self, first_wall: int, end_wall: int) -> list[Span]:
         """Return all the time in which the clock shows `[first_wall, end_wall)`."""
         nearby = self.stretches(first_wall - DAY, end_wall + DAY)

@@ -37,6 +37,11 @@ class Cover(NamedTuple):
                 waived = spans.subtract(waived, said.start, said.end)
         return spans.merge(waived)
 
+    def changes_within(self, start: int, end: int) -> bool:
+        """Tell whether anything that is said here begins or ends between two instants."""
+        stretches = [self.watermark or (), *self.retracted, *((said.start, said.end) for said in self.waivers)]
+        return any(start < edge < end for stretch in stretches for edge in stretch)
+
 
 NO_COVER = Cover()
 

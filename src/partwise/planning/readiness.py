@@ -8,7 +8,7 @@ from partwise.catalog.inputs.past import PAST
 from partwise.catalog.specs import DagSpec
 from partwise.partitions.instants import ALWAYS, NEVER
 from partwise.partitions.matching.base import Layout
-from partwise.partitions.policies import Wait
+from partwise.partitions.policies import Wait, WaitForAll
 from partwise.planning.cover import Cover
 from partwise.planning.input_progress import InputProgress
 from partwise.planning.progress import MemberStatus
@@ -204,6 +204,22 @@ class Inputs:
         if counted.awaits_declaration:
             return None
         return Wait(status.done.bit_count(), status.required, opened_at, window_end(counted.layout))
+
+
+def fare_alike(first: Inputs, last: Inputs) -> bool:
+    """Tell whether two partitions that are not open, and all between them, get the same from each input.
+
+    The one difference that may remain is that the earlier ones lie before an asset begins.
+    """
+    for name, counted in first.by_name.items():
+        if not (counted.source.opens_partitions and type(counted.source.policy) is WaitForAll):
+            return False
+        earliest = counted.layout.slots
+        latest = last.by_name[name].layout.slots
+        time = (earliest.start, latest.end) if earliest and latest else (ALWAYS, NEVER)
+        if first.cover_of(name).changes_within(*time):
+            return False
+    return True
 
 
 def window_end(layout: Layout) -> int | None:

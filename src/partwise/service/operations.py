@@ -6,6 +6,7 @@ from functools import singledispatchmethod
 from typing import Any, Concatenate, cast
 
 from partwise.engine.actions import amendments, backfill, backfill_selection, controls, key_values, waivers
+from partwise.engine.actions.backfill_preview import preview_backfill
 from partwise.engine.actions.dry_runs import Affected, Downstream
 from partwise.engine.actions.targets import find_run
 from partwise.engine.core import Arguments, Engine
@@ -339,7 +340,7 @@ class Operations:
     @_carry_out.register
     def _preview_backfill(self, action: actions.PreviewBackfill) -> shapes.BackfillPreview:
         with self._read() as tx:
-            total, not_ready, keys, affected = backfill.preview_backfill(tx, action.dag, _select(tx, action))
+            total, not_ready, keys, affected = preview_backfill(tx, action.dag, _select(tx, action))
         return {"dag": action.dag, "total": total, "not_ready": not_ready, "keys": keys, **_affected_view(affected)}
 
     @_carry_out.register

@@ -1,12 +1,8 @@
 """Runs a range of a Dag's partitions, behind live work. It queues a few hundred at a time, and survives a restart."""
 
-from typing import NamedTuple
-
-from partwise import limits
 from partwise.catalog.specs import DagSpec
 from partwise.engine.actions.backfill_selection import sort_out
 from partwise.engine.actions.backfill_targets import STEP, next_targets
-from partwise.engine.actions.dry_runs import Affected, Downstream
 from partwise.engine.attempts.lines import requeue_dag
 from partwise.engine.attempts.pools import stop_waiting
 from partwise.engine.partitions.opening import drop_partition, has_records, open_partition
@@ -14,7 +10,7 @@ from partwise.engine.partitions.partition import Partition
 from partwise.engine.partitions.transitions import apply
 from partwise.engine.runs.mark_success import succeed_without_tasks
 from partwise.engine.transaction import Transaction
-from partwise.errors import Conflict, InvalidValue, NotFound
+from partwise.errors import Conflict, NotFound
 from partwise.jsontext import Json
 from partwise.ledger.backfills import Backfill, Selection
 from partwise.ledger.runs import Run
@@ -24,39 +20,7 @@ from partwise.planning.happenings import BackfillCancelled, DeferredRunEnded, Ru
 from partwise.planning.states import BackfillState, Priority, RunCause, State, Which
 from partwise.secrets.masking import masked_json
 
-_MOST_PREVIEWED = 2_000_000
 _MOST_TOTALLED = 20_000
-
-
-class Preview(NamedTuple):
-    total: int
-    not_ready: int
-    first_keys: list[str]
-    affected: Affected
-
-
-def preview_backfill(tx: Transaction, dag_name: str, selection: Selection) -> Preview:
-    dag = tx.registry.graph.dag(dag_name)
-    keys: list[str] = []
-    in_line: set[str] = set()
-    cursor = None
-    total = 0
-    not_ready = 0
-    seen = 0
-    downstream = Downstream(tx)
-    while True:
-        partitions, cursor = next_targets(tx, dag, selection, cursor)
-        wanted, lacking = sort_out(partitions, selection, in_line)
-        keys += [partition.key for partition in wanted[: limits.LISTED_MISSING - len(keys)]]
-        total = total + len(wanted)
-        not_ready = not_ready + lacking
-        seen = seen + len(partitions)
-        downstream.add(wanted)
-        downstream.follow()
-        if cursor is None:
-            return Preview(total, not_ready, keys, downstream.count())
-        if seen > _MOST_PREVIEWED:
-            raise InvalidValue(f"The range has more than {_MOST_PREVIEWED:,} partitions. Narrow it.", field="first")
 
 
 def count_partitions(tx: Transaction, dag_name: str, selection: Selection) -> int | None:
@@ -105,6 +69,7 @@ def step_backfill(tx: Transaction, backfill: Backfill) -> None:
         backfill.not_ready += lacking
         if backfill.cursor is None:
             backfill.state = BackfillState.PLANNED
+            backfill.due_at = None  # a mark has made it due, as any run of its own does that starts
             requeue_dag(tx, backfill.dag_id)
         else:
             backfill.due_at = tx.now

@@ -13,6 +13,7 @@ from partwise.partitions.instants import ALWAYS, NEVER
 from partwise.planning.states import Which
 
 STEP = 250  # partitions
+MEANS_UNOPENED = (Which.MISSING, Which.ALL)
 
 _Keys = tuple[Sequence[str | None], Any]  # and the cursor after them, which is None at the end
 
@@ -31,6 +32,11 @@ def lane_of(tx: Transaction, dag: DagSpec, key: str, date: int) -> str:
     return "".join(tx.registry.graph.around_time(dag, key, date) or ())
 
 
+def has_keys_by_time(dag: DagSpec, start: int, end: int) -> bool:
+    """Tell whether any of a Dag's keys in a range follow from time alone. If not, only open partitions are found."""
+    return next(dag.keys.over(start, end), None) is not None
+
+
 def _next_keys(tx: Transaction, dag: DagSpec, selection: Selection, cursor: Any) -> _Keys:
     start = selection.start
     end = selection.end
@@ -41,10 +47,9 @@ def _next_keys(tx: Transaction, dag: DagSpec, selection: Selection, cursor: Any)
         return _all_open(tx, dag, selection, cursor)
     if start is None or end is None:
         return _open_by_key(tx, dag, selection, cursor)
-    if selection.which not in (Which.MISSING, Which.ALL) and not isinstance(cursor, int):
+    if selection.which not in MEANS_UNOPENED and not isinstance(cursor, int):
         return _open_by_date(tx, dag, selection, cursor)
-    if next(dag.keys.over(start, end), None) is None:
-        # Its keys do not follow from time alone, so only the partitions that are open can be found.
+    if not has_keys_by_time(dag, start, end):
         return _open_by_date(tx, dag, selection, cursor)
     resumed = cursor if isinstance(cursor, int) else None
     if selection.newest_first:

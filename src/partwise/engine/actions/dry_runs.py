@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from partwise import limits
 from partwise.catalog.graph import Consumer
+from partwise.catalog.specs import DagSpec
 from partwise.engine.partitions.depends_on_past import successor_of, suppose_success
 from partwise.engine.partitions.partition import Partition
 from partwise.engine.partitions.transitions import foresee
@@ -36,17 +37,33 @@ class Downstream:
         self._is_followed: dict[_Place, bool] = {}
         self._unfollowed: list[Partition] = []
         self._readers: dict[_Place, Partition] = {}  # with the progress that the supposed runs would give them
+        self._unopened = Counter[str]()  # by Dag: those that were added by their number alone
+        self._room = limits.PARTITIONS_COUNTED
         self._is_complete = True
 
     def add(self, partitions: Iterable[Partition], *, follow: bool = True) -> None:
         for partition in partitions:
             place = partition.row.dag_id, partition.key or f"(run {partition.row.id})"
-            if place not in self._is_followed and len(self._is_followed) >= limits.PARTITIONS_COUNTED:
-                self._is_complete = False
+            if place not in self._is_followed and not self._take_room(1):
                 return
             if not self._is_followed.get(place):
                 self._is_followed[place] = follow
                 self._unfollowed += [partition] if follow else []
+
+    def needs_each(self, dag: DagSpec) -> bool:
+        """Tell whether a Dag's partitions that are not open may lead to others that would be counted."""
+        return self._is_complete and any(map(self._tx.registry.graph.consumers.get, dag.outlets))
+
+    def add_unopened(self, dag: DagSpec, count: int) -> None:
+        """Count partitions that are not open and that nothing follows."""
+        self._unopened += Counter({dag.name: self._take_room(count)})
+
+    def _take_room(self, wanted: int) -> int:
+        """Return how many of so many further partitions are counted within the limit."""
+        taken = min(wanted, self._room)
+        self._room -= taken
+        self._is_complete &= taken == wanted
+        return taken
 
     def add_progressed(self, partition: Partition) -> None:
         """Count a partition that has more of its inputs, unless it takes no notice. If it would run, follow it."""
@@ -76,7 +93,7 @@ class Downstream:
     def count(self) -> Affected:
         self.follow()
         registry = self._tx.registry
-        counts = Counter(registry.dag_names[dag_id] for dag_id, _ in self._is_followed)
+        counts = Counter(registry.dag_names[dag_id] for dag_id, _ in self._is_followed) + self._unopened
         order = dict.fromkeys([*registry.graph.order, *sorted(counts)])
         return Affected({name: counts[name] for name in order if name in counts}, self._is_complete)
 

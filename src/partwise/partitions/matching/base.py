@@ -171,6 +171,10 @@ class Matcher:
         """
         return iter(())
 
+    def regular_mapper(self) -> TimeMapper | None:
+        """Return the time mapper for each of whose periods `keys_over` gives the same keys, but for their time."""
+        return None
+
     def time_part(self, instant: int) -> str | None:
         """Return the part of a partition's key that names this instant."""
         return None

@@ -16,6 +16,7 @@ from partwise.partitions.matching.base import (
     single_member,
 )
 from partwise.partitions.slots import Slots
+from partwise.partitions.time_mappers import TimeMapper
 
 
 def split_key(key: str, delimiter: str, count: int) -> list[str]:
@@ -128,6 +129,9 @@ class ProductMatcher(Matcher):
         if self._time is not None and self._keys_with(self._time, []) is not None:
             for window_start, times in self.matchers[self._time].keys_over(start, end):
                 yield window_start, self._keys_with(self._time, times) or []
+
+    def regular_mapper(self) -> TimeMapper | None:
+        return None if self._time is None else self.matchers[self._time].regular_mapper()
 
     def _keys_with(self, given: int | None, values: list[str]) -> list[str] | None:
         choices = []

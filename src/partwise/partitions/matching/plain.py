@@ -82,6 +82,9 @@ class PeriodMatcher(Matcher):
                 if period.start < end and period.end > start:
                     yield period.start, [self._mapper.key_of(period)]
 
+    def regular_mapper(self) -> TimeMapper | None:
+        return self._mapper
+
     def time_part(self, instant: int) -> str:
         return self._mapper.key_of(self._mapper.calendar.period_shown_at(instant))
 

@@ -240,6 +240,11 @@ class SpanMatcher(Matcher):
         slots = self._slots(period)
         return slots is not None and self._excused(slots) != bits.between(0, slots.count)
 
+    @property
+    def has_gaps(self) -> bool:
+        """Tell whether a period may have no member to wait for, although it comes after the asset begins."""
+        return self.source.calendar.has_gaps or self.is_written is not None
+
     def first_with_members(self) -> int | None:
         """Return the start of the first period of the reader that reads any time from `begins` on."""
         if self.begins is None:

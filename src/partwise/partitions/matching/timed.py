@@ -115,5 +115,8 @@ class SlotMatcher(PeriodMatcher):
         for frame in self._frames.frames_over(start, end):
             yield frame.slots.start, [self._mapper.key_of(frame.period)]
 
+    def regular_mapper(self) -> TimeMapper | None:
+        return self._mapper if self._frames.tiles else None
+
     def slots_at(self, instant: int) -> list[Slots]:
         return [frame.slots for frame in self._frames.frames_at(instant)]
