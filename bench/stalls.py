@@ -30,6 +30,7 @@ def hours(minutes=5, **options):
 
 reader("unrelated", "other", hours())
 """
+HOURS_IN_THREE_YEARS = 26_304
 HOURLY = 'reader("hourly", "orders", hours())'
 WEEK_OF_SECONDS = """
 window = WeekWindow(step=timedelta(seconds=1))
@@ -53,13 +54,33 @@ with DAG("writer", schedule=PartitionedAtRuntime()):
         outlet_events[Asset("orders")].add_partitions(keys)
     write()
 """
+EMITTING = """
+tenants = Asset("tenants")
+reader("all_tenants", "tenants", FixedKeyMapper("all"))
+with DAG("writer", schedule=PartitionedAtRuntime()):
+    @task(outlets=[tenants])
+    def write(outlet_events):
+        outlet_events[tenants].add_partitions(f"tenant-{{n}}" for n in range({keys}))
+        outlet_events[tenants].extra = {extra}
+    write()
+"""
+YEARLY = 'yearly = Asset("yearly", period="year")\n'
+READS_YEARLY = f"""{YEARLY}
+asset(name="hourly", period="hour", schedule=yearly.last(3), batch=1000)(lambda: None)
+"""
+WIDE = """
+window = DayWindow(step=timedelta(seconds=4))
+printer = StartOfHourMapper(output_format="%Y-%m-%dT%H:%M:%S")
+parts = {"upstream_mapper": StartOfDayMapper(), "window": window, "downstream_mapper": printer}
+reader("wide", "orders", FanOutMapper(**parts, max_downstream_keys=30_000))
+"""
 WATCHED = f"""{HOURLY}
 Asset("orders", watchers=[DirectoryWatcher("drop", key="{{at}}", complete=OnMarker())])
 """
 
 
-def many(count):
-    return f'for n in range({count}): reader(f"hourly_{{n}}", "orders", hours())'
+def many(count, minutes=5):
+    return f'for n in range({count}): reader(f"hourly_{{n}}", "orders", hours({minutes}))'
 
 
 def stretches(server):
@@ -78,14 +99,45 @@ def open_100_000(server):
         server.send("orders", keys[first : first + 1_000])
 
 
-def redeploy(server):
-    server.project.write(COMMON + 'reader("hourly", "orders", hours(10))')
-    wait_for(lambda: server.log.count("deployed") == 2)
+def deploying(definitions):
+    def deploy(server):
+        server.project.write(COMMON + definitions)
+        wait_for(lambda: server.log.count("deployed") == 2, 300)
+
+    return deploy
+
+
+def count_of(server, dag, name):
+    return next(own["partitions"][name] for own in server.get("/v1/status")["dags"] if own["dag"] == dag)
+
+
+def build_and_drop_input(server):
+    """Each hour of 2022 to 2024 is built on the year 2022, among others."""
+    server.send("yearly", ["2020", "2021", "2022", "2023", "2024"])
+    wait_for(lambda: count_of(server, "hourly", "success") == HOURS_IN_THREE_YEARS, 300)
+    deploying(f'{YEARLY}asset(name="hourly", period="hour", schedule=Asset("new", period="hour"))(lambda: None)')(
+        server
+    )
+    wait_until_caught_up(server)
+
+
+def correct_dropped_input(server):
+    server.send("yearly", ["2022"])
+    wait_for(lambda: count_of(server, "hourly", "stale") == HOURS_IN_THREE_YEARS, 300)
+
+
+def pause_wide(server):
+    server.post("/v1/dags/pause", {"dag": "wide"})
+
+
+def wait_until_caught_up(server):
+    while any(dag["replaying"] for dag in server.get("/v1/status")["dags"]):
+        time.sleep(1)
 
 
 def run_writer(server):
     server.post("/v1/runs", {"dag": "writer"})
-    wait_for(lambda: server.runs("writer", state="success"))
+    wait_for(lambda: server.runs("writer", state="success"), 300)
 
 
 def emit_beside(server):
@@ -111,8 +163,21 @@ CASES = {
     "264 keys that 1,000 Dags read": (many(1_000), None, sending(keys_from("2026-01-01T00:00", 264))),
     "10,000 bad keys that 30 Dags read": (many(30), None, sending([f"bad {n}" for n in range(10_000)])),
     "One event into 604,800 members, under `MinimumCount(1)`": (WEEK_OF_SECONDS, None, sending(["2026-01-05T00:00"])),
-    "A deploy over 100,000 waiting partitions": (HOURLY, open_100_000, redeploy),
+    "A deploy over 100,000 waiting partitions": (
+        HOURLY,
+        open_100_000,
+        deploying('reader("hourly", "orders", hours(10))'),
+    ),
     "A task's 20,000 events, each for another partition": (TASK_OF_MANY, None, run_writer),
+    "A task's 100,000 keys": (EMITTING.format(keys=100_000, extra={}), None, run_writer),
+    "A task's 2,000 keys with 50 KB of `extra`": (
+        EMITTING.format(keys=2_000, extra='{"text": "word " * 10_000}'),
+        None,
+        run_writer,
+    ),
+    "One event for a dropped input of 26,000 partitions": (READS_YEARLY, build_and_drop_input, correct_dropped_input),
+    "A deploy that changes 4,000 Dags": (many(4_000), None, deploying(many(4_000, minutes=10))),
+    "One event into 21,600 partitions, with the limit raised": (WIDE, pause_wide, sending(["2026-01-05T00:00"])),
     "A watcher's first poll of 20,000 such folders": (HOURLY, write_folders, watch_them),
     "`partwise emit --file` with 30,000 such events": (HOURLY, None, emit_beside),
     "Three keys for a custom mapper that takes 3 s": (SLOW_MAPPER, None, sending(["a", "b", "c"])),
@@ -145,8 +210,7 @@ def measure(folder, definitions, prepare, act):
         probe, began = Probe(server.url), time.perf_counter()
         probe.start()
         act(server)
-        while any(dag["replaying"] for dag in server.get("/v1/status")["dags"]):
-            time.sleep(1)
+        wait_until_caught_up(server)
         seconds = time.perf_counter() - began
         time.sleep(2)  # the runs that start now are work too
         probe.done.set()

@@ -17,7 +17,8 @@ from partwise.engine.rehearsal import rehearse
 from partwise.engine.runs.dispatch import Claimant, claim
 from partwise.engine.runs.inputs import InputPages
 from partwise.engine.runs.missing import all_missing
-from partwise.engine.runs.results import Outcome, finish
+from partwise.engine.runs.outcomes import Outcome
+from partwise.engine.runs.results import finish
 from partwise.engine.timers import Agenda, agenda_of, fire_due
 from partwise.errors import InvalidValue
 from partwise.execution import wire

@@ -10,7 +10,7 @@ from partwise import limits
 from partwise.engine.timers import fire_due
 from partwise.engine.transaction import Transaction
 from partwise.partitions.matching.timed import SlotMatcher
-from tests.support.pipelines import days, hours, keys_from, reader
+from tests.support.pipelines import days, hours, keys_from, periodic, reader
 
 ORDERS, HOUR, SECOND = pw.Asset("orders"), timedelta(hours=1), timedelta(seconds=1)
 AT_ONCE = 600
@@ -135,3 +135,50 @@ def test_a_run_names_what_it_lacks_only_if_its_task_asks(simulate, monkeypatch):
     sim.emit("other", "2026-01-01T00:00:10")
     slots = keys_from("2026-01-01", 8_640, 10 * SECOND)
     assert read == [{"other": slots[:1] + slots[2:]}] == [sim.runs("asking")[0].missing]
+
+
+def minutes_of_a_day():
+    window = pw.DayWindow(step=timedelta(minutes=10))
+    printer = pw.StartOfHourMapper(output_format="%Y-%m-%dT%H:%M")
+    return pw.FanOutMapper(
+        upstream_mapper=pw.StartOfDayMapper(), window=window, downstream_mapper=printer, max_downstream_keys=200
+    )
+
+
+def test_one_wide_event_reaches_each_partition_once_in_steps(simulate, most_work, monkeypatch):
+    monkeypatch.setattr(limits, "DOWNSTREAM_KEYS", 20)
+    sim = simulate(reader("wide", ORDERS, minutes_of_a_day()))
+    sim.call("emit", [{"asset": "orders", "key": "2026-01-05T00:00"}], settle=False)
+    sim.engine.transact(fire_due)
+    assert 0 < len(sim.partitions("wide")) < 144
+    sim.restart()
+    sim.advance(HOUR)
+    assert [run.revision for run in sim.runs("wide")] == [1] * 144
+    assert most_work() <= AT_ONCE
+
+
+YEARLY = pw.Asset("yearly", period="year")
+CHANGES_OF_A_YEAR = {
+    "a correction": lambda sim: sim.call("emit", [{"asset": "yearly", "key": "2025"}], settle=False),
+    "a retraction": lambda sim: sim.call("retract", "yearly", "wrong", ["2025"], settle=False),
+    "a retracted stretch": lambda sim: sim.call(
+        "retract", "yearly", "wrong", start="2025-01-01T00:00Z", end="2026-01-01T00:00Z", settle=False
+    ),
+}
+
+
+@pytest.mark.parametrize("change", CHANGES_OF_A_YEAR.values(), ids=CHANGES_OF_A_YEAR)
+def test_what_was_built_on_a_dropped_input_is_marked_in_steps(simulate, most_work, monkeypatch, change):
+    monkeypatch.setattr(limits, "DOWNSTREAM_KEYS", 10)
+    sim = simulate(periodic("weekly", YEARLY, "week"))
+    sim.send("yearly", ["2023", "2024", "2025"])
+    sim.deploy(periodic("weekly", pw.Asset("other", period="week"), "week"), YEARLY)
+    change(sim)
+    assert sum(partition.stale for partition in sim.partitions("weekly")) < 52
+    sim.call("emit", [{"asset": "yearly", "key": "2023"}], settle=False)  # while the first is unfinished
+    sim.restart()
+    fresh = [
+        partition.key for partition in sim.partitions("weekly") if partition.state == "success" and not partition.stale
+    ]
+    assert (len(fresh), {key[:4] for key in fresh}) == (52, {"2024"})
+    assert most_work() <= AT_ONCE

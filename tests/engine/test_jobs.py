@@ -6,7 +6,8 @@ import pytest
 
 import partwise as pw
 from partwise.engine.runs.dispatch import Claimant, claim
-from partwise.engine.runs.results import Outcome, finish, interrupt
+from partwise.engine.runs.outcomes import Outcome
+from partwise.engine.runs.results import finish, interrupt
 from partwise.errors import Conflict
 from partwise.execution.wire import Report
 from partwise.planning.dispatching import Capacity

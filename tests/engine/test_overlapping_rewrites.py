@@ -6,7 +6,8 @@ import pytest
 
 import partwise as pw
 from partwise.engine.runs.dispatch import Claimant, claim
-from partwise.engine.runs.results import Outcome, finish
+from partwise.engine.runs.outcomes import Outcome
+from partwise.engine.runs.results import finish
 from partwise.execution.runner import run_attempt
 from partwise.planning.dispatching import Capacity
 from tests.support.amending import UPHEAVALS

@@ -4,7 +4,8 @@ import pytest
 
 import partwise as pw
 from partwise.engine.runs.dispatch import Claimant, claim
-from partwise.engine.runs.results import Outcome, finish
+from partwise.engine.runs.outcomes import Outcome
+from partwise.engine.runs.results import finish
 from partwise.errors import Conflict, NotFound
 from partwise.execution.wire import Report
 from partwise.planning.dispatching import Capacity

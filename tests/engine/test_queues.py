@@ -5,7 +5,8 @@ from itertools import pairwise
 
 import partwise as pw
 from partwise.engine.runs.dispatch import Claimant, claim
-from partwise.engine.runs.results import Outcome, finish
+from partwise.engine.runs.outcomes import Outcome
+from partwise.engine.runs.results import finish
 from partwise.engine.timers import agenda_of
 from partwise.execution.wire import Report
 from partwise.planning.dispatching import Capacity

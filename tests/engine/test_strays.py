@@ -6,8 +6,9 @@ import pytest
 
 import partwise as pw
 from partwise.engine.runs import leases
+from partwise.engine.runs.outcomes import Outcome
 from partwise.engine.runs.recovery import recover
-from partwise.engine.runs.results import Outcome, finish
+from partwise.engine.runs.results import finish
 from partwise.execution.wire import Report
 from partwise.partitions.instants import ALWAYS, SECOND
 from partwise.planning.dispatching import Capacity

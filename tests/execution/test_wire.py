@@ -34,14 +34,16 @@ def test_other_lines_are_refused(line):
         wire.decode(line)
 
 
-def test_there_is_one_payload_for_each_key():
+def test_an_outlets_keys_share_one_payload():
     chosen, plain = pw.Asset(name="chosen", uri="s3://lake/chosen"), pw.Asset("plain")
     outlets = OutletEvents([chosen, plain])
     outlets[chosen].add_partitions(["us", "eu", "us"])
     outlets[chosen].extra = {"rows": 3}
     *found, own = payloads(outlets, SimpleNamespace(partition_key="own", start=None, end=None, batch=[]))
     destination = {"name": "chosen", "uri": "s3://lake/chosen"}
-    assert found == [{"dest_asset_key": destination, "extra": {"rows": 3}, "partition_key": k} for k in ("eu", "us")]
+    assert found == [
+        {"dest_asset_key": destination, "extra": {"rows": 3}, "keys": [["eu", None, None], ["us", None, None]]}
+    ]
     assert (own["dest_asset_key"]["name"], own["partition_key"]) == ("plain", "own")
 
 

@@ -8,7 +8,8 @@ import partwise as pw
 from partwise.engine.actions import controls, waivers
 from partwise.engine.ingest.events import Batch, ingest
 from partwise.engine.runs.dispatch import Claimant, claim
-from partwise.engine.runs.results import Outcome, finish, preload_attempts
+from partwise.engine.runs.outcomes import Outcome
+from partwise.engine.runs.results import finish, preload_attempts
 from partwise.engine.timers import agenda_of, fire_due
 from partwise.execution.wire import Report
 from partwise.ledger.sql import Sql

@@ -11,7 +11,8 @@ from partwise.engine.actions import controls
 from partwise.engine.core import Engine
 from partwise.engine.ingest.events import Batch, ingest
 from partwise.engine.runs.dispatch import Claimant, claim
-from partwise.engine.runs.results import Outcome, finish
+from partwise.engine.runs.outcomes import Outcome
+from partwise.engine.runs.results import finish
 from partwise.engine.timers import fire_due
 from partwise.execution.wire import Report
 from partwise.ledger import schema

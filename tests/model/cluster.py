@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 from partwise.engine.runs.dispatch import Claimant, claim
-from partwise.engine.runs.results import Outcome, finish, interrupt
+from partwise.engine.runs.outcomes import Outcome
+from partwise.engine.runs.results import finish, interrupt
 from partwise.execution import wire
 from partwise.execution.runner import run_attempt
 from partwise.ledger.database import Database

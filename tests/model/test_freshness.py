@@ -40,6 +40,7 @@ def test_green_is_right_and_all_that_is_complete_becomes_green(first):
 def test_the_same_when_little_work_fits_in_a_transaction(first, monkeypatch):
     monkeypatch.setattr(limits, "WORK_AT_ONCE", 40)
     monkeypatch.setattr(limits, "WORK_IN_A_STEP", 20)
+    monkeypatch.setattr(limits, "TASK_EVENTS_AT_ONCE", 1)
     assert sum((History(seed).run(STEPS) for seed in range(first, first + TOGETHER)), start=Counter())["green"]
 
 

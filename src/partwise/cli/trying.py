@@ -89,11 +89,17 @@ def _open_debugger(error: BaseException) -> None:
 
 def _print_results(trial: "TrialRun", *, has_succeeded: bool) -> None:
     reports = [report for _, report in trial.reports]
-    events = [event for report in reports if not report.error for event in report.events if not event.get("empty")]
+    events = [
+        (payload, key, version)
+        for report in reports
+        for payload in report.events
+        if not (report.error or payload.get("empty"))
+        for key, version, _ in payload["keys"]
+    ]
     if events:
         rows = [
-            [own["dest_asset_key"]["name"], own["partition_key"], own.get("version"), _extra(own["extra"])]
-            for own in events[:_EVENTS_LISTED]
+            [payload["dest_asset_key"]["name"], key, version, _extra(payload["extra"])]
+            for payload, key, version in events[:_EVENTS_LISTED]
         ]
         say()
         print_table(["Would emit", "Key", "Version", "Extra"], rows)

@@ -30,6 +30,14 @@ class Code(NamedTuple):
     sources: str | None  # their digest
 
 
+class FormerReader(NamedTuple):
+    """Holds an input that a Dag has lost. A custom one has no `source`, since its class may be gone."""
+
+    input: FormerInput
+    asset: str
+    source: Input | None
+
+
 @dataclass
 class Registry:
     """Ids, names and projects cover removed Dags, assets and inputs too, since their history stays."""
@@ -46,10 +54,7 @@ class Registry:
     input_ids: dict[tuple[int, str], int] = field(default_factory=dict)  # by the Dag's id and the input's name
     input_names: dict[int, str] = field(default_factory=dict)
     input_assets: dict[tuple[int, str], str] = field(default_factory=dict)  # by the Dag's id and the input's name
-    # By asset: each mapper that read it before, with the Dags that did.
-    former_readers: dict[str, list[tuple[Input, list[FormerInput]]]] = field(default_factory=dict)
-    # By asset: the former inputs whose mapper cannot be asked, as a user's class may be gone. Stored keys stand in.
-    former_custom_readers: dict[str, list[FormerInput]] = field(default_factory=dict)
+    former_readers: dict[str, list[FormerReader]] = field(default_factory=dict)  # by asset
     former_readings: dict[int, list[FormerReading]] = field(default_factory=dict)  # by the Dag's id, oldest first
     former_writers: dict[int, list[FormerWriter]] = field(default_factory=dict)  # by the asset's id
     # The assets that a Dag with no partitions reads, or once read.
@@ -90,6 +95,10 @@ class Registry:
 
     def definitions_of(self, projects: Container[str]) -> list[Definitions]:
         return [definitions for definitions in self.definitions if definitions.project in projects]
+
+    def outlet_id(self, name: str) -> int:
+        """Return the id of a task's outlet, which a deploy may have renamed while the run was in flight."""
+        return self.asset_ids[self.graph.former_names.get(name, name)]
 
     def id_of(self, dag: str) -> int:
         if dag not in self.dag_ids:
@@ -172,10 +181,9 @@ def _add_former_inputs(registry: Registry, former_inputs: list[FormerInput]) -> 
             alike.setdefault(former.digest, []).append(former)
     for readers in alike.values():
         stored = json.loads(readers[0].mapper)
-        if source := former_input(readers[0].name, stored):
-            registry.former_readers.setdefault(source.asset, []).append((source, readers))
-        else:
-            registry.former_custom_readers.setdefault(stored.get("asset", readers[0].name), []).extend(readers)
+        source = former_input(readers[0].name, stored)
+        asset = source.asset if source else stored.get("asset", readers[0].name)
+        registry.former_readers.setdefault(asset, []).extend(FormerReader(own, asset, source) for own in readers)
 
 
 def _add_former_code(registry: Registry, stored: list[FormerCode]) -> None:

@@ -22,11 +22,13 @@ def run_in_savepoint(tx: Transaction, dag_id: int, work: Callable[[], None]) -> 
         spread(tx)
 
     spread(tx)
+    ended_before = len(tx.ended_runs)
     error = tx.ledger.try_in_savepoint(work_and_spread)
     state = tx.ledger.dag_states.save(tx.ledger.dag_states[dag_id])
     if error is None:
         state.timer_error = None
         return None
+    del tx.ended_runs[ended_before:]
     tx.trust_changed.clear()
     tx.held_live.clear()
     tx.expected_writers.clear()

@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 from partwise import limits
 from partwise.engine.actions.backfill import step_backfill
+from partwise.engine.amending.former_inputs import step_marking
 from partwise.engine.attempts.lines import requeue_dag
 from partwise.engine.clock.catching_up import step_catching_up
 from partwise.engine.clock.clock_set_back import set_timers_back
 from partwise.engine.clock.reruns import step_reruns
-from partwise.engine.clock.ticks import set_dag_timer, step_clock
+from partwise.engine.clock.ticks import has_work_without_definition, set_dag_timer, step_clock
 from partwise.engine.deploy.outdating import step_outdating
 from partwise.engine.deploy.renaming import step_renaming
 from partwise.engine.deploy.replay import step_replay
@@ -20,6 +21,7 @@ from partwise.engine.ingest.mapper_retries import retry_unplaced
 from partwise.engine.partitions.doubt import spread
 from partwise.engine.partitions.partition import Partition
 from partwise.engine.partitions.transitions import apply
+from partwise.engine.runs.backlog import step_backlog
 from partwise.engine.savepoints import run_in_savepoint
 from partwise.engine.transaction import Transaction
 from partwise.ledger.dag_states import DagState, Phase
@@ -80,11 +82,11 @@ def fire_due(tx: Transaction) -> None:
 
 
 def step_replays(tx: Transaction) -> int | None:
-    """Go on with the replays alone. Returns when the next step is due, or None if none is left that can go on."""
+    """Go on only with the Dags that are behind their events. Return when the next step is due, or None if none is."""
 
     def going_on() -> list[DagState]:
-        states = ((state, tx.registry.dag_by_id(state.id)) for state in tx.ledger.dag_states.replaying())
-        return [state for state, dag in states if dag and not (dag.error or state.timer_error)]
+        states = ((state, tx.registry.dag_by_id(state.id)) for state in tx.ledger.dag_states.behind())
+        return [state for state, dag in states if (state.unmarked or (dag and not dag.error)) and not state.timer_error]
 
     _step_some(tx, [state for state in going_on() if (state.due_at or 0) <= tx.now][:_DAGS_PER_STEP])
     return min((state.due_at or 0 for state in going_on()), default=None)
@@ -143,8 +145,11 @@ def _step_dag(tx: Transaction, dag_id: int) -> None:
     dag = tx.registry.dag_by_id(dag_id)
     state = tx.ledger.dag_states[dag_id]
     step_renaming(tx, state)
+    step_marking(tx, state)
+    step_backlog(tx, dag_id)
     if dag is None or dag.error:
-        tx.ledger.dag_states.save(state).due_at = tx.now if state.renaming else tx.now + MINUTE if dag else None
+        when_idle = tx.now + MINUTE if dag else None
+        tx.ledger.dag_states.save(state).due_at = tx.now if has_work_without_definition(tx, state) else when_idle
         return
     goes_on_at = step_replay(tx, dag, state, state.replay) if state.replay else tx.now
     retry_unplaced(tx, dag, state)

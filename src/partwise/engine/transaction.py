@@ -9,6 +9,7 @@ from partwise.ledger.alerts import Alert
 from partwise.ledger.audit import AuditEntry
 from partwise.ledger.dag_states import DagState
 from partwise.ledger.openlineage import RunReport
+from partwise.ledger.runs import Run
 from partwise.ledger.transaction import Ledger
 from partwise.planning.states import AlertKind
 from partwise.planning.timekeeping import Timekeeping
@@ -34,6 +35,7 @@ class Transaction:
         self.trust_changed: dict[int, None] = {}
         self.held_live: dict[int, None] = {}
         self.expected_writers: dict[int, None] = {}  # likewise: those that count as writing a shared outlet
+        self.ended_runs: list[Run] = []  # those that their tasks have brought to an end
         self.shared: dict[type, object] = {}  # what its views work out once, by its type
         self.use(registry)
 

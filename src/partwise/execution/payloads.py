@@ -14,9 +14,9 @@ from partwise.partitions.time_mappers import time_spelled
 
 
 def payloads(outlets: OutletEvents, assignment: Assignment) -> list[dict[str, Any]]:
-    """Build one payload for each key of each outlet. An outlet that was given no keys gets those of the run.
+    """Build the payload of each outlet. An outlet that was given no keys gets those of the run.
 
-    One that was given an empty list gets, for each key of the run, a payload that says so.
+    One that was given an empty list gets them too, in a payload that is marked as empty.
     """
     batch = {part["key"]: part for part in assignment.batch}
     has_own_key = assignment.partition_key is not None or assignment.emits_without_key
@@ -26,18 +26,25 @@ def payloads(outlets: OutletEvents, assignment: Assignment) -> list[dict[str, An
         extra = json.loads(limits.encode_extra(event.extra))
         destination = {"name": asset.name, "uri": asset.uri}
         if wrote_nothing(event):
-            empty = {"dest_asset_key": destination, "extra": {}, "empty": True}
-            found += [empty | {"partition_key": key, "written_by": key} for key in own_keys or [None]]
+            listed = [[key, None, key] for key in own_keys or [None]]
+            found.append({"dest_asset_key": destination, "extra": {}, "empty": True} | _naming(listed))
             continue
         if not event.partition_keys:
             _check_fills_a_period(asset, assignment)
         keys: list[Any] = sorted(checked_keys(event.partition_keys)) or own_keys
         versions = _versions(asset, event, keys)
-        for key in keys:
-            payload = {"dest_asset_key": destination, "extra": extra, "partition_key": key}
-            payload |= {"version": versions[key]} if key in versions else {}
-            found.append(payload | {"written_by": _writer(asset, key, batch)} if batch else payload)
+        if listed := [[key, versions.get(key), _writer(asset, key, batch) if batch else None] for key in keys]:
+            found.append({"dest_asset_key": destination, "extra": extra} | _naming(listed))
     return found
+
+
+def _naming(keys: list[list[Any]]) -> dict[str, Any]:
+    """Return the fields of a payload that name its keys, each of which comes with its version and its writer."""
+    if len(keys) > 1:
+        return {"keys": keys}
+    key, version, writer = keys[0]
+    optional = {"version": version, "written_by": writer}
+    return {"partition_key": key} | {name: value for name, value in optional.items() if value is not None}
 
 
 def _check_fills_a_period(asset: Asset, assignment: Assignment) -> None:

@@ -110,10 +110,8 @@ def _refer_to_secrets(report: Report, environment: Mapping[str, str]) -> None:
         referrer = Referrer(environment)
         report.result = referrer.in_output(report.result)
         report.outlets_so_far = referrer.in_output(report.outlets_so_far)
-        extras = {id(payload["extra"]): payload["extra"] for payload in with_extra}  # an outlet's keys share one
-        referred = {identity: referrer.in_output(extra) for identity, extra in extras.items()}
         for payload in with_extra:
-            payload["extra"] = referred[id(payload["extra"])]
+            payload["extra"] = referrer.in_output(payload["extra"])
 
 
 def _asset(document: dict[str, Any]) -> Asset:

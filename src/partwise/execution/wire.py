@@ -124,7 +124,12 @@ class Page:
 
 @dataclass
 class Report:
-    """From the worker: how an attempt ended. `events` holds one payload for each key of each outlet."""
+    """From the worker: how an attempt ended.
+
+    `events` holds payloads, each with an outlet as `dest_asset_key`, and its `extra`. In `keys`, a payload lists each
+    key with its version and with the partition of the batch that wrote it. One for a single key has those instead
+    as `partition_key`, `version` and `written_by`.
+    """
 
     attempt: int
     token: str

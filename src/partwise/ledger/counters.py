@@ -24,6 +24,7 @@ class Counters:
     stopping: int = 0  # strays that are not lost; while it is 0, nothing asks for them
     realm: int = 0  # drawn at the first token or provider, and never reset; it tells this ledger's cookies from others'
     unscrubbed: int = 0  # 1 while definitions that an earlier release stored may hold secrets
+    backlog: int = 0  # rows of `run_backlog`; while it is 0, nothing asks for them
 
     def next_partition(self) -> int:
         self.partition += 1

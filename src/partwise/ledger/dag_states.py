@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
-from sqlalchemy import select
+from sqlalchemy import or_, select
 
 from partwise.jsontext import Json, to_json
 from partwise.ledger.clauses import selecting_due
@@ -70,6 +70,15 @@ class NextRerun(NamedTuple):
     after_id: int = 0
 
 
+class Unmarked(NamedTuple):
+    """The first event or amendment whose readers through a former input are not all marked, and where that goes on."""
+
+    first: int
+    search: int = 0  # see `engine.ingest.former_inputs.Search`
+    date: int = ALWAYS  # this and `done` are a `Position`
+    done: int = 0
+
+
 @dataclass(slots=True)
 class DagState:
     id: int
@@ -88,6 +97,7 @@ class DagState:
     outdating_after: int | None = None  # the last partition that was compared with what it read, while more are to be
     catching_up: list[NewDates] | None = None
     next_rerun: NextRerun | None = None
+    unmarked: dict[str, Unmarked] | None = None  # by the digest of a former input
 
     @property
     def is_counting(self) -> bool:
@@ -123,6 +133,10 @@ def _read_replay(stored: str) -> Replay:
     return Replay(**{"has_settled": True} | fields | {"phase": Phase(fields["phase"]), "unfinished": unfinished})
 
 
+def _write_replay(replay: Replay) -> str:
+    return to_json({name: getattr(replay, name) for name in Replay.__slots__})
+
+
 def _read_amended(stored: str) -> dict[str, list[AmendedTime]]:
     return {
         name: [AmendedTime(number, AmendmentKind(kind), *rest) for number, kind, *rest in own]
@@ -130,8 +144,13 @@ def _read_amended(stored: str) -> dict[str, list[AmendedTime]]:
     }
 
 
+def _read_unmarked(stored: str) -> dict[str, Unmarked]:
+    return {digest: Unmarked._make(fields) for digest, fields in json.loads(stored).items()}
+
+
 _DUE = selecting_due(dag_states)
-_REPLAYING = Statement(select(dag_states).where(dag_states.c.replay.is_not(None)).order_by(dag_states.c.due_at))
+_IS_BEHIND = or_(dag_states.c.replay.is_not(None), dag_states.c.unmarked.is_not(None))
+_BEHIND = Statement(select(dag_states).where(_IS_BEHIND).order_by(dag_states.c.due_at))
 _ANY_REPLAY = Statement(select(dag_states.c.id).where(dag_states.c.replay.is_not(None)).limit(1))
 
 
@@ -140,10 +159,11 @@ class DagStates(Store[DagState]):
         dag_states,
         DagState,
         watermarks=Codec(_read_watermarks, _write_watermarks),
-        replay=Codec(_read_replay, lambda replay: to_json(asdict(replay))),
+        replay=Codec(_read_replay, _write_replay),
         owed_ticks=Codec(lambda stored: list(map(OwedTicks._make, json.loads(stored))), to_json),
         catching_up=Codec(lambda stored: list(map(NewDates._make, json.loads(stored))), to_json),
         next_rerun=Codec(lambda stored: NextRerun._make(json.loads(stored)), to_json),
+        unmarked=Codec(_read_unmarked, to_json),
         amended=Codec(_read_amended, to_json),
         renaming=Codec(lambda stored: Renaming(**json.loads(stored)), lambda renaming: to_json(asdict(renaming))),
     )
@@ -151,9 +171,9 @@ class DagStates(Store[DagState]):
     def due(self, now: int, limit: int) -> list[DagState]:
         return self._select(_DUE, now=now, limit=limit)
 
-    def replaying(self) -> list[DagState]:
-        """Return the Dags that are replaying. The one that has waited longest for its step comes first."""
-        return self._select(_REPLAYING)
+    def behind(self) -> list[DagState]:
+        """Return the Dags that have stored events still to take. The one that has waited longest comes first."""
+        return self._select(_BEHIND)
 
     def any_replaying(self) -> bool:
         return bool(self._sql.rows(_ANY_REPLAY))

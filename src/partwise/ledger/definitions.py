@@ -172,8 +172,8 @@ class Definitions(Queries):
     def add_dag(self, dag: DagRow) -> None:
         self._sql.add(dags, [dag])
 
-    def update_dag(self, dag: DagRow) -> None:
-        self._sql.change(_UPDATE_DAG, of_id=dag.id, **dag._asdict())
+    def update_dags(self, changed: Iterable[DagRow]) -> None:
+        self._sql.change_many(_UPDATE_DAG, [(*dag[2:], dag.id) for dag in changed])
 
     def inputs(self) -> list[InputRow]:
         """Return all inputs, former ones too."""
@@ -214,7 +214,7 @@ class Definitions(Queries):
         rows = self._sql.rows(_FORMER_READINGS)
         return [FormerReading(dag_id, last_start, Reading(*json.loads(stored))) for dag_id, last_start, stored in rows]
 
-    def add_former_reading(self, former: FormerReading, *, replace: bool = False) -> None:
-        """Store a former reading. One that no run started under is left out, since an earlier one has its place."""
-        statement = _PUT_FORMER_READING if replace else _ADD_FORMER_READING
-        self._sql.change_many(statement, [(former.dag_id, former.last_start, to_json(former.reading))])
+    def add_former_readings(self, readings: Iterable[FormerReading], *, replace: bool = False) -> None:
+        """Store former readings. One that no run started under is left out, since an earlier one has its place."""
+        rows = [(former.dag_id, former.last_start, to_json(former.reading)) for former in readings]
+        self._sql.change_many(_PUT_FORMER_READING if replace else _ADD_FORMER_READING, rows)

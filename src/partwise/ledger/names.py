@@ -9,6 +9,7 @@ from partwise.ledger.schema.access import audit
 from partwise.ledger.schema.definitions import assets, dags, former_writers, inputs, warnings
 from partwise.ledger.schema.events import amendments, events, pruned_events, pruned_ids, watchers, watermarks
 from partwise.ledger.schema.partitions import custom_reads, keys_read, partitions, waivers
+from partwise.ledger.schema.runs import run_backlog
 from partwise.ledger.sql import Queries, Statement
 
 _ASSET = updating(assets, ["id"], ["name"])
@@ -42,7 +43,7 @@ def _merging() -> list[Statement]:
         (table, [column.name for column in table.primary_key if column.name != "asset_id"])
         for table in (pruned_events, watermarks, pruned_ids, former_writers, keys_read, custom_reads)
     ]
-    moved = (events, *(table for table, _ in superseded), amendments, inputs)
+    moved = (events, *(table for table, _ in superseded), amendments, inputs, run_backlog)
     return [
         Statement(events.update().where(*twice_seen).values(external_id=null())),
         *(

@@ -218,7 +218,9 @@ _WAKE_UNSETTLED = Statement(
     )
 )
 _WAKE_HELD = Statement(_WAKE_IN_DAG.where(_COLUMNS.doubts.is_not(None)))
-_WAKE_AWAITING = Statement(_WAKE_IN_DAG.where(_COLUMNS.awaited_run.is_not(None)))
+_WAKE_AWAITING = Statement(
+    _WAKE_IN_DAG.where(_COLUMNS.awaited_run.is_not(None), _COLUMNS.awaited_run < bindparam("before"))
+)
 _AHEAD = _COLUMNS.opened_at > bindparam("at")
 _WAKE_TIMED = Statement(
     _WAKE.where(or_(_COLUMNS.due_at > bindparam("at"), _COLUMNS.overdue, _AHEAD)).values(
@@ -243,6 +245,10 @@ _CELLS_BY_DATE = Statement(
         _COLUMNS.date.desc(), _COLUMNS.id.desc()
     )
 )
+_LAST_DATE = select(func.max(_COLUMNS.date)).where(
+    _COLUMNS.dag_id == dag_states.c.id, _HAS_KEY, _COLUMNS.date.is_not(None)
+)
+_LAST_DATES = Statement(select(dag_states.c.id, _LAST_DATE.scalar_subquery()).where(OneOf(dag_states.c.id, "dag_ids")))
 
 
 class Partitions(Store[PartitionRow]):
@@ -394,9 +400,9 @@ class Partitions(Store[PartitionRow]):
         """Make those due that have a parent in doubt."""
         self._set_timers(_WAKE_HELD, of_dag=dag_id, at=now)
 
-    def wake_awaiting_runs(self, dag_id: int, now: int) -> None:
-        """Make those due that wait for the runs that write a `.latest()` input."""
-        self._set_timers(_WAKE_AWAITING, of_dag=dag_id, at=now)
+    def wake_awaiting_runs(self, dag_id: int, now: int, before: int = NEVER) -> None:
+        """Make those due that wait for the runs that write a `.latest()` input, but only for runs before an id."""
+        self._set_timers(_WAKE_AWAITING, of_dag=dag_id, at=now, before=before)
 
     def wake_timed(self, now: int) -> None:
         """Make every partition due that has a timer or is overdue, and have none opened later than now."""
@@ -490,6 +496,10 @@ class Partitions(Store[PartitionRow]):
     def cells_by_date(self, dag_id: int, start: int, end: int, limit: int) -> list[Cell]:
         """Return a calendar's cells for a Dag's partitions in a time range, the latest first."""
         return self._sql.records(Cell, _CELLS_BY_DATE, dag_id=dag_id, start=start, end=end, limit=limit)
+
+    def last_dates(self, dag_ids: Iterable[int]) -> dict[int, int | None]:
+        """Return the date of each Dag's latest partition."""
+        return dict(self._sql.rows(_LAST_DATES, dag_ids=list(dag_ids)))
 
     def cells_by_key(self, dag_id: int, limit: int) -> list[Cell]:
         """Return a calendar's cells for a Dag's partitions, the last key first."""

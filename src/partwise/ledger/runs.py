@@ -7,7 +7,7 @@ from functools import cache
 from operator import attrgetter
 from typing import NamedTuple
 
-from sqlalchemy import bindparam, func, select, text
+from sqlalchemy import bindparam, exists, func, or_, select, text
 
 from partwise.authoring.params import Params
 from partwise.jsontext import to_json
@@ -15,6 +15,7 @@ from partwise.ledger.clauses import LIMIT, deleting, equals, in_id_order, matchi
 from partwise.ledger.dialects.lists import OneOf
 from partwise.ledger.paging import Paging
 from partwise.ledger.queue_cache import QueueCache
+from partwise.ledger.schema.definitions import dags
 from partwise.ledger.schema.partitions import partitions
 from partwise.ledger.schema.runs import joined_runs, run_partitions, runs
 from partwise.ledger.searches import RunSearch
@@ -96,6 +97,7 @@ _RUNNING = (*matching(runs, "dag_id"), equals(runs.c.state, RunState.RUNNING))
 _SUCCEEDED = equals(runs.c.state, RunState.SUCCESS)
 _JOINED = select(runs).join(run_partitions, run_partitions.c.run_id == runs.c.id)
 _OF_PARTITION = _JOINED.where(*matching(run_partitions, "partition_id"))
+_UNFINISHED = (RunState.QUEUED, RunState.RUNNING)
 _STARTABLE = (Priority.LIVE, Priority.BACKFILL)
 
 _BY_REVISION = Statement(_OF_PARTITION.where(*matching(run_partitions, "revision")))
@@ -150,6 +152,12 @@ _OF_BACKFILL = selecting(runs, "backfill_id", "state")
 _BACKFILL_COUNT = Statement(select(func.count()).where(*matching(runs, "backfill_id", "state")))
 _BACKFILL_STATES = Statement(
     _JOINED.with_only_columns(runs.c.state, func.count()).where(*matching(runs, "backfill_id")).group_by(runs.c.state)
+)
+_AMONG_DAGS = select(dags.c.id).where(OneOf(dags.c.id, "dag_ids"))
+_OF_THAT_DAG = exists().where(runs.c.dag_id == dags.c.id)
+_DAGS_WITH_ANY = Statement(_AMONG_DAGS.where(_OF_THAT_DAG))
+_DAGS_AT_WORK = Statement(
+    _AMONG_DAGS.where(or_(*(_OF_THAT_DAG.where(equals(runs.c.state, state)) for state in _UNFINISHED)))
 )
 _RENUMBER = updating(run_partitions, ["run_id", "partition_id"], ["revision"])
 _DETACH = deleting(run_partitions, "run_id")
@@ -275,6 +283,14 @@ class Runs(Store[Run]):
 
     def all_running(self) -> list[Run]:
         return self._select(_ALL_RUNNING)
+
+    def dags_with_any(self, dag_ids: list[int]) -> set[int]:
+        """Return those of these Dags that have a run."""
+        return set(self._sql.column(_DAGS_WITH_ANY, dag_ids=dag_ids))
+
+    def dags_at_work(self, dag_ids: list[int]) -> set[int]:
+        """Return those of these Dags that have a run which is queued or running."""
+        return set(self._sql.column(_DAGS_AT_WORK, dag_ids=dag_ids))
 
     def oldest_in_progress(self, dag_id: int, *, or_queued: bool) -> int | None:
         """Return the id of the Dag's oldest run that is running or, if wanted, queued as live work."""

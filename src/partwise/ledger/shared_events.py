@@ -6,6 +6,7 @@ from typing import NamedTuple
 from sqlalchemy import bindparam, select
 
 from partwise.ledger.clauses import matching
+from partwise.ledger.dialects.lists import OneOf
 from partwise.ledger.schema.definitions import inputs
 from partwise.ledger.schema.events import shared_events
 from partwise.ledger.sql import Queries, Statement
@@ -21,9 +22,8 @@ class SharedEvent(NamedTuple):
 _EVENT_IDS = select(shared_events.c.event_id)
 _OF_PERIOD = Statement(_EVENT_IDS.where(*matching(shared_events, "input_id", "date")))
 _OF_RECENT_PERIODS = Statement(_EVENT_IDS.where(shared_events.c.end_at >= bindparam("cutoff")))
-_DELETE = Statement(
-    shared_events.delete().where(shared_events.c.input_id.in_(select(inputs.c.id).where(*matching(inputs, "dag_id"))))
-)
+_INPUTS_OF_DAGS = select(inputs.c.id).where(OneOf(inputs.c.dag_id, "dag_ids"))
+_DELETE = Statement(shared_events.delete().where(shared_events.c.input_id.in_(_INPUTS_OF_DAGS)))
 
 
 class SharedEvents(Queries):
@@ -36,5 +36,5 @@ class SharedEvents(Queries):
     def of_periods_ending_from(self, cutoff: int) -> set[int]:
         return set(self._sql.column(_OF_RECENT_PERIODS, cutoff=cutoff))
 
-    def delete_of_dag(self, dag_id: int) -> None:
-        self._sql.change(_DELETE, dag_id=dag_id)
+    def delete_of_dags(self, dag_ids: list[int]) -> None:
+        self._sql.change(_DELETE, dag_ids=dag_ids)

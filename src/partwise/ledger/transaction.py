@@ -25,6 +25,7 @@ from partwise.ledger.members import Members
 from partwise.ledger.names import Names
 from partwise.ledger.openlineage import ReportedRuns, RunReports, UnknownDatasets
 from partwise.ledger.partitions import Partitions
+from partwise.ledger.run_backlog import BacklogOwner, RunBacklog
 from partwise.ledger.runs import Runs
 from partwise.ledger.served_queues import ServedQueues
 from partwise.ledger.shared_events import SharedEvents
@@ -82,6 +83,7 @@ class Ledger:
     outbox = _OnFirstUse(Outbox)
     partitions = _OnFirstUse(Partitions)
     reported_runs = _OnFirstUse(ReportedRuns)
+    run_backlog = _OnFirstUse(RunBacklog)
     run_reports = _OnFirstUse(RunReports)
     runs = _OnFirstUse(Runs)
     served_queues = _OnFirstUse(ServedQueues)
@@ -131,6 +133,10 @@ class Ledger:
     def stopping_strays(self) -> list[Stray]:
         """Return the strays that are not lost. It takes no query while there are none."""
         return self.strays.stopping() if self.counters.stopping else []
+
+    def backlog_owners(self) -> list[BacklogOwner]:
+        """Return each run with events that are still to be stored. It takes no query while there are none."""
+        return self.run_backlog.owners() if self.counters.backlog else []
 
     def upcoming(self) -> Upcoming:
         changed = self.rows_changed()

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from sqlalchemy import bindparam, select
 
 from partwise.ledger.clauses import deleting, updating
+from partwise.ledger.dialects.lists import OneOf
 from partwise.ledger.schema.definitions import warnings
 from partwise.ledger.sql import Queries, Statement
 
@@ -23,7 +24,7 @@ _ALL = Statement(select(warnings).order_by(warnings.c.asset, warnings.c.code))
 _COUNT = updating(
     warnings, ["dag_id", "asset", "code"], ["key", "message", "last_at"], count=warnings.c["count"] + bindparam("times")
 )
-_DELETE = deleting(warnings, "dag_id")
+_DELETE = Statement(warnings.delete().where(OneOf(warnings.c.dag_id, "dag_ids")))
 _DELETE_KIND = deleting(warnings, "dag_id", "code")
 
 
@@ -40,6 +41,8 @@ class Warnings(Queries):
         """Replace a warning's message, and keep its count."""
         self.add(warning._replace(times=0, message=message))
 
-    def clear(self, dag_id: int, code: str | None = None) -> None:
-        """Delete a Dag's warnings: those with this code, or all."""
-        self._sql.change(_DELETE if code is None else _DELETE_KIND, dag_id=dag_id, code=code)
+    def clear(self, dag_ids: list[int]) -> None:
+        self._sql.change(_DELETE, dag_ids=dag_ids)
+
+    def clear_kind(self, dag_id: int, code: str) -> None:
+        self._sql.change(_DELETE_KIND, dag_id=dag_id, code=code)

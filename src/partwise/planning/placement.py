@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
+from partwise import limits
 from partwise.catalog.graph import Consumer
 from partwise.catalog.inputs.base import Input
 from partwise.catalog.specs import NEXT_RUN, DagSpec
@@ -22,27 +23,45 @@ from partwise.partitions.matching.base import (
 from partwise.partitions.time_mappers import SkippedTime
 from partwise.planning.events import EMPTY_SET, Event, version_notice
 
-Position = tuple[int, int]  # among a Dag's partitions: a date, and the id of the last partition done at that date
+# How far an event has come among a Dag's partitions: a date, and how many from that date on are done. An input that
+# reaches the open partitions has the id of the last one instead.
+Position = tuple[int, int]
 START: Position = (ALWAYS, 0)
 
 
 class Placement(NamedTuple):
-    """The members that an event feeds in a consumer, from `position` on. A wide one has more from the date `rest`."""
+    """The members that an event feeds in a consumer, from `position` on. A wide one has more from `rest` on."""
 
     consumer: Consumer
     hits: Sequence[Hit]
     notice: Notice | None
-    rest: int | None = None
+    rest: Position | None = None
     position: Position = START
 
 
-def place(event: Event, consumer: Consumer, position: Position = START) -> Placement:
-    """Return where an event goes in a consumer, with a notice if some of it is of no use there."""
-    (hits, rest), notice = hits_of(event, consumer.input, declares=consumer.declares, since=position[0])
+def place(event: Event, consumer: Consumer, position: Position = START, *, whole: bool = False) -> Placement:
+    """Return where an event goes in a consumer, with a notice if some of it is of no use there.
+
+    It goes as far as one step reaches from `position` or, with `whole`, as far as the matcher gives it at once.
+    """
+    fed, notice = hits_of(event, consumer.input, declares=consumer.declares, since=position[0])
     notice = notice or (None if event.complete_through is None else _watermark_notice(consumer))
     if event.version is not None:
         notice = notice or version_notice(event)
+    hits, rest = (fed.hits, None) if whole else one_step_of(fed, consumer.input, position)
     return Placement(consumer, hits, notice if position == START else None, rest, position)
+
+
+def one_step_of(fed: Fed, source: Input, position: Position) -> tuple[Sequence[Hit], Position | None]:
+    """Cut an event's hits from a date on to those of the next step. Return them, and where the one after goes on."""
+    date, done = position
+    later = None if fed.rest is None else (fed.rest, 0)
+    if (len(fed.hits) <= limits.DOWNSTREAM_KEYS and not done) or source.matcher is None or source.matcher.is_shared:
+        return fed.hits, later
+    partitions = list(dict.fromkeys(hit.partition for hit in fed.hits))
+    end = done + limits.DOWNSTREAM_KEYS
+    in_step = set(partitions[done:end])
+    return [hit for hit in fed.hits if hit.partition in in_step], (date, end) if end < len(partitions) else later
 
 
 def notices_in(placements: Sequence[Placement]) -> Collection[tuple[DagSpec, Notice]]:
@@ -110,20 +129,37 @@ def hits_of(event: Event, source: Input, *, declares: bool = False, since: int =
         return Fed([]), Notice(UNMAPPABLE, "It has partitions, so it needs events with a key.")
     try:
         if event.empty:
-            fed = Fed(_locate_empty_set(matcher, event.key))
+            fed = _checked(Fed(_locate_empty_set(matcher, event.key)), matcher)
         elif declares and event.key is not None and event.start is None:
-            fed = Fed(matcher.locate_declared(event.key))
+            fed = _checked(Fed(matcher.locate_declared(event.key)), matcher)
         else:
-            fed = matcher.feeds(event.key, event.stretch, since)
-        notice = None
-        for hit in fed.hits:
-            matcher.layout(hit.partition)  # refuses a partition whose key or window is past a limit
-            notice = notice or hit.notice
+            fed = _feeds(event, source, matcher, since)
     except MapperFailed:
         raise
     except Exception as error:
         return Fed([]), _notice_for(error)
-    return fed, notice
+    for hit in fed.hits:
+        if hit.notice:
+            return fed, hit.notice
+    return fed, None
+
+
+def _feeds(event: Event, source: Input, matcher: Matcher, since: int) -> Fed:
+    """Ask a matcher for an event's hits, unless it has given them for an earlier step."""
+    question = event.key, event.stretch, since
+    if source.wide_events and (known := dict(source.wide_events).get(question)):
+        return known
+    fed = _checked(matcher.feeds(*question), matcher)
+    if len(fed.hits) > limits.DOWNSTREAM_KEYS:
+        source.wide_events.append((question, fed))
+    return fed
+
+
+def _checked(fed: Fed, matcher: Matcher) -> Fed:
+    """Refuse hits in a partition whose key or window is past a limit."""
+    for hit in fed.hits:
+        matcher.layout(hit.partition)
+    return fed
 
 
 def _locate_empty_set(matcher: Matcher, run_key: str | None) -> list[Hit]:

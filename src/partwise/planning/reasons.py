@@ -59,7 +59,7 @@ class Blocker(Enum):
     PAUSED = auto()
     REPLAYING = auto()
     BEING_MARKED = auto()  # a backfill is marking the partitions that its next ones follow
-    BACKLOG = auto()  # a poll of one of its inputs is only partly stored
+    BACKLOG = auto()  # the events of a poll or of a task are only partly stored
     UPSTREAM = auto()  # it has the schedule `OnChange`, or reads a Dag that has, and a Dag upstream is `Unsettled`
     MAX_ACTIVE_RUNS = auto()
 

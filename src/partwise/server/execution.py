@@ -11,12 +11,12 @@ from partwise.authoring.tasks import DEFAULT_QUEUE
 from partwise.catalog.projects import DEFAULT_PROJECT, split_queue
 from partwise.engine.holders import WORK
 from partwise.engine.runs import leases
-from partwise.engine.runs.results import Outcome, attempt_awaiting, finish
+from partwise.engine.runs.outcomes import Outcome
+from partwise.engine.runs.results import attempt_awaiting, finish
 from partwise.engine.transaction import Transaction
 from partwise.errors import InvalidValue
 from partwise.execution import wire
 from partwise.jsontext import Json
-from partwise.ledger.runs import Run
 from partwise.partitions.instants import NEVER, SECOND
 from partwise.planning.dispatching import Capacity
 from partwise.server import models
@@ -191,18 +191,16 @@ def report_result(body: Report, request: Request) -> Response:
     report = wire.from_fields(wire.Report, dict(body))
     outcome = Outcome(report, engine.registry)
 
-    def store(tx: Transaction) -> tuple[Run | None, Json | None] | None:
+    def store(tx: Transaction) -> Json | None:
         _check_attempt(tx, request, body.attempt)
         is_held = attempt_awaiting(tx, report) is not None
-        ended = finish(tx, outcome)
+        finish(tx, outcome)
         if not is_held:
             return None  # to raise here would undo the note that its process has ended
         if body.next is None or not leases.are_deployed(tx, body.next.definitions):
-            return ended, None
-        return ended, _claim(tx, scheduler, body.next)
+            return {"next": None}
+        return {"next": _claim(tx, scheduler, body.next)}
 
-    if (stored := scheduler.inbox.write(store, ends_attempt=body.attempt)) is None:
+    if (reply := scheduler.inbox.write(store, ends_attempt=body.attempt)) is None:
         raise leases.taken_away()
-    ended, claimed = stored
-    scheduler.run_ended(ended)
-    return json_reply({"next": claimed})
+    return json_reply(reply)

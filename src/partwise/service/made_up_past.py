@@ -7,7 +7,8 @@ from itertools import count
 from partwise.engine.attempts.transitions import release_due
 from partwise.engine.core import Engine
 from partwise.engine.runs.dispatch import Claimant, claim
-from partwise.engine.runs.results import Outcome, finish
+from partwise.engine.runs.outcomes import Outcome
+from partwise.engine.runs.results import finish
 from partwise.engine.timers import agenda_of, fire_due
 from partwise.execution.wire import Assignment, Report
 from partwise.partitions.instants import NEVER

@@ -70,10 +70,6 @@ class Scheduler:
         self._replaces_workers = True
         self.inbox.wake()
 
-    def run_ended(self, run: Run | None) -> None:
-        if run is not None:
-            self._on_run_end(self._engine.registry.dag_names[run.dag_id], run)
-
     def step(self) -> None:
         """Wait for something to do, briefly, and do it."""
         if afresh := self._replaces_workers:
@@ -102,7 +98,7 @@ class Scheduler:
         self.executor.close()
         self._closed = True
         try:
-            self._commit(self.executor.writes(self._engine.registry, self.run_ended, all_output=True), schedules=False)
+            self._commit(self.executor.writes(self._engine.registry, all_output=True), schedules=False)
             with self._engine.write() as tx:
                 interrupt(tx, self._running_here(tx))
         except Unavailable as error:
@@ -142,7 +138,7 @@ class Scheduler:
         due = self._due() <= self._engine.clock()
         try:
             takes_results = requests or due or time.monotonic() >= self._sharing_until
-            writes = requests + self.executor.writes(self._engine.registry, self.run_ended) if takes_results else []
+            writes = requests + self.executor.writes(self._engine.registry) if takes_results else []
         except Exception as error:
             for write in requests:  # their senders are waiting
                 write.fail(error)
@@ -207,6 +203,8 @@ class Scheduler:
         finally:
             for write, result in zip(writes, results, strict=True):
                 write.succeed(result)
+        for run in tx.ended_runs:
+            self._on_run_end(tx.registry.dag_names[run.dag_id], run)
 
     def _commit_one_by_one(self, writes: list[Write], error: Exception, *, schedules: bool) -> None:
         """Commit each write of a transaction that was refused on its own, so that only the one at fault fails."""

@@ -15,8 +15,10 @@ from partwise.engine.actions import controls
 from partwise.engine.attempts.transitions import release_due, tell_attempt
 from partwise.engine.core import Engine
 from partwise.engine.deploy.deploying import deploy, plan_folder
+from partwise.engine.runs.backlog import step_backlog
 from partwise.engine.runs.dispatch import Claimant, claim
-from partwise.engine.runs.results import Outcome, finish
+from partwise.engine.runs.outcomes import Outcome
+from partwise.engine.runs.results import finish
 from partwise.engine.timers import agenda_of
 from partwise.execution import wire
 from partwise.execution.runner import run_attempt
@@ -78,6 +80,8 @@ class TrialRun:
                 outcome = Outcome(report, tx.registry)
                 report.error = outcome.error
                 finish(tx, outcome)
+                while step_backlog(tx, self.run.dag_id):
+                    pass
         return self._engine.look(lambda tx: tx.ledger.runs[self.run.id].state) is RunState.SUCCESS
 
     def cancel(self) -> None:

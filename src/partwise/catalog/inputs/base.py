@@ -1,17 +1,19 @@
 """What every kind of input can answer."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 
 from partwise.catalog.documents import Document
 from partwise.catalog.inputs.stored import how_read, input_digest, is_custom
 from partwise.partitions import bits, spans
-from partwise.partitions.matching.base import Layout, Matcher, single_member
+from partwise.partitions.matching.base import Fed, Layout, Matcher, single_member
 from partwise.partitions.matching.latest import ANY_EVENT
 from partwise.partitions.period_keys import PeriodKeys
 from partwise.partitions.policies import WaitForAll, WaitPolicy
 from partwise.partitions.serialization import encoded_values
 from partwise.partitions.spans import NO_TIME, Span
 from partwise.partitions.time_mappers import time_spelled
+
+_WIDE_EVENTS_KEPT = 4
 
 
 class Input:
@@ -38,6 +40,8 @@ class Input:
         self.policy: WaitPolicy = WaitForAll() if matcher is None or matcher.policy is None else matcher.policy
         self.declared_by = matcher.declared_by if matcher else None
         self.timed = matcher is not None and matcher.reach is not None  # whether its members are slots of time
+        # The hits of the last events that take several steps, by key, stretch and first date. Each step needs them.
+        self.wide_events: deque[tuple[tuple[str | None, Span | None, int], Fed]] = deque(maxlen=_WIDE_EVENTS_KEPT)
 
     def __str__(self) -> str:
         return self.asset + self.how

@@ -10,7 +10,7 @@ from partwise.engine.actions.dry_runs import Affected, Downstream
 from partwise.engine.amending.affected_partitions import BEGINNING, Visit, next_visits, readers, windows_over
 from partwise.engine.amending.applying import amend, lay_over, lies_inside
 from partwise.engine.amending.changes import change_in
-from partwise.engine.amending.former_inputs import former_readers_of
+from partwise.engine.amending.former_inputs import former_readers_of, mark_for_amendment
 from partwise.engine.amending.writers_with_a_past import writers_with_a_past
 from partwise.engine.ingest.watermarks import AssetWatermarks
 from partwise.engine.partitions.keyless_runs import note_removal, reads_taken_back
@@ -219,8 +219,7 @@ def commit(tx: Transaction, draft: Draft) -> None:
             go_on_amending(tx, state, amendment.id, None)
         elif position := amend(tx, dag, amendment, None):
             go_on_amending(tx, state, amendment.id, position)
-    for partition in former_readers_of(tx, amendment):
-        apply(partition, MarkedStale(NoRun.FORMER_INPUT))
+    mark_for_amendment(tx, amendment)
     for partition in writers_with_a_past(tx, amendment):
         apply(partition, MarkedStale(NoRun.OUTPUT_RETRACTED))
     note_removal(tx, amendment)

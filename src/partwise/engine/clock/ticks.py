@@ -36,7 +36,7 @@ def set_dag_timer(tx: Transaction, state: DagState) -> None:
     busy = (
         state.replay
         or state.owed_ticks
-        or state.renaming
+        or has_work_without_definition(tx, state)
         or state.catching_up
         or state.outdating_after is not None
         or any(applied.is_ahead_of_partitions for applied in state.watermarks.values())
@@ -45,6 +45,12 @@ def set_dag_timer(tx: Transaction, state: DagState) -> None:
     timers = [max(at, tx.now) for at in (state.tick_at, state.retry_at, rerun_at) if at is not None]
     state.due_at = tx.now if busy else min(timers, default=None)
     tx.ledger.dag_states.save(state)
+
+
+def has_work_without_definition(tx: Transaction, state: DagState) -> bool:
+    """Tell whether a Dag has unfinished work that goes on even if it is removed, or cannot be loaded."""
+    has_backlog = any(owner.dag_id == state.id for owner in tx.ledger.backlog_owners())
+    return bool(state.renaming or state.unmarked or has_backlog)
 
 
 def step_clock(tx: Transaction, dag: DagSpec, state: DagState) -> None:

@@ -1,30 +1,30 @@
 """Plans a deploy and applies the plan, and starts what each change to a Dag calls for."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 
 from partwise import limits
 from partwise.catalog.deployment import Deployment, FileState, plan_deployment, plan_whole_project
 from partwise.catalog.documents import Document
 from partwise.catalog.graph import Graph
-from partwise.catalog.linking import fingerprint
 from partwise.catalog.loading import Loaded
 from partwise.catalog.period_clock import PeriodClock
 from partwise.catalog.specs import DagSpec
-from partwise.engine.attempts.lines import requeue_dag
+from partwise.engine.attempts.lines import requeue_dag, requeue_those_waiting_for
 from partwise.engine.attempts.pools import stop_waiting
 from partwise.engine.clock.catching_up import note_wider_dates
 from partwise.engine.clock.reruns import set_next_rerun
 from partwise.engine.clock.ticks import set_dag_timer, start_clock
 from partwise.engine.core import Engine, Result
 from partwise.engine.deploy import scrubbing
+from partwise.engine.deploy.changes import Change
 from partwise.engine.deploy.former_code import keep_code_in_use
 from partwise.engine.deploy.former_writers import note_former_writers
 from partwise.engine.deploy.outdating import note_former_readings
 from partwise.engine.deploy.plans import Plan, make_plan
 from partwise.engine.deploy.renaming import finish_renaming, follow_renames, suggest_renames
-from partwise.engine.deploy.storing import Change, read_stored, store_plan
+from partwise.engine.deploy.storing import read_stored, store_plan
 from partwise.engine.feeds.latest import wake_all_latest_readers
 from partwise.engine.ingest.mapper_retries import hurry_retries
 from partwise.engine.partitions.partition import Partition
@@ -92,27 +92,26 @@ def deploy(tx: Transaction, plan: Plan) -> list[str]:
     merged = follow_renames(tx, plan)
     changes = store_plan(tx, plan)
     note_former_writers(tx, deployment.graph, changes)
-    reading_otherwise = note_former_readings(tx, plan, changes)
+    reading_otherwise = note_former_readings(tx, plan)
     # Custom classes may answer differently though nothing stored has changed, so what they said before is dropped.
     custom = _with_users_code(deployment)
     if custom or tx.ledger.rows_changed() != before:
         tx.ledger.counters.catalog += 1
         tx.use(read_registry(tx.ledger, tx.registry, deployment.graph))
+    count_again(tx, *_to_count_again(tx, changes))
     for change in changes:
         _adjust(tx, change)
+    _resume(tx, [change.dag_id for change in changes])
     for dag_id in reading_otherwise:
         compare_readings(tx, dag_id)
     if changes:
         wake_all_latest_readers(tx)
         for name in sorted(dag.name for dag in plan.old.graph.suppliers if dag.name in deployment.graph.dags):
             requeue_dag(tx, tx.registry.dag_ids[name])  # the Dag that it waited for may be gone
-    for dag in dict.fromkeys(
-        consumer.dag for asset in merged for consumer in deployment.graph.consumers.get(asset, ())
-    ):
-        count_again(tx, dag)
-    if tx.ledger.watchers.names_with_backlog():
-        for name in deployment.graph.dags:
-            resume_dispatch(tx, tx.registry.dag_ids[name])  # the watcher that it waited for may be gone
+    readers = (consumer.dag for asset in merged for consumer in deployment.graph.consumers.get(asset, ()))
+    count_again(tx, *dict.fromkeys(readers))
+    if tx.ledger.watchers.names_with_backlog():  # the watcher that a Dag waited for may be gone
+        _resume(tx, [tx.registry.dag_ids[name] for name in deployment.graph.dags])
     advice = suggest_renames(tx, changes)
     for dag in custom:
         try:
@@ -125,6 +124,26 @@ def deploy(tx: Transaction, plan: Plan) -> list[str]:
     return advice
 
 
+def _to_count_again(tx: Transaction, changes: list[Change]) -> Iterator[DagSpec]:
+    """Yield the Dags that have another schedule, and the new ones whose inputs have a history."""
+    has_history = cache(partial(_has_history, tx))
+    for change in changes:
+        if dag := tx.registry.dag_by_id(change.dag_id):
+            reads_history = change.old is None and dag.maps_keys and any(map(has_history, dag.upstream_assets))
+            if change.has_new_schedule or reads_history:
+                yield dag
+
+
+def _resume(tx: Transaction, dag_ids: list[int]) -> None:
+    """Let some Dags, and those that wait for them, start what they held back. One query tells which have runs."""
+    at_work = tx.ledger.runs.dags_at_work(dag_ids)
+    for dag_id in dag_ids:
+        if dag_id in at_work:
+            resume_dispatch(tx, dag_id)
+        else:
+            requeue_those_waiting_for(tx, dag_id)
+
+
 def _adjust(tx: Transaction, change: Change) -> None:
     state = tx.ledger.dag_states[change.dag_id]
     dag = tx.registry.dag_by_id(change.dag_id)
@@ -132,8 +151,6 @@ def _adjust(tx: Transaction, change: Change) -> None:
         state.replay = state.owed_ticks = None
         tx.ledger.partitions.wake_unsettled(state.id, tx.now)
     elif change.old is None:
-        if dag.maps_keys and any(_has_history(tx, asset) for asset in dag.upstream_assets):
-            count_again(tx, dag)
         start_clock(tx, dag, state, is_new=True)
     else:
         _adjust_changed(tx, dag, state, change, change.old)
@@ -141,7 +158,6 @@ def _adjust(tx: Transaction, change: Change) -> None:
         queue_version_run(tx, change.dag_id)
     set_next_rerun(tx, dag, state)
     set_dag_timer(tx, state)
-    resume_dispatch(tx, state.id)
 
 
 def _has_new_version(dag: DagSpec, change: Change) -> bool:
@@ -159,14 +175,13 @@ def _adjust_changed(tx: Transaction, dag: DagSpec, state: DagState, change: Chan
     if old["schedule"]["kind"] == "after" and isinstance(dag.clock, PeriodClock) and not change.was_removed:
         # A period that has ended, and waits for its delay, still gets its run.
         since = min(since, (state.tick_at or NEVER) - old["schedule"]["delay"] - 1)
-    if change.was_removed or fingerprint(old) != fingerprint(dag.document):
+    if change.has_new_schedule:
         if state.renaming and not state.renaming.inputs.keys().isdisjoint(dag.inputs):
             finish_renaming(tx, state)
         if dag.cron is None:
             state.owed_ticks = None
         elif old["schedule"]["kind"] == "cron" and not change.was_removed and (state.tick_at or NEVER) <= tx.now:
             state.owed_ticks = [*(state.owed_ticks or ()), OwedTicks(old["schedule"], state.tick_at or 0, tx.now)]
-        count_again(tx, dag)
         start_clock(tx, dag, state, is_new=False, since=since)
     elif _deadlines(old) != _deadlines(dag.document) or old.get("period") != dag.document.get("period"):
         # An upgrade gives a period to Dags that had none, and their partitions keep their dates.

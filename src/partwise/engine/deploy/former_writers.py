@@ -6,7 +6,7 @@ from partwise.catalog.documents import Document
 from partwise.catalog.graph import Graph
 from partwise.catalog.inputs.stored import gathers_events
 from partwise.catalog.linking import fingerprint
-from partwise.engine.deploy.storing import Change
+from partwise.engine.deploy.changes import Change
 from partwise.engine.transaction import Transaction
 from partwise.ledger.definitions import FormerWriter
 from partwise.partitions.period_keys import period_keys
@@ -16,7 +16,7 @@ def note_former_writers(tx: Transaction, graph: Graph, changes: Sequence[Change]
     definitions = tx.ledger.definitions
     counters = tx.ledger.counters
     asset_ids = definitions.asset_ids() if changes else {}
-    for dag_id, name, old, was_removed in changes:
+    for dag_id, name, old, was_removed, *_ in changes:
         if old is None:
             continue
         new = graph.dags.get(name)

@@ -1,7 +1,5 @@
 """Marks the partitions that a deploy has outdated by changing what their Dag reads, a step at a time."""
 
-import json
-from collections.abc import Sequence
 from functools import cache
 
 from partwise import limits
@@ -9,43 +7,24 @@ from partwise.catalog.graph import Graph
 from partwise.catalog.inputs.building import former_input
 from partwise.catalog.specs import DagSpec
 from partwise.engine.deploy.plans import Plan
-from partwise.engine.deploy.storing import Change
 from partwise.engine.partitions.partition import Partition
 from partwise.engine.partitions.transitions import apply
 from partwise.engine.transaction import Transaction
 from partwise.errors import InvalidValue
 from partwise.ledger.dag_states import DagState
 from partwise.ledger.definitions import FormerReading
-from partwise.ledger.paging import NEWEST, Paging
+from partwise.ledger.paging import Paging
 from partwise.planning.happenings import ReadingCompared
 from partwise.planning.outdated_by_inputs import Reading, has_moved, reading_of, reads_other_members
 
 
-def note_former_readings(tx: Transaction, plan: Plan, changes: Sequence[Change]) -> list[int]:
-    """Keep what each Dag with runs has read so far, if it now reads otherwise. Returns the ids of those to compare."""
-    graph = plan.new.graph
-    new_assets = {name: asset.document for name, asset in graph.assets.items()}
-    changed_assets = {before.name: json.loads(before.document) for before, _ in plan.assets if before}
-    old_assets = new_assets | changed_assets
-    readers = {dag.name: dag for asset in changed_assets for dag in graph.readers.get(asset, ())}
-    dag_ids = tx.ledger.definitions.dag_ids() if readers else {}
-    candidates = {name: Change(dag_ids[name], name, dag.document) for name, dag in readers.items()}
-    candidates |= {change.name: change for change in changes}
-    to_compare = []
-    for dag_id, name, old, was_removed in candidates.values():
-        if old is None:
-            continue
-        # The assets of a Dag that is removed may have moved by the time that it comes back.
-        before = None if was_removed else reading_of(old, old_assets)
-        dag = graph.dags.get(name)
-        is_same = dag and before and before.is_same(reading_of(dag.document, new_assets))
-        if is_same or not tx.ledger.runs.page(NEWEST, dag_id):
-            continue
-        if before:
-            tx.ledger.definitions.add_former_reading(FormerReading(dag_id, tx.ledger.counters.start, before))
-        if dag:
-            to_compare.append(dag_id)
-    return to_compare
+def note_former_readings(tx: Transaction, plan: Plan) -> list[int]:
+    """Keep what each Dag with runs has read so far, if it now reads otherwise. Return the ids of those to compare."""
+    with_runs = tx.ledger.runs.dags_with_any([changed.dag_id for changed in plan.readings])
+    changed = [changed for changed in plan.readings if changed.dag_id in with_runs]
+    former = [FormerReading(dag_id, tx.ledger.counters.start, before) for dag_id, _, before in changed if before]
+    tx.ledger.definitions.add_former_readings(former)
+    return [dag_id for dag_id, name, _ in changed if name in plan.new.graph.dags]
 
 
 def step_outdating(tx: Transaction, dag: DagSpec, state: DagState) -> None:

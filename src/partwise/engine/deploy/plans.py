@@ -10,6 +10,7 @@ from partwise.catalog.deployment import Deployment, FileState
 from partwise.catalog.graph import Graph
 from partwise.catalog.linking import fingerprint
 from partwise.catalog.renaming import with_assets_renamed
+from partwise.engine.deploy.changes import Change, ChangedReading, change_of, changed_readings
 from partwise.jsontext import to_json
 from partwise.ledger.definitions import AssetRow, DagRow, FileRow
 
@@ -54,6 +55,8 @@ class Plan:
     dag_renames: list[Rename[DagRow]]
     assets: list[Edit[AssetRow]]
     dags: list[Edit[DagRow]]
+    changes: list[Change]  # the Dags among those whose definitions differ
+    readings: list[ChangedReading]
 
     @property
     def is_empty(self) -> bool:
@@ -69,14 +72,19 @@ def make_plan(old: Stored, new: Deployment) -> Plan:
             del assets[set_aside(rename.name, rename.rival.id)]
     dags = _after_renames(old.dags, dag_renames)
     new_asset_names = {rename.row.name: rename.name for rename in asset_renames}
+    asset_edits = list(_asset_edits(assets, new.graph))
+    dag_edits = list(_dag_edits(dags, new, new_asset_names))
+    changes = list(_changes(dag_edits, new.graph))
     return Plan(
         old=old,
         new=new,
         files=None if _have_same_files(old.files, new.files) else [_file_row(*file) for file in new.files.items()],
         asset_renames=asset_renames,
         dag_renames=dag_renames,
-        assets=list(_asset_edits(assets, new.graph)),
-        dags=list(_dag_edits(dags, new, new_asset_names)),
+        assets=asset_edits,
+        dags=dag_edits,
+        changes=changes,
+        readings=list(changed_readings(new.graph, dags, changes, [before for before, _ in asset_edits if before])),
     )
 
 
@@ -166,6 +174,14 @@ def _dag_edits(stored: Mapping[str, DagRow], new: Deployment, assets: Mapping[st
             before = _with_new_names(row, assets)
             if (after := before._replace(active=False)) != row:
                 yield Edit(before, after)
+
+
+def _changes(edits: list[Edit[DagRow]], graph: Graph) -> Iterator[Change]:
+    for before, after in edits:
+        if before is None:
+            yield Change(NO_ID, after.name, None)
+        elif (before.document, before.active) != (after.document, after.active):
+            yield change_of(before, graph.dags.get(after.name))
 
 
 def _with_new_names(row: DagRow, assets: Mapping[str, str]) -> DagRow:

@@ -12,8 +12,8 @@ from partwise.catalog.inputs.stored import input_digest
 from partwise.catalog.linking import fingerprint
 from partwise.catalog.renaming import Names, input_name, renamed_input
 from partwise.catalog.specs import AssetSpec
+from partwise.engine.deploy.changes import Change
 from partwise.engine.deploy.plans import Plan, set_aside
-from partwise.engine.deploy.storing import Change
 from partwise.engine.ingest.watching import watchers_of
 from partwise.engine.transaction import Transaction
 from partwise.jsontext import to_json
@@ -117,19 +117,23 @@ def _rename_in_former_definitions(tx: Transaction, assets: Names) -> None:
         inputs = dict(renamed_input(*stored, assets) for stored in kept.reading.inputs.items())
         locations = {assets.get(asset, asset): places for asset, places in kept.reading.locations.items()}
         renamed = kept.reading._replace(inputs=inputs, locations=locations)
-        definitions.add_former_reading(kept._replace(reading=renamed), replace=True)
+        definitions.add_former_readings([kept._replace(reading=renamed)], replace=True)
     for former in definitions.former_inputs():
         name, mapper = renamed_input(former.name, json.loads(former.mapper), assets)
         if (digest := input_digest(name, mapper)) != former.digest:
             definitions.delete_former_input(former.dag_id, former.digest)
             definitions.delete_former_input(former.dag_id, digest)
             definitions.add_former_input(former._replace(digest=digest, name=name, mapper=to_json(mapper)))
+            state = tx.ledger.dag_states[former.dag_id]
+            if state.unmarked and former.digest in state.unmarked:
+                state.unmarked[digest] = state.unmarked.pop(former.digest)
+                tx.ledger.dag_states.save(state)
 
 
 def _rename_dag(tx: Transaction, dag: DagRow, name: str, rival: DagRow | None) -> None:
     if rival:
         tx.ledger.names.name_dag(rival.id, set_aside(name, rival.id))
-        tx.ledger.warnings.clear(rival.id)
+        tx.ledger.warnings.clear([rival.id])
     tx.ledger.names.name_dag(dag.id, name)
     tx.ledger.names.name_in_audit(dag.name, name)
     tx.audit(_ACTOR, "rename", name, renamed_from=dag.name)

@@ -109,7 +109,7 @@ class _Scrubber:
             scrubbed = row._replace(warnings=to_json(masked_json(json.loads(row.warnings))))
             if document != json.loads(row.document):
                 scrubbed = scrubbed._replace(document=to_json(document), fingerprint=fingerprint(document))
-            self._definitions.update_dag(scrubbed)
+            self._definitions.update_dags([scrubbed])
 
     def _scrub_former_inputs(self) -> None:
         for former in self._definitions.former_inputs():
@@ -177,4 +177,4 @@ def _strip_removed(tx: Transaction) -> None:
         if not dag.active:
             document = json.loads(dag.document)
             document.pop("params", None)
-            definitions.update_dag(dag._replace(document=to_json(document)))
+            definitions.update_dags([dag._replace(document=to_json(document))])

@@ -1,33 +1,18 @@
 """Reads the stored definitions for a plan, and writes the rows that a plan lists."""
 
 import json
-from collections.abc import Iterator
 from operator import attrgetter
-from typing import NamedTuple
 
 from partwise.catalog.deployment import FileState
-from partwise.catalog.documents import Document
-from partwise.catalog.graph import Graph
-from partwise.catalog.inputs.stored import input_digest, is_custom
 from partwise.catalog.problems import Problem
 from partwise.catalog.projects import DEFAULT_PROJECT, project_of
+from partwise.engine.deploy.changes import Change
 from partwise.engine.deploy.plans import Plan, Stored
 from partwise.engine.partitions.start_replay import last_event_applied
 from partwise.engine.transaction import Transaction
 from partwise.jsontext import to_json
 from partwise.ledger.dag_states import DagState
 from partwise.ledger.definitions import AssetRow, FormerInput, InputRow
-from partwise.ledger.paging import NEWEST
-from partwise.partitions.instants import ALWAYS, NEVER
-
-
-class Change(NamedTuple):
-    """A Dag that is new, changed or removed."""
-
-    dag_id: int
-    name: str
-    old: Document | None  # as it was last deployed; None if it is new
-    was_removed: bool = False
 
 
 def read_stored(tx: Transaction) -> Stored:
@@ -60,8 +45,8 @@ def store_plan(tx: Transaction, plan: Plan) -> list[Change]:
             tx.ledger.definitions.update_asset(asset)
         else:
             tx.ledger.definitions.add_asset(asset._replace(id=tx.ledger.counters.next_other(), created_at=tx.now))
-    changes = list(_store_dags(tx, plan))
-    _store_former_inputs(tx, plan.new.graph, changes)
+    changes = _store_dags(tx, plan)
+    _store_former_inputs(tx, changes)
     _store_inputs(tx, plan)
     return changes
 
@@ -78,45 +63,31 @@ def _store_files(tx: Transaction, plan: Plan) -> None:
         definitions.set_files(plan.files)
 
 
-def _store_dags(tx: Transaction, plan: Plan) -> Iterator[Change]:
+def _store_dags(tx: Transaction, plan: Plan) -> list[Change]:
+    """Write the Dags' rows. Return the plan's changes, with the ids that the new Dags have got."""
+    new_ids = {}
     for before, dag in plan.dags:
         if before is None:
-            dag_id = tx.ledger.counters.next_other()
-            tx.ledger.definitions.add_dag(dag._replace(id=dag_id))
-            tx.ledger.dag_states.save(DagState(dag_id))
-            yield Change(dag_id, dag.name, None)
-            continue
-        tx.ledger.definitions.update_dag(dag)
-        if (before.document, before.active) != (dag.document, dag.active):
-            yield Change(dag.id, dag.name, json.loads(before.document), was_removed=not before.active)
+            new_ids[dag.name] = tx.ledger.counters.next_other()
+            tx.ledger.definitions.add_dag(dag._replace(id=new_ids[dag.name]))
+            tx.ledger.dag_states.save(DagState(new_ids[dag.name]))
+    tx.ledger.definitions.update_dags([dag for before, dag in plan.dags if before])
+    tx.ledger.dag_states.preload(change.dag_id for change in plan.changes if change.old)
+    return [change if change.old else change._replace(dag_id=new_ids[change.name]) for change in plan.changes]
 
 
-def _store_former_inputs(tx: Transaction, graph: Graph, changes: list[Change]) -> None:
+def _store_former_inputs(tx: Transaction, changes: list[Change]) -> None:
     """Note each input that a Dag with runs loses."""
     ledger = tx.ledger
-    asset_ids = ledger.definitions.asset_ids()
     noted = {(former.dag_id, former.digest) for former in ledger.definitions.former_inputs()}
-    for dag_id, dag_name, old, was_removed in changes:
-        if old is None or was_removed:
-            continue
-        new = graph.dags.get(dag_name)
-        kept = {input_digest(*named) for named in _inputs_in(new.document).items()} if new else set()
-        for name, mapper in _inputs_in(old).items():
-            digest = input_digest(name, mapper)
-            if digest in kept or (dag_id, digest) in noted or not ledger.runs.page(NEWEST, dag_id):
-                continue
-            state = ledger.dag_states[dag_id]
-            last_event = last_event_applied(tx, state)
-            last_date = next((cell.date for cell in ledger.partitions.cells_by_date(dag_id, ALWAYS, NEVER, 1)), None)
-            ledger.definitions.add_former_input(
-                FormerInput(dag_id, digest, name, to_json(mapper), state.generation, last_event, last_date)
-            )
-            if is_custom(mapper):
-                ledger.custom_reads.copy_links_of_dag(dag_id, asset_ids[name])
-
-
-def _inputs_in(dag: Document) -> Document:
-    return dict(dag["schedule"].get("inputs", {}))
+    losing = ledger.runs.dags_with_any([change.dag_id for change in changes if change.lost_inputs])
+    last_dates = ledger.partitions.last_dates(losing)
+    for change in (change for change in changes if change.dag_id in losing):
+        state = ledger.dag_states[change.dag_id]
+        as_it_stood = state.generation, last_event_applied(tx, state), last_dates[state.id]
+        for lost in change.lost_inputs:
+            if (state.id, lost.digest) not in noted:
+                ledger.definitions.add_former_input(FormerInput(state.id, *lost, *as_it_stood))
 
 
 def _store_inputs(tx: Transaction, plan: Plan) -> None:

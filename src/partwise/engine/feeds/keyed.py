@@ -68,9 +68,9 @@ class Feed:
         """
         return stored
 
-    def fan_out(self, hits: Sequence[Hit], rest: int | None, position: Position) -> FanOut:
+    def fan_out(self, hits: Sequence[Hit], rest: Position | None, position: Position) -> FanOut:
         """Return what an event reaches from `position` on, given the hits of its `Placement`."""
-        return FanOut(hits, None if rest is None else (rest, 0))
+        return FanOut(hits, rest)
 
     def keep_for_later(self, event_id: int, placement: Placement, rest: Position | None) -> None:
         """Store what `look_up` will need of an event, once the hits of a step are counted."""

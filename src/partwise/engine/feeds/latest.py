@@ -38,7 +38,7 @@ class LatestFeed(Feed):
         closed.add(self.source)
         return None
 
-    def fan_out(self, hits: Sequence[Hit], rest: int | None, position: Position) -> FanOut:
+    def fan_out(self, hits: Sequence[Hit], rest: Position | None, position: Position) -> FanOut:
         rows = self.tx.ledger.partitions.by_date(self.dag_id, position, NEVER, limits.DOWNSTREAM_KEYS)
         generation = self.tx.ledger.dag_states[self.dag_id].generation
         hits = [Hit(row.key, 0, "") for row in rows if row.key and row.generation == generation]
@@ -115,9 +115,14 @@ def runs_writing(tx: Transaction, dag: DagSpec) -> dict[str, int]:
 
 
 def wake_latest_readers(tx: Transaction, dag_id: int) -> None:
-    """Recheck the partitions that wait for what a Dag writes, now that it has one run fewer in progress."""
-    for reader in tx.registry.graph.latest_readers.get(tx.registry.dag_names[dag_id], ()):
-        tx.ledger.partitions.wake_awaiting_runs(tx.registry.dag_ids[reader.name], tx.now)
+    """Recheck the partitions that no longer wait for what a Dag writes, now that it has one run fewer in progress."""
+    graph = tx.registry.graph
+    writer = tx.registry.dag_names[dag_id]
+    for reader in graph.latest_readers.get(writer, ()):
+        oldest = runs_writing(tx, reader)
+        written = (source.name for source in reader.latest_inputs if source.asset in graph.dags[writer].outlets)
+        before = max(oldest.get(name, NEVER) for name in written)
+        tx.ledger.partitions.wake_awaiting_runs(tx.registry.dag_ids[reader.name], tx.now, before)
 
 
 def wake_all_latest_readers(tx: Transaction) -> None:

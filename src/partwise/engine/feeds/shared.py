@@ -36,18 +36,17 @@ class SharedFeed(SpanFeed):
             for hit in source.matcher.locate_in(row.key, found.event.key, found.event.stretch)
         ]
 
-    def fan_out(self, hits: Sequence[Hit], rest: int | None, position: Position) -> FanOut:
+    def fan_out(self, hits: Sequence[Hit], rest: Position | None, position: Position) -> FanOut:
         """Turn each hit, which stands for all the values of a period, into hits in the partitions that are open."""
         by_date = {period.date: own for period, own in _by_period(self.source, hits).items()}
-        _, later = super().fan_out(hits, rest, position)
         if not by_date:
-            return FanOut((), later)
+            return FanOut((), rest)
         first = max(position, (min(by_date), 0))
         rows = self.tx.ledger.partitions.by_date(self.dag_id, first, max(by_date) + 1, limits.DOWNSTREAM_KEYS)
         # One from before the Dag had this period may have another key for the date.
         fitting = (row for row in rows if row.key and self.source.layout(row.key).dating)
         found = [hit._replace(partition=row.key or "") for row in fitting for hit in by_date.get(row.date or 0, ())]
-        return FanOut(found, (rows[-1].date or 0, rows[-1].id) if len(rows) == limits.DOWNSTREAM_KEYS else later)
+        return FanOut(found, (rows[-1].date or 0, rows[-1].id) if len(rows) == limits.DOWNSTREAM_KEYS else rest)
 
     def keep_for_later(self, event_id: int, placement: Placement, rest: Position | None) -> None:
         input_id = self.tx.registry.input_ids[self.dag_id, self.source.name]

@@ -82,8 +82,8 @@ def ingest_together(
     apply_events(tx, request.placed, priority=priority, until_work=limits.WORK_AT_ONCE)
     note_arrivals(tx, (stored for stored, _ in request.placed))
     if not request.origin.history:
-        if tx.registry.former_readers or tx.registry.former_custom_readers:
-            mark_former_readers(tx, (stored.event for stored, _ in request.placed))
+        if tx.registry.former_readers:
+            mark_former_readers(tx, [stored for stored, _ in request.placed])
         if tx.registry.read_without_partitions:
             note_replacements(tx, (stored for stored, _ in request.placed))
     request.lay_watermarks()

@@ -3,8 +3,6 @@
 The events of one key keep their order, since the last one decides what a partition is built on.
 """
 
-from collections.abc import Sequence
-
 from partwise import limits
 from partwise.catalog.graph import Consumer
 from partwise.catalog.specs import DagSpec
@@ -37,9 +35,8 @@ def can_wait(tx: Transaction, consumer: Consumer) -> bool:
     return feed_of(tx, tx.registry.dag_ids[consumer.dag.name], consumer.input).takes_one_step
 
 
-def place_fully(tx: Transaction, stored: StoredEvent, consumers: Sequence[Consumer]) -> list[Placement]:
-    """Place an event, and ask custom code all that opening its partitions will need."""
-    placements = [place(stored.event, consumer) for consumer in consumers]
+def with_mappers_asked(tx: Transaction, placements: list[Placement]) -> list[Placement]:
+    """Ask custom code all that opening the partitions of some placements will need."""
     for (dag, _, _), hits, *_ in placements:
         if dag in tx.registry.graph.with_custom_code:
             for hit in hits:
@@ -119,7 +116,7 @@ def _retry(tx: Transaction, dag: DagSpec, state: DagState, row: Unplaced) -> Non
     (stored,) = found
     consumers = [consumer for consumer in consumers_in(tx, dag, stored.event.asset) if can_wait(tx, consumer)]
     try:
-        placements = place_fully(tx, stored, consumers)
+        placements = with_mappers_asked(tx, [place(stored.event, consumer, whole=True) for consumer in consumers])
     except MapperBusy as busy:
         raise _StillBusy(busy) from None
     except MapperFailed as failure:
@@ -155,4 +152,4 @@ def _set_timer(tx: Transaction, state: DagState) -> None:
     due = tx.ledger.unplaced.next_due(state.id)
     tx.ledger.dag_states.save(state).retry_at = due.due_at if due else None
     if due is None:
-        tx.ledger.warnings.clear(state.id, MAPPER_FAILED)
+        tx.ledger.warnings.clear_kind(state.id, MAPPER_FAILED)

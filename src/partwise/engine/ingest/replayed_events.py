@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from partwise import limits
 from partwise.catalog.specs import DagSpec
 from partwise.engine.ingest.applying import Placed
-from partwise.engine.ingest.mapper_retries import can_wait, consumers_in, place_fully, set_aside, waits_for_retry
+from partwise.engine.ingest.mapper_retries import can_wait, consumers_in, set_aside, waits_for_retry, with_mappers_asked
 from partwise.engine.savepoints import retry_time
 from partwise.engine.transaction import Transaction
 from partwise.errors import MapperBusy, MapperFailed
@@ -43,14 +43,15 @@ class Placer:
 
     def _resume(self, stored: StoredEvent, unfinished: dict[str, Position]) -> list[Placement]:
         consumers = (consumer for consumer in self._consumers[stored.event.asset] if consumer.input.name in unfinished)
-        return [place(stored.event, consumer, unfinished[consumer.input.name]) for consumer in consumers]
+        placements = [place(stored.event, consumer, unfinished[consumer.input.name]) for consumer in consumers]
+        return with_mappers_asked(self.tx, placements)
 
     def _place(self, stored: StoredEvent, is_history: bool) -> list[Placement]:
         tx = self.tx
         consumers = self._consumers[stored.event.asset]
         try:
             if self._state.retry_at is None or not waits_for_retry(tx, self._state, stored, is_history=is_history):
-                return place_fully(tx, stored, consumers)
+                return with_mappers_asked(tx, [place(stored.event, consumer) for consumer in consumers])
         except MapperBusy:
             raise
         except MapperFailed as failure:

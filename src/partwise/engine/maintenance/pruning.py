@@ -101,14 +101,13 @@ class Pruning:
         self.counts.partitions += 1
         self._released.add(row.id)
         if not self._dry_run:
-            if dag:
-                for asset in {source.asset for source in dag.asset_inputs if source.runs_users_code}:
-                    tx.ledger.custom_reads.copy_links_of_partition(row.id, tx.registry.asset_ids[asset])
             tx.ledger.links.delete(row.id)
             apply(Partition(tx, row, in_any_case=True), EventsPruned())
 
     def _prune_run(self, tx: Transaction, run: Run) -> None:
         if (run.ended_at or NEVER) >= self.cutoff or stopping_jobs(tx, run):
+            return
+        if any(owner.run_id == run.id for owner in tx.ledger.backlog_owners()):
             return
         stays = any(_is_last_run(run, row) for row in tx.ledger.partitions.of_run(run.id))
         stays |= _decides_for_readers(tx, run)
@@ -199,7 +198,7 @@ class _ReplayNeeds:
         for consumer in tx.registry.graph.consumers.get(self._asset, ()):
             if consumer.declares:
                 dag_id = tx.registry.dag_ids[consumer.dag.name]
-                hits = place(stored.event, consumer).hits
+                hits = place(stored.event, consumer, whole=True).hits
                 rows = (tx.ledger.partitions.by_key(dag_id, hit.partition) for hit in hits)
                 kept |= any(row and not row.life.pruned and row.id not in self._released for row in rows)
             elif consumer.input.timed and not self._has_watermark:

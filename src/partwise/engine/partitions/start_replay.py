@@ -8,17 +8,19 @@ from partwise.ledger.dag_states import DagState, Phase, Replay
 from partwise.planning.placement import Position
 
 
-def count_again(tx: Transaction, dag: DagSpec, *, live_after: int | None = None) -> None:
-    """Void the Dag's progress, to be worked out from the stored events. Those after `live_after` count as live."""
-    state = tx.state_of(dag)
-    until = last_event_applied(tx, state) if live_after is None or state.replay else live_after
-    cursor = 0 if dag.maps_keys else _before_next_run(tx, state, until)
-    state.generation = state.generation + 1
-    state.watermarks = {}
-    state.amended = None
-    _start(tx, state, Replay(Phase.HISTORY, cursor, until))
-    tx.ledger.shared_events.delete_of_dag(state.id)
-    tx.ledger.warnings.clear(state.id)
+def count_again(tx: Transaction, *dags: DagSpec, live_after: int | None = None) -> None:
+    """Void the Dags' progress, to be worked out from the stored events. Those after `live_after` count as live."""
+    states = [tx.state_of(dag) for dag in dags]
+    for dag, state in zip(dags, states, strict=True):
+        until = last_event_applied(tx, state) if live_after is None or state.replay else live_after
+        cursor = 0 if dag.maps_keys else _before_next_run(tx, state, until)
+        state.generation = state.generation + 1
+        state.watermarks = {}
+        state.amended = None
+        _start(tx, state, Replay(Phase.HISTORY, cursor, until))
+    if ids := [state.id for state in states]:
+        tx.ledger.shared_events.delete_of_dags(ids)
+        tx.ledger.warnings.clear(ids)
 
 
 def decide_again(tx: Transaction, state: DagState) -> None:

@@ -168,15 +168,17 @@ def _add_run(partition: Partition, new: on.AddRun) -> Run:
 def _move_run(partition: Partition, run: Run, priority: Priority) -> None:
     ledger = partition.tx.ledger
     row = partition.row
-    if Priority.ON_HOLD in (priority, run.priority):
+    is_deferred_or_released = Priority.ON_HOLD in (priority, run.priority)
+    if is_deferred_or_released:
         revision = None if priority is Priority.ON_HOLD else row.life.revision
         run.revision = revision or 0
         row.run_id = run.id if revision else None
         ledger.runs.renumber(run, row.id, revision)
-        wake_latest_readers(partition.tx, run.dag_id)
     stop_waiting(partition.tx, run)
     run.priority = priority
     ledger.runs.save(run)
+    if is_deferred_or_released:
+        wake_latest_readers(partition.tx, run.dag_id)
     if row.life.state is State.RUNNING:
         for attempt in ledger.attempts.of_run(run.id):
             if not attempt.life.has_ended:

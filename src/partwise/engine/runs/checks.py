@@ -27,7 +27,7 @@ def record_checks(tx: Transaction, run: Run, attempt: Attempt, reported: list[Js
         Check(
             dag_id=run.dag_id,
             key=key,
-            asset_id=_asset_id(tx, check["asset"]),
+            asset_id=tx.registry.outlet_id(check["asset"]),
             name=printable(check["name"]),
             task=attempt.task,
             passed=check["passed"],
@@ -42,8 +42,3 @@ def record_checks(tx: Transaction, run: Run, attempt: Attempt, reported: list[Js
     ]
     if checks:
         tx.ledger.checks.put(checks)
-
-
-def _asset_id(tx: Transaction, name: str) -> int:
-    """Return the id of an outlet, which a deploy may have renamed while the run was in flight."""
-    return tx.registry.asset_ids[tx.registry.graph.former_names.get(name, name)]

@@ -156,11 +156,20 @@ def blocker_of(tx: Transaction, dag: DagSpec) -> Blocker | None:
         paused=state.paused,
         replaying=state.replay is not None,
         being_marked=dag.runs_in_order and tx.ledger.backfills.any_marking(state.id),
-        has_backlog=waits_for_backlog(tx, dag),
+        has_backlog=waits_for_backlog(tx, dag) or _waits_for_tasks_events(tx, dag),
         awaits_upstream=wait_for_upstream(tx, dag) is not None,
         running=tx.ledger.runs.running_count(state.id),
     )
     return what_blocks_runs(dag, activity)
+
+
+def _waits_for_tasks_events(tx: Transaction, dag: DagSpec) -> bool:
+    """Tell whether events are still to be stored that one of a Dag's tasks has reported, or that the Dag reads."""
+    registry = tx.registry
+    return any(
+        registry.dag_names[owner.dag_id] == dag.name or registry.asset_names[owner.asset_id] in dag.upstream_assets
+        for owner in tx.ledger.backlog_owners()
+    )
 
 
 def _read_ahead(tx: Transaction, run: Run) -> None:

@@ -1,10 +1,8 @@
 """Moves a run on when one of its attempts ends."""
 
 import json
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from partwise import limits
 from partwise.catalog.specs import DagSpec
 from partwise.engine.attempts.lines import line_up_for_attempt, line_up_for_run, requeue_dag, requeue_those_waiting_for
 from partwise.engine.attempts.pools import stop_waiting
@@ -17,57 +15,21 @@ from partwise.engine.partitions.keyless_runs import make_up_for_earlier_runs
 from partwise.engine.partitions.partition import Partition
 from partwise.engine.partitions.start_replay import compare_readings
 from partwise.engine.partitions.transitions import apply
-from partwise.engine.registry import Registry
 from partwise.engine.runs.checks import record_checks
+from partwise.engine.runs.outcomes import Outcome
 from partwise.engine.runs.overlaps import forget_versions, mark_overwritten, replacements_of
 from partwise.engine.transaction import Transaction
-from partwise.errors import InvalidValue, unknown
 from partwise.execution.wire import Report
 from partwise.ledger.attempts import Attempt
 from partwise.ledger.events import Origin
+from partwise.ledger.run_backlog import BacklogStep
 from partwise.ledger.runs import Run
 from partwise.ledger.strays import Stray
 from partwise.planning import attempt_life as on
-from partwise.planning.events import Event
 from partwise.planning.happenings import DeferredRunEnded, RunEnded
 from partwise.planning.states import AlertKind, AttemptState, Priority, RunCause, RunState
 from partwise.planning.strays import REMOTE, StrayState
 from partwise.planning.task_order import NextAttempt, after_attempt, from_attempts
-
-
-class Outcome:
-    """A worker's report, with its events checked and placed before the transaction begins."""
-
-    def __init__(self, report: Report, registry: Registry) -> None:
-        self.report = report
-        self.error = report.error
-        events: dict[str | None, list[Event]] = defaultdict(list)
-        try:
-            if not report.error:
-                for payload in report.events:
-                    writer = payload.get("written_by")
-                    event = _event(payload, registry)
-                    if not event.empty or any(use.declares for use in registry.graph.consumers.get(event.asset, ())):
-                        events[None if writer is None else str(writer)].append(event)
-        except InvalidValue as error:
-            self.error = f"The task's events were refused: {error}"
-            events = {}
-        # By the key of the partition that wrote them, if the run has several.
-        self.events = {writer: Batch(own, registry) for writer, own in events.items()}
-
-
-def _event(payload: dict[str, object], registry: Registry) -> Event:
-    match payload:
-        case {"dest_asset_key": {"name": str(asset)}, "partition_key": key, "extra": extra}:
-            asset = registry.graph.former_names.get(asset, asset)
-            if asset not in registry.asset_ids:
-                raise unknown("asset", asset, registry.graph.assets)
-            checked = None if key is None else limits.check_text(key)
-            if payload.get("empty"):
-                return Event(asset, checked, final=False, empty=True)
-            version = None if payload.get("version") is None else limits.check_label(payload["version"], "version")
-            return Event(asset, checked, extra=limits.encode_extra(extra) if extra else None, version=version)
-    raise InvalidValue("A payload must have dest_asset_key, partition_key and extra.")
 
 
 def working_attempt(tx: Transaction, attempt_id: int, token: str) -> Attempt | None:
@@ -97,16 +59,16 @@ def preload_attempts(tx: Transaction, ids: Sequence[int]) -> None:
     tx.ledger.partitions.preload_runs(run_ids)
 
 
-def finish(tx: Transaction, outcome: Outcome) -> Run | None:
+def finish(tx: Transaction, outcome: Outcome) -> None:
     """Store an attempt's result and its events together, unless it is no longer this worker's.
 
-    Either way, the report shows that the task's process has ended. Returns the run if this ended it.
+    Either way, the report shows that the task's process has ended.
     """
     report = outcome.report
     if (attempt := attempt_awaiting(tx, report)) is None:
         if stray := find_stray(tx, report.attempt, report.token):
             _end_stray(tx, stray)
-        return None
+        return
     run = tx.ledger.runs[attempt.run_id]
     had_ended = attempt.life.has_ended
     error = _storable(outcome.error) if outcome.error else _refusal_of_events(tx, run, outcome)
@@ -117,12 +79,26 @@ def finish(tx: Transaction, outcome: Outcome) -> Run | None:
             _keep_result(tx, attempt, report)
         tell_attempt(tx, attempt, on.Reported(error or None, report.job_has_ended))
     if had_ended or not attempt.life.has_ended:
-        return None
+        return
     record_checks(tx, run, attempt, report.checks)
     if attempt.state is AttemptState.SUCCESS:
-        emit(tx, run, outcome.events)
+        emit(tx, run, outcome.batches)
+        _add_to_backlog(tx, run, outcome.steps)
     advance_run(tx, run, attempt)
-    return None if run.state is RunState.RUNNING else run
+
+
+def _add_to_backlog(tx: Transaction, run: Run, steps: Sequence[tuple[str, str]]) -> None:
+    """Keep the events that one transaction cannot store, for `runs.backlog`."""
+    if steps:
+        counters = tx.ledger.counters
+        counters.backlog += len(steps)
+        tx.ledger.run_backlog.add(
+            [
+                BacklogStep(counters.next_other(), run.dag_id, run.id, tx.registry.outlet_id(asset), content)
+                for asset, content in steps
+            ]
+        )
+        tx.ledger.dag_states.save(tx.ledger.dag_states[run.dag_id]).due_at = tx.now
 
 
 def _refusal_of_events(tx: Transaction, run: Run, outcome: Outcome) -> str | None:
@@ -132,7 +108,7 @@ def _refusal_of_events(tx: Transaction, run: Run, outcome: Outcome) -> str | Non
     """
     registry = tx.registry
     own = registry.project_of_dag(run.dag_id)
-    for asset in {event.asset for batch in outcome.events.values() for event in batch.events}:
+    for asset in (outlet.asset for outlet in outcome.outlets):
         project = registry.asset_projects.get(registry.graph.former_names.get(asset, asset), own)
         if project != own and not ((code := registry.code_of(run)) and asset in code.dag.outlets):
             return f"The task's events were refused: the asset {asset!r} belongs to the project {project!r}."
@@ -178,12 +154,17 @@ def begin_tasks(tx: Transaction, dag: DagSpec, run: Run, kept: Sequence[Attempt]
     return first
 
 
-def advance_run(tx: Transaction, run: Run, ended: Attempt) -> None:
-    """Make the attempts that follow one that has ended. If none can follow, end the run."""
+def advance_run(tx: Transaction, run: Run, ended: Attempt | None = None) -> None:
+    """Make the attempts that follow one that has `ended`, or any. If none can follow, end the run.
+
+    A run does not move on while some of its events are still to be stored.
+    """
+    if any(owner.run_id == run.id for owner in tx.ledger.backlog_owners()):
+        return
     attempts = tx.ledger.attempts
     if code := tx.registry.code_of(run):
         dag = code.dag
-        if run.tasks is None or run.tasks.order != dag.task_order.digest or ended.task not in dag.tasks:
+        if not (ended and run.tasks and run.tasks.order == dag.task_order.digest and ended.task in dag.tasks):
             run.tasks, following = from_attempts(dag, attempts.of_run(run.id))
         else:
             tries = [ended] if ended.number == 1 else attempts.of_task(run.id, ended.task)
@@ -194,6 +175,8 @@ def advance_run(tx: Transaction, run: Run, ended: Attempt) -> None:
         _end_if_done(tx, dag, run)
     if run.state is RunState.RUNNING and tx.registry.dag_by_id(run.dag_id) is None:
         end_run(tx, run, RunState.FAILED, "The Dag was removed while this run was in flight.")
+    if run.state is not RunState.RUNNING:
+        tx.ended_runs.append(run)
 
 
 def _new_attempt(tx: Transaction, dag: DagSpec, run: Run, wanted: NextAttempt) -> Attempt:

@@ -77,6 +77,9 @@ def start_partition(
             note_parents(partition, feed.source, found)
     if missing or row.frozen or row.doubts or row.life.revision > 1:
         _note_what_it_reads(partition, read_partial)
+    if dag.runs_users_code:
+        for asset in {source.asset for source in dag.asset_inputs if source.runs_users_code}:
+            tx.ledger.custom_reads.copy_links(row.id, tx.registry.asset_ids[asset])
     if not dag.maps_keys and dag.asset_inputs and dag.outlets:
         note_reads(partition)
     if row.key == NEXT_RUN:

@@ -20,7 +20,7 @@ __all__ = [
 ]
 
 # The newest migration. A test holds that migrating gives exactly these tables.
-REVISION = "0026"
+REVISION = "0027"
 
 counters = table(
     "counters",
@@ -34,4 +34,5 @@ counters = table(
     zero_by_default("stopping"),
     zero_by_default("realm"),
     zero_by_default("unscrubbed"),
+    zero_by_default("backlog"),
 )

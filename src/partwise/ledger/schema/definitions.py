@@ -100,6 +100,7 @@ dag_states = table(
     Column("outdating_after", Number),
     Column("catching_up", Text),
     Column("next_rerun", Text),
+    Column("unmarked", Text),
     index_where("ix_dag_states_due", "due_at IS NOT NULL", "due_at"),
 )
 

@@ -73,7 +73,7 @@ partitions = table(
     index_where("ix_partitions_due", "due_at IS NOT NULL", "due_at"),
     index_where("ix_partitions_flagged", FLAGGED, "dag_id", "key"),
     index_where("ix_partitions_doubting", "doubts IS NOT NULL", "dag_id"),
-    index_where("ix_partitions_awaiting", "awaited_run IS NOT NULL", "dag_id"),
+    index_where("ix_partitions_awaiting", "awaited_run IS NOT NULL", "dag_id", "awaited_run"),
     index_where("ix_partitions_must_be_ready", "must_be_ready", "dag_id", "end_at", "id"),
     index_where("ix_partitions_lacking", "shortfall = 'own'", "dag_id", "end_at", "id"),
 )
@@ -178,11 +178,12 @@ keys_read = table(
     sqlite_with_rowid=False,
 )
 
-# The keys that partitions read through a custom mapper, copied from `links` before those go. The mapper may go too.
+# The keys that runs have read through a custom mapper. They outlast `links`, and the mapper.
 custom_reads = table(
     "custom_reads",
     required("asset_id", Number, primary=True),
     required("key", SortedText, primary=True),
     required("partition_id", Number, primary=True),
+    Index("ix_custom_reads_partition", "partition_id", "asset_id"),
     sqlite_with_rowid=False,
 )

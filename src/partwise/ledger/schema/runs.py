@@ -53,6 +53,7 @@ runs = table(
     Index("ix_runs_dag", "dag_id", "id"),
     index_where("uq_runs_name", "name IS NOT NULL", "dag_id", "name", unique=True),
     index_where("ix_runs_queued", "state = 'queued'", "dag_id", "priority", "parked", "sort_at", "id"),
+    index_where("ix_runs_oldest", "state = 'queued'", "dag_id", "priority", "id"),
     index_where("ix_runs_parked", "parked", "dag_id", "pool", "priority", "sort_at", "id"),
     index_where("ix_runs_running", "state = 'running'", "dag_id"),
     index_where("ix_runs_backfill", "backfill_id IS NOT NULL", "backfill_id", "state"),
@@ -69,6 +70,15 @@ run_partitions = table(
 
 # The queued runs that started as part of another's batch. Whoever holds the id of one is shown the batch.
 joined_runs = table("joined_runs", id_column(), required("run_id", Number), Index("ix_joined_runs_run", "run_id"))
+
+# The events of tasks that have succeeded, which are still to be stored. See `ledger.run_backlog.BacklogStep`.
+run_backlog = table(
+    "run_backlog",
+    id_column(),
+    *(required(name, Number) for name in ("dag_id", "run_id", "asset_id")),
+    required("content", Text),
+    Index("ix_run_backlog_owner", "dag_id", "id", "run_id", "asset_id"),
+)
 
 dag_queue = table(
     "dag_queue",

@@ -2,16 +2,13 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 
 from partwise.engine.registry import Registry
 from partwise.engine.timers import Agenda
 from partwise.execution.wire import Assignment
-from partwise.ledger.runs import Run
 from partwise.planning.dispatching import Capacity
 from partwise.service.inbox import Write
-
-RunEnded = Callable[[Run | None], None]
 
 
 class Executor(ABC):
@@ -50,7 +47,7 @@ class Executor(ABC):
         """Return when it next has a report to store, by the monotonic clock."""
         return math.inf
 
-    def writes(self, registry: Registry, on_run_end: RunEnded, *, all_output: bool = False) -> list[Write]:
+    def writes(self, registry: Registry, *, all_output: bool = False) -> list[Write]:
         """Return what stores its workers' output and reports."""
         return []
 

@@ -11,7 +11,7 @@ from partwise.engine.timers import Agenda
 from partwise.execution.supervisor import Supervisor
 from partwise.execution.wire import Assignment
 from partwise.planning.dispatching import Capacity
-from partwise.service.executors.base import Executor, RunEnded
+from partwise.service.executors.base import Executor
 from partwise.service.executors.results import Results
 from partwise.service.inbox import Write
 
@@ -61,8 +61,8 @@ class LocalExecutor(Executor):
     def next_report(self) -> float:
         return self._results.next_report
 
-    def writes(self, registry: Registry, on_run_end: RunEnded, *, all_output: bool = False) -> list[Write]:
-        return self._results.writes(registry, on_run_end, all_output=all_output)
+    def writes(self, registry: Registry, *, all_output: bool = False) -> list[Write]:
+        return self._results.writes(registry, all_output=all_output)
 
     def close(self) -> None:
         self._workers.close()

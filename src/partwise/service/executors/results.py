@@ -8,12 +8,11 @@ from functools import partial
 import structlog
 
 from partwise.engine.registry import Registry
-from partwise.engine.runs.results import Outcome, finish, keep_output
+from partwise.engine.runs.outcomes import Outcome
+from partwise.engine.runs.results import finish, keep_output
 from partwise.errors import MapperBusy, Unavailable
 from partwise.execution.supervisor import Supervisor
 from partwise.execution.wire import Report
-from partwise.ledger.runs import Run
-from partwise.service.executors.base import RunEnded
 from partwise.service.inbox import Write
 
 log = structlog.get_logger()
@@ -35,7 +34,7 @@ class Results:
         """Return when there is next a report to store, by the monotonic clock."""
         return min((self._put_off.get(report.attempt, 0.0) for report in self._workers.reports), default=math.inf)
 
-    def writes(self, registry: Registry, on_run_end: RunEnded, *, all_output: bool = False) -> list[Write]:
+    def writes(self, registry: Registry, *, all_output: bool = False) -> list[Write]:
         """Return the writes that store the workers' output and reports.
 
         Output gathers for a moment, unless there is much of it or a report is stored.
@@ -52,7 +51,7 @@ class Results:
                 writes.append(Write(store, kept, partial(self._output_lost, attempt, len(printed))))
         for report in (report for report in workers.reports if clock >= self._put_off.get(report.attempt, 0.0)):
             store_report = partial(finish, outcome=Outcome(report, registry))
-            stored = partial(self._reported, report, on_run_end)
+            stored = partial(self._reported, report)
             refused = partial(self._refused, report)
             writes.append(Write(store_report, stored, refused, report.attempt))
         return writes
@@ -67,10 +66,9 @@ class Results:
             log.error("output could not be stored", attempt=attempt, exc_info=error)
             self._output_kept(attempt, size)
 
-    def _reported(self, report: Report, on_run_end: RunEnded, run: Run | None) -> None:
+    def _reported(self, report: Report, _: None) -> None:
         self._workers.reports.remove(report)
         self._put_off.pop(report.attempt, None)
-        on_run_end(run)
 
     def _refused(self, report: Report, error: Exception) -> None:
         if isinstance(error, MapperBusy):

@@ -217,7 +217,7 @@ def _of_queued(partition: Partition, dag: DagSpec) -> Reason | None:
         case Blocker.BEING_MARKED:
             because = "a backfill is marking the partitions before it"
         case Blocker.BACKLOG:
-            because = "a watcher is still storing a large poll of one of its inputs"
+            because = "the many events of a watcher's poll or of a task are still being stored"
         case Blocker.UPSTREAM:
             wait = wait_for_upstream(partition.tx, dag)
             assert wait is not None
