@@ -73,11 +73,11 @@ class Scene:
         )
         spelling = start_of.default_output_format
         mapper = start_of(timezone=self.zone, output_format=choose([spelling, spelling + "%z", "%H %d.%m.%Y"]))
-        if self.values:
-            mapper = pw.ProductMapper(pw.AllowedKeyMapper(self.values), mapper)
         if choose([True, True, False]):
             policy = choose([None, None, pw.MinimumCount(24), pw.MinimumCount(-23)])
             mapper = pw.RollupMapper(upstream_mapper=mapper, window=window(), wait_policy=policy)
+        if self.values:
+            mapper = pw.ProductMapper(pw.AllowedKeyMapper(self.values), mapper)
         self.source = pw.Asset("source")
         return reader("job", self.source, mapper, body=self._body)
 

@@ -23,6 +23,7 @@ from typing import NoReturn
 
 from partwise.execution import reaper, wire, worker
 from partwise.execution.settings import WorkerSettings
+from partwise.secrets.known import known_secrets
 
 _COLD = "--cold"
 _FORK_SAFE_THREADS = {"jemalloc_bg_thd"}  # of the allocator that pyarrow and DuckDB bring
@@ -34,6 +35,7 @@ def main(control: socket.socket, definitions_file: int, *, is_cold: bool) -> Non
     worker.prepare_process()
     imported = None if is_cold else _import_if_shareable(definitions, settings, [control.fileno(), definitions_file])
     os.close(definitions_file)
+    known_secrets.values()  # searches the environment once, for all workers
     gc.freeze()  # so that a worker's collections do not copy the pages that it shares
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # reapers leave no zombies
     control.sendall(b"c" if is_cold else b"w")
