@@ -1,7 +1,5 @@
 """`dbt_project` with the real dbt and DuckDB, from the venv that DBT_VENV names."""
 
-import json
-import os
 import random
 import shutil
 import subprocess
@@ -13,32 +11,16 @@ import pytest
 from partwise import Asset, Secret
 from partwise.integrations.dbt import dbt_project
 from partwise.testing import Simulation
-from tests.support.services import needs
+from tests.support.dbt import SETTINGS, dbt_python, query, write_files
 
 pytestmark = pytest.mark.timeout(600)
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "dbt"
 FIRST, SECOND = "2026-10-05", "2026-10-06"
 
-QUERY = """
-import duckdb, json, sys
-database = duckdb.connect(sys.argv[1])
-print(json.dumps([database.execute(statement).fetchall() for statement in sys.argv[2:]], default=str))
-"""
 
-
-@pytest.fixture
-def python():
-    venv = os.environ.get("DBT_VENV")
-    return needs(venv and Path(venv, "bin/dbt").exists() and Path(venv, "bin/python"), "dbt (run `make interop`)")
-
-
-def query(python, database, *statements):
-    return json.loads(subprocess.check_output([python, "-c", QUERY, database, *statements]))
-
-
-def test_a_failing_dbt_test_holds_back_only_its_day_until_that_is_corrected(project, python, tmp_path_factory):
-    project.env |= {"DBT_PYTHON": str(python), "XDG_CACHE_HOME": str(tmp_path_factory.mktemp("cache"))}
+def test_a_failing_dbt_test_holds_back_only_its_day_until_that_is_corrected(project, tmp_path_factory):
+    project.env |= {"DBT_PYTHON": str(dbt_python()), "XDG_CACHE_HOME": str(tmp_path_factory.mktemp("cache"))}
     shutil.copytree(EXAMPLE, project.folder, dirs_exist_ok=True)
 
     def states(dag):
@@ -57,7 +39,7 @@ def test_a_failing_dbt_test_holds_back_only_its_day_until_that_is_corrected(proj
     project.run("emit", "orders", FIRST)
     project.run("run", "pipeline.py")
     assert states("report") == {FIRST: "success", SECOND: "success"}
-    totals = query(python, project.folder / "shop.duckdb", "from product_totals order by all")
+    totals = query(project.folder / "shop.duckdb", "from product_totals order by all")
     assert totals == [[["cake", "4.00"], ["tea", "30.00"]]]
     assert not {"target", "logs"} & {path.name for path in project.folder.iterdir()}
 
@@ -68,7 +50,7 @@ def microbatch(size, sql, more=""):
 
 
 FILES = {
-    "dbt_project.yml": "name: shop\nprofile: shop\nflags: {send_anonymous_usage_stats: false}",
+    "dbt_project.yml": SETTINGS,
     "profiles.yml": """
 shop:
   target: dev
@@ -102,13 +84,12 @@ TABLES = ["hourly", "daily", "two_days", "total"]
 HOURS = [datetime(2026, 10, 1) + timedelta(hours=number) for number in range(48)]
 
 
-def test_random_corrections_leave_each_table_as_a_full_refresh_would(tmp_path, python, monkeypatch):
+def test_random_corrections_leave_each_table_as_a_full_refresh_would(tmp_path, monkeypatch):
+    python = dbt_python()
     chance = random.Random(30)
     folder = tmp_path / "shop"
     database = tmp_path / "shop.duckdb"
-    for name, text in FILES.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(text)
+    write_files(folder, FILES)
     for name, value in {"SHOP_DB": database, "XDG_CACHE_HOME": tmp_path, "RATE": 1234, "DBT_FULL_REFRESH": 1}.items():
         monkeypatch.setenv(name, str(value))
 
@@ -120,9 +101,9 @@ def test_random_corrections_leave_each_table_as_a_full_refresh_would(tmp_path, p
         ]
         listed = ", ".join(f"'{hour}'" for hour in hours)
         delete = f"delete from raw.orders where date_trunc('hour', at_time) in ({listed})"
-        query(python, database, delete, *(f"insert into raw.orders values {row}" for row in rows))
+        query(database, delete, *(f"insert into raw.orders values {row}" for row in rows))
 
-    query(python, database, "create schema raw; create table raw.orders (at_time timestamp, product int, units int)")
+    query(database, "create schema raw; create table raw.orders (at_time timestamp, product int, units int)")
     replace(HOURS)
     sources = {"raw.orders": Asset("orders", period="hour")}
     shop = dbt_project(
@@ -142,10 +123,10 @@ def test_random_corrections_leave_each_table_as_a_full_refresh_would(tmp_path, p
         assert sum(len(run.partition_keys) for run in sim.runs("hourly")) == len(HOURS) + len(corrected)
 
     statements = [f"from {table} order by all" for table in TABLES]
-    built = query(python, database, *statements, *(f"drop table {table}" for table in TABLES))[: len(TABLES)]
+    built = query(database, *statements, *(f"drop table {table}" for table in TABLES))[: len(TABLES)]
     refresh = [python.with_name("dbt"), "build", "--full-refresh", "--exclude", "left_out", "--vars", "rate: 1234"]
     refresh += ["--event-time-start", "2026-10-01", "--event-time-end", "2026-10-03"]
-    (folder / "dbt_project.yml").write_text(FILES["dbt_project.yml"] + "\nmodels: {+concurrent_batches: false}")
+    (folder / "dbt_project.yml").write_text(SETTINGS + "models: {+concurrent_batches: false}")
     subprocess.run(refresh, cwd=folder, check=True)
     assert all(built)
-    assert built == query(python, database, *statements)
+    assert built == query(database, *statements)

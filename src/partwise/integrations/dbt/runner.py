@@ -48,15 +48,14 @@ class Dbt:
 
     def build(self, model: Node, tests: list[Json], context: Mapping[str, Any]) -> list[Json]:
         """Build a model for the run's partitions, run these tests, and return dbt's results."""
-        options = []
+        flags: Json = {"event_time_start": None, "event_time_end": None}
         if model.kind is Kind.MICROBATCH:
             partition = context["partition"]
-            options += ["--event-time-start", partition.start.astimezone(UTC).strftime(_TIME)]
-            options += ["--event-time-end", partition.end.astimezone(UTC).strftime(_TIME)]
-        elif model.kind is Kind.SEED:
-            options.append("--full-refresh")  # its columns may have changed
+            flags["event_time_start"] = partition.start.astimezone(UTC).strftime(_TIME)
+            flags["event_time_end"] = partition.end.astimezone(UTC).strftime(_TIME)
+        flags["full_refresh"] = model.kind is Kind.SEED  # its columns may have changed
         ids = [model.id, *(test["unique_id"] for test in tests)]
-        request = {"do": "build", "ids": ids, "options": options, "partition": partition_variables(context)}
+        request = {"do": "build", "ids": ids, "flags": flags, "partition": partition_variables(context)}
         sys.stdout.flush()
         results: list[Json] = self._ask(request, 1)["results"]
         return results
@@ -91,7 +90,7 @@ class Dbt:
         place = {"environment": environment_of(self._python, os.environ), "cwd": self._working_folder()}
         with self._connect() as connection, connection.makefile("rb") as replies:
             try:
-                socket.send_fds(connection, [b"\n"], [output])
+                socket.send_fds(connection, [request["do"][:1].encode()], [output])  # which the server reads
                 connection.sendall(json.dumps(settings | place | request, default=str).encode() + b"\n")
                 answer = replies.read()  # to the end, by when dbt's process has let go of the database
             except TaskStopped:

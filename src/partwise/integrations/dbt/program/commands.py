@@ -1,44 +1,77 @@
-"""Has dbt parse a project or build some of its nodes, in a process that then ends. It writes nothing there."""
+"""Carries out requests: to parse a project, or to build some of its nodes. It writes nothing in the project."""
 
 from __future__ import annotations
 
 import json
 import os
-import shutil
 import tempfile
-import threading
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from . import warmth
+from .command_line import invoke
 from .parses import PARTITION_VARIABLES, STATE, SUMMARY, Parse
+
+if TYPE_CHECKING:
+    from .invocation import Invocation
 
 # With one of these set, dbt would report a success for other work than was asked.
 _OVERRIDES = (
     *("FULL_REFRESH", "EMPTY", "SAMPLE", "EVENT_TIME_START", "EVENT_TIME_END"),
     *("RESOURCE_TYPES", "EXCLUDE_RESOURCE_TYPES"),
 )
-_TAG = "partwise_run"
+_BUILDS_IN_A_PROCESS = 500  # bounds what dbt leaks, and the SQL files that it writes
 
 
-class Refused(Exception):
-    """dbt could not carry out a command."""
+class Commands:
+    """Keeps one invocation of dbt for as long as requests differ only in what they build. `scratch` is a folder."""
+
+    def __init__(self, scratch: Path) -> None:
+        self.can_go_on = False
+        self._scratch = scratch
+        self._builds = 0
+        self._invocation: Invocation | None = None
+        self._invoked_for: list[Any] = []
+
+    def carry_out(self, request: dict[str, Any]) -> dict[str, Any]:
+        os.chdir(request["cwd"])
+        _set_environment(request["environment"])
+        parse = Parse(request)
+        while not parse.folder.exists():
+            self._end_invocation()  # dbt has one at a time
+            parse = _make(request, parse)
+        os.utime(parse.folder)
+        if request["do"] == "parse":
+            return parse.summary()
+        os.environ.update(request["partition"])
+        invocation = self._invocation_for(request, parse)
+        results = invocation.build(request["ids"], request["flags"])
+        self._builds += 1
+        has_erred = any(result["status"] == "error" for result in results)  # what is kept may be the cause
+        self.can_go_on = self._builds < _BUILDS_IN_A_PROCESS and not (has_erred or invocation.has_run_python)
+        return {"results": results}
+
+    def _invocation_for(self, request: dict[str, Any], parse: Parse) -> Invocation:
+        from .invocation import Invocation
+
+        partition = request["partition"] if parse.reads_partition else None
+        wanted = [parse.folder, partition, *(request[name] for name in ("project_dir", "cwd", "environment"))]
+        if self._invocation is None or wanted != self._invoked_for:
+            self._end_invocation()
+            self._invocation = Invocation(request, parse, self._scratch)
+            self._invoked_for = wanted
+        return self._invocation
+
+    def _end_invocation(self) -> None:
+        if self._invocation:
+            self._invocation.close()
+        self._invocation = None
 
 
-def carry_out(request: dict[str, Any], parse: Parse) -> dict[str, Any]:
-    os.chdir(request["cwd"])
+def _set_environment(given: dict[str, str]) -> None:
     os.environ.clear()
-    os.environ.update(request["environment"])
+    os.environ.update(given)
     for name in (*PARTITION_VARIABLES, *(prefix + name for prefix in ("DBT_", "DBT_ENGINE_") for name in _OVERRIDES)):
         os.environ.pop(name, None)
-    while not parse.folder.exists():
-        parse = _make(request, parse)
-    os.utime(parse.folder)
-    if request["do"] == "parse":
-        return parse.summary()
-    os.environ.update(request["partition"])
-    with tempfile.TemporaryDirectory(prefix="partwise-dbt-") as scratch:
-        return {"results": _build(request, parse, Path(scratch))}
 
 
 def _make(request: dict[str, Any], parse: Parse) -> Parse:
@@ -48,7 +81,7 @@ def _make(request: dict[str, Any], parse: Parse) -> Parse:
     parse.folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=parse.folder.parent) as scratch:
         target = Path(scratch)
-        manifest = _invoke(["parse", "--write-json", "--no-partial-parse"], request, parse, target)
+        manifest = invoke(["parse", "--write-json", "--no-partial-parse"], request, parse, target)
         settings = yaml.safe_load(Path(request["project_dir"], "dbt_project.yml").read_bytes())
         summary = {
             "manifest": json.loads((target / "manifest.json").read_bytes()),
@@ -70,56 +103,5 @@ def _selected(request: dict[str, Any], parse: Parse, target: Path, manifest: Any
     choice = [word for name in ("select", "exclude") for value in request[name] for word in (f"--{name}", value)]
     if not choice:
         return None
-    lines = _invoke(["ls", *choice, "--output", "json", "--output-keys", "unique_id"], request, parse, target, manifest)
+    lines = invoke(["ls", *choice, "--output", "json", "--output-keys", "unique_id"], request, parse, target, manifest)
     return [json.loads(line)["unique_id"] for line in lines]
-
-
-def _build(request: dict[str, Any], parse: Parse, target: Path) -> list[dict[str, Any]]:
-    manifest, parsed_in = warmth.load(parse.folder)
-    if parse.reads_partition:  # a config may have it, and dbt fills those in as it parses
-        shutil.copy(parse.folder / STATE, target)
-        manifest = _invoke(["parse", "--no-write-json", "--partial-parse", "--quiet"], request, parse, target)
-    manifest._lock = threading.Lock()  # the one that was loaded is shared with other runs
-    for unique_id in request["ids"]:
-        if unique_id not in manifest.nodes:
-            raise Refused(f"The dbt project no longer has {unique_id}. Run this again once the change is deployed.")
-        _prepare(manifest.nodes[unique_id], parsed_in, request["project_dir"])
-    choice = ["--select", f"tag:{_TAG}", "--indirect-selection", "empty"]
-    done = _invoke(["build", "--no-write-json", *choice, *request["options"]], request, parse, target, manifest)
-    warmth.note_what_was_used(manifest)
-    return [
-        {
-            "unique_id": result.node.unique_id,
-            "status": str(result.status),
-            "message": result.message,
-            "batch_results": result.batch_results and result.batch_results.to_dict(),
-        }
-        for result in done.results
-    ]
-
-
-def _prepare(node: Any, parsed_in: str, project_dir: str) -> None:
-    node.tags = [*node.tags, _TAG]  # no selector of dbt names exactly one node
-    if getattr(node.config, "concurrent_batches", False) is None:
-        node.config.concurrent_batches = False  # with one thread, dbt would wait for ever for a second
-    if (getattr(node, "root_path", None) or "").startswith(parsed_in):  # a seed, maybe of another copy of the project
-        node.root_path = project_dir + node.root_path[len(parsed_in) :]
-
-
-def _invoke(command: list[str], request: dict[str, Any], parse: Parse, target: Path, manifest: Any = None) -> Any:
-    from dbt.cli.main import dbtRunner
-
-    options = {
-        "--project-dir": request["project_dir"],
-        "--profiles-dir": str(parse.profiles_dir),
-        "--target": request["target"],
-        "--vars": json.dumps(request["vars"], ensure_ascii=False),
-        "--target-path": str(target),
-        "--log-path": str(target),
-        "--log-level-file": "none",
-    }
-    given = [word for name, value in options.items() if value for word in (name, value)]
-    outcome = dbtRunner(manifest).invoke([*command, *given, "--no-use-colors"])
-    if outcome.exception is not None or outcome.result is None:
-        raise Refused(f"dbt {command[0]} failed: {outcome.exception}")
-    return outcome.result

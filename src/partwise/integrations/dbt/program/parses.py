@@ -19,7 +19,12 @@ SUMMARY = "summary.json"
 STATE = "partial_parse.msgpack"
 
 _ENV_VAR = re.compile(rb"""env_var\(\s*\\?['"]+(\w+)""")
+_COMPUTED_ENV_VAR = re.compile(rb"""env_var\((?!\s*\\?['"]+\w+\\?['"]+\s*[,)])""")
 _KEPT_SECONDS = 7 * 86400
+
+
+class Refused(Exception):
+    """dbt could not carry out a command."""
 
 
 class Parse:
@@ -35,6 +40,9 @@ class Parse:
         contents = {name: file.read_bytes() for name, file in files.items()}
         named = {name.decode() for content in contents.values() for name in _ENV_VAR.findall(content)}
         self.reads_partition = not named.isdisjoint(PARTITION_VARIABLES)
+        if any(map(_COMPUTED_ENV_VAR.search, contents.values())):  # it could be any variable
+            named.update(environment)
+            self.reads_partition = any(b"PARTWISE_" in content for content in contents.values())
         named.update(name for name in environment if name.startswith("DBT_"))
         inputs = [
             {name: hashlib.sha256(content).hexdigest() for name, content in contents.items()},
