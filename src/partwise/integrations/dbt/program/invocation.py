@@ -25,7 +25,7 @@ from dbt.task.build import BuildTask
 from dbt_common.context import get_invocation_context
 from dbt_common.events.base_types import BaseEvent, DebugLevel, EventLevel
 from dbt_common.events.event_manager import EventManager
-from dbt_common.exceptions import DbtBaseException
+from dbt_common.exceptions import DbtBaseException, DbtDatabaseError
 from dbt_common.invocation import reset_invocation_id
 
 from .command_line import invoke
@@ -149,8 +149,12 @@ class _Build(BuildTask):  # type: ignore[misc]
         """List the relations afresh, since others change them too. A schema that has any exists."""
         chosen = [node for node in self._flattened_nodes if node.is_relational]
         adapter.set_relations_cache(chosen, clear=True)
-        empty = {schema for schema in required_schemas if not adapter.list_relations(schema.database, schema.schema)}
-        super().create_schemas(adapter, empty)
+        for schema in required_schemas:
+            if not adapter.list_relations(schema.database, schema.schema):
+                try:
+                    super().create_schemas(adapter, {schema})
+                except DbtDatabaseError:  # another run may have made it meanwhile, and dbt looks before it creates
+                    super().create_schemas(adapter, {schema})
 
     def populate_adapter_cache(self, adapter: Any, required_schemas: set[Any] | None = None) -> None:
         pass
