@@ -52,6 +52,42 @@ def test_another_failure_is_an_incident_until_that_partition_passes(simulate):
     assert (titles(sim), sim.partition("clean", DAY).checks) == ([], {"positive": True})
 
 
+def warning_tasks(**warns):
+    """A Dag with a task of each name that writes `clean`. Those that warn fail a check of their own name."""
+
+    def writing(name):
+        def write(outlet_events):
+            if warns[name]:
+                outlet_events["clean"].check(name, False, blocking=False)
+
+        return write
+
+    with pw.DAG("load", period="day", schedule=SOURCE) as dag:
+        for name in warns:
+            pw.task(task_id=name, outlets=[pw.Asset("clean")])(writing(name))()
+    return dag
+
+
+def test_a_success_drops_those_that_it_did_not_record_also_of_a_task_that_is_gone(simulate):
+    sim = simulate(warning_tasks(kept=True, silent=True, gone=True))
+    sim.emit(SOURCE, DAY)
+    sim.deploy(warning_tasks(kept=True, silent=False))
+    assert sim.partition("load", DAY).checks == {"gone": False, "kept": False, "silent": False}
+    sim.rerun("load", DAY)
+    assert sim.partition("load", DAY).checks == {"kept": False}
+    assert titles(sim) == ["load: the check kept failed"]
+
+
+def test_an_incident_ends_when_the_dag_no_longer_writes_the_asset(simulate):
+    sim = simulate(warning_tasks(write=True))
+    sim.emit(SOURCE, DAY)
+    assert titles(sim) == ["load: the check write failed"]
+    with pw.DAG("load", period="day", schedule=SOURCE) as without_outlet:
+        pw.task(task_id="write")(lambda: None)()
+    sim.deploy(without_outlet)
+    assert titles(sim) == []
+
+
 def test_a_batch_records_them_for_each_partition(simulate):
     sim = simulate(checking([("positive", False, ("blocking", False))], batch=5))
     sim.send("source", DAYS)

@@ -26,6 +26,7 @@ class Cluster(Rig):
 
     def __init__(self, location, history, *definitions):
         self._history = history
+        history.sim = self  # the first deploy may already start tasks that look at it
         self.slow = False
         self.in_flight = []
         super().__init__(location, *definitions, now=NOW)
@@ -41,8 +42,11 @@ class Cluster(Rig):
             if assignment.call and self._history.jobs.loses_worker():
                 interrupt(tx, [tx.ledger.attempts[assignment.attempt]])
                 return
+            was_live = (attempt := tx.ledger.attempts.find(assignment.attempt)) and not attempt.life.has_ended
             finish(tx, Outcome(report, tx.registry))
             attempt = tx.ledger.attempts.find(assignment.attempt)
+            if report.checks and was_live and attempt.life.has_ended:
+                self._history.checks.note_end(assignment, report, attempt.state is AttemptState.SUCCESS)
             if attempt and attempt.state is AttemptState.SUCCESS:
                 for build in builds:
                     self._history.warehouse.write(build, self._history.removed)
@@ -70,7 +74,10 @@ class Cluster(Rig):
 
     def _begin(self, assignment, reads_at_once):
         history = self._history
-        history.node_of_run.setdefault(assignment.run, history.nodes[assignment.dag])
+        if assignment.dag in history.nodes:
+            history.node_of_run.setdefault(assignment.run, history.nodes[assignment.dag])
+        else:
+            history.whole_tables.verify_start(assignment.dag)
         if assignment.task == "write" and assignment.call in (None, "start"):
             for key in [batched["key"] for batched in assignment.batch] or [assignment.partition_key]:
                 history.warehouse.empty(assignment.dag, key)

@@ -9,6 +9,7 @@ import partwise as pw
 from partwise.catalog.specs import NEXT_RUN
 from partwise.errors import Conflict, NotFound
 from partwise.ledger.paging import Paging
+from tests.model.checks import Checks
 from tests.model.cluster import Cluster
 from tests.model.graphs import (
     DAY,
@@ -30,13 +31,15 @@ from tests.model.jobs import JobSystem
 from tests.model.plans import deploy_as_planned
 from tests.model.promise import Promise
 from tests.model.warehouse import Warehouse
+from tests.model.whole_tables import WholeTables
 from tests.support.amending import expire, replay
 
 WITH_DRY_RUNS = {"retract", "waive", "waive_asset", "unwaive", "unwaive_asset", "rerun"}
 
 
 class History:
-    def __init__(self, seed, location=None, *, may_use_jobs=True):
+    def __init__(self, seed, location=None, *, is_plain=False):
+        """Make the history of a seed. A plain one has no jobs, no checks and no `OnChange`."""
         self.rng = Random(seed)
         self.with_periods = seed % 2 == 1
         self.nodes, self.removed = random_graph(self.rng, self.with_periods), set()
@@ -61,7 +64,9 @@ class History:
         }  # of the assets, as they are deployed
         self.log = [f"seed {seed}", *map(repr, self.nodes.values())]
         self.seen = Counter()
-        self.jobs = JobSystem(seed) if may_use_jobs and seed % 5 == 4 else None
+        self.jobs = JobSystem(seed) if not is_plain and seed % 5 == 4 else None
+        self.checks = Checks(seed) if not is_plain and seed % 3 == 0 else None
+        self.whole_tables = WholeTables(seed, self) if not is_plain and seed % 4 > 1 else None
         self.sim = Cluster(location, self, *self.definitions())
 
     def run(self, steps):
@@ -110,10 +115,14 @@ class History:
                 for operation in self.rng.choices(list(operations), list(operations.values()), k=steps):
                     with suppress(Conflict, NotFound):  # an operation that does not fit is refused, and does nothing
                         operation()
+                    if self.whole_tables:
+                        self.whole_tables.maybe_change()
                     promise.check()
                 if self.jobs:
                     self.jobs.is_reliable = True
                 promise.mend_everything()
+                if self.whole_tables:
+                    self.whole_tables.verify_end()
                 if self.jobs:
                     assert not (self.jobs.faults or self.jobs.running), (self.jobs.faults, self.jobs.running)
                     self.seen["jobs"] += len(self.jobs.ended)
@@ -360,24 +369,29 @@ class History:
     def definitions(self):
         def write(context):
             node = self.node_of_run[self.running.run]
-            fail_if_broken(context, "write")
+            outlet = context["outlet_events"][self.running.outlets[0]]
+            if self.checks:
+                self.checks.record(outlet, is_broken(context, "write"))
+            if is_broken(context, "write"):
+                if self.checks:
+                    return  # the blocking check must fail it
+                raise RuntimeError("broken")
             keys = [partition.key for partition in context["partitions"]] if not node.relays else []
             if node.relays:
                 events = context["triggering_asset_events"][self.running.inputs[0]]
                 keys = sorted({event.partition_key for event in events})
             self.warehouse.building = builds = self.warehouse.build(node, keys, self.forced)
             versions = {key: build.value for build in builds for key in build.keys}
-            outlet = context["outlet_events"][self.running.outlets[0]]
             outlet.add_partitions(versions)
             outlet.version = versions if node.gives_versions else None
 
         def check(context):
-            fail_if_broken(context, "check")
-
-        def fail_if_broken(context, task):
-            keys = [None, *(partition.key for partition in context["partitions"])]
-            if any((context["dag_run"].dag_id, key, task) in self.failing for key in keys):
+            if is_broken(context, "check"):
                 raise RuntimeError("broken")
+
+        def is_broken(context, task):
+            keys = [None, *(partition.key for partition in context["partitions"])]
+            return any((context["dag_run"].dag_id, key, task) in self.failing for key in keys)
 
         names = self.names
         dags = [
@@ -397,6 +411,7 @@ class History:
             ),
             *(pw.Asset(new, renamed_from=name) for name, new in names.items() if new != name),
             *dags,
+            *(self.whole_tables.definitions() if self.whole_tables else ()),
         ]
 
     def emit(self, places):

@@ -33,6 +33,8 @@ class Promise:
                 assert self.sim.why(*place), f"{place} is stale for no reason"
             if life.state is State.QUEUED and not self.sim.slow and place[0] not in history.removed:
                 self._check_why_queued(place)
+        if history.checks:
+            history.checks.verify(history)
 
     def _check_times(self, place, life, timing):
         """Hold that a partition's times are in order, and that nothing changes them after its first success."""

@@ -17,7 +17,7 @@ from partwise.engine.partitions import parentage, transitions, versions
 from partwise.engine.partitions import writers as engine_writers
 from partwise.engine.partitions.versions import VersionNotes
 from partwise.engine.partitions.writers import WriterNotes
-from partwise.engine.runs import results
+from partwise.engine.runs import checks, on_change, results
 from partwise.ledger import lineage
 from partwise.planning import freshness, lifecycle, writers
 from partwise.planning.amendments import AmendedTime, AmendmentKind
@@ -34,6 +34,7 @@ TOGETHER, STEPS = 10, 40
 def test_green_is_right_and_all_that_is_complete_becomes_green(first):
     seen = sum((History(seed).run(STEPS) for seed in range(first, first + TOGETHER)), start=Counter())
     assert all(seen[each] for each in ("green", "complete", "jobs", Trust.REBUILDING, Trust.MARKED))
+    assert all(seen[each] for each in ("warned", "runs on a change"))
 
 
 @pytest.mark.parametrize("first", range(0, HISTORIES // 2, TOGETHER))
@@ -142,4 +143,23 @@ def test_it_fails_when_a_rule_is_broken(rule, monkeypatch):
         monkeypatch.setattr(*breakage)
     with pytest.raises(AssertionError, match=r"is green|is stuck"):
         for seed in range(first_seed, first_seed + 200):
-            History(seed, may_use_jobs=False).run(STEPS)
+            History(seed, is_plain=True).run(STEPS)
+
+
+BROKEN_RULES_OF_EXTRAS = {
+    "a success drops earlier checks": ((checks, "_drop_earlier", always(None)), "shows|have an incident"),
+    "a run on a change waits for work above it": ((on_change, "_is_at_work", always(False)), "starts while"),
+    "a run on a change waits for a failure to end": (
+        (on_change, "_why_unusable", always(None)),
+        "starts (after|before)",
+    ),
+}
+
+
+@pytest.mark.parametrize("rule", BROKEN_RULES_OF_EXTRAS)
+def test_it_fails_when_a_rule_of_checks_or_of_on_change_is_broken(rule, monkeypatch):
+    breakage, message = BROKEN_RULES_OF_EXTRAS[rule]
+    monkeypatch.setattr(*breakage)
+    with pytest.raises(AssertionError, match=message):
+        for seed in range(6, 600, 12):  # these have both
+            History(seed).run(STEPS)

@@ -27,7 +27,7 @@ class Check(NamedTuple):
 
 _COLUMNS = checks_table.c
 _PUT = upserting(checks_table)
-_DELETE_OF_TASK = deleting(checks_table, "dag_id", "key", "task")
+_DELETE = deleting(checks_table, "dag_id", "key", "asset_id", "name")
 _ANY = Statement(select(_COLUMNS.dag_id).where(*matching(checks_table, "dag_id")).limit(LIMIT))
 _OF_PARTITION = Statement(select(checks_table).where(*matching(checks_table, "dag_id", "key")).order_by(_COLUMNS.name))
 _WARNING = Statement(select(checks_table).where(text(CHECK_WARNS)).order_by(_COLUMNS.at.desc()).limit(LIMIT))
@@ -48,8 +48,8 @@ class Checks(Queries):
     def put(self, checks: Sequence[Check]) -> None:
         self._sql.change_many(_PUT, checks)
 
-    def delete_of_task(self, dag_id: int, keys: Sequence[str], task: str) -> None:
-        self._sql.change_many(_DELETE_OF_TASK, [(dag_id, key, task) for key in keys])
+    def delete(self, checks: Sequence[Check]) -> None:
+        self._sql.change_many(_DELETE, [(check.dag_id, check.key, check.asset_id, check.name) for check in checks])
 
     def any_in(self, dag_id: int) -> bool:
         return bool(self._sql.rows(_ANY, dag_id=dag_id, limit=1))

@@ -1,5 +1,7 @@
 """Stores the results of the checks that an attempt has recorded, for each partition of its run."""
 
+from collections.abc import Sequence
+
 from partwise.engine.transaction import Transaction
 from partwise.errors import printable
 from partwise.jsontext import Json
@@ -21,8 +23,9 @@ def record_checks(tx: Transaction, run: Run, attempt: Attempt, reported: list[Js
     code = tx.registry.code_of(run)
     outlets = code.dag.tasks[attempt.task].outlets if code and attempt.task in code.dag.tasks else []
     keys = [NO_KEY] if run.key is None else run.keys
-    if outlets and may_have_earlier and attempt.state is AttemptState.SUCCESS:
-        tx.ledger.checks.delete_of_task(run.dag_id, keys, attempt.task)
+    if code and outlets and may_have_earlier and attempt.state is AttemptState.SUCCESS:
+        others = {name for name, task in code.dag.tasks.items() if task.outlets and name != attempt.task}
+        _drop_earlier(tx, run.dag_id, keys, others)
     checks = [
         Check(
             dag_id=run.dag_id,
@@ -42,3 +45,11 @@ def record_checks(tx: Transaction, run: Run, attempt: Attempt, reported: list[Js
     ]
     if checks:
         tx.ledger.checks.put(checks)
+
+
+def _drop_earlier(tx: Transaction, dag_id: int, keys: Sequence[str], other_writers: set[str]) -> None:
+    """Delete all results but those of the other tasks that write. No run would replace those of a task that is gone."""
+    checks = tx.ledger.checks
+    if checks.any_in(dag_id):
+        earlier = [check for key in keys for check in checks.of_partition(dag_id, key)]
+        checks.delete([check for check in earlier if check.task not in other_writers])

@@ -12,13 +12,14 @@ def add_failed_checks(tx: Transaction, incidents: Incidents) -> None:
     failed = tx.ledger.checks.failed_without_blocking(_LOOKED_AT)
     names: dict[str, dict[str, None]] = {}
     for check in failed:
-        if (dag := tx.registry.dag_by_id(check.dag_id)) is None:
+        dag = tx.registry.dag_by_id(check.dag_id)
+        asset = tx.registry.asset_names[check.asset_id]
+        if dag is None or asset not in dag.outlets:  # no run could pass it again
             continue
         incident = incidents[Kind.CHECK, dag.name]
         incident.since = check.at
         incident.is_counted = len(failed) < _LOOKED_AT
         where = f" for {check.key}" if check.key else ""
-        asset = tx.registry.asset_names[check.asset_id]
         incident.details.append(f"{check.name} of {asset} failed{where}, in run {check.run_id}.")
         row = tx.ledger.partitions.by_key(check.dag_id, check.key)
         if row and all(culprit.row is not row for culprit in incident.culprits):

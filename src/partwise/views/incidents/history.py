@@ -24,7 +24,7 @@ _BY_ITSELF = {
     Kind.MISSING: "The data came.",
     Kind.SILENT: "Data came again.",
     Kind.BEHIND: "It caught up.",
-    Kind.CHECK: "A later run passed it.",
+    Kind.CHECK: "A later run passed it, or it is no longer made.",
 }
 _TAKE_TIME = {"rerun", "trigger", "backfill"}  # these end an incident when their run does
 
