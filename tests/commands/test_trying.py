@@ -61,3 +61,21 @@ def test_with_a_ledger_it_sees_the_real_events_and_under_run_a_breakpoint_says_s
     printed = project.run("test", "pipeline.py", "load", DAY, "--home", ".partwise").stdout
     assert f"saw [{{'n': 'first'}}, {{'n': 'new'}}] {{'source': ['{DAY}T12:00:00']}}" in printed
     assert project.json("runs") == runs
+
+
+@pytest.mark.parametrize("target", [["view"], ["daily", DAY], ["total"]])
+def test_it_waits_for_no_dag_that_runs_on_a_change(project, target):
+    project.write("""
+        from partwise import Asset, OnChange, asset
+
+        @asset(schedule=OnChange())
+        def view(): print("built view")
+
+        @asset(period="day", schedule=Asset("source", period="day") & view.latest())
+        def daily(): print("built daily")
+
+        @asset(schedule=OnChange(daily))
+        def total(): print("built total")
+    """)
+    printed = project.run("test", "pipeline.py", *target).stdout
+    assert [line for line in printed.splitlines() if line.startswith("built")] == [f"built {target[0]}"]

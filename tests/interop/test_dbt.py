@@ -41,6 +41,7 @@ def test_a_failing_dbt_test_holds_back_only_its_day_until_that_is_corrected(proj
     assert states("report") == {FIRST: "success", SECOND: "success"}
     totals = query(project.folder / "shop.duckdb", "from product_totals order by all")
     assert totals == [[["cake", "4.00"], ["tea", "30.00"]]]
+    assert "not_negative_revenue_amount" in project.run("test", "pipeline.py", "revenue", FIRST).stdout
     assert not {"target", "logs"} & {path.name for path in project.folder.iterdir()}
 
 

@@ -23,6 +23,7 @@ from partwise.engine.timers import agenda_of
 from partwise.execution import wire
 from partwise.execution.runner import run_attempt
 from partwise.execution.triggering import FetchPage
+from partwise.jsontext import Json
 from partwise.ledger.database import Database
 from partwise.partitions.instants import NEVER, SECOND
 from partwise.planning.attempt_life import Released
@@ -35,12 +36,8 @@ _LONGEST_POLL_WAIT = 5 * SECOND  # somebody is watching
 
 @contextmanager
 def scratch_engine(loaded: Loaded, dag: str) -> Iterator[Engine]:
-    """Deploy definitions to a ledger in memory, with no retries and with every other Dag paused."""
-    documents = {
-        path: file
-        | {"dags": [own | {"tasks": [task | {"retries": 0} for task in own["tasks"]]} for own in file["dags"]]}
-        for path, file in loaded.documents.items()
-    }
+    """Deploy definitions to a ledger in memory, with every other Dag paused."""
+    documents = {path: file | {"dags": list(map(_for_trial, file["dags"]))} for path, file in loaded.documents.items()}
     with closing(Database.in_memory()) as database:
         engine = Engine(database)
         plan = plan_folder(engine, replace(loaded, documents=documents))
@@ -51,6 +48,11 @@ def scratch_engine(loaded: Loaded, dag: str) -> Iterator[Engine]:
             for other in tx.registry.graph.dags.keys() - {tx.registry.graph.dag(dag).name}:
                 controls.set_paused(tx, _ACTOR, other, paused=True)
         yield engine
+
+
+def _for_trial(dag: Json) -> Json:
+    """Return a Dag's document with no retries, and without `OnChange`, whose waits would never end here."""
+    return dag | {"on_change": False, "tasks": [task | {"retries": 0} for task in dag["tasks"]]}
 
 
 class TrialRun:
