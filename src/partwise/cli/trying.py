@@ -89,18 +89,9 @@ def _open_debugger(error: BaseException) -> None:
 
 def _print_results(trial: "TrialRun", *, has_succeeded: bool) -> None:
     reports = [report for _, report in trial.reports]
-    events = [
-        (payload, key, version)
-        for report in reports
-        for payload in report.events
-        if not (report.error or payload.get("empty"))
-        for key, version, _ in payload["keys"]
-    ]
+    events = [(outlet, written) for outlet in trial.written for written in outlet.keys]
     if events:
-        rows = [
-            [payload["dest_asset_key"]["name"], key, version, _extra(payload["extra"])]
-            for payload, key, version in events[:_EVENTS_LISTED]
-        ]
+        rows = [[outlet.asset, own.key, own.version, _extra(outlet.extra)] for outlet, own in events[:_EVENTS_LISTED]]
         say()
         print_table(["Would emit", "Key", "Version", "Extra"], rows)
     if events[_EVENTS_LISTED:]:
@@ -115,8 +106,8 @@ def _print_results(trial: "TrialRun", *, has_succeeded: bool) -> None:
     say(text(f"The run {'succeeded' if has_succeeded else 'did not succeed'}. Nothing was stored.", "bold"))
 
 
-def _extra(extra: object) -> str:
-    return json.dumps(extra, ensure_ascii=False) if extra else ""
+def _extra(stored: str | None) -> str:
+    return json.dumps(json.loads(stored), ensure_ascii=False) if stored else ""
 
 
 def _result(passed: bool, blocking: bool) -> str:

@@ -17,7 +17,7 @@ from partwise.engine.core import Engine
 from partwise.engine.deploy.deploying import deploy, plan_folder
 from partwise.engine.runs.backlog import step_backlog
 from partwise.engine.runs.dispatch import Claimant, claim
-from partwise.engine.runs.outcomes import Outcome
+from partwise.engine.runs.outcomes import Outcome, Written
 from partwise.engine.runs.results import finish
 from partwise.engine.timers import agenda_of
 from partwise.execution import wire
@@ -63,6 +63,7 @@ class TrialRun:
         self.run = engine.transact(lambda tx: controls.trigger(tx, _ACTOR, dag, key, force=True, params=params))
         self.missing: dict[str, list[str]] = {}
         self.reports: list[tuple[str, wire.Report]] = []  # of each task that has ended
+        self.written: list[Written] = []
 
     def carry_out(
         self,
@@ -81,6 +82,8 @@ class TrialRun:
             with self._engine.write() as tx:
                 outcome = Outcome(report, tx.registry)
                 report.error = outcome.error
+                if not outcome.error:
+                    self.written += [outlet for outlet in outcome.outlets if not outlet.empty]
                 finish(tx, outcome)
                 while step_backlog(tx, self.run.dag_id):
                     pass
