@@ -6,6 +6,7 @@ import subprocess
 import time
 from datetime import date, timedelta
 from pathlib import Path
+from statistics import median_low
 
 from bench.report import at_most
 from tests.support.commands import PARTWISE
@@ -13,6 +14,7 @@ from tests.support.commands import PARTWISE
 CHAINS = 10
 DEPTH = 5
 LOOKBACK = 30
+SAMPLES = 5
 DAYS = [str(date(2025, 1, 1) + timedelta(days=number)) for number in range(LOOKBACK + 3)]
 
 PIPELINE = """
@@ -83,7 +85,7 @@ class Shop:
         self._run(PARTWISE, "run", "pipeline.py")
 
     def _runs(self) -> list[object]:
-        return json.loads(self._run(PARTWISE, "runs", "--json"))["items"]
+        return json.loads(self._run(PARTWISE, "runs", "--limit", 1000, "--json"))["items"]
 
     def _run(self, *words: object) -> str:
         environment = os.environ | {"XDG_CACHE_HOME": str(self._folder / ".cache")}
@@ -96,8 +98,9 @@ def table(folder: Path) -> list[list[str]]:
     shop = Shop(folder, Path(os.environ["DBT_VENV"]))
     shop.parse()
     shop.by_dbt(DAYS[0], DAYS[1])  # creates the tables
-    theirs = shop.by_dbt(DAYS[0], DAYS[1])
-    ours = shop.by_partwise(DAYS[0])
+    pairs = [(shop.by_dbt(DAYS[0], DAYS[1]), shop.by_partwise(DAYS[0])) for _ in range(SAMPLES)]
+    theirs, ours = map(median_low, zip(*pairs, strict=True))
+    ratios = [own / other for (other, _), (own, _) in pairs]
     # dbt's lookback counts from the real clock, so the same batches are named by their dates.
     looking_back = shop.by_dbt(DAYS[0], DAYS[LOOKBACK + 1])
     corrected = shop.by_partwise(DAYS[0])
@@ -105,6 +108,7 @@ def table(folder: Path) -> list[list[str]]:
     return [
         ["Work", "`dbt build`", "`partwise run`", "Ratio", "Goal"],
         ["One day", _cell(*theirs), _cell(*ours), *at_most(ours[0] / theirs[0], 1.5)],
+        [f"Each of those {SAMPLES} pairs", "", "", f"{min(ratios):.2f} to {max(ratios):.2f}", ""],
         ["A correction 30 days back", _cell(*looking_back), _cell(*corrected), share, ""],
     ]
 
