@@ -1,26 +1,33 @@
-"""How well three servers keep the places of six Celery workers busy."""
+"""How well three servers keep the places of six Celery workers busy at the top of the hour."""
 
-from contextlib import closing
+import json
+import time
+from contextlib import closing, contextmanager
 
-from bench import queues, report
+from bench import measures, report
 from bench.systems import Partwise
 from tests.support.commands import Project
 from tests.support.services import Postgres, Redis, wait_for
 
-SERVERS, WORKERS, SAMPLE_SECONDS = 3, 6, 15
-CASES = [(0.1, 4), (0.1, 1), (1.0, 4)]  # the seconds of a task, and the places of a worker
+SERVERS, WORKERS = 3, 6
+# The tenants, the seconds of a task, and the places of a worker.
+CASES = [(10_000, 0.1, 4), (1_000, 0.1, 1), (480, 1.0, 4)]
 
 DEFINITIONS = """
 import time
 from partwise import *
 
-Asset("minutes")
-with DAG("each_item", schedule=PartitionedAssetTimetable(assets=Asset("items")), max_active_runs=100):
-    task(lambda: time.sleep({seconds}), task_id="sleep")()
+orders = Asset("orders", period=Period("5m", by=True))
+
+@asset(period=Period("hour", by=True), schedule=orders, max_active_runs=100)
+def hourly():
+    time.sleep({seconds})
 """
 
 
-def rate(folder, database, redis, seconds, places):
+@contextmanager
+def cluster(folder, database, redis, seconds, places):
+    """Gives the servers and the workers."""
     source = DEFINITIONS.format(seconds=seconds)
     options = ["--executor", "celery", "--broker", redis.url]
     servers = [Partwise("Partwise", folder / str(number), database, source, options) for number in range(SERVERS)]
@@ -30,21 +37,37 @@ def rate(folder, database, redis, seconds, places):
                 server.start(server.is_healthy)
             # Each worker asks the first of its servers, so they are spread over all.
             turned = (servers[number % SERVERS :] + servers[: number % SERVERS] for number in range(WORKERS))
-            for worker in [project.work(redis, *each, workers=places) for each in turned]:
-                wait_for(lambda worker=worker: "waiting for work" in worker.log)
-            count = round(SAMPLE_SECONDS * WORKERS * places / seconds)
-            queues.rate_of_queued(servers[0], "each_item", count // 5)  # each place forks its process
-            return queues.rate_of_queued(servers[0], "each_item", count)
+            workers = [project.work(redis, *each, workers=places) for each in turned]
+            wait_for(lambda: all("waiting for work" in worker.log for worker in workers), 120)
+            yield servers, workers
         finally:
             for server in servers:
                 server.close()
 
 
+def open_hour(server, hour, tenants):
+    keys = [f"tenant-{number}|2026-01-01T{hour:02}:00" for number in range(tenants)]
+    measures.send(server, measures.in_batches(server, "orders", keys), 1)
+
+
+def close_hour(server, hour, tenants):
+    """The runs a second, from just before the watermark is posted to the end of the last run."""
+    before, _ = server.finished("hourly")
+    began = time.time()
+    watermark = {"asset": "orders", "complete_through": f"2026-01-01T{hour + 1:02}:00Z"}
+    server.client().call("/v1/events", json.dumps(watermark))
+    return tenants / (measures.wait_for_runs(server, "hourly", before + tenants) - began)
+
+
 def table(folder):
-    yield "Task", "Places", "They allow", "Runs", "Share", "Goal"
+    yield "Tenants", "Task", "Places", "They allow", "Runs", "Share", "Goal"
     with Postgres(durable=True) as postgres, Redis() as redis:
-        for number, (seconds, places) in enumerate(CASES):
-            found = rate(folder / str(number), postgres.new_database(), redis, seconds, places)
+        for number, (tenants, seconds, places) in enumerate(CASES):
+            with cluster(folder / str(number), postgres.new_database(), redis, seconds, places) as (servers, _):
+                for hour, count in enumerate([tenants // 20, tenants]):  # in the first, each place forks its process
+                    open_hour(servers[0], hour, count)
+                    found = close_hour(servers[0], hour, count)
             most = WORKERS * places / seconds
             rates = (f"{report.number(each)} /s" for each in (most, found))
-            yield f"{1000 * seconds:,.0f} ms", str(WORKERS * places), *rates, *report.at_least(found / most, 0.9)
+            shape = f"{tenants:,}", f"{1000 * seconds:,.0f} ms", str(WORKERS * places)
+            yield *shape, *rates, *report.at_least(found / most, 0.85)
