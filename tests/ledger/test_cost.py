@@ -96,8 +96,8 @@ def test_counting_partitions_reads_none_of_them(simulate):
 def test_finishing_and_claiming_four_runs_takes_as_many_queries_as_two(simulate, monkeypatch):
     sim = simulate(reader("each", pw.Asset("items"), pw.IdentityMapper()))
     sim.engine.transact(lambda tx: send(tx, *(Event("items", f"item-{number}") for number in range(30))))
-    run_statement, statements = Sql._run, []
-    monkeypatch.setattr(Sql, "_run", lambda *arguments: (statements.append(1), run_statement(*arguments)))
+    run_statement, statements = Sql._with_values, []
+    monkeypatch.setattr(Sql, "_with_values", lambda *arguments: statements.append(1) or run_statement(*arguments))
 
     def queries(count):
         running = sim.engine.transact(lambda tx: claim(tx, Claimant(0), Capacity(count)))

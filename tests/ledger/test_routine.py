@@ -86,8 +86,8 @@ def test_they_store_the_same_beside_other_writers_and_failed_transactions(databa
 def test_one_that_follows_another_reads_only_the_counters(simulate, monkeypatch):
     engine = simulate(reader("each", pw.Asset("items"), pw.IdentityMapper())).engine
     engine.transact(lambda tx: send(tx, "items", "a", "b", "c"))
-    run_statement, statements, running = Sql._run, [], []
-    monkeypatch.setattr(Sql, "_run", lambda *arguments: (statements.append(1), run_statement(*arguments)))
+    run_statement, statements, running = Sql._with_values, [], []
+    monkeypatch.setattr(Sql, "_with_values", lambda *arguments: statements.append(1) or run_statement(*arguments))
     for _ in range(3):
         statements.clear()
         with engine.write(is_routine=True) as tx:

@@ -62,16 +62,14 @@ class Sql:
         self._new_rows: dict[Table, list[Row]] = {}
 
     def rows(self, statement: Statement, **parameters: Any) -> list[Row]:
-        self._run(self._prepare(statement), parameters)
-        return self._cursor.fetchall()  # type: ignore[no-any-return]
+        return self._fetch(*self._with_values(self._prepare(statement), parameters))
 
     def written_rows(self, statement: Statement, **parameters: Any) -> list[Row]:
         """Run a query without first writing pending changes.
 
         The caller must hold every row that those could concern.
         """
-        self._run(statement.compiled(self._dialect), parameters)
-        return self._cursor.fetchall()  # type: ignore[no-any-return]
+        return self._fetch(*self._with_values(statement.compiled(self._dialect), parameters))
 
     def value(self, statement: Statement, **parameters: Any) -> Any:
         """Return the first column of the first row, or None."""
@@ -92,8 +90,7 @@ class Sql:
 
     def change(self, statement: Statement, **parameters: Any) -> int:
         """Run a write, and return how many rows it changed."""
-        self._run(self._prepare(statement), parameters)
-        changed: int = self._cursor.rowcount
+        changed = self._count_changed(*self._with_values(self._prepare(statement), parameters))
         self.changed_rows += changed
         return changed
 
@@ -162,12 +159,15 @@ class Sql:
                 self.pending.pop(table)()
         return compiled
 
-    def _run(self, compiled: _Compiled, parameters: dict[str, Any]) -> None:
+    def _with_values(self, compiled: _Compiled, parameters: dict[str, Any]) -> tuple[str, list[Any]]:
         sql, names, constants, _ = compiled
-        self._execute(sql, self._bind([parameters[n] if n in parameters else constants[n] for n in names]))
+        return sql, self._bind([parameters[name] if name in parameters else constants[name] for name in names])
 
-    def _execute(self, sql: str, values: Sequence[Any]) -> None:
-        self._cursor.execute(sql, values)
+    def _fetch(self, sql: str, values: Sequence[Any]) -> list[Row]:
+        return self._cursor.execute(sql, values).fetchall()  # type: ignore[no-any-return]
+
+    def _count_changed(self, sql: str, values: Sequence[Any]) -> int:
+        return self._cursor.execute(sql, values).rowcount  # type: ignore[no-any-return]
 
     def _write(self, sql: str, rows: Sequence[Sequence[Any]]) -> None:
         self._cursor.executemany(sql, rows)

@@ -32,6 +32,11 @@ class Write(NamedTuple):
         return isinstance(self.operation, Batch)
 
     @property
+    def is_routine(self) -> bool:
+        """Tell whether the write only stores events or a report. See `Database.write`."""
+        return self.is_batch or self.ends_attempt is not None
+
+    @property
     def weight(self) -> int:
         """Return the write's size, in events."""
         return max(1, len(self.operation.events)) if isinstance(self.operation, Batch) else 1
@@ -106,14 +111,19 @@ class Inbox:
 
     def take(self) -> list[Write]:
         """Take the writes for one transaction: the first, and as many more as there is room for."""
-        taken = list[Write]()
-        work = 0
         with self._lock:
-            while self._writes and (not taken or work + self._writes[0].work <= limits.WORK_AT_ONCE):
-                taken.append(write := self._writes.popleft())
-                work += write.work
-                self._weight -= write.weight
-        return taken
+            taken = [self._pop()] if self._writes else []
+        return taken and taken + self.take_more(taken)
+
+    def take_more(self, taken: list[Write], *, only_routine: bool = False) -> list[Write]:
+        """Take the next writes, as many as there is room for in a transaction beside those that are `taken`."""
+        more = []
+        room = limits.WORK_AT_ONCE - sum(write.work for write in taken)
+        with self._lock:
+            while self._writes and self._writes[0].work <= room and (self._writes[0].is_routine or not only_routine):
+                more.append(write := self._pop())
+                room -= write.work
+        return more
 
     def turn_away(self, error: Exception) -> None:
         """Fail all that wait."""
@@ -128,3 +138,8 @@ class Inbox:
         with self._lock:
             self._closed = True
         self.turn_away(Unavailable(_SHUTTING_DOWN))
+
+    def _pop(self) -> Write:
+        write = self._writes.popleft()
+        self._weight -= write.weight
+        return write

@@ -144,7 +144,7 @@ class Scheduler:
                 write.fail(error)
             raise
         if writes or due:
-            are_routine = all(write.is_batch or write.ends_attempt for write in requests)
+            are_routine = all(write.is_routine for write in requests)
             self._commit(writes, is_routine=are_routine and self.agenda.timers > self._engine.clock())
         if requests:
             self._sharing_until = time.monotonic() + _SHARING_SECONDS
@@ -183,6 +183,8 @@ class Scheduler:
     def _commit(self, writes: list[Write], *, schedules: bool = True, is_routine: bool = False) -> None:
         try:
             with self._engine.write(is_routine=is_routine) as tx:
+                if is_routine:  # what came while another server had the writer need not wait for it again
+                    writes = writes + self.inbox.take_more(writes, only_routine=True)
                 results = perform(tx, writes)
                 assignments = self._schedule(tx) if schedules else []
                 agenda = agenda_of(tx)

@@ -1,7 +1,6 @@
 """Statements on PostgreSQL. Writes whose answer nobody needs go out together, with no wait for each."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import Any
 
 from sqlalchemy import Dialect, Table
@@ -14,29 +13,27 @@ class PipelinedSql(Sql):
 
     def __init__(self, cursor: Any, dialect: Dialect) -> None:
         super().__init__(cursor, dialect)
-        self._unsent: list[tuple[str, Sequence[Sequence[Any]]]] = []
+        self._unsent: list[tuple[str, Sequence[Any]]] = []
 
     def send(self) -> None:
         if self._unsent:
-            with self._after_unsent():
-                pass
+            self._after_unsent(*self._unsent.pop())
 
     def commit(self) -> None:
-        self._execute("COMMIT", ())  # so that it goes out with the last writes
+        self._after_unsent("COMMIT", ())
 
     def savepoint(self, verb: str) -> None:
         self._unsent.clear()
         super().savepoint(verb)
 
-    def _write(self, sql: str, rows: Sequence[Sequence[Any]]) -> None:
-        self._unsent.append((sql, list(rows)))
+    def _fetch(self, sql: str, values: Sequence[Any]) -> list[Row]:
+        return self._cursor.connection.rows_in(self._after_unsent(sql, values))  # type: ignore[no-any-return]
 
-    def _execute(self, sql: str, values: Sequence[Any]) -> None:
-        if self._unsent:
-            with self._after_unsent():
-                self._cursor.execute(sql, values)
-        else:
-            self._cursor.execute(sql, values)
+    def _count_changed(self, sql: str, values: Sequence[Any]) -> int:
+        return int(self._after_unsent(sql, values).command_tuples)
+
+    def _write(self, sql: str, rows: Sequence[Sequence[Any]]) -> None:
+        self._unsent += [(sql, row) for row in rows]
 
     def _insert_many(self, table: Table, rows: Sequence[Row]) -> None:
         self.send()  # a pipeline cannot hold a COPY
@@ -45,13 +42,7 @@ class PipelinedSql(Sql):
             for row in rows:
                 copy.write_row(row)
 
-    @contextmanager
-    def _after_unsent(self) -> Iterator[None]:
-        connection = self._cursor.connection
-        unsent = self._unsent
+    def _after_unsent(self, sql: str, values: Sequence[Any]) -> Any:
+        statements = [*self._unsent, (sql, values)]
         self._unsent = []
-        with connection.pipeline():
-            writing = connection.cursor()
-            for sql, rows in unsent:
-                writing.executemany(sql, rows)
-            yield
+        return self._cursor.connection.run_together(statements)

@@ -26,7 +26,6 @@ _PATIENCE = {
     "keepalives_count": 3,
     "tcp_user_timeout": 30_000,
 }
-_PREPARED_STATEMENTS = 512
 _WRITER_LOCK = 0x70617274
 _PRESENCE_LOCKS = 0x77697365
 
@@ -70,11 +69,12 @@ class PostgreSQL(Backend):
             import psycopg
         except ImportError:
             raise InvalidValue(needs_extra("PostgreSQL", "postgres")) from None
-        from psycopg.types.numeric import Int8BinaryDumper
         from sqlalchemy.dialects.postgresql.psycopg import PGDialect_psycopg
 
+        from partwise.ledger.dialects.pipelined_connection import PipelinedConnection
+
         self._driver = psycopg
-        self._number_dumper = Int8BinaryDumper
+        self._connect = PipelinedConnection.connect
         self._options = {"application_name": "partwise", **_PATIENCE, **libpq_options(url)}
         self._watchdog = Watchdog(self._answers)
         self._knows_pooling = False
@@ -89,9 +89,6 @@ class PostgreSQL(Backend):
 
     def connect(self, *, writer: bool) -> Any:
         connection = self._open()
-        # A statement is prepared once for each mix of types, and psycopg would choose a number's type by its size.
-        connection.adapters.register_dumper(int, self._number_dumper)
-        connection.prepared_max = _PREPARED_STATEMENTS
         with self.watching(connection):
             if not self._knows_pooling:
                 self._refuse_shared_sessions(connection)
@@ -147,7 +144,10 @@ class PostgreSQL(Backend):
 
     def _open(self, **options: Any) -> Any:
         try:
-            return self._driver.connect(autocommit=True, client_encoding="utf8", **self._options | options)
+            # If psycopg prepared statements too, it would drop all that are prepared at each rollback.
+            return self._connect(
+                autocommit=True, prepare_threshold=None, client_encoding="utf8", **self._options | options
+            )
         except self._driver.ProgrammingError as error:
             raise InvalidValue(f"--db cannot be used: {str(error).strip()}. It takes libpq's options.") from None
 
@@ -182,7 +182,7 @@ class PostgreSQL(Backend):
 
 
 def _session_of(connection: Any) -> int:
-    return int(connection.execute("SELECT pg_backend_pid()", prepare=False).fetchone()[0])
+    return int(connection.execute("SELECT pg_backend_pid()").fetchone()[0])
 
 
 def _lacking_grant(connection: Any, cause: str | None) -> str:
