@@ -31,10 +31,10 @@ def build_app(
     app.state.metrics = metrics
     app.state.public_url = public_url
     errors.install(app)
+    app.include_router(execution.router)  # first, since routes are tried in order and workers wait for these
     app.include_router(api.router)
     app.include_router(airflow.login)
     app.include_router(airflow.router)
-    app.include_router(execution.router)
     app.include_router(openlineage.router)
     app.include_router(web.router)
     app.include_router(posts.router)

@@ -1,17 +1,19 @@
 """The execution API, through which workers on other machines claim attempts and report on them."""
 
+import asyncio
 import base64
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Request, Response
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from starlette.concurrency import run_in_threadpool
 from typing_extensions import TypedDict
 
 from partwise.authoring.tasks import DEFAULT_QUEUE
 from partwise.catalog.projects import DEFAULT_PROJECT, split_queue
 from partwise.engine.holders import WORK
 from partwise.engine.runs import leases
-from partwise.engine.runs.outcomes import Outcome
+from partwise.engine.runs.outcomes import Outcome, is_quick_to_prepare
 from partwise.engine.runs.results import attempt_awaiting, finish
 from partwise.engine.transaction import Transaction
 from partwise.errors import InvalidValue
@@ -179,7 +181,7 @@ def triggering_events(body: PageRequest, request: Request) -> Response:
 
 
 @router.post("/report", response_model=Json)
-def report_result(body: Report, request: Request) -> Response:
+async def report_result(body: Report, request: Request) -> Response:
     """Store how the attempt ended, with its events. A result that comes after the lease was taken away gets 409.
 
     The reply's `next` answers the claim. It is null if the worker's files are not those deployed.
@@ -187,9 +189,11 @@ def report_result(body: Report, request: Request) -> Response:
     scheduler = _scheduler(request)
     if body.next:
         _check_projects(request, body.next)
-    engine = request.app.state.engine
+    registry = request.app.state.engine.registry
     report = wire.from_fields(wire.Report, dict(body))
-    outcome = Outcome(report, engine.registry)
+    # A place stands idle until the reply, and a thread costs more time than most reports take.
+    is_quick = is_quick_to_prepare(report, registry)
+    outcome = Outcome(report, registry) if is_quick else await run_in_threadpool(Outcome, report, registry)
 
     def store(tx: Transaction) -> Json | None:
         _check_attempt(tx, request, body.attempt)
@@ -201,6 +205,6 @@ def report_result(body: Report, request: Request) -> Response:
             return {"next": None}
         return {"next": _claim(tx, scheduler, body.next)}
 
-    if (reply := scheduler.inbox.write(store, ends_attempt=body.attempt)) is None:
+    if (reply := await asyncio.wrap_future(scheduler.inbox.submit(store, body.attempt))) is None:
         raise leases.taken_away()
     return json_reply(reply)

@@ -97,8 +97,8 @@ class Inbox:
         self.put(Write(operation, done.set_result, done.set_exception, ends_attempt))
         return done
 
-    def write(self, operation: Callable[[Transaction], Result], /, *, ends_attempt: int | None = None) -> Result:
-        done: Future[Result] = self.submit(operation, ends_attempt)
+    def write(self, operation: Callable[[Transaction], Result], /) -> Result:
+        done: Future[Result] = self.submit(operation)
         return done.result()
 
     def wake(self) -> None:

@@ -13,6 +13,7 @@ from partwise.errors import InvalidValue, unknown
 from partwise.execution.wire import Report
 from partwise.jsontext import Json, to_json
 from partwise.planning.events import Event
+from partwise.planning.requests import is_quick_to_place
 
 
 class WrittenKey(NamedTuple):
@@ -65,6 +66,14 @@ class Outcome:
             self.batches = batches_of(self.outlets, registry)
         else:
             self.steps = [(step.asset, step.to_text()) for outlet in self.outlets for step in outlet.in_steps()]
+
+
+def is_quick_to_prepare(report: Report, registry: Registry) -> bool:
+    """Tell whether a report, not yet checked, has at most one key, for a few built-in mappers."""
+    match report.events:
+        case [{"dest_asset_key": {"name": asset}} as payload] if "keys" not in payload:
+            return is_quick_to_place({"asset": asset}, registry.graph)
+    return not report.events
 
 
 def batches_of(outlets: Iterable[Written], registry: Registry) -> dict[str | None, Batch]:
