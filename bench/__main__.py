@@ -27,6 +27,7 @@ from bench import (
     restating,
     revision,
     scaling,
+    shapes,
     speed,
     stalls,
 )
@@ -48,6 +49,7 @@ PARTS = {
     "dbt": lambda folder, peers: [("dbt", dbt.table(folder))] if peers else [],
     "scaling": lambda folder, _: [("At ten times the size", scaling.table(folder))],
     "growth": lambda folder, _: [("A server at ten times the size", growth.table(folder))],
+    "shapes": lambda *_: [("Shapes of work at ten times the size", shapes.table())],
     "stalls": lambda folder, _: [("Nothing stalls the rest", stalls.table(folder))],
     "projects": lambda folder, _: [("Twenty projects", projects.table(folder))],
     "pages": lambda folder, _: [("Pages", pages.table(folder))],
