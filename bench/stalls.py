@@ -30,7 +30,7 @@ def hours(minutes=5, **options):
 
 reader("unrelated", "other", hours())
 """
-HOURS_IN_THREE_YEARS = 26_304
+THIRDS_OF_HOURS_IN_A_YEAR = 26_280
 HOURLY = 'reader("hourly", "orders", hours())'
 WEEK_OF_SECONDS = """
 window = WeekWindow(step=timedelta(seconds=1))
@@ -64,9 +64,9 @@ with DAG("writer", schedule=PartitionedAtRuntime()):
         outlet_events[tenants].extra = {extra}
     write()
 """
-YEARLY = 'yearly = Asset("yearly", period="year")\n'
-READS_YEARLY = f"""{YEARLY}
-asset(name="hourly", period="hour", schedule=yearly.last(3), batch=1000)(lambda: None)
+READS_EITHER = """
+yearly, new = Asset("yearly", period="year"), Asset("new", period="20m")
+asset(name="thirds", period="20m", schedule={}, batch=1000)(lambda: None)
 """
 WIDE = """
 window = DayWindow(step=timedelta(seconds=4))
@@ -108,22 +108,20 @@ def deploying(definitions):
 
 
 def count_of(server, dag, name):
+    time.sleep(0.5)  # asking takes the server's time
     return next(own["partitions"][name] for own in server.get("/v1/status")["dags"] if own["dag"] == dag)
 
 
 def build_and_drop_input(server):
-    """Each hour of 2022 to 2024 is built on the year 2022, among others."""
-    server.send("yearly", ["2020", "2021", "2022", "2023", "2024"])
-    wait_for(lambda: count_of(server, "hourly", "success") == HOURS_IN_THREE_YEARS, 300)
-    deploying(f'{YEARLY}asset(name="hourly", period="hour", schedule=Asset("new", period="hour"))(lambda: None)')(
-        server
-    )
+    server.send("yearly", ["2022"])
+    wait_for(lambda: count_of(server, "thirds", "success") == THIRDS_OF_HOURS_IN_A_YEAR, 300)
+    deploying(READS_EITHER.format("new"))(server)
     wait_until_caught_up(server)
 
 
 def correct_dropped_input(server):
     server.send("yearly", ["2022"])
-    wait_for(lambda: count_of(server, "hourly", "stale") == HOURS_IN_THREE_YEARS, 300)
+    wait_for(lambda: count_of(server, "thirds", "stale") == THIRDS_OF_HOURS_IN_A_YEAR, 300)
 
 
 def pause_wide(server):
@@ -175,7 +173,11 @@ CASES = {
         None,
         run_writer,
     ),
-    "One event for a dropped input of 26,000 partitions": (READS_YEARLY, build_and_drop_input, correct_dropped_input),
+    "One event for a dropped input of 26,000 partitions": (
+        READS_EITHER.format("yearly"),
+        build_and_drop_input,
+        correct_dropped_input,
+    ),
     "A deploy that changes 4,000 Dags": (many(4_000), None, deploying(many(4_000, minutes=10))),
     "One event into 21,600 partitions, with the limit raised": (WIDE, pause_wide, sending(["2026-01-05T00:00"])),
     "A watcher's first poll of 20,000 such folders": (HOURLY, write_folders, watch_them),

@@ -1,7 +1,7 @@
 """A partition together with its Dag: the progress of each input, and the names of its members."""
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 from typing import Any
 
@@ -13,6 +13,7 @@ from partwise.engine.feeds import feed_of
 from partwise.engine.feeds.keyed import Feed
 from partwise.engine.transaction import Transaction
 from partwise.errors import MapperFailed
+from partwise.ledger.dag_states import DagState
 from partwise.ledger.lineage import Edge
 from partwise.ledger.partitions import PartitionRow
 from partwise.ledger.runs import Run
@@ -282,7 +283,10 @@ class Partition:
     def _start_counting(self) -> None:
         row = self.row
         self.members_changed = row.generation == self.dag_state.generation and self.lists_other_members()
-        self.inputs = Inputs(self.dag, self._read_inputs, self._cover_of, row.doubts or {}, row.opened_at, row.end_at)
+        # Not methods: in a cycle, a step's thousands of partitions would wait for one long garbage collection.
+        read = partial(_read_inputs, self.tx, row, self.sources, is_current=self.is_current)
+        cover = partial(_cover_of, self.dag_state, self._covers)
+        self.inputs = Inputs(self.dag, read, cover, row.doubts or {}, row.opened_at, row.end_at)
         self.inputs.are_current = self.is_current
         self.inputs.gathers_events = row.key == NEXT_RUN
         if row.doubts and self.is_current and any(doubt.failed is None for doubt in row.doubts.values()):
@@ -294,27 +298,31 @@ class Partition:
         sources = self.sources
         return any(listed[name] != sources[name].members_digest(self.key) for name in listed if name in sources)
 
-    def _read_inputs(self) -> dict[str, InputProgress]:
-        stored = self.row.progress if self.is_current else {}
-        by_name = {}
-        for name, source in self.sources.items():
-            feed = self.feed(source)
-            counted = by_name[name] = feed.progress_of(self.row, Progress.from_json(stored.get(name, {})))
-            counted.progress.listing = source.members_digest(self.key)
-            if name not in stored and self.is_current:
-                for found in feed.look_up(self.row):
-                    found.count_in(counted)
-        return by_name
 
-    def _cover_of(self, name: str) -> Cover:
-        applied = self.dag_state.watermarks.get(name)
-        amended = self.dag_state.amended
-        watermark = applied.watermark if applied else None
-        if not amended or name not in amended:
-            return Cover(watermark) if watermark else NO_COVER
-        if name not in self._covers:
-            self._covers[name] = cover_of(None, amended[name])
-        return self._covers[name]._replace(watermark=watermark)
+def _read_inputs(
+    tx: Transaction, row: PartitionRow, sources: dict[str, Input], *, is_current: bool
+) -> dict[str, InputProgress]:
+    stored = row.progress if is_current else {}
+    by_name = {}
+    for name, source in sources.items():
+        feed = feed_of(tx, row.dag_id, source)
+        counted = by_name[name] = feed.progress_of(row, Progress.from_json(stored.get(name, {})))
+        counted.progress.listing = source.members_digest(row.key or "")
+        if name not in stored and is_current:
+            for found in feed.look_up(row):
+                found.count_in(counted)
+    return by_name
+
+
+def _cover_of(state: DagState, known: dict[str, Cover], name: str) -> Cover:
+    """Return what covers an input's time without data. `known` keeps what was worked out from its amendments."""
+    applied = state.watermarks.get(name)
+    watermark = applied.watermark if applied else None
+    if not state.amended or name not in state.amended:
+        return Cover(watermark) if watermark else NO_COVER
+    if name not in known:
+        known[name] = cover_of(None, state.amended[name])
+    return known[name]._replace(watermark=watermark)
 
 
 def stored_summary(row: PartitionRow) -> Summary:
