@@ -1,5 +1,6 @@
 """However much a request feeds, each transaction does a bounded amount of work. Work is counted, not timed."""
 
+import weakref
 from dataclasses import replace
 from datetime import timedelta
 
@@ -7,6 +8,7 @@ import pytest
 
 import partwise as pw
 from partwise import limits
+from partwise.engine.partitions.partition import Partition
 from partwise.engine.timers import fire_due
 from partwise.engine.transaction import Transaction
 from partwise.partitions.matching.timed import SlotMatcher
@@ -182,3 +184,33 @@ def test_what_was_built_on_a_dropped_input_is_marked_in_steps(simulate, most_wor
     ]
     assert (len(fresh), {key[:4] for key in fresh}) == (52, {"2024"})
     assert most_work() <= AT_ONCE
+
+
+def test_a_writers_end_rechecks_only_the_readers_of_latest_that_it_frees(simulate, monkeypatch):
+    by_tenant = pw.Period("day", by=True)
+    profiles = periodic("profiles", pw.Asset("signups", period=by_tenant), period=by_tenant)
+    sim = simulate(
+        profiles, periodic("report", pw.Asset("sales", period=by_tenant) & profiles.latest(), period=by_tenant)
+    )
+    sim.emit("signups", "first|2026-10-01")
+    decided, decide = [], Partition.__init__
+    monkeypatch.setattr(Partition, "__init__", lambda *given, **options: decided.append(1) or decide(*given, **options))
+
+    def decisions(day, tenants):
+        decided.clear()
+        keys = [f"tenant-{number}|{day}" for number in range(tenants)]
+        sim.call("emit", [{"asset": asset, "key": key} for asset in ("signups", "sales") for key in keys])
+        return len(decided)
+
+    assert decisions("2026-10-03", 40) <= 12 * decisions("2026-10-02", 4)
+    assert states(sim, "report") == ["success"] * 44
+
+
+def test_a_partition_is_freed_without_a_garbage_collection(simulate):
+    sim = simulate(reader("hourly", ORDERS, hours()))
+    with sim.engine.read() as tx:
+        partition = Partition.of(tx, tx.registry.graph.dags["hourly"], "2026-10-06T09")
+        assert partition.inputs.member_status("orders").missing
+        reference = weakref.ref(partition)
+        del partition
+        assert reference() is None

@@ -142,6 +142,28 @@ def test_a_batch_that_cannot_be_stored_fails_alone(engine, scheduler):
     assert [run["partition_key"] for run in runs] == ["kept"]
 
 
+def test_events_that_come_while_the_writer_is_awaited_share_the_commit(engine, scheduler, monkeypatch):
+    stored, write = [], engine.write
+
+    def send(asset):
+        scheduler.inbox.put(Write(Batch([Event(asset, "key")], engine.registry), lambda _: stored.append(asset), print))
+
+    def write_after_a_wait(**options):
+        monkeypatch.undo()
+        send("b")
+        scheduler.inbox.put(Write(lambda _: "not routine", stored.append, print))
+        send("a")
+        return write(**options)
+
+    scheduler.step()
+    send("a")
+    monkeypatch.setattr(engine, "write", write_after_a_wait)
+    scheduler.step()
+    assert stored == ["a", "b"]
+    scheduler.step()
+    assert stored == ["a", "b", "not routine", "a"]
+
+
 @pytest.mark.fault
 def test_sigterm_lets_running_tasks_finish_and_starts_no_more(project):
     project.write(PIPELINE)
