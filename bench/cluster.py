@@ -10,8 +10,8 @@ from tests.support.commands import Project
 from tests.support.services import Postgres, Redis, wait_for
 
 SERVERS, WORKERS = 3, 6
-# The tenants, the seconds of a task, and the places of a worker.
-CASES = [(10_000, 0.1, 4), (1_000, 0.1, 1), (480, 1.0, 4)]
+# The tenants, the seconds of a task, the places of a worker, and how many of the servers are some worker's first.
+CASES = [(10_000, 0.1, 4, 1), (10_000, 0.1, 4, 3), (1_000, 0.1, 1, 3), (480, 1.0, 4, 3)]
 
 DEFINITIONS = """
 import time
@@ -26,7 +26,7 @@ def hourly():
 
 
 @contextmanager
-def cluster(folder, database, redis, seconds, places):
+def cluster(folder, database, redis, seconds, places, asked):
     """Gives the servers and the workers."""
     source = DEFINITIONS.format(seconds=seconds)
     options = ["--executor", "celery", "--broker", redis.url]
@@ -35,8 +35,7 @@ def cluster(folder, database, redis, seconds, places):
         try:
             for server in servers:
                 server.start(server.is_healthy)
-            # Each worker asks the first of its servers, so they are spread over all.
-            turned = (servers[number % SERVERS :] + servers[: number % SERVERS] for number in range(WORKERS))
+            turned = (servers[number % asked :] + servers[: number % asked] for number in range(WORKERS))
             workers = [project.work(redis, *each, workers=places) for each in turned]
             wait_for(lambda: all("waiting for work" in worker.log for worker in workers), 120)
             yield servers, workers
@@ -60,14 +59,14 @@ def close_hour(server, hour, tenants):
 
 
 def table(folder):
-    yield "Tenants", "Task", "Places", "They allow", "Runs", "Share", "Goal"
+    yield "Tenants", "Task", "Places", "Servers asked", "The places allow", "Runs", "Share", "Goal"
     with Postgres(durable=True) as postgres, Redis() as redis:
-        for number, (tenants, seconds, places) in enumerate(CASES):
-            with cluster(folder / str(number), postgres.new_database(), redis, seconds, places) as (servers, _):
+        for number, (tenants, seconds, places, asked) in enumerate(CASES):
+            with cluster(folder / str(number), postgres.new_database(), redis, seconds, places, asked) as (servers, _):
                 for hour, count in enumerate([tenants // 20, tenants]):  # in the first, each place forks its process
                     open_hour(servers[0], hour, count)
                     found = close_hour(servers[0], hour, count)
             most = WORKERS * places / seconds
             rates = (f"{report.number(each)} /s" for each in (most, found))
-            shape = f"{tenants:,}", f"{1000 * seconds:,.0f} ms", str(WORKERS * places)
+            shape = f"{tenants:,}", f"{1000 * seconds:,.0f} ms", str(WORKERS * places), str(asked)
             yield *shape, *rates, *report.at_least(found / most, 0.85)

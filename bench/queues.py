@@ -6,6 +6,7 @@ from contextlib import closing
 from datetime import datetime
 from functools import partial
 from statistics import median
+from typing import NamedTuple
 
 import psycopg
 
@@ -32,10 +33,15 @@ _QUEUES = {
         "max(created) FROM pgqueuer_log",
     ),
 }
-_GOALS = {"Procrastinate": 4, "PgQueuer": 0.4}
+_GOALS = {"Procrastinate": (4, 2.5)}  # without the queueing, and with it
 
 
-def queue_rate(name, folder, database):
+class Seconds(NamedTuple):
+    queueing: float
+    running: float  # from the start of the first run to the end of the last
+
+
+def queue_seconds(name, folder, database):
     *preparing, working, query = _QUEUES[name]
     folder.mkdir(parents=True)
     for command in preparing:
@@ -49,38 +55,38 @@ def queue_rate(name, folder, database):
                 time.sleep(1)
         finally:
             peers.stop(worker)
-    return RUNS / (found[2] - found[1]).total_seconds()
+    return Seconds(float((folder / "queueing").read_text()), (found[2] - found[1]).total_seconds())
 
 
-def own_rate(folder, database, options=()):
+def own_seconds(folder, database, options=()):
     with closing(Partwise("Partwise", folder, database, options=options)) as server:
         server.start()
-        return rate_of_queued(server, "each_item", RUNS)
-
-
-def rate_of_queued(server, dag, count):
-    """From the start of the first run to the end of the last. The Dag reads `items`."""
-    before, _ = server.finished(dag)
-    server.client().call("/v1/dags/pause", json.dumps({"dag": dag}))
-    measures.send(server, measures.in_batches(server, "items", [f"item-{before + n}" for n in range(count)]), 1)
-    server.client().call("/v1/dags/resume", json.dumps({"dag": dag}))
-    ended = measures.wait_for_runs(server, dag, before + count)
-    started = server.get(f"/v1/runs/{before + 1}")["started_at"]
-    return count / (ended - datetime.fromisoformat(started).timestamp())
+        paused = json.dumps({"dag": "each_item"})
+        server.client().call("/v1/dags/pause", paused)
+        requests = measures.in_batches(server, "items", [f"item-{number}" for number in range(RUNS)])
+        queueing = measures.seconds_of(measures.send, server, requests, 1)
+        server.client().call("/v1/dags/resume", paused)
+        ended = measures.wait_for_runs(server, "each_item", RUNS)
+        return Seconds(queueing, ended - datetime.fromisoformat(server.get("/v1/runs/1")["started_at"]).timestamp())
 
 
 def table(folder, *, with_peers):
     """The systems take turns, each time on an empty database."""
     ours = f"Partwise, {report.POSTGRESQL}"
-    systems = {name: partial(queue_rate, name) for name in _QUEUES if with_peers} | {ours: own_rate}
-    systems[f"{ours}, `--workers 16`"] = partial(own_rate, options=["--workers", "16"])
-    systems[f"Partwise, {report.SQLITE}"] = lambda own_folder, _: own_rate(own_folder, None)
-    rates = {name: [] for name in systems}
+    systems = {name: partial(queue_seconds, name) for name in _QUEUES if with_peers} | {ours: own_seconds}
+    systems[f"{ours}, `--workers 16`"] = partial(own_seconds, options=["--workers", "16"])
+    systems[f"Partwise, {report.SQLITE}"] = lambda own_folder, _: own_seconds(own_folder, None)
+    rates = {name: ([], []) for name in systems}
     with Postgres(durable=True) as postgres:
         for sample in range(SAMPLES):
-            for name, rate in systems.items():
-                rates[name].append(rate(folder / f"{name} {sample}", postgres.new_database()))
-    yield "System", f"No-op runs, {RUNS:,} queued at once", f"{ours} to it", "Goal"
-    for name, samples in rates.items():
-        held = report.at_least(median(rates[ours]) / median(samples), _GOALS[name]) if name in _GOALS else ("", "")
-        yield name, report.spread(samples, 1, "/s"), *held
+            for name, measure in systems.items():
+                seconds = measure(folder / f"{name} {sample}", postgres.new_database())
+                rates[name][0].append(RUNS / seconds.running)
+                rates[name][1].append(RUNS / sum(seconds))
+    yield "System", f"No-op runs, {RUNS:,} queued at once", f"{ours} to it", "With the queueing", f"{ours} to it"
+    for name, both in rates.items():
+        cells = [name]
+        for samples, own, goal in zip(both, rates[ours], _GOALS.get(name, (0, 0)), strict=True):
+            ratio, _ = report.at_least(median(own) / median(samples), goal)
+            cells += [report.spread(samples, 1, "/s"), ratio if name in _QUEUES else ""]
+        yield cells

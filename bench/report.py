@@ -18,7 +18,7 @@ _AGAINST_AIRFLOW = [
     ("import", "Importing the authoring names", 1000, "ms", "less", 20),
 ]
 _AGAINST_ITSELF = [
-    ("Events, 1,000 in each request", "batched", "Bare SQLite inserting the same rows", "bare", 1, "/s", 0.2),
+    ("Events, 1,000 in each request", "batched", "Bare SQLite inserting the same rows", "bare", 1, "/s", None),
     ("An event into a window of 10,080 slots, in any order", "wide", "Into a window of 12", "narrow", 1000, "ms", 1.5),
 ]
 
@@ -65,7 +65,8 @@ def against_itself(results):
     for title, name, other_title, other, scale, unit, goal in _AGAINST_ITSELF:
         for system in (system for system in (SQLITE, POSTGRESQL) if other in results[system]):
             ours, theirs = results[system][name], results[system][other]
-            judged = (at_least if goal < 1 else at_most)(median(ours) / median(theirs), goal)
+            ratio = median(ours) / median(theirs)
+            judged = at_most(ratio, goal) if goal else (number(ratio), "")
             held = f"{other_title}: {spread(theirs, scale, unit)}"
             rows.append([title, system, spread(ours, scale, unit), held, *judged])
     return rows

@@ -1,9 +1,11 @@
-"""A job that does nothing. Run as a program, it queues that many."""
+"""A job that does nothing. Run as a program, it queues that many, and notes the seconds that this took."""
 
 import asyncio
 import os
 import sys
+import time
 from contextlib import asynccontextmanager
+from pathlib import Path
 
 import asyncpg
 from pgqueuer import AsyncpgDriver, PgQueuer, Queries
@@ -22,8 +24,10 @@ async def worker():
 
 async def enqueue(count):
     queries = Queries(AsyncpgDriver(await asyncpg.connect(os.environ["PGDSN"])))
+    began = time.perf_counter()
     await queries.enqueue(["nothing"] * count, [None] * count, [0] * count)
+    return time.perf_counter() - began
 
 
 if __name__ == "__main__":
-    asyncio.run(enqueue(int(sys.argv[1])))
+    Path("queueing").write_text(str(asyncio.run(enqueue(int(sys.argv[1])))))

@@ -1,7 +1,9 @@
-"""A job that does nothing. Run as a program, it queues that many."""
+"""A job that does nothing. Run as a program, it queues that many, and notes the seconds that this took."""
 
 import os
 import sys
+import time
+from pathlib import Path
 
 import procrastinate
 
@@ -15,4 +17,6 @@ async def nothing():
 
 if __name__ == "__main__":
     with app.open():
+        began = time.perf_counter()
         nothing.batch_defer(*[{}] * int(sys.argv[1]))
+        Path("queueing").write_text(str(time.perf_counter() - began))
