@@ -27,6 +27,11 @@ def test_values_stay_values(connection):
     assert rows(connection, "SELECT '%%s', %s, %s", b"\0", True) == [("%s", b"\0", True)]
 
 
+def test_a_list_of_large_numbers_may_follow_one_of_small_numbers(connection):
+    for numbers in ([], [1], [40_000], [-(2**62), 2]):
+        assert rows(connection, "SELECT %s::bigint[]", numbers) == [(numbers,)]
+
+
 def test_the_first_error_is_raised_and_the_connection_goes_on(connection):
     with pytest.raises(psycopg.errors.UniqueViolation):
         connection.run_together([("BEGIN", ()), (ADD, (1, "a")), (ADD, (1, "b")), ("COMMIT", ())])

@@ -16,7 +16,7 @@ from psycopg.errors import error_from_result
 from psycopg.pq import ExecStatus
 from psycopg.pq.abc import PGresult
 from psycopg.rows import TupleRow
-from psycopg.types.numeric import Int8BinaryDumper
+from psycopg.types.numeric import Int8BinaryDumper, Int8Dumper
 
 _MOST_PREPARED = 512
 
@@ -24,7 +24,8 @@ _MOST_PREPARED = 512
 class PipelinedConnection(psycopg.Connection[TupleRow]):
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
-        # A statement is prepared once for each mix of types, and psycopg would choose a number's type by its size.
+        # Psycopg would choose a number's type by its size, and that of all lists of numbers by the first that it sees.
+        self.adapters.register_dumper(int, Int8Dumper)
         self.adapters.register_dumper(int, Int8BinaryDumper)
         self._converter = Transformer(self)
         self._statement_names: dict[tuple[str, Any], bytes] = {}  # by text and types
