@@ -14,14 +14,13 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-# Patterns of test ids that count as marked `slow`. A mark in the file cannot pick one case of a shared fixture.
+# A test counts as marked `slow` if it starts commands or servers of its own, or PostgreSQL, or if its id matches.
+SLOW_FIXTURES = {"project", "postgres"}
 SLOW_CASES = (
-    "tests/compatibility/*[[]postgresql]",
-    "tests/engine/*[[]postgresql*",
-    "tests/ledger/test_cost.py::*[[]postgresql*",
+    "*[[-]postgresql*",
     "tests/model/test_state_machine.py::*",
-    "tests/monitoring/test_metrics_and_logs.py::*[[]postgresql]",
-    "tests/openlineage/test_reported_runs.py::*[[]postgresql*",
+    "tests/model/test_freshness.py::test_green_is_right_*[1-9]0]",
+    "tests/model/test_freshness.py::test_the_same_when_*",
 )
 
 # Some tests run live, after a replay and after a restart. To keep CI short, PostgreSQL gets only the replay.
@@ -32,7 +31,7 @@ LEFT_OUT = re.compile(r"tests/engine/.*\[postgresql-(.*-)?(live|restarted)[]-]")
 def pytest_collection_modifyitems(items):
     items[:] = [item for item in items if not LEFT_OUT.match(item.nodeid)]
     for item in items:
-        if any(fnmatchcase(item.nodeid, pattern) for pattern in SLOW_CASES):
+        if SLOW_FIXTURES & set(item.fixturenames) or any(fnmatchcase(item.nodeid, pattern) for pattern in SLOW_CASES):
             item.add_marker(pytest.mark.slow)
 
 
