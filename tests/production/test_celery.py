@@ -3,10 +3,12 @@
 import signal
 import sqlite3
 from contextlib import closing
+from functools import partial
 from http.server import BaseHTTPRequestHandler
 
 import pytest
 
+from partwise.remote.broker import CALL_TO_WORK, Caller, Reason, celery_app
 from partwise.remote.worker import OwnDefinitions
 from tests.support.runs import ended, output, pids_in, run_of, start, states, wait_until_gone
 from tests.support.services import stub_server, wait_for
@@ -132,3 +134,25 @@ def test_a_report_claims_the_next_task_and_is_stored_even_if_that_claim_is_refus
     assert report(second, next={"definitions": "other"}) is None
     assert report(ask("claim", definitions=own)["assignment"]) is None
     assert [server.get(f"/v1/runs/{run}")["state"] for run in runs] == ["success", "success", "success", "queued"]
+
+
+def test_a_worker_takes_one_call_after_another_without_a_rest(project, redis, server):
+    """Celery's loop would sleep for seconds after each call that it has fetched ahead."""
+    worker = project.work(redis, server, workers=1)
+    wait_for(lambda: "waiting for work" in worker.log)
+    broker = celery_app(redis.url)
+    for _ in range(200):
+        broker.send_task(CALL_TO_WORK)
+    with broker.connection_for_read() as connection:
+        wait_for(lambda: not connection.default_channel.client.llen("partwise"), what="the calls to be taken")
+
+
+def test_each_worker_that_answers_brings_two_more_calls(redis):
+    caller = Caller(redis.url)
+    with celery_app(redis.url).connection_for_read() as connection:
+        waiting = partial(connection.default_channel.client.llen, "partwise")
+        caller.notify({"default": Reason(0, "work")})
+        wait_for(waiting)
+        caller.notify({"default": Reason(15, "work")})
+        wait_for(lambda: waiting() > 30, what="more calls than are repeated meanwhile")
+    caller.notify({})

@@ -22,6 +22,7 @@ CALL_TO_WORK = "partwise.work"
 
 _FIRST_RESEND_SECONDS = 1.0
 _LAST_RESEND_SECONDS = 5.0
+_MOST_CALLS_AT_ONCE = 32
 _SETTINGS = {
     "task_default_queue": "partwise",
     "accept_content": ["json"],
@@ -38,8 +39,15 @@ _SETTINGS = {
 }
 
 
+class Reason(NamedTuple):
+    """Says why a queue's workers are called. One that differs from the last is news."""
+
+    answered_calls: int  # so far
+    work: object
+
+
 class _Call(NamedTuple):
-    reason: object
+    reason: Reason
     pause: float
     again_at: float  # by the monotonic clock, unless a worker has taken the work by then
 
@@ -73,16 +81,16 @@ def celery_queue(queue: str) -> str:
 
 
 class Caller:
-    """Calls one more worker whenever work is ready and the last call was answered, and again while none answers."""
+    """Calls workers while work is ready: two for each that has answered, and one again while none answers."""
 
     def __init__(self, broker: str) -> None:
         self._app = celery_app(broker)
         self._changed = threading.Event()
-        self._reasons: Mapping[str, object] = {}
+        self._reasons: Mapping[str, Reason] = {}
         self._is_reachable = True
         threading.Thread(target=self._keep_calling, name="broker", daemon=True).start()
 
-    def notify(self, reasons: Mapping[str, object]) -> None:
+    def notify(self, reasons: Mapping[str, Reason]) -> None:
         """Call a worker of each of these queues, once for each new reason. This never waits for the broker."""
         if reasons != self._reasons:
             self._reasons = reasons
@@ -98,12 +106,14 @@ class Caller:
                 queue: self._call_if_due(queue, reason, calls.get(queue)) for queue, reason in self._reasons.items()
             }
 
-    def _call_if_due(self, queue: str, reason: object, last: _Call | None) -> _Call:
+    def _call_if_due(self, queue: str, reason: Reason, last: _Call | None) -> _Call:
         is_new = last is None or last.reason != reason
         if last and not is_new and time.monotonic() < last.again_at:
             return last
+        answered = reason.answered_calls - last.reason.answered_calls if last else 0
         try:
-            self._app.send_task(CALL_TO_WORK, queue=celery_queue(queue))
+            for _ in range(max(1, min(2 * answered, _MOST_CALLS_AT_ONCE))):
+                self._app.send_task(CALL_TO_WORK, queue=celery_queue(queue))
         except Exception as error:
             if self._is_reachable:
                 log.error("broker unavailable", cause=without_secrets(str(error)))

@@ -18,6 +18,7 @@ from partwise.catalog.projects import qualified
 from partwise.catalog.sources import content_digest
 from partwise.errors import Conflict, PartwiseError
 from partwise.remote.broker import CALL_TO_WORK, celery_app, celery_queue
+from partwise.remote.loop_waker import LoopWaker
 from partwise.remote.servers import Servers
 from partwise.remote.task_driver import TaskDriver
 from partwise.settings import drain_seconds
@@ -119,8 +120,10 @@ def run_worker(definitions: Path | None, broker: str, servers: Servers, size: in
 
     worker = Worker(definitions, servers, size, queues)
     queues = [qualified(project, name) for project in sorted(projects_run_here()) for name in queues]
+    waker = LoopWaker(app)
 
     def work() -> None:
+        waker.wake()
         worker.work()
 
     def drain(**_: Any) -> None:

@@ -6,7 +6,7 @@ import time
 from partwise.engine.timers import Agenda
 from partwise.planning.dispatching import Capacity
 from partwise.planning.states import Priority
-from partwise.remote.broker import Caller
+from partwise.remote.broker import Caller, Reason
 from partwise.service.executors.base import Executor
 
 _STARTS_BETWEEN_CALLS = 16
@@ -42,10 +42,11 @@ class CeleryExecutor(Executor):
 
         A busy worker claims its next task by itself, so most starts are no new reason.
         """
-        progress = self._answered_calls, agenda.additions, agenda.starts // _STARTS_BETWEEN_CALLS
+        progress = agenda.additions, agenda.starts // _STARTS_BETWEEN_CALLS
         reasons = {}
         for queue, _ in agenda.lines:
             # Calls that no worker takes stay in the broker, so a queue that none has answered for gets few.
             is_answered = any(capacity.serves(queue) for _, capacity in self._heard.values())
-            reasons[queue] = (progress if is_answered else None, (queue, Priority.LIVE) in agenda.lines)
+            is_live = (queue, Priority.LIVE) in agenda.lines
+            reasons[queue] = Reason(self._answered_calls, (progress, is_live)) if is_answered else Reason(0, is_live)
         self._caller.notify(reasons)
