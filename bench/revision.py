@@ -3,10 +3,14 @@
 import compileall
 import os
 import subprocess
+import sys
+import tomllib
 from collections import defaultdict
 from contextlib import ExitStack, closing
 from pathlib import Path
 from statistics import median
+
+from packaging.requirements import Requirement
 
 from bench import growth, measures, report
 from bench.systems import Partwise, process_tree, proportional_mib
@@ -30,11 +34,20 @@ def chosen():
     return os.environ.get("REVISION", _RELEASE)
 
 
+def dependencies(folder):
+    listed = tomllib.loads((folder / "pyproject.toml").read_text())["project"]["dependencies"]
+    return {Requirement(each).name: each for each in listed}
+
+
 def extract(revision, folder):
-    """The folder from which that revision's package is imported. It runs with this tree's dependencies."""
+    """The folder from which that revision's package is imported, with those dependencies that this tree lacks."""
     folder.mkdir()
-    archive = subprocess.run(["git", "archive", revision, "src"], cwd=_REPOSITORY, stdout=subprocess.PIPE, check=True)
+    command = ["git", "archive", revision, "src", "pyproject.toml"]
+    archive = subprocess.run(command, cwd=_REPOSITORY, stdout=subprocess.PIPE, check=True)
     subprocess.run(["tar", "-x"], input=archive.stdout, cwd=folder, check=True)
+    ours = dependencies(_REPOSITORY)
+    if lacking := [each for name, each in dependencies(folder).items() if name not in ours]:
+        subprocess.run([sys.executable, "-m", "pip", "install", "-q", "--target", folder / "src", *lacking], check=True)
     compileall.compile_dir(folder, quiet=1)
     return folder / "src"
 

@@ -65,7 +65,8 @@ class Partwise(System):
         with (self.folder / "log").open("a") as log:
             command = [PARTWISE, "serve", "pipeline.py", "--port", str(self._port), *self._options]
             self._process = subprocess.Popen(command, cwd=self.folder, env=env | self.env, stdout=log, stderr=log)
-        wait_for(ready or self.takes_events, 300)
+        wait_for(lambda: self._process.poll() is not None or (ready or self.takes_events)(), 300)
+        assert self._process.poll() is None, (self.folder / "log").read_text()
 
     def close(self):
         if self._process:

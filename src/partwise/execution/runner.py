@@ -1,7 +1,6 @@
 """Runs one attempt in this process."""
 
 import json
-import os
 import traceback
 from collections.abc import Callable, Mapping
 from datetime import datetime
@@ -24,7 +23,7 @@ from partwise.execution.triggering import FetchPage, TriggeringEvents
 from partwise.execution.wire import Assignment, Report
 from partwise.partitions.periods import Period
 from partwise.partitions.zones import zone_of
-from partwise.secrets.known import known_secrets
+from partwise.secrets.known import current_environment, known_secrets
 from partwise.secrets.masking import MASK, masked
 from partwise.secrets.recognizing import secret_fields_of
 from partwise.secrets.references import REFERENCE, Referrer, resolved
@@ -58,7 +57,7 @@ def run_attempt(
         triggering = TriggeringEvents([assets[name] for name in assignment.inputs], assignment.assets, fetch)
         context = _context(assignment, outlets, triggering, fetch) | {"params": _params(assignment, dag)}
         # Only these variables are sure to be set for the tasks that read this one's output.
-        environment = dict(os.environ)
+        environment = current_environment()
         task = dag.task_dict[assignment.task]
         if task.job:
             with running_with(context := context | {"job_token": job_token_of(assignment)}):

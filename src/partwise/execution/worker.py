@@ -10,7 +10,7 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -25,7 +25,7 @@ from partwise.execution import wire
 from partwise.execution.reaper import has_children
 from partwise.execution.runner import run_attempt
 from partwise.execution.settings import WorkerSettings
-from partwise.secrets.known import known_secrets
+from partwise.secrets.known import current_environment, known_secrets
 from partwise.secrets.recognizing import secrets_in
 
 _READ_SIZE = 1 << 18
@@ -93,7 +93,7 @@ class Worker:
         self._settings = settings
         self._pid = os.getpid()
         self._folder = Path.cwd()
-        self._environment = dict(os.environb)
+        self._environment = current_environment()
 
     def serve(self) -> None:
         while message := self._incoming.next_message():
@@ -144,7 +144,7 @@ class Worker:
 
 
 @contextmanager
-def _restoring_process(folder: Path, environment: dict[bytes, bytes]) -> Iterator[None]:
+def _restoring_process(folder: Path, environment: Mapping[str, str]) -> Iterator[None]:
     """Undo what a task most often changes, so that the Dag's next one starts as this one did."""
     streams = sys.stdout, sys.stderr
     try:
@@ -153,9 +153,9 @@ def _restoring_process(folder: Path, environment: dict[bytes, bytes]) -> Iterato
         signal.alarm(0)
         sys.stdout, sys.stderr = streams
         os.chdir(folder)
-        if dict(os.environb) != environment:
-            os.environb.clear()
-            os.environb.update(environment)
+        if current_environment() != environment:
+            os.environ.clear()
+            os.environ.update(environment)
 
 
 @contextmanager

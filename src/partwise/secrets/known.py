@@ -19,7 +19,7 @@ class KnownSecrets:
 
     def environment(self) -> dict[str, str]:
         """Return the variables as the definitions saw them."""
-        return {**os.environ, **self.imported_variables}
+        return {**current_environment(), **self.imported_variables}
 
     def values(self) -> frozenset[str]:
         """Return all that must be masked. A secret that was rotated is still among them."""
@@ -50,6 +50,16 @@ class KnownSecrets:
             yield
         finally:
             self._on_new = None
+
+
+def current_environment() -> Mapping[str, str]:
+    """Return a copy of the environment. Decoding it anew each time would take a third of a short task's Python time."""
+    return _decoded(tuple(os.environb._data.items()))  # type: ignore[attr-defined]
+
+
+@lru_cache(maxsize=1)
+def _decoded(variables: tuple[tuple[bytes, bytes], ...]) -> Mapping[str, str]:
+    return {os.fsdecode(name): os.fsdecode(value) for name, value in variables}
 
 
 @lru_cache(maxsize=4)
