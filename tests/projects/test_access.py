@@ -16,8 +16,8 @@ from partwise.execution import wire
 from partwise.operations import DECLARED, actions, queries
 from partwise.operations.base import HasDryRun
 from partwise.server.access import scopes_for
-from partwise.server.app import build_app
 from partwise.server.openlineage_events import read_event
+from partwise.server.routes import build_routes
 from partwise.service.operations import Operations
 from partwise.views.alerts.announcements import incidents_without_partitions
 from tests.openlineage.test_reported_runs import dag_end, task_end
@@ -157,7 +157,7 @@ def requests_for(site, raw_id):
 
 
 def routes_that_need_a_token():
-    app = build_app(Mock(), Mock(), Mock(), Mock(), None)._app._app
+    app = build_routes(Mock(), Mock(), Mock(), Mock(), None)
     routes = {(method, route.path) for route in iter_route_contexts(app.routes) for method in route.methods - {"HEAD"}}
     return {f"{method} {path}" for method, path in routes if scopes_for(method, path)}
 

@@ -5,7 +5,6 @@ import dataclasses
 import inspect
 import json
 import os
-import tempfile
 from collections.abc import Callable, Mapping
 from datetime import date
 from pathlib import Path
@@ -55,6 +54,8 @@ def call_in(
             f"The arguments of {source.name} go to another Python, so they must be JSON: {error}."
         ) from None
     environment = environment_of(python, environment)
+    import tempfile  # not at the top: it would add a tenth to importing Partwise
+
     with tempfile.TemporaryDirectory(prefix="partwise-") as folder:
         program = Path(folder, "call.py")
         reply = Path(folder, "reply.json")

@@ -8,7 +8,6 @@ from partwise.authoring.airflow_options import refuse_templates, templates_in
 from partwise.authoring.context import AIRFLOW_NAMES, CONTEXT_NAMES
 from partwise.authoring.interpreters import call_in, portable_source
 from partwise.authoring.processes import check_exit, environment_for, run_program
-from partwise.authoring.virtualenvs import interpreter_with
 from partwise.errors import InvalidType, InvalidValue, shown
 from partwise.secrets.references import REFERENCE, with_secrets_named
 from partwise.secrets.secret import Secret
@@ -98,6 +97,8 @@ class InVirtualenv(InOtherPython):
         if version is not None and not isinstance(version, str):
             raise InvalidType(f"python_version must be a string such as '3.10', not {shown(version)}.")
         requirements = sorted({requirement.strip() for requirement in given})
+        from partwise.authoring.virtualenvs import interpreter_with  # it is slow to import, and seldom needed
+
         return lambda: interpreter_with(requirements, version)
 
 

@@ -1,60 +1,43 @@
-"""Puts the HTTP application together."""
+"""Puts the HTTP application together: admission, then the intake of events, then all other routes."""
 
-from importlib.metadata import version
+import asyncio
+import gc
+from concurrent.futures import Future
 
-from fastapi import FastAPI, Response
-from fastapi.responses import PlainTextResponse
-from starlette.types import ASGIApp
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from partwise.engine.core import Engine
-from partwise.errors import Unavailable
-from partwise.server import api, errors, execution, openlineage
 from partwise.server.access import Access
 from partwise.server.admission import Admission
-from partwise.server.airflow import routes as airflow
 from partwise.server.intake import Intake
-from partwise.server.metrics import CONTENT_TYPE, Metrics
+from partwise.server.metrics import Metrics
 from partwise.server.public_url import PublicUrl, UnderPrefix
-from partwise.server.web import posts, signing_in
-from partwise.server.web import routes as web
 from partwise.service.scheduler import Scheduler
 
 
-def build_app(
-    engine: Engine, scheduler: Scheduler, metrics: Metrics, access: Access, public_url: PublicUrl | None
-) -> ASGIApp:
-    # FastAPI's own documentation pages load scripts from other sites.
-    app = FastAPI(title="Partwise", version=version("partwise"), docs_url=None, redoc_url=None)
-    app.state.engine = engine
-    app.state.scheduler = scheduler
-    app.state.access = access
-    app.state.metrics = metrics
-    app.state.public_url = public_url
-    errors.install(app)
-    app.include_router(execution.router)  # first, since routes are tried in order and workers wait for these
-    app.include_router(api.router)
-    app.include_router(airflow.login)
-    app.include_router(airflow.router)
-    app.include_router(openlineage.router)
-    app.include_router(web.router)
-    app.include_router(posts.router)
-    app.include_router(signing_in.router)
+class Application:
+    """Takes events at once. Other requests wait for `build_routes`, which is a third of a server's start."""
 
-    @app.get("/metrics", response_class=PlainTextResponse)
-    def get_metrics() -> Response:
-        """Return the metrics, for Prometheus."""
-        return Response(metrics.render(), media_type=CONTENT_TYPE)
+    def __init__(
+        self, engine: Engine, scheduler: Scheduler, metrics: Metrics, access: Access, public_url: PublicUrl | None
+    ) -> None:
+        self._for_routes = engine, scheduler, metrics, access, public_url
+        self._routes: Future[ASGIApp] = Future()
+        self._routes.set_running_or_notify_cancel()  # so that no request can cancel it
+        intake = Intake(self._route, engine, scheduler.inbox, metrics)
+        admission = Admission(intake, access, public_url.origin if public_url else None)
+        self.asgi: ASGIApp = UnderPrefix(admission, public_url.prefix) if public_url else admission
 
-    @app.get("/healthz")
-    async def healthz() -> Response:
-        """Answer 200 once definitions are deployed and events are taken."""
-        if scheduler.health.outage:  # anyone may ask, and the cause may name a host or a role
-            raise Unavailable("The database cannot be used now. The server's log has the cause.")
-        if trouble := scheduler.health.trouble:
-            raise Unavailable(trouble)
-        return errors.json_reply({"status": "ok"})
+    def build_routes(self) -> None:
+        try:
+            from partwise.server.routes import build_routes
 
-    intake = Intake(app, engine, scheduler.inbox, metrics)
-    if public_url is None:
-        return Admission(intake, access, None)
-    return UnderPrefix(Admission(intake, access, public_url.origin), public_url.prefix)
+            self._routes.set_result(build_routes(*self._for_routes))
+        except Exception as error:
+            self._routes.set_exception(error)
+            raise
+        gc.freeze()  # all that is loaded by now lives as long as the server, so no collection need look at it again
+
+    async def _route(self, scope: Scope, receive: Receive, send: Send) -> None:
+        routes = self._routes.result() if self._routes.done() else await asyncio.wrap_future(self._routes)
+        await routes(scope, receive, send)

@@ -26,7 +26,7 @@ from partwise.partitions.instants import ALWAYS
 from partwise.planning.states import RunState
 from partwise.planning.timekeeping import Timekeeping
 from partwise.server.access import Access
-from partwise.server.app import build_app
+from partwise.server.app import Application
 from partwise.server.connections import Connections, GuardedProtocol
 from partwise.server.metrics import Metrics
 from partwise.server.oidc.settings import OidcSettings
@@ -123,7 +123,8 @@ def serve(engine: Engine, listener: socket.socket, setup: Setup) -> None:
     metrics = Metrics(engine)
     access = _access(engine, listener, setup.public_url, setup.oidc)
     scheduler = Scheduler(engine, setup.executor, partial(_note_run, metrics))
-    server = _Server(_config(build_app(engine, scheduler, metrics, access, setup.public_url)), scheduler)
+    application = Application(engine, scheduler, metrics, access, setup.public_url)
+    server = _Server(_config(application.asgi), scheduler)
     reloader = None
     if setup.folder:
         path, first_load = setup.folder
@@ -142,7 +143,7 @@ def serve(engine: Engine, listener: socket.socket, setup: Setup) -> None:
         for sender in setup.senders:
             _start(sender.label, sender.keep_sending, engine, scheduler.inbox.write, address, stopped)
         log.info("listening", url=address_of(listener), executor=setup.executor.name)
-        gc.freeze()  # all that is loaded by now lives as long as the server, so no collection need look at it again
+        _start("routes", application.build_routes)
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         with server.capture_signals():
             server.run([listener])
