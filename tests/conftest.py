@@ -18,9 +18,18 @@ settings.load_profile("seeded")
 SLOW_FIXTURES = {"project", "postgres"}
 SLOW_CASES = (
     "*[[-]postgresql*",
+    "tests/authoring/test_virtualenvs.py::*",
+    "tests/commands/test_start_up.py::*",
+    "tests/execution/test_isolation.py::*",
+    "tests/ledger/test_cost.py::*",
     "tests/model/test_state_machine.py::*",
     "tests/model/test_freshness.py::test_green_is_right_*[1-9]0]",
+    "tests/model/test_freshness.py::test_it_fails_when_*",
     "tests/model/test_freshness.py::test_the_same_when_*",
+    "tests/partitions/test_period_properties.py::test_a_span_*",
+    "tests/server/test_reloading.py::*",
+    "tests/watchers/*_s3_*",
+    "tests/watchers/*_glue_*",
 )
 
 # Some tests run live, after a replay and after a restart. To keep CI short, PostgreSQL gets only the replay.

@@ -96,10 +96,12 @@ class Supervisor:
                 self._stop(worker, None, reason)
                 worker.failure = None
 
-    def wait(self, seconds: float) -> None:
+    def wait(self, seconds: float) -> bool:
+        """Attend to the workers until there is news. Return whether a descriptor from `wake_on` can be read."""
         now = time.monotonic()
         deadlines = [worker.deadline for worker in self._workers]
-        for key, events in self._selector.select(max(0.0, min([now + seconds, *deadlines]) - now)):
+        ready = self._selector.select(max(0.0, min([now + seconds, *deadlines]) - now))
+        for key, events in ready:
             if (worker := key.data) and worker in self._workers:
                 self._attend(worker, key.fd, events)
         self._enforce_deadlines()
@@ -107,6 +109,7 @@ class Supervisor:
         self._in_line = []
         for assignment in in_line:
             self.start(assignment)
+        return any(key.data is None for key, _ in ready)
 
     def close(self) -> None:
         """Stop the running tasks, and wait for that."""

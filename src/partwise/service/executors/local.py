@@ -1,5 +1,6 @@
 """Runs tasks in worker processes of the scheduler's own."""
 
+import time
 from collections.abc import Collection
 
 from partwise.catalog.interpreters import projects_run_here
@@ -15,6 +16,8 @@ from partwise.service.executors.base import Executor
 from partwise.service.executors.results import Results
 from partwise.service.inbox import Write
 
+_GATHERING_SECONDS = 0.003
+
 
 class LocalExecutor(Executor):
     """Serves the projects that have a Python here. With `queues` as None, it serves all of their queues."""
@@ -26,11 +29,17 @@ class LocalExecutor(Executor):
         self._results = Results(self._workers)
         self._queues = None if queues is None else frozenset(queues)
         self._projects = projects_run_here()
+        self._started_at = 0.0  # the last task, by the monotonic clock
         self._registry: Registry | None = None  # the one whose definitions the workers have
 
     def wait(self, seconds: float, wake: int) -> None:
         self._workers.wake_on(wake)
-        self._workers.wait(seconds)
+        is_woken = self._workers.wait(seconds)
+        # Short tasks that start together end together. If they share a commit, so do the next ones.
+        while self._workers.reports and self._workers.busy and not is_woken:
+            if (left := self._started_at + _GATHERING_SECONDS - time.monotonic()) <= 0:
+                return
+            is_woken = self._workers.wait(left)
 
     def recent_capacities(self) -> list[Capacity]:
         return [self.capacity()]
@@ -49,6 +58,7 @@ class LocalExecutor(Executor):
 
     def start(self, assignment: Assignment) -> None:
         self._workers.start(assignment)
+        self._started_at = time.monotonic()
 
     def follow(self, agenda: Agenda, still_mine: set[int] | None) -> None:
         if still_mine is not None:
