@@ -77,6 +77,22 @@ reader("wide", "orders", FanOutMapper(**parts, max_downstream_keys=30_000))
 WATCHED = f"""{HOURLY}
 Asset("orders", watchers=[DirectoryWatcher("drop", key="{{at}}", complete=OnMarker())])
 """
+# As a server's `sitecustomize`, it notes the CPU time of each writing transaction.
+TIMING = """
+import contextlib, sys, time
+if "serve" in sys.orig_argv:
+    from partwise.engine.core import Engine
+    write, noted = Engine.write, open("cpu-seconds", "a", buffering=1)
+
+    @contextlib.contextmanager
+    def timed_write(engine, **options):
+        began = time.thread_time()
+        with write(engine, **options) as tx:
+            yield tx
+        print(time.thread_time() - began, file=noted)
+
+    Engine.write = timed_write
+"""
 
 
 def many(count, minutes=5):
@@ -205,10 +221,12 @@ def measure(folder, definitions, prepare, act):
     folder.mkdir(parents=True)
     with closing(Project(folder)) as project:
         project.write(COMMON + definitions)
+        project.env["PYTHONPATH"] = str(project.write(TIMING, ".timing/sitecustomize.py").parent)
         server = project.serve()
         server.project = project
         if prepare:
             prepare(server)
+        (folder / "cpu-seconds").write_text("")
         probe, began = Probe(server.url), time.perf_counter()
         probe.start()
         act(server)
@@ -219,10 +237,11 @@ def measure(folder, definitions, prepare, act):
         probe.join()
         assert not probe.refused
         peak = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{server.process.pid}/status").read_text())
-        return f"{probe.worst:.2f} s", f"{int(peak[1]) / 1024:.0f} MB", f"{seconds:.0f} s"
+        longest = max(map(float, (folder / "cpu-seconds").read_text().split()))
+        return f"{longest:.2f} s", f"{probe.worst:.2f} s", f"{int(peak[1]) / 1024:.0f} MB", f"{seconds:.0f} s"
 
 
 def table(folder):
-    yield "While the server takes", "Worst wait", "Peak memory", "All of the work"
+    yield "While the server takes", "Most CPU time in a transaction", "Worst wait", "Peak memory", "All of the work"
     for number, (name, case) in enumerate(CASES.items()):
         yield name, *measure(folder / str(number), *case)
