@@ -12,6 +12,7 @@ from partwise.engine.partitions.partition import Partition
 from partwise.engine.timers import fire_due
 from partwise.engine.transaction import Transaction
 from partwise.partitions.matching.timed import SlotMatcher
+from partwise.planning.requests import is_quick_to_place
 from tests.support.pipelines import days, hours, keys_from, periodic, reader
 
 ORDERS, HOUR, SECOND = pw.Asset("orders"), timedelta(hours=1), timedelta(seconds=1)
@@ -214,3 +215,10 @@ def test_a_partition_is_freed_without_a_garbage_collection(simulate):
         reference = weakref.ref(partition)
         del partition
         assert reference() is None
+
+
+@pytest.mark.parametrize(("cap", "is_quick"), [(None, True), (10, True), (30_000, False)])
+def test_a_key_that_may_feed_thousands_is_not_placed_on_the_event_loop(simulate, cap, is_quick):
+    mapper = pw.FanOutMapper(upstream_mapper=pw.StartOfDayMapper(), window=pw.DayWindow(), max_downstream_keys=cap)
+    graph = simulate(reader("wide", ORDERS, mapper)).engine.registry.graph
+    assert is_quick_to_place({"asset": "orders", "key": "2026-10-05"}, graph) is is_quick

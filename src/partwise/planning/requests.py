@@ -69,7 +69,8 @@ def is_quick_to_place(body: object, graph: Graph) -> bool:
         if not isinstance(fields, dict) or not isinstance(asset := fields.get("asset"), str):
             return True  # it is refused at once
         asset = graph.former_names.get(asset, asset)
-        if any(consumer.input.runs_users_code for consumer in graph.distinct_consumers.get(asset, ())):
+        inputs = (consumer.input for consumer in graph.distinct_consumers.get(asset, ()))
+        if any(source.runs_users_code or source.has_raised_limit for source in inputs):
             return False
         placements += len(graph.consumers.get(asset, ())) * (1 if fields.get("start") is None else _QUICK_PLACEMENTS)
     return placements <= _QUICK_PLACEMENTS

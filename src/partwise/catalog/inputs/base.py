@@ -2,9 +2,11 @@
 
 from collections import defaultdict, deque
 
+from partwise import limits
 from partwise.catalog.documents import Document
 from partwise.catalog.inputs.stored import how_read, input_digest, is_custom
 from partwise.partitions import bits, spans
+from partwise.partitions.instants import NEVER
 from partwise.partitions.matching.base import Fed, Layout, Matcher, single_member
 from partwise.partitions.matching.latest import ANY_EVENT
 from partwise.partitions.period_keys import PeriodKeys
@@ -35,6 +37,8 @@ class Input:
         self.how = how_read(self.stored)
         self.digest = input_digest(name, stored)
         self.runs_users_code = is_custom(stored)
+        # A span has no limit, but gives an event's partitions a step at a time.
+        self.has_raised_limit = matcher is not None and limits.DOWNSTREAM_KEYS < matcher.limit < NEVER
         self.period: PeriodKeys | None = None  # the asset's, which the graph knows
         self.overhang = 0  # how far a window's slots can reach past their partition's bounds
         self.policy: WaitPolicy = WaitForAll() if matcher is None or matcher.policy is None else matcher.policy
