@@ -39,7 +39,7 @@ PARTS = {
     "dags": lambda folder, _: [("Many Dags", scaling.many_dags_table(folder))],
     "dagster": lambda folder, peers: [("Beside Dagster", speed.dagster_table(folder))] if peers else [],
     "queues": lambda folder, peers: [("Beside plain job queues", queues.table(folder, with_peers=peers))],
-    "cluster": lambda folder, _: [("Three servers and six Celery workers", cluster.table(folder))],
+    "cluster": lambda folder, _: [("The top of the hour", cluster.table(folder))],
     "jobs": lambda folder, _: [("Waiting jobs", jobs.table(folder))],
     "kafka": lambda folder, _: [("Kafka", kafka.table(folder))],
     "doubt": lambda folder, _: [("Marking what a correction makes stale", doubt.table(folder))],
