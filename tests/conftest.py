@@ -1,10 +1,13 @@
 import re
+import shutil
 from contextlib import ExitStack, closing
 from fnmatch import fnmatchcase
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from partwise.ledger.database import Database
 from tests.support.commands import Project
 from tests.support.rig import Rig
 from tests.support.services import Postgres, Redis
@@ -20,16 +23,22 @@ SLOW_CASES = (
     "*[[-]postgresql*",
     "tests/authoring/test_virtualenvs.py::*",
     "tests/commands/test_start_up.py::*",
+    "tests/compatibility/*",
+    "tests/engine/*[[-]replayed[]-]*",
+    "tests/engine/*[[-]restarted[]-]*",
     "tests/execution/test_isolation.py::*",
+    "tests/execution/test_workers.py::*",
     "tests/ledger/test_cost.py::*",
     "tests/model/test_state_machine.py::*",
     "tests/model/test_freshness.py::test_green_is_right_*[1-9]0]",
     "tests/model/test_freshness.py::test_it_fails_when_*",
     "tests/model/test_freshness.py::test_the_same_when_*",
     "tests/partitions/test_period_properties.py::test_a_span_*",
+    "tests/projects/*",
     "tests/server/test_reloading.py::*",
-    "tests/watchers/*_s3_*",
-    "tests/watchers/*_glue_*",
+    "tests/watchers/test_delta.py::*",
+    "tests/watchers/test_iceberg.py::*",
+    "tests/watchers/test_removals.py::*",
 )
 
 # Some tests run live, after a replay and after a restart. To keep CI short, PostgreSQL gets only the replay.
@@ -58,11 +67,25 @@ def database_url(request, tmp_path):
     return request.getfixturevalue("postgres").new_database()
 
 
+@pytest.fixture(scope="session")
+def empty_ledger(tmp_path_factory):
+    path = tmp_path_factory.mktemp("empty") / "ledger.db"
+    Database.at(path).close()
+    return path
+
+
 @pytest.fixture
-def simulate(database_url):
+def simulate(database_url, empty_ledger):
     """`simulate(*definitions, now=...)` gives a `Rig`, once on each database."""
+
+    def start(*definitions, **options):
+        scheme, _, file = database_url.partition(":///")
+        if scheme == "sqlite" and not Path(file).exists():
+            shutil.copy(empty_ledger, file)  # making the tables would take longer than most tests
+        return stack.enter_context(Rig(database_url, *definitions, **options))
+
     with ExitStack() as stack:
-        yield lambda *definitions, **options: stack.enter_context(Rig(database_url, *definitions, **options))
+        yield start
 
 
 @pytest.fixture
