@@ -90,7 +90,9 @@ def test_a_stopped_task_is_told_why(site):
     for suffix in ("began", "reason"):
         (site.project.folder / f"slow.{suffix}").unlink()
     site.start_waiting("slow")
-    wait_for(lambda: site.runner.process.send_signal(signal.SIGTERM) or site.runner.process.poll() is not None)
+    site.runner.process.send_signal(signal.SIGTERM)
+    wait_for(lambda: "signal again" in site.runner.log)
+    site.runner.process.send_signal(signal.SIGTERM)
     assert site.reason("slow") == "shut down"
 
 

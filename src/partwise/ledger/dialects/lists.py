@@ -39,20 +39,29 @@ class OneOfKeys(OneOf):
     def __init__(self, first: Column[Any], column: Column[Any], name: str) -> None:
         super().__init__(column, name)
         self.table = column.table
-        self.scope = first == bindparam(first.name)
+        self.first = first
+        self.first_value = bindparam(first.name, type_=first.type)
 
 
 @compiles(OneOfKeys, "sqlite")
 def _one_of_keys_in_sqlite(element: OneOfKeys, compiler: Any, **options: Any) -> str:
     # No IS NOT NULL for the sake of a partial index: SQLite infers it, and might otherwise scan it as a range.
-    return f"{compiler.process(element.scope, **options)} AND {_one_of_in_sqlite(element, compiler, **options)}"
+    scope = compiler.process(element.first == element.first_value, **options)
+    return f"{scope} AND {_one_of_in_sqlite(element, compiler, **options)}"
 
 
 @compiles(OneOfKeys, "postgresql")
 def _one_of_keys_in_postgresql(element: OneOfKeys, compiler: Any, **options: Any) -> str:
-    # With ANY on the second column, a plan made while the table was small reads all the rows that match the first.
-    scope, column, values = (
-        compiler.process(part, **options) for part in (element.scope, element.column, element.values)
+    # Given equalities, a plan made while the table was small may read all the rows that match the first column. So
+    # each key asks for the next entry in the order of the unique index, which no other index can give.
+    table = element.table.name
+    first, first_value, column, values = (
+        compiler.process(part, **options)
+        for part in (element.first, element.first_value, element.column, element.values)
     )
-    lookup = f"SELECT id FROM {element.table.name} WHERE {scope} AND {column} IS NOT NULL AND {column} = wanted"
+    following = (
+        f"SELECT id, {first}, {column} FROM {table} WHERE ({first}, {column}) >= ({first_value}, wanted) "
+        f"AND {column} IS NOT NULL ORDER BY {first}, {column} LIMIT 1"
+    )
+    lookup = f"SELECT id FROM ({following}) AS {table} WHERE ({first}, {column}) = ({first_value}, wanted)"
     return f"id = ANY(ARRAY(SELECT ({lookup}) FROM unnest({values}::text[]) AS wanted))"
