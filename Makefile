@@ -100,7 +100,7 @@ $(PEERS_VENV)/.installed:
 	@touch $@
 
 # Later releases of dbt-core download a parser from outside the package index while they are installed.
-$(DBT_VENV)/.installed:
+$(DBT_VENV)/.installed: Makefile
 	$(PYTHON) -m venv $(DBT_VENV)
 	$(DBT_VENV)/bin/python -m pip install --quiet 'dbt-core==1.10.*' 'dbt-duckdb==1.10.*' 'dbt-postgres==1.11.*'
 	@touch $@
