@@ -27,18 +27,18 @@ def payloads(outlets: OutletEvents, assignment: Assignment) -> list[dict[str, An
         destination = {"name": asset.name, "uri": asset.uri}
         if wrote_nothing(event):
             listed = [[key, None, key] for key in own_keys or [None]]
-            found.append({"dest_asset_key": destination, "extra": {}, "empty": True} | _naming(listed))
+            found.append({"dest_asset_key": destination, "extra": {}, "empty": True} | _key_fields(listed))
             continue
         if not event.partition_keys:
             _check_fills_a_period(asset, assignment)
         keys: list[Any] = sorted(checked_keys(event.partition_keys)) or own_keys
         versions = _versions(asset, event, keys)
         if listed := [[key, versions.get(key), _writer(asset, key, batch) if batch else None] for key in keys]:
-            found.append({"dest_asset_key": destination, "extra": extra} | _naming(listed))
+            found.append({"dest_asset_key": destination, "extra": extra} | _key_fields(listed))
     return found
 
 
-def _naming(keys: list[list[Any]]) -> dict[str, Any]:
+def _key_fields(keys: list[list[Any]]) -> dict[str, Any]:
     """Return the fields of a payload that name its keys, each of which comes with its version and its writer."""
     if len(keys) > 1:
         return {"keys": keys}

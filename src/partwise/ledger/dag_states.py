@@ -134,7 +134,7 @@ def _read_replay(stored: str) -> Replay:
 
 
 def _write_replay(replay: Replay) -> str:
-    return to_json({name: getattr(replay, name) for name in Replay.__slots__})
+    return to_json({name: getattr(replay, name) for name in Replay.__slots__})  # `asdict` would copy each field
 
 
 def _read_amended(stored: str) -> dict[str, list[AmendedTime]]:

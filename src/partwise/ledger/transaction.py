@@ -138,6 +138,10 @@ class Ledger:
         """Return each run with events that are still to be stored. It takes no query while there are none."""
         return self.run_backlog.owners() if self.counters.backlog else []
 
+    def has_backlog(self, run_id: int) -> bool:
+        """Tell whether some of a run's events are still to be stored."""
+        return any(owner.run_id == run_id for owner in self.backlog_owners())
+
     def upcoming(self) -> Upcoming:
         changed = self.rows_changed()
         if self._upcoming is None or self._upcoming[0] != changed:

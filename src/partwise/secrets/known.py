@@ -53,7 +53,8 @@ class KnownSecrets:
 
 
 def current_environment() -> Mapping[str, str]:
-    """Return a copy of the environment. Decoding it anew each time would take a third of a short task's Python time."""
+    """Return the environment as it is now. Callers share the mapping, so none may change it."""
+    # Going through `os.environ` each time would take a third of a short task's Python time.
     return _decoded(tuple(os.environb._data.items()))  # type: ignore[attr-defined]
 
 

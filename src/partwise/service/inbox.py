@@ -112,8 +112,10 @@ class Inbox:
     def take(self) -> list[Write]:
         """Take the writes for one transaction: the first, and as many more as there is room for."""
         with self._lock:
-            taken = [self._pop()] if self._writes else []
-        return taken and taken + self.take_more(taken)
+            if not self._writes:
+                return []
+            first = self._pop()
+        return [first, *self.take_more([first])]
 
     def take_more(self, taken: list[Write], *, only_routine: bool = False) -> list[Write]:
         """Take the next writes, as many as there is room for in a transaction beside those that are `taken`."""

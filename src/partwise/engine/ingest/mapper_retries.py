@@ -36,7 +36,7 @@ def can_wait(tx: Transaction, consumer: Consumer) -> bool:
 
 
 def with_mappers_asked(tx: Transaction, placements: list[Placement]) -> list[Placement]:
-    """Ask custom code all that opening the partitions of some placements will need."""
+    """Return some placements, once custom code has answered all that opening their partitions will ask of it."""
     for (dag, _, _), hits, *_ in placements:
         if dag in tx.registry.graph.with_custom_code:
             for hit in hits:

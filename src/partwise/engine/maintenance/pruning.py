@@ -107,7 +107,7 @@ class Pruning:
     def _prune_run(self, tx: Transaction, run: Run) -> None:
         if (run.ended_at or NEVER) >= self.cutoff or stopping_jobs(tx, run):
             return
-        if any(owner.run_id == run.id for owner in tx.ledger.backlog_owners()):
+        if tx.ledger.has_backlog(run.id):
             return
         stays = any(_is_last_run(run, row) for row in tx.ledger.partitions.of_run(run.id))
         stays |= _decides_for_readers(tx, run)

@@ -159,7 +159,7 @@ def advance_run(tx: Transaction, run: Run, ended: Attempt | None = None) -> None
 
     A run does not move on while some of its events are still to be stored.
     """
-    if any(owner.run_id == run.id for owner in tx.ledger.backlog_owners()):
+    if tx.ledger.has_backlog(run.id):
         return
     attempts = tx.ledger.attempts
     if code := tx.registry.code_of(run):
