@@ -35,6 +35,13 @@ def most_work(monkeypatch):
     return lambda: max(tx.work for tx in begun if tx.writes)
 
 
+class ToTenants(pw.PartitionMapper):
+    tenants = ()
+
+    def to_downstream(self, key):
+        return list(self.tenants)
+
+
 def states(sim, dag):
     return [each.state for each in sim.partitions(dag)]
 
@@ -222,3 +229,13 @@ def test_a_key_that_may_feed_thousands_is_not_placed_on_the_event_loop(simulate,
     mapper = pw.FanOutMapper(upstream_mapper=pw.StartOfDayMapper(), window=pw.DayWindow(), max_downstream_keys=cap)
     graph = simulate(reader("wide", ORDERS, mapper)).engine.registry.graph
     assert is_quick_to_place({"asset": "orders", "key": "2026-10-05"}, graph) is is_quick
+
+
+def test_a_custom_mapper_is_asked_again_about_a_wide_key(simulate, monkeypatch):
+    monkeypatch.setattr(limits, "DOWNSTREAM_KEYS", 2)
+    monkeypatch.setattr(ToTenants, "tenants", ["a", "b", "c"])
+    sim = simulate(reader("wide", ORDERS, ToTenants(max_downstream_keys=10)))
+    sim.emit("orders", "all")
+    ToTenants.tenants.append("d")
+    sim.emit("orders", "all")
+    assert [partition.key for partition in sim.partitions("wide")] == ["a", "b", "c", "d"]

@@ -150,7 +150,7 @@ def _feeds(event: Event, source: Input, matcher: Matcher, since: int) -> Fed:
     if source.wide_events and (known := dict(source.wide_events).get(question)):
         return known
     fed = _checked(matcher.feeds(*question), matcher)
-    if len(fed.hits) > limits.DOWNSTREAM_KEYS:
+    if len(fed.hits) > limits.DOWNSTREAM_KEYS and not source.runs_users_code:  # which may answer otherwise next time
         source.wide_events.append((question, fed))
     return fed
 
